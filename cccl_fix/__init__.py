@@ -1,0 +1,1 @@
+"""Finds and fixes linkage faults in C++/CUDA headers."""

@@ -1,0 +1,1 @@
+"""Judgments on the facts, each written once for every rule."""

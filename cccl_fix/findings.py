@@ -1,0 +1,117 @@
+"""The results of a run. Paths are absolute, with links resolved; offsets count bytes."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+UNANALYZED = "unanalyzed"
+UNUSED_SUPPRESSION = "unused-suppression"
+
+
+class Edit(Struct, frozen=True, order=True):
+    """Replaces `start:end` of a file. With `creates`, `text` is the whole of a new file."""
+
+    path: str
+    start: int
+    end: int
+    text: bytes
+    rank: int = 0
+    """Orders different insertions at one offset."""
+    creates: bool = False
+
+
+class Fix(Struct, frozen=True):
+    """Edits that are applied together or not at all. Fixes may share equal edits."""
+
+    title: str
+    edits: tuple[Edit, ...]
+    hazards: tuple[str, ...] = ()
+
+    @property
+    def applicability(self) -> Literal["safe", "unsafe"]:
+        return "unsafe" if self.hazards else "safe"
+
+
+class Step(Struct, frozen=True):
+    """One link in a finding's evidence."""
+
+    path: str
+    line: int
+    text: str
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    rule: str
+    path: str
+    start: int
+    end: int
+    line: int
+    column: int
+    """Code points from 1, not counting a byte order mark."""
+    symbol: str
+    message: str
+    evidence: tuple[Step, ...] = ()
+    fix: Fix | None = None
+    no_fix_reason: str = ""
+    identity: str = ""
+    """What is at fault, free of paths and lines, so that it survives moves and renames."""
+    fingerprint: str = ""
+    """A hash of `identity` that is unique within a report."""
+    partners: tuple[str, ...] = ()
+    """Fingerprints of the findings that must be fixed together with this one."""
+
+
+class Unanalyzed(Struct, frozen=True, order=True):
+    """Code that could not be read, and that names something a rule cares about."""
+
+    path: str
+    line: int
+    reason: str
+
+
+class Summary(Struct, frozen=True, kw_only=True):
+    """The limits of a run, so that an empty report claims no more than was read."""
+
+    files_read: int = 0
+    files_checked: int = 0
+    passed_over: dict[str, int] = {}
+    """Findings that are not reported, counted by reason, such as "vendored code"."""
+    missing_dependencies: tuple[str, ...] = ()
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    root: str
+    findings: tuple[Finding, ...] = ()
+    unanalyzed: tuple[Unanalyzed, ...] = ()
+    summary: Summary = Summary()
+    sources: dict[str, bytes] = {}
+    """The bytes, as they were read, of each existing file that has a finding or an edit."""
+
+    @property
+    def is_clean(self) -> bool:
+        return not self.findings and not self.unanalyzed
+
+
+class FileChange(Struct, frozen=True):
+    """The whole of a file before and after. `old` is None for a new file."""
+
+    path: str
+    old: bytes | None
+    new: bytes
+
+
+class Plan(Struct, frozen=True):
+    """The changes that a set of fixes adds up to."""
+
+    changes: tuple[FileChange, ...] = ()
+    fixed: tuple[Finding, ...] = ()
+    deferred: tuple[Finding, ...] = ()
+    """Fixes that overlap one in `fixed`, and have to wait for another pass."""
+
+
+class Outcome(Struct, frozen=True):
+    """What fixing did or would do, and what is left to report afterwards."""
+
+    changes: tuple[FileChange, ...]
+    fixed: tuple[Finding, ...]
+    remaining: Report

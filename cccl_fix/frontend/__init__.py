@@ -1,0 +1,1 @@
+"""Parsers that turn source into plain facts. No parser object leaves this package."""

@@ -1,0 +1,20 @@
+"""What a caller can ask of a run."""
+
+from msgspec import Struct
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    """The command's options. They add to the project's configuration; `select` replaces it."""
+
+    select: tuple[str, ...] | None = None
+    extend_select: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    include_dirs: tuple[str, ...] = ()
+    defines: tuple[str, ...] = ()
+    build_dir: str | None = None
+    exclude: tuple[str, ...] = ()
+    force_inline: bool = False
+    changed_since: str | None = None
+    use_cache: bool = True
+    confine_to: str | None = None
+    """Read nothing outside this folder, whatever links, includes or configuration ask for."""

@@ -1,0 +1,1 @@
+"""Edits, the spellings of a project, conflict handling and safe writing."""

@@ -1,0 +1,62 @@
+"""Adds fixes up to whole-file changes."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from cccl_fix.findings import Edit, FileChange, Finding, Plan, Report
+
+
+def plan(
+    report: Report, findings: Iterable[Finding] | None = None, *, unsafe: bool = False
+) -> Plan:
+    """Combines the fixes of `findings` (default: the whole report). Nothing is written.
+
+    Equal edits merge. Partners are taken together or not at all.
+    """
+    chosen = report.findings if findings is None else findings
+    usable = [f for f in chosen if f.fix and (unsafe or not f.fix.hazards)]
+    accepted: dict[str, set[Edit]] = defaultdict(set)
+    fixed: list[Finding] = []
+    deferred: list[Finding] = []
+    for group in partner_groups(usable):
+        edits = {edit for finding in group if finding.fix for edit in finding.fix.edits}
+        if any(_conflict(edit, other) for edit in edits for other in accepted.get(edit.path, ())):
+            deferred += group
+            continue
+        fixed += group
+        for edit in edits:
+            accepted[edit.path].add(edit)
+    changes = (
+        FileChange(path, old := report.sources.get(path), apply_edits(old or b"", edits))
+        for path, edits in sorted(accepted.items())
+    )
+    return Plan(tuple(changes), tuple(fixed), tuple(deferred))
+
+
+def partner_groups(findings: Iterable[Finding]) -> Iterator[list[Finding]]:
+    """Splits findings into groups that stand alone. One that lacks a partner is left out."""
+    waiting = {finding.fingerprint: finding for finding in findings}
+    known = set(waiting)
+    for fingerprint in list(waiting):
+        if fingerprint not in waiting:
+            continue
+        group = [waiting.pop(fingerprint)]
+        for member in group:
+            group += [waiting.pop(p) for p in member.partners if p in waiting]
+        if all(known.issuperset(member.partners) for member in group):
+            yield group
+
+
+def apply_edits(data: bytes, edits: Iterable[Edit]) -> bytes:
+    pieces = []
+    done = 0
+    for edit in sorted(edits, key=lambda e: (e.start, e.end, e.rank, e.text)):
+        pieces += [data[done : edit.start], edit.text]
+        done = edit.end
+    return b"".join([*pieces, data[done:]])
+
+
+def _conflict(edit: Edit, other: Edit) -> bool:
+    if edit == other:
+        return False
+    return edit.creates or other.creates or (edit.start < other.end and other.start < edit.end)

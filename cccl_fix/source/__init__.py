@@ -1,0 +1,1 @@
+"""Files, their bytes and positions, the macro table and the include graph."""

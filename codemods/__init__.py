@@ -1,0 +1,1 @@
+"""One file per rule. Each module here that defines `RULE` is discovered."""
