@@ -1,0 +1,98 @@
+"""Tells the findings that a revision did not have from those that it had."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from pathlib import Path
+
+from cccl_fix.errors import CcclFixError
+from cccl_fix.findings import Finding
+from cccl_fix.git import git, is_blob, read_blobs, resolve_commit, top_level
+
+_FILE_MODES = ("100644", "100755")
+_SUBMODULE_MODE = "160000"
+
+# From the closest match to the loosest, so that of two equal faults the added one is left over.
+_MATCH_KEYS: tuple[Callable[[Finding], Hashable], ...] = (
+    lambda f: (f.identity, f.path, f.line),
+    lambda f: (f.identity, f.path),
+    lambda f: (f.identity, os.path.basename(f.path)),
+    lambda f: f.identity,
+)
+
+
+def files_at(revision: str, root: str, wanted: Callable[[str], bool]) -> dict[str, bytes | None]:
+    """The wanted files under `root` that differ from the revision, as they were in it.
+
+    None stands for a file that did not exist. Files that git ignores count as unchanged.
+    """
+    try:
+        top_level(root)
+    except CcclFixError as error:
+        raise CcclFixError(f"--changed-since needs a git work tree: {error}") from error
+    commit = resolve_commit(revision, root)
+    if commit:
+        return _overlay(commit, root, wanted)
+    if git("rev-parse", "--is-shallow-repository", cwd=root).strip() == b"true":
+        raise CcclFixError(
+            f"this shallow clone lacks the commit {revision!r}: fetch it, or run "
+            "`git fetch --unshallow` (`fetch-depth: 0` for actions/checkout)"
+        )
+    raise CcclFixError(f"{revision!r} names no commit in the repository at {root}")
+
+
+def only_new(findings: Sequence[Finding], old: Sequence[Finding]) -> tuple[Finding, ...]:
+    """The findings that are left when each old one has excused one of the same identity."""
+    for key in _MATCH_KEYS:
+        findings, old = _surplus(findings, old, key), _surplus(old, findings, key)
+    return tuple(findings)
+
+
+def _surplus(
+    these: Sequence[Finding], those: Sequence[Finding], key: Callable[[Finding], Hashable]
+) -> list[Finding]:
+    unmatched = Counter(map(key, those))
+    surplus = []
+    for finding in these:
+        unmatched[key(finding)] -= 1
+        if unmatched[key(finding)] < 0:
+            surplus.append(finding)
+    return surplus
+
+
+def _overlay(commit: str, root: str, wanted: Callable[[str], bool]) -> dict[str, bytes | None]:
+    # `git diff` would refresh the index and run filters, so the files are hashed here instead.
+    overlay: dict[str, bytes | None] = {}
+    then: dict[str, str] = {}
+    for entry in _listing("ls-tree", "-r", "-z", commit, cwd=root):
+        fields, name = entry.split("\t", 1)
+        mode, _, object_id = fields.split()
+        path = os.path.join(root, name)
+        if mode in _FILE_MODES and wanted(path):
+            then[path] = object_id
+        elif mode == _SUBMODULE_MODE and _is_repository_with(object_id, path):
+            overlay |= _overlay(object_id, path, wanted)
+    for name in _listing("ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=root):
+        path = os.path.join(root, name)
+        if path not in then and _is_plain_file(path) and wanted(path):
+            overlay[path] = None
+    differing = {path: old for path, old in then.items() if not _holds(path, old)}
+    overlay.update(zip(differing, read_blobs(list(differing.values()), root), strict=True))
+    return overlay
+
+
+def _listing(*args: str, cwd: str) -> Iterator[str]:
+    return map(os.fsdecode, git(*args, cwd=cwd).split(b"\0")[:-1])
+
+
+def _is_repository_with(commit: str, folder: str) -> bool:
+    is_repository = os.path.realpath(folder) == folder and os.path.exists(f"{folder}/.git")
+    return is_repository and resolve_commit(commit, folder) is not None
+
+
+def _is_plain_file(path: str) -> bool:
+    return os.path.isfile(path) and not os.path.islink(path)
+
+
+def _holds(path: str, object_id: str) -> bool:
+    return _is_plain_file(path) and is_blob(Path(path).read_bytes(), object_id)
