@@ -1,0 +1,95 @@
+"""The options that several commands share."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
+from typing import TYPE_CHECKING, NoReturn
+
+from cccl_fix.errors import CcclFixError
+
+if TYPE_CHECKING:
+    from cccl_fix.options import Options
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise CcclFixError(f"{message} (see `{self.prog} --help`)")
+
+
+def new_parser(prog: str, description: str) -> ArgumentParser:
+    """A parser whose errors are CcclFixErrors. The description keeps its line breaks."""
+    return _Parser(
+        prog=prog,
+        description=description,
+        formatter_class=RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+
+
+def parse_with_paths(parser: ArgumentParser, argv: list[str]) -> Namespace:
+    """Parses options that stand anywhere among the positional argument `paths`."""
+    # Before Python 3.12.8, parse_intermixed_args reads what follows `--` as options.
+    end = argv.index("--") if "--" in argv else len(argv)
+    namespace = parser.parse_intermixed_args(argv[:end])
+    namespace.paths = [*(namespace.paths or ()), *argv[end + 1 :]]
+    return namespace
+
+
+def add_analysis_arguments(parser: ArgumentParser) -> None:
+    rules = parser.add_argument_group("rules")
+    for flag, purpose in (
+        ("--select", "run only these rules, separated by commas"),
+        ("--extend-select", "run these rules too"),
+        ("--ignore", "do not run these rules"),
+    ):
+        rules.add_argument(flag, metavar="RULES", type=_rule_names, action="extend", help=purpose)
+    rules.add_argument(
+        "--force-inline",
+        action="store_true",
+        help="force-inline kernel-pointer functions as well as hiding them",
+    )
+
+    inputs = parser.add_argument_group("what is read")
+    inputs.add_argument(
+        "-I",
+        dest="include_dirs",
+        metavar="DIR",
+        action="append",
+        help="look for includes here too",
+    )
+    inputs.add_argument(
+        "-D", dest="defines", metavar="NAME[=VALUE]", action="append", help="define a macro"
+    )
+    inputs.add_argument(
+        "-p",
+        dest="build_dir",
+        metavar="BUILD_DIR",
+        help="take flags from its compile_commands.json",
+    )
+    inputs.add_argument(
+        "--exclude", metavar="GLOB", action="append", help="do not report or rewrite these files"
+    )
+    inputs.add_argument("--no-cache", action="store_true", help="neither read nor write the cache")
+
+
+def options_from(namespace: Namespace) -> "Options":
+    """`changed_since` is taken too, if the command has such an option."""
+    from cccl_fix.options import Options
+
+    return Options(
+        select=None if namespace.select is None else tuple(namespace.select),
+        extend_select=tuple(namespace.extend_select or ()),
+        ignore=tuple(namespace.ignore or ()),
+        include_dirs=tuple(namespace.include_dirs or ()),
+        defines=tuple(namespace.defines or ()),
+        build_dir=namespace.build_dir,
+        exclude=tuple(namespace.exclude or ()),
+        force_inline=namespace.force_inline,
+        changed_since=getattr(namespace, "changed_since", None),
+        use_cache=not namespace.no_cache,
+    )
+
+
+def _rule_names(text: str) -> list[str]:
+    # An empty list, as an unset shell variable gives, would select no rule and pass.
+    if names := text.replace(",", " ").split():
+        return names
+    raise ArgumentTypeError("expected a rule name")

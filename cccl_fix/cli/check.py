@@ -1,0 +1,118 @@
+"""`cccl-fix [PATH...]`: report, print a patch, or apply the fixes."""
+
+import sys
+from argparse import ArgumentParser
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from cccl_fix.cli.arguments import (
+    add_analysis_arguments,
+    new_parser,
+    options_from,
+    parse_with_paths,
+)
+from cccl_fix.cli.streams import write_message, write_result
+from cccl_fix.report.terminal import terminal_of
+from cccl_fix.version import VERSION
+
+if TYPE_CHECKING:
+    from cccl_fix.findings import Outcome, Report
+
+_FORMATS = ("text", "json", "sarif", "github", "gitlab", "rdjson")
+_USAGE = """\
+cccl-fix [--diff | --apply] [OPTION...] [PATH...]
+       cccl-fix explain|review|migrate|audit ..."""
+_EPILOG = """\
+other commands, each with its own --help:
+  explain [RULE]        list the rules, or describe one
+  review                suggest the fixes on a pull request
+  migrate [PATH...]     make a branch with one verified commit per rule
+  audit BINARY...       find the same faults in built libraries
+
+exit status: 0 if nothing is left to report, 1 if something is, 2 on an error"""
+
+
+def main(argv: list[str]) -> int:
+    parser = _parser()
+    arguments = parse_with_paths(parser, argv)
+    if arguments.diff and arguments.format != "text":
+        parser.error(
+            f"--diff prints a patch, so it cannot be used with --format {arguments.format}"
+        )
+
+    from cccl_fix import api
+    from cccl_fix.cli.progress import terminal_progress
+
+    paths, options = arguments.paths or ["."], options_from(arguments)
+    outcome = None
+    with terminal_progress() as progress:
+        if arguments.diff or arguments.apply:
+            outcome = api.fix(
+                paths,
+                options,
+                unsafe=arguments.unsafe_fixes,
+                write=arguments.apply,
+                progress=progress,
+            )
+            report = outcome.remaining
+        else:
+            report = api.check(paths, options, progress=progress)
+    if outcome and arguments.diff:
+        _print_patch(outcome)
+        return int(bool(outcome.changes) or not report.is_clean)
+    _print_report(report, outcome, arguments.format)
+    return int(not report.is_clean)
+
+
+def _parser() -> ArgumentParser:
+    parser = new_parser("cccl-fix", "Finds and fixes linkage faults in C++/CUDA headers.")
+    parser.usage = _USAGE
+    parser.epilog = _EPILOG
+    parser.add_argument(
+        "paths", metavar="PATH", nargs="*", help="files or folders to report and fix (default: .)"
+    )
+    parser.add_argument("--version", action="version", version=f"cccl-fix {VERSION}")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument(
+        "--diff", action="store_true", help="print a patch for `git apply`; write nothing"
+    )
+    mode.add_argument(
+        "--apply", action="store_true", help="write the safe fixes, and report what is left"
+    )
+    parser.add_argument(
+        "--unsafe-fixes",
+        action="store_true",
+        help="with --diff or --apply: also the fixes that can change behaviour or break a link",
+    )
+    parser.add_argument(
+        "--format",
+        metavar="FORMAT",
+        choices=_FORMATS,
+        default="text",
+        help="%(choices)s (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--changed-since", metavar="REV", help="only findings that this git revision did not have"
+    )
+    add_analysis_arguments(parser)
+    return parser
+
+
+def _print_patch(outcome: "Outcome") -> None:
+    from cccl_fix.report import diff, summary
+
+    folder = diff.folder_to_apply_in(outcome.changes, outcome.remaining.root)
+    write_result(diff.unified_diff(outcome.changes, diff.patch_base(folder)))
+    write_message(summary.of_patch(outcome, folder, terminal_of(sys.stderr)))
+
+
+def _print_report(report: "Report", applied: "Outcome | None", format_name: str) -> None:
+    from cccl_fix.report import summary
+
+    renderer = import_module(f"cccl_fix.report.{format_name}")
+    if format_name == "text":
+        write_result(renderer.render(report, terminal_of(sys.stdout), applied))
+        return
+    write_result(renderer.render(report).encode("utf-8", "backslashreplace"))
+    if applied:
+        write_message(summary.of_report(report, terminal_of(sys.stderr), applied))

@@ -1,0 +1,123 @@
+"""The last lines of a run: what was found or fixed, what was not read, and what to type next."""
+
+import os
+import shlex
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from cccl_fix.findings import UNANALYZED, Finding, Outcome, Report
+from cccl_fix.report.paths import relative
+from cccl_fix.report.terminal import Terminal
+from cccl_fix.rewrite.planning import partner_groups
+
+_MOST_DEPENDENCIES = 6
+
+
+def of_report(report: Report, terminal: Terminal, applied: Outcome | None = None) -> str:
+    """With `applied`, the report is what that outcome left."""
+    if applied and applied.changes:
+        headline = f"Fixed {_extent(applied)}. {_left(report)}"
+        notes = [*_consequences(applied, "Created"), *_limits(report)]
+    else:
+        headline = _found(report)
+        notes = list(_limits(report))
+    return _laid_out(terminal, headline, notes, list(_next_steps(report)))
+
+
+def of_patch(outcome: Outcome, folder: str, terminal: Terminal) -> str:
+    """`folder` is where the patch has to be applied."""
+    report = outcome.remaining
+    steps = [] if report.is_clean else ["Run without --diff to see what the patch leaves."]
+    if unsafe := sum(bool(finding.fix and finding.fix.hazards) for finding in report.findings):
+        steps.append(f"--unsafe-fixes adds {counted(unsafe, 'unsafe fix', 'unsafe fixes')}.")
+    if not outcome.changes:
+        headline = _found(report) if report.is_clean else f"The patch is empty. {_found(report)}"
+        return _laid_out(terminal, headline, list(_limits(report)), steps)
+    where = "" if folder == os.getcwd() else f" in {shlex.quote(folder)}"
+    steps.insert(0, f"Run again with --apply, or give the patch to `git apply`{where}.")
+    headline = f"The patch fixes {_extent(outcome)}. {_left(report)}"
+    notes = [*_consequences(outcome, "It creates"), *_limits(report)]
+    return _laid_out(terminal, headline, notes, steps)
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def _laid_out(terminal: Terminal, headline: str, notes: list[str], steps: list[str]) -> str:
+    lines = [terminal.paint(terminal.paragraph(headline).rstrip("\n"), "bold") + "\n"]
+    lines += [terminal.paragraph(note, "note: ", "bold cyan") for note in notes]
+    lines += [terminal.paragraph(step, "next: ", "bold green") for step in steps]
+    return "".join(lines)
+
+
+def _extent(outcome: Outcome) -> str:
+    edited = sum(change.old is not None for change in outcome.changes)
+    return f"{counted(len(outcome.fixed), 'finding')} in {counted(edited, 'file')}"
+
+
+def _found(report: Report) -> str:
+    checked = f"Checked {counted(report.summary.files_checked, 'file')}"
+    return f"{checked}: {'no findings' if report.is_clean else _tally(report)}."
+
+
+def _left(report: Report) -> str:
+    return "Nothing is left." if report.is_clean else f"Left: {_tally(report)}."
+
+
+def _tally(report: Report) -> str:
+    parts = []
+    if report.findings:
+        kinds = Counter(f.fix.applicability if f.fix else "" for f in report.findings)
+        wording = {"safe": "with a safe fix", "unsafe": "with an unsafe fix", "": "with no fix"}
+        split = ", ".join(
+            f"{kinds[kind]:,} {text}" for kind, text in wording.items() if kinds[kind]
+        )
+        parts.append(f"{counted(len(report.findings), 'finding')} ({split})")
+    if report.unanalyzed:
+        parts.append(counted(len(report.unanalyzed), "unanalyzed place"))
+    return " and ".join(parts)
+
+
+def _consequences(outcome: Outcome, creates: str) -> Iterator[str]:
+    for change in outcome.changes:
+        if change.old is None:
+            yield (
+                f"{creates} {relative(change.path)}. "
+                "Commit it, and install it with your other headers."
+            )
+    yield from _abi_warning(outcome.fixed)
+
+
+def _abi_warning(findings: Sequence[Finding]) -> Iterator[str]:
+    if any(finding.fix and finding.rule.startswith("exposed-") for finding in findings):
+        yield "Hidden symbols leave the ABI: other binaries can no longer link to them."
+
+
+def _limits(report: Report) -> Iterator[str]:
+    reasons = sorted(report.summary.passed_over.items())
+    if passed := [f"{reason} ({counted(count, 'finding')})" for reason, count in reasons if count]:
+        yield f"Passed over: {'; '.join(passed)}."
+    if missing := report.summary.missing_dependencies:
+        names = ", ".join(missing[:_MOST_DEPENDENCIES])
+        if (more := len(missing) - _MOST_DEPENDENCIES) > 0:
+            names += f" and {more:,} more (--format json lists all)"
+        yield f"Not found, so not read: {names}. -I DIR or -p BUILD_DIR says where to look."
+
+
+def _next_steps(report: Report) -> Iterator[str]:
+    fixable = [finding for finding in report.findings if finding.fix]
+    safe = _applicable([f for f in fixable if f.fix and not f.fix.hazards])
+    unsafe = len(_applicable(fixable)) - len(safe)
+    if safe:
+        fixes = counted(len(safe), "safe fix", "safe fixes")
+        yield " ".join([f"--diff shows the {fixes}; --apply writes.", *_abi_warning(safe)])
+    if unsafe:
+        yield f"--apply --unsafe-fixes also writes the {counted(unsafe, 'unsafe fix', 'unsafe fixes')}."
+    if not report.is_clean:
+        rules = Counter(finding.rule for finding in report.findings) or Counter([UNANALYZED])
+        yield f"`cccl-fix explain {rules.most_common(1)[0][0]}` describes that rule."
+
+
+def _applicable(findings: list[Finding]) -> list[Finding]:
+    return [finding for group in partner_groups(findings) for finding in group]
