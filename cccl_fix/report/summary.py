@@ -113,7 +113,8 @@ def _next_steps(report: Report) -> Iterator[str]:
         fixes = counted(len(safe), "safe fix", "safe fixes")
         yield " ".join([f"--diff shows the {fixes}; --apply writes.", *_abi_warning(safe)])
     if unsafe:
-        yield f"--apply --unsafe-fixes also writes the {counted(unsafe, 'unsafe fix', 'unsafe fixes')}."
+        fixes = counted(unsafe, "unsafe fix", "unsafe fixes")
+        yield f"--apply --unsafe-fixes also writes the {fixes}."
     if not report.is_clean:
         rules = Counter(finding.rule for finding in report.findings) or Counter([UNANALYZED])
         yield f"`cccl-fix explain {rules.most_common(1)[0][0]}` describes that rule."

@@ -1,7 +1,6 @@
 """The report for people: each finding with its source line, its evidence and its fix."""
 
 from collections.abc import Iterator
-from os.path import commonprefix
 
 from cccl_fix.findings import UNANALYZED, Edit, Finding, Fix, Outcome, Report, Unanalyzed
 from cccl_fix.report import summary
@@ -130,8 +129,13 @@ def _touched_lines(data: bytes, edits: list[Edit]) -> list[tuple[int, int, list[
 
 def _difference(old: bytes, new: bytes) -> tuple[int, int]:
     """The span of whole words in `new` that lies between what it shares with `old` at each end."""
-    start = len(commonprefix([old, new]))
-    end = len(new) - len(commonprefix([old[start:][::-1], new[start:][::-1]]))
+    start = _shared_length(old, new)
+    end = len(new) - _shared_length(old[start:][::-1], new[start:][::-1])
     start = new.rfind(b" ", 0, start) + 1
     boundary = new.find(b" ", max(start, end - 1))
     return start, len(new) if boundary < 0 else boundary
+
+
+def _shared_length(one: bytes, other: bytes) -> int:
+    differences = (i for i, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differences, min(len(one), len(other)))

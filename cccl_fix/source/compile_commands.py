@@ -1,0 +1,83 @@
+"""What a build's compile_commands.json says about the project as a whole."""
+
+import os
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from cccl_fix.errors import CcclFixError
+from cccl_fix.source.compiler_flags import Flags, read_flags, split_words
+from cccl_fix.source.positions import decode
+
+
+class CompileDatabase(Struct, frozen=True):
+    """Paths are absolute, with links resolved."""
+
+    include_dirs: tuple[str, ...] = ()
+    defines: tuple[str, ...] = ()
+    """NAME or NAME=VALUE, on which all CUDA entries agree (all entries, if none is CUDA)."""
+    hidden_sources: frozenset[str] = frozenset()
+    """The sources that are only ever built with hidden visibility."""
+    cxx_standard: int | None = None
+    """The oldest that an entry names, such as 14. C++98 counts as 3."""
+
+
+class _Entry(Struct):
+    directory: str
+    file: str
+    arguments: list[str] | None = None
+    command: str | None = None
+
+
+def read_compile_commands(build_dir: str) -> CompileDatabase:
+    """`build_dir` is the file, or the folder that holds it."""
+    path = Path(build_dir, "compile_commands.json") if os.path.isdir(build_dir) else Path(build_dir)
+    if not path.is_file():
+        raise CcclFixError(
+            f"{path}: no such file; CMake writes compile_commands.json "
+            "when given -DCMAKE_EXPORT_COMPILE_COMMANDS=ON"
+        )
+    try:
+        text = decode(path.read_bytes()).removeprefix("\ufeff")
+        entries = msgspec.json.decode(text, type=list[_Entry])
+        return _combine([_read_entry(entry, path.resolve().parent) for entry in entries])
+    except OSError as error:
+        raise CcclFixError(f"cannot read {error.filename}: {error.strerror}") from error
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
+        raise CcclFixError(f"{path} is not a compilation database: {error}") from error
+    except CcclFixError as error:
+        raise CcclFixError(f"{path}: {error}") from error
+
+
+def _read_entry(entry: _Entry, home: Path) -> tuple[str, Flags]:
+    directory = os.path.join(home, entry.directory)
+    arguments = entry.arguments or split_words(entry.command or "")
+    if not arguments:
+        raise CcclFixError(f"the entry for {entry.file} has neither `command` nor `arguments`")
+    source = os.path.realpath(os.path.join(directory, entry.file))
+    return source, read_flags(arguments, directory, entry.file)
+
+
+def _combine(builds: list[tuple[str, Flags]]) -> CompileDatabase:
+    every = [flags for _, flags in builds]
+    written = dict.fromkeys(folder for flags in every for folder in flags.include_dirs)
+    exposed = {source for source, flags in builds if not flags.is_hidden}
+    return CompileDatabase(
+        include_dirs=tuple(dict.fromkeys(map(os.path.realpath, written))),
+        defines=_agreed_defines([flags for flags in every if flags.is_cuda] or every),
+        hidden_sources=frozenset(source for source, _ in builds if source not in exposed),
+        cxx_standard=min((f.cxx_standard for f in every if f.cxx_standard), default=None),
+    )
+
+
+def _agreed_defines(voters: list[Flags]) -> tuple[str, ...]:
+    return tuple(
+        define
+        for name, define in (voters[0].defines.items() if voters else ())
+        if all(_value(flags.defines.get(name, "")) == _value(define) for flags in voters)
+    )
+
+
+def _value(define: str) -> str:
+    return define if "=" in define else f"{define}=1"
