@@ -38,7 +38,7 @@ def known_wrappers() -> frozenset[str]:
 
 def helper_header(prefix: str) -> bytes:
     """The whole header, with LF line ends. Its own macros start with `prefix`."""
-    sections = {}
+    sections: dict[str, str] = {}
     for major, bindings in table().items():
         names = [binding.wrapper.name for binding in bindings]
         first_release = [binding.wrapper for binding in bindings if binding.since_minor == 0]
