@@ -1,0 +1,1 @@
+"""The review bot: suggestions on a GitHub pull request."""
