@@ -34,7 +34,9 @@ def _finding(finding: Finding) -> dict[str, object]:
 
 
 def _fix(fix: Fix) -> dict[str, object]:
-    edits = sorted(fix.edits, key=lambda edit: (edit.path, edit.start, edit.end, edit.rank))
+    edits = sorted(
+        fix.edits, key=lambda edit: (edit.path, edit.start, edit.end, edit.rank, edit.text)
+    )
     return {
         "applicability": fix.applicability,
         "title": fix.title,

@@ -23,7 +23,7 @@ def render(report: Report, terminal: Terminal = PIPE, applied: Outcome | None = 
 
 def _unanalyzed(entry: Unanalyzed, terminal: Terminal) -> str:
     headline = terminal.paragraph(entry.reason, f"{UNANALYZED}: ", "bold yellow", hang=2)
-    return f"{headline}{terminal.paint('  --> ', _FRAME)}{_place(entry.path, entry.line)}\n"
+    return f"{headline}{terminal.paint('   --> ', _FRAME)}{_place(entry.path, entry.line)}\n"
 
 
 def _place(path: str, *numbers: int) -> str:
