@@ -231,6 +231,6 @@ PIECES += "@=,\"'\\a"
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=5).map("".join), max_size=8))
 def test_any_arguments_give_flags_or_a_clear_error(arguments):
     with suppress(CcclFixError):
-        flags = read_flags(["nvcc", *arguments], "/no/such/folder", "x.cu")
+        flags = read_flags(["nvcc", *arguments], "/no/such/folder", ".cu")
         assert all(map(os.path.isabs, flags.include_dirs))
         assert all(define.startswith(name) for name, define in flags.defines.items())

@@ -1,7 +1,10 @@
 """What a build's compile_commands.json says about the project as a whole."""
 
 import os
+from collections import defaultdict
+from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -9,6 +12,8 @@ from msgspec import Struct
 from cccl_fix.errors import CcclFixError
 from cccl_fix.source.compiler_flags import Flags, read_flags, split_words
 from cccl_fix.source.positions import decode
+
+_PER_FILE_OPTIONS = frozenset({"-c", "-o", "-MF", "-MT"})
 
 
 class CompileDatabase(Struct, frozen=True):
@@ -30,6 +35,12 @@ class _Entry(Struct):
     command: str | None = None
 
 
+class _Command(NamedTuple):
+    arguments: tuple[str, ...]
+    directory: str
+    extension: str
+
+
 def read_compile_commands(build_dir: str) -> CompileDatabase:
     """`build_dir` is the file, or the folder that holds it."""
     path = Path(build_dir, "compile_commands.json") if os.path.isdir(build_dir) else Path(build_dir)
@@ -41,7 +52,7 @@ def read_compile_commands(build_dir: str) -> CompileDatabase:
     try:
         text = decode(path.read_bytes()).removeprefix("\ufeff")
         entries = msgspec.json.decode(text, type=list[_Entry])
-        return _combine([_read_entry(entry, path.resolve().parent) for entry in entries])
+        return _combine(_read_entries(entries, path.resolve().parent))
     except OSError as error:
         raise CcclFixError(f"cannot read {error.filename}: {error.strerror}") from error
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
@@ -50,23 +61,32 @@ def read_compile_commands(build_dir: str) -> CompileDatabase:
         raise CcclFixError(f"{path}: {error}") from error
 
 
-def _read_entry(entry: _Entry, home: Path) -> tuple[str, Flags]:
-    directory = os.path.join(home, entry.directory)
-    arguments = entry.arguments or split_words(entry.command or "")
-    if not arguments:
-        raise CcclFixError(f"the entry for {entry.file} has neither `command` nor `arguments`")
-    source = os.path.realpath(os.path.join(directory, entry.file))
-    return source, read_flags(arguments, directory, entry.file)
+def _read_entries(entries: list[_Entry], home: Path) -> dict[_Command, set[str]]:
+    """The sources of each distinct command. Thousands of entries share a few commands."""
+    sources: dict[_Command, set[str]] = defaultdict(set)
+    for entry in entries:
+        directory = os.path.join(home, entry.directory)
+        words = entry.arguments or split_words(entry.command or "")
+        if not words:
+            raise CcclFixError(f"the entry for {entry.file} has neither `command` nor `arguments`")
+        shared = tuple(
+            "" if option in _PER_FILE_OPTIONS and not word.startswith(("-", "@")) else word
+            for option, word in pairwise(["", *words])
+        )
+        command = _Command(shared, directory, os.path.splitext(entry.file)[1])
+        sources[command].add(os.path.realpath(os.path.join(directory, entry.file)))
+    return sources
 
 
-def _combine(builds: list[tuple[str, Flags]]) -> CompileDatabase:
+def _combine(commands: dict[_Command, set[str]]) -> CompileDatabase:
+    builds = [(sources, read_flags(*command)) for command, sources in commands.items()]
     every = [flags for _, flags in builds]
     written = dict.fromkeys(folder for flags in every for folder in flags.include_dirs)
-    exposed = {source for source, flags in builds if not flags.is_hidden}
+    exposed = [sources for sources, flags in builds if not flags.is_hidden]
     return CompileDatabase(
         include_dirs=tuple(dict.fromkeys(map(os.path.realpath, written))),
         defines=_agreed_defines([flags for flags in every if flags.is_cuda] or every),
-        hidden_sources=frozenset(source for source, _ in builds if source not in exposed),
+        hidden_sources=frozenset[str]().union(*commands.values()).difference(*exposed),
         cxx_standard=min((f.cxx_standard for f in every if f.cxx_standard), default=None),
     )
 

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from msgspec import Struct
@@ -32,7 +32,7 @@ _MEANINGS = {
 # A wrapper script may hide nvcc's name, but not the options that only nvcc takes.
 _NVCC_SIGN = re.compile(r"(?:^|/)nvcc(?:\.exe)?$|^(?:-Xcompiler|--compiler-options|--options-file)")
 _GLUED = re.compile(r"(-[IDUx]|-isystem|-iquote|-idirafter)(.+)", re.DOTALL)
-_WORD = re.compile(r"""(?:[^\s"'\\]|\\.|"(?:[^"\\]|\\.)*+"|'[^']*'|\S)++""", re.DOTALL)
+_WORD = re.compile(r"""(?:[^\s"'\\]++|\\.|"(?:[^"\\]|\\.)*+"|'[^']*'|\S)++""", re.DOTALL)
 _QUOTING = re.compile(r"""["'\\]""")
 _LIST_ITEM = re.compile(r'(?:\\.|"[^"]*"|[^,])++', re.DOTALL)
 _STANDARD = re.compile(r"(?:c|gnu)\+\+([0-9]{2}|0x|1[yz]|2[abc])")
@@ -49,10 +49,10 @@ class Flags(Struct):
     cxx_standard: int | None = None
 
 
-def read_flags(arguments: list[str], directory: str, source: str) -> Flags:
+def read_flags(arguments: Sequence[str], directory: str, extension: str) -> Flags:
     """`arguments` starts with the compiler, or with a launcher such as ccache."""
     is_nvcc = any(_NVCC_SIGN.search(word) for word in arguments)
-    flags = Flags(is_cuda=source.lower().endswith(".cu"))
+    flags = Flags(is_cuda=extension.lower() == ".cu")
     for meaning, value in _CommandLine(directory).options(arguments[1:], is_nvcc):
         match meaning:
             case "include":
@@ -90,7 +90,7 @@ class _CommandLine:
         self._directory = directory
         self._response_files = 0
 
-    def options(self, words: list[str], is_nvcc: bool) -> Iterator[tuple[str, str]]:
+    def options(self, words: Sequence[str], is_nvcc: bool) -> Iterator[tuple[str, str]]:
         """Each option's meaning and value, with response files and host options opened up."""
         remaining = iter(words)
         for word in remaining:
