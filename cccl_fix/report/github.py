@@ -1,9 +1,11 @@
 """GitHub Actions' annotations."""
 
 import os
+import re
 
 from cccl_fix.findings import Finding, Report
 from cccl_fix.report.entries import TOOL, entries, explained, position
+from cccl_fix.report.terminal import printable
 
 _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
@@ -27,4 +29,5 @@ def _annotation(finding: Finding, report: Report, base: str) -> str:
             properties |= {"col": finding.column, "endColumn": end_column}
     properties["title"] = f"{TOOL} ({finding.rule})"
     listed = ",".join(f"{k}={str(v).translate(_IN_PROPERTY)}" for k, v in properties.items())
-    return f"::warning {listed}::{explained(finding).translate(_IN_MESSAGE)}\n"
+    message = re.sub(r"[^\r\n]+", lambda line: printable(line[0]), explained(finding))
+    return f"::warning {listed}::{message.translate(_IN_MESSAGE)}\n"
