@@ -1,0 +1,56 @@
+"""The marks that the CUDA toolchain leaves in a binary."""
+
+import re
+
+from cccl_fix.audit.elf import ElfFile
+from cccl_fix.source.positions import decode
+
+STATIC_RUNTIME = "static"
+CLANG_STUB_PREFIX = "__device_stub__"
+
+_MANGLED_STRING = re.compile(rb"_Z[\w.$\x80-\xff]+(?=\0)")
+_NVCC_STUB = re.compile(r"_Z\d+__device_stub__Z(\d+)(.+)")
+_GENERATED = re.compile(r"__device_stub__Z|__wrapper__device_stub_|^(__)?cuda[A-Z]")
+_PINNED = re.compile(r"(__nv[A-Za-z]\w*?)_(\d+)_([1-9]\d*)")
+
+
+def runtime_of(elf: ElfFile) -> str | None:
+    """STATIC_RUNTIME, the name of the shared runtime, or None for a file that has neither."""
+    is_linked_in = "__cudaRegisterFatBinary" not in elf.imports and all(
+        elf.data.find(text, *elf.span(".rodata")) >= 0
+        for text in (b"cudaErrorCudartUnloading\0", b"libcuda.so.1\0")
+    )
+    if is_linked_in:
+        return STATIC_RUNTIME
+    shared = [name for name in elf.needed if name.startswith("libcudart")]
+    if shared or any(name.startswith(("cuda", "__cuda")) for name in elf.imports):
+        return shared[0] if shared else "libcudart"
+    return None
+
+
+def exported_kernels(elf: ElfFile) -> set[str]:
+    """A kernel is registered under its symbol's name, so even a stripped file has that string."""
+    if not elf.address_of(".nvFatBinSegment"):
+        return set()
+    strings = _MANGLED_STRING.findall(elf.data, *elf.span(".rodata"))
+    kernels = elf.functions.keys() & {decode(string) for string in strings}
+    for name in elf.functions:
+        if CLANG_STUB_PREFIX not in name:
+            continue
+        if stub := _NVCC_STUB.match(name):
+            # Any string could equal the name of an `extern "C"` kernel. Its stub is the proof.
+            kernels.add(stub[2][: int(stub[1])])
+        elif not is_generated(name):
+            kernels.add(name)  # With clang, the stub is the kernel's host symbol.
+    return kernels & elf.functions.keys()
+
+
+def is_generated(name: str) -> bool:
+    """Whether this is one of nvcc's launch stubs, or part of the runtime itself."""
+    return _GENERATED.search(name) is not None
+
+
+def pinned_imports(elf: ElfFile) -> dict[str, str]:
+    """The imports that older toolkits of the same major version lack, with the version needed."""
+    matches = (_PINNED.fullmatch(name) for name, is_needed in elf.imports.items() if is_needed)
+    return {match[0]: f"{match[2]}.{match[3]}" for match in matches if match}

@@ -1,0 +1,191 @@
+"""Reads what the dynamic linker would see of an ELF file. The file is mapped, never loaded."""
+
+import mmap
+import os
+import stat
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import IO, Any, cast
+
+from elftools.common.exceptions import ELFError
+from elftools.construct import ConstructError
+from elftools.elf.elffile import ELFFile
+from elftools.elf.enums import ENUM_DT_FLAGS_1
+
+from cccl_fix.errors import CcclFixError
+
+_UNDEFINED = 0
+_LOCAL, _WEAK = 0, 2
+_FUNCTION = 2
+_DEFAULT, _PROTECTED = 0, 3
+_VERSION_INDEX = 0x7FFF
+_DAMAGE = (ELFError, ConstructError, struct.error, LookupError, ValueError, OverflowError)
+
+
+class ElfFile:
+    """pyelftools finds the tables. The long ones are unpacked in bulk, which is far faster."""
+
+    def __init__(self, path: str, data: mmap.mmap) -> None:
+        self.path = path
+        self.data = data
+        self._elf: Any = ELFFile(cast("IO[bytes]", data))
+        if self._elf["e_type"] not in ("ET_DYN", "ET_EXEC"):
+            raise CcclFixError(f"{path}: not a shared library or an executable; link it first")
+        self._order = "<" if self._elf.little_endian else ">"
+        self._sections = self._checked_sections()
+        self.machine: str = self._elf.get_machine_arch()
+        self.segments = [
+            (segment["p_vaddr"], segment["p_offset"], segment["p_filesz"])
+            for segment in self._elf.iter_segments("PT_LOAD")
+        ]
+        tags = [tag for table in self._of_type("SHT_DYNAMIC") for tag in table.iter_tags()]
+        self.needed: list[str] = [tag.needed for tag in tags if tag["d_tag"] == "DT_NEEDED"]
+        self.is_executable = self._elf["e_type"] == "ET_EXEC" or any(
+            tag["d_tag"] == "DT_FLAGS_1" and tag["d_val"] & ENUM_DT_FLAGS_1["DF_1_PIE"]
+            for tag in tags
+        )
+
+        self.names: list[str] = []
+        """Of each dynamic symbol, by index."""
+        self.exports: dict[str, int] = {}
+        """The index of each definition that other files can bind to."""
+        self.functions: dict[str, int] = {}
+        """The address of each exported function."""
+        self.imports: dict[str, bool] = {}
+        """Whether the file fails to load without each undefined symbol."""
+        self._protected: set[str] = set()
+        for table in self._of_type("SHT_DYNSYM"):
+            self._read_symbols(table)
+
+    def span(self, section_name: str) -> tuple[int, int]:
+        """Where a section starts and ends in the file. A missing one is empty."""
+        for section in self._sections:
+            if section.name == section_name and section["sh_type"] != "SHT_NOBITS":
+                return section["sh_offset"], section["sh_offset"] + section["sh_size"]
+        return 0, 0
+
+    def address_of(self, section_name: str) -> int:
+        return next((int(s["sh_addr"]) for s in self._sections if s.name == section_name), 0)
+
+    def read(self, address: int, size: int) -> bytes:
+        for start, offset, length in self.segments:
+            if start <= address < start + length:
+                first = offset + address - start
+                return self.data[first : min(first + size, offset + length)]
+        return b""
+
+    @cached_property
+    def slots(self) -> dict[int, str | int]:
+        """By address, the pointers that the dynamic linker fills in: a symbol, or an address."""
+        word, shift = ("Q", 32) if self._elf.elfclass == 64 else ("I", 8)
+        slots: dict[int, str | int] = {}
+        with _explained(self.path):
+            for kind, layout in (("SHT_RELA", word * 3), ("SHT_REL", word * 2)):
+                for table in self._of_type(kind):
+                    if self._sections[table["sh_link"]]["sh_type"] != "SHT_DYNSYM":
+                        continue
+                    for entry in struct.iter_unpack(self._order + layout, table.data()):
+                        index = entry[1] >> shift
+                        slots[entry[0]] = self.names[index] if index else entry[-1]
+        return slots
+
+    def looks_up(self, name: str) -> bool:
+        """Whether the file's own uses of a symbol go wherever the dynamic linker says."""
+        return name in self._looked_up
+
+    def version_of(self, name: str) -> str | None:
+        """The version that a linker script gave to an export."""
+        return self._versions.get(self.exports[name])
+
+    @cached_property
+    def _looked_up(self) -> set[str | int]:
+        return set(self.slots.values()) - self._protected
+
+    @cached_property
+    def _versions(self) -> dict[int, str]:
+        with _explained(self.path):
+            # Index 1 stands for the file itself, which is to say no version.
+            named = {
+                version["vd_ndx"]: next(names).name
+                for table in self._of_type("SHT_GNU_verdef")
+                for version, names in table.iter_versions()
+                if version["vd_ndx"] > 1
+            }
+            return {
+                index: named[number & _VERSION_INDEX]
+                for table in (self._of_type("SHT_GNU_versym") if named else ())
+                for index, (number,) in enumerate(
+                    struct.iter_unpack(self._order + "H", table.data())
+                )
+                if number & _VERSION_INDEX in named
+            }
+
+    def _checked_sections(self) -> list[Any]:
+        count, size = self._elf["e_shnum"], len(self.data)
+        if not count:
+            raise CcclFixError(f"{self.path}: has no section headers; audit it before `sstrip`")
+        if self._elf["e_shoff"] + count * self._elf["e_shentsize"] > size:
+            raise ELFError("it ends before its section headers")
+        sections = list(self._elf.iter_sections())
+        for section in sections:
+            if section["sh_type"] == "SHT_NOBITS":
+                if section.name == ".text":
+                    raise CcclFixError(f"{self.path}: holds only debug information")
+            elif section["sh_offset"] + section["sh_size"] > size:
+                raise ELFError(f"it ends before its section {section.name}")
+        return sections
+
+    def _of_type(self, kind: str) -> list[Any]:
+        return [section for section in self._sections if section["sh_type"] == kind]
+
+    def _read_symbols(self, table: Any) -> None:
+        strings = table.stringtable.data()
+        if self._elf.elfclass == 64:
+            entries = struct.iter_unpack(self._order + "IBBHQ8x", table.data())
+        else:
+            narrow = struct.iter_unpack(self._order + "II4xBBH", table.data())
+            entries = ((name, *rest, address) for name, address, *rest in narrow)
+        for index, (start, info, other, section, address) in enumerate(entries):
+            name = strings[start : strings.index(0, start)].decode("utf-8", "replace")
+            self.names.append(name)
+            binding, visibility = info >> 4, other & 3
+            if binding == _LOCAL or visibility not in (_DEFAULT, _PROTECTED):
+                continue
+            if section == _UNDEFINED:
+                self.imports[name] = binding != _WEAK
+                continue
+            self.exports[name] = index
+            if info & 15 == _FUNCTION:
+                self.functions[name] = address
+            if visibility == _PROTECTED:
+                self._protected.add(name)
+
+
+@contextmanager
+def open_elf(path: str) -> Iterator[ElfFile]:
+    try:
+        if not stat.S_ISREG(os.stat(path).st_mode):
+            raise CcclFixError(f"{path}: not a regular file")
+        with open(path, "rb") as file:
+            magic = file.read(8)
+            if magic == b"!<arch>\n":
+                raise CcclFixError(f"{path}: a static archive; audit what it is linked into")
+            if not magic.startswith(b"\x7fELF"):
+                raise CcclFixError(f"{path}: not an ELF file")
+            data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    except OSError as error:
+        raise CcclFixError(f"{path}: {error.strerror}") from error
+    with data:
+        with _explained(path):
+            elf = ElfFile(path, data)
+        yield elf
+
+
+@contextmanager
+def _explained(path: str) -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE as error:
+        raise CcclFixError(f"{path}: truncated or damaged ELF file ({error})") from error

@@ -1,0 +1,44 @@
+"""An audit as one JSON object. docs/migration.md lists its fields."""
+
+import json
+
+from msgspec.structs import asdict
+
+from cccl_fix.audit.results import Audit, Fault, Instance
+from cccl_fix.findings import Finding
+from cccl_fix.report.paths import relative
+
+
+def render(audit: Audit) -> str:
+    document = {
+        "binaries": [asdict(binary) for binary in audit.binaries],
+        "findings": [_fault(fault) for fault in audit.faults],
+    }
+    # Without `indent`, which is many times slower on a library's worth of symbols.
+    return json.dumps(document) + "\n"
+
+
+def _fault(fault: Fault) -> dict[str, object]:
+    return {
+        "rule": fault.rule,
+        "symbol": fault.symbol,
+        "collides": fault.collides,
+        "evidence": fault.evidence,
+        "sources": [_source(finding) for finding in fault.sources],
+        "instances": [_instance(instance) for instance in fault.instances],
+    }
+
+
+def _instance(instance: Instance) -> dict[str, object]:
+    overridden = [{"file": loser, "by": winner} for loser, winner in instance.overridden]
+    return asdict(instance) | {"overridden": overridden}
+
+
+def _source(finding: Finding) -> dict[str, object]:
+    fix = finding.fix
+    return {
+        "path": relative(finding.path),
+        "line": finding.line,
+        "column": finding.column,
+        "fix": fix and {"applicability": fix.applicability, "title": fix.title},
+    }

@@ -1,0 +1,54 @@
+"""The results of an audit. The paths of binaries are as they were given."""
+
+from msgspec import Struct
+
+from cccl_fix.findings import Finding
+
+KERNEL = "exposed-kernel"
+KERNEL_POINTER = "exposed-kernel-pointer"
+LAUNCH_CACHE = "exposed-launch-cache"
+PINNED_IMPORT = "versioned-inline-wrapper"
+
+
+class Binary(Struct, frozen=True):
+    path: str
+    is_executable: bool
+    runtime: str | None
+    """"static" if it has its own CUDA runtime, else the shared one's name, or None."""
+    code_was_read: bool
+    """False if its functions could be judged only through the source."""
+
+
+class Instance(Struct, frozen=True, gc=False):
+    """One symbol, such as one instance of a template."""
+
+    mangled: str
+    demangled: str
+    files: tuple[str, ...]
+    """Those that export it (or import it, if it is pinned), in load order."""
+    overridden: tuple[tuple[str, str], ...] = ()
+    """Each file that uses another's copy instead of its own, and that other file."""
+
+
+class Fault(Struct, frozen=True, kw_only=True):
+    """The symbols that one entity of the source left in the binaries."""
+
+    rule: str
+    symbol: str
+    evidence: str
+    instances: tuple[Instance, ...]
+    sources: tuple[Finding, ...] = ()
+    """More than one if the binary cannot tell them apart."""
+
+    @property
+    def collides(self) -> bool:
+        return any(instance.overridden for instance in self.instances)
+
+
+class Audit(Struct, frozen=True):
+    binaries: tuple[Binary, ...]
+    """In load order."""
+    faults: tuple[Fault, ...]
+    """Collisions first."""
+    source: str | None
+    """The folder in which the faults were looked up."""

@@ -1,0 +1,55 @@
+"""`cccl-fix audit BINARY...`: the same faults, seen in built libraries."""
+
+import sys
+from argparse import ArgumentParser
+
+from cccl_fix.cli.arguments import (
+    add_analysis_arguments,
+    new_parser,
+    options_from,
+    parse_with_paths,
+)
+from cccl_fix.cli.streams import write_result
+from cccl_fix.report.terminal import terminal_of
+
+_DESCRIPTION = """\
+Reports the exported kernels, the exported functions that take kernel pointers,
+and the imports pinned to a toolkit minor version, in ELF libraries and
+executables. It needs no GPU or toolkit, and never loads what it reads."""
+
+
+def main(argv: list[str]) -> int:
+    parser = _parser()
+    arguments = parse_with_paths(parser, argv)
+    if not arguments.paths:
+        parser.error("name at least one BINARY")
+
+    from cccl_fix.audit import audit, json, text
+    from cccl_fix.cli.progress import terminal_progress
+
+    with terminal_progress() as progress:
+        result = audit(
+            arguments.paths,
+            source=arguments.source,
+            options=options_from(arguments),
+            thorough=arguments.thorough,
+            progress=progress,
+        )
+    if arguments.format == "json":
+        write_result(json.render(result))
+    else:
+        write_result(text.render(result, terminal_of(sys.stdout)))
+    return int(bool(result.faults))
+
+
+def _parser() -> ArgumentParser:
+    parser = new_parser("cccl-fix audit", _DESCRIPTION)
+    parser.usage = "cccl-fix audit [--source DIR] [OPTION...] BINARY..."
+    parser.epilog = "exit status: 0 if there is nothing to report, 1 if there is, 2 on an error"
+    add = parser.add_argument
+    add("paths", metavar="BINARY", nargs="*", help="libraries and executables, in load order")
+    add("--source", metavar="DIR", help="tie each symbol to its line and fix in this source tree")
+    add("--thorough", action="store_true", help="read every exported function's code (slower)")
+    add("--format", choices=("text", "json"), default="text", help="(default: %(default)s)")
+    add_analysis_arguments(parser)
+    return parser

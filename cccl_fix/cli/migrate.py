@@ -1,0 +1,85 @@
+"""`cccl-fix migrate [PATH...]`: a branch with one verified commit per rule."""
+
+import shlex
+import signal
+import sys
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from cccl_fix.cli.arguments import (
+    add_analysis_arguments,
+    new_parser,
+    options_from,
+    parse_with_paths,
+)
+from cccl_fix.cli.streams import write_message, write_result
+from cccl_fix.report.terminal import printable, terminal_of
+
+_DESCRIPTION = """\
+Makes a branch with one commit per rule, and prints a report in Markdown for its
+pull request. Your own branch stays as it is, and you end up back on it."""
+
+
+def main(argv: list[str]) -> int:
+    from cccl_fix.migrate import migrate, report
+    from cccl_fix.migrate.checkout import state_folder
+    from cccl_fix.migrate.run import DEFAULT_BRANCH
+    from cccl_fix.report.paths import relative
+
+    arguments = parse_with_paths(_parser(DEFAULT_BRANCH), argv)
+    with _interruptible():
+        migration = migrate(
+            arguments.paths or ["."],
+            options_from(arguments),
+            branch=arguments.branch,
+            verify=arguments.verify,
+            unsafe=arguments.unsafe_fixes,
+            progress=lambda stage: write_message(f"cccl-fix: {printable(stage)}\n"),
+        )
+    markdown = report.render(migration).encode("utf-8", "replace")
+    saved = state_folder(migration.top) / "report.md"
+    saved.write_bytes(markdown)
+    write_result(markdown)
+
+    terminal = terminal_of(sys.stderr)
+    write_message(terminal.paragraph(report.headline(migration)))
+    write_message(terminal.paragraph(f"The report is also in {relative(str(saved))}.", "note: "))
+    if migration.branch:
+        step = f"`git switch {shlex.quote(migration.branch)}`, rebuild, and run `cccl-fix audit`."
+        write_message(terminal.paragraph(step, "next: ", "bold green"))
+    return int(not migration.remaining.is_clean)
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """A cancelled job or a closed terminal puts the work tree back, just as Ctrl-C does."""
+    numbers = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) == signal.SIG_DFL]
+    for number in numbers:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _parser(default_branch: str) -> ArgumentParser:
+    parser = new_parser("cccl-fix migrate", _DESCRIPTION)
+    parser.usage = "cccl-fix migrate [--verify COMMAND] [OPTION...] [PATH...]"
+    parser.epilog = "exit status: 0 if nothing is left to fix, 1 if something is, 2 on an error"
+    add = parser.add_argument
+    add("paths", metavar="PATH", nargs="*", help="files or folders to fix (default: .)")
+    add("--branch", default=default_branch, help="the branch to make (default: %(default)s)")
+    add(
+        "--verify",
+        metavar="COMMAND",
+        help="build with this shell command, and leave out the fixes that make it fail",
+    )
+    add(
+        "--unsafe-fixes",
+        action="store_true",
+        help="also the fixes that can change behaviour or break a link",
+    )
+    add_analysis_arguments(parser)
+    return parser

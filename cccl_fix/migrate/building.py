@@ -1,0 +1,71 @@
+"""Runs the user's build."""
+
+import os
+import re
+import signal
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from cccl_fix.source.positions import decode
+
+_GRACE_SECONDS = 3
+_MOST_LINES = 20
+_LINES_BEFORE = 2
+_LONGEST_LINE = 400
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_ERROR = re.compile(r"\berror(?: #?[\w-]+)?:|undefined reference|multiple definition", re.I)
+
+
+class Failure(NamedTuple):
+    status: int
+    headline: str
+    excerpt: str
+
+
+class Build:
+    def __init__(self, command: str, top: str, log: Path) -> None:
+        self.command = command
+        self.log = log
+        self.runs = 0
+        self._top = top
+
+    def run(self) -> Failure | None:
+        self.runs += 1
+        with self.log.open("wb") as log:
+            process = subprocess.Popen(
+                self.command,
+                shell=True,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+            try:
+                status = process.wait()
+            except BaseException:
+                _stop(process)
+                raise
+        return self._failure(status) if status else None
+
+    def _failure(self, status: int) -> Failure:
+        output = _COLOUR.sub("", decode(self.log.read_bytes())).replace(self._top + os.sep, "")
+        lines = [line[:_LONGEST_LINE].rstrip() for line in output.splitlines() if line.strip()]
+        first = next((n for n, line in enumerate(lines) if _ERROR.search(line)), None)
+        if first is None:
+            return Failure(status, "".join(lines[-1:]), "\n".join(lines[-_MOST_LINES:]))
+        excerpt = lines[max(0, first - _LINES_BEFORE) :][:_MOST_LINES]
+        return Failure(status, lines[first], "\n".join(excerpt))
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    """No compiler may go on reading files that are about to be put back."""
+    try:
+        with suppress(ProcessLookupError, subprocess.TimeoutExpired):
+            os.killpg(process.pid, signal.SIGTERM)
+            process.wait(_GRACE_SECONDS)
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
