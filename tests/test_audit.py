@@ -65,6 +65,20 @@ def test_thorough_reads_functions_whatever_their_types(shapes):
     assert launchers(audit([shapes], thorough=True)) == LAUNCHERS | {"only_when_thorough"}
 
 
+def test_a_kernel_that_takes_a_device_lambda_is_found(tmp_path):
+    source = """
+        template <class F> __global__ void each(F f) { f(); }
+        template <class F> void each(F f, int blocks) { each<<<blocks, 1>>>(f); }
+        inline void fill(int* p) { each([=] __device__ { *p = 1; }, 1); }
+        void use(int* p) { fill(p); }
+    """
+    library = link(
+        write(tmp_path, {"a.cu": source}) / "a.cu", tmp_path / "a.so", "--extended-lambda"
+    )
+    ((instance,),) = (fault.instances for fault in audit([library]).faults)
+    assert re.fullmatch(r"void each<.*>\(__nv_dl_wrapper_t<.*>\)", instance.demangled)
+
+
 def test_hidden_visibility_is_clean(tmp_path, capsys):
     library = link(SHAPES, tmp_path / "lib.so", "-Xcompiler=-fvisibility=hidden")
     assert main(["audit", str(library)]) == 0

@@ -19,6 +19,7 @@ def installed_clang_format(monkeypatch):
 def formatted(folder, old, new, style=STYLE):
     if style:
         (folder / ".clang-format").write_text(style)
+    (folder / "a.cuh").write_bytes(old)
     formatter = Formatter(str(folder))
     return formatter.formatted(FileChange(str(folder / "a.cuh"), old, new)).new, formatter.notes
 

@@ -3,6 +3,7 @@
 import re
 
 from cccl_fix.audit.elf import ElfFile
+from cccl_fix.audit.names import template_of
 from cccl_fix.source.positions import decode
 
 STATIC_RUNTIME = "static"
@@ -11,6 +12,7 @@ CLANG_STUB_PREFIX = "__device_stub__"
 _MANGLED_STRING = re.compile(rb"_Z[\w.$\x80-\xff]+(?=\0)")
 _NVCC_STUB = re.compile(r"_Z\d+__device_stub__Z(\d+)(.+)")
 _GENERATED = re.compile(r"__device_stub__Z|__wrapper__device_stub_|^(__)?cuda[A-Z]")
+_FUNCTION_TYPE = re.compile(r"Fv(?<!functionIFv)(?<!_handlerIFv)")  # Not within std::function.
 _PINNED = re.compile(r"(__nv[A-Za-z]\w*?)_(\d+)_([1-9]\d*)")
 
 
@@ -32,8 +34,13 @@ def exported_kernels(elf: ElfFile) -> set[str]:
     """A kernel is registered under its symbol's name, so even a stripped file has that string."""
     if not elf.address_of(".nvFatBinSegment"):
         return set()
-    strings = _MANGLED_STRING.findall(elf.data, *elf.span(".rodata"))
-    kernels = elf.functions.keys() & {decode(string) for string in strings}
+    registered = set(map(decode, _MANGLED_STRING.findall(elf.data, *elf.span(".rodata"))))
+    kernels = elf.functions.keys() & registered
+    # The host compiler spells some template arguments otherwise, such as a `__device__` lambda.
+    # Then the template must match, and registering takes the function's address.
+    if templates := set(map(template_of, registered - kernels)) - {None}:
+        addressed = elf.addressed_symbols() - kernels
+        kernels.update(name for name in addressed if template_of(name) in templates)
     for name in elf.functions:
         if CLANG_STUB_PREFIX not in name:
             continue
@@ -43,6 +50,14 @@ def exported_kernels(elf: ElfFile) -> set[str]:
         elif not is_generated(name):
             kernels.add(name)  # With clang, the stub is the kernel's host symbol.
     return kernels & elf.functions.keys()
+
+
+def has_function_type(name: str) -> bool:
+    """Whether a mangled name holds a function type that a kernel could have."""
+    if "__nv_dl_" in name:
+        # nvcc names a `__device__` lambda by the type and the address of the function around it.
+        return name.count("PFv") > name.count("XadL_Z")
+    return _FUNCTION_TYPE.search(name) is not None
 
 
 def is_generated(name: str) -> bool:

@@ -79,17 +79,12 @@ class ElfFile:
     @cached_property
     def slots(self) -> dict[int, str | int]:
         """By address, the pointers that the dynamic linker fills in: a symbol, or an address."""
-        word, shift = ("Q", 32) if self._elf.elfclass == 64 else ("I", 8)
-        slots: dict[int, str | int] = {}
-        with _explained(self.path):
-            for kind, layout in (("SHT_RELA", word * 3), ("SHT_REL", word * 2)):
-                for table in self._of_type(kind):
-                    if self._sections[table["sh_link"]]["sh_type"] != "SHT_DYNSYM":
-                        continue
-                    for entry in struct.iter_unpack(self._order + layout, table.data()):
-                        index = entry[1] >> shift
-                        slots[entry[0]] = self.names[index] if index else entry[-1]
-        return slots
+        return {slot: to for table in self._relocations.values() for slot, to in table.items()}
+
+    def addressed_symbols(self) -> set[str]:
+        """Those whose address the file takes, rather than only calling them."""
+        tables = (table for name, table in self._relocations.items() if not name.endswith(".plt"))
+        return {to for table in tables for to in table.values() if isinstance(to, str)}
 
     def looks_up(self, name: str) -> bool:
         """Whether the file's own uses of a symbol go wherever the dynamic linker says."""
@@ -98,6 +93,20 @@ class ElfFile:
     def version_of(self, name: str) -> str | None:
         """The version that a linker script gave to an export."""
         return self._versions.get(self.exports[name])
+
+    @cached_property
+    def _relocations(self) -> dict[str, dict[int, str | int]]:
+        word, shift = ("Q", 32) if self._elf.elfclass == 64 else ("I", 8)
+        with _explained(self.path):
+            return {
+                table.name: {
+                    entry[0]: self.names[entry[1] >> shift] if entry[1] >> shift else entry[-1]
+                    for entry in struct.iter_unpack(self._order + layout, table.data())
+                }
+                for kind, layout in (("SHT_RELA", word * 3), ("SHT_REL", word * 2))
+                for table in self._of_type(kind)
+                if self._sections[table["sh_link"]]["sh_type"] == "SHT_DYNSYM"
+            }
 
     @cached_property
     def _looked_up(self) -> set[str | int]:

@@ -1,6 +1,5 @@
 """Finds the symbols at fault in one binary."""
 
-import re
 from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple
@@ -15,8 +14,6 @@ from cccl_fix.findings import Finding
 if TYPE_CHECKING:
     from cccl_fix.audit.kernel_flow import Effects
 
-# In a mangled name, a function type that returns void, unless std::function holds it.
-_FUNCTION_TYPE = re.compile(r"Fv(?<!functionIFv)(?<!_handlerIFv)")
 # How many levels of calls are read.
 _DEEP, _SHALLOW = 12, 3
 
@@ -44,7 +41,7 @@ def exposures(
         yield Exposure(PINNED_IMPORT, mangled, evidence, includes, mangled, mangled)
 
     def depth_for(name: str) -> int:
-        if thorough or _FUNCTION_TYPE.search(name) or (sources and sources.may_name(name)):
+        if thorough or cuda.has_function_type(name) or (sources and sources.may_name(name)):
             return _DEEP
         # `const void*` is rarely a kernel, and a C name does not show its parameters at all.
         return _SHALLOW if "PKv" in name or not name.startswith("_Z") else 0

@@ -20,6 +20,7 @@ _TEMPLATE_ARGUMENTS = re.compile(
 )
 _BRACKETS = re.compile(r"\([^()]*\)|\{[^{}]*\}|\[[^][]*\]")
 _FUNCTION = re.compile(r"(?<![\w:~$@])((?:operator |[\w:~$@])++)\(")
+_LENGTH = re.compile(r"[0-9]{1,4}")
 _LOCAL_STATIC = re.compile(r"[\w &]*::(\w+)")
 # Libraries version their symbols through inline namespaces such as `__4` and `CUB_200302_800_NS`.
 _VERSION_TAG = re.compile(r"::(?:__[a-z]*\d+|[A-Z_]+_\d{4,}\w*)(?=::)")
@@ -42,6 +43,14 @@ def demangle(symbol: str) -> str:
         return pycxxfilt.itanium_demangle(symbol) or symbol
     except ValueError:
         return _demangled_by_the_system(symbol) or symbol
+
+
+def template_of(symbol: str) -> str | None:
+    """For an instance of a function template at namespace scope, the start that all share."""
+    end = len("_ZN" if symbol.startswith("_ZN") else "_Z")
+    while length := _LENGTH.match(symbol, end):
+        end = length.end() + int(length[0])
+    return symbol[:end] if symbol.startswith("I", end) else None
 
 
 def name_of(demangled: str) -> Name:
