@@ -1,9 +1,9 @@
 """Adds fixes up to whole-file changes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from cccl_fix.findings import Edit, FileChange, Finding, Plan, Report
+from cccl_fix.findings import Edit, FileChange, Finding, Fix, Plan, Report
 
 
 def plan(
@@ -45,6 +45,12 @@ def partner_groups(findings: Iterable[Finding]) -> Iterator[list[Finding]]:
             group += [waiting.pop(p) for p in member.partners if p in waiting]
         if all(known.issuperset(member.partners) for member in group):
             yield group
+
+
+def combined(fixes: Sequence[Fix]) -> Fix:
+    edits = dict.fromkeys(edit for fix in fixes for edit in fix.edits)
+    hazards = dict.fromkeys(hazard for fix in fixes for hazard in fix.hazards)
+    return Fix(fixes[0].title, tuple(edits), tuple(hazards))
 
 
 def apply_edits(data: bytes, edits: Iterable[Edit]) -> bytes:

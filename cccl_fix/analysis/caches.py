@@ -1,0 +1,253 @@
+"""Finds the statics that guard or remember a runtime call on a kernel."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from cccl_fix.analysis.entities import Entity
+from cccl_fix.analysis.flow import Flow
+from cccl_fix.analysis.model import Model, step
+from cccl_fix.analysis.origins import place_of
+from cccl_fix.analysis.runtime import LIBRARY_HELPERS, RUNTIME
+from cccl_fix.findings import Step
+from cccl_fix.frontend import code
+from cccl_fix.frontend.code import Body, Call, Expression, Local, Name
+from cccl_fix.frontend.facts import Declaration
+from cccl_fix.frontend.specifiers import Trait
+
+_MOST_HELPERS = 3
+"""How many functions may stand between a static and the runtime call."""
+_LOCKS = frozenset({"mutex", "shared_mutex", "recursive_mutex"})
+
+
+class Static(NamedTuple):
+    variable: Local | Declaration
+    function: Declaration | None
+    """The function that holds it, if it is local."""
+
+
+class LaunchCache(NamedTuple):
+    kernels: set[Entity]
+    chain: tuple[Step, ...]
+
+
+class _Query(NamedTuple):
+    """A call that configures a kernel or asks about one, and launches nothing."""
+
+    call: Call
+    kernels: frozenset[Entity]
+    chain: tuple[Step, ...]
+
+
+def launch_caches(model: Model) -> dict[Static, LaunchCache]:
+    return _Search(model).run()
+
+
+class _Search:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._flow = model.shared(Flow)
+        self._helpers: dict[Entity, list[_Query]] = {}
+        self._found: dict[Static, LaunchCache] = {}
+
+    def run(self) -> dict[Static, LaunchCache]:
+        tables = {**RUNTIME, **LIBRARY_HELPERS}
+        words = {name.rsplit("::")[-1] for name, entry in tables.items() if not entry.launches}
+        known = set(words)
+        for _ in range(_MOST_HELPERS + 1):
+            functions = {f: None for w in sorted(words) for f in self._model.host_code_with(w)}
+            words = {f.name for f in functions if self._examine(f, known)} - known
+            known |= words
+        return self._found
+
+    def _examine(self, function: Declaration, words: set[str]) -> bool:
+        """Records its caches. True if it has none, and only queries, so a caller may cache it."""
+        body = self._model.reader.body(function)
+        calls = (call for call in body.calls if call.word in words and not call.launch)
+        queries = [query for call in calls if (query := self._query(call, function))]
+        statics = _Statics(self._model, function, body)
+        is_cached = False
+        for query in queries:
+            for static in statics.serving(query.call):
+                cache = self._found.setdefault(static, LaunchCache(set(), query.chain))
+                cache.kernels.update(query.kernels)
+                is_cached = True
+        if not queries or is_cached or self._launches(function):
+            return False
+        self._helpers[self._model.lookup.entity(function)] = queries
+        return True
+
+    def _query(self, call: Call, function: Declaration) -> _Query | None:
+        model = self._model
+        here = step(function.file, call.first, f"`{function.name}` calls `{call.word}`")
+        entry = self._flow.entry_point(call, function)
+        inner: list[_Query] = []
+        if entry is None:
+            entities, is_guess = model.lookup.callees(call, function)
+            if not is_guess or all(entity in self._helpers for entity in entities):
+                inner = [query for entity in entities for query in self._helpers.get(entity, ())]
+        if not inner and (entry is None or entry.launches):
+            return None
+        kernels = {kernel for query in inner for kernel in query.kernels}
+        for demand in self._flow.demands(function):
+            if demand.call is call:
+                for origin in model.tracer.origins(demand.value, function, demand.fields):
+                    if isinstance(origin.source, Entity):
+                        kernels.add(origin.source)
+                    elif origin.kind == "input":
+                        kernels |= self._flow.kernels_passed_to(model.lookup.entity(function))
+        return _Query(call, frozenset(kernels), (here, *(inner[0].chain if inner else ())))
+
+    def _launches(self, function: Declaration) -> bool:
+        return any(demand.launches for demand in self._flow.demands(function))
+
+
+class _Statics:
+    """The ways in which one function ties statics to a call."""
+
+    def __init__(self, model: Model, function: Declaration, body: Body) -> None:
+        self._model = model
+        self._function = function
+        self._body = body
+        self._values: dict[Local, list[Expression]] = defaultdict(list)
+        for local in body.locals:
+            self._values[local] += local.values
+        for assignment in body.assignments:
+            name, _ = place_of(assignment.target)
+            if name and name.local:
+                self._values[name.local].append(assignment.value)
+
+    def serving(self, call: Call) -> list[Static]:
+        body = self._body
+        outputs = {
+            name.local for name, _ in map(place_of, self._outputs(call)) if name and name.local
+        }
+
+        def is_fed(*values: Expression) -> bool:
+            parts = self._closure(values)
+            return any(p is call or (isinstance(p, Name) and p.local in outputs) for p in parts)
+
+        found = [
+            Static(v, self._function) for v in body.locals if v.is_static and is_fed(*v.values)
+        ]
+        found += self._held_in(self._outputs(call))
+        found += self._held_in(a.target for a in body.assignments if is_fed(a.value))
+        for other in body.calls:
+            if other is not call and not other.launch and is_fed(*other.arguments):
+                found += self._filled_by(other, call)
+        written = self._held_in(self._written())
+        if written:
+            tested = [p for p in self._closure(call.conditions) if isinstance(p, Name | Call)]
+            found += [static for static in self._held_in(tested) if static in written]
+        return [static for static in dict.fromkeys(found) if self._is_state(static)]
+
+    def _filled_by(self, other: Call, call: Call) -> list[Static]:
+        """As in `cache.insert(result)`, `cache(callable)` and `call_once(flag, callable)`."""
+        closures = [p for p in self._closure(other.arguments) if isinstance(p, code.Lambda)]
+        takes_callable = any(call in closure.calls for closure in closures)
+        callee = other.callee
+        is_method = isinstance(callee, code.Member)
+        holders = [callee.base if isinstance(callee, code.Member) else callee]
+        found = self._held_in(holders) if is_method or takes_callable else []
+        if takes_callable:
+            found += self._held_in(a for a in other.arguments if not isinstance(a, code.Lambda))
+            found += self._statics_of_callees(other)
+        return found
+
+    def _statics_of_callees(self, call: Call) -> list[Static]:
+        """As in `run_once(callable)`, where the helper holds the flag."""
+        found = []
+        entities, is_guess = self._model.lookup.callees(call, self._function)
+        for callee in (d for entity in entities if not is_guess for d in entity.definitions):
+            body = self._model.reader.body(callee)
+            statics = _Statics(self._model, callee, body)
+            for inner in body.calls:
+                uses = [inner.callee, *inner.arguments[1:]]
+                if any(isinstance(use, Name) and use.local in body.parameters for use in uses):
+                    found += statics.serving(inner)
+                    found += statics._held_in(inner.arguments) if inner.word == "call_once" else []
+        return found
+
+    def _outputs(self, call: Call) -> list[Expression]:
+        """The variables that the call may write: those passed by address or by reference."""
+        callees = (
+            self._model.lookup.callees(call, self._function) if call.word not in RUNTIME else None
+        )
+        firsts = [entity.first for entity in callees.entities] if callees else []
+        places = []
+        for index, argument in enumerate(call.arguments):
+            types = [d.parameters[index].type for d in firsts if index < len(d.parameters)]
+            by_reference = any(t.is_reference and not t.base_is_const for t in types)
+            is_helper_output = not firsts and call.word not in RUNTIME and index == 0
+            if isinstance(argument, code.Address) or by_reference or is_helper_output:
+                places.append(argument)
+        return places
+
+    def _written(self) -> Iterator[Expression]:
+        yield from (assignment.target for assignment in self._body.assignments)
+        for call in self._body.calls:
+            if isinstance(call.callee, code.Member):
+                yield call.callee.base
+            yield from (a for a in call.arguments if isinstance(a, code.Address))
+
+    def _closure(self, values: Iterable[Expression]) -> list[Expression]:
+        """The values, their parts, and what the locals among them were computed from."""
+        parts = code.walk(*values)
+        seen: set[Local] = set()
+        for part in parts:
+            if isinstance(part, Name) and part.local and part.local not in seen:
+                seen.add(part.local)
+                parts += code.walk(*self._values.get(part.local, ()))
+        return parts
+
+    def _held_in(self, places: Iterable[Expression]) -> list[Static]:
+        """The statics that these expressions are parts of, or refer to."""
+        return [static for place in places for static in self._statics_at(place, set())]
+
+    def _statics_at(self, place: Expression, seen: set[Local]) -> Iterator[Static]:
+        model, function = self._model, self._function
+        while isinstance(place, code.Member | code.Element | code.Cast | code.Address):
+            match place:
+                case code.Member(Name(("this",)), name):
+                    place = name
+                case _:
+                    place = code.operands(place)[0]
+        if isinstance(place, Name) and (local := place.local):
+            if local.is_static:
+                yield Static(local, function)
+            elif local not in seen and (local.type.is_reference or local.type.pointers):
+                for value in local.values:
+                    yield from self._statics_at(value, seen | {local})
+        elif isinstance(place, Name) and place.parts != ("this",):
+            found = model.lookup.declarations(place.parts, function)
+            for variable in (d for d in found if d.kind == "variable"):
+                if variable.may(Trait.STATIC) or not variable.owner:
+                    yield Static(variable, None)
+        elif isinstance(place, Call) and isinstance(place.callee, code.Member):
+            yield from self._statics_at(place.callee.base, seen)
+            yield from self._accessed(place)
+        elif isinstance(place, Call):
+            yield from self._accessed(place)
+
+    def _accessed(self, call: Call) -> Iterator[Static]:
+        if call.word in RUNTIME or not call.word or "std" in (call.name.parts if call.name else ()):
+            return
+        entities, is_guess = self._model.lookup.callees(call, self._function)
+        for callee in (d for entity in entities if not is_guess for d in entity.definitions):
+            if callee.type.is_reference or callee.type.pointers:
+                for origin in self._model.tracer.results(callee, None, ()):
+                    if origin.kind == "static" and isinstance(origin.source, Local | Declaration):
+                        yield Static(origin.source, origin.through)
+
+    @staticmethod
+    def _is_state(static: Static) -> bool:
+        variable = static.variable
+        if isinstance(variable, Local):
+            is_constant = variable.is_constexpr
+        else:
+            is_constant = variable.may(Trait.CONSTEXPR) or variable.type.is_const
+        return not is_constant and not is_lock(variable)
+
+
+def is_lock(variable: Local | Declaration) -> bool:
+    return not _LOCKS.isdisjoint(variable.type.name[-1:])

@@ -1,0 +1,176 @@
+"""Joins the declarations of one function into an entity."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from cccl_fix.frontend.facts import Declaration
+from cccl_fix.frontend.specifiers import Trait
+from cccl_fix.frontend.types import WrittenType
+from cccl_fix.source.files import exclusive
+from cccl_fix.source.includes import IncludeGraph
+
+
+class Entity:
+    """A function or a variable, with all its declarations. The first one comes first."""
+
+    def __init__(self, declarations: list[Declaration]) -> None:
+        self.declarations = declarations
+        self.specializations: list[Declaration] = []
+        self.instantiations: list[Declaration] = []
+
+    def __repr__(self) -> str:
+        return repr(self.first)
+
+    @property
+    def first(self) -> Declaration:
+        return self.declarations[0]
+
+    @property
+    def definitions(self) -> list[Declaration]:
+        return [d for d in self.declarations + self.specializations if d.is_definition]
+
+    @property
+    def is_member(self) -> bool:
+        return self.first.owner is not None
+
+    @property
+    def signature(self) -> str:
+        return ", ".join(_spelled(p.type, self.first) for p in self.first.parameters)
+
+    def may(self, trait: Trait) -> bool:
+        return any(declaration.may(trait) for declaration in self.declarations)
+
+    def accepts(self, count: int) -> bool:
+        return any(declaration.accepts(count) for declaration in self.declarations)
+
+
+def join(declarations: Iterable[Declaration], graph: IncludeGraph) -> list[Entity]:
+    """Groups the declarations of functions that share an unqualified name."""
+    primary, derived = [], []
+    for declaration in declarations:
+        is_derived = declaration.template in ("specialization", "instantiation")
+        (derived if is_derived else primary).append(declaration)
+    # A file that includes more comes later in any source that has both.
+    primary.sort(key=lambda d: (graph.reach(d.file).bit_count(), d.file.path, d.token.start))
+    by_key: dict[object, list[Entity]] = defaultdict(list)
+    entities = []
+    for declaration in primary:
+        same = by_key[_key(declaration)]
+        entity = next((e for e in same if _redeclares(declaration, e, graph)), None)
+        if entity is None:
+            same.append(entity := Entity([]))
+            entities.append(entity)
+        entity.declarations.append(declaration)
+    _adopt_strays(entities, graph)
+    for declaration in derived:
+        owners = [e for e in entities if _could_derive(declaration, e)]
+        for entity in owners:
+            is_instance = declaration.template == "instantiation"
+            (entity.instantiations if is_instance else entity.specializations).append(declaration)
+        if not owners and declaration.template == "specialization":
+            entities.append(Entity([declaration]))
+    for entity in entities:
+        entity.declarations.sort(key=lambda d: _order(d, entity.declarations[:], graph))
+    return entities
+
+
+def leading(entity: Entity, graph: IncludeGraph) -> list[Declaration]:
+    """The declarations that some source may see first. Attributes count only there."""
+    inside = [d for d in entity.declarations if d.owner]
+    pool = inside or entity.declarations
+    return [d for d in pool if not any(_precedes(other, d, graph) for other in pool)] or pool[:1]
+
+
+def _order(declaration: Declaration, others: list[Declaration], graph: IncludeGraph) -> object:
+    is_later = any(_precedes(other, declaration, graph) for other in others)
+    return (not declaration.owner, is_later, not declaration.file.is_header)
+
+
+def _precedes(first: Declaration, second: Declaration, graph: IncludeGraph) -> bool:
+    file, offset = second.file, second.token.start
+    if first.file is file:
+        is_sure = file.conditions_at(first.token.start) <= file.conditions_at(offset)
+        return first.token.start < offset and is_sure
+    return graph.may_see(file, first.file) and graph.surely_sees(file, offset, first.file)
+
+
+def _redeclares(declaration: Declaration, entity: Entity, graph: IncludeGraph) -> bool:
+    for other in entity.declarations:
+        if other.file is declaration.file and other.token.start == declaration.token.start:
+            return other.segment.view is not declaration.segment.view or other is declaration
+        if other.owner and declaration.owner:
+            return _are_alternatives(other, declaration)
+        if other.is_definition and declaration.is_definition:
+            return _are_alternatives(other, declaration)
+    file = declaration.file
+    return any(
+        graph.may_see(file, other.file)
+        or graph.may_see(other.file, file)
+        or not (_is_local(other) or _is_local(declaration))
+        for other in entity.declarations
+    )
+
+
+def _are_alternatives(first: Declaration, second: Declaration) -> bool:
+    file = first.file
+    arms = file.arm_at(first.token.start), file.arm_at(second.token.start)
+    return file is second.file and exclusive(*arms)
+
+
+def _is_local(declaration: Declaration) -> bool:
+    is_unnamed = any(d.kind == "namespace" and d.is_unnamed for d in declaration.lineage())
+    return is_unnamed or (declaration.may(Trait.STATIC) and not declaration.owner)
+
+
+def _adopt_strays(entities: list[Entity], graph: IncludeGraph) -> None:
+    """Joins a definition to a declaration that spells its types or its scope another way."""
+    for stray in [e for e in entities if e.definitions and not e.is_member]:
+        written = stray.first
+        homes = [
+            entity
+            for entity in entities
+            if not entity.definitions
+            and entity.first.scope[-1:] == written.scope[-1:]
+            and len(entity.first.parameters) == len(written.parameters)
+            and entity.first.is_const_method == written.is_const_method
+            and graph.may_see(written.file, entity.first.file)
+            and (written.qualifiers or _looks_alike(entity.first, written))
+        ]
+        homes = [entity for entity in homes if entity.signature == stray.signature] or homes
+        if len(stray.declarations) == 1 and homes and (written.qualifiers or len(homes) == 1):
+            homes[0].declarations += stray.declarations
+            entities.remove(stray)
+
+
+def _looks_alike(first: Declaration, second: Declaration) -> bool:
+    """Whether the parameters could be the same, given that either may use aliases."""
+    names = [(a.name, b.name) for a, b in zip(first.parameters, second.parameters, strict=True)]
+    same_names = all(a == b or not a for a, b in names)
+    return same_names and len(first.template_parameters) == len(second.template_parameters)
+
+
+def _could_derive(declaration: Declaration, entity: Entity) -> bool:
+    first = entity.first
+    return (
+        first.is_templated
+        and first.scope[-1:] == declaration.scope[-1:]
+        and entity.accepts(len(declaration.parameters))
+    )
+
+
+def _key(declaration: Declaration) -> object:
+    parameters = tuple(_spelled(p.type, declaration) for p in declaration.parameters)
+    returned = _spelled(declaration.type, declaration) if declaration.is_templated else ""
+    return (declaration.scope, parameters, returned, declaration.is_const_method)
+
+
+def _spelled(written: WrittenType, context: Declaration) -> str:
+    """A type, less what may differ between two declarations of one function."""
+    names, words = context.template_names, written.words
+    kept = [
+        "$" if word in names else word
+        for word, following in zip(words, (*words[1:], ""), strict=False)
+        if word != "::" and (following != "::" or word in names)
+    ]
+    is_const = written.base_is_const and (written.pointers or written.is_reference)
+    return " ".join(["const", *kept] if is_const else kept)

@@ -1,0 +1,260 @@
+"""Where kernel pointers go: into the CUDA runtime, and out to callers."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from cccl_fix.analysis.entities import Entity
+from cccl_fix.analysis.lookup import Typed
+from cccl_fix.analysis.model import Model, step
+from cccl_fix.analysis.origins import ANY_FIELD, THIS, Fields, Origin, arguments_at
+from cccl_fix.analysis.runtime import KERNEL_HANDLES, LIBRARY_HELPERS, RUNTIME, EntryPoint
+from cccl_fix.findings import Step
+from cccl_fix.frontend import code
+from cccl_fix.frontend.code import Call, Expression, Local
+from cccl_fix.frontend.facts import Declaration
+from cccl_fix.frontend.specifiers import Trait
+from cccl_fix.frontend.types import BUILTIN_TYPES, WrittenType
+
+_NEVER_KERNELS = KERNEL_HANDLES | {"size_t", "cudaStream_t", "dim3", "int32_t", "uint32_t"}
+
+
+class Demand(NamedTuple):
+    """A call that needs a kernel in `value.fields`."""
+
+    call: Call
+    value: Expression
+    fields: Fields
+    callee: Entity | None
+    onward: tuple[Step, ...]
+    """The way from the callee to the runtime."""
+    launches: bool
+
+
+class Sink(NamedTuple):
+    """An input of a function that reaches the runtime as a kernel."""
+
+    slot: int | None
+    """None for the parameter of a lambda inside it."""
+    fields: Fields
+    name: str
+    chain: tuple[Step, ...]
+    launches: bool
+
+
+class Source(NamedTuple):
+    """A function hands out the address of a kernel."""
+
+    how: str
+    kernel: Entity
+    chain: tuple[Step, ...]
+
+
+class Flow:
+    """Solved backwards from the runtime's entry points, reading only callers of what was found."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        configured = model.project.config.launch_functions
+        self._configured = {name: EntryPoint(at, launches=True) for name, at in configured.items()}
+        tables = (*RUNTIME, *LIBRARY_HELPERS, *self._configured)
+        self._words = {name.rsplit("::")[-1] for name in tables}
+        self.sinks: dict[Entity, dict[tuple[int | None, Fields], Sink]] = defaultdict(dict)
+        self.supplies: dict[Entity, set[Entity]] = defaultdict(set)
+        """For each function, the kernels and the functions with a kernel that feed it."""
+        self.callers: dict[Entity, set[Entity]] = defaultdict(set)
+        """For each function, those that pass a kernel pointer of their own on to it."""
+        self._solve()
+
+    def _solve(self) -> None:
+        waiting = deque(["<<<", *sorted(self._words)])
+        while waiting:
+            for function in self._model.host_code_with(waiting.popleft()):
+                if self._learn(function):
+                    is_operator = function.name == "operator()"
+                    word = function.scope[-1] if is_operator and function.scope else function.name
+                    self._words.update((word, function.name))
+                    if word not in waiting:
+                        waiting.append(word)
+
+    def _learn(self, function: Declaration) -> bool:
+        """Whether callers have a new demand to meet."""
+        grew = False
+        for demand in list(self.demands(function)):
+            for origin in _in_order(
+                self._model.tracer.origins(demand.value, function, demand.fields)
+            ):
+                grew |= self._record(function, demand, origin)
+        return grew
+
+    def _record(self, function: Declaration, demand: Demand, origin: Origin) -> bool:
+        lookup = self._model.lookup
+        if isinstance(origin.source, Entity) and demand.callee:
+            feeders = [origin.source, *map(lookup.entity, filter(None, [origin.through]))]
+            self.supplies[demand.callee].update(feeders)
+        received = self._received(function, origin)
+        if received is None:
+            return False
+        entity = lookup.entity(function)
+        slot = origin.source if isinstance(origin.source, int) else None
+        if demand.callee:
+            self.callers[demand.callee].add(entity)
+        known = self.sinks[entity].get((slot, origin.fields))
+        if known and known.launches >= demand.launches:
+            return False
+        call = demand.call
+        action = "launches" if call.launch else "passes"
+        destination = "with <<<...>>>" if call.launch else f"to `{call.word or 'operator()'}`"
+        text = f"`{function.name}` {action} `{received}` {destination}"
+        token = call.name.tokens[-1] if call.name else call.first
+        chain = (step(function.file, token, text), *demand.onward)
+        self.sinks[entity][slot, origin.fields] = Sink(
+            slot, origin.fields, received, chain, demand.launches
+        )
+        return slot is not None
+
+    def _received(self, function: Declaration, origin: Origin) -> str | None:
+        """The name of the input, if it is one and its type allows for a kernel's address."""
+        source, fields = origin.source, origin.fields
+        if origin.kind == "closure" and isinstance(source, Local):
+            name, written = source.name, source.type
+        elif origin.kind == "input" and source == THIS:
+            members = self._model.lookup.own_members(fields[0], function) if fields else []
+            name, written = "this", WrittenType()
+            if (
+                len(fields) == 1
+                and members
+                and not self._could_be_kernel(members[0].type, members[0])
+            ):
+                return None
+        elif origin.kind == "input" and isinstance(source, int):
+            name, written = function.parameters[source].name, function.parameters[source].type
+        else:
+            return None
+        if not fields and not self._could_be_kernel(written, function):
+            return None
+        return ".".join((name, *fields)).replace("this.", "this->", 1)
+
+    def _could_be_kernel(self, written: WrittenType, context: Declaration) -> bool:
+        name = written.name[-1] if written.name else "auto"
+        if written.is_function_pointer or name in ("auto", "void"):
+            return True
+        if name in BUILTIN_TYPES or name in _NEVER_KERNELS:
+            return name == "long" and not written.pointers
+        owners = self._model.lookup.classes(Typed(written, context))
+        return not owners or "<" in written.words
+
+    def demands(self, function: Declaration) -> Iterator[Demand]:
+        for call in self._model.reader.body(function).calls:
+            if call.launch:
+                yield Demand(call, call.callee, (), None, (), True)
+            elif call.word in self._words or (not call.word and "operator()" in self._words):
+                entry = self.entry_point(call, function)
+                if entry is None:
+                    yield from self._demands_of_callees(call, function)
+                elif call.arguments[entry.position :]:
+                    yield Demand(
+                        call, call.arguments[entry.position], entry.fields, None, (), entry.launches
+                    )
+
+    def entry_point(self, call: Call, function: Declaration) -> EntryPoint | None:
+        """What the tables say of a call."""
+        word, callee, lookup = call.word, call.callee, self._model.lookup
+        if word in RUNTIME and not isinstance(callee, code.Member):
+            return RUNTIME[word]
+        for table in (self._configured, LIBRARY_HELPERS):
+            for name, entry in table.items():
+                *scope, last = name.split("::")
+                if last != word:
+                    continue
+                written = call.name.parts[:-1] if call.name else ()
+                if isinstance(callee, code.Member):
+                    typed = lookup.type_of(callee.base, function)
+                    written = typed.type.name if typed else ("",)
+                is_member = isinstance(callee, code.Member)
+                fits = written[-1:] == tuple(scope[-1:]) or (not is_member and not scope)
+                if table is self._configured and (fits or not written):
+                    return entry
+                if fits and not lookup.callees(call, function).entities:
+                    return entry
+        return None
+
+    def _demands_of_callees(self, call: Call, function: Declaration) -> Iterator[Demand]:
+        entities, is_guess = self._model.lookup.callees(call, function)
+        defined = [entity for entity in entities if entity.definitions]
+        for entity in defined:
+            for sink in list(self.sinks.get(entity, {}).values()):
+                if sink.slot is None:
+                    continue
+                # Where only the name is known, every function of that name has to agree.
+                slots = ([s.slot for s in self.sinks.get(other, {}).values()] for other in defined)
+                if not is_guess or all(sink.slot in taken for taken in slots):
+                    for value in arguments_at(call, entity.first, sink.slot):
+                        yield Demand(call, value, sink.fields, entity, sink.chain, sink.launches)
+
+    def suppliers(self, function: Entity) -> set[Entity]:
+        """The kernels that reach a function's inputs, and the functions that hand them out."""
+        upstream = [function]
+        for entity in upstream:
+            upstream += self.callers.get(entity, set()).difference(upstream)
+        return {feeder for entity in upstream for feeder in self.supplies.get(entity, ())}
+
+    def kernels_passed_to(self, function: Entity) -> set[Entity]:
+        return {entity for entity in self.suppliers(function) if entity.may(Trait.KERNEL)}
+
+    @cached_property
+    def sources(self) -> dict[Entity, Source]:
+        """Solved forwards from the kernels' names."""
+        model = self._model
+        found: dict[Entity, Source] = {}
+        waiting = sorted(model.tracer.kernel_names)
+        for word in waiting:
+            for function in model.host_code_with(word):
+                source = next(self._hand_outs(function, word), None)
+                entity = model.lookup.entity(function) if source else None
+                if source and entity and entity not in found:
+                    found[entity] = source
+                    if function.name not in waiting:
+                        waiting.append(function.name)
+        return found
+
+    def _hand_outs(self, function: Declaration, word: str) -> Iterator[Source]:
+        model = self._model
+        body = model.reader.body(function)
+        if not self._keeps_value_of(word, body):
+            return
+        outputs: list[tuple[int | None, str]] = [(None, "returns")]
+        outputs += [(i, f"stores in `{p.name}`") for i, p in enumerate(function.parameters)]
+        outputs += [(THIS, "stores in its object")] if model.lookup.class_of(function) else []
+        for slot, how in outputs:
+            for origin in _in_order(model.tracer.results(function, slot, (ANY_FIELD,))):
+                if isinstance(kernel := origin.source, Entity):
+                    token = next((t for t in body.tokens if t.text == word), function.token)
+                    via = f" from `{origin.through.name}`" if origin.through else ""
+                    text = f"`{function.name}` {how} the address of `{kernel.first.name}`{via}"
+                    yield Source(how, kernel, (step(function.file, token, text),))
+
+    def _keeps_value_of(self, word: str, body: code.Body) -> bool:
+        """False for most functions, which only launch the kernels that they name."""
+        launched = {call.callee for call in body.calls if call.launch}
+        names = [name for name in body.names if name not in launched]
+        names += [call.name for call in body.calls if call.name and not call.launch]
+        return any(name.parts[-1] == word for name in names)
+
+
+def _in_order(origins: set[Origin] | frozenset[Origin]) -> list[Origin]:
+    """So that the evidence does not depend on the order of a set."""
+
+    def key(origin: Origin) -> tuple[object, ...]:
+        source = origin.source.first if isinstance(origin.source, Entity) else origin.source
+        place = source if isinstance(source, int) else source.token.start
+        return (
+            origin.kind,
+            place,
+            origin.fields,
+            repr(origin.through),
+            getattr(source, "name", ""),
+        )
+
+    return sorted(origins, key=key)

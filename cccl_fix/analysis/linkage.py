@@ -1,0 +1,93 @@
+"""Decides whether the dynamic linker can swap an entity for another library's copy."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from cccl_fix.analysis.entities import Entity, leading
+from cccl_fix.analysis.model import Model
+from cccl_fix.frontend.facts import Declaration
+from cccl_fix.frontend.pragmas import Pragmas
+from cccl_fix.frontend.specifiers import Trait
+from cccl_fix.source.targets import NVCC_HOST, PLAIN_CXX
+
+Visibility = Literal["internal", "hidden", "exposed"]
+
+
+class Linkage:
+    """libclang decides where it has a valid declaration, and the written specifiers elsewhere."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._pragmas = Pragmas(model.project, r"visibility\s+(push|pop)")
+
+    def prepare(self, entities: Iterable[Entity]) -> None:
+        """Puts all the questions to libclang at once."""
+        self._model.compiler.ask(d for entity in entities for d in self._open(entity))
+
+    def of(self, entity: Entity) -> Visibility:
+        if self.exposed_declarations(entity):
+            return "exposed"
+        is_internal = any(map(self._is_internal, entity.declarations))
+        facts = (self._model.compiler.facts(d) for d in self._open(entity))
+        return "internal" if is_internal or any(f and f.is_internal for f in facts) else "hidden"
+
+    def exposed_declarations(self, entity: Entity) -> list[Declaration]:
+        """The declarations on which an attribute is missing."""
+        return [d for d in self._open(entity) if not self._compiler_clears(d, entity)]
+
+    def _open(self, entity: Entity) -> list[Declaration]:
+        if any(map(self._is_internal, entity.declarations)):
+            return []
+        declarations = filter(_host_targets, leading(entity, self._model.graph))
+        return [d for d in declarations if not self._is_hidden(d)]
+
+    def _compiler_clears(self, declaration: Declaration, entity: Entity) -> bool:
+        facts = self._model.compiler.facts(declaration)
+        if facts is None:
+            return False
+        # libclang reads one set of #if arms, and honours attributes that nvcc and GCC ignore.
+        around = [*entity.declarations, *declaration.lineage()[1:]]
+        if facts.is_internal:
+            return not any(d.may(Trait.STATIC) and not d.owner for d in entity.declarations)
+        is_doubtful = any(d.has_ignored_visibility or d.may(Trait.HIDDEN) for d in around)
+        return facts.is_hidden and not is_doubtful
+
+    @staticmethod
+    def _is_internal(declaration: Declaration) -> bool:
+        if any(d.kind == "namespace" and d.is_unnamed for d in declaration.lineage()):
+            return True
+        return not declaration.owner and _surely(declaration, Trait.STATIC, declaration)
+
+    def _is_hidden(self, declaration: Declaration) -> bool:
+        is_friend = declaration.may(Trait.FRIEND)
+        for holder in declaration.lineage():
+            if holder.kind == "class" and is_friend:
+                continue
+            if _surely(holder, Trait.HIDDEN, declaration):
+                return True
+            if holder.may(Trait.EXPORTED) and holder.traits.maybe(Trait.EXPORTED) & NVCC_HOST:
+                return False
+        pushed: list[bool] = []
+        for offset, text in self._pragmas.of(declaration.file):
+            if offset < declaration.token.start:
+                pushed = [*pushed, "hidden" in text] if "push" in text else pushed[:-1]
+        return pushed[-1:] == [True]
+
+
+def _host_targets(declaration: Declaration) -> int:
+    return declaration.presence.maybe & NVCC_HOST or declaration.presence.maybe & PLAIN_CXX
+
+
+def _surely(holder: Declaration, trait: Trait, subject: Declaration) -> bool:
+    targets = _host_targets(subject) or subject.presence.maybe
+    return holder.traits.surely(trait) & targets == targets
+
+
+def has_vague_linkage(entity: Entity) -> bool:
+    """Whether every source that uses it makes a copy, as of a template or an inline function."""
+    return (
+        entity.first.is_templated
+        or entity.may(Trait.INLINE)
+        or entity.may(Trait.CONSTEXPR)
+        or any(d.parent and d.parent.kind == "class" for d in entity.definitions)
+    )

@@ -1,0 +1,249 @@
+"""Works out what a name, a type or a call refers to, where templates leave that open."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
+
+from cccl_fix.analysis.entities import Entity, join
+from cccl_fix.frontend import code
+from cccl_fix.frontend.code import Call, Expression, Name
+from cccl_fix.frontend.facts import Declaration
+from cccl_fix.frontend.reader import Reader
+from cccl_fix.frontend.types import BUILTIN_TYPES, COMPUTED_TYPES, WrittenType, read_type
+from cccl_fix.source.includes import shared_folders
+from cccl_fix.source.project import Project
+
+T = TypeVar("T")
+
+_DEEPEST = 6
+_USING = re.compile(r"using\s+(?:namespace\s+)?([\w:]+)\s*;")
+_WRAPPERS = frozenset({"unique_ptr", "shared_ptr", "optional", "reference_wrapper"})
+
+
+class Typed(NamedTuple):
+    """A type, and the declaration in which its names are to be looked up."""
+
+    type: WrittenType
+    context: Declaration
+
+
+class Callees(NamedTuple):
+    entities: Sequence[Entity]
+    is_guess: bool = False
+    """The receiver or the scope is unknown, so these only share the call's name."""
+
+
+class Lookup:
+    def __init__(self, project: Project, reader: Reader) -> None:
+        self._graph = project.includes
+        self._reader = reader
+        self._entities: dict[str, list[Entity]] = {}
+        self._entity_of: dict[Declaration, Entity] = {}
+        self._callees: dict[Call, Callees] = {}
+        self._families: dict[Declaration, list[Declaration]] = {}
+
+    def functions_named(self, name: str) -> list[Entity]:
+        if name not in self._entities:
+            functions = (d for d in self._reader.named(name) if d.kind == "function")
+            self._entities[name] = join(functions, self._graph)
+            for entity in self._entities[name]:
+                for declaration in entity.declarations + entity.specializations:
+                    self._entity_of.setdefault(declaration, entity)
+        return self._entities[name]
+
+    def entity(self, declaration: Declaration) -> Entity:
+        if declaration not in self._entity_of and declaration.kind == "function":
+            self.functions_named(declaration.name)
+        return self._entity_of.setdefault(declaration, Entity([declaration]))
+
+    def class_of(self, declaration: Declaration) -> Declaration | None:
+        """The class that it is a member of, also when it is defined outside."""
+        if declaration.owner or not declaration.qualifiers:
+            return declaration.owner
+        return self.entity(declaration).first.owner
+
+    def family(self, owner: Declaration) -> list[Declaration]:
+        """A class and those of its bases that were read."""
+        if owner not in self._families:
+            self._families[owner] = family = [owner]
+            for base in owner.bases:
+                for found in self.classes(Typed(WrittenType(base), owner)) or ():
+                    family += [c for c in self.family(found) if c not in family]
+        return self._families[owner]
+
+    def members(self, owners: Sequence[Declaration], name: str) -> list[Declaration]:
+        found = ([m for c in self.family(o) for m in self._reader.members(c, name)] for o in owners)
+        return [member for members in found for member in members]
+
+    def own_members(self, name: str, context: Declaration) -> list[Declaration]:
+        """What an unqualified name finds in the classes around the context."""
+        inner = context if context.kind == "class" else self.class_of(context) or context.parent
+        for owner in inner.lineage() if inner else ():
+            if owner.kind == "class" and (found := self.members([owner], name)):
+                return found
+        return []
+
+    def declarations(self, parts: tuple[str, ...], context: Declaration) -> list[Declaration]:
+        """What a name that is not local refers to. Empty if that is not in the code read."""
+        *qualifiers, name = parts
+        if parts[0] in context.template_names or "std" in qualifiers[:1]:
+            return []
+        if not qualifiers and (found := self.own_members(name, context)):
+            return found
+        if qualifiers and (owners := self._scopes_named(tuple(qualifiers), context)):
+            return self.members(owners, name)
+        outside = [d for d in self._reader.named(name) if not d.owner and not d.qualifiers]
+        return self._in_namespaces(outside, qualifiers, context)
+
+    def classes(self, typed: Typed | None, depth: int = 0) -> list[Declaration] | None:
+        """The classes that a type may be. None if it depends on a template or is unknown."""
+        if typed is None or depth > _DEEPEST or not typed.type.name:
+            return None
+        (name, context) = typed.type.name, typed.context
+        if name[-1] in _WRAPPERS | COMPUTED_TYPES | {"auto"} or name[0] in context.template_names:
+            return None
+        if name[-1] in BUILTIN_TYPES:
+            return []
+        if alias := self._local_alias(name[0], context):
+            return self.classes(Typed(alias, context), depth + 1) if len(name) == 1 else None
+        around = [d for d in (self.class_of(context) or context).lineage() if d.kind == "class"]
+        found = [d for d in around if (d.name,) == name] or self.declarations(name, context)
+        if alias_of := next((d for d in found if d.kind == "alias"), None):
+            return self.classes(Typed(alias_of.type, alias_of), depth + 1)
+        return [d for d in found if d.kind == "class" and d.is_definition]
+
+    def type_of(self, expression: Expression, context: Declaration, depth: int = 0) -> Typed | None:
+        if depth > _DEEPEST:
+            return None
+        match expression:
+            case Name(("this",)):
+                owner = self.class_of(context)
+                return Typed(WrittenType((owner.name,)), context) if owner else None
+            case Name(local=local) if local:
+                if local.type.name in ((), ("auto",)) and local.values:
+                    return self.type_of(local.values[0], context, depth + 1)
+                return Typed(local.type, context)
+            case Name(parts):
+                return _type_of_variable(self.declarations(parts, context))
+            case code.Member(base, name):
+                owners = self.classes(self.type_of(base, context, depth + 1))
+                return _type_of_variable(self.members(owners or (), name.parts[-1]))
+            case code.Cast(of) | code.Address(of):
+                return self.type_of(of, context, depth + 1)
+            case Call():
+                return self._type_of_call(expression, context)
+        return None
+
+    def _type_of_call(self, call: Call, context: Declaration) -> Typed | None:
+        if isinstance(call.callee, Name) and not call.callee.local:
+            constructed = Typed(WrittenType(call.callee.parts), context)
+            if call.braces or self.classes(constructed):
+                return constructed
+        found = self.callees(call, context)
+        if found.entities and not found.is_guess:
+            return Typed(found.entities[0].first.type, found.entities[0].first)
+        if isinstance(call.callee, Name) and call.word and not self._reader.named(call.word):
+            # It may construct a class whose header was not found.
+            return Typed(WrittenType(call.callee.parts), context)
+        return None
+
+    def callees(self, call: Call, context: Declaration) -> Callees:
+        if call not in self._callees:
+            self._callees[call] = Callees(())
+            entities, is_guess = self._candidates(call, context)
+            viable = [entity for entity in entities if entity.accepts(len(call.arguments))]
+            self._callees[call] = Callees(viable, is_guess)
+        return self._callees[call]
+
+    def _candidates(self, call: Call, context: Declaration) -> Callees:
+        callee, word = call.callee, call.word
+        if isinstance(callee, code.Member):
+            owners = self.classes(self.type_of(callee.base, context))
+            return (
+                self._any_member(word, context) if owners is None else self._methods(owners, word)
+            )
+        if not word or not isinstance(callee, Name):
+            return self._methods(self.classes(self.type_of(callee, context)) or [], "operator()")
+        qualifiers = callee.parts[:-1]
+        if qualifiers and self.classes(Typed(WrittenType(qualifiers), context)) is None:
+            return self._any_member(word, context)
+        found = self.declarations(callee.parts, context)
+        if any(d.kind in ("class", "alias") for d in found):
+            owners = self.classes(Typed(WrittenType(callee.parts), context)) or []
+            return self._entities_of([m for o in owners for m in self._reader.members(o, o.name)])
+        if typed := _type_of_variable(found):
+            closures = [d for d in found if d.is_closure]
+            return (
+                self._entities_of(closures)
+                if closures
+                else self._methods(self.classes(typed) or [], "operator()")
+            )
+        if found or call.braces or "std" in qualifiers[:1]:
+            return self._entities_of(found)
+        return self._elsewhere(word, qualifiers, context)
+
+    def _elsewhere(self, word: str, qualifiers: tuple[str, ...], context: Declaration) -> Callees:
+        """What a using-directive, a namespace alias or argument-dependent lookup may find."""
+        if qualifiers and not re.search(
+            rf"namespace\s+{re.escape(qualifiers[0])}\s*=", context.file.code
+        ):
+            return Callees(())
+        free = [entity for entity in self.functions_named(word) if not entity.is_member]
+        return Callees(self._reachable(free, lambda entity: entity.first, context), True)
+
+    def _methods(self, owners: Sequence[Declaration], name: str) -> Callees:
+        return self._entities_of(self.members(owners, name))
+
+    def _entities_of(self, declarations: Sequence[Declaration]) -> Callees:
+        callable_ones = (d for d in declarations if d.kind == "function" or d.is_closure)
+        return Callees(list(dict.fromkeys(map(self.entity, callable_ones))))
+
+    def _any_member(self, name: str, context: Declaration) -> Callees:
+        methods = [entity for entity in self.functions_named(name) if entity.is_member]
+        return Callees(self._reachable(methods, lambda entity: entity.first, context), True)
+
+    def _scopes_named(self, parts: tuple[str, ...], context: Declaration) -> list[Declaration]:
+        return self.classes(Typed(WrittenType(parts), context)) or []
+
+    def _local_alias(self, name: str, context: Declaration) -> WrittenType | None:
+        has_body = context.kind == "function" and context.is_definition
+        return self._reader.body(context).aliases.get(name) if has_body else None
+
+    def _in_namespaces(
+        self, declarations: list[Declaration], qualifiers: Sequence[str], context: Declaration
+    ) -> list[Declaration]:
+        declarations = self._reachable(declarations, lambda d: d, context)
+        outer = (self.class_of(context) or context).scope
+        for depth in range(len(outer), -1, -1):
+            wanted = (*outer[:depth], *qualifiers)
+            if found := [d for d in declarations if _is_in(d, wanted)]:
+                return found
+        if qualifiers:
+            return [d for d in declarations if d.scope[-len(qualifiers) :] == tuple(qualifiers)]
+        used = _USING.findall(context.file.code) if declarations else []
+        names = {part for path in used for part in path.split("::")}
+        return [d for d in declarations if names.intersection(d.scope[-1:])]
+
+    def _reachable(
+        self, items: list[T], declaration_of: Callable[[T], Declaration], context: Declaration
+    ) -> list[T]:
+        """Those that the file includes. Failing that, those in the nearest headers."""
+        file = context.file
+        if seen := [i for i in items if self._graph.may_see(file, declaration_of(i).file)]:
+            return seen
+        headers = [i for i in items if declaration_of(i).file.is_header]
+        nearness = [shared_folders(file.path, declaration_of(i).file.path) for i in headers]
+        return [i for i, near in zip(headers, nearness, strict=True) if near == max(nearness)]
+
+
+def _is_in(declaration: Declaration, scope: tuple[str, ...]) -> bool:
+    inline = {d.name for d in declaration.lineage()[1:] if d.inner_scope == d.scope}
+    return declaration.scope == tuple(name for name in scope if name not in inline)
+
+
+def _type_of_variable(declarations: Sequence[Declaration]) -> Typed | None:
+    variable = next((d for d in declarations if d.kind == "variable"), None)
+    if variable and variable.type.name == ("auto",):
+        written = [token for token in variable.initializer if token.text != "="]
+        return Typed(read_type(written, named=False)[0], variable)
+    return Typed(variable.type, variable) if variable else None

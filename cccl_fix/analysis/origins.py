@@ -1,0 +1,306 @@
+"""Follows a value backwards through a function, and through the functions that it calls."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from cccl_fix.analysis.entities import Entity
+from cccl_fix.analysis.lookup import Lookup, Typed
+from cccl_fix.frontend import code
+from cccl_fix.frontend.code import Call, Expression, Local, Name
+from cccl_fix.frontend.facts import Declaration
+from cccl_fix.frontend.reader import Reader
+from cccl_fix.frontend.specifiers import Trait
+from cccl_fix.frontend.types import WrittenType
+
+Fields = tuple[str, ...]
+ANY_FIELD = "*"
+"""As the last of some fields: the value itself, or anything inside it."""
+
+THIS = -1
+"""The object of a member function, among the positions of its parameters."""
+
+_MOST_FIELDS = 4
+_DEEPEST_CALL = 8
+_CONTAINER_READS = frozenset({"get", "value", "value_or", "at", "front", "back", "data", "load"})
+_CONTAINER_READS |= {"find", "begin", "top"}
+_CONTAINER_WRITES = frozenset({"push_back", "emplace_back", "emplace", "insert", "store", "push"})
+_THIS = Name(("this",), [])
+
+
+class Origin(NamedTuple):
+    kind: Literal["input", "closure", "static", "kernel"]
+    source: int | Local | Declaration | Entity
+    """A parameter's position or THIS; a lambda's parameter; a static variable; a kernel."""
+    fields: Fields = ()
+    through: Declaration | None = None
+    """For a local static its function, and for a kernel the function that handed it out."""
+
+
+class Tracer:
+    def __init__(self, reader: Reader, lookup: Lookup, kernel_names: frozenset[str]) -> None:
+        self.reader = reader
+        self.lookup = lookup
+        self.kernel_names = kernel_names
+        self._summaries: dict[tuple[Declaration, int | None, Fields], frozenset[Origin]] = {}
+        self._depth = 0
+
+    def origins(self, value: Expression, function: Declaration, fields: Fields = ()) -> set[Origin]:
+        """Where `value.fields` may come from."""
+        return set(_Trace(self, function).of(value, fields))
+
+    def results(self, function: Declaration, slot: int | None, fields: Fields) -> frozenset[Origin]:
+        """The origins of what a function returns (slot None), or stores in one of its inputs."""
+        key = (function, slot, fields)
+        if key not in self._summaries:
+            if self._depth > _DEEPEST_CALL:
+                return frozenset()
+            self._summaries[key] = frozenset()
+            self._depth += 1
+            try:
+                self._summaries[key] = frozenset(_Trace(self, function).results(slot, fields))
+            finally:
+                self._depth -= 1
+        return self._summaries[key]
+
+    def kernels(self, name: Name, context: Declaration) -> list[Entity]:
+        """The kernels that a name refers to."""
+        if name.local or name.parts[-1] not in self.kernel_names:
+            return []
+        found = self.lookup.declarations(name.parts, context) or self.reader.named(name.parts[-1])
+        entities = dict.fromkeys(self.lookup.entity(d) for d in found if d.kind == "function")
+        return [entity for entity in entities if entity.may(Trait.KERNEL)]
+
+
+def arguments_at(call: Call, callee: Declaration, slot: int) -> list[Expression]:
+    """What a call passes for one input of its callee."""
+    if slot == THIS:
+        if isinstance(call.callee, code.Member):
+            return [call.callee.base]
+        is_object_call = callee.name == "operator()"
+        is_constructor = callee.scope[-1:] == (callee.name,)
+        return [call.callee] if is_object_call else [] if is_constructor else [_THIS]
+    is_pack = slot < len(callee.parameters) and callee.parameters[slot].type.is_pack
+    return call.arguments[slot : None if is_pack else slot + 1]
+
+
+def place_of(target: Expression) -> tuple[Name | None, Fields]:
+    """The variable that an expression is a part of, and the fields that lead there."""
+    fields: Fields = ()
+    while not isinstance(target, Name):
+        match target:
+            case code.Member(target, name):
+                fields = (name.parts[-1], *fields)
+            case code.Element(target) | code.Cast(target) | code.Address(target):
+                pass
+            case _:
+                return None, ()
+    return target, fields
+
+
+class _Trace:
+    def __init__(self, tracer: Tracer, function: Declaration) -> None:
+        self._tracer = tracer
+        self._lookup = tracer.lookup
+        self._function = function
+        self._body = tracer.reader.body(function)
+        self._seen: set[tuple[object, Fields]] = set()
+
+    def results(self, slot: int | None, fields: Fields) -> Iterator[Origin]:
+        if slot is None:
+            yield from self._all(self._body.returns, fields)
+        elif slot == THIS:
+            yield from self._stored(None, fields)
+        elif slot < len(self._body.parameters):
+            local = self._body.parameters[slot]
+            if local.type.is_reference or local.type.pointers:
+                yield from self._stored(local, fields, for_caller=True)
+
+    def of(self, value: Expression, fields: Fields) -> Iterator[Origin]:
+        if len(fields) > _MOST_FIELDS or (value, fields) in self._seen:
+            return
+        self._seen.add((value, fields))
+        match value:
+            case Name(local=local) if local:
+                yield from self._local(local, fields)
+            case Name():
+                yield from self._outside(value, fields)
+            case code.Member(base, name):
+                yield from self.of(base, (name.parts[-1], *fields))
+            case code.Element(inner) | code.Cast(inner) | code.Address(inner):
+                yield from self.of(inner, fields)
+            case code.Choice(options):
+                yield from self._all(options, fields)
+            case code.Braces():
+                yield from self._items(value, fields, None)
+            case Call():
+                yield from self._result(value, fields)
+
+    def _all(self, values: Iterable[Expression], fields: Fields) -> Iterator[Origin]:
+        for value in values:
+            yield from self.of(value, fields)
+
+    def _local(self, local: Local, fields: Fields) -> Iterator[Origin]:
+        if (local, fields) in self._seen:
+            return
+        self._seen.add((local, fields))
+        if local.position is not None:
+            yield Origin("input", local.position, fields)
+        elif local.is_closure_input:
+            yield Origin("closure", local, fields)
+            yield from self._all(self._closure_arguments(local), fields)
+        elif local.is_static:
+            yield Origin("static", local, fields, self._function)
+        yield from self._all(local.values, fields)
+        yield from self._stored(local, fields)
+
+    def _closure_arguments(self, parameter: Local) -> Iterator[Expression]:
+        for call in self._body.calls:
+            for closure in _closures(call.callee):
+                if parameter in closure.parameters:
+                    yield from call.arguments[closure.parameters.index(parameter) :][:1]
+
+    def _outside(self, name: Name, fields: Fields) -> Iterator[Origin]:
+        if name.parts == ("this",):
+            yield from self._this(fields)
+        elif kernels := self._tracer.kernels(name, self._function):
+            if fields in ((), (ANY_FIELD,)):
+                yield from (Origin("kernel", kernel) for kernel in kernels)
+        elif variable := self.variable(name):
+            if variable.owner and not variable.may(Trait.STATIC):
+                yield from self._this((variable.name, *fields))
+            else:
+                yield Origin("static", variable, fields)
+
+    def variable(self, name: Name) -> Declaration | None:
+        found = self._lookup.declarations(name.parts, self._function)
+        return next((d for d in found if d.kind == "variable"), None)
+
+    def _this(self, fields: Fields) -> Iterator[Origin]:
+        function = self._function
+        members = self._lookup.own_members(fields[0], function) if fields else []
+        if static := next(
+            (d for d in members if d.kind == "variable" and d.may(Trait.STATIC)), None
+        ):
+            yield Origin("static", static, fields[1:])
+        elif function.scope[-1:] != (function.name,):  # A constructor is handed no object.
+            yield Origin("input", THIS, fields)
+        yield from self._stored(None, fields)
+
+    def _stored(
+        self, local: Local | None, fields: Fields, for_caller: bool = False
+    ) -> Iterator[Origin]:
+        """What the function puts into a local, or with None into its own object."""
+        for assignment in self._body.assignments:
+            is_rebinding = for_caller and local and isinstance(assignment.target, Name)
+            if is_rebinding and local and not local.type.is_reference:
+                continue
+            rest = self._rest(assignment.target, local, fields)
+            if rest is not None:
+                yield from self.of(assignment.value, rest)
+        for call in self._body.calls:
+            if not call.launch and call.word:
+                yield from self._stored_by(call, local, fields)
+
+    def _stored_by(self, call: Call, local: Local | None, fields: Fields) -> Iterator[Origin]:
+        receiver = call.callee.base if isinstance(call.callee, code.Member) else None
+        is_own_method = local is None and self._lookup.own_members(call.word, self._function)
+        handed = [
+            (THIS, receiver or (_THIS if is_own_method else None)),
+            *enumerate(call.arguments),
+        ]
+        for slot, argument in handed:
+            rest = self._rest(argument, local, fields) if argument else None
+            if rest is None:
+                continue
+            callees = self._lookup.callees(call, self._function)
+            for entity in (
+                callees.entities if not callees.is_guess or len(callees.entities) == 1 else ()
+            ):
+                for callee in entity.definitions:
+                    yield from self._across(call, callee, self._tracer.results(callee, slot, rest))
+            if slot == THIS and not callees.entities and call.word in _CONTAINER_WRITES:
+                yield from self._all(call.arguments, rest)
+
+    def _rest(self, target: Expression, local: Local | None, fields: Fields) -> Fields | None:
+        """If `target` is a part of the variable on the way to `fields`, the rest of that way."""
+        name, path = place_of(target)
+        if name is None or name.local is not local:
+            return None
+        if local is None and name.parts != ("this",):
+            if fields[:1] not in ((name.parts[-1],), (ANY_FIELD,)):
+                return None
+            members = self._lookup.own_members(name.parts[-1], self._function)
+            if not any(d.kind == "variable" and not d.may(Trait.STATIC) for d in members):
+                return None
+            path = (name.parts[-1], *path)
+        for index, step in enumerate(path):
+            if fields[index : index + 1] != (step,):
+                return fields[index:] if fields[index:] == (ANY_FIELD,) else None
+        return fields[len(path) :]
+
+    def _across(self, call: Call, callee: Declaration, found: Iterable[Origin]) -> Iterator[Origin]:
+        """Turns origins inside a callee into origins here."""
+        for origin in found:
+            if origin.kind == "input" and isinstance(origin.source, int):
+                yield from self._all(arguments_at(call, callee, origin.source), origin.fields)
+            elif origin.kind == "kernel":
+                yield origin._replace(through=callee)
+            elif origin.kind == "static":
+                yield origin
+
+    def _result(self, call: Call, fields: Fields) -> Iterator[Origin]:
+        if call.launch:
+            return
+        for closure in _closures(call.callee):
+            yield from self._all(closure.returns, fields)
+        parts = call.callee.parts if isinstance(call.callee, Name) and call.word else ()
+        if "std" in parts[:-1]:  # move, forward, make_pair and the like pass their arguments on.
+            yield from self._items(code.Braces(call.arguments, []), fields, None)
+            return
+        callees = self._lookup.callees(call, self._function)
+        is_type = bool(call.braces) or (bool(parts) and self._names_a_type(parts))
+        for entity in callees.entities:
+            for callee in entity.definitions:
+                found = self._tracer.results(callee, THIS if is_type else None, fields)
+                yield from self._across(call, callee, found)
+        if callees.entities:
+            return
+        if is_type:
+            owners = self._lookup.classes(Typed(WrittenType(parts), self._function))
+            braces = call.braces or code.Braces(call.arguments, [])
+            yield from self._items(braces, fields, owners[0] if owners else None)
+        elif isinstance(call.callee, code.Member) and call.word in _CONTAINER_READS:
+            yield from self.of(call.callee.base, fields[fields[:1] == ("second",) :])
+        elif not parts and not call.word and not isinstance(call.callee, Name):
+            yield from self._all(call.arguments[:1], fields)  # `(T)(k)` reads as a call.
+
+    def _names_a_type(self, parts: tuple[str, ...]) -> bool:
+        if parts[0] in self._function.template_names or parts[0] in self._body.aliases:
+            return len(parts) == 1
+        found = self._lookup.declarations(parts, self._function)
+        return any(declaration.kind in ("class", "alias") for declaration in found)
+
+    def _items(
+        self, braces: code.Braces, fields: Fields, owner: Declaration | None
+    ) -> Iterator[Origin]:
+        if fields in ((), (ANY_FIELD,)):
+            yield from self._all(braces.items, fields)
+            return
+        names = braces.designators
+        if owner and not any(names):
+            members = self._tracer.reader.members(owner)
+            names = [d.name for d in members if d.kind == "variable" and not d.may(Trait.STATIC)]
+        if any(names):
+            matches = (
+                item for item, name in zip(braces.items, names, strict=False) if name == fields[0]
+            )
+            yield from self._all(matches, fields[1:])
+        else:
+            yield from self._all(braces.items, fields[1:])
+        if len(braces.items) == 1 or not owner:  # A copy, or the elements of an array.
+            yield from self._all(braces.items, fields)
+
+
+def _closures(callee: Expression) -> list[code.Lambda]:
+    values = callee.local.values if isinstance(callee, Name) and callee.local else [callee]
+    return [value for value in values if isinstance(value, code.Lambda)]

@@ -1,0 +1,87 @@
+"""The functions that take a kernel's address, as data."""
+
+from typing import NamedTuple
+
+
+class EntryPoint(NamedTuple):
+    position: int
+    """Which argument is the kernel, or holds it."""
+    fields: tuple[str, ...] = ()
+    launches: bool = False
+    c_parameters: int = 0
+    """If the C function takes `const void*`, its number of parameters."""
+
+
+def _query(position: int, c_parameters: int = 0) -> EntryPoint:
+    return EntryPoint(position, c_parameters=c_parameters)
+
+
+def _launch(position: int, c_parameters: int = 0) -> EntryPoint:
+    return EntryPoint(position, launches=True, c_parameters=c_parameters)
+
+
+def _node(position: int, *fields: str) -> EntryPoint:
+    return EntryPoint(position, fields, launches=True)
+
+
+RUNTIME = {
+    "cudaLaunchKernel": _launch(0, 6),
+    "cudaLaunchKernel_ptsz": _launch(0, 6),
+    "cudaLaunchCooperativeKernel": _launch(0, 6),
+    "cudaLaunchKernelEx": _launch(1),
+    "cudaLaunchKernelExC": _launch(1, 3),
+    "cudaFuncGetAttributes": _query(1, 2),
+    "cudaFuncGetName": _query(1, 2),
+    "cudaFuncGetParamCount": _query(0, 2),
+    "cudaFuncGetParamInfo": _query(0, 4),
+    "cudaFuncSetAttribute": _query(0, 3),
+    "cudaFuncSetCacheConfig": _query(0, 2),
+    "cudaFuncSetSharedMemConfig": _query(0, 2),
+    "cudaGetFuncBySymbol": _query(1, 2),
+    "cudaGetKernel": _query(1, 2),
+    "cudaOccupancyAvailableDynamicSMemPerBlock": _query(1, 4),
+    "cudaOccupancyMaxActiveBlocksPerMultiprocessor": _query(1, 4),
+    "cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags": _query(1, 5),
+    "cudaOccupancyMaxActiveClusters": _query(1, 3),
+    "cudaOccupancyMaxPotentialClusterSize": _query(1, 3),
+    "cudaOccupancyMaxPotentialBlockSize": _query(2),
+    "cudaOccupancyMaxPotentialBlockSizeWithFlags": _query(2),
+    "cudaOccupancyMaxPotentialBlockSizeVariableSMem": _query(2),
+    "cudaOccupancyMaxPotentialBlockSizeVariableSMemWithFlags": _query(2),
+    "cudaGraphAddKernelNode": _node(4, "func"),
+    "cudaGraphKernelNodeSetParams": _node(1, "func"),
+    "cudaGraphExecKernelNodeSetParams": _node(2, "func"),
+    "cudaGraphAddNode": _node(-1, "kernel", "func"),
+    "cudaGraphAddNode_v2": _node(-1, "kernel", "func"),
+    "cudaGraphNodeSetParams": _node(1, "kernel", "func"),
+    "cudaGraphExecNodeSetParams": _node(2, "kernel", "func"),
+    "cudaLaunchCooperativeKernelMultiDevice": _node(0, "func"),
+}
+
+LIBRARY_HELPERS = {
+    "MaxSmOccupancy": _query(1),
+    "MaxPotentialDynamicSmemBytes": _query(1),
+    "KernelConfig::Init": _query(0),
+    "triple_chevron::doit": _launch(0),
+    "triple_chevron::doit_host": _launch(0),
+    "ClusterLauncher::launch": _launch(5),
+    "ClusterLauncher::launch_with_fallback_cluster": _launch(6),
+    "launch_kernel_on_cluster": _launch(1),
+}
+"""The public helpers of CUB, Thrust and CUTLASS, for when their headers cannot be found."""
+
+KERNEL_HANDLES = frozenset({"cudaKernel_t", "cudaFunction_t", "CUfunction", "CUkernel"})
+"""These belong to the driver, so they mean the same in every library."""
+
+NAME_LOOKUPS = frozenset(
+    {"dlsym", "dlvsym", "GetProcAddress", "nvrtcAddNameExpression"}
+    | {"cuModuleGetFunction", "cuModuleGetGlobal", "cuLibraryGetKernel", "cuLibraryGetGlobal"}
+    | {"cudaLibraryGetKernel", "cudaLibraryGetGlobal"}
+)
+
+SYMBOL_FUNCTIONS = frozenset(
+    {f"cudaMemcpy{way}Symbol{mode}" for way in ("To", "From") for mode in ("", "Async")}
+    | {f"cudaGraphAddMemcpyNode{way}Symbol" for way in ("To", "From")}
+    | {f"cudaGraph{g}MemcpyNodeSetParams{w}Symbol" for g in ("", "Exec") for w in ("To", "From")}
+    | {"cudaGetSymbolAddress", "cudaGetSymbolSize"}
+)

@@ -1,0 +1,284 @@
+"""Splits a file into scopes and declarations by its braces alone.
+
+Each declaration is then parsed only if it matters, and apart from the rest, so that code which
+does not parse costs one declaration.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from functools import cached_property, partial
+from typing import Literal
+
+from cccl_fix.frontend.masking import ExpandedView, View, views_of
+from cccl_fix.frontend.specifiers import SpecifierMacros
+from cccl_fix.source.files import SourceFile
+from cccl_fix.source.limits import NESTING, LimitError
+from cccl_fix.source.preprocessor import Preprocessor
+from cccl_fix.source.targets import DEVICE_RDC
+from cccl_fix.source.tokens import NAME, Token
+
+_DELIMITER = re.compile(r"[{};]")
+_PARENTHESES = re.compile(r"\([^()]*\)")
+_ANGLES = re.compile(r"<[^<>]*>")
+_NAMESPACE = re.compile(r"\bnamespace\b")
+_LINKAGE = re.compile(r'\bextern\s*" *"\s*$')
+_CLASS = re.compile(
+    r"(?<!enum )\b(?:struct|class|union)\b(?:[\w\s@$\x80-\xff]|::|\[\[.*?\]\])*?"
+    r"(?:(?<!\bconst)(?<!\bnoexcept)(?<!\boverride)(?<![@\s])\s*$|:(?!:)(?<!::))",
+    re.ASCII,
+)
+_GOES_ON = re.compile(r"\s*(?:(;)|[,>){(.=&|?*+<-]|(catch\b))")
+_REQUIRES = re.compile(r"\brequires\s*(?:\([^{}]*\)\s*)?$")
+_WORD_EDGE = re.compile(r"[\w$\x80-\xff]", re.ASCII)
+_NAME = re.compile(NAME, re.ASCII)
+
+
+class Segment:
+    """One declaration: `start:end` of a view, after `prefix`, which a macro left unfinished."""
+
+    __slots__ = ("body", "end", "opens", "prefix", "scope", "start", "view")
+
+    def __init__(
+        self, view: View, scope: "Scope", prefix: list[Token], start: int, body: int, end: int
+    ) -> None:
+        self.view = view
+        self.scope = scope
+        self.prefix = prefix
+        self.start = start
+        self.body = body
+        """Where the last block starts, or else the end."""
+        self.end = end
+        self.opens: Scope | None = None
+
+    def head_tokens(self) -> list[Token]:
+        return self.prefix + self.view.tokens(self.start, self.body)
+
+    def has_in_body(self, word: str) -> bool:
+        return any(find_word(self.view.text, word, self.body, self.end))
+
+    def body_tokens(self) -> list[Token]:
+        return self.view.tokens(self.body, self.end)
+
+
+class Scope:
+    def __init__(
+        self, kind: Literal["file", "namespace", "linkage", "class"], head: Segment | None
+    ) -> None:
+        self.kind = kind
+        self.head = head
+        self.parent = head.scope if head else None
+        self.depth: int = self.parent.depth + 1 if self.parent else 0
+        self.members: list[Segment] | None = None
+        """None until a class's braces have been looked into."""
+        if self.depth > NESTING:
+            raise LimitError(f"scopes nest more than {NESTING} deep")
+
+    def lineage(self) -> "Iterator[Scope]":
+        scope: Scope | None = self
+        while scope:
+            yield scope
+            scope = scope.parent
+
+
+class Outline:
+    def __init__(
+        self,
+        file: SourceFile,
+        preprocessor: Preprocessor,
+        specifier_macros: SpecifierMacros,
+        structural: set[bytes],
+    ) -> None:
+        """`structural` names the macros that may expand to a brace or a semicolon."""
+        self.file = file
+        self._preprocessor = preprocessor
+        self._specifier_macros = specifier_macros
+        self._all_structural = structural
+        self._structural = [word.decode("latin-1") for word in structural & file.words]
+        self._macro_uses: dict[View, list[int]] = {}
+
+    @cached_property
+    def views(self) -> list[View]:
+        return list(views_of(self.file, self._preprocessor))
+
+    @cached_property
+    def top_level(self) -> list[Segment]:
+        """Every declaration at namespace scope, in order."""
+        segments: list[Segment] = []
+        for view in self.views:
+            splitter = _Splitter(self, Scope("file", None))
+            splitter.split(view, 0, len(view.text))
+            segments += filter(_is_fresh, splitter.segments)
+        return segments
+
+    def members(self, scope: Scope) -> list[Segment]:
+        if scope.members is None:
+            head = scope.head
+            assert head
+            splitter = _Splitter(self, scope)
+            splitter.split(head.view, head.body + 1, head.end - 1)
+            scope.members = list(filter(_is_fresh, splitter.segments))
+        return scope.members
+
+    def segments_with(self, word: str, *, in_head: bool = False) -> Iterator[Segment]:
+        """The declarations, at any depth, in which the word stands."""
+        waiting = [self.top_level]
+        for segments in waiting:
+            for segment in segments:
+                text, start = segment.view.text, segment.start
+                if text.find(word, start, segment.end) < 0 and not segment.prefix:
+                    continue
+                end = segment.body if in_head or segment.opens else segment.end
+                if any(find_word(text, word, start, end)) or any(
+                    token.text == word for token in segment.prefix
+                ):
+                    yield segment
+                if segment.opens:
+                    waiting.append(self.members(segment.opens))
+
+    def structural_uses(self, view: View) -> list[int]:
+        if isinstance(view, ExpandedView):
+            return []
+        if view not in self._macro_uses:
+            found = (find_word(view.text, name, 0, len(view.text)) for name in self._structural)
+            self._macro_uses[view] = sorted(end - 1 for ends in found for end in ends)
+        return self._macro_uses[view]
+
+    def expand_structure(self, tokens: list[Token]) -> ExpandedView:
+        structural = self._all_structural
+        expanded = self._preprocessor.expand(
+            tokens, self.file, DEVICE_RDC, lambda t: t.text.encode("latin-1") not in structural
+        )
+        if any(token.text.encode("latin-1") in structural for token in expanded):
+            # One was passed to another macro, as to a repeater.
+            keep = partial(self._specifier_macros.traits, file=self.file)
+            expanded = self._preprocessor.expand(tokens, self.file, DEVICE_RDC, keep)
+        return ExpandedView(self.file, expanded)
+
+
+def find_word(text: str, word: str, start: int, end: int) -> Iterator[int]:
+    """The end offset of each whole-word occurrence."""
+    is_name = _NAME.match(word)
+    while (at := text.find(word, start, end)) >= 0:
+        start = at + len(word)
+        before = at and _WORD_EDGE.match(text, at - 1)
+        if not is_name or not (before or _WORD_EDGE.match(text, start)):
+            yield start
+
+
+class _Splitter:
+    def __init__(self, outline: Outline, scope: Scope) -> None:
+        self._outline = outline
+        self._outermost = self._scope = scope
+        self._prefix: list[Token] = []
+        self.segments: list[Segment] = []
+
+    def split(self, view: View, start: int, limit: int) -> None:
+        text = view.text
+        macro_uses = self._outline.structural_uses(view)
+        at = start
+        while at < limit:
+            stop = _next_delimiter(text, at, limit)
+            use = bisect_left(macro_uses, at)
+            if use < len(macro_uses) and macro_uses[use] < stop:
+                expanded = self._outline.expand_structure(self._prefix + view.tokens(start, stop))
+                self._prefix = []
+                self.split(expanded, 0, len(expanded.text))
+                start = stop
+            mark = text[stop : min(stop + 1, limit)]
+            if mark == "{":
+                start, at = self._open(view, start, stop, limit)
+                continue
+            if not mark and isinstance(view, ExpandedView):
+                self._prefix = self._prefix + view.tokens(start, limit)
+            elif self._prefix or not (start == stop or text[start:stop].isspace()):
+                self._add(view, start, stop, min(stop + 1, limit))
+            if mark == "}" and self._scope is not self._outermost:
+                self._scope = self._scope.parent or self._outermost
+            start = at = stop + 1
+
+    def _open(self, view: View, start: int, brace: int, limit: int) -> tuple[int, int]:
+        """Handles a `{`. Gives the start of the current declaration and where to read on."""
+        text = view.text
+        head = text[start:brace]
+        if self._prefix:
+            head = ExpandedView(view.file, self._prefix).text + " " + head
+        kind = _kind_of_scope(head)
+        end = _block_end(text, brace, limit) if kind in (None, "class") else None
+        if end is None:
+            # A macro may leave a class open. It is closed by a later `}`, as a namespace is.
+            opener = Segment(view, self._scope, self._prefix, start, brace, brace + 1)
+            if kind is None:
+                self._add(view, start, brace, limit)
+                return limit, limit
+            self._prefix = []
+            self._scope = opener.opens = Scope(kind, opener)
+            self._scope.members = []
+            self.segments += [opener] if kind == "class" else []
+            return brace + 1, brace + 1
+        following = _GOES_ON.match(text, end, limit)
+        if kind and not (following and following[0][-1] in ",>"):
+            segment = self._add(view, start, brace, end)
+            segment.opens = Scope(kind, segment)
+            return end, end
+        while following and following[2]:
+            end = _block_end(text, text.find("{", end), limit) or limit
+            following = _GOES_ON.match(text, end, limit)
+        if (following and not following[1]) or ("requires" in head and _REQUIRES.search(head)):
+            return start, end
+        end = following.end() if following else end
+        self._add(view, start, brace, end)
+        return end, end
+
+    def _add(self, view: View, start: int, body: int, end: int) -> Segment:
+        segment = Segment(view, self._scope, self._prefix, start, body, end)
+        self.segments.append(segment)
+        self._prefix = []
+        return segment
+
+
+def _is_fresh(segment: Segment) -> bool:
+    """Whether the file's first view does not already show the same."""
+    view = segment.view
+    return not view.turn or any(
+        a.start < segment.end and segment.start < a.end for a in view.chosen
+    )
+
+
+def _next_delimiter(text: str, start: int, limit: int) -> int:
+    """The next brace or semicolon outside parentheses."""
+    depth = 0
+    while match := _DELIMITER.search(text, start, limit):
+        stop = match.start()
+        depth += text.count("(", start, stop) - text.count(")", start, stop)
+        if depth <= 0:
+            return stop
+        start = stop + 1
+    return limit
+
+
+def _block_end(text: str, start: int, limit: int) -> int | None:
+    depth = 0
+    while start >= 0 and (close := text.find("}", start, limit)) >= 0:
+        depth += text.count("{", start, close) - 1
+        start = close + 1
+        if depth <= 0:
+            return start
+    return None
+
+
+def _kind_of_scope(head: str) -> Literal["namespace", "linkage", "class"] | None:
+    if "namespace" in head and _NAMESPACE.search(head):
+        return "namespace"
+    if "extern" in head and _LINKAGE.search(head):
+        return "linkage"
+    if "struct" not in head and "class" not in head and "union" not in head:
+        return None
+    for pattern, stand_in in ((_PARENTHESES, "@"), (_ANGLES, " ")):
+        for _ in range(NESTING):
+            head, count = pattern.subn(stand_in, head)
+            if not count:
+                break
+    match = _CLASS.search(" ".join(head.split()))
+    # In `struct S f() : x`, `struct` only starts a type.
+    return "class" if match and not match[0].rstrip(": ").endswith("@") else None

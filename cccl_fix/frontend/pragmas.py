@@ -1,0 +1,62 @@
+"""Finds a file's pragmas, whether directives, `_Pragma` or macros that expand to one."""
+
+import re
+
+from cccl_fix.frontend.outline import find_word
+from cccl_fix.source.files import SourceFile
+from cccl_fix.source.limits import LimitError
+from cccl_fix.source.project import Project
+from cccl_fix.source.targets import HOST
+from cccl_fix.source.tokens import closing, tokenize
+
+_LONGEST_MACRO_CALL = 400
+
+
+class Pragmas:
+    """The pragmas whose text matches a pattern."""
+
+    def __init__(self, project: Project, pattern: str) -> None:
+        self._project = project
+        self._pattern = re.compile(pattern)
+        self._bytes_pattern = re.compile(pattern.encode())
+        carriers = {
+            macro.name
+            for macro in project.macros.macros
+            if self._bytes_pattern.search(macro.file.data, macro.body_start, macro.directive.end)
+        }
+        self._carriers = carriers | project.macros.leading_to(carriers)
+        self._found: dict[SourceFile, list[tuple[int, str]]] = {}
+
+    def of(self, file: SourceFile) -> list[tuple[int, str]]:
+        """Offsets and texts, in order, of those that nvcc's host pass may see."""
+        if file not in self._found:
+            preprocessor = self._project.preprocessor
+            self._found[file] = sorted(
+                (offset, text)
+                for offset, text in self._candidates(file)
+                if self._pattern.search(text)
+                and preprocessor.presence_at(file, offset).maybe & HOST
+            )
+        return self._found[file]
+
+    def _candidates(self, file: SourceFile) -> list[tuple[int, str]]:
+        words = {name for name in self._carriers if file.mentions(name)}
+        found = []
+        if self._bytes_pattern.search(file.data):
+            found += [(d.start, file.text_of(d)) for d in file.directives if d.kind == "pragma"]
+            leading = {"_Pragma", *self._project.macros.leading_to(["_Pragma"])}
+            words.update(filter(file.mentions, leading))
+        for word in words:
+            for end in find_word(file.code, word, 0, len(file.code)):
+                if not any(d.start < end <= d.end for d in file.directives):
+                    found += [(end, text) for text in self._expand(file, end - len(word))]
+        return found
+
+    def _expand(self, file: SourceFile, start: int) -> list[str]:
+        tokens = tokenize(file, file.code, start, start + _LONGEST_MACRO_CALL)
+        last = closing(tokens, 1) if tokens[1:] and tokens[1].text == "(" else 0
+        try:
+            expanded = self._project.preprocessor.expand(tokens[: last + 1], file, HOST)
+        except LimitError:
+            return []
+        return [token.text[1:-1] for token in expanded if token.text[0] == '"']

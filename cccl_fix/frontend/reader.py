@@ -1,0 +1,190 @@
+"""The written code of a whole project, parsed on demand."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+
+from cccl_fix.frontend.code import Body
+from cccl_fix.frontend.declarations import HeadReader
+from cccl_fix.frontend.facts import Declaration
+from cccl_fix.frontend.outline import Outline, Scope, Segment
+from cccl_fix.frontend.specifiers import SpecifierMacros
+from cccl_fix.source.files import SourceFile
+from cccl_fix.source.limits import LimitError
+from cccl_fix.source.project import Project
+from cccl_fix.source.targets import ANY_HOST
+from cccl_fix.source.tokens import Token, closing, is_name, split_at_commas
+
+_HARMLESS = frozenset({"static_assert", "concept", "enum"})
+
+
+class Reader:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._preprocessor = project.preprocessor
+        self.specifier_macros = SpecifierMacros(project.preprocessor)
+        self.problems: set[tuple[SourceFile, int, str]] = set()
+        """Code that was wanted and could not be read: its file, offset and the reason."""
+        self._outlines: dict[SourceFile, Outline] = {}
+        self._declarations: dict[Segment, list[Declaration]] = {}
+        self._bodies: dict[tuple[Declaration, int], Body] = {}
+        self._named: dict[str, list[Declaration]] = {}
+        self._mentioning: dict[str, list[Segment]] = {}
+
+    def named(self, name: str) -> list[Declaration]:
+        """Every declaration of this unqualified name."""
+        if name not in self._named:
+            word = name if is_name(name) else "operator"
+            self._named[name] = [
+                declaration
+                for segment in self._segments(word, in_head=True)
+                for declaration in self.declarations(segment)
+                if declaration.name == name
+            ]
+        return self._named[name]
+
+    def mentioning(self, word: str, *, in_head: bool = False) -> list[Declaration]:
+        """The declarations that have the word, written or through a macro."""
+        return [
+            d for s in self.segments_mentioning(word, in_head=in_head) for d in self.declarations(s)
+        ]
+
+    def segments_mentioning(self, word: str, *, in_head: bool = False) -> list[Segment]:
+        if in_head:
+            return self._segments(word, in_head=True)
+        if word not in self._mentioning:
+            self._mentioning[word] = self._segments(word, in_head=False)
+        return self._mentioning[word]
+
+    def members(self, owner: Declaration, name: str = "") -> list[Declaration]:
+        """What a class declares: all of it, or what has this name."""
+        scope = owner.segment.opens
+        segments = self._guarded(owner.file, lambda o: o.members(scope) if scope else [])
+        word = name if is_name(name) else "operator" if name else ""
+        return [
+            declaration
+            for segment in segments
+            if segment.prefix or segment.view.text.find(word, segment.start, segment.body) >= 0
+            for declaration in self.declarations(segment)
+            if name in ("", declaration.name)
+        ]
+
+    def top_level(self, file: SourceFile) -> list[Segment]:
+        return self._guarded(file, lambda outline: outline.top_level)
+
+    def segments_in(self, file: SourceFile, word: str, *, in_head: bool = False) -> list[Segment]:
+        return self._guarded(file, lambda outline: outline.segments_with(word, in_head=in_head))
+
+    def declarations(self, segment: Segment) -> list[Declaration]:
+        if segment not in self._declarations:
+            try:
+                parent = self._declaration_of(segment.scope)
+                reader = HeadReader(segment, parent, self._preprocessor, self.specifier_macros)
+                self._declarations[segment] = reader.read()
+            except LimitError as error:
+                self._declarations[segment] = []
+                self.problems.add((segment.view.file, segment.head_tokens()[0].start, str(error)))
+        return self._declarations[segment]
+
+    def body(self, declaration: Declaration, targets: int = ANY_HOST) -> Body:
+        """A function's body or a variable's initializer, as these targets see it."""
+        key = (declaration, targets)
+        if key not in self._bodies:
+            from cccl_fix.frontend.bodies import read_body
+
+            try:
+                tokens = self.body_tokens(declaration, targets)
+                self._bodies[key] = read_body(tokens, declaration.parameters)
+            except LimitError as error:
+                self._bodies[key] = Body()
+                self.problems.add((declaration.file, declaration.token.start, str(error)))
+        return self._bodies[key]
+
+    def body_tokens(self, declaration: Declaration, targets: int = ANY_HOST) -> list[Token]:
+        file, segment = declaration.file, declaration.segment
+        tokens = segment.body_tokens() if declaration.is_definition else []
+        tokens = self._present(file, tokens, targets)
+        tokens = self._preprocessor.expand(tokens, file, targets & -targets)
+        at = declaration.token
+        if declaration.is_closure:
+            return tokens
+        if declaration.kind == "variable":
+            return _as_function(declaration.initializer + tokens, at)
+        initializers = [
+            t for part in _member_initializers(declaration.initializer, at) for t in part
+        ]
+        return [_made("{", at), *initializers, *tokens, _made("}", at)]
+
+    def note_unreadable(self, segment: Segment, word: str) -> None:
+        """Notes a segment that gave no declaration, if it uses the word as code would."""
+        tokens = segment.head_tokens() + segment.body_tokens()
+        texts = [token.text for token in tokens]
+        if word in texts and ("{" in texts or word == "__global__") and "(" in texts:
+            if _HARMLESS.isdisjoint(texts[: texts.index(word)]):
+                reason = f"cannot parse the declaration around `{word}`"
+                self.problems.add((segment.view.file, tokens[texts.index(word)].start, reason))
+
+    def _present(self, file: SourceFile, tokens: list[Token], targets: int) -> list[Token]:
+        for arm in file.arms if tokens else ():
+            is_inside = tokens[0].start < arm.start < tokens[-1].start
+            if is_inside and not self._preprocessor.presence(file, arm).maybe & targets:
+                tokens = [token for token in tokens if not arm.start <= token.start < arm.end]
+        return tokens
+
+    def _declaration_of(self, scope: Scope) -> Declaration | None:
+        found = self.declarations(scope.head) if scope.head else []
+        if found or not scope.parent:
+            return found[0] if found else None
+        return self._declaration_of(scope.parent)
+
+    def _segments(self, word: str, *, in_head: bool) -> list[Segment]:
+        project = self._project
+        macros = project.macros.leading_to([word])
+        words = {word, *macros}
+        files = project.files_with(words)
+        found: dict[Segment, None] = {}
+        for file in files:
+            # A macro that generates declarations is expanded in the outline, down to the word.
+            present = [w for w in sorted(macros) if file.mentions(w)]
+            for candidate in (word, *present):
+                found.update(dict.fromkeys(self.segments_in(file, candidate, in_head=in_head)))
+        return list(found)
+
+    def _guarded(
+        self, file: SourceFile, query: Callable[[Outline], Iterable[Segment]]
+    ) -> list[Segment]:
+        if file not in self._outlines:
+            self._outlines[file] = Outline(
+                file, self._preprocessor, self.specifier_macros, self._structural_macros
+            )
+        try:
+            return list(query(self._outlines[file]))
+        except LimitError as error:
+            self.problems.add((file, 0, str(error)))
+            self._outlines[file].top_level = []
+            return []
+
+    @cached_property
+    def _structural_macros(self) -> set[bytes]:
+        return {name.encode("latin-1") for name in self._project.macros.leading_to("{};")}
+
+
+def _made(text: str, near: Token) -> Token:
+    return Token(text, near.start, near.end)
+
+
+def _as_function(initializer: list[Token], name: Token) -> list[Token]:
+    """An initializer is read as `{ return VALUE; }`."""
+    texts = [token.text for token in initializer]
+    start = texts.index("=") + 1 if "=" in texts else texts.index("{") if "{" in texts else 0
+    made = [_made(text, name) for text in ("{", "return", ";", "}")]
+    return [*made[:2], *initializer[start:], *made[2:]]
+
+
+def _member_initializers(tokens: list[Token], name: Token) -> Iterator[list[Token]]:
+    """A constructor's `a(b)` is read as `this->a = {b};`."""
+    for part in split_at_commas(tokens[1:]):
+        opening = next((i for i, t in enumerate(part) if t.text in ("(", "{")), None)
+        if opening:
+            made = [_made(text, name) for text in ("this", "->", "=", "{", "}", ";")]
+            values = part[opening + 1 : closing(part, opening)]
+            yield [*made[:2], *part[:opening], *made[2:4], *values, *made[4:]]

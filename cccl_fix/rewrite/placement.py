@@ -1,0 +1,119 @@
+"""Where a specifier, and the pragmas around a declaration, have to go."""
+
+from cccl_fix.frontend.facts import Declaration
+from cccl_fix.frontend.specifiers import Specifier, Trait
+from cccl_fix.rewrite.builder import FixBuilder
+from cccl_fix.rewrite.edits import (
+    NoFixError,
+    Span,
+    above_comments,
+    ends_line,
+    indentation,
+    line_after,
+    span_of,
+    starts_line,
+)
+from cccl_fix.source.files import Arm, SourceFile
+from cccl_fix.source.tokens import Macro, Token
+
+_LANGUAGE_KEYWORDS = frozenset({"static", "inline", "constexpr", "const", "virtual", "explicit"})
+_LANGUAGE_KEYWORDS |= {"__forceinline__", "friend"}
+_PUSH_RANK, _POP_RANK = -10, -20
+
+
+def specifier_place(declaration: Declaration) -> tuple[SourceFile, int]:
+    """After standard attributes, which have to come first, and before any `*` of the type."""
+    tokens, file = declaration.tokens, declaration.file
+    index = _anchor(declaration)
+    anchor = tokens[index]
+    if generator := declaration.generator:
+        return generator.file, _offset_in(generator, tokens, index)
+    if anchor.macro is None:
+        return file, anchor.start
+    # A macro that writes the type too is left alone.
+    same_use = [token.text for token in tokens if token.start == anchor.start]
+    if not {"template", "[", "extern", "alignas"}.intersection(same_use):
+        return file, anchor.start
+    following = next(token for token in tokens[index:] if token.start >= anchor.end)
+    if {"*", "&", "&&"}.intersection(same_use) or following.macro:
+        raise NoFixError(f"`{anchor.macro.name}` leaves no place for a specifier")
+    return file, following.start
+
+
+def _anchor(declaration: Declaration) -> int:
+    tokens, file = declaration.tokens, declaration.file
+    by_first = {specifier.first: specifier for specifier in declaration.specifiers}
+    here = file.conditions_at(declaration.token.start)
+    index = declaration.specifiers_start
+    while specifier := by_first.get(tokens[index]):
+        is_keyword = specifier.first.text in _LANGUAGE_KEYWORDS
+        if is_keyword and file.conditions_at(specifier.first.start) <= here:
+            break
+        index = tokens.index(specifier.last, index) + 1
+    return index
+
+
+def _offset_in(macro: Macro, tokens: list[Token], index: int) -> int:
+    if tokens[index].macro is macro:
+        return tokens[index].offset_in_macro
+    before = tokens[index - 1] if index else None
+    if before and before.macro is not macro and before.start == tokens[index].start:
+        raise NoFixError(f"`{macro.name}` builds it from other macros")
+    offset = before.offset_in_macro if before and before.macro is macro else -1
+    return next(token.start for token in macro.body if token.start > offset)
+
+
+def written_specifier(declaration: Declaration, trait: Trait) -> Specifier | None:
+    """The keyword or macro that gives the declaration this trait."""
+    return next((s for s in declaration.specifiers if s.traits.maybe(trait)), None)
+
+
+def lone_specifier(declaration: Declaration, trait: Trait) -> Span | None:
+    """Where the trait is spelled, if that spelling says nothing else and can be replaced."""
+    specifier = written_specifier(declaration, trait)
+    if specifier is None or set(specifier.traits.masks) != {trait}:
+        return None
+    if specifier.first.macro not in (None, declaration.generator):
+        return None
+    return span_of(declaration.file, specifier.first, specifier.last)
+
+
+def silence_around(builder: FixBuilder, declaration: Declaration) -> None:
+    """Turns off the warnings that a visibility attribute draws, for this declaration alone."""
+    file, segment = declaration.file, declaration.segment
+    first = declaration.tokens[0]
+    last = segment.view.tokens(segment.start, segment.end)[-1]
+    generator = declaration.generator
+    if generator and last.macro is generator:
+        file, in_macro = generator.file, True
+        start = first.offset_in_macro if first.macro is generator else generator.body[0].start
+        end = last.offset_in_macro + 1
+    else:
+        start, end, in_macro = first.start, last.end, False
+    if builder.spelling.is_silenced(file, start, is_kernel=declaration.may(Trait.KERNEL)):
+        return
+    push, pop = (builder.generated(suffix, file, start) for suffix in ("PUSH", "POP"))
+    indent = indentation(file, start)
+    if not in_macro:
+        start, end = _under_same_conditions(file, start, end)
+    if not in_macro and starts_line(file, start):
+        builder.insert(file, above_comments(file, start), f"{indent}{push}\n", _PUSH_RANK)
+    else:
+        builder.insert(file, start, f"{push} ", _PUSH_RANK)
+    if not in_macro and ends_line(file, end):
+        builder.edits.append(line_after(file, end, indent + pop, _POP_RANK))
+    else:
+        builder.insert(file, end, f" {pop}", _POP_RANK)
+
+
+def _under_same_conditions(file: SourceFile, start: int, end: int) -> tuple[int, int]:
+    """Widens a range over the #if groups that hold only one of its ends."""
+
+    def arms(offset: int) -> set[Arm]:
+        arm = file.arm_at(offset)
+        return set(arm.lineage()) if arm else set()
+
+    at_start, at_end = arms(start), arms(end - 1)
+    start = min([start, *(arm.group[0].directive_start for arm in at_start - at_end)])
+    closers = [arm.group[-1].end for arm in at_end - at_start]
+    return start, max([end, *(d.end for d in file.directives if d.start in closers)])

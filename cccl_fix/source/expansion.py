@@ -1,0 +1,160 @@
+"""Macro expansion on tokens. The caller chooses among a macro's definitions."""
+
+from collections.abc import Callable, Container
+
+from cccl_fix.source.limits import EXPANDED_TOKENS, NESTING, LimitError
+from cccl_fix.source.tokens import Macro, Token, closing
+
+Chooser = Callable[[Token], Macro | None]
+
+_END_OF_EXPANSION = Token("", 0, 0)
+_LONG_BLOCK = 40
+
+
+class Expander:
+    """Expands one declaration or condition, within one budget."""
+
+    def __init__(self, names: Container[str], choose: Chooser) -> None:
+        self._names = names
+        self._choose = choose
+        self._active: list[str] = []
+        self._budget = EXPANDED_TOKENS
+
+    def expand(self, tokens: list[Token], depth: int = 0) -> list[Token]:
+        names, active = self._names, self._active
+        if not any([token.text in names for token in tokens]):  # noqa: C419 (a list is faster)
+            return tokens
+        if depth > NESTING:
+            raise LimitError(f"macro arguments nest more than {NESTING} deep")
+        output: list[Token] = []
+        stack = tokens[::-1]
+        while stack:
+            token = stack.pop()
+            if token is _END_OF_EXPANSION:
+                active.pop()
+            elif (
+                token.text not in names
+                or token.text in active
+                or _follows_defined(output)
+                or not (macro := self._choose(token))
+                or not self._replace(token, macro, stack, depth)
+            ):
+                output.append(token)
+        return output
+
+    def _replace(self, use: Token, macro: Macro, stack: list[Token], depth: int) -> bool:
+        arguments: dict[str, list[Token]] = {}
+        start, end = use.start, use.end
+        if macro.parameters is not None:
+            call = self._take_arguments(macro, stack)
+            if call is None:
+                return False
+            arguments, end = call[0], max(end, call[1])
+        result = self._substitute(macro, arguments, start, end, depth)
+        self._budget -= len(result) + 1
+        if self._budget < 0:
+            raise LimitError(f"macros expand to more than {EXPANDED_TOKENS:,} tokens")
+        self._active.append(macro.name)
+        stack.append(_END_OF_EXPANSION)
+        stack += result[::-1]
+        return True
+
+    def _take_arguments(
+        self, macro: Macro, stack: list[Token]
+    ) -> tuple[dict[str, list[Token]], int] | None:
+        """Takes a call's arguments off the stack, and gives them with the offset of its end."""
+        parameters = macro.parameters or ()
+        most = len(parameters) if macro.is_variadic else len(stack)
+        values: list[list[Token]] = [[]]
+        depth = ended = 0
+        for index in range(len(stack) - 1, -1, -1):
+            token = stack[index]
+            text = token.text
+            if token is _END_OF_EXPANSION:
+                ended += 1
+            elif not depth:
+                if text != "(":
+                    return None
+                depth = 1
+            elif depth == 1 and text == ")":
+                del stack[index:]
+                del self._active[len(self._active) - ended :]
+                values += [[]] * (len(parameters) - len(values))
+                return dict(zip(parameters, values, strict=False)), token.end
+            elif depth == 1 and text == "," and len(values) < most:
+                values.append([])
+            else:
+                depth += (text == "(") - (text == ")")
+                values[-1].append(token)
+        return None
+
+    def _substitute(
+        self, macro: Macro, arguments: dict[str, list[Token]], start: int, end: int, depth: int
+    ) -> list[Token]:
+        body = macro.body
+        result: list[Token] = []
+        expanded: dict[str, list[Token]] = {}
+        pasting = quoting = False
+        left_is_empty = True
+        for index, written in enumerate(body):
+            text = written.text
+            if text == "##":
+                pasting = True
+                continue
+            if text == "#" and arguments:
+                quoting = True
+                continue
+            if text not in arguments:
+                piece = [Token(text, start, end, macro, written.start)]
+            elif quoting:
+                piece = [Token(_quote(arguments[text]), start, end, macro, written.start)]
+            elif pasting or (index + 1 < len(body) and body[index + 1].text == "##"):
+                piece = arguments[text]
+            elif text in expanded:
+                piece = _abridged(expanded[text], start, end, macro, written.start)
+            else:
+                piece = self.expand(arguments[text], depth + 1)
+                if index < 2 or body[index - 2].text not in ("decltype", "sizeof"):
+                    expanded[text] = piece
+            if pasting and not left_is_empty and result[-1].text == ",":
+                result += piece
+                if not piece:
+                    result.pop()
+            elif pasting and not left_is_empty and piece:
+                pasted = Token(result[-1].text + piece[0].text, start, end, macro, written.start)
+                result[-1:] = [pasted, *piece[1:]]
+                self._budget -= len(pasted.text) // 64
+            else:
+                result += piece
+            left_is_empty = not result or (not piece and (left_is_empty or not pasting))
+            pasting = quoting = False
+        return _resolve_va_opt(result, arguments) if macro.is_variadic else result
+
+
+def _follows_defined(output: list[Token]) -> bool:
+    return bool(output) and (
+        output[-1].text == "defined"
+        or (output[-1].text == "(" and len(output) > 1 and output[-2].text == "defined")
+    )
+
+
+def _quote(tokens: list[Token]) -> str:
+    words = " ".join([token.text for token in tokens[:_LONG_BLOCK]])
+    return '"' + words.replace("\\", "").replace('"', "'") + '"'
+
+
+def _abridged(tokens: list[Token], start: int, end: int, macro: Macro, offset: int) -> list[Token]:
+    """Dispatch macros repeat a block once per type. One copy shows all that the block does."""
+    if len(tokens) < _LONG_BLOCK or tokens[0].text not in "[{" or tokens[-1].text != "}":
+        return tokens
+    stand_in = "[]{}" if tokens[0].text == "[" else "{}"
+    return [Token(text, start, end, macro, offset) for text in stand_in]
+
+
+def _resolve_va_opt(tokens: list[Token], arguments: dict[str, list[Token]]) -> list[Token]:
+    if not any([token.text == "__VA_OPT__" for token in tokens]):  # noqa: C419
+        return tokens
+    at = next(i for i, token in enumerate(tokens) if token.text == "__VA_OPT__")
+    last = closing(tokens, at + 1)
+    kept = tokens[at + 2 : last] if arguments.get("__VA_ARGS__") else []
+    return _resolve_va_opt(tokens[:at] + kept + tokens[max(last, at) + 1 :], arguments)

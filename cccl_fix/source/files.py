@@ -1,0 +1,187 @@
+"""A source file, scanned: its code without comments, its words and its directives."""
+
+import re
+from bisect import bisect_right
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import PurePath
+
+from msgspec import Struct
+
+from cccl_fix.source.limits import NESTING, LimitError
+from cccl_fix.source.positions import line_number
+
+SOURCE_SUFFIXES = frozenset({".cu", ".c", ".cc", ".cpp", ".cxx", ".c++", ".hip"})
+HEADER_SUFFIXES = frozenset(
+    {".cuh", ".h", ".hh", ".hpp", ".hxx", ".h++", ".inl", ".ipp", ".tpp", ".tcc", ".inc", ".txx"}
+)
+
+# Every branch starts with a literal, which lets the engine skip ahead at C speed.
+_COMMENT_OR_LITERAL = re.compile(
+    rb"""/(?: /[^\n]*+(?:(?:(?<=\\)|(?<=\\\r))\n[^\n]*+)*+ | \*(?:[^*]++|\*(?!/))*+(?:\*/)? )
+       | "(?: (?<=R")([^\s()\\"]{0,16})\(.*?(?:\)\1"|\Z) | (?:[^"\\\n]++|\\\r?.)*+" )
+       | '(?:[^'\\\n]|\\.\w{0,8})'""",
+    re.VERBOSE | re.DOTALL,
+)
+_DIRECTIVE = re.compile(r"\n[ \t\f]*(#[ \t]*(\w*)([^\n]*))", re.ASCII)
+_WORD_BYTES = bytes(b if b > 127 or chr(b).isalnum() or b in b"_$" else 32 for b in range(256))
+_SLASH = ord("/")
+_NOT_DEFINED = re.compile(r"!\s*defined\s*\(?\s*(\w+)\s*\)?")
+
+
+class Arm(Struct, eq=False):
+    """One branch of an #if group. `start:end` is the code between its directives."""
+
+    parent: "Arm | None"
+    group: "list[Arm]"
+    condition: str
+    """Empty for #else."""
+    directive_start: int
+    start: int
+    end: int
+    guards: str = ""
+    """The macro that this arm both tests to be undefined and defines, as an include guard does."""
+
+    def lineage(self) -> "Iterator[Arm]":
+        arm: Arm | None = self
+        while arm:
+            yield arm
+            arm = arm.parent
+
+
+class Directive(Struct, gc=False):
+    kind: str
+    start: int
+    text_start: int
+    end: int
+    arm: Arm | None
+
+
+class SourceFile:
+    """`code` has one character per byte of `data`, with comments and literals' insides blanked."""
+
+    def __init__(self, path: str, data: bytes) -> None:
+        self.path = path
+        self.data = data
+        self.stored = data
+        """The bytes at `path`. They differ from `data` for a source inside a Python file."""
+        self.bit = 0
+        """This file in a set of files that is held as a bit mask."""
+        self.preceded_by: list[SourceFile] = []
+        """What the build puts before it, with no #include."""
+        self.has_include_in_string = False
+        blanked = _COMMENT_OR_LITERAL.sub(self._blank, data)
+        if data.startswith(BOM_UTF8):
+            blanked = b"   " + blanked[3:]
+        if b"\\" in blanked:
+            blanked = blanked.replace(b"\\\r\n", b"   ").replace(b"\\\n", b"  ")
+        self.words = set(blanked.translate(_WORD_BYTES).split())
+        if b"<< <" in blanked:  # As editors that do not know CUDA space a launch.
+            blanked = blanked.replace(b"<< <", b"<<< ")
+        if b"<<<" in blanked:
+            self.words.add(b"<<<")
+        self.code = blanked.decode("latin-1")
+        self.directives: list[Directive] = []
+        self.arms: list[Arm] = []
+        self._read_directives()
+
+    def __repr__(self) -> str:
+        return self.path
+
+    @cached_property
+    def suffix(self) -> str:
+        return PurePath(self.path).suffix.lower()
+
+    @property
+    def is_header(self) -> bool:
+        return self.suffix not in SOURCE_SUFFIXES and self.suffix != ".py"
+
+    def stored_offset(self, offset: int) -> int:
+        return offset
+
+    def line_of(self, offset: int) -> int:
+        return line_number(self.stored, self.stored_offset(offset))
+
+    def mentions(self, word: str) -> bool:
+        return word.encode("latin-1") in self.words
+
+    def text_of(self, directive: Directive) -> str:
+        return self.code[directive.text_start : directive.end].strip()
+
+    def written(self, start: int, end: int) -> str:
+        """The file's own text, one character per byte."""
+        return self.data[start:end].decode("latin-1")
+
+    def arm_at(self, offset: int) -> Arm | None:
+        index = bisect_right(self.arms, offset, key=lambda arm: arm.start) - 1
+        arm = self.arms[index] if index >= 0 else None
+        while arm and offset >= arm.end:
+            arm = arm.parent
+        return arm
+
+    def conditions_at(self, offset: int) -> frozenset[Arm]:
+        """The arms around an offset, less include guards."""
+        arm = self.arm_at(offset)
+        return frozenset(a for a in arm.lineage() if not a.guards) if arm else frozenset()
+
+    def comments(self) -> Iterator[tuple[int, int]]:
+        return (m.span() for m in _COMMENT_OR_LITERAL.finditer(self.data) if m[0][:1] == b"/")
+
+    def strings(self) -> Iterator[bytes]:
+        return (m[0] for m in _COMMENT_OR_LITERAL.finditer(self.data) if m[0][:1] == b'"')
+
+    def _blank(self, match: re.Match[bytes]) -> bytes:
+        text = match[0]
+        if text[0] == _SLASH:
+            return b" " * len(text)
+        self.has_include_in_string |= b"include" in text
+        return text[:1] + b" " * (len(text) - 2) + text[:1]
+
+    def _read_directives(self) -> None:
+        arm: Arm | None = None
+        depth = 0
+        for match in _DIRECTIVE.finditer("\n" + self.code):
+            kind = match[2]
+            start, end = match.start(1) - 1, match.end() - 1
+            if kind in ("if", "ifdef", "ifndef"):
+                depth += 1
+                if depth > NESTING:
+                    raise LimitError(f"#if groups nest more than {NESTING} deep")
+                arm = self._open(arm, [], _condition(kind, match[3]), start, end)
+            elif arm and kind in ("elif", "elifdef", "elifndef", "else"):
+                arm.end = start
+                arm = self._open(arm.parent, arm.group, _condition(kind, match[3]), start, end)
+            elif arm and kind == "endif":
+                depth -= 1
+                arm.end = start
+                arm = arm.parent
+            elif arm and kind == "define" and arm.condition[:1] == "!":
+                tested = _NOT_DEFINED.fullmatch(arm.condition)
+                if tested and re.match(rf"\s*{tested[1]}\b", match[3]):
+                    arm.guards = tested[1]
+            self.directives.append(Directive(kind, start, match.start(3) - 1, end, arm))
+
+    def _open(
+        self, parent: Arm | None, group: list[Arm], condition: str, start: int, end: int
+    ) -> Arm:
+        arm = Arm(parent, group, condition, start, end, len(self.code))
+        group.append(arm)
+        self.arms.append(arm)
+        return arm
+
+
+def exclusive(first: Arm | None, second: Arm | None) -> bool:
+    """Whether no compilation can take both arms."""
+    if not first or not second:
+        return False
+    taken = {id(arm.group): arm for arm in first.lineage()}
+    return any(taken.get(id(arm.group), arm) is not arm for arm in second.lineage())
+
+
+def _condition(kind: str, text: str) -> str:
+    if kind.endswith("ndef"):
+        return f"!defined({text.strip()})"
+    if kind.endswith("def"):
+        return f"defined({text.strip()})"
+    return "" if kind == "else" else text.strip() or "0"

@@ -1,0 +1,149 @@
+"""All the code that a run reads, scanned and linked by includes and macros."""
+
+import os
+import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from pathlib import Path
+
+from cccl_fix.findings import Unanalyzed
+from cccl_fix.source.discovery import Listing, glob_matcher
+from cccl_fix.source.disk import Disk
+from cccl_fix.source.files import SourceFile
+from cccl_fix.source.includes import IncludeGraph
+from cccl_fix.source.limits import FILE_BYTES, LimitError
+from cccl_fix.source.macros import MacroTable
+from cccl_fix.source.positions import line_number
+from cccl_fix.source.preprocessor import Preprocessor
+from cccl_fix.source.roles import Roles
+from cccl_fix.source.settings import Settings
+
+_CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
+
+
+class Project:
+    def __init__(
+        self,
+        settings: Settings,
+        disk: Disk,
+        listing: Listing,
+        embedded_in: Callable[[str, bytes], Iterable[SourceFile]],
+    ) -> None:
+        """`embedded_in` gives the CUDA sources inside a Python file."""
+        self.settings = settings
+        self.config = settings.config
+        self.root = settings.layout.root
+        self.disk = disk
+        self.roles = Roles(settings.layout, listing.files, listing.submodules)
+        self._listed_paths = listing.files
+        self.unreadable: list[Unanalyzed] = []
+        self._by_path: dict[str, SourceFile | None] = {}
+        files: list[SourceFile] = []
+        for path, data in listing.files.items():
+            if path.endswith(".py"):
+                files += self._embedded(path, data, embedded_in)
+            elif file := self._scan(path, data):
+                files.append(file)
+        self.listed = frozenset(files)
+        outer = [str(folder) for folder in Path(self.root).parents[:4]]
+        outer = [] if settings.layout.is_anchored else outer
+        self.includes = IncludeGraph(files, self.config.include_dirs, outer, self.load)
+        self.files = self.includes.files
+        self.command_line = command_line = SourceFile(
+            "<command line>", _as_directives(self.config.defines)
+        )
+        fallbacks = SourceFile("<nv/target>", _read_beside("fallback_macros.h"))
+        self.macros = MacroTable([*self.files, command_line, fallbacks])
+        self.preprocessor = Preprocessor(self.macros, self.includes, command_line, fallbacks)
+
+    def load(self, path: str) -> SourceFile | None:
+        if path not in self._by_path:
+            data = self.disk.read(path)
+            real = path if data is None else os.path.realpath(path)
+            if real != path:
+                self._by_path[path] = self.load(real)
+            else:
+                self._by_path[path] = None if data is None else self._scan(path, data)
+        return self._by_path[path]
+
+    def files_with(self, words: Iterable[str]) -> list[SourceFile]:
+        """The files whose code, comments and strings aside, has one of these words."""
+        wanted = {word.encode("latin-1") for word in words}
+        return [file for file in self.files if not wanted.isdisjoint(file.words)]
+
+    def is_checked(self, path: str) -> bool:
+        """Whether the user asked about this file. Only such files are reported or rewritten."""
+        is_wanted = path in self._listed_paths and self.roles.is_named(path)
+        return is_wanted and not any(excludes(path) for excludes in self._exclusions)
+
+    def is_own(self, path: str) -> bool:
+        return self.is_checked(path) and not self.roles.is_vendored(path)
+
+    @cached_property
+    def own_files(self) -> list[SourceFile]:
+        return [file for file in self.files if self.is_own(file.path)]
+
+    def missing_dependencies(self) -> tuple[str, ...]:
+        """The top folders, or the names, of the headers that are included and were not found."""
+        missing = {
+            include.name.split("/")[0] if include.name[0] != "." else include.name
+            for file in self.own_files
+            for include in self.includes.of[file]
+            if not include.target
+            and not include.is_system
+            and self.preprocessor.presence(file, include.directive.arm).usually
+        }
+        return tuple(sorted(missing))
+
+    @cached_property
+    def _exclusions(self) -> list[Callable[[str], bool]]:
+        settings = self.settings
+        return [
+            glob_matcher(self.config.exclude, self.root),
+            glob_matcher(settings.excluded_here, self.root, settings.working_folder),
+        ]
+
+    def _embedded(
+        self, path: str, data: bytes, embedded_in: Callable[[str, bytes], Iterable[SourceFile]]
+    ) -> list[SourceFile]:
+        try:
+            _refuse_unreadable(data)
+            return list(embedded_in(path, data))
+        except LimitError as error:
+            self.unreadable.append(Unanalyzed(path, 1, str(error)))
+            return []
+
+    def _scan(self, path: str, data: bytes) -> SourceFile | None:
+        self._by_path[path] = None
+        try:
+            _refuse_unreadable(data)
+            file = SourceFile(path, data)
+        except LimitError as error:
+            self.unreadable.append(Unanalyzed(path, 1, str(error)))
+            return None
+        if "<<<<<<< " in file.code and (marker := _CONFLICT.search(file.code)):
+            line = line_number(data, marker.start())
+            self.unreadable.append(Unanalyzed(path, line, "it has merge conflict markers"))
+            return None
+        self._by_path[path] = file
+        return file
+
+
+def _refuse_unreadable(data: bytes) -> None:
+    if len(data) > FILE_BYTES:
+        raise LimitError(f"it is larger than {FILE_BYTES >> 20} MiB")
+    if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) or data[1:8:2] == b"\0\0\0\0" != data[:8:2]:
+        raise LimitError("it is saved as UTF-16, which nvcc does not read; save it as UTF-8")
+    if b"\0" in data[:4096]:
+        raise LimitError("it is a binary file")
+
+
+def _as_directives(defines: Iterable[str]) -> bytes:
+    pairs = (define.partition("=") for define in defines)
+    lines = (f"#define {name} {value if equals else 1}\n" for name, equals, value in pairs)
+    return os.fsencode("".join(lines))
+
+
+def _read_beside(name: str) -> bytes:
+    return Path(__file__).with_name(name).read_bytes()

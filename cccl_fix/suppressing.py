@@ -1,0 +1,78 @@
+"""Applies suppression comments, and reports those that do nothing."""
+
+from collections.abc import Collection, Iterator
+
+from cccl_fix.config import unknown_name
+from cccl_fix.findings import UNANALYZED, UNUSED_SUPPRESSION, Finding
+from cccl_fix.rewrite.builder import Remedy
+from cccl_fix.rewrite.edits import Span
+from cccl_fix.rule import draft
+from cccl_fix.rules import all_rules
+from cccl_fix.source.files import SourceFile
+from cccl_fix.source.project import Project
+from cccl_fix.source.suppressions import Suppression, read_suppressions
+from msgspec.structs import replace
+
+
+class Suppressor:
+    def __init__(self, project: Project, selected: Collection[str]) -> None:
+        self._selected = selected
+        self._comments: dict[str, list[tuple[SourceFile, Suppression]]] = {}
+        self._used: set[tuple[str, int, str]] = set()
+        for file in project.own_files:
+            if b"cccl-fix" in file.data:
+                spans = [(file.stored_offset(a), file.stored_offset(b)) for a, b in file.comments()]
+                found = read_suppressions(file.stored, spans)
+                self._comments.setdefault(file.path, []).extend((file, each) for each in found)
+
+    def covers(self, rule: str, path: str, line: int) -> bool:
+        covering = [
+            comment
+            for _, comment in self._comments.get(path, ())
+            if comment.first_line <= line <= comment.last_line
+            and rule in (comment.rules or (rule,))
+        ]
+        self._used.update((path, c.start, rule if c.rules else "") for c in covering)
+        return bool(covering)
+
+    def unused(self) -> Iterator[Finding]:
+        if UNUSED_SUPPRESSION not in self._selected:
+            return
+        for path, comments in self._comments.items():
+            for file, comment in {c.start: (file, c) for file, c in reversed(comments)}.values():
+                parts = [c for _, c in comments if c.start == comment.start]
+                message = next(filter(None, (self._fault(path, part) for part in parts)), "")
+                finding = _finding(file, comment, message)
+                if message and not self._is_excused(path, finding.line):
+                    yield finding
+
+    def _is_excused(self, path: str, line: int) -> bool:
+        """A comment that names no rule would otherwise excuse itself."""
+        return any(
+            UNUSED_SUPPRESSION in comment.rules
+            and comment.first_line - 1 <= line <= comment.last_line
+            for _, comment in self._comments[path]
+        )
+
+    def _fault(self, path: str, comment: Suppression) -> str:
+        rules = all_rules()
+        known = [*rules, UNANALYZED, UNUSED_SUPPRESSION]
+        if comment.problem:
+            return comment.problem
+        for rule in comment.rules:
+            if rule not in known:
+                return str(unknown_name("rule", rule, known))
+            if rule in self._selected and (path, comment.start, rule) not in self._used:
+                return f"there is no `{rule}` finding here to suppress"
+        # It may be meant for a rule that this run leaves out.
+        has_all = all(name in self._selected for name, rule in rules.items() if rule.on_by_default)
+        is_idle = not comment.rules and has_all and (path, comment.start, "") not in self._used
+        return "there is no finding here to suppress" if is_idle else ""
+
+
+def _finding(file: SourceFile, comment: Suppression, message: str) -> Finding:
+    stored = file if file.stored is file.data else SourceFile(file.path, file.stored)
+    span = Span(stored, comment.start, comment.end)
+    remedy = Remedy(None, "remove or correct the comment")
+    found = draft(span, "cccl-fix", "", remedy, overload=", ".join(comment.rules)).finding
+    return replace(found, rule=UNUSED_SUPPRESSION, message=message)

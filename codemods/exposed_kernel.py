@@ -1,0 +1,61 @@
+from collections.abc import Iterator
+from functools import partial
+
+from cccl_fix.analysis.entities import Entity
+from cccl_fix.analysis.exposure import exposures
+from cccl_fix.analysis.linkage import has_vague_linkage
+from cccl_fix.analysis.model import Model
+from cccl_fix.frontend.specifiers import Trait
+from cccl_fix.rewrite.builder import remedy
+from cccl_fix.rewrite.hiding import hide, make_internal
+from cccl_fix.rule import Draft, Rule, exposure_draft
+
+
+def check(model: Model) -> Iterator[Draft]:
+    for found in model.shared(exposures):
+        if found.kind == "kernel":
+            message = (
+                f"kernel `{found.symbol}` is exported, and another library's copy can replace it"
+            )
+            write = make_internal if _needs_static(found.entity) else hide
+            yield exposure_draft(
+                found, message, remedy(model, partial(write, exposure=found), found.hazards)
+            )
+
+
+def _needs_static(kernel: Entity) -> bool:
+    # Each source gets its own copy of a template, and the linker merges them.
+    if has_vague_linkage(kernel):
+        return False
+    # `static` contradicts `extern`, and would take away the name that others look up.
+    if kernel.may(Trait.EXTERN) or kernel.may(Trait.EXTERN_C) or kernel.may(Trait.FRIEND):
+        return False
+    return any(definition.file.is_header for definition in kernel.definitions)
+
+
+RULE = Rule(
+    name="exposed-kernel",
+    summary="A `__global__` function that is neither hidden nor internal.",
+    symptom="A kernel launch returns `cudaSuccess` and the kernel never runs, or the launch gets "
+    "`cudaErrorInvalidDeviceFunction`, once a second shared library uses the same kernel. For a "
+    "kernel that is no template: `multiple definition` when two sources include its header.",
+    cause="Up to CUDA 12, nvcc exports the host stub of a kernel. The dynamic linker merges the "
+    "stubs of two libraries, so one library sets up the launch in its own runtime and the other's "
+    "stub finds nothing to launch. nvcc 13 hides kernels by itself, but a header has to work with "
+    "both.",
+    cure="The project's kernel macro if it has one that hides, and else hidden visibility. A "
+    "kernel that is no template and is defined in a header becomes `static`.",
+    unsafe_when="The fix is `static`; some file declares the kernel without seeing its body; it is "
+    '`extern "C"` or otherwise looked up by name; its address is part of a type; its launch cache '
+    "stays shared; or the fix adds an include to a file that NVRTC may compile. There is no fix if "
+    "it is exported explicitly.",
+    example="""\
+template <class T>
+__global__ void clear(T* items)
+{
+  items[threadIdx.x] = T{};
+}
+""",
+    check=check,
+    follows_kernels=True,
+)

@@ -1,0 +1,57 @@
+from collections.abc import Iterator
+from functools import partial
+
+from cccl_fix.analysis.exposure import exposures
+from cccl_fix.analysis.model import Model
+from cccl_fix.rewrite.builder import remedy
+from cccl_fix.rewrite.hiding import hide
+from cccl_fix.rule import Draft, Rule, exposure_draft
+
+
+def check(model: Model) -> Iterator[Draft]:
+    for found in model.shared(exposures):
+        if found.kind == "pointer":
+            fault = (
+                "another library's copy can replace it"
+                if found.unmarked
+                else "is not force-inlined"
+            )
+            message = f"`{found.symbol}` {found.detail}, and {fault}"
+            yield exposure_draft(
+                found, message, remedy(model, partial(hide, exposure=found), found.hazards)
+            )
+
+
+RULE = Rule(
+    name="exposed-kernel-pointer",
+    summary="An exported host function that hands a kernel pointer to the CUDA runtime, or that "
+    "hands out a kernel's address.",
+    symptom="A program with two CUDA shared libraries gets `cudaErrorInvalidDeviceFunction` or "
+    "`cudaErrorMissingConfiguration` (invalid device function, missing configuration), or a wrong "
+    "result. Each library works alone, and the failure may go away at `-O2`.",
+    cause="Each library that links the CUDA runtime statically, as nvcc does by default, has its "
+    "own table of kernels. The dynamic linker keeps one copy of an exported template or inline "
+    "function. When library B ends up in library A's copy, B's kernel is looked up in A's table. "
+    "The pointer may come as a parameter, in a field of one, or in a field of `this`, and may pass "
+    "through other functions on its way.",
+    cure="Hidden visibility on the function's first declaration, so that each library keeps its "
+    "own copy. A lambda or a local class is hidden through the function around it. With "
+    "`--force-inline` the function is force-inlined as well, also if it is hidden already, unless "
+    "it is recursive, virtual or not inline.",
+    unsafe_when="It has a static that is, or points to, mutable state; some file declares it "
+    "without seeing its body; its address is part of a type; it may be looked up by name; a macro "
+    "in its declaration is unknown; a function that hands out the kernel, or consumes it, stays "
+    "shared; or the fix adds an include to a file that NVRTC may compile. There is no fix if it is "
+    "exported explicitly, or declared `extern template` in a header.",
+    example="""\
+template <class Kernel>
+int blocks_per_sm(Kernel kernel)
+{
+  int blocks = 0;
+  cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, 128, 0);
+  return blocks;
+}
+""",
+    check=check,
+    follows_kernels=True,
+)
