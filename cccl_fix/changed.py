@@ -2,12 +2,15 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from cccl_fix.errors import CcclFixError
 from cccl_fix.findings import Finding
 from cccl_fix.git import git, is_blob, read_blobs, resolve_commit, top_level
+
+T = TypeVar("T")
 
 _FILE_MODES = ("100644", "100755")
 _SUBMODULE_MODE = "160000"
@@ -43,20 +46,25 @@ def files_at(revision: str, root: str, wanted: Callable[[str], bool]) -> dict[st
 
 def only_new(findings: Sequence[Finding], old: Sequence[Finding]) -> tuple[Finding, ...]:
     """The findings that are left when each old one has excused one of the same identity."""
-    for key in _MATCH_KEYS:
-        findings, old = _surplus(findings, old, key), _surplus(old, findings, key)
-    return tuple(findings)
+    return tuple(unmatched(findings, old, _MATCH_KEYS))
 
 
-def _surplus(
-    these: Sequence[Finding], those: Sequence[Finding], key: Callable[[Finding], Hashable]
-) -> list[Finding]:
-    unmatched = Counter(map(key, those))
+def unmatched(
+    these: Sequence[T], those: Sequence[T], keys: Iterable[Callable[[T], Hashable]]
+) -> Sequence[T]:
+    """What is left of `these` after pairing them off with `those`, by each key in turn."""
+    for key in keys:
+        these, those = _surplus(these, those, key), _surplus(those, these, key)
+    return these
+
+
+def _surplus(these: Sequence[T], those: Sequence[T], key: Callable[[T], Hashable]) -> list[T]:
+    available = Counter(map(key, those))
     surplus = []
-    for finding in these:
-        unmatched[key(finding)] -= 1
-        if unmatched[key(finding)] < 0:
-            surplus.append(finding)
+    for item in these:
+        available[key(item)] -= 1
+        if available[key(item)] < 0:
+            surplus.append(item)
     return surplus
 
 

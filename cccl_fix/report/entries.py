@@ -1,5 +1,6 @@
 """What the formats for other programs have in common."""
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from hashlib import sha256
@@ -19,8 +20,8 @@ def entries(report: Report) -> list[Finding]:
     listed = list(report.findings)
     for gap in report.unanalyzed:
         seen[gap.reason] += 1
-        identity = f"{UNANALYZED} {gap.reason} {seen[gap.reason]}"
-        fingerprint = sha256(identity.encode("utf-8", "replace")).hexdigest()[:32]
+        identity = f"{UNANALYZED} {gap.reason}"
+        fingerprint = sha256(os.fsencode(f"{identity} {seen[gap.reason]}")).hexdigest()[:32]
         listed.append(
             Finding(
                 rule=UNANALYZED,
@@ -31,6 +32,7 @@ def entries(report: Report) -> list[Finding]:
                 column=0,
                 symbol="",
                 message=gap.reason,
+                identity=identity,
                 fingerprint=fingerprint,
             )
         )

@@ -1,5 +1,6 @@
 """Decides where in a review each finding goes."""
 
+import os
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -40,6 +41,8 @@ class Layout(Struct, kw_only=True):
     """Past the limit on comments."""
     deferred: frozenset[str] = frozenset()
     """Fingerprints of the findings whose fix overlaps another and has to wait for it."""
+    keys: dict[str, str] = {}
+    """By fingerprint: what a marker remembers of each finding."""
 
     @property
     def in_body(self) -> list[Finding]:
@@ -48,10 +51,6 @@ class Layout(Struct, kw_only=True):
     @property
     def findings(self) -> list[Finding]:
         return [finding for placed in self.comments for finding in placed.findings] + self.in_body
-
-    def key(self, finding: Finding) -> str:
-        """A deferred finding gets another key, so that its fix is still offered later."""
-        return history.key(finding.fingerprint + "?" * (finding.fingerprint in self.deferred))
 
 
 class _Unit(NamedTuple):
@@ -65,11 +64,13 @@ class _Unit(NamedTuple):
 
 def lay_out(report: Report, diff: Diff, posted: Collection[str], *, unsafe: bool) -> Layout:
     planned = plan(report, unsafe=unsafe)
-    layout = Layout(deferred=frozenset(finding.fingerprint for finding in planned.deferred))
+    deferred = frozenset(finding.fingerprint for finding in planned.deferred)
+    layout = Layout(deferred=deferred, keys=_keys(report, deferred))
+    new = history.not_posted(layout.keys, posted)
     suggester = Suggester(report.sources, diff)
     units = []
     for group in partner_groups(planned.fixed):
-        if any(layout.key(finding) not in posted for finding in group):
+        if any(finding.fingerprint in new for finding in group):
             edits = {edit for in_file in edits_by_path(group).values() for edit in in_file}
             units.append(_Unit(group, edits, suggester.spans(edits) or []))
 
@@ -87,7 +88,7 @@ def lay_out(report: Report, diff: Diff, posted: Collection[str], *, unsafe: bool
 
     fixed = {finding.fingerprint for finding in planned.fixed}
     for finding in entries(report):
-        if finding.fingerprint in fixed or layout.key(finding) in posted:
+        if finding.fingerprint in fixed or finding.fingerprint not in new:
             continue
         lines = suggester.locate(Lines(finding.path, finding.line, finding.line))
         if lines is None:
@@ -97,6 +98,17 @@ def lay_out(report: Report, diff: Diff, posted: Collection[str], *, unsafe: bool
         else:
             layout.surplus.append(finding)
     return layout
+
+
+def _keys(report: Report, deferred: frozenset[str]) -> dict[str, str]:
+    """A deferred finding gets another key, so that its fix is still offered later."""
+    return {
+        finding.fingerprint: history.key(
+            finding.identity + " deferred" * (finding.fingerprint in deferred),
+            os.path.relpath(finding.path, report.root),
+        )
+        for finding in entries(report)
+    }
 
 
 def _split(units: list[_Unit], suggester: Suggester) -> tuple[list[_Unit], list[_Unit]]:

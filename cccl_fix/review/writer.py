@@ -52,7 +52,7 @@ class Writer:
             base = f'"$(git merge-base HEAD {self._pull.base.sha[:12]})"'
             command = block("sh", f"cccl-fix --apply --changed-since {base}\n")
             after += ["To apply every safe fix on your own machine:", command]
-        after.append(marker(map(layout.key, layout.in_body)))
+        after.append(self._marker(layout.in_body))
         if layout.patched:
             before.append(self._patch(_BODY_LIMIT - len("\n\n".join(before + after))))
         return "\n\n".join(before + after)
@@ -86,7 +86,7 @@ class Writer:
         if placed.needs:
             others = _named([self._place(lines.path, lines.first) for lines in placed.needs])
             parts.append(f"Accept this in one batch with the rest of the fix, at {others}.")
-        body = "\n\n".join([*parts, marker(map(self._layout.key, placed.findings))])
+        body = "\n\n".join([*parts, self._marker(placed.findings)])
         path, first, last = placed.lines
         start = (first, "RIGHT") if first < last else (None, None)
         return Comment(self._name(path), last, "RIGHT", body, *start)
@@ -108,6 +108,9 @@ class Writer:
         if finding.fingerprint in self._layout.deferred:
             sentences.append("Its fix overlaps another, and is offered once that one is in.")
         return " ".join([f"**{finding.rule}**:", *map(prose, filter(None, sentences))])
+
+    def _marker(self, findings: Sequence[Finding]) -> str:
+        return marker(self._layout.keys[finding.fingerprint] for finding in findings)
 
     def _place(self, path: str, line: int) -> str:
         return code(f"{self._name(path)}:{line}")

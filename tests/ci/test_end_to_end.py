@@ -15,7 +15,10 @@ from tests.toolchain import corpus
 
 COMMAND = Path(sys.executable).with_name("cccl-fix")
 
-CONFIG = '#pragma once\n#define LIB_HIDDEN __attribute__((visibility("hidden")))\n'
+CONFIG = """#pragma once
+#pragma nv_diag_suppress 1407
+#define LIB_HIDDEN __attribute__((visibility("hidden")))
+"""
 PRELUDE = '#pragma once\n#include "config.cuh"\n'
 
 
@@ -87,6 +90,23 @@ def test_accepting_equals_apply(base, added, has_patch, repo, open_pull, github,
     assert command("--apply").status == 0
     applied = repo.contents()
     repo.git("stash", "--include-untracked")
+    github.accept_everything()
+    assert repo.contents() == applied
+
+
+def test_suggestions_that_share_the_support_header(repo, open_pull, github, command):
+    repo.write({"old.cuh": "#pragma once\n" + occupancy("old")})
+    command("--apply")
+    text = f"#pragma once\n{filler(20)}{occupancy('f')}{filler(20)}{occupancy('g')}"
+    open_pull({}, {"a.cuh": text})
+    command("review")
+    repo.commit({"a.cuh": None, "b.cuh": filler(3) + text})
+    assert "already posted" in command("review").err
+    repo.git("reset", "--hard", "HEAD~")
+    command("--apply")
+    applied = repo.contents()
+    repo.git("restore", ".")
+    assert len(github.comments) == 3
     github.accept_everything()
     assert repo.contents() == applied
 

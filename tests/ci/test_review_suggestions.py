@@ -180,6 +180,9 @@ def test_a_second_run_posts_nothing_even_after_moves(repo, open_pull, github, co
     repo.commit({"c.cuh": "BAD(f)\n"})
     command("review")
     assert [comment["path"] for comment in github.comments[2:]] == ["c.cuh"]
+    repo.commit({"0.cuh": "BAD(f)\n", "b.cuh": None, "a.cuh": faults})
+    command("review")
+    assert [comment["path"] for comment in github.comments[3:]] == ["0.cuh"]
 
 
 def test_a_personal_token_knows_its_own_posts(open_pull, github, command):

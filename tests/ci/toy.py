@@ -14,7 +14,6 @@ Each `WORD(name)` in a file is a finding:
 """
 
 import re
-from collections import Counter
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -47,12 +46,10 @@ def applied(repository, unsafe=False):
 
 
 def _findings(root, sources):
-    seen = Counter()
     findings = []
     for path, data in sources.items():
         for match in _FAULT.finditer(data or b""):
             identity = decode(match[0])
-            seen[identity] += 1
             finding = Finding(
                 rule="exposed-kernel",
                 path=path,
@@ -65,11 +62,11 @@ def _findings(root, sources):
                 fix=_fix(root, path, data, match),
                 no_fix_reason="it is exported on purpose",
                 identity=identity,
-                fingerprint=f"{identity}{seen[identity]}",
+                fingerprint=f"{path} {match.start()}",
             )
             findings.append(finding)
     return [
-        replace(f, partners=tuple(f"{f.identity}{n + 1}" for n in range(seen[f.identity])))
+        replace(f, partners=tuple(p.fingerprint for p in findings if p.identity == f.identity))
         if f.identity.startswith("PAIR")
         else f
         for f in findings
