@@ -19,23 +19,35 @@ from pathlib import Path
 APPLY = [sys.executable, "-m", "cccl_fix", "--apply", "--no-cache", "."]
 # Root may write to a read-only file, unless it gives that right up.
 AS_PLAIN_USER = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
-HEADER = """\
-#pragma once
-{padding}
-namespace demo {{
+KERNEL = """\
 template <class T>
-__global__ void fill{number}(T* out) {{ *out = T{{}}; }}
+__global__ void fill{n}(T* out) {{ *out = T{{}}; }}
+"""
+LAUNCHER = """\
+#include "fill{n}.cuh"
+template <class T>
+void launch{n}(T* out) {{
+  static bool configured = false;
+  if (!configured) {{
+    cudaFuncSetAttribute(fill{n}<T>, cudaFuncAttributeMaxDynamicSharedMemorySize, 65536);
+    configured = true;
+  }}
+  fill{n}<T><<<1, 1, 65536>>>(out);
 }}
 """
 
 
 def sample_library(headers):
-    """Needs a generated header. The files differ in size, so a limit can stop at any of them."""
+    """Pairs of headers whose fixes are partners, and which need a generated header.
+
+    The files differ in size, so that a limit on size can stop a run at any of them.
+    """
     return {
-        f"include/demo/part{n % 4}/fill{n:03}.cuh": HEADER.format(
-            number=n, padding="// padding\n" * 40 * (n + 10)
+        f"include/demo/part{n % 4}/{name}{n}.cuh": (
+            "#pragma once\n" + "// padding\n" * 40 * (n + 10) + code.format(n=n)
         ).encode()
-        for n in range(headers)
+        for n in range(headers // 2)
+        for name, code in (("fill", KERNEL), ("launch", LAUNCHER))
     }
 
 

@@ -5,6 +5,7 @@ import os
 import resource
 import signal
 import stat
+import sys
 import tempfile
 import time
 import traceback
@@ -15,6 +16,7 @@ import pytest
 from cccl_fix.errors import CcclFixError
 from cccl_fix.findings import FileChange
 from cccl_fix.rewrite.writing import write_changes
+from tests.toolchain import run
 
 OLD = {"a/one.h": b"one\r\n", "b/two.h": b"two \xe9"}
 NEW = {"a/one.h": b"#include <z.h>\r\n", "b/two.h": b"#include <z.h>\n" * 999, "z/z.h": b"z\n"}
@@ -152,12 +154,12 @@ def test_a_deleted_file_is_not_brought_back(root):
 
 
 def test_a_save_while_the_copies_are_prepared_is_not_lost(root):
-    def run():
+    def child():
         before_call("fsync", len(NEW), lambda: (root / "a/one.h").write_bytes(b"saved"))
         with pytest.raises(CcclFixError, match="changed since it was read"):
             write(root)
 
-    assert finish(start(run)) == 0
+    assert finish(start(child)) == 0
     assert files(root) == OLD | {"a/one.h": b"saved"}
 
 
@@ -180,7 +182,7 @@ def test_a_file_that_already_holds_the_new_bytes_is_not_touched(root):
     ("name", "mode", "cause"), [("b/two.h", 0o444, "read-only"), ("b", 0o555, "Permission denied")]
 )
 def test_a_read_only_file_or_folder_stops_every_write(name, mode, cause):
-    def run():
+    def child():
         if os.geteuid() == 0:
             os.setuid(NOBODY)
         with tempfile.TemporaryDirectory() as folder:
@@ -193,16 +195,16 @@ def test_a_read_only_file_or_folder_stops_every_write(name, mode, cause):
             write(root)
             assert files(root) == NEW
 
-    assert finish(start(run)) == 0
+    assert finish(start(child)) == 0
 
 
 def test_running_out_of_space_in_the_middle_of_a_file_changes_nothing(root):
-    def run():
+    def child():
         resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
         with pytest.raises(CcclFixError, match=r"two\.h: File too large \(no file was changed\)"):
             write(root)
 
-    assert finish(start(run)) == 0
+    assert finish(start(child)) == 0
     assert files(root) == OLD
 
 
@@ -217,12 +219,12 @@ def test_a_full_disk_is_named_with_what_was_written(root, call, state, left):
     def fail():
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    def run():
+    def child():
         before_call(call, 2, fail)
         with pytest.raises(CcclFixError, match=f"No space left on device .{state}"):
             write(root)
 
-    assert finish(start(run)) == 0
+    assert finish(start(child)) == 0
     assert files(root) == left
     write(root)
     assert files(root) == NEW
@@ -231,11 +233,11 @@ def test_a_full_disk_is_named_with_what_was_written(root, call, state, left):
 @pytest.mark.parametrize("call", ["fsync", "replace"])
 @pytest.mark.parametrize("number", [1, 2, 3])
 def test_a_kill_at_each_step_leaves_whole_files_and_the_next_run_cleans_up(root, call, number):
-    def run():
+    def child():
         before_call(call, number, lambda: os.kill(os.getpid(), signal.SIGKILL))
         write(root)
 
-    assert finish(start(run)) == -signal.SIGKILL
+    assert finish(start(child)) == -signal.SIGKILL
     assert files(root).keys() - NEW.keys()
     write_changes([], str(root))
     left = files(root)
@@ -247,13 +249,13 @@ def test_a_kill_at_each_step_leaves_whole_files_and_the_next_run_cleans_up(root,
 
 
 def test_a_request_to_stop_waits_until_every_file_is_replaced(root):
-    def run():
+    def child():
         signal.signal(signal.SIGINT, signal.default_int_handler)
         before_call("replace", 2, lambda: os.kill(os.getpid(), signal.SIGINT))
         with pytest.raises(KeyboardInterrupt):
             write(root)
 
-    assert finish(start(run)) == 0
+    assert finish(start(child)) == 0
     assert files(root) == NEW
 
 
@@ -286,3 +288,10 @@ def test_a_second_run_waits_and_leaves_the_first_one_s_copies_alone(root, second
 def test_many_runs_at_once_all_succeed(root):
     assert [finish(pid) for pid in [start(lambda: write(root)) for _ in range(8)]] == [0] * 8
     assert files(root) == NEW
+
+
+def test_real_runs_survive_each_disturbance():
+    script = Path(__file__).parents[1] / "benchmarks/kill_apply.py"
+    output = run(sys.executable, script, "--kills=6", "--others=1", "--headers=8")
+    assert "8 files edited, 1 created" in output
+    assert output.count(" passed ") == 6

@@ -20,7 +20,7 @@ def of_report(report: Report, terminal: Terminal, applied: Outcome | None = None
         notes = [*_consequences(applied, "Created"), *_limits(report)]
     else:
         headline = _found(report)
-        notes = list(_limits(report))
+        notes = [*_abi_warning(report.findings), *_limits(report)]
     return _laid_out(terminal, headline, notes, list(_next_steps(report)))
 
 
@@ -29,7 +29,7 @@ def of_patch(outcome: Outcome, folder: str, terminal: Terminal) -> str:
     report = outcome.remaining
     steps = [] if report.is_clean else ["Run without --diff to see what the patch leaves."]
     if unsafe := sum(bool(finding.fix and finding.fix.hazards) for finding in report.findings):
-        steps.append(f"--unsafe-fixes adds {counted(unsafe, 'unsafe fix', 'unsafe fixes')}.")
+        steps.append(f"--unsafe-fixes adds {counted(unsafe, 'unsafe fix', 'unsafe fixes')} to it.")
     if not outcome.changes:
         headline = _found(report) if report.is_clean else f"The patch is empty. {_found(report)}"
         return _laid_out(terminal, headline, list(_limits(report)), steps)
@@ -91,7 +91,7 @@ def _consequences(outcome: Outcome, creates: str) -> Iterator[str]:
 
 def _abi_warning(findings: Sequence[Finding]) -> Iterator[str]:
     if any(finding.fix and finding.rule.startswith("exposed-") for finding in findings):
-        yield "Hidden symbols leave the ABI: other binaries can no longer link to them."
+        yield "Symbols that a fix hides leave the ABI: other binaries cannot link them."
 
 
 def _limits(report: Report) -> Iterator[str]:
@@ -108,17 +108,16 @@ def _limits(report: Report) -> Iterator[str]:
 def _next_steps(report: Report) -> Iterator[str]:
     fixable = [finding for finding in report.findings if finding.fix]
     safe = _applicable([f for f in fixable if f.fix and not f.fix.hazards])
-    unsafe = len(_applicable(fixable)) - len(safe)
+    unsafe = _applicable(fixable) - safe
     if safe:
-        fixes = counted(len(safe), "safe fix", "safe fixes")
-        yield " ".join([f"--diff shows the {fixes}; --apply writes.", *_abi_warning(safe)])
+        yield f"Add --diff to see the {counted(safe, 'safe fix', 'safe fixes')}, or --apply to fix."
     if unsafe:
         fixes = counted(unsafe, "unsafe fix", "unsafe fixes")
-        yield f"--apply --unsafe-fixes also writes the {fixes}."
+        yield f"After reading the hazards, --apply --unsafe-fixes writes the {fixes}."
     if not report.is_clean:
         rules = Counter(finding.rule for finding in report.findings) or Counter([UNANALYZED])
-        yield f"`cccl-fix explain {rules.most_common(1)[0][0]}` describes that rule."
+        yield f"`cccl-fix explain {rules.most_common(1)[0][0]}` gives the cause and the cure."
 
 
-def _applicable(findings: list[Finding]) -> list[Finding]:
-    return [finding for group in partner_groups(findings) for finding in group]
+def _applicable(findings: list[Finding]) -> int:
+    return sum(map(len, partner_groups(findings)))
