@@ -84,10 +84,8 @@ def test_two_reduction_libraries_collide_until_they_are_migrated(cccl, tmp_path,
     assert "source: cub/util_device.cuh:614:" in first
 
     before = state(cccl)
-    migration = migrate(verify=compile_command(tmp_path / "sum.cu"))
+    assert migrate().remaining.is_clean
     assert state(cccl) == before
-    assert not migration.refusals
-    assert migration.builds == 1 + len(subjects(cccl))
     assert "cudaErrorInvalidDeviceFunction" in git(cccl, "log", f"HEAD..{BRANCH}")
 
     git(cccl, "switch", BRANCH)
@@ -97,11 +95,12 @@ def test_two_reduction_libraries_collide_until_they_are_migrated(cccl, tmp_path,
 def test_the_one_fix_that_breaks_the_build_is_left_out(cccl, tmp_path, capsys):
     provider = compile_command(write(tmp_path, PLANTED) / "provider.cu")
     linking = "g++ -shared provider.cu.o -o p.so && g++ client.cpp p.so -Wl,--allow-shlib-undefined"
-    assert main(["migrate", "--verify", f"{provider} && cd .. && {linking}"]) == 1
+    scope = ("--select=exposed-kernel-pointer", "cub/util_device.cuh", "thrust/system/cuda")
+    assert main(["migrate", *scope, "--verify", f"{provider} && cd .. && {linking}"]) == 1
     left_out = capsys.readouterr().out.partition("## Left out\n")[2].partition("\n## ")[0]
     assert re.findall(r"^`(\S+)` in", left_out, re.MULTILINE) == ["cub::MaxSmOccupancy"]
     assert re.search(r"undefined reference to .*MaxSmOccupancy", left_out)
-    assert "Fix exposed-kernel-pointer in 27 places" in subjects(cccl)
+    assert subjects(cccl) == ["Fix exposed-kernel-pointer in 4 places"]
 
 
 def renamed(data):
@@ -136,6 +135,7 @@ def test_cutlass_has_no_such_macro_and_still_compiles(tmp_path, monkeypatch):
 
     migration = migrate(verify=compile_command(source))
     assert not migration.refusals
+    assert migration.builds == 1 + len(subjects(tree))
     assert [len(commit.created) for commit in migration.commits if commit.created] == [1]
     git(tree, "switch", BRANCH)
     assert not any("cutlass::Kernel<" in name for name in exports(library(source, tree)))

@@ -11,7 +11,7 @@ CLANG_STUB_PREFIX = "__device_stub__"
 
 _MANGLED_STRING = re.compile(rb"_Z[\w.$\x80-\xff]+(?=\0)")
 _NVCC_STUB = re.compile(r"_Z\d+__device_stub__Z(\d+)(.+)")
-_GENERATED = re.compile(r"__device_stub__Z|__wrapper__device_stub_|^(__)?cuda[A-Z]")
+_GENERATED = re.compile(r"__device_stub__Z|__wrapper__device_stub_|^_ZGV|^(__)?cuda[A-Z]")
 _FUNCTION_TYPE = re.compile(r"Fv(?<!functionIFv)(?<!_handlerIFv)")  # Not within std::function.
 _PINNED = re.compile(r"(__nv[A-Za-z]\w*?)_(\d+)_([1-9]\d*)")
 
@@ -61,7 +61,7 @@ def has_function_type(name: str) -> bool:
 
 
 def is_generated(name: str) -> bool:
-    """Whether this is one of nvcc's launch stubs, or part of the runtime itself."""
+    """Whether this is a launch stub, the guard of a static, or part of the runtime itself."""
     return _GENERATED.search(name) is not None
 
 

@@ -80,7 +80,7 @@ def _named(
     demangled = demangle(mangled)
     name = name_of(demangled.replace(cuda.CLANG_STUB_PREFIX, ""))
     if found := sources.of_symbol(name, rule) if sources else ():
-        evidence = evidence or f"The source shows it: {found[0].message}"
+        evidence = evidence or f"The source shows it: {found[0].message.rstrip('.')}."
         yield Exposure(found[0].rule, found[0].symbol, evidence, found, mangled, demangled)
     elif rule:
         yield Exposure(rule, name.short, evidence, (), mangled, demangled)

@@ -9,33 +9,19 @@ from dataclasses import dataclass, field
 
 from iced_x86 import FlowControl, Instruction, Mnemonic, OpKind, Register
 
+from cccl_fix.analysis.runtime import RUNTIME
 from cccl_fix.audit.machine_code import CONFIGURE_LAUNCH, Callee, MachineCode
 from cccl_fix.audit.registers import ARGUMENT_REGISTERS, State, Value
 
 LAUNCH = "a <<<>>> launch"
 
 _CALL_OR_JUMP = re.compile(rb"[\xe8\xe9\xeb\xff]")
-_FIRST, _SECOND, _THIRD, _, _FIFTH, _ = map(Value, ARGUMENT_REGISTERS)
+# The C functions that take a kernel, itself or as the first field of a node's parameters.
 _KERNEL_ARGUMENTS = {
-    "cudaFuncGetAttributes": _SECOND,
-    "cudaFuncGetName": _SECOND,
-    "cudaFuncGetParamInfo": _FIRST,
-    "cudaFuncSetAttribute": _FIRST,
-    "cudaFuncSetCacheConfig": _FIRST,
-    "cudaFuncSetSharedMemConfig": _FIRST,
-    "cudaGetFuncBySymbol": _SECOND,
-    "cudaGetKernel": _SECOND,
-    "cudaGraphAddKernelNode": Value(_FIFTH),
-    "cudaGraphExecKernelNodeSetParams": Value(_THIRD),
-    "cudaGraphKernelNodeSetParams": Value(_SECOND),
-    "cudaLaunchCooperativeKernel": _FIRST,
-    "cudaLaunchKernel": _FIRST,
-    "cudaLaunchKernelExC": _SECOND,
-    "cudaOccupancyAvailableDynamicSMemPerBlock": _SECOND,
-    "cudaOccupancyMaxActiveBlocksPerMultiprocessor": _SECOND,
-    "cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags": _SECOND,
-    "cudaOccupancyMaxActiveClusters": _SECOND,
-    "cudaOccupancyMaxPotentialClusterSize": _SECOND,
+    name: Value(argument) if entry.fields else argument
+    for name, entry in RUNTIME.items()
+    if entry.c_parameters or entry.fields == ("func",)
+    for argument in [Value(ARGUMENT_REGISTERS[entry.position])]
 }
 
 

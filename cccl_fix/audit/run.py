@@ -16,7 +16,7 @@ _DEFAULTS = Options()
 
 
 def audit(
-    binaries: api.Paths,
+    binaries: Sequence[str | os.PathLike[str]],
     *,
     source: str | os.PathLike[str] | None = None,
     options: Options = _DEFAULTS,

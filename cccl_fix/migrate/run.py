@@ -30,7 +30,7 @@ _Unit = list[Finding]
 
 
 def migrate(
-    paths: api.Paths = (".",),
+    paths: api.Paths = ".",
     options: Options = _DEFAULTS,
     *,
     branch: str = DEFAULT_BRANCH,
@@ -75,7 +75,7 @@ def migrate(
 
 def _work_tree_of(paths: api.Paths) -> str:
     tops = set()
-    for path in paths or ["."]:
+    for path in [paths] if isinstance(paths, str | os.PathLike) else paths or ["."]:
         if not os.path.exists(path):
             raise CcclFixError(f"{os.fspath(path)}: no such file or folder")
         real = os.path.realpath(path)
