@@ -15,6 +15,7 @@ from cccl_fix.findings import Report
 from cccl_fix.source.discovery import Listing
 from cccl_fix.source.disk import Disk
 from cccl_fix.source.settings import Settings
+from cccl_fix.source.toolkits import toolkits
 
 MOST_BYTES = 64 << 20
 MOST_ENTRIES = 200
@@ -37,7 +38,7 @@ class ReportCache:
         self._disk = disk
         self._listing = listing
         described = os.fsencode(
-            repr((_tool_stamp(), settings, listing.submodules, [*listing.files]))
+            repr((_tool_stamp(), toolkits(), settings, listing.submodules, [*listing.files]))
         )
         key = _digest([described, *listing.files.values()])
         self._path = _folder() / f"{key.hex()}.report"

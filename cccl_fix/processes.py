@@ -44,6 +44,7 @@ class Worker(Generic[T]):
     def stop(self) -> None:
         self._reader.close()
         self._process.kill()
+        self._process.join()
 
 
 def core_count() -> int:

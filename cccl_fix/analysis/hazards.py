@@ -130,8 +130,8 @@ class Hazards:
     def _linked_from_elsewhere(self, entity: Entity) -> Iterator[str]:
         graph = self._model.graph
         if entity.first.kind == "variable":
-            named = self._model.reader.named(entity.first.name)
-            bodies = [d for d in named if d.qualifiers and d.scope[-1:] == entity.first.scope[-1:]]
+            owner = entity.first.owner
+            bodies = self._model.reader.defined_outside(owner, entity.first.name) if owner else []
             bodies += [d for d in entity.declarations if d.is_definition or d.may(Trait.INLINE)]
         else:
             bodies = [d for d in entity.declarations if d.is_definition]

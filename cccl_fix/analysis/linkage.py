@@ -45,27 +45,25 @@ class Linkage:
         facts = self._model.compiler.facts(declaration)
         if facts is None:
             return False
-        # libclang reads one set of #if arms, and honours attributes that nvcc and GCC ignore.
-        around = [*entity.declarations, *declaration.lineage()[1:]]
-        if facts.is_internal:
-            return not any(d.may(Trait.STATIC) and not d.owner for d in entity.declarations)
-        is_doubtful = any(d.has_ignored_visibility or d.may(Trait.HIDDEN) for d in around)
-        return facts.is_hidden and not is_doubtful
+        # clang honours an attribute after a `*` or on a later declaration. nvcc and GCC do not.
+        later = (d for d in entity.declarations if d is not declaration)
+        is_misplaced = declaration.has_ignored_visibility or any(d.may(Trait.HIDDEN) for d in later)
+        return facts.is_internal or (facts.is_hidden and not is_misplaced)
 
     @staticmethod
     def _is_internal(declaration: Declaration) -> bool:
         if any(d.kind == "namespace" and d.is_unnamed for d in declaration.lineage()):
             return True
-        return not declaration.owner and _surely(declaration, Trait.STATIC, declaration)
+        return not declaration.owner and _usually(declaration, Trait.STATIC, declaration)
 
     def _is_hidden(self, declaration: Declaration) -> bool:
         is_friend = declaration.may(Trait.FRIEND)
         for holder in declaration.lineage():
             if holder.kind == "class" and is_friend:
                 continue
-            if _surely(holder, Trait.HIDDEN, declaration):
+            if _usually(holder, Trait.HIDDEN, declaration):
                 return True
-            if holder.may(Trait.EXPORTED) and holder.traits.maybe(Trait.EXPORTED) & NVCC_HOST:
+            if holder.traits.maybe(Trait.EXPORTED) & NVCC_HOST:
                 return False
         pushed: list[bool] = []
         for offset, text in self._pragmas.of(declaration.file):
@@ -78,9 +76,9 @@ def _host_targets(declaration: Declaration) -> int:
     return declaration.presence.maybe & NVCC_HOST or declaration.presence.maybe & PLAIN_CXX
 
 
-def _surely(holder: Declaration, trait: Trait, subject: Declaration) -> bool:
+def _usually(holder: Declaration, trait: Trait, subject: Declaration) -> bool:
     targets = _host_targets(subject) or subject.presence.maybe
-    return holder.traits.surely(trait) & targets == targets
+    return holder.traits.usually(trait) & targets == targets
 
 
 def has_vague_linkage(entity: Entity) -> bool:

@@ -1,7 +1,7 @@
 """Works out what a name, a type or a call refers to, where templates leave that open."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 from cccl_fix.analysis.entities import Entity, join
@@ -39,22 +39,56 @@ class Lookup:
         self._reader = reader
         self._entities: dict[str, list[Entity]] = {}
         self._entity_of: dict[Declaration, Entity] = {}
+        self._joined: set[object] = set()
         self._callees: dict[Call, Callees] = {}
         self._families: dict[Declaration, list[Declaration]] = {}
 
     def functions_named(self, name: str) -> list[Entity]:
+        """Those that are no members of a class that was read."""
         if name not in self._entities:
-            functions = (d for d in self._reader.named(name) if d.kind == "function")
-            self._entities[name] = join(functions, self._graph)
-            for entity in self._entities[name]:
-                for declaration in entity.declarations + entity.specializations:
-                    self._entity_of.setdefault(declaration, entity)
+            named = (d for d in self._reader.named(name) if not self._written_owners(d))
+            self._entities[name] = self._join(named)
         return self._entities[name]
 
     def entity(self, declaration: Declaration) -> Entity:
         if declaration not in self._entity_of and declaration.kind == "function":
-            self.functions_named(declaration.name)
-        return self._entity_of.setdefault(declaration, Entity([declaration]))
+            owners = [declaration.owner] if declaration.owner else self._written_owners(declaration)
+            for owner in owners:
+                self._join_methods(owner, declaration.name)
+            if not owners:
+                self.functions_named(declaration.name)
+        if declaration not in self._entity_of:
+            self._entity_of[declaration] = Entity([declaration])
+        return self._entity_of[declaration]
+
+    def _written_owners(self, declaration: Declaration) -> list[Declaration]:
+        """The classes that `Owner::name` may mean, a template's specializations among them."""
+        if not declaration.qualifiers:
+            return []
+        nested = len(declaration.qualifiers) > 1
+        named = self._reader.named(declaration.qualifiers[-1], in_classes=nested)
+        classes = [d for d in named if d.kind == "class" and d.is_definition]
+        same = [d for d in classes if d.inner_scope == declaration.scope]
+        return self._reachable(same or classes, lambda d: d, declaration)
+
+    def _join_methods(self, owner: Declaration, name: str) -> None:
+        key = (owner.file, owner.token.start, name)
+        if key not in self._joined:
+            self._joined.add(key)
+            # A class with #if arms in it may have been read once for each.
+            views = [owner, *self._reader.other_views(owner)]
+            inside = [d for view in views for d in self._reader.members(view, name) if d.owner]
+            outside = self._reader.defined_outside(owner, name)
+            self._join([*inside, *(d for d in outside if owner in self._written_owners(d))])
+
+    def _join(self, declarations: Iterable[Declaration]) -> list[Entity]:
+        entities = join((d for d in declarations if d.kind == "function"), self._graph)
+        for entity in sorted(entities, key=lambda entity: not entity.is_member):
+            for declaration in entity.declarations + entity.specializations:
+                known = self._entity_of.get(declaration)
+                if known is None or (entity.is_member and not known.is_member):
+                    self._entity_of[declaration] = entity
+        return entities
 
     def class_of(self, declaration: Declaration) -> Declaration | None:
         """The class that it is a member of, also when it is defined outside."""
@@ -92,7 +126,7 @@ class Lookup:
             return found
         if qualifiers and (owners := self._scopes_named(tuple(qualifiers), context)):
             return self.members(owners, name)
-        outside = [d for d in self._reader.named(name) if not d.owner and not d.qualifiers]
+        outside = [d for d in self._reader.named(name) if not d.qualifiers]
         return self._in_namespaces(outside, qualifiers, context)
 
     def classes(self, typed: Typed | None, depth: int = 0) -> list[Declaration] | None:
@@ -104,7 +138,7 @@ class Lookup:
             return None
         if name[-1] in BUILTIN_TYPES:
             return []
-        if alias := self._local_alias(name[0], context):
+        if alias := self.local_alias(name[0], context):
             return self.classes(Typed(alias, context), depth + 1) if len(name) == 1 else None
         around = [d for d in (self.class_of(context) or context).lineage() if d.kind == "class"]
         found = [d for d in around if (d.name,) == name] or self.declarations(name, context)
@@ -199,13 +233,14 @@ class Lookup:
         return Callees(list(dict.fromkeys(map(self.entity, callable_ones))))
 
     def _any_member(self, name: str, context: Declaration) -> Callees:
-        methods = [entity for entity in self.functions_named(name) if entity.is_member]
-        return Callees(self._reachable(methods, lambda entity: entity.first, context), True)
+        members = [d for d in self._reader.named(name, in_classes=True) if d.owner]
+        reachable = self._reachable(members, lambda d: d, context)
+        return Callees(self._entities_of(reachable).entities, True)
 
     def _scopes_named(self, parts: tuple[str, ...], context: Declaration) -> list[Declaration]:
         return self.classes(Typed(WrittenType(parts), context)) or []
 
-    def _local_alias(self, name: str, context: Declaration) -> WrittenType | None:
+    def local_alias(self, name: str, context: Declaration) -> WrittenType | None:
         has_body = context.kind == "function" and context.is_definition
         return self._reader.body(context).aliases.get(name) if has_body else None
 

@@ -40,12 +40,11 @@ class Model:
     @cached_property
     def kernels(self) -> list[Entity]:
         found: list[Declaration] = []
-        for word in ("__global__", "global"):
-            for segment in self.reader.segments_mentioning(word, in_head=True):
-                declarations = self.reader.declarations(segment)
-                found += [d for d in declarations if d.kind == "function" and d.may(Trait.KERNEL)]
-                if word == "__global__" and not any(d.kind == "function" for d in declarations):
-                    self.reader.note_unreadable(segment, word)
+        for segment in self.reader.segments_mentioning("__global__", in_head=True):
+            functions = [d for d in self.reader.declarations(segment) if d.kind == "function"]
+            found += [function for function in functions if function.may(Trait.KERNEL)]
+            if not functions:
+                self.reader.note_unreadable(segment, "__global__")
         entities = (self.lookup.entity(d) for d in found if d.template != "instantiation")
         return list(dict.fromkeys(entities))
 

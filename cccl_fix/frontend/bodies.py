@@ -285,7 +285,7 @@ class _Lowering:
     def _range_loop(self, node: Node) -> Expression:
         visible = self._visible
         self._visible = dict(visible)
-        element = code.Element(self._field(node, "right"), _NOTHING)
+        element = code.Element(self._field(node, "right"), code.UNKNOWN_INDEX)
         self._body.accesses.append(element)
         count = len(self._body.locals)
         self._declaration(node)

@@ -76,6 +76,10 @@ class Computed(Struct, eq=False):
     operands: "list[Expression]" = []
 
 
+UNKNOWN_INDEX = Computed()
+"""The index at which a range loop reads."""
+
+
 class Braces(Struct, eq=False):
     """`{a, .f = b}`"""
 

@@ -206,7 +206,7 @@ class HeadReader:
             if specifier.first.text != "const":
                 masks = {t: m for t, m in specifier.traits.masks.items() if t is not Trait.HIDDEN}
                 self._specifiers.append(replace(specifier, traits=Traits(masks)))
-        if specifier.traits.surely(Trait.CONST):
+        if specifier.traits.usually(Trait.CONST):
             self._type_tokens.append(Token("const", specifier.first.start, specifier.first.end))
 
     def _is_unknown_macro(self, name: tuple[str, ...], opening: int) -> bool:
@@ -312,7 +312,9 @@ class HeadReader:
             where = self._preprocessor.presence(file, own_arm)
             is_conditional = own_arm is not arm and own_arm not in self._segment.view.chosen
             traits.append(
-                specifier.traits.only_in(*where[:2]) if is_conditional else specifier.traits
+                specifier.traits.only_in(where.maybe, where.usually)
+                if is_conditional
+                else specifier.traits
             )
         found = Declaration(
             kind=kind,

@@ -11,7 +11,7 @@ from functools import cached_property, partial
 from typing import Literal
 
 from cccl_fix.frontend.masking import ExpandedView, View, views_of
-from cccl_fix.frontend.specifiers import SpecifierMacros
+from cccl_fix.frontend.structure import StructuralMacros
 from cccl_fix.source.files import SourceFile
 from cccl_fix.source.limits import NESTING, LimitError
 from cccl_fix.source.preprocessor import Preprocessor
@@ -19,6 +19,8 @@ from cccl_fix.source.targets import DEVICE_RDC
 from cccl_fix.source.tokens import NAME, Token
 
 _DELIMITER = re.compile(r"[{};]")
+_BRACKET = re.compile(r"[()]")
+_OPENS = re.compile(r"\s*\(")
 _PARENTHESES = re.compile(r"\([^()]*\)")
 _ANGLES = re.compile(r"<[^<>]*>")
 _NAMESPACE = re.compile(r"\bnamespace\b")
@@ -83,18 +85,12 @@ class Scope:
 
 class Outline:
     def __init__(
-        self,
-        file: SourceFile,
-        preprocessor: Preprocessor,
-        specifier_macros: SpecifierMacros,
-        structural: set[bytes],
+        self, file: SourceFile, preprocessor: Preprocessor, structure: StructuralMacros
     ) -> None:
-        """`structural` names the macros that may expand to a brace or a semicolon."""
         self.file = file
         self._preprocessor = preprocessor
-        self._specifier_macros = specifier_macros
-        self._all_structural = structural
-        self._structural = [word.decode("latin-1") for word in structural & file.words]
+        self._structure = structure
+        self._structural = [word.decode("latin-1") for word in structure.words & file.words]
         self._macro_uses: dict[View, list[int]] = {}
 
     @cached_property
@@ -120,7 +116,9 @@ class Outline:
             scope.members = list(filter(_is_fresh, splitter.segments))
         return scope.members
 
-    def segments_with(self, word: str, *, in_head: bool = False) -> Iterator[Segment]:
+    def segments_with(
+        self, word: str, *, in_head: bool = False, in_classes: bool = True
+    ) -> Iterator[Segment]:
         """The declarations, at any depth, in which the word stands."""
         waiting = [self.top_level]
         for segments in waiting:
@@ -133,7 +131,7 @@ class Outline:
                     token.text == word for token in segment.prefix
                 ):
                     yield segment
-                if segment.opens:
+                if segment.opens and (in_classes or text.find("friend", start, segment.end) >= 0):
                     waiting.append(self.members(segment.opens))
 
     def structural_uses(self, view: View) -> list[int]:
@@ -144,16 +142,21 @@ class Outline:
             self._macro_uses[view] = sorted(end - 1 for ends in found for end in ends)
         return self._macro_uses[view]
 
+    @staticmethod
+    def end_of_use(text: str, start: int, last_letter: int, stop: int) -> int:
+        """The end of a macro's name, or of the outermost parentheses that go with it."""
+        end = last_letter + 1
+        depth = text.count("(", start, end) - text.count(")", start, end)
+        if not depth and not _OPENS.match(text, end):
+            return end
+        for bracket in _BRACKET.finditer(text, end, stop):
+            depth += 1 if bracket[0] == "(" else -1
+            if not depth:
+                return bracket.end()
+        return stop
+
     def expand_structure(self, tokens: list[Token]) -> ExpandedView:
-        structural = self._all_structural
-        expanded = self._preprocessor.expand(
-            tokens, self.file, DEVICE_RDC, lambda t: t.text.encode("latin-1") not in structural
-        )
-        if any(token.text.encode("latin-1") in structural for token in expanded):
-            # One was passed to another macro, as to a repeater.
-            keep = partial(self._specifier_macros.traits, file=self.file)
-            expanded = self._preprocessor.expand(tokens, self.file, DEVICE_RDC, keep)
-        return ExpandedView(self.file, expanded)
+        return ExpandedView(self.file, self._structure.expand(tokens, self.file))
 
 
 def find_word(text: str, word: str, start: int, end: int) -> Iterator[int]:
@@ -181,10 +184,12 @@ class _Splitter:
             stop = _next_delimiter(text, at, limit)
             use = bisect_left(macro_uses, at)
             if use < len(macro_uses) and macro_uses[use] < stop:
-                expanded = self._outline.expand_structure(self._prefix + view.tokens(start, stop))
+                end = self._outline.end_of_use(text, start, macro_uses[use], stop)
+                expanded = self._outline.expand_structure(self._prefix + view.tokens(start, end))
                 self._prefix = []
                 self.split(expanded, 0, len(expanded.text))
-                start = stop
+                start = at = end
+                continue
             mark = text[stop : min(stop + 1, limit)]
             if mark == "{":
                 start, at = self._open(view, start, stop, limit)
@@ -203,7 +208,7 @@ class _Splitter:
         head = text[start:brace]
         if self._prefix:
             head = ExpandedView(view.file, self._prefix).text + " " + head
-        kind = _kind_of_scope(head)
+        kind = kind_of_scope(head)
         end = _block_end(text, brace, limit) if kind in (None, "class") else None
         if end is None:
             # A macro may leave a class open. It is closed by a later `}`, as a namespace is.
@@ -267,7 +272,7 @@ def _block_end(text: str, start: int, limit: int) -> int | None:
     return None
 
 
-def _kind_of_scope(head: str) -> Literal["namespace", "linkage", "class"] | None:
+def kind_of_scope(head: str) -> Literal["namespace", "linkage", "class"] | None:
     if "namespace" in head and _NAMESPACE.search(head):
         return "namespace"
     if "extern" in head and _LINKAGE.search(head):

@@ -1,13 +1,16 @@
 """The written code of a whole project, parsed on demand."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 
 from cccl_fix.frontend.code import Body
 from cccl_fix.frontend.declarations import HeadReader
 from cccl_fix.frontend.facts import Declaration
 from cccl_fix.frontend.outline import Outline, Scope, Segment
+from cccl_fix.frontend.sifting import declaring_spots, may_be_outside_classes
 from cccl_fix.frontend.specifiers import SpecifierMacros
+from cccl_fix.frontend.structure import StructuralMacros
 from cccl_fix.source.files import SourceFile
 from cccl_fix.source.limits import LimitError
 from cccl_fix.source.project import Project
@@ -27,20 +30,74 @@ class Reader:
         self._outlines: dict[SourceFile, Outline] = {}
         self._declarations: dict[Segment, list[Declaration]] = {}
         self._bodies: dict[tuple[Declaration, int], Body] = {}
-        self._named: dict[str, list[Declaration]] = {}
+        self._named: dict[tuple[str, bool], list[Declaration]] = {}
         self._mentioning: dict[str, list[Segment]] = {}
 
-    def named(self, name: str) -> list[Declaration]:
-        """Every declaration of this unqualified name."""
-        if name not in self._named:
-            word = name if is_name(name) else "operator"
-            self._named[name] = [
+    def named(self, name: str, *, in_classes: bool = False) -> list[Declaration]:
+        """The declarations of an unqualified name in namespaces, and optionally in classes too."""
+        if (name, in_classes) not in self._named:
+            self._named[name, in_classes] = [
                 declaration
-                for segment in self._segments(word, in_head=True)
+                for segment in self._declaring(name, in_classes)
                 for declaration in self.declarations(segment)
-                if declaration.name == name
+                if declaration.name == name and (in_classes or not declaration.owner)
             ]
-        return self._named[name]
+        return self._named[name, in_classes]
+
+    def defined_outside(self, owner: Declaration, name: str) -> list[Declaration]:
+        """What is declared as `Owner::name`."""
+        word = name if is_name(name) else "operator"
+        pattern = re.compile(rf"::\s*~?{re.escape(word)}\b")
+        files = [f for f in self._project.files_with([owner.name]) if f.mentions(word)]
+        return [
+            declaration
+            for file in files
+            if self._project.includes.may_see(file, owner.file)
+            or self._project.includes.may_see(owner.file, file)
+            if any(may_be_outside_classes(file, m.start()) for m in pattern.finditer(file.code))
+            for segment in self.top_level(file)
+            if not segment.opens and pattern.search(segment.view.text, segment.start, segment.body)
+            for declaration in self.declarations(segment)
+            if declaration.name == name and declaration.qualifiers[-1:] == (owner.name,)
+        ]
+
+    def _declaring(self, name: str, in_classes: bool) -> list[Segment]:
+        project = self._project
+        word = name if is_name(name) else "operator"
+        macros = project.macros.events
+
+        def declares(file: SourceFile, start: int, end: int) -> bool:
+            spots = declaring_spots(file.code, word, start, end, macros)
+            return any(
+                may_be_outside_classes(file, at, start, or_in_one=in_classes) for at in spots
+            )
+
+        writers = {
+            m.name
+            for m in project.macros.using(word)
+            if declares(m.file, m.body_start, m.directive.end)
+        }
+        writers |= project.macros.leading_to(writers)
+        found: dict[Segment, None] = {}
+        for file in project.files_with([word, *writers]):
+            used = sorted(filter(file.mentions, writers))
+            if used or declares(file, 0, len(file.code)):
+                for each in (word, *used):
+                    query = partial(
+                        Outline.segments_with, word=each, in_head=True, in_classes=in_classes
+                    )
+                    found.update(
+                        (segment, None)
+                        for segment in self._guarded(file, query)
+                        if each != word
+                        or segment.prefix
+                        or any(
+                            declaring_spots(
+                                segment.view.text, word, segment.start, segment.body, macros
+                            )
+                        )
+                    )
+        return list(found)
 
     def mentioning(self, word: str, *, in_head: bool = False) -> list[Declaration]:
         """The declarations that have the word, written or through a macro."""
@@ -67,6 +124,14 @@ class Reader:
             for declaration in self.declarations(segment)
             if name in ("", declaration.name)
         ]
+
+    def other_views(self, owner: Declaration) -> list[Declaration]:
+        """The same class, as the file's other views show it."""
+        if len(self._outlines[owner.file].views) == 1:
+            return []
+        segments = self.segments_in(owner.file, owner.name, in_head=True)
+        found = (d for segment in segments if segment.opens for d in self.declarations(segment))
+        return [d for d in found if d is not owner and d.token.start == owner.token.start]
 
     def top_level(self, file: SourceFile) -> list[Segment]:
         return self._guarded(file, lambda outline: outline.top_level)
@@ -153,9 +218,7 @@ class Reader:
         self, file: SourceFile, query: Callable[[Outline], Iterable[Segment]]
     ) -> list[Segment]:
         if file not in self._outlines:
-            self._outlines[file] = Outline(
-                file, self._preprocessor, self.specifier_macros, self._structural_macros
-            )
+            self._outlines[file] = Outline(file, self._preprocessor, self._structure)
         try:
             return list(query(self._outlines[file]))
         except LimitError as error:
@@ -164,8 +227,8 @@ class Reader:
             return []
 
     @cached_property
-    def _structural_macros(self) -> set[bytes]:
-        return {name.encode("latin-1") for name in self._project.macros.leading_to("{};")}
+    def _structure(self) -> StructuralMacros:
+        return StructuralMacros(self._preprocessor, self.specifier_macros)
 
 
 def _made(text: str, near: Token) -> Token:

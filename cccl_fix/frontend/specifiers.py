@@ -83,26 +83,26 @@ _PUNCTUATION = frozenset({"(", ")", "[", "]", ",", "::", "gnu"})
 
 
 class Traits(Struct, frozen=True):
-    """For each trait, the targets in which it may hold, and those in which it surely does."""
+    """For each trait, the targets in which it may hold, and those in which it usually does."""
 
     masks: dict[Trait, tuple[int, int]] = {}
 
     def maybe(self, trait: Trait) -> int:
         return self.masks[trait][0] if trait in self.masks else 0
 
-    def surely(self, trait: Trait) -> int:
+    def usually(self, trait: Trait) -> int:
         return self.masks[trait][1] if trait in self.masks else 0
 
-    def only_in(self, maybe: int, surely: int) -> "Traits":
-        return Traits({t: (m & maybe, s & surely) for t, (m, s) in self.masks.items()})
+    def only_in(self, maybe: int, usually: int) -> "Traits":
+        return Traits({t: (m & maybe, u & usually) for t, (m, u) in self.masks.items()})
 
     @staticmethod
     def union(parts: "Iterable[Traits]") -> "Traits":
         masks: dict[Trait, tuple[int, int]] = {}
         for part in parts:
-            for trait, (maybe, surely) in part.masks.items():
+            for trait, (maybe, usually) in part.masks.items():
                 before = masks.get(trait, (0, 0))
-                masks[trait] = (before[0] | maybe, before[1] | surely)
+                masks[trait] = (before[0] | maybe, before[1] | usually)
         return Traits(masks)
 
 
@@ -181,9 +181,8 @@ class SpecifierMacros:
             known = [traits for traits in found if traits is not None]
             if len(known) < len(found):
                 return None
-            certain = set.intersection(*known)
             possible = set.union(*known)
-            parts.append(Traits({t: (target, target if t in certain else 0) for t in possible}))
+            parts.append(Traits({t: (target, target if t in known[0] else 0) for t in possible}))
         return Traits.union(parts)
 
 

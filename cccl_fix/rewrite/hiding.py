@@ -36,7 +36,8 @@ def _mark_hidden(builder: FixBuilder, declaration: Declaration) -> str:
         place = specifier_place(declaration)
         spelling = builder.macro("hidden", *place)
         builder.insert(*place, f"{spelling} ")
-    if declaration.is_templated or declaration.generator:
+    may_be_internal = declaration.may(Trait.STATIC) and not declaration.owner
+    if declaration.is_templated or declaration.generator or may_be_internal:
         silence_around(builder, declaration)
     return spelling
 

@@ -155,17 +155,14 @@ class Spelling:
         for target in (HOST, HOST_RDC, DEVICE, DEVICE_RDC):
             wanted = shape.on_host if target & NVCC_HOST else shape.on_device
             spare = frozenset() if target & NVCC_HOST else shape.optional_on_device
-            # A constant's macro may do without `inline` before C++17.
-            for tokens in readings[target][: 1 if purpose == "global_constant" else None]:
+            for index, tokens in enumerate(readings[target]):
                 rest = [token for token in tokens if token.text != "void"]
                 traits = traits_in(rest)
-                has_void = len(rest) < len(tokens)
-                if (
-                    traits is None
-                    or traits - spare != wanted
-                    or has_void != (purpose == "void kernel")
-                ):
+                if traits is None or (len(rest) < len(tokens)) != (purpose == "void kernel"):
                     return False
+                # An unusual build, such as that of the docs, may get less, but never more.
+                if not (traits - spare <= wanted if index else traits - spare == wanted):
+                    return purpose == "global_constant" and index > 0
         return True
 
     def _familiarity(self, name: str, file: SourceFile) -> tuple[object, ...]:

@@ -22,7 +22,9 @@ _DEFINED_PREFIX = re.compile(rb"define (\w+)_LINKAGE_HIDDEN\b")
 _SECTION_OF = {
     **dict.fromkeys(("HIDDEN", "PUSH", "POP"), "visibility"),
     **dict.fromkeys(("FORCEINLINE", "ALWAYS_INLINE", "MAYBE_UNUSED"), "attributes"),
-    **dict.fromkeys(("RDC_INLINE", "ON_DEVICE", "INLINE_ON_DEVICE"), "constants"),
+    **dict.fromkeys(
+        ("RDC_INLINE", "ON_DEVICE", "INLINE_ON_DEVICE", "LOCAL_ON_DEVICE"), "constants"
+    ),
 }
 _MACRO_SECTIONS = ("visibility", "attributes", "constants")
 _FIRST_RANK = -100

@@ -93,6 +93,16 @@ class SourceFile:
     def suffix(self) -> str:
         return PurePath(self.path).suffix.lower()
 
+    @cached_property
+    def has_paired_braces(self) -> bool:
+        """Whether braces can be matched in `code` as it is, with every #if arm in place."""
+        count = self.code.count
+        spans = [
+            (0, len(self.code)),
+            *((arm.start, arm.end) for arm in self.arms if len(arm.group) > 1),
+        ]
+        return all(count("{", *span) == count("}", *span) for span in spans)
+
     @property
     def is_header(self) -> bool:
         return self.suffix not in SOURCE_SUFFIXES and self.suffix != ".py"

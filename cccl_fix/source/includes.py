@@ -12,10 +12,10 @@ from cccl_fix.source.files import Directive, SourceFile
 
 _HEADER_NAME = re.compile(rb'\s*(?:/\*.*?\*/\s*)*(<[^>\n]+>|"[^"\n]+")')
 _SYSTEM_HEADER = re.compile(
-    r"""[a-z_]+ | (sys|linux|asm|bits|ext|arpa|net|netinet|experimental|crt|nvtx3)/.*
+    r"""[a-z][a-z_0-9]* | (sys|linux|asm|bits|ext|arpa|net|netinet|experimental|crt|nvtx3)/.*
     | cooperative_groups/.* | (assert|complex|ctype|errno|fenv|float|inttypes|limits|locale|math
     | setjmp|signal|std\w+|string|strings|time|wchar|wctype|unistd|fcntl|dlfcn|pthread|sched|malloc
-    | memory|alloca|features|execinfo|cxxabi|dirent|getopt|endian|omp|\w*intrin|windows|cuda
+    | memory|alloca|features|execinfo|cxxabi|dirent|getopt|endian|omp|semaphore|nl_types|\w*intrin|windows|cuda
     | cuda_\w+|cudaTypedefs|cuComplex|cooperative_groups|mma|nvrtc|nvJitLink|driver_types
     | vector_types|vector_functions|builtin_types|library_types|device_\w+|math_constants)\.h""",
     re.VERBOSE,

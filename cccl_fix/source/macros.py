@@ -45,21 +45,24 @@ class MacroTable:
         by_file = self.events.get(name, {})
         return [macro for events in by_file.values() for _, macro in events if macro]
 
+    def using(self, word: str) -> list[Macro]:
+        return self._users.get(word, [])
+
     def leading_to(self, words: Iterable[str]) -> set[str]:
         """The macros that may expand to one of these words, or to `<<<`, a brace or `;`."""
         found: set[str] = set()
         waiting = list(words)
         while waiting:
-            users = self._users.get(waiting.pop(), set()) - found
+            users = {macro.name for macro in self.using(waiting.pop())} - found
             found |= users
             waiting += users
         return found
 
     @cached_property
-    def _users(self) -> dict[str, set[str]]:
-        users = defaultdict(set)
+    def _users(self) -> dict[str, list[Macro]]:
+        users = defaultdict(list)
         for macro in self.macros:
             used = set(_USES.findall(macro.file.code, macro.body_start, macro.directive.end))
             for word in used.difference(macro.parameters or ()):
-                users[word].add(macro.name)
+                users[word].append(macro)
         return users

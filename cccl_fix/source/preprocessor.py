@@ -140,6 +140,8 @@ class Preprocessor:
             if keep(token):
                 return None
             definitions = self.definitions_for(token, file)
+            if token.text.islower() and not definitions.defined.usually:
+                return None  # An ordinary name, which only an unusual build renames.
             macros = definitions.under(target) or definitions.under(EVERY)
             if len(macros) > 1 and macros[0].parameters:
                 return max(macros, key=_parameters_used)

@@ -3,6 +3,7 @@
 import os
 import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
@@ -50,6 +51,10 @@ class Project:
         outer = [] if settings.layout.is_anchored else outer
         self.includes = IncludeGraph(files, self.config.include_dirs, outer, self.load)
         self.files = self.includes.files
+        self._index: dict[bytes, list[SourceFile]] = defaultdict(list)
+        for file in self.files:
+            for word in file.words:
+                self._index[word].append(file)
         self.command_line = command_line = SourceFile(
             "<command line>", _as_directives(self.config.defines)
         )
@@ -69,8 +74,10 @@ class Project:
 
     def files_with(self, words: Iterable[str]) -> list[SourceFile]:
         """The files whose code, comments and strings aside, has one of these words."""
-        wanted = {word.encode("latin-1") for word in words}
-        return [file for file in self.files if not wanted.isdisjoint(file.words)]
+        lists = [found for word in words if (found := self._index.get(word.encode("latin-1")))]
+        if len(lists) == 1:
+            return lists[0]
+        return sorted(set().union(*lists), key=lambda file: file.bit)
 
     def is_checked(self, path: str) -> bool:
         """Whether the user asked about this file. Only such files are reported or rewritten."""

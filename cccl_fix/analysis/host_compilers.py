@@ -1,0 +1,53 @@
+"""Which files a plain C++ compiler may build, with only the C API of the runtime in sight."""
+
+import os
+
+from cccl_fix.analysis.model import Model
+from cccl_fix.frontend.outline import find_word
+from cccl_fix.source.files import SourceFile
+from cccl_fix.source.includes import Include
+from cccl_fix.source.targets import PLAIN_CXX
+
+_C_API_HEADERS = frozenset({"cuda_runtime_api.h", "cuda_fp16.h", "cuda_bf16.h", "cuda_fp8.h"})
+_ONLY_NVCC = ("<<<", "threadIdx", "blockIdx", "__syncthreads")
+
+
+def sees_only_c_api(model: Model, file: SourceFile) -> bool:
+    if file.suffix in (".cu", ".py", ".c", ".hip") or _needs_nvcc(model, file):
+        return False
+    missing = _missing_includes(model, file)
+    names = {os.path.basename(include.name) for include in missing}
+    if "cuda_runtime.h" in names:
+        return False
+    if "cuda_runtime_api.h" in names:
+        return True
+    # A dependency that was not found may bring cuda_runtime.h.
+    return not _C_API_HEADERS.isdisjoint(names) and all(include.is_system for include in missing)
+
+
+def _missing_includes(model: Model, file: SourceFile) -> list[Include]:
+    presence = model.project.preprocessor.presence
+    files, missing = [file], []
+    seen = {file}
+    for current in files:
+        for include in model.graph.of[current]:
+            target = include.target
+            if target not in seen and presence(current, include.directive.arm).usually & PLAIN_CXX:
+                if target is None or target.path.endswith(
+                    ("/cuda_runtime.h", "/cuda_runtime_api.h")
+                ):
+                    missing.append(include)
+                else:
+                    seen.add(target)
+                    files.append(target)
+    return missing
+
+
+def _needs_nvcc(model: Model, file: SourceFile) -> bool:
+    """Whether a plain compiler would meet a launch, device code or an #error in it."""
+    preprocessor = model.project.preprocessor
+    offsets = [directive.start for directive in file.directives if directive.kind == "error"]
+    for word in filter(file.mentions, _ONLY_NVCC):
+        ends = find_word(file.code, word, 0, len(file.code))
+        offsets += [end for end in ends if not any(d.start < end <= d.end for d in file.directives)]
+    return any(preprocessor.presence_at(file, at).usually & PLAIN_CXX for at in offsets)

@@ -1,0 +1,149 @@
+"""Finds device code that needs a constant as an object, and not only its value."""
+
+import re
+from collections.abc import Iterator
+
+from cccl_fix.analysis.model import Model, step
+from cccl_fix.analysis.origins import place_of
+from cccl_fix.analysis.spaces import device_targets
+from cccl_fix.findings import Step
+from cccl_fix.frontend import code
+from cccl_fix.frontend.code import Call, Expression, Name
+from cccl_fix.frontend.facts import Declaration
+from cccl_fix.frontend.outline import Segment, find_word
+from cccl_fix.frontend.specifiers import Trait
+from cccl_fix.source.targets import ANY_DEVICE, ANY_HOST
+
+_TAKE_REFERENCES = frozenset({"min", "max", "clamp", "minmax", "tie", "addressof", "cref"})
+_OBJECT_AFTER = re.compile(r"\s*(?:[\[(.]|([,)]))")
+_OBJECT_BEFORE = re.compile(r"(?:(?<![\w)\]&]\s)(?<![\w)\]&])(&)|([(,:]))\s*(?:::)?(?:\w+::)*$")
+
+
+def device_use(model: Model, constant: Declaration) -> Step | None:
+    """The first such use."""
+    return next(_uses(model, constant, on_device=True), None)
+
+
+def any_use(model: Model, constant: Declaration) -> Step | None:
+    return next(_uses(model, constant, on_device=False), None) or device_use(model, constant)
+
+
+def _uses(model: Model, constant: Declaration, *, on_device: bool) -> Iterator[Step]:
+    reader, name = model.reader, constant.name
+    macros = model.project.macros.leading_to([name])
+    for file in model.project.files_with([name, *macros]):
+        if not model.graph.may_see(file, constant.file):
+            continue
+        segments = [s for s in reader.segments_in(file, name) if _has_object_syntax(s, name)]
+        segments += [
+            s for m in sorted(macros) if file.mentions(m) for s in reader.segments_in(file, m)
+        ]
+        for function in (d for s in segments for d in reader.declarations(s)):
+            if function.kind == "function" and function.is_definition:
+                for use, how in _uses_in(model, function, constant, on_device):
+                    yield step(file, use.tokens[-1], f"`{function.name}` {how}")
+
+
+def _has_object_syntax(segment: Segment, name: str) -> bool:
+    text = segment.view.text
+    for end in find_word(text, name, segment.start, segment.end):
+        after = _OBJECT_AFTER.match(text, end)
+        before = _OBJECT_BEFORE.search(text, max(end - len(name) - 80, 0), end - len(name))
+        if (after and (not after[1] or before)) or (before and before[1]):
+            return True
+    return False
+
+
+def _uses_in(
+    model: Model, function: Declaration, constant: Declaration, on_device: bool
+) -> Iterator[tuple[Name, str]]:
+    is_device_code = bool(device_targets(function))
+    if on_device and not is_device_code and not _may_have_device_lambda(model, function):
+        return
+    body = model.reader.body(function, ANY_DEVICE if on_device else ANY_HOST)
+    nodes: list[Expression] = [*body.accesses, *body.calls]
+    if on_device and not is_device_code:
+        nodes = [n for c in body.lambdas if c.is_device for n in (*c.accesses, *c.calls)]
+    for node in nodes:
+        for operand, how in _object_operands(model, node, function, constant):
+            name = place_of(operand)[0]
+            is_it = name and constant in model.lookup.declarations(name.parts, function)
+            if name and is_it and (not on_device or _runs(model, function)):
+                yield name, how
+
+
+def _object_operands(
+    model: Model, node: Expression, function: Declaration, constant: Declaration
+) -> Iterator[tuple[Expression, str]]:
+    def names_it(operand: Expression) -> bool:
+        name = place_of(operand)[0]
+        return name is not None and not name.local and name.parts[-1] == constant.name
+
+    if constant.type.pointers and not constant.type.is_array:
+        # What a pointer leads to is not the pointer.
+        if isinstance(node, code.Address) and isinstance(node.of, Name) and names_it(node.of):
+            yield node.of, "takes its address"
+    elif isinstance(node, code.Address) and names_it(node.of):
+        yield node.of, "takes its address"
+    elif isinstance(node, code.Element) and names_it(node.base):
+        is_array = constant.type.is_array and isinstance(node.base, Name)
+        if is_array or not _is_constant(node.index):
+            yield node.base, "indexes it"
+    elif isinstance(node, Call) and not node.launch:
+        # nvcc folds a constexpr call whose arguments are all constants.
+        is_folded = all(names_it(a) or _is_constant(a) for a in node.arguments)
+        if names_it(node.callee) and not (is_folded and constant.may(Trait.CONSTEXPR)):
+            yield node.callee, "calls it"
+        for index, argument in enumerate(node.arguments):
+            if isinstance(argument, Name) and names_it(argument):
+                if constant.type.is_array and not is_folded:
+                    yield argument, f"passes it to `{node.word}`"
+                elif _binds_reference(model, node, index, function, is_folded):
+                    yield argument, f"passes it by reference to `{node.word}`"
+
+
+def _binds_reference(
+    model: Model, call: Call, index: int, function: Declaration, is_folded: bool
+) -> bool:
+    if call.name and "std" in call.name.parts[:-1]:
+        return call.word in _TAKE_REFERENCES and not is_folded
+    entities, is_guess = model.lookup.callees(call, function)
+    callees = [entity.first for entity in entities]
+    if not callees or is_guess or (not callees[0].owner and call.word in _TAKE_REFERENCES):
+        return False  # CUDA has its own min and max, which take values.
+    return all(
+        d.parameters[min(index, len(d.parameters) - 1)].type.is_reference
+        and not (is_folded and d.may(Trait.CONSTEXPR))
+        for d in callees
+    )
+
+
+def _is_constant(value: Expression) -> bool:
+    """Whether it uses no variable of the function's, which is the most that can be told."""
+    return value is not code.UNKNOWN_INDEX and not any(
+        isinstance(part, Name)
+        and (not part.local.is_constexpr if part.local else part.parts[0] in _PER_THREAD)
+        for part in code.walk(value)
+    )
+
+
+_PER_THREAD = frozenset({"threadIdx", "blockIdx", "blockDim", "gridDim", "this"})
+
+
+def _may_have_device_lambda(model: Model, function: Declaration) -> bool:
+    words = {"__device__", *model.project.macros.leading_to(["__device__"])}
+    return any(function.segment.has_in_body(word) for word in words if function.file.mentions(word))
+
+
+def _runs(model: Model, function: Declaration) -> bool:
+    """A constexpr function may read any constant, as long as only the compiler calls it."""
+    if not function.may(Trait.CONSTEXPR):
+        return True
+    for caller in model.reader.mentioning(function.name):
+        if caller.kind == "function" and device_targets(caller) and not caller.may(Trait.CONSTEXPR):
+            for call in model.reader.body(caller, ANY_DEVICE).calls:
+                if call.word == function.name and not all(map(_is_constant, call.arguments)):
+                    entities, is_guess = model.lookup.callees(call, caller)
+                    if not is_guess and model.lookup.entity(function) in entities:
+                        return True
+    return False

@@ -1,0 +1,97 @@
+"""What kind of type a value has. libclang answers where it can, and the written type elsewhere."""
+
+import re
+
+from cccl_fix.analysis.lookup import Typed
+from cccl_fix.analysis.model import Model
+from cccl_fix.frontend import code
+from cccl_fix.frontend.code import Expression, Name
+from cccl_fix.frontend.compiled import CompiledType
+from cccl_fix.frontend.facts import Declaration
+from cccl_fix.frontend.specifiers import Trait
+from cccl_fix.frontend.types import BUILTIN_TYPES
+
+_PLAIN_TYPES = re.compile(
+    r"u?int\w*_t|s?size_t|ptrdiff_t|dim3|cuda\w+_t|(u?(char|short|int|long)|float|double)[1-4]"
+    r"|(__)?(nv_)?(half|bfloat16)2?"
+)
+_DEEPEST_ALIAS = 6
+_UNKNOWN = CompiledType()
+
+
+def type_of_value(model: Model, value: Expression, function: Declaration) -> CompiledType:
+    match value:
+        case code.Computed():
+            return CompiledType("scalar")
+        case code.Address(Name() as name) | (Name() as name) if _is_function(model, name, function):
+            return CompiledType("function pointer")
+        case code.Address():
+            return CompiledType("pointer")
+        case code.Cast():
+            return _UNKNOWN
+        case code.Choice(options) if options:
+            return type_of_value(model, options[0], function)
+        case Name(local=local) if local and local.type.name == ("auto",) and local.values:
+            first = local.values[0]
+            is_circular = any(isinstance(p, Name) and p.local is local for p in code.walk(first))
+            return _UNKNOWN if is_circular else type_of_value(model, first, function)
+    return resolve(model, model.lookup.type_of(value, function))
+
+
+def resolve(model: Model, typed: Typed | None, depth: int = 0) -> CompiledType:
+    if typed is None or depth > _DEEPEST_ALIAS or not typed.type.name:
+        return _UNKNOWN
+    written, context = typed
+    name = written.name
+    if written.is_function_pointer or written.words[:3] == ("decltype", "(", "&"):
+        return CompiledType("function pointer")
+    if name[0] in context.template_names or name == ("auto",):
+        return CompiledType("pointer" if written.pointers else "dependent")
+    if name[-1] in BUILTIN_TYPES or _PLAIN_TYPES.fullmatch(name[-1]):
+        return CompiledType("pointer" if written.pointers else "scalar")
+    if alias := model.lookup.local_alias(name[0], context):
+        found = resolve(model, Typed(alias, context), depth + 1)
+    else:
+        found = _declared(model, typed, depth)
+    if written.pointers:
+        return found if found.category == "function pointer" else CompiledType("pointer")
+    is_dependent = not context.template_names.isdisjoint(written.words)
+    return CompiledType("dependent") if is_dependent and not found.has_copy_constructor else found
+
+
+def _declared(model: Model, typed: Typed, depth: int) -> CompiledType:
+    found = model.lookup.declarations(typed.type.name, typed.context)
+    named = next(
+        (
+            d
+            for d in found
+            if d.kind in ("alias", "class") and (d.kind == "alias" or d.is_definition)
+        ),
+        None,
+    )
+    if named is None:
+        return _UNKNOWN
+    facts = None if named.is_templated else model.compiler.facts(named)
+    if facts and facts.type.category != "unknown":
+        return facts.type
+    if named.kind == "alias":
+        return resolve(model, Typed(named.type, named), depth + 1)
+    copies = any(
+        _is_copy_constructor(m)
+        for c in model.lookup.family(named)
+        for m in model.reader.members(c, c.name)
+    )
+    return CompiledType("class", has_copy_constructor=copies)
+
+
+def _is_copy_constructor(member: Declaration) -> bool:
+    if member.kind != "function" or not member.parameters or not member.accepts(1):
+        return False
+    written = member.parameters[0].type
+    is_defaulted = member.tokens[-1].text in ("default", "delete")
+    return written.name[-1:] == (member.name,) and written.words[-1] == "&" and not is_defaulted
+
+
+def _is_function(model: Model, name: Name, context: Declaration) -> bool:
+    found = [] if name.local else model.lookup.declarations(name.parts, context)
+    return bool(found) and all(d.kind == "function" and not d.may(Trait.TYPEDEF) for d in found)

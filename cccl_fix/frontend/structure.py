@@ -1,0 +1,44 @@
+"""The macros that open scopes or generate declarations."""
+
+from functools import partial
+
+from cccl_fix.frontend.specifiers import SpecifierMacros
+from cccl_fix.source.files import SourceFile
+from cccl_fix.source.preprocessor import Preprocessor
+from cccl_fix.source.targets import DEVICE_RDC
+from cccl_fix.source.tokens import Token
+
+
+class StructuralMacros:
+    """The macros that may expand to a brace or a semicolon."""
+
+    def __init__(self, preprocessor: Preprocessor, specifier_macros: SpecifierMacros) -> None:
+        self._preprocessor = preprocessor
+        self._specifier_macros = specifier_macros
+        self.names = preprocessor.table.leading_to("{};")
+        self.words = {name.encode("latin-1") for name in self.names}
+        self._expansions: dict[int, list[Token]] = {}
+
+    def expand(self, tokens: list[Token], file: SourceFile) -> list[Token]:
+        if len(tokens) > 1:
+            return self._expand(tokens, file)
+        # Most are namespace macros, which nearly every file uses alike.
+        use = tokens[0]
+        key = id(self._preprocessor.definitions_for(use, file))
+        if key not in self._expansions:
+            expanded = self._expand(tokens, file)
+            if expanded == tokens or any(t.macro and t.macro.file is file for t in expanded):
+                return expanded
+            self._expansions[key] = expanded
+        kept = self._expansions[key]
+        return [Token(t.text, use.start, use.end, t.macro, t.offset_in_macro) for t in kept]
+
+    def _expand(self, tokens: list[Token], file: SourceFile) -> list[Token]:
+        names, expand = self.names, self._preprocessor.expand
+        expanded = expand(tokens, file, DEVICE_RDC, lambda token: token.text not in names)
+        if any(token.text in names for token in expanded):
+            # One was passed to another macro, as to a repeater.
+            return expand(
+                tokens, file, DEVICE_RDC, partial(self._specifier_macros.traits, file=file)
+            )
+        return expanded

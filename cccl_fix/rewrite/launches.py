@@ -1,0 +1,102 @@
+"""Turns a `<<<>>>` launch into a call of a launcher."""
+
+from cccl_fix.analysis.entities import Entity
+from cccl_fix.analysis.launchers import Launcher, own_launcher
+from cccl_fix.frontend.code import Call, Name
+from cccl_fix.frontend.facts import Declaration
+from cccl_fix.frontend.types import BUILTIN_TYPES
+from cccl_fix.rewrite.builder import FixBuilder
+from cccl_fix.rewrite.edits import Span, span_of
+from cccl_fix.source.tokens import is_name, split_at_commas
+
+
+def through_launcher(
+    builder: FixBuilder, call: Call, kernels: list[Entity], function: Declaration
+) -> str:
+    """Gives the launcher's name."""
+    assert call.launch
+    file, start, _ = span_of(function.file, call.first, call.launch.opening)
+    opening = span_of(function.file, call.launch.opening)
+    last = span_of(function.file, call.launch.closing)
+    # The three may be spaced, as in `>> >`.
+    closing = Span(file, file.code.rindex(">", 0, file.code.rindex(">", 0, last.start)), last.end)
+    own = own_launcher(builder.model, function, start) if file is function.file else None
+    casts = _conversions(call, kernels) if own else None
+    if own and casts is not None:
+        _use_own(builder, own, call, casts, start, opening, closing)
+        return own.spelling
+    spelling = builder.use(builder.support.launcher(file, start), file)
+    builder.insert(file, start, f"{spelling}(")
+    builder.replace(opening, ", ")
+    builder.replace(closing, ")")
+    return spelling
+
+
+def _use_own(
+    builder: FixBuilder,
+    own: Launcher,
+    call: Call,
+    casts: list[str],
+    start: int,
+    opening: Span,
+    closing: Span,
+) -> None:
+    assert call.launch
+    file = opening.file
+    kernel = file.written(start, opening.start).strip()
+    defaults = ", 0" * (4 - len(call.launch.configuration))
+    builder.replace(Span(file, start, opening.end), f"{own.spelling}(")
+    parenthesis = file.code.index("(", closing.end) + 1
+    builder.replace(closing._replace(end=parenthesis), f"{defaults}).{own.method.name}({kernel}, ")
+    for tokens, cast in zip(call.argument_tokens, casts, strict=True):
+        if cast:
+            builder.insert(file, tokens[0].start, f"static_cast<{cast}>(")
+            builder.insert(file, tokens[-1].end, ")")
+
+
+def _conversions(call: Call, kernels: list[Entity]) -> list[str] | None:
+    """The cast that each argument needs, since such a launcher copies arguments as they are.
+
+    None if a parameter's type cannot be spelled at the launch.
+    """
+    if len(kernels) != 1 or not isinstance(call.callee, Name):
+        return None
+    kernel = kernels[0].first
+    given = split_at_commas(call.callee.template_arguments or [])
+    values = {
+        p.name: [t.text for t in tokens]
+        for p, tokens in zip(kernel.template_parameters, given, strict=False)
+    }
+    if len(kernel.parameters) != len(call.arguments):
+        return None
+    casts = []
+    for parameter, argument in zip(kernel.parameters, call.arguments, strict=True):
+        written = parameter.type
+        words = [part for word in written.words for part in values.get(word, [word])]
+        is_const = written.base_is_const and bool(written.pointers)
+        passed = argument.local.type if isinstance(argument, Name) and argument.local else None
+        if (
+            passed
+            and [word for word in passed.words if word != "&"] == words
+            and not passed.is_pack
+        ):
+            casts.append("")
+        elif (
+            written.is_pack
+            or written.pointers > 1
+            or not all(_is_spellable(w, values) for w in written.words)
+        ):
+            return None
+        else:
+            spelled = (
+                "".join(f" {w}" if is_name(w) else w for w in words)
+                .strip()
+                .replace(":: ", "::")
+                .replace("< ", "<")
+            )
+            casts.append(spelled.replace("*", " const*") if is_const else spelled)
+    return casts
+
+
+def _is_spellable(word: str, values: dict[str, list[str]]) -> bool:
+    return word in values or word in BUILTIN_TYPES or word in ("*", "size_t")

@@ -1,0 +1,71 @@
+from collections.abc import Iterator
+from functools import partial
+
+from cccl_fix.analysis.kernel_names import why_ambiguous
+from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.passes import HostOnlyName, host_only_kernel_names
+from cccl_fix.rewrite.builder import FixBuilder, remedy
+from cccl_fix.rewrite.edits import NoFixError, above_comments, indentation, span_of, starts_line
+from cccl_fix.rule import Draft, Rule, draft
+
+
+def check(model: Model) -> Iterator[Draft]:
+    for found in host_only_kernel_names(model):
+        function, kernel = found.function, found.name.parts[-1]
+        token = next(token for token in found.name.tokens if token.text == kernel)
+        message = f"`{function.name}` names `{kernel}` in the host pass only, so the kernel gets no device code"
+        fix = remedy(model, partial(_fix, found=found))
+        yield draft(
+            span_of(function.file, token), function.qualified_name, message, fix, overload=kernel
+        )
+
+
+def _fix(builder: FixBuilder, found: HostOnlyName) -> str:
+    file, tokens, at = found.function.file, found.name.tokens, found.guard_start
+    if reason := why_ambiguous(found.name, found.kernels):
+        raise NoFixError(reason)
+    if found.needs:
+        raise NoFixError(f"`{found.needs[0]}` is declared inside the guard; move it out first")
+    if tokens[-1].macro or found.function.generator:
+        raise NoFixError("a macro writes the kernel's name")
+    if not found.follows_statement:
+        raise NoFixError("the guard starts in the middle of a statement")
+    if found.other_conditions:
+        builder.hazards.append("it names the kernel also where another #if condition leaves it out")
+    statement = f"(void) {' '.join(file.code[tokens[0].start : tokens[-1].end].split())};"
+    if starts_line(file, at):
+        indent = indentation(file, tokens[0].start if file.code[at] == "#" else at)
+        builder.insert(file, above_comments(file, at), f"{indent}{statement}\n")
+    else:
+        builder.insert(file, at, f"{statement} ")
+    return f"add `{statement}` where both passes see it"
+
+
+RULE = Rule(
+    name="dropped-kernel-instantiation",
+    summary="A kernel template that a `__host__ __device__` function names in the host pass only.",
+    symptom="The code builds without a warning, and the launch fails with "
+    "`cudaErrorInvalidDeviceFunction` or `named symbol not found`.",
+    cause="nvcc makes device code only for the instances of a kernel that the device pass sees. "
+    "In a `__host__ __device__` function, `#ifndef __CUDA_ARCH__` or `NV_IF_TARGET(NV_IS_HOST, "
+    "...)` keeps the launch from that pass.",
+    cure="`(void) kernel<T>;` before the guard.",
+    unsafe_when="The name also stands under an unrelated `#if`, or `if constexpr`, inside the "
+    "guard. There is no fix if the kernel is overloaded, or if its template arguments are deduced "
+    "or declared inside the guard.",
+    example="""\
+template <class T>
+static __global__ void clear(T* item) { *item = T{}; }
+
+template <class T>
+__host__ __device__ void reset(T* item)
+{
+  (void) item;
+#ifndef __CUDA_ARCH__
+  clear<T><<<1, 1>>>(item);
+#endif
+}
+""",
+    check=check,
+    follows_kernels=True,
+)

@@ -1,0 +1,110 @@
+from collections.abc import Iterator
+from functools import partial
+
+from cccl_fix.analysis.constants import (
+    constant_macro,
+    in_device_memory,
+    is_in_unnamed_namespace,
+    namespace_constants,
+)
+from cccl_fix.analysis.merging import Merging
+from cccl_fix.analysis.model import Model, step
+from cccl_fix.frontend.facts import Declaration
+from cccl_fix.frontend.specifiers import Trait
+from cccl_fix.rewrite.builder import FixBuilder, remedy
+from cccl_fix.rewrite.constants import inline_macro_under_rdc, put_in_place_of
+from cccl_fix.rewrite.edits import NoFixError
+from cccl_fix.rule import Draft, Rule, draft, name_span
+from cccl_fix.source.targets import DEVICE_RDC
+from cccl_fix.source.tokens import Macro
+
+_COPIED = "is copied into every source that is built with relocatable device code"
+
+
+def check(model: Model) -> Iterator[Draft]:
+    constants = list(filter(_is_duplicated, model.shared(namespace_constants)))
+    by_macro: dict[Macro | None, list[Declaration]] = {}
+    for constant in constants:
+        by_macro.setdefault(constant_macro(model, constant), []).append(constant)
+    spelled_out = by_macro.pop(None, [])
+    uses = {macro: model.reader.mentioning(macro.name, in_head=True) for macro in by_macro}
+    merging = model.shared(Merging)
+    merging.prepare(
+        [*spelled_out, *(d for used in uses.values() for d in used if d.kind == "variable")]
+    )
+    for constant in spelled_out:
+        symbol = constant.qualified_name
+        fix = remedy(model, partial(_fix_declaration, constant=constant), merging.hazards(constant))
+        yield draft(name_span(constant), symbol, f"`{symbol}` {_COPIED}", fix)
+    for macro, declared in by_macro.items():
+        affected = [use for use in uses[macro] if constant_macro(model, use) is macro]
+        hazards = (hazard for use in affected for hazard in merging.hazards(use))
+        fix = remedy(model, partial(_fix_macro, macro=macro, uses=affected), hazards)
+        first = declared[0]
+        evidence = step(
+            first.file, first.token, f"it declares `{first.name}`, one of {len(declared)}"
+        )
+        message = f"each constant that `{macro.name}` declares {_COPIED}"
+        yield draft(name_span(macro), macro.name, message, fix, [evidence])
+
+
+def _is_duplicated(constant: Declaration) -> bool:
+    traits = constant.traits
+    if not constant.file.is_header or not in_device_memory(constant) & DEVICE_RDC:
+        return False
+    # A declaration is no copy.
+    if traits.maybe(Trait.EXTERN) & DEVICE_RDC:
+        return False
+    # `static` wins over `inline`. A macro that can be `inline` is static only before C++17.
+    has_static = any(
+        s.traits.maybe(Trait.STATIC) and not s.traits.maybe(Trait.INLINE) & DEVICE_RDC
+        for s in constant.specifiers
+    )
+    return has_static or not traits.maybe(Trait.INLINE) & DEVICE_RDC
+
+
+def _fix_declaration(builder: FixBuilder, constant: Declaration) -> str:
+    if is_in_unnamed_namespace(constant):
+        raise NoFixError("it is in an unnamed namespace; move it out first")
+    spelling = put_in_place_of(builder, constant, "RDC_INLINE", Trait.STATIC, Trait.INLINE)
+    return f"make it inline under RDC, with `{spelling}`"
+
+
+def _fix_macro(builder: FixBuilder, macro: Macro, uses: list[Declaration]) -> str:
+    for use in uses:
+        if use.kind != "variable" or use.owner:
+            raise NoFixError(
+                f"it is also used for `{use.qualified_name}`, which is no such constant"
+            )
+        if any(s.first.text in ("inline", "extern") for s in use.specifiers):
+            raise NoFixError(f"`{use.qualified_name}` is declared `inline` or `extern` beside it")
+    if any(
+        s.has_in_body(macro.name) and not s.opens
+        for s in builder.model.reader.segments_mentioning(macro.name)
+    ):
+        raise NoFixError("it is also used inside a function, where `inline` is not allowed")
+    inline_macro_under_rdc(builder, macro, uses)
+    return "add a definition that is inline under RDC"
+
+
+RULE = Rule(
+    name="duplicated-device-constant",
+    summary="A `__device__` or `__constant__` constant in a header, of which every source gets a "
+    "copy under relocatable device code (RDC).",
+    symptom="With `-rdc=true` or `-dc`, the device binary grows with each source, the device link "
+    "fails with `uses too much global constant data`, or one constant has different addresses in "
+    "different sources.",
+    cause="A `const` or `constexpr` variable at namespace scope has internal linkage, so each "
+    "source that includes the header defines its own. `inline` would merge them, but nvcc rejects "
+    "an inline device variable when RDC is off.",
+    cure="`inline` under RDC only, and from C++17 only, in place of any `static`. Where a macro "
+    "supplies the specifiers, the macro gets a second definition, behind the project's own test "
+    "for RDC if it has one. nvc++ is left as it was.",
+    unsafe_when="Copies can differ between sources: the value depends on a macro that a source "
+    "may set, or on the address of something internal; the type has internal linkage or a mutable "
+    "member, or is unknown; another header defines the same qualified name. Also when the constant "
+    "reaches a `cuda*Symbol*` call or may be looked up by name. A macro's fix is safe only if it "
+    "is safe for every use.",
+    example="__device__ constexpr int primes[] = {2, 3, 5, 7};\n",
+    check=check,
+)

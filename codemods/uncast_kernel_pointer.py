@@ -1,0 +1,74 @@
+from collections.abc import Iterator
+from functools import partial
+
+from cccl_fix.analysis.host_compilers import sees_only_c_api
+from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.runtime import RUNTIME, EntryPoint
+from cccl_fix.analysis.value_types import type_of_value
+from cccl_fix.frontend.code import Call
+from cccl_fix.frontend.facts import Declaration
+from cccl_fix.rewrite.builder import FixBuilder, remedy
+from cccl_fix.rewrite.edits import span_of
+from cccl_fix.rule import Draft, Rule, draft
+from cccl_fix.source.targets import PLAIN_CXX
+
+
+def check(model: Model) -> Iterator[Draft]:
+    for word, entry in RUNTIME.items():
+        for function in model.host_code_with(word) if entry.c_parameters else ():
+            if function.presence.maybe & PLAIN_CXX and sees_only_c_api(model, function.file):
+                for call in model.reader.body(function, PLAIN_CXX).calls:
+                    if call.name and call.word == word and _is_uncast(model, call, entry, function):
+                        message = f"a host compiler cannot pass a function pointer to `{word}`"
+                        fix = remedy(
+                            model, partial(_fix, call=call, entry=entry, function=function)
+                        )
+                        span = span_of(function.file, call.name.tokens[-1])
+                        yield draft(span, function.qualified_name, message, fix, overload=word)
+
+
+def _is_uncast(model: Model, call: Call, entry: EntryPoint, function: Declaration) -> bool:
+    if entry.position >= len(call.arguments):
+        return False
+    return (
+        type_of_value(model, call.arguments[entry.position], function).category
+        == "function pointer"
+    )
+
+
+def _fix(builder: FixBuilder, call: Call, entry: EntryPoint, function: Declaration) -> str:
+    tokens = call.argument_tokens[entry.position]
+    file, start, end = span_of(function.file, tokens[0], tokens[-1])
+    builder.insert(file, start, "reinterpret_cast<const void*>(")
+    builder.insert(file, end, ")")
+    # The C++ overloads have default arguments, all zero, and the C functions have none.
+    if missing := entry.c_parameters - len(call.arguments):
+        file, start, _ = span_of(function.file, call.last)
+        builder.insert(file, start, ", 0" * missing, rank=1)
+    return "cast it with `reinterpret_cast<const void*>`"
+
+
+RULE = Rule(
+    name="uncast-kernel-pointer",
+    summary="A function pointer passed to the runtime's C API, where a host compiler sees no C++ "
+    "overload.",
+    symptom="A header builds with nvcc, and g++ or clang stops with `invalid conversion from "
+    "'void (*)()' to 'const void*'` or `no matching function for call to 'cudaFuncGetAttributes'`.",
+    cause="`cuda_runtime_api.h` declares these functions with `const void*`. The overloads that "
+    "take a function pointer are in `cuda_runtime.h`, which nvcc includes by itself and a host "
+    "compiler does not. Code that only nvcc can see, code that includes `cuda_runtime.h`, and an "
+    "argument whose type is a template parameter are not reported.",
+    cure="`reinterpret_cast<const void*>`. clang suggests `&` instead, which compiles and passes "
+    "the address of the pointer variable.",
+    unsafe_when="Never.",
+    example="""\
+#include <cuda_runtime_api.h>
+
+static inline cudaError_t prefer_l1(void (*kernel)())
+{
+  return cudaFuncSetCacheConfig(kernel, cudaFuncCachePreferL1);
+}
+""",
+    check=check,
+    follows_kernels=True,
+)

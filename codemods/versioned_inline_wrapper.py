@@ -1,0 +1,95 @@
+import os
+from collections.abc import Iterator
+from functools import partial
+
+from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.nvjitlink import HEADER, Use, direct_uses, installed_wrappers
+from cccl_fix.rewrite.builder import FixBuilder, remedy
+from cccl_fix.rewrite.edits import Span, removal
+from cccl_fix.rewrite.libraries import Library
+from cccl_fix.rule import Draft, Rule, draft
+
+
+def check(model: Model) -> Iterator[Draft]:
+    uses = list(direct_uses(model))
+    for use in uses:
+        if not use.is_sound:
+            if use.is_helper:
+                message = "this helper binds nvJitLink's plain names, which CUDA 12.0 to 12.2 lack"
+            else:
+                message = f"{HEADER} binds the build to one minor version of the toolkit"
+            fix = remedy(model, partial(_fix, use=use, uses=uses), _unknown_wrappers(model))
+            yield draft(Span(use.file, use.include.start, use.include.end), HEADER, message, fix)
+
+
+def _unknown_wrappers(model: Model) -> Iterator[str]:
+    from cccl_fix.rewrite.nvjitlink import known_wrappers
+
+    for path, names in model.shared(installed_wrappers).items():
+        if unknown := sorted(set(names) - known_wrappers()):
+            yield f"{path} has wrappers that this release of cccl-fix lacks: {', '.join(unknown)}"
+
+
+def _fix(builder: FixBuilder, use: Use, uses: list[Use]) -> str:
+    from cccl_fix.rewrite.nvjitlink import helper_header, known_wrappers
+
+    library = _library(builder, use, uses)
+    path = _existing_helper(builder, use, uses, library)
+    if path is None:
+        path = os.path.join(library.folder, f"{library.prefix.lower()}_nvjitlink.h")
+        builder.edits += builder.support.new_header(path, helper_header(library.prefix).decode())
+    name = builder.support.libraries.header_name(use.file, path)
+    builder.replace(Span(use.file, use.include.start, use.include.end), name)
+    spans = [Span(use.file, directive.start, directive.end) for directive in use.switches]
+    for prototype in (p for p in use.prototypes if p.name in known_wrappers()):
+        tokens = prototype.segment.view.tokens(prototype.segment.start, prototype.segment.end)
+        spans.append(Span(use.file, tokens[0].start, tokens[-1].end))
+    builder.edits += map(removal, spans)
+    return f"include {name} instead"
+
+
+def _library(builder: FixBuilder, use: Use, uses: list[Use]) -> Library:
+    """One helper serves the tree, unless its headers are installed as several libraries."""
+    libraries, owner = builder.support.libraries, builder.model.project.roles.owner
+    own = libraries.of(use.file)
+    others = [libraries.of(u.file) for u in uses if owner(u.file.path) == owner(use.file.path)]
+    return own if own.is_public else min(others, key=lambda other: (not other.is_public, other))
+
+
+def _existing_helper(
+    builder: FixBuilder, use: Use, uses: list[Use], library: Library
+) -> str | None:
+    """The project's own, if it is sound and including it makes no cycle."""
+    model = builder.model
+    for other in uses:
+        file = other.file
+        is_near = _library(builder, other, uses) == library and file.is_header
+        is_own = model.project.roles.owner(file.path) == model.project.roles.owner(use.file.path)
+        if (
+            other.is_sound
+            and other.prototypes
+            and is_near
+            and is_own
+            and not model.graph.may_see(file, use.file)
+        ):
+            return file.path
+    return None
+
+
+RULE = Rule(
+    name="versioned-inline-wrapper",
+    summary="An include of `nvJitLink.h`, whose inline wrappers bind the build to one minor "
+    "version of the toolkit.",
+    symptom="A program built with CUDA 12.9 does not load with 12.8: `undefined symbol: "
+    "__nvJitLinkCreate_12_9, version libnvJitLink.so.12`.",
+    cause="The header wraps each call in a `static inline` function that calls a name with the "
+    "toolkit's version in it. Declaring the plain names instead fails with 12.0 to 12.2, whose "
+    "libraries do not export them.",
+    cure="One helper header for the tree, included instead. It binds to the `_12_0` names on CUDA "
+    "12 and to the plain names on CUDA 13. A sound helper that the project already has is used; "
+    "one that declares the plain names on CUDA 12 is pointed at the generated helper.",
+    unsafe_when="An `nvJitLink.h` on this machine, or on the include path, has a wrapper that the "
+    "helper lacks.",
+    example="#include <nvJitLink.h>\n",
+    check=check,
+)
