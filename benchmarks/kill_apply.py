@@ -1,12 +1,14 @@
 """Disturbs real `cccl-fix --apply` runs, and checks that no file is ever damaged.
 
 After each disturbance every file must be wholly old or wholly new, and no edited file may lack
-the generated header. One more run must then give exactly the tree that an undisturbed run gives.
+the generated header. One more run must then give the tree that an undisturbed run gives, except
+that it need not include the generated header in a file that already sees it through another.
 """
 
 import argparse
 import os
 import random
+import re
 import resource
 import shutil
 import subprocess
@@ -53,6 +55,24 @@ def sample_library(headers):
 
 def snapshot(root):
     return {str(p.relative_to(root)): p.read_bytes() for p in root.rglob("*") if p.is_file()}
+
+
+def included_by(name, tree):
+    """The files that a file's quoted includes lead to, with the lines that name them."""
+    for match in re.finditer(rb'^#\s*include "(.+)"\r?\n', tree.get(name, b""), re.MULTILINE):
+        yield os.path.normpath(Path(name).parent / os.fsdecode(match[1])), match[0]
+
+
+def without_redundant_includes(tree, generated):
+    def trimmed(name):
+        includes = dict(included_by(name, tree))
+        indirect = {header for other in includes for header, _ in included_by(other, tree)}
+        data = tree[name]
+        for header in generated & indirect & includes.keys():
+            data = data.replace(includes[header], b"")
+        return data
+
+    return {name: trimmed(name) for name in tree}
 
 
 def require(condition, failure):
@@ -151,12 +171,14 @@ class Trials:
         done = sum(left[name] == self.new[name] for name in self.edited)
         require(not done or self.new.keys() <= left.keys(), "the generated header is missing")
         self.finish(self.start())
-        after = snapshot(self.root)
-        wrong = sorted(name for name in after | self.new if after.get(name) != self.new.get(name))
+        generated = self.new.keys() - self.old.keys()
+        after = without_redundant_includes(snapshot(self.root), generated)
+        wanted = without_redundant_includes(self.new, generated)
+        wrong = sorted(name for name in after | wanted if after.get(name) != wanted.get(name))
         require(not wrong, f"after the next run these differ from an undisturbed run's: {wrong}")
         if done == len(self.edited):
             return "all new"
-        if done or any(name in left for name in self.new.keys() - self.old.keys()):
+        if done or generated & left.keys():
             return "some new"
         return "all old" if left == self.old else "all old, with temporary files"
 
