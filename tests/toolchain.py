@@ -11,6 +11,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 CACHE = user_cache_path("cccl-fix-dev")
+CLANG = shutil.which("clang++-16") or "clang++"
 
 CORPUS = {
     "cub-1.15": ("nvidia-cuda-cccl-cu11==11.8.89.post1", "nvidia/cuda_cccl/include"),

@@ -77,8 +77,16 @@ def join(declarations: Iterable[Declaration], graph: IncludeGraph) -> list[Entit
 def leading(entity: Entity, graph: IncludeGraph) -> list[Declaration]:
     """The declarations that some source may see first. Attributes count only there."""
     inside = [d for d in entity.declarations if d.owner]
-    pool = inside or entity.declarations
+    # A class template declares its friends only when it is instantiated, which is too late.
+    timely = [d for d in entity.declarations if d.is_definition or not _is_friend_of_template(d)]
+    pool = inside or timely or entity.declarations
     return [d for d in pool if not any(_precedes(other, d, graph) for other in pool)] or pool[:1]
+
+
+def _is_friend_of_template(declaration: Declaration) -> bool:
+    return declaration.may(Trait.FRIEND) and bool(
+        declaration.parent and declaration.parent.is_templated
+    )
 
 
 def _order(declaration: Declaration, others: list[Declaration], graph: IncludeGraph) -> object:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cccl_fix.analysis.entities import Entity
 from cccl_fix.analysis.lookup import Typed
 from cccl_fix.analysis.model import Model, step
-from cccl_fix.analysis.origins import ANY_FIELD, THIS, Fields, Origin, arguments_at
+from cccl_fix.analysis.origins import ANY_FIELD, THIS, Fields, Origin, argument_at, passed_for
 from cccl_fix.analysis.runtime import KERNEL_HANDLES, LIBRARY_HELPERS, RUNTIME, EntryPoint
 from cccl_fix.findings import Step
 from cccl_fix.frontend import code
@@ -18,6 +18,7 @@ from cccl_fix.frontend.specifiers import Trait
 from cccl_fix.frontend.types import BUILTIN_TYPES, WrittenType
 
 _NEVER_KERNELS = KERNEL_HANDLES | {"size_t", "cudaStream_t", "dim3", "int32_t", "uint32_t"}
+_NUMBERS = {(name,) for name in ("int", "unsigned", "bool", "float", "double")}
 
 
 class Demand(NamedTuple):
@@ -132,9 +133,12 @@ class Flow:
             name, written = function.parameters[source].name, function.parameters[source].type
         else:
             return None
-        if not fields and not self._could_be_kernel(written, function):
+        is_number = not _NEVER_KERNELS.isdisjoint(written.name) or written.words in _NUMBERS
+        if is_number or (not fields and not self._could_be_kernel(written, function)):
             return None
-        return ".".join((name, *fields)).replace("this.", "this->", 1)
+        return ".".join((name, *(f for f in fields if not f.isdigit()))).replace(
+            "this.", "this->", 1
+        )
 
     def _could_be_kernel(self, written: WrittenType, context: Declaration) -> bool:
         name = written.name[-1] if written.name else "auto"
@@ -153,10 +157,9 @@ class Flow:
                 entry = self.entry_point(call, function)
                 if entry is None:
                     yield from self._demands_of_callees(call, function)
-                elif call.arguments[entry.position :]:
-                    yield Demand(
-                        call, call.arguments[entry.position], entry.fields, None, (), entry.launches
-                    )
+                else:
+                    for value, fields in argument_at(call, entry.position, entry.fields):
+                        yield Demand(call, value, fields, None, (), entry.launches)
 
     def entry_point(self, call: Call, function: Declaration) -> EntryPoint | None:
         """What the tables say of a call."""
@@ -190,8 +193,8 @@ class Flow:
                 # Where only the name is known, every function of that name has to agree.
                 slots = ([s.slot for s in self.sinks.get(other, {}).values()] for other in defined)
                 if not is_guess or all(sink.slot in taken for taken in slots):
-                    for value in arguments_at(call, entity.first, sink.slot):
-                        yield Demand(call, value, sink.fields, entity, sink.chain, sink.launches)
+                    for value, fields in passed_for(call, entity.first, sink.slot, sink.fields):
+                        yield Demand(call, value, fields, entity, sink.chain, sink.launches)
 
     def suppliers(self, function: Entity) -> set[Entity]:
         """The kernels that reach a function's inputs, and the functions that hand them out."""

@@ -126,7 +126,9 @@ class Lookup:
             return found
         if qualifiers and (owners := self._scopes_named(tuple(qualifiers), context)):
             return self.members(owners, name)
-        outside = [d for d in self._reader.named(name) if not d.qualifiers]
+        # Looking among the included files first spares reading the rest.
+        seen = self._reader.named(name, within=self._graph.reach(context.file))
+        outside = [d for d in seen or self._reader.named(name) if not d.qualifiers]
         return self._in_namespaces(outside, qualifiers, context)
 
     def classes(self, typed: Typed | None, depth: int = 0) -> list[Declaration] | None:
@@ -185,7 +187,12 @@ class Lookup:
         if call not in self._callees:
             self._callees[call] = Callees(())
             entities, is_guess = self._candidates(call, context)
-            viable = [entity for entity in entities if entity.accepts(len(call.arguments))]
+            count, is_open = len(call.arguments), call.first_pack is not None
+            viable = [
+                e
+                for e in entities
+                if e.accepts(count) or (is_open and len(e.first.parameters) >= count - 1)
+            ]
             self._callees[call] = Callees(viable, is_guess)
         return self._callees[call]
 

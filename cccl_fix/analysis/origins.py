@@ -24,6 +24,7 @@ _DEEPEST_CALL = 8
 _CONTAINER_READS = frozenset({"get", "value", "value_or", "at", "front", "back", "data", "load"})
 _CONTAINER_READS |= {"find", "begin", "top"}
 _CONTAINER_WRITES = frozenset({"push_back", "emplace_back", "emplace", "insert", "store", "push"})
+_CONVERSIONS = frozenset({"move", "forward", "addressof", "bit_cast", "ref", "cref", "as_const"})
 _THIS = Name(("this",), [])
 
 
@@ -71,16 +72,29 @@ class Tracer:
         return [entity for entity in entities if entity.may(Trait.KERNEL)]
 
 
-def arguments_at(call: Call, callee: Declaration, slot: int) -> list[Expression]:
-    """What a call passes for one input of its callee."""
+def passed_for(
+    call: Call, callee: Declaration, slot: int, fields: Fields
+) -> list[tuple[Expression, Fields]]:
+    """What a call passes for `fields` of one input of its callee."""
     if slot == THIS:
         if isinstance(call.callee, code.Member):
-            return [call.callee.base]
-        is_object_call = callee.name == "operator()"
-        is_constructor = callee.scope[-1:] == (callee.name,)
-        return [call.callee] if is_object_call else [] if is_constructor else [_THIS]
-    is_pack = slot < len(callee.parameters) and callee.parameters[slot].type.is_pack
-    return call.arguments[slot : None if is_pack else slot + 1]
+            return [(call.callee.base, fields)]
+        if callee.scope[-1:] == (callee.name,):
+            return []
+        return [(call.callee if callee.name == "operator()" else _THIS, fields)]
+    if fields and fields[0].isdigit():
+        return argument_at(call, slot + int(fields[0]), fields[1:])
+    if slot < len(callee.parameters) and callee.parameters[slot].type.is_pack:
+        return [(argument, fields) for argument in call.arguments[slot:]]
+    return argument_at(call, slot, fields)
+
+
+def argument_at(call: Call, position: int, fields: Fields) -> list[tuple[Expression, Fields]]:
+    """An element of a pack is a field whose name is its index."""
+    pack = call.first_pack
+    if pack is not None and pack <= position:
+        return [(call.arguments[pack], (str(position - pack), *fields))]
+    return [(argument, fields) for argument in call.arguments[position:][:1]]
 
 
 def place_of(target: Expression) -> tuple[Name | None, Fields]:
@@ -107,7 +121,7 @@ class _Trace:
 
     def results(self, slot: int | None, fields: Fields) -> Iterator[Origin]:
         if slot is None:
-            yield from self._all(self._body.returns, fields)
+            yield from self._typed(self._body.returns, self._function.type, fields)
         elif slot == THIS:
             yield from self._stored(None, fields)
         elif slot < len(self._body.parameters):
@@ -139,6 +153,21 @@ class _Trace:
         for value in values:
             yield from self.of(value, fields)
 
+    def _typed(
+        self, values: list[Expression], written: WrittenType, fields: Fields
+    ) -> Iterator[Origin]:
+        """The type says which field each item in braces initializes."""
+        for value in values:
+            if (
+                isinstance(value, code.Braces)
+                and fields[:1] not in ((), (ANY_FIELD,))
+                and not written.is_array
+            ):
+                owners = self._lookup.classes(Typed(written, self._function))
+                yield from self._items(value, fields, owners[0] if owners else None)
+            else:
+                yield from self.of(value, fields)
+
     def _local(self, local: Local, fields: Fields) -> Iterator[Origin]:
         if (local, fields) in self._seen:
             return
@@ -150,7 +179,7 @@ class _Trace:
             yield from self._all(self._closure_arguments(local), fields)
         elif local.is_static:
             yield Origin("static", local, fields, self._function)
-        yield from self._all(local.values, fields)
+        yield from self._typed(local.values, local.type, fields)
         yield from self._stored(local, fields)
 
     def _closure_arguments(self, parameter: Local) -> Iterator[Expression]:
@@ -242,7 +271,8 @@ class _Trace:
         """Turns origins inside a callee into origins here."""
         for origin in found:
             if origin.kind == "input" and isinstance(origin.source, int):
-                yield from self._all(arguments_at(call, callee, origin.source), origin.fields)
+                for value, fields in passed_for(call, callee, origin.source, origin.fields):
+                    yield from self.of(value, fields)
             elif origin.kind == "kernel":
                 yield origin._replace(through=callee)
             elif origin.kind == "static":
@@ -254,7 +284,10 @@ class _Trace:
         for closure in _closures(call.callee):
             yield from self._all(closure.returns, fields)
         parts = call.callee.parts if isinstance(call.callee, Name) and call.word else ()
-        if "std" in parts[:-1]:  # move, forward, make_pair and the like pass their arguments on.
+        if "std" in parts[:-1] and call.word in _CONVERSIONS:
+            yield from self._all(call.arguments, fields)
+            return
+        if "std" in parts[:-1]:  # make_pair, get and the like pass their arguments on.
             yield from self._items(code.Braces(call.arguments, []), fields, None)
             return
         callees = self._lookup.callees(call, self._function)
@@ -289,7 +322,9 @@ class _Trace:
         names = braces.designators
         if owner and not any(names):
             members = self._tracer.reader.members(owner)
-            names = [d.name for d in members if d.kind == "variable" and not d.may(Trait.STATIC)]
+            is_aggregate = not owner.bases and all(d.name != owner.name for d in members)
+            data = (d for d in members if d.kind == "variable" and not d.may(Trait.STATIC))
+            names = [d.name for d in data] if is_aggregate else []
         if any(names):
             matches = (
                 item for item, name in zip(braces.items, names, strict=False) if name == fields[0]

@@ -115,6 +115,11 @@ class Call(Struct, eq=False):
         return callee if isinstance(callee, Name) else None
 
     @property
+    def first_pack(self) -> int | None:
+        """The position of the first argument that is a pack expansion."""
+        return next((i for i, t in enumerate(self.argument_tokens) if t[-1].text == "..."), None)
+
+    @property
     def word(self) -> str:
         name = self.name
         return name.parts[-1] if name and not name.local else ""

@@ -66,8 +66,10 @@ class HeadReader:
         if self._segment.opens:
             return self._read_scope(self._segment.opens.kind)
         texts = [token.text for token in self._tokens[self._start :]]
-        if not _NOT_DECLARATIONS.isdisjoint(texts[:2]) or ("enum" in texts[:2] and self._has_block):
+        if not _NOT_DECLARATIONS.isdisjoint(texts[:2]):
             return []
+        if "enum" in texts[:2] and self._has_block:
+            return self._read_enumeration(texts)
         if texts[0] == "using":
             return self._read_alias(texts)
         return self._read_declarators()
@@ -167,6 +169,15 @@ class HeadReader:
         written = read_type(self._tokens[self._start + texts.index("=") + 1 :], named=False)[0]
         found = self._declaration("alias", (token.text,), token)
         found.type = written
+        return [found]
+
+    def _read_enumeration(self, texts: list[str]) -> list[Declaration]:
+        """It is read as an alias of an integer."""
+        token = self._tokens[self._start + (texts.index(":") if ":" in texts else len(texts)) - 1]
+        if token.text in ELABORATORS or not is_name(token.text):
+            return []
+        found = self._declaration("alias", (token.text,), token)
+        found.type = WrittenType(("int",), ("int",))
         return [found]
 
     def _read_declarators(self) -> list[Declaration]:

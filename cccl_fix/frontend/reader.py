@@ -8,7 +8,7 @@ from cccl_fix.frontend.code import Body
 from cccl_fix.frontend.declarations import HeadReader
 from cccl_fix.frontend.facts import Declaration
 from cccl_fix.frontend.outline import Outline, Scope, Segment
-from cccl_fix.frontend.sifting import declaring_spots, may_be_outside_classes
+from cccl_fix.frontend.sifting import declaring_spots, may_be_outside_classes, may_declare
 from cccl_fix.frontend.specifiers import SpecifierMacros
 from cccl_fix.frontend.structure import StructuralMacros
 from cccl_fix.source.files import SourceFile
@@ -30,23 +30,30 @@ class Reader:
         self._outlines: dict[SourceFile, Outline] = {}
         self._declarations: dict[Segment, list[Declaration]] = {}
         self._bodies: dict[tuple[Declaration, int], Body] = {}
-        self._named: dict[tuple[str, bool], list[Declaration]] = {}
+        self._candidates: dict[tuple[str, bool], tuple[list[SourceFile], set[str]]] = {}
+        self._named: dict[object, list[Declaration]] = {}
         self._mentioning: dict[str, list[Segment]] = {}
 
-    def named(self, name: str, *, in_classes: bool = False) -> list[Declaration]:
-        """The declarations of an unqualified name in namespaces, and optionally in classes too."""
-        if (name, in_classes) not in self._named:
-            self._named[name, in_classes] = [
-                declaration
-                for segment in self._declaring(name, in_classes)
-                for declaration in self.declarations(segment)
-                if declaration.name == name and (in_classes or not declaration.owner)
-            ]
-        return self._named[name, in_classes]
+    def named(self, name: str, *, in_classes: bool = False, within: int = -1) -> list[Declaration]:
+        """The declarations of an unqualified name in namespaces, and optionally in classes too.
+
+        `within` is a set of files to keep to.
+        """
+        key = (name, in_classes)
+        if key not in self._candidates:
+            self._candidates[key] = self._may_declare(name, in_classes)
+        files, writers = self._candidates[key]
+        found: list[Declaration] = []
+        for file in files:
+            if file.bit & within:
+                if (key, file) not in self._named:
+                    self._named[key, file] = self._named_in(file, name, writers, in_classes)
+                found += self._named[key, file]
+        return found
 
     def defined_outside(self, owner: Declaration, name: str) -> list[Declaration]:
         """What is declared as `Owner::name`."""
-        word = name if is_name(name) else "operator"
+        word = _word_of(name)
         pattern = re.compile(rf"::\s*~?{re.escape(word)}\b")
         files = [f for f in self._project.files_with([owner.name]) if f.mentions(word)]
         return [
@@ -61,43 +68,35 @@ class Reader:
             if declaration.name == name and declaration.qualifiers[-1:] == (owner.name,)
         ]
 
-    def _declaring(self, name: str, in_classes: bool) -> list[Segment]:
-        project = self._project
-        word = name if is_name(name) else "operator"
-        macros = project.macros.events
-
-        def declares(file: SourceFile, start: int, end: int) -> bool:
-            spots = declaring_spots(file.code, word, start, end, macros)
-            return any(
-                may_be_outside_classes(file, at, start, or_in_one=in_classes) for at in spots
-            )
-
+    def _may_declare(self, name: str, in_classes: bool) -> tuple[list[SourceFile], set[str]]:
+        """The files in which the name may be declared, and the macros that may declare it."""
+        word, macros = _word_of(name), self._project.macros
+        spans = ((m, m.file, m.body_start, m.directive.end) for m in macros.using(word))
         writers = {
-            m.name
-            for m in project.macros.using(word)
-            if declares(m.file, m.body_start, m.directive.end)
+            m.name for m, *span in spans if may_declare(word, *span, macros.events, in_classes)
         }
-        writers |= project.macros.leading_to(writers)
-        found: dict[Segment, None] = {}
-        for file in project.files_with([word, *writers]):
-            used = sorted(filter(file.mentions, writers))
-            if used or declares(file, 0, len(file.code)):
-                for each in (word, *used):
-                    query = partial(
-                        Outline.segments_with, word=each, in_head=True, in_classes=in_classes
-                    )
-                    found.update(
-                        (segment, None)
-                        for segment in self._guarded(file, query)
-                        if each != word
-                        or segment.prefix
-                        or any(
-                            declaring_spots(
-                                segment.view.text, word, segment.start, segment.body, macros
-                            )
-                        )
-                    )
-        return list(found)
+        writers |= macros.leading_to(writers)
+        return self._project.files_with([word, *writers]), writers
+
+    def _named_in(
+        self, file: SourceFile, name: str, writers: set[str], in_classes: bool
+    ) -> list[Declaration]:
+        word, macros = _word_of(name), self._project.macros.events
+        used = sorted(filter(file.mentions, writers))
+        if not used and not may_declare(word, file, 0, len(file.code), macros, in_classes):
+            return []
+        segments = {
+            segment: None
+            for each in (word, *used)
+            for segment in self._guarded(
+                file, partial(Outline.segments_with, word=each, in_head=True, in_classes=in_classes)
+            )
+            if each != word
+            or segment.prefix
+            or any(declaring_spots(segment.view.text, word, segment.start, segment.body, macros))
+        }
+        declarations = (d for segment in segments for d in self.declarations(segment))
+        return [d for d in declarations if d.name == name and (in_classes or not d.owner)]
 
     def mentioning(self, word: str, *, in_head: bool = False) -> list[Declaration]:
         """The declarations that have the word, written or through a macro."""
@@ -116,7 +115,7 @@ class Reader:
         """What a class declares: all of it, or what has this name."""
         scope = owner.segment.opens
         segments = self._guarded(owner.file, lambda o: o.members(scope) if scope else [])
-        word = name if is_name(name) else "operator" if name else ""
+        word = name and _word_of(name)
         return [
             declaration
             for segment in segments
@@ -229,6 +228,11 @@ class Reader:
     @cached_property
     def _structure(self) -> StructuralMacros:
         return StructuralMacros(self._preprocessor, self.specifier_macros)
+
+
+def _word_of(name: str) -> str:
+    """The word to look for in the text."""
+    return name if is_name(name) else "operator"
 
 
 def _made(text: str, near: Token) -> Token:

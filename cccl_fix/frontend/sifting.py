@@ -18,6 +18,13 @@ _DIRECTIVE = re.compile(r"#.*")
 _LONGEST_HEAD = 4000
 
 
+def may_declare(
+    name: str, file: SourceFile, start: int, end: int, macros: Container[str], in_classes: bool
+) -> bool:
+    spots = declaring_spots(file.code, name, start, end, macros)
+    return any(may_be_outside_classes(file, at, start, or_in_one=in_classes) for at in spots)
+
+
 def declaring_spots(
     text: str, name: str, start: int, end: int, macros: Container[str]
 ) -> Iterator[int]:

@@ -14,25 +14,30 @@ from pathlib import Path
 from cccl_fix.frontend.compiled import Compiled, Question, Unit
 from cccl_fix.frontend.facts import Declaration
 from cccl_fix.frontend.reader import Reader
+from cccl_fix.frontend.specifiers import KEYWORDS
 from cccl_fix.frontend.types import BUILTIN_TYPES, ELABORATORS
 from cccl_fix.processes import Worker, WorkerError
 from cccl_fix.source.files import SourceFile
 from cccl_fix.source.limits import LIBCLANG_SECONDS
 from cccl_fix.source.project import Project
-from cccl_fix.source.tokens import NAME, is_name
+from cccl_fix.source.tokens import is_name
 
 _FOLDER = "/cccl-fix-unit/"
 _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
 _KEPT_DIRECTIVES = frozenset(
     {"if", "ifdef", "ifndef", "elif", "elifdef", "elifndef", "else", "endif", "define", "undef"}
 )
+_CUDA_KEYWORD = re.compile(r"\s*__(global|device|host|constant|shared|forceinline)__\b")
 _HARMLESS_PRAGMA = re.compile(r"\s*(once|GCC\s+visibility|push_macro|pop_macro)\b")
-_TYPE_NAMES = re.compile(
-    rf"(?:struct|class|union|enum)\s+(?:[A-Z_0-9]+\s+)?({NAME})\s*(?:final\s*)?[:{{]"
-    rf"|using\s+({NAME})\s*=|typedef[^;{{]*?({NAME})\s*[;)]",
-    re.ASCII,
+_STANDARD_TEMPLATE = re.compile(r"(?<!\w :: )\bstd :: (\w+) <", re.ASCII)
+_STAND_INS = {
+    "_t": "template <class T, class...> using {} = typename T::cccl_fix_unknown;",
+    "_v": "template <class...> constexpr bool {} = true;",
+}
+_KEYWORDS = (
+    BUILTIN_TYPES | ELABORATORS | {*KEYWORDS, "using", "sizeof", "decltype", "true", "false"}
 )
-_ROUNDS_OF_TYPES = 2
+_ROUNDS_OF_TYPES = 3
 
 
 class Compiler:
@@ -42,7 +47,6 @@ class Compiler:
         self._project = project
         self._reader = reader
         self._answers: dict[Declaration, Compiled | None] = {}
-        self._types_in: dict[SourceFile, set[str]] = {}
 
     def facts(self, declaration: Declaration) -> Compiled | None:
         self.ask([declaration])
@@ -113,15 +117,14 @@ class Compiler:
         for file in asked:
             reach |= graph.reach(file)
         reached = graph.members(reach)
-        whole = self._with_types(declarations, reached) | set(asked)
+        needed = self._needed(declarations, reach)
+        whole = {declaration.file for declaration in needed}.union(asked)
         files = {
             _FOLDER + _name_of(file): self._whole(file) if file in whole else self._hollow(file)
             for file in reached
         }
-        lines = [
-            Path(__file__).with_name("prelude.h").read_bytes(),
-            self._project.command_line.data,
-        ]
+        prelude = Path(__file__).with_name("prelude.h").read_bytes()
+        lines = [prelude, _standard_names(needed, prelude), self._project.command_line.data]
         for file in asked:
             # A file with no include guard may already have come in through another.
             lines.append(b'#include "%s"\n' % _name_of(file).encode())
@@ -131,33 +134,18 @@ class Compiler:
         ]
         return Unit(_FOLDER + "unit.cu", files, questions)
 
-    def _with_types(
-        self, declarations: list[Declaration], reached: list[SourceFile]
-    ) -> set[SourceFile]:
-        """The files that declare the types which these declarations name, and their aliases'."""
-        found: set[SourceFile] = set()
+    def _needed(self, declarations: list[Declaration], reach: int) -> list[Declaration]:
+        """These declarations, what is around them, and the types and traits that their heads name."""
+        needed = dict.fromkeys(around for d in declarations for around in d.lineage())
+        fresh = list(needed)
         done: set[str] = set()
         for _ in range(_ROUNDS_OF_TYPES):
-            names = {name for d in declarations for name in _names_in_head(d)} - done
+            names = {name for declaration in fresh for name in _names_in_head(declaration)} - done
             done |= names
-            wanted = {name.encode("latin-1") for name in names}
-            declarations = []
-            for file in reached:
-                if not wanted.isdisjoint(file.words) and (here := names & self._types(file)):
-                    found.add(file)
-                    segments = (
-                        s
-                        for n in sorted(here)
-                        for s in self._reader.segments_in(file, n, in_head=True)
-                    )
-                    declared = (d for s in segments for d in self._reader.declarations(s))
-                    declarations += [d for d in declared if d.name in here and not d.owner]
-        return found
-
-    def _types(self, file: SourceFile) -> set[str]:
-        if file not in self._types_in:
-            self._types_in[file] = set(map("".join, _TYPE_NAMES.findall(file.code)))
-        return self._types_in[file]
+            named = (d for name in sorted(names) for d in self._reader.named(name, within=reach))
+            fresh = [d for d in named if d.kind != "function" and d not in needed]
+            needed.update(dict.fromkeys(fresh))
+        return list(needed)
 
     def _include_lines(self, file: SourceFile) -> dict[int, str]:
         includes = self._project.includes.of[file]
@@ -195,6 +183,8 @@ def _answer(unit: Unit) -> list[Compiled | None]:
 def _is_kept(file: SourceFile, kind: str, text_start: int) -> bool:
     if kind == "pragma":
         return _HARMLESS_PRAGMA.match(file.code, text_start) is not None
+    if kind in ("define", "undef") and _CUDA_KEYWORD.match(file.code, text_start):
+        return False
     return kind in _KEPT_DIRECTIVES
 
 
@@ -207,10 +197,21 @@ def _name_of(file: SourceFile) -> str:
 
 
 def _names_in_head(declaration: Declaration) -> set[str]:
-    words = {*declaration.type.words, *declaration.qualifiers}
-    words.update(
-        *(parameter.type.words for parameter in declaration.parameters), *declaration.bases
-    )
-    if declaration.kind == "variable":
-        words.update(token.text for token in declaration.initializer)
-    return set(filter(is_name, words)) - BUILTIN_TYPES - ELABORATORS - declaration.template_names
+    if declaration.kind == "namespace":
+        return set()
+    texts = [token.text for token in declaration.tokens]
+    pairs = zip(texts, [*texts[1:], ""], strict=True)
+    words = {text for text, following in pairs if following != "::"} | {*declaration.qualifiers}
+    own = {declaration.name, *(parameter.name for parameter in declaration.parameters)}
+    return set(filter(is_name, words - _KEYWORDS - own - declaration.template_names))
+
+
+def _standard_names(declarations: list[Declaration], prelude: bytes) -> bytes:
+    """Empty stand-ins for the templates of `std` that the heads name and the prelude lacks."""
+    texts = " ".join(token.text for declaration in declarations for token in declaration.tokens)
+    lines = []
+    for name in sorted(set(_STANDARD_TEMPLATE.findall(texts))):
+        if not re.search(rb"\b%s\b" % name.encode(), prelude):
+            form = _STAND_INS.get(name[-2:], "template <class...> struct {} {{}};")
+            lines.append(form.format(name))
+    return "namespace std {{ {} }}\n".format(" ".join(lines)).encode()

@@ -27,7 +27,7 @@ def through_launcher(
         return own.spelling
     spelling = builder.use(builder.support.launcher(file, start), file)
     builder.insert(file, start, f"{spelling}(")
-    builder.replace(opening, ", ")
+    builder.replace(opening._replace(start=len(file.data[: opening.start].rstrip(b" "))), ", ")
     builder.replace(closing, ")")
     return spelling
 

@@ -99,6 +99,7 @@ class Project:
             for include in self.includes.of[file]
             if not include.target
             and not include.is_system
+            and include.name != "nv/target"
             and self.preprocessor.presence(file, include.directive.arm).usually
         }
         return tuple(sorted(missing))
