@@ -21,7 +21,12 @@ from tests import toolchain
 SHAPES = Path(toolchain.__file__).parent / "data/audit/shapes.cu"
 MOST_MEGABYTES = 500
 # Of every 100 symbols, how many are kernels, and how many take a function pointer.
-MIXES = {"few faults": (0, 1), "many faults": (10, 10), "all kernels": (100, 0)}
+MIXES = {
+    "few faults": (0, 1),
+    "many faults": (10, 10),
+    "all kernels": (100, 0),
+    "all pointers": (0, 100),
+}
 
 
 def mangled(number, parameter):

@@ -9,10 +9,13 @@ import pytest
 from cccl_fix.audit import audit
 from cccl_fix.cli.main import main
 from cccl_fix.migrate import migrate
+from cccl_fix.options import Options
 from tests.repositories import commit_everything, git, state, subjects, write
 from tests.toolchain import compilers, corpus, cuda, exports
 
 BRANCH = "cccl-fix/migrate"
+# Fewer rules mean fewer analyses of the whole tree.
+EXPOSURE = Options(select=("exposed-kernel", "exposed-kernel-pointer", "exposed-launch-cache"))
 REDUCTION = """\
 #include <cub/device/device_reduce.cuh>
 int {name}(void* temporary, size_t& bytes, int* in, int* out, int n) {{
@@ -78,13 +81,15 @@ def cccl(tmp_path, monkeypatch):
 
 def test_two_reduction_libraries_collide_until_they_are_migrated(cccl, tmp_path, capsys):
     libraries = [str(path) for path in reductions(tmp_path, cccl)]
-    assert main(["audit", *libraries, "--source", "."]) == 1
+    assert (
+        main(["audit", *libraries, "--source", ".", f"--select={','.join(EXPOSURE.select)}"]) == 1
+    )
     first = capsys.readouterr().out.split("\n\n")[0]
     assert first.startswith("collision: cub::MaxSmOccupancy ")
     assert "source: cub/util_device.cuh:614:" in first
 
     before = state(cccl)
-    assert migrate().remaining.is_clean
+    assert migrate(options=EXPOSURE).remaining.is_clean
     assert state(cccl) == before
     assert "cudaErrorInvalidDeviceFunction" in git(cccl, "log", f"HEAD..{BRANCH}")
 
@@ -115,7 +120,7 @@ def test_a_fork_gets_its_own_spellings(cccl, tmp_path):
         if path.is_file() and ".git" not in path.parts:
             path.write_bytes(renamed(path.read_bytes()))
     commit_everything(cccl)
-    migration = migrate()
+    migration = migrate(options=EXPOSURE)
     assert "brick::MaxSmOccupancy" in {f.symbol for c in migration.commits for f in c.fixed}
     added = re.findall(r"^\+.*", git(cccl, "diff", "HEAD", BRANCH), re.MULTILINE)
     assert any("_ACME_LOCAL" in line for line in added)
@@ -133,7 +138,7 @@ def test_cutlass_has_no_such_macro_and_still_compiles(tmp_path, monkeypatch):
     source = write(tmp_path, {"use.cu": CUTLASS_USE}) / "use.cu"
     assert [fault.symbol for fault in audit([library(source, tree)]).faults] == ["cutlass::Kernel"]
 
-    migration = migrate(verify=compile_command(source))
+    migration = migrate(options=EXPOSURE, verify=compile_command(source))
     assert not migration.refusals
     assert migration.builds == 1 + len(subjects(tree))
     assert [len(commit.created) for commit in migration.commits if commit.created] == [1]
