@@ -18,6 +18,8 @@ class Draft(Struct, frozen=True):
     """A finding anywhere in the code read. The engine decides whether it is reported."""
 
     finding: Finding
+    first_line: int = 0
+    """Where its declaration starts, which a comment above that declaration covers."""
     passed_over: str = ""
     key: str = ""
     partners: dict[str, str] = {}
@@ -86,4 +88,6 @@ def exposure_draft(exposure: Exposure, message: str, remedy: Remedy) -> Draft:
     entity = exposure.entity
     found = draft(span, exposure.symbol, message, remedy, exposure.evidence, entity.signature)
     partners = {p.key: shown(p.symbol) for p in exposure.partners if not p.passed_over}
-    return Draft(found.finding, exposure.passed_over, exposure.key, partners)
+    is_at_name = span.file is subject.file and span.start == subject.token.start
+    first_line = span.file.line_of(subject.tokens[0].start) if is_at_name else 0
+    return Draft(found.finding, first_line, exposure.passed_over, exposure.key, partners)

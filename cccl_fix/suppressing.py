@@ -25,11 +25,11 @@ class Suppressor:
                 found = read_suppressions(file.stored, spans)
                 self._comments.setdefault(file.path, []).extend((file, each) for each in found)
 
-    def covers(self, rule: str, path: str, line: int) -> bool:
+    def covers(self, rule: str, path: str, lines: Collection[int]) -> bool:
         covering = [
             comment
             for _, comment in self._comments.get(path, ())
-            if comment.first_line <= line <= comment.last_line
+            if any(comment.first_line <= line <= comment.last_line for line in lines)
             and rule in (comment.rules or (rule,))
         ]
         self._used.update((path, c.start, rule if c.rules else "") for c in covering)

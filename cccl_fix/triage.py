@@ -25,7 +25,8 @@ def make_report(
     for group in _by_place(drafts):
         finding = _merged([draft.finding for draft in group])
         path = finding.path
-        if suppressor.covers(finding.rule, path, finding.line) or not project.is_checked(path):
+        lines = range(group[0].first_line or finding.line, finding.line + 1)
+        if suppressor.covers(finding.rule, path, lines) or not project.is_checked(path):
             continue
         reason = min(draft.passed_over for draft in group)
         if reason := _VENDORED if project.roles.is_vendored(path) else reason:
@@ -35,7 +36,7 @@ def make_report(
     unanalyzed = [
         problem
         for problem in problems
-        if not suppressor.covers(UNANALYZED, problem.path, problem.line)
+        if not suppressor.covers(UNANALYZED, problem.path, [problem.line])
         and UNANALYZED in selected
         and project.is_own(problem.path)
     ]

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from cccl_fix.analysis.entities import Entity
 from cccl_fix.analysis.flow import Flow
 from cccl_fix.analysis.model import Model, step
-from cccl_fix.analysis.origins import place_of
+from cccl_fix.analysis.origins import closures, place_of
 from cccl_fix.analysis.runtime import LIBRARY_HELPERS, RUNTIME
 from cccl_fix.findings import Step
 from cccl_fix.frontend import code
@@ -89,13 +90,12 @@ class _Search:
         if not inner and (entry is None or entry.launches):
             return None
         kernels = {kernel for query in inner for kernel in query.kernels}
-        for demand in self._flow.demands(function):
-            if demand.call is call:
-                for origin in model.tracer.origins(demand.value, function, demand.fields):
-                    if isinstance(origin.source, Entity):
-                        kernels.add(origin.source)
-                    elif origin.kind == "input":
-                        kernels |= self._flow.kernels_passed_to(model.lookup.entity(function))
+        for demand in self._flow.demands_of(call, function):
+            for origin in model.tracer.origins(demand.value, function, demand.fields):
+                if isinstance(origin.source, Entity):
+                    kernels.add(origin.source)
+                elif origin.kind == "input":
+                    kernels |= self._flow.kernels_passed_to(model.lookup.entity(function))
         return _Query(call, frozenset(kernels), (here, *(inner[0].chain if inner else ())))
 
     def _launches(self, function: Declaration) -> bool:
@@ -118,41 +118,41 @@ class _Statics:
                 self._values[name.local].append(assignment.value)
 
     def serving(self, call: Call) -> list[Static]:
-        body = self._body
-        outputs = {
-            name.local for name, _ in map(place_of, self._outputs(call)) if name and name.local
-        }
-
-        def is_fed(*values: Expression) -> bool:
-            parts = self._closure(values)
-            return any(p is call or (isinstance(p, Name) and p.local in outputs) for p in parts)
-
-        found = [
-            Static(v, self._function) for v in body.locals if v.is_static and is_fed(*v.values)
-        ]
-        found += self._held_in(self._outputs(call))
-        found += self._held_in(a.target for a in body.assignments if is_fed(a.value))
-        for other in body.calls:
-            if other is not call and not other.launch and is_fed(*other.arguments):
-                found += self._filled_by(other, call)
-        written = self._held_in(self._written())
-        if written:
-            tested = [p for p in self._closure(call.conditions) if isinstance(p, Name | Call)]
-            found += [static for static in self._held_in(tested) if static in written]
+        outputs = self._outputs(call)
+        written = {name.local for name, _ in map(place_of, outputs) if name and name.local}
+        found = self._held_in(outputs)
+        for statics, parts in self._fillings:
+            if call in parts or any(isinstance(p, Name) and p.local in written for p in parts):
+                found += statics
+        for other, closure in self._callables:
+            if call in closure.calls:
+                found += self._filled_through(other)
+        if self._written:
+            tested = (p for p in self._closure(call.conditions) if isinstance(p, Name | Call))
+            names = {static.variable.name for static in self._written}
+            likely = (p for p in tested if isinstance(p, Call) or p.local or p.parts[-1] in names)
+            found += [static for static in self._held_in(likely) if static in self._written]
         return [static for static in dict.fromkeys(found) if self._is_state(static)]
 
-    def _filled_by(self, other: Call, call: Call) -> list[Static]:
-        """As in `cache.insert(result)`, `cache(callable)` and `call_once(flag, callable)`."""
-        closures = [p for p in self._closure(other.arguments) if isinstance(p, code.Lambda)]
-        takes_callable = any(call in closure.calls for closure in closures)
-        callee = other.callee
-        is_method = isinstance(callee, code.Member)
-        holders = [callee.base if isinstance(callee, code.Member) else callee]
-        found = self._held_in(holders) if is_method or takes_callable else []
-        if takes_callable:
-            found += self._held_in(a for a in other.arguments if not isinstance(a, code.Lambda))
-            found += self._statics_of_callees(other)
-        return found
+    @cached_property
+    def _fillings(self) -> list[tuple[list[Static], set[Expression]]]:
+        """The statics that the function gives values to, and all that those values come from."""
+        body = self._body
+        pairs = [([Static(v, self._function)], v.values) for v in body.locals if v.is_static]
+        pairs += [(self._held_in([a.target]), [a.value]) for a in body.assignments]
+        for call in body.calls:
+            if isinstance(call.callee, code.Member) and call.arguments:
+                pairs.append((self._held_in([call.callee.base]), call.arguments))
+        return [(statics, set(self._closure(values))) for statics, values in pairs if statics]
+
+    @cached_property
+    def _callables(self) -> list[tuple[Call, code.Lambda]]:
+        return [(call, c) for call in self._body.calls for a in call.arguments for c in closures(a)]
+
+    def _filled_through(self, call: Call) -> list[Static]:
+        """As in `cache(callable)` and `call_once(flag, callable)`."""
+        others = [argument for argument in call.arguments if not closures(argument)]
+        return self._held_in([call.callee, *others]) + self._statics_of_callees(call)
 
     def _statics_of_callees(self, call: Call) -> list[Static]:
         """As in `run_once(callable)`, where the helper holds the flag."""
@@ -183,12 +183,14 @@ class _Statics:
                 places.append(argument)
         return places
 
-    def _written(self) -> Iterator[Expression]:
-        yield from (assignment.target for assignment in self._body.assignments)
+    @cached_property
+    def _written(self) -> set[Static]:
+        places = [assignment.target for assignment in self._body.assignments]
         for call in self._body.calls:
             if isinstance(call.callee, code.Member):
-                yield call.callee.base
-            yield from (a for a in call.arguments if isinstance(a, code.Address))
+                places.append(call.callee.base)
+            places += [a for a in call.arguments if isinstance(a, code.Address)]
+        return set(filter(self._is_state, self._held_in(places)))
 
     def _closure(self, values: Iterable[Expression]) -> list[Expression]:
         """The values, their parts, and what the locals among them were computed from."""

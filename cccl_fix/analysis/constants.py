@@ -142,6 +142,8 @@ def _may_be_variable(segment: Segment) -> bool:
     text, start = segment.view.text, segment.start
     if segment.opens or _NO_VARIABLE.match(text, start):
         return False
+    if segment.is_macro_call:
+        return True
     end = _DECLARATOR_END.search(text, start, segment.end)
     if not end or "template" in text[start : end.start()]:
         return bool(segment.prefix)

@@ -8,17 +8,22 @@ from typing import NamedTuple
 from cccl_fix.analysis.entities import Entity
 from cccl_fix.analysis.lookup import Typed
 from cccl_fix.analysis.model import Model, step
-from cccl_fix.analysis.origins import ANY_FIELD, THIS, Fields, Origin, argument_at, passed_for
-from cccl_fix.analysis.runtime import KERNEL_HANDLES, LIBRARY_HELPERS, RUNTIME, EntryPoint
+from cccl_fix.analysis.origins import (
+    ANY_FIELD,
+    THIS,
+    Fields,
+    Origin,
+    argument_at,
+    can_hold_kernel,
+    passed_for,
+)
+from cccl_fix.analysis.runtime import LIBRARY_HELPERS, RUNTIME, EntryPoint
 from cccl_fix.findings import Step
 from cccl_fix.frontend import code
 from cccl_fix.frontend.code import Call, Expression, Local
 from cccl_fix.frontend.facts import Declaration
 from cccl_fix.frontend.specifiers import Trait
-from cccl_fix.frontend.types import BUILTIN_TYPES, WrittenType
-
-_NEVER_KERNELS = KERNEL_HANDLES | {"size_t", "cudaStream_t", "dim3", "int32_t", "uint32_t"}
-_NUMBERS = {(name,) for name in ("int", "unsigned", "bool", "float", "double")}
+from cccl_fix.frontend.types import WrittenType
 
 
 class Demand(NamedTuple):
@@ -61,6 +66,7 @@ class Flow:
         self._configured = {name: EntryPoint(at, launches=True) for name, at in configured.items()}
         tables = (*RUNTIME, *LIBRARY_HELPERS, *self._configured)
         self._words = {name.rsplit("::")[-1] for name in tables}
+        self._sink_words: set[str] = set()
         self.sinks: dict[Entity, dict[tuple[int | None, Fields], Sink]] = defaultdict(dict)
         self.supplies: dict[Entity, set[Entity]] = defaultdict(set)
         """For each function, the kernels and the functions with a kernel that feed it."""
@@ -71,11 +77,11 @@ class Flow:
     def _solve(self) -> None:
         waiting = deque(["<<<", *sorted(self._words)])
         while waiting:
-            for function in self._model.host_code_with(waiting.popleft()):
+            for function in self._model.host_code_calling(waiting.popleft()):
                 if self._learn(function):
                     is_operator = function.name == "operator()"
                     word = function.scope[-1] if is_operator and function.scope else function.name
-                    self._words.update((word, function.name))
+                    self._sink_words.update((word, function.name))
                     if word not in waiting:
                         waiting.append(word)
 
@@ -133,33 +139,31 @@ class Flow:
             name, written = function.parameters[source].name, function.parameters[source].type
         else:
             return None
-        is_number = not _NEVER_KERNELS.isdisjoint(written.name) or written.words in _NUMBERS
-        if is_number or (not fields and not self._could_be_kernel(written, function)):
+        if not can_hold_kernel(written) or not (fields or self._could_be_kernel(written, function)):
             return None
         return ".".join((name, *(f for f in fields if not f.isdigit()))).replace(
             "this.", "this->", 1
         )
 
     def _could_be_kernel(self, written: WrittenType, context: Declaration) -> bool:
-        name = written.name[-1] if written.name else "auto"
-        if written.is_function_pointer or name in ("auto", "void"):
+        """An object of a class may hold a kernel's address, but is none."""
+        if written.is_function_pointer or "<" in written.words:
             return True
-        if name in BUILTIN_TYPES or name in _NEVER_KERNELS:
-            return name == "long" and not written.pointers
-        owners = self._model.lookup.classes(Typed(written, context))
-        return not owners or "<" in written.words
+        return can_hold_kernel(written) and not self._model.lookup.classes(Typed(written, context))
 
     def demands(self, function: Declaration) -> Iterator[Demand]:
         for call in self._model.reader.body(function).calls:
-            if call.launch:
-                yield Demand(call, call.callee, (), None, (), True)
-            elif call.word in self._words or (not call.word and "operator()" in self._words):
-                entry = self.entry_point(call, function)
-                if entry is None:
-                    yield from self._demands_of_callees(call, function)
-                else:
-                    for value, fields in argument_at(call, entry.position, entry.fields):
-                        yield Demand(call, value, fields, None, (), entry.launches)
+            yield from self.demands_of(call, function)
+
+    def demands_of(self, call: Call, function: Declaration) -> Iterator[Demand]:
+        word = call.word or "operator()"
+        if call.launch:
+            yield Demand(call, call.callee, (), None, (), True)
+        elif word in self._words and (entry := self.entry_point(call, function)):
+            for value, fields in argument_at(call, entry.position, entry.fields):
+                yield Demand(call, value, fields, None, (), entry.launches)
+        elif word in self._sink_words:
+            yield from self._demands_of_callees(call, function)
 
     def entry_point(self, call: Call, function: Declaration) -> EntryPoint | None:
         """What the tables say of a call."""
@@ -225,7 +229,7 @@ class Flow:
     def _hand_outs(self, function: Declaration, word: str) -> Iterator[Source]:
         model = self._model
         body = model.reader.body(function)
-        if not self._keeps_value_of(word, body):
+        if not self._lets_out(word, function, body):
             return
         outputs: list[tuple[int | None, str]] = [(None, "returns")]
         outputs += [(i, f"stores in `{p.name}`") for i, p in enumerate(function.parameters)]
@@ -238,12 +242,31 @@ class Flow:
                     text = f"`{function.name}` {how} the address of `{kernel.first.name}`{via}"
                     yield Source(how, kernel, (step(function.file, token, text),))
 
-    def _keeps_value_of(self, word: str, body: code.Body) -> bool:
-        """False for most functions, which only launch the kernels that they name."""
-        launched = {call.callee for call in body.calls if call.launch}
-        names = [name for name in body.names if name not in launched]
-        names += [call.name for call in body.calls if call.name and not call.launch]
-        return any(name.parts[-1] == word for name in names)
+    def _lets_out(self, word: str, function: Declaration, body: code.Body) -> bool:
+        """False for most functions, which only launch or configure the kernels that they name."""
+        spent: set[Expression] = set()
+        for demand in self.demands(function):
+            if not demand.callee or not can_hold_kernel(demand.callee.first.type):
+                spent.update(code.walk(*demand.call.arguments, demand.value))
+        holders: set[Local] = set()
+
+        def has_it(*values: Expression) -> bool:
+            names = (
+                p.name if isinstance(p, code.Member) else p
+                for p in code.walk(*values)
+                if p not in spent
+            )
+            return any(
+                isinstance(n, code.Name)
+                and (n.local in holders if n.local else n.parts[-1] == word)
+                for n in names
+            )
+
+        for local in body.locals:
+            if has_it(*local.values):
+                holders.add(local)
+        arguments = (argument for call in body.calls for argument in call.arguments)
+        return has_it(*body.returns, *(a.value for a in body.assignments), *arguments)
 
 
 def _in_order(origins: set[Origin] | frozenset[Origin]) -> list[Origin]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import pairwise
 
 from cccl_fix.analysis.constants import constant_macro, is_in_unnamed_namespace
 from cccl_fix.analysis.hazards import Hazards
@@ -59,8 +60,9 @@ class Merging:
             if (is_inside or is_rival) and (name := self._open_condition(file, arm)):
                 return f"it depends on `{name}`"
         generator = constant.generator
-        for token in written:
-            if token.text not in specifiers and not (generator and token.text == generator.name):
+        for token, following in pairwise([*written, written[-1]]):
+            is_value = token.text not in specifiers and following.text != "::"
+            if is_value and not (generator and token.text == generator.name):
                 if name := self._open_macro(token, file, set()):
                     return f"it depends on `{name}`"
         return self._varying_reference(constant, depth)

@@ -52,19 +52,26 @@ class Model:
     def tracer(self) -> Tracer:
         return Tracer(self.reader, self.lookup, frozenset(k.first.name for k in self.kernels))
 
-    def host_code_with(self, word: str) -> Iterator[Declaration]:
-        """The host functions that have the word. Where a call of it was lost, that is noted."""
+    def host_code_with(self, word: str) -> list[Declaration]:
+        """The host functions whose bodies may have the word."""
+        found = []
         for segment in self.reader.segments_mentioning(word):
             declarations = self.reader.declarations(segment)
             if not declarations:
                 self.reader.note_unreadable(segment, word)
             for function in filter(is_host_code, declarations):
-                if segment.has_in_body(word) or word not in (function.name, *function.qualifiers):
-                    for lost in self.reader.body(function).unread:
-                        if lost.text == word:
-                            reason = f"cannot parse this use of `{word}`"
-                            self.reader.problems.add((function.file, lost.start, reason))
-                    yield function
+                if word not in (function.name, *function.qualifiers) or segment.has_in_body(word):
+                    found.append(function)
+        return found
+
+    def host_code_calling(self, word: str) -> Iterator[Declaration]:
+        """The same, with a note wherever the parser lost a call of it."""
+        for function in self.host_code_with(word):
+            for lost in self.reader.body(function).unread:
+                if lost.text == word:
+                    reason = f"cannot parse this use of `{word}`"
+                    self.reader.problems.add((function.file, lost.start, reason))
+            yield function
 
 
 def shown(text: str) -> str:

@@ -10,7 +10,7 @@ from cccl_fix.findings import Step
 from cccl_fix.frontend import code
 from cccl_fix.frontend.code import Call, Expression, Name
 from cccl_fix.frontend.facts import Declaration
-from cccl_fix.frontend.outline import Segment, find_word
+from cccl_fix.frontend.outline import find_word
 from cccl_fix.frontend.specifiers import Trait
 from cccl_fix.source.targets import ANY_DEVICE, ANY_HOST
 
@@ -29,24 +29,29 @@ def any_use(model: Model, constant: Declaration) -> Step | None:
 
 
 def _uses(model: Model, constant: Declaration, *, on_device: bool) -> Iterator[Step]:
-    reader, name = model.reader, constant.name
-    macros = model.project.macros.leading_to([name])
-    for file in model.project.files_with([name, *macros]):
-        if not model.graph.may_see(file, constant.file):
+    reader, name, macros = model.reader, constant.name, model.project.macros
+    carriers = {
+        m.name
+        for m in macros.using(name)
+        if _has_object_syntax(name, m.file.code, m.body_start, m.directive.end)
+    }
+    carriers |= macros.leading_to(carriers)
+    for file in model.project.files_with([name, *carriers]):
+        by_macro = any(map(file.mentions, carriers))
+        if not model.graph.may_see(file, constant.file) or not (
+            by_macro or _has_object_syntax(name, file.code, 0, len(file.code))
+        ):
             continue
-        segments = [s for s in reader.segments_in(file, name) if _has_object_syntax(s, name)]
-        segments += [
-            s for m in sorted(macros) if file.mentions(m) for s in reader.segments_in(file, m)
-        ]
-        for function in (d for s in segments for d in reader.declarations(s)):
-            if function.kind == "function" and function.is_definition:
-                for use, how in _uses_in(model, function, constant, on_device):
-                    yield step(file, use.tokens[-1], f"`{function.name}` {how}")
+        for segment in reader.segments_in(file, name):
+            if by_macro or _has_object_syntax(name, segment.view.text, segment.body, segment.end):
+                for function in reader.declarations(segment):
+                    if function.kind == "function" and function.is_definition:
+                        for use, how in _uses_in(model, function, constant, on_device):
+                            yield step(file, use.tokens[-1], f"`{function.name}` {how}")
 
 
-def _has_object_syntax(segment: Segment, name: str) -> bool:
-    text = segment.view.text
-    for end in find_word(text, name, segment.start, segment.end):
+def _has_object_syntax(name: str, text: str, start: int, limit: int) -> bool:
+    for end in find_word(text, name, start, limit):
         after = _OBJECT_AFTER.match(text, end)
         before = _OBJECT_BEFORE.search(text, max(end - len(name) - 80, 0), end - len(name))
         if (after and (not after[1] or before)) or (before and before[1]):

@@ -5,12 +5,13 @@ from typing import Literal, NamedTuple
 
 from cccl_fix.analysis.entities import Entity
 from cccl_fix.analysis.lookup import Lookup, Typed
+from cccl_fix.analysis.runtime import KERNEL_HANDLES, RUNTIME
 from cccl_fix.frontend import code
 from cccl_fix.frontend.code import Call, Expression, Local, Name
 from cccl_fix.frontend.facts import Declaration
 from cccl_fix.frontend.reader import Reader
 from cccl_fix.frontend.specifiers import Trait
-from cccl_fix.frontend.types import WrittenType
+from cccl_fix.frontend.types import BUILTIN_TYPES, WrittenType
 
 Fields = tuple[str, ...]
 ANY_FIELD = "*"
@@ -25,6 +26,10 @@ _CONTAINER_READS = frozenset({"get", "value", "value_or", "at", "front", "back",
 _CONTAINER_READS |= {"find", "begin", "top"}
 _CONTAINER_WRITES = frozenset({"push_back", "emplace_back", "emplace", "insert", "store", "push"})
 _CONVERSIONS = frozenset({"move", "forward", "addressof", "bit_cast", "ref", "cref", "as_const"})
+_PLAIN_TYPES = (
+    (BUILTIN_TYPES - {"auto"}) | KERNEL_HANDLES | {"cudaError", "cudaError_t", "cudaStream_t"}
+)
+_PLAIN_TYPES |= {"size_t", "dim3", "int32_t", "uint32_t", "uint8_t"}
 _THIS = Name(("this",), [])
 
 
@@ -37,12 +42,20 @@ class Origin(NamedTuple):
     """For a local static its function, and for a kernel the function that handed it out."""
 
 
+class _Write(NamedTuple):
+    target: Expression
+    by: code.Assignment | Call
+    slot: int
+    """Which input of the call the target is."""
+
+
 class Tracer:
     def __init__(self, reader: Reader, lookup: Lookup, kernel_names: frozenset[str]) -> None:
         self.reader = reader
         self.lookup = lookup
         self.kernel_names = kernel_names
         self._summaries: dict[tuple[Declaration, int | None, Fields], frozenset[Origin]] = {}
+        self._writes: dict[Declaration, dict[Local | None, list[_Write]]] = {}
         self._depth = 0
 
     def origins(self, value: Expression, function: Declaration, fields: Fields = ()) -> set[Origin]:
@@ -63,6 +76,28 @@ class Tracer:
                 self._depth -= 1
         return self._summaries[key]
 
+    def writes(self, function: Declaration) -> dict[Local | None, list[_Write]]:
+        """All that may change each local. None stands for every name from outside the function."""
+        if function not in self._writes:
+            body = self.reader.body(function)
+            writes = [_Write(assignment.target, assignment, 0) for assignment in body.assignments]
+            for call in body.calls:
+                if not call.launch and call.word and call.word not in RUNTIME:
+                    callee = call.callee
+                    writes.append(
+                        _Write(
+                            callee.base if isinstance(callee, code.Member) else _THIS, call, THIS
+                        )
+                    )
+                    writes += [
+                        _Write(argument, call, slot) for slot, argument in enumerate(call.arguments)
+                    ]
+            self._writes[function] = by_local = {}
+            for write in writes:
+                if name := place_of(write.target)[0]:
+                    by_local.setdefault(name.local, []).append(write)
+        return self._writes[function]
+
     def kernels(self, name: Name, context: Declaration) -> list[Entity]:
         """The kernels that a name refers to."""
         if name.local or name.parts[-1] not in self.kernel_names:
@@ -70,6 +105,16 @@ class Tracer:
         found = self.lookup.declarations(name.parts, context) or self.reader.named(name.parts[-1])
         entities = dict.fromkeys(self.lookup.entity(d) for d in found if d.kind == "function")
         return [entity for entity in entities if entity.may(Trait.KERNEL)]
+
+
+def can_hold_kernel(written: WrittenType) -> bool:
+    """False for the types that plainly cannot be, or lead to, a kernel's address."""
+    if written.is_function_pointer or not written.name:
+        return True
+    name = written.name[-1]
+    if name == "void":
+        return bool(written.pointers)
+    return name not in _PLAIN_TYPES or (name == "long" and not written.pointers)
 
 
 def passed_for(
@@ -121,7 +166,12 @@ class _Trace:
 
     def results(self, slot: int | None, fields: Fields) -> Iterator[Origin]:
         if slot is None:
-            yield from self._typed(self._body.returns, self._function.type, fields)
+            if (
+                can_hold_kernel(self._function.type)
+                or self._function.type.is_reference
+                or self._function.type.pointers
+            ):
+                yield from self._typed(self._body.returns, self._function.type, fields)
         elif slot == THIS:
             yield from self._stored(None, fields)
         elif slot < len(self._body.parameters):
@@ -179,12 +229,14 @@ class _Trace:
             yield from self._all(self._closure_arguments(local), fields)
         elif local.is_static:
             yield Origin("static", local, fields, self._function)
+        if not can_hold_kernel(local.type):
+            return
         yield from self._typed(local.values, local.type, fields)
         yield from self._stored(local, fields)
 
     def _closure_arguments(self, parameter: Local) -> Iterator[Expression]:
         for call in self._body.calls:
-            for closure in _closures(call.callee):
+            for closure in closures(call.callee):
                 if parameter in closure.parameters:
                     yield from call.arguments[closure.parameters.index(parameter) :][:1]
 
@@ -219,36 +271,30 @@ class _Trace:
         self, local: Local | None, fields: Fields, for_caller: bool = False
     ) -> Iterator[Origin]:
         """What the function puts into a local, or with None into its own object."""
-        for assignment in self._body.assignments:
-            is_rebinding = for_caller and local and isinstance(assignment.target, Name)
-            if is_rebinding and local and not local.type.is_reference:
-                continue
-            rest = self._rest(assignment.target, local, fields)
-            if rest is not None:
-                yield from self.of(assignment.value, rest)
-        for call in self._body.calls:
-            if not call.launch and call.word:
-                yield from self._stored_by(call, local, fields)
-
-    def _stored_by(self, call: Call, local: Local | None, fields: Fields) -> Iterator[Origin]:
-        receiver = call.callee.base if isinstance(call.callee, code.Member) else None
-        is_own_method = local is None and self._lookup.own_members(call.word, self._function)
-        handed = [
-            (THIS, receiver or (_THIS if is_own_method else None)),
-            *enumerate(call.arguments),
-        ]
-        for slot, argument in handed:
-            rest = self._rest(argument, local, fields) if argument else None
+        for write in self._tracer.writes(self._function).get(local, ()):
+            rest = self._rest(write.target, local, fields)
             if rest is None:
                 continue
-            callees = self._lookup.callees(call, self._function)
-            for entity in (
-                callees.entities if not callees.is_guess or len(callees.entities) == 1 else ()
+            if isinstance(write.by, Call):
+                yield from self._stored_by(write.by, write.slot, rest)
+            elif not (
+                for_caller
+                and local
+                and isinstance(write.target, Name)
+                and not local.type.is_reference
             ):
-                for callee in entity.definitions:
-                    yield from self._across(call, callee, self._tracer.results(callee, slot, rest))
-            if slot == THIS and not callees.entities and call.word in _CONTAINER_WRITES:
-                yield from self._all(call.arguments, rest)
+                yield from self.of(write.by.value, rest)
+
+    def _stored_by(self, call: Call, slot: int, fields: Fields) -> Iterator[Origin]:
+        is_implicit = slot == THIS and not isinstance(call.callee, code.Member)
+        if is_implicit and not self._lookup.own_members(call.word, self._function):
+            return
+        entities, is_guess = self._lookup.callees(call, self._function)
+        for entity in entities if not is_guess or len(entities) == 1 else ():
+            for callee in entity.definitions:
+                yield from self._across(call, callee, self._tracer.results(callee, slot, fields))
+        if slot == THIS and not entities and call.word in _CONTAINER_WRITES:
+            yield from self._all(call.arguments, fields)
 
     def _rest(self, target: Expression, local: Local | None, fields: Fields) -> Fields | None:
         """If `target` is a part of the variable on the way to `fields`, the rest of that way."""
@@ -281,7 +327,7 @@ class _Trace:
     def _result(self, call: Call, fields: Fields) -> Iterator[Origin]:
         if call.launch:
             return
-        for closure in _closures(call.callee):
+        for closure in closures(call.callee):
             yield from self._all(closure.returns, fields)
         parts = call.callee.parts if isinstance(call.callee, Name) and call.word else ()
         if "std" in parts[:-1] and call.word in _CONVERSIONS:
@@ -336,6 +382,6 @@ class _Trace:
             yield from self._all(braces.items, fields)
 
 
-def _closures(callee: Expression) -> list[code.Lambda]:
+def closures(callee: Expression) -> list[code.Lambda]:
     values = callee.local.values if isinstance(callee, Name) and callee.local else [callee]
     return [value for value in values if isinstance(value, code.Lambda)]

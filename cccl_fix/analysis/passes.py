@@ -26,8 +26,8 @@ class HostOnlyName(NamedTuple):
 
 
 def host_only_kernel_names(model: Model) -> Iterator[HostOnlyName]:
-    templates = sorted({kernel.first.name for kernel in model.kernels if kernel.first.is_templated})
-    functions = {f: None for word in templates for f in model.host_code_with(word)}
+    templates = {kernel.first.name for kernel in model.kernels if kernel.first.is_templated}
+    functions = {f: None for word in sorted(templates) for f in model.host_code_with(word)}
     for function in filter(host_device_targets, functions):
         body = model.reader.body(function)
         if not any(

@@ -6,7 +6,7 @@ does not parse costs one declaration.
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from typing import Literal
 
@@ -34,12 +34,13 @@ _GOES_ON = re.compile(r"\s*(?:(;)|[,>){(.=&|?*+<-]|(catch\b))")
 _REQUIRES = re.compile(r"\brequires\s*(?:\([^{}]*\)\s*)?$")
 _WORD_EDGE = re.compile(r"[\w$\x80-\xff]", re.ASCII)
 _NAME = re.compile(NAME, re.ASCII)
+_LAST_NAME = re.compile(rf"(?<![\w$]){NAME}\Z", re.ASCII)
 
 
 class Segment:
     """One declaration: `start:end` of a view, after `prefix`, which a macro left unfinished."""
 
-    __slots__ = ("body", "end", "opens", "prefix", "scope", "start", "view")
+    __slots__ = ("body", "end", "is_macro_call", "opens", "prefix", "scope", "start", "view")
 
     def __init__(
         self, view: View, scope: "Scope", prefix: list[Token], start: int, body: int, end: int
@@ -52,6 +53,8 @@ class Segment:
         """Where the last block starts, or else the end."""
         self.end = end
         self.opens: Scope | None = None
+        self.is_macro_call = False
+        """It generates declarations, and is expanded only if they are wanted."""
 
     def head_tokens(self) -> list[Token]:
         return self.prefix + self.view.tokens(self.start, self.body)
@@ -91,6 +94,7 @@ class Outline:
         self._preprocessor = preprocessor
         self._structure = structure
         self._structural = [word.decode("latin-1") for word in structure.words & file.words]
+        self._generated: dict[Segment, list[Segment]] = {}
         self._macro_uses: dict[View, list[int]] = {}
 
     @cached_property
@@ -117,22 +121,42 @@ class Outline:
         return scope.members
 
     def segments_with(
-        self, word: str, *, in_head: bool = False, in_classes: bool = True
+        self, words: Sequence[str], *, in_head: bool = False, in_classes: bool = True
     ) -> Iterator[Segment]:
-        """The declarations, at any depth, in which the word stands."""
+        """The declarations, at any depth, in which one of the words stands."""
         waiting = [self.top_level]
         for segments in waiting:
             for segment in segments:
                 text, start = segment.view.text, segment.start
-                if text.find(word, start, segment.end) < 0 and not segment.prefix:
+                present = [w for w in words if text.find(w, start, segment.end) >= 0]
+                if not present and not segment.prefix:
                     continue
                 end = segment.body if in_head or segment.opens else segment.end
-                if any(find_word(text, word, start, end)) or any(
-                    token.text == word for token in segment.prefix
+                if any(any(find_word(text, word, start, end)) for word in present) or any(
+                    token.text in words for token in segment.prefix
                 ):
-                    yield segment
+                    if segment.is_macro_call:
+                        waiting.append(self.generated_by(segment))
+                    else:
+                        yield segment
                 if segment.opens and (in_classes or text.find("friend", start, segment.end) >= 0):
                     waiting.append(self.members(segment.opens))
+
+    def generated_by(self, call: Segment) -> list[Segment]:
+        if call not in self._generated:
+            view = self.expand_structure(call.prefix + call.view.tokens(call.start, call.end))
+            splitter = _Splitter(self, call.scope)
+            splitter.split(view, 0, len(view.text))
+            self._generated[call] = splitter.segments
+        return self._generated[call]
+
+    def can_wait(self, text: str, start: int, last_letter: int) -> bool:
+        """Whether a statement with this macro in it leaves every scope as it found it."""
+        name = _LAST_NAME.search(text, max(start, last_letter - 200), last_letter + 1)
+        assert name
+        return name[0] not in self._structure.unpaired or text[
+            start : name.start()
+        ].rstrip().endswith("=")
 
     def structural_uses(self, view: View) -> list[int]:
         if isinstance(view, ExpandedView):
@@ -144,14 +168,14 @@ class Outline:
 
     @staticmethod
     def end_of_use(text: str, start: int, last_letter: int, stop: int) -> int:
-        """The end of a macro's name, or of the outermost parentheses that go with it."""
+        """The end of a macro's name, or of the parentheses that go with it or with its expansion."""
         end = last_letter + 1
         depth = text.count("(", start, end) - text.count(")", start, end)
         if not depth and not _OPENS.match(text, end):
             return end
         for bracket in _BRACKET.finditer(text, end, stop):
             depth += 1 if bracket[0] == "(" else -1
-            if not depth:
+            if not depth and not _OPENS.match(text, bracket.end()):
                 return bracket.end()
         return stop
 
@@ -185,6 +209,11 @@ class _Splitter:
             use = bisect_left(macro_uses, at)
             if use < len(macro_uses) and macro_uses[use] < stop:
                 end = self._outline.end_of_use(text, start, macro_uses[use], stop)
+                is_statement = text[stop : stop + 1] == ";" and not text[end:stop].strip()
+                if is_statement and self._outline.can_wait(text, start, macro_uses[use]):
+                    self._add(view, start, stop, stop + 1).is_macro_call = True
+                    start = at = stop + 1
+                    continue
                 expanded = self._outline.expand_structure(self._prefix + view.tokens(start, end))
                 self._prefix = []
                 self.split(expanded, 0, len(expanded.text))

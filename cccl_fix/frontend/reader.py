@@ -17,6 +17,10 @@ from cccl_fix.source.project import Project
 from cccl_fix.source.targets import ANY_HOST
 from cccl_fix.source.tokens import Token, closing, is_name, split_at_commas
 
+_NEVER_DECLARED = frozenset(
+    """static_cast reinterpret_cast const_cast sizeof decltype public private protected requires
+    noexcept nullptr std __FILE__ __LINE__ __func__""".split()
+)
 _HARMLESS = frozenset({"static_assert", "concept", "enum"})
 
 
@@ -32,6 +36,7 @@ class Reader:
         self._bodies: dict[tuple[Declaration, int], Body] = {}
         self._candidates: dict[tuple[str, bool], tuple[list[SourceFile], set[str]]] = {}
         self._named: dict[object, list[Declaration]] = {}
+        self._carriers_of: dict[str, list[str]] = {}
         self._mentioning: dict[str, list[Segment]] = {}
 
     def named(self, name: str, *, in_classes: bool = False, within: int = -1) -> list[Declaration]:
@@ -39,6 +44,8 @@ class Reader:
 
         `within` is a set of files to keep to.
         """
+        if name in _NEVER_DECLARED:
+            return []
         key = (name, in_classes)
         if key not in self._candidates:
             self._candidates[key] = self._may_declare(name, in_classes)
@@ -71,10 +78,9 @@ class Reader:
     def _may_declare(self, name: str, in_classes: bool) -> tuple[list[SourceFile], set[str]]:
         """The files in which the name may be declared, and the macros that may declare it."""
         word, macros = _word_of(name), self._project.macros
+        generators = self._structure.paired
         spans = ((m, m.file, m.body_start, m.directive.end) for m in macros.using(word))
-        writers = {
-            m.name for m, *span in spans if may_declare(word, *span, macros.events, in_classes)
-        }
+        writers = {m.name for m, *span in spans if may_declare(word, *span, generators, in_classes)}
         writers |= macros.leading_to(writers)
         return self._project.files_with([word, *writers]), writers
 
@@ -85,16 +91,16 @@ class Reader:
         used = sorted(filter(file.mentions, writers))
         if not used and not may_declare(word, file, 0, len(file.code), macros, in_classes):
             return []
-        segments = {
-            segment: None
-            for each in (word, *used)
-            for segment in self._guarded(
-                file, partial(Outline.segments_with, word=each, in_head=True, in_classes=in_classes)
-            )
-            if each != word
+        query = partial(
+            Outline.segments_with, words=(word, *used), in_head=True, in_classes=in_classes
+        )
+        segments = [
+            segment
+            for segment in self._guarded(file, query)
+            if used
             or segment.prefix
-            or any(declaring_spots(segment.view.text, word, segment.start, segment.body, macros))
-        }
+            or any(declaring_spots(segment.view.text, word, segment.start, segment.end, macros))
+        ]
         declarations = (d for segment in segments for d in self.declarations(segment))
         return [d for d in declarations if d.name == name and (in_classes or not d.owner)]
 
@@ -119,7 +125,9 @@ class Reader:
         return [
             declaration
             for segment in segments
-            if segment.prefix or segment.view.text.find(word, segment.start, segment.body) >= 0
+            if segment.prefix
+            or segment.is_macro_call
+            or segment.view.text.find(word, segment.start, segment.body) >= 0
             for declaration in self.declarations(segment)
             if name in ("", declaration.name)
         ]
@@ -136,9 +144,14 @@ class Reader:
         return self._guarded(file, lambda outline: outline.top_level)
 
     def segments_in(self, file: SourceFile, word: str, *, in_head: bool = False) -> list[Segment]:
-        return self._guarded(file, lambda outline: outline.segments_with(word, in_head=in_head))
+        """The file's declarations that have the word, written or through a macro."""
+        words = (word, *filter(file.mentions, self._carriers(word)))
+        return self._guarded(file, lambda outline: outline.segments_with(words, in_head=in_head))
 
     def declarations(self, segment: Segment) -> list[Declaration]:
+        if segment.is_macro_call:
+            generated = self._guarded(segment.view.file, lambda o: o.generated_by(segment))
+            return [declaration for each in generated for declaration in self.declarations(each)]
         if segment not in self._declarations:
             try:
                 parent = self._declaration_of(segment.scope)
@@ -201,17 +214,15 @@ class Reader:
         return self._declaration_of(scope.parent)
 
     def _segments(self, word: str, *, in_head: bool) -> list[Segment]:
-        project = self._project
-        macros = project.macros.leading_to([word])
-        words = {word, *macros}
-        files = project.files_with(words)
-        found: dict[Segment, None] = {}
-        for file in files:
-            # A macro that generates declarations is expanded in the outline, down to the word.
-            present = [w for w in sorted(macros) if file.mentions(w)]
-            for candidate in (word, *present):
-                found.update(dict.fromkeys(self.segments_in(file, candidate, in_head=in_head)))
-        return list(found)
+        files = self._project.files_with([word, *self._carriers(word)])
+        return [
+            segment for file in files for segment in self.segments_in(file, word, in_head=in_head)
+        ]
+
+    def _carriers(self, word: str) -> list[str]:
+        if word not in self._carriers_of:
+            self._carriers_of[word] = sorted(self._project.macros.leading_to([word]))
+        return self._carriers_of[word]
 
     def _guarded(
         self, file: SourceFile, query: Callable[[Outline], Iterable[Segment]]

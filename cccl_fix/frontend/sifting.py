@@ -5,16 +5,20 @@ Each answers "maybe" or "surely not".
 
 import re
 from collections.abc import Container, Iterator
+from functools import lru_cache
 
-from cccl_fix.frontend.outline import find_word, kind_of_scope
+from cccl_fix.frontend.outline import kind_of_scope
 from cccl_fix.source.files import SourceFile
 from cccl_fix.source.tokens import NAME
 
-_CONTINUES_A_NAME = re.compile(r"\s*(?:::|\.|->)")
-_BEFORE_A_DECLARED_NAME = frozenset("*&>):,]}~(")
+_LAST_WORD = re.compile(rf"{NAME}\Z", re.ASCII)
 _CALLED = re.compile(rf"({NAME})\s*\(", re.ASCII)
-_ENDS_EXPRESSION = ("return", "namespace", "->", "else", "typename")
-_DIRECTIVE = re.compile(r"#.*")
+_DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
+_ANGLES = re.compile(r"<[^<>]*>")
+_QUALIFIERS = re.compile(r"(?:\w*\s*::\s*)+\Z")
+_SPECIALIZES = re.compile(r"\b(?:template\s*(?:<\s*>|[^<\s])|friend\b)")
+_INTRODUCE_A_TYPE = frozenset({"struct", "class", "union", "enum", "using"})
+_NEVER_BEFORE = frozenset({"return", "namespace", "else", "typename", "public", "private", "new"})
 _LONGEST_HEAD = 4000
 
 
@@ -28,29 +32,64 @@ def may_declare(
 def declaring_spots(
     text: str, name: str, start: int, end: int, macros: Container[str]
 ) -> Iterator[int]:
-    """The end offsets at which the name stands as a declared name does."""
-    for after in find_word(text, name, start, end):
-        if _CONTINUES_A_NAME.match(text, after):
+    """The offsets at which the name stands as a declared name does."""
+    for match in _with_what_follows(name).finditer(text, start, end):
+        at, following = match.start(), match[1] or ""
+        before = text[statement_start(text, at, start) : at]
+        if before.endswith("##") or text.startswith("##", match.end()):
             continue
-        at = after - len(name)
-        before = text[statement_start(text, at, start) : at].rstrip()
-        last = before[-1:]
+        if "#" in before:
+            before = _DIRECTIVE.sub("", before)
+        before = before.rstrip()
         if not before:
             if text[max(start, at - 80) : at].rstrip()[-1:] == "}":  # `typedef struct {} name;`
-                yield after
-        elif last in _BEFORE_A_DECLARED_NAME or last.isalnum() or last in "_$" or last > "\x7f":
-            is_nested = before.count("(") > before.count(")")
-            if not before.endswith(_ENDS_EXPRESSION) and (
-                not is_nested or _may_nest(before, macros)
-            ):
-                yield after
+                yield at
+        elif name == "operator" or _may_precede(before, following, macros):
+            yield at
 
 
-def _may_nest(before: str, macros: Container[str]) -> bool:
-    """Whether parentheses around a name are a macro's, or those of `(*name)`."""
-    return before.replace(" ", "").endswith(("(*", "(&", "(*const")) or any(
-        name in macros for name in _CALLED.findall(before)
-    )
+@lru_cache(maxsize=4096)
+def _with_what_follows(name: str) -> re.Pattern[str]:
+    word = rf"{re.escape(name)}(?<![\w$]{re.escape(name)})(?![\w$])"
+    if name == "operator":
+        return re.compile(f"{word}()")
+    return re.compile(rf"{word}(?=\s*+([(=\[{{;,)<#]|:(?!:)|final\b|[A-Z_]\w*))")
+
+
+def _may_precede(before: str, following: str, macros: Container[str]) -> bool:
+    """`before` is the statement up to the name, and `following` the token after it."""
+    if following[1:] and following != "final" and following not in macros and following[:2] != "__":
+        return False
+    if before.count("(") > before.count(")"):
+        return _may_be_in_parentheses(before, following, macros)
+    specializes = "<" in before and _SPECIALIZES.search(before) is not None
+    count = 1
+    while count and "<" in before:
+        before, count = _ANGLES.subn(" ", before)
+    if before.rstrip().endswith("::"):
+        before = _QUALIFIERS.sub("", before[-200:]) if following in "(<{:" else ""
+    words = before.split()
+    if not words or words[-1] in _NEVER_BEFORE or "namespace" in words[-2:]:
+        return False
+    last = words[-1][-1]
+    if not (last.isalnum() or last in "_$*&)],>" or last > "\x7f") or words[-1].endswith("->"):
+        return False
+    is_type = not _INTRODUCE_A_TYPE.isdisjoint(words[-3:])
+    if "<" in before:
+        # It is a template argument, unless a comparison in a template's head upset the count.
+        return "template" in before and last != "," and following in "({:="
+    if following == "<":
+        return is_type or specializes or _SPECIALIZES.search(before) is not None
+    return following != ")" and (last == "," or "=" not in before)
+
+
+def _may_be_in_parentheses(before: str, following: str, macros: Container[str]) -> bool:
+    """As in `(*name)`, or in the arguments of a macro that generates declarations."""
+    if before.replace(" ", "").endswith(("(*", "(&", "(*const")):
+        return True
+    is_whole_argument = before[-1] in "(," and following in ",)"
+    has_type = following != "<" and _LAST_WORD.search(before, max(len(before) - 60, 0)) is not None
+    return (is_whole_argument or has_type) and any(n in macros for n in _CALLED.findall(before))
 
 
 def statement_start(text: str, offset: int, lowest: int) -> int:
@@ -73,10 +112,11 @@ def may_be_outside_classes(
         if not depth:
             head = text[statement_start(text, opening, lowest) : opening]
             kind = kind_of_scope(_DIRECTIVE.sub("", head) if "#" in head else head)
-            if kind is None and "#" in head:
-                return True
+            if kind is None:
+                # A head with no parentheses may be a macro that writes a namespace's or a class's.
+                return "(" not in head and head.split()[-1:] != [] and head.split()[-1].isupper()
             statement = text[statement_start(text, offset, lowest) : offset]
-            return kind is not None and (kind != "class" or or_in_one or "friend" in statement)
+            return kind != "class" or or_in_one or "friend" in statement
         depth -= 1
         at = opening
     return True

@@ -6,7 +6,7 @@ from cccl_fix.frontend.specifiers import SpecifierMacros
 from cccl_fix.source.files import SourceFile
 from cccl_fix.source.preprocessor import Preprocessor
 from cccl_fix.source.targets import DEVICE_RDC
-from cccl_fix.source.tokens import Token
+from cccl_fix.source.tokens import Macro, Token
 
 
 class StructuralMacros:
@@ -17,6 +17,14 @@ class StructuralMacros:
         self._specifier_macros = specifier_macros
         self.names = preprocessor.table.leading_to("{};")
         self.words = {name.encode("latin-1") for name in self.names}
+        unpaired = {
+            macro.name
+            for macro in preprocessor.table.using("{") + preprocessor.table.using("}")
+            if _is_unpaired(macro)
+        }
+        self.unpaired = unpaired | preprocessor.table.leading_to(unpaired)
+        """Those that may open or close a scope."""
+        self.paired = self.names - self.unpaired
         self._expansions: dict[int, list[Token]] = {}
 
     def expand(self, tokens: list[Token], file: SourceFile) -> list[Token]:
@@ -42,3 +50,8 @@ class StructuralMacros:
                 tokens, file, DEVICE_RDC, partial(self._specifier_macros.traits, file=file)
             )
         return expanded
+
+
+def _is_unpaired(macro: Macro) -> bool:
+    text = macro.file.code[macro.body_start : macro.directive.end]
+    return text.count("{") != text.count("}")

@@ -2,16 +2,21 @@
 
 from cccl_fix.analysis.entities import Entity, leading
 from cccl_fix.analysis.exposure import Exposure
+from cccl_fix.analysis.model import Model
 from cccl_fix.frontend.facts import Declaration
 from cccl_fix.frontend.specifiers import Trait
 from cccl_fix.rewrite.builder import FixBuilder
 from cccl_fix.rewrite.edits import NoFixError, span_of
 from cccl_fix.rewrite.placement import (
+    enclose,
+    extent_of,
+    is_silenced,
     lone_specifier,
     silence_around,
     specifier_place,
     written_specifier,
 )
+from cccl_fix.rewrite.spelling import Purpose
 
 
 def hide(builder: FixBuilder, exposure: Exposure) -> str:
@@ -20,6 +25,10 @@ def hide(builder: FixBuilder, exposure: Exposure) -> str:
         raise NoFixError(exposure.veto)
     if entity.first.shares_specifiers:
         raise NoFixError("it shares its declaration with another variable")
+    if exposure.unmarked and all(_takes_pragma(builder, d) for d in exposure.unmarked):
+        extents = map(extent_of, exposure.unmarked)
+        names = [enclose(builder, extent, "HIDDEN_BEGIN", "HIDDEN_END") for extent in extents]
+        return f"put it after `{names[0]}`"
     spellings = [_mark_hidden(builder, declaration) for declaration in exposure.unmarked]
     if exposure.can_force_inline:
         spellings += force_inline(builder, entity)
@@ -28,6 +37,33 @@ def hide(builder: FixBuilder, exposure: Exposure) -> str:
         for specialization in entity.specializations:
             silence_around(builder, specialization)
     return "add " + " and ".join(f"`{spelling}`" for spelling in dict.fromkeys(spellings))
+
+
+def _takes_pragma(builder: FixBuilder, declaration: Declaration) -> bool:
+    """Whether to hide a kernel template with `#pragma GCC visibility`.
+
+    nvcc 12 copies an attribute into stubs at the end of the source. There GCC warns about it if
+    the source has a plain kernel too, and only a warning that stays turned off cures that.
+    """
+    if not (declaration.may(Trait.KERNEL) and declaration.template == "template"):
+        return False
+    extent = extent_of(declaration)
+    is_in_class = any(around.kind == "class" for around in declaration.lineage())
+    is_part_of_macro = declaration.generator is not None and not extent.in_macro
+    if is_in_class or is_part_of_macro or not extent.is_under_one_condition:
+        return False
+    purposes: tuple[Purpose, ...] = ("kernel", "void kernel", "hidden")
+    if not any(builder.spelling.own_macro(p, extent.file, extent.start) for p in purposes):
+        return not is_silenced(builder, declaration)
+    return builder.model.shared(_has_plain_kernel) and not is_silenced(builder, declaration)
+
+
+def _has_plain_kernel(model: Model) -> bool:
+    owner = model.project.roles.owner
+    kernels = (
+        kernel for kernel in model.kernels if owner(kernel.first.file.path) == model.project.root
+    )
+    return any(not kernel.first.is_templated and kernel.definitions for kernel in kernels)
 
 
 def _mark_hidden(builder: FixBuilder, declaration: Declaration) -> str:

@@ -1,5 +1,7 @@
 """Where a specifier, and the pragmas around a declaration, have to go."""
 
+from typing import NamedTuple
+
 from cccl_fix.frontend.facts import Declaration
 from cccl_fix.frontend.specifiers import Specifier, Trait
 from cccl_fix.rewrite.builder import FixBuilder
@@ -78,32 +80,56 @@ def lone_specifier(declaration: Declaration, trait: Trait) -> Span | None:
     return span_of(declaration.file, specifier.first, specifier.last)
 
 
-def silence_around(builder: FixBuilder, declaration: Declaration) -> None:
-    """Turns off the warnings that a visibility attribute draws, for this declaration alone."""
-    file, segment = declaration.file, declaration.segment
+class Extent(NamedTuple):
+    """Where a whole declaration is written."""
+
+    file: SourceFile
+    start: int
+    end: int
+    in_macro: bool
+
+    @property
+    def is_under_one_condition(self) -> bool:
+        return _under_same_conditions(self.file, self.start, self.end) == (self.start, self.end)
+
+
+def extent_of(declaration: Declaration) -> Extent:
+    segment, generator = declaration.segment, declaration.generator
     first = declaration.tokens[0]
     last = segment.view.tokens(segment.start, segment.end)[-1]
-    generator = declaration.generator
     if generator and last.macro is generator:
-        file, in_macro = generator.file, True
         start = first.offset_in_macro if first.macro is generator else generator.body[0].start
-        end = last.offset_in_macro + 1
-    else:
-        start, end, in_macro = first.start, last.end, False
-    if builder.spelling.is_silenced(file, start, is_kernel=declaration.may(Trait.KERNEL)):
-        return
-    push, pop = (builder.generated(suffix, file, start) for suffix in ("PUSH", "POP"))
+        return Extent(generator.file, start, last.offset_in_macro + 1, True)
+    return Extent(declaration.file, first.start, last.end, False)
+
+
+def is_silenced(builder: FixBuilder, declaration: Declaration) -> bool:
+    file, start, _, _ = extent_of(declaration)
+    return builder.spelling.is_silenced(file, start, is_kernel=declaration.may(Trait.KERNEL))
+
+
+def silence_around(builder: FixBuilder, declaration: Declaration) -> None:
+    """Turns off the warnings that a visibility attribute draws, for this declaration alone."""
+    if not is_silenced(builder, declaration):
+        enclose(builder, extent_of(declaration), "PUSH", "POP")
+
+
+def enclose(builder: FixBuilder, extent: Extent, *suffixes: str) -> str:
+    """Puts a pair of generated macros around a declaration, and gives the first one's name."""
+    file, start, end, in_macro = extent
+    opening, closing = (builder.generated(suffix, file, start) for suffix in suffixes)
     indent = indentation(file, start)
     if not in_macro:
         start, end = _under_same_conditions(file, start, end)
     if not in_macro and starts_line(file, start):
-        builder.insert(file, above_comments(file, start), f"{indent}{push}\n", _PUSH_RANK)
+        builder.insert(file, above_comments(file, start), f"{indent}{opening}\n", _PUSH_RANK)
     else:
-        builder.insert(file, start, f"{push} ", _PUSH_RANK)
+        builder.insert(file, start, f"{opening} ", _PUSH_RANK)
     if not in_macro and ends_line(file, end):
-        builder.edits.append(line_after(file, end, indent + pop, _POP_RANK))
+        builder.edits.append(line_after(file, end, indent + closing, _POP_RANK))
     else:
-        builder.insert(file, end, f" {pop}", _POP_RANK)
+        builder.insert(file, end, f" {closing}", _POP_RANK)
+    return opening
 
 
 def _under_same_conditions(file: SourceFile, start: int, end: int) -> tuple[int, int]:

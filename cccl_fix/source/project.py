@@ -10,7 +10,7 @@ from pathlib import Path
 
 from cccl_fix.findings import Unanalyzed
 from cccl_fix.source.discovery import Listing, glob_matcher
-from cccl_fix.source.disk import Disk
+from cccl_fix.source.disk import Disk, is_inside
 from cccl_fix.source.files import SourceFile
 from cccl_fix.source.includes import IncludeGraph
 from cccl_fix.source.limits import FILE_BYTES, LimitError
@@ -51,6 +51,7 @@ class Project:
         outer = [] if settings.layout.is_anchored else outer
         self.includes = IncludeGraph(files, self.config.include_dirs, outer, self.load)
         self.files = self.includes.files
+        self.roles.wider_root = next(filter(self._is_include_root, outer), "")
         self._index: dict[bytes, list[SourceFile]] = defaultdict(list)
         for file in self.files:
             for word in file.words:
@@ -111,6 +112,11 @@ class Project:
             glob_matcher(self.config.exclude, self.root),
             glob_matcher(settings.excluded_here, self.root, settings.working_folder),
         ]
+
+    def _is_include_root(self, folder: str) -> bool:
+        includes = (include for file in self.listed for include in self.includes.of[file])
+        names = (i.name for i in includes if i.target in self.listed and "/" in i.name)
+        return any(is_inside(self.root, os.path.join(folder, name.split("/")[0])) for name in names)
 
     def _embedded(
         self, path: str, data: bytes, embedded_in: Callable[[str, bytes], Iterable[SourceFile]]

@@ -30,6 +30,8 @@ _CHECKOUT_PARTS = ({"libcudacxx", "cub"}, {"include", "tools"})
 class Roles:
     def __init__(self, layout: Layout, paths: Collection[str], submodules: Iterable[str]) -> None:
         self._root = layout.root
+        self.wider_root = ""
+        """Where nothing marks the root: the folder from which the code includes its own headers."""
         self._named = frozenset(layout.named)
         self._vendor_folders = {*submodules}
         self._vendor_folders |= self._nested_libraries(paths)
@@ -40,7 +42,7 @@ class Roles:
     def owner(self, path: str) -> str:
         """The root of the project or dependency that the file is a part of."""
         if not is_inside(path, self._root):
-            return ""
+            return self._root if self.wider_root and is_inside(path, self.wider_root) else ""
         below = self._folders_below(path, {self._root})
         return next(filter(self._is_vendor_folder, below), self._root)
 
