@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from cccl_fix.audit import cuda
 from cccl_fix.audit.elf import ElfFile
-from cccl_fix.audit.names import demangle, name_of
+from cccl_fix.audit.names import demangle, name_of, template_of
 from cccl_fix.audit.results import KERNEL, KERNEL_POINTER, PINNED_IMPORT, Binary
 from cccl_fix.audit.sources import Sources
 from cccl_fix.findings import Finding
@@ -14,6 +14,7 @@ from cccl_fix.findings import Finding
 if TYPE_CHECKING:
     from cccl_fix.audit.kernel_flow import Effects
 
+_REGISTERED = "The file registers it as a kernel."
 # How many levels of calls are read.
 _DEEP, _SHALLOW = 12, 3
 
@@ -55,9 +56,18 @@ def exposures(
         code = MachineCode(elf, binary.runtime == cuda.STATIC_RUNTIME)
         flow = KernelFlow(code, depth_for)
 
+    short_names: dict[str | None, str] = {}
     for mangled in elf.exports:
         if mangled in kernels:
-            yield from _named(mangled, KERNEL, "The file registers it as a kernel.", sources)
+            # Only a source could tell apart the instances of one template, which may be thousands.
+            template = None if sources else template_of(mangled)
+            if template and template in short_names:
+                symbol = short_names[template]
+                yield Exposure(KERNEL, symbol, _REGISTERED, (), mangled, demangle(mangled))
+                continue
+            for exposure in _named(mangled, KERNEL, _REGISTERED, sources):
+                short_names[template] = exposure.symbol
+                yield exposure
         elif (depth := depth_for(mangled)) and not cuda.is_generated(mangled):
             address = elf.functions.get(mangled)
             effects = flow.of_export(address, depth) if flow and address is not None else None

@@ -32,7 +32,7 @@ def audit(
     distinct: dict[str, str] = {}
     for path in binaries:
         distinct.setdefault(os.path.realpath(path), os.fspath(path))
-    with ExitStack() as stack:
+    with api._without_garbage_collection(), ExitStack() as stack:
         files = [stack.enter_context(open_elf(path)) for path in distinct.values()]
         files.sort(key=lambda elf: not elf.is_executable)
         folder = None if source is None else os.fspath(source)
@@ -54,7 +54,7 @@ def audit(
 def _grouped(found: Sequence[Exposure], files: Sequence[ElfFile]) -> Iterator[Fault]:
     groups = defaultdict(list)
     for exposure in found:
-        places = tuple((finding.path, finding.start) for finding in exposure.sources)
+        places = tuple([(finding.path, finding.start) for finding in exposure.sources])
         groups[exposure.rule, exposure.symbol, places].append(exposure)
     for group in groups.values():
         instances = [_instance(exposure, files) for exposure in group]
@@ -73,6 +73,8 @@ def _instance(exposure: Exposure, files: Sequence[ElfFile]) -> Instance:
     if exposure.rule == PINNED_IMPORT:
         return Instance(name, name, tuple(elf.path for elf in files if name in elf.imports))
     holders = [elf for elf in files if name in elf.exports]
+    if len(holders) == 1:
+        return Instance(name, exposure.demangled, (holders[0].path,))
     overridden = []
     for elf in holders[1:]:
         if elf.looks_up(name) and not elf.is_executable:

@@ -39,14 +39,16 @@ def main(argv: list[str]) -> int:
         )
     markdown = report.render(migration).encode("utf-8", "replace")
     saved = state_folder(migration.top) / "report.md"
-    saved.write_bytes(markdown)
+    if migration.branch:  # Otherwise the report of an earlier run may still be wanted.
+        saved.write_bytes(markdown)
     write_result(markdown)
 
     terminal = terminal_of(sys.stderr)
     write_message(terminal.paragraph(report.headline(migration)))
-    write_message(terminal.paragraph(f"The report is also in {relative(str(saved))}.", "note: "))
     if migration.branch:
+        note = f"The report is also in {relative(str(saved))}."
         step = f"`git switch {shlex.quote(migration.branch)}`, rebuild, and run `cccl-fix audit`."
+        write_message(terminal.paragraph(note, "note: ", "bold cyan"))
         write_message(terminal.paragraph(step, "next: ", "bold green"))
     return int(not migration.remaining.is_clean)
 

@@ -75,12 +75,11 @@ def _refusals(migration: Migration) -> Iterator[str]:
 def _remaining(migration: Migration) -> Iterator[str]:
     refused = {fault_key(finding) for refusal in migration.refusals for finding in refusal.findings}
     left = [f for f in entries(migration.remaining) if fault_key(f) not in refused]
-    yield from _bullets(
-        [
-            f"{_named(f, migration.top)} ({code(f.rule)}): {prose(f.message)} {prose(_why(f))}"
-            for f in left
-        ]
-    )
+    lines = []
+    for finding in left:
+        what = f"{prose(finding.message.rstrip('.'))}. {prose(_why(finding))}"
+        lines.append(f"{_named(finding, migration.top)} ({code(finding.rule)}): {what}")
+    yield from _bullets(lines)
     if any(finding.fix and finding.fix.hazards for finding in left):
         yield "`cccl-fix migrate --unsafe-fixes --verify COMMAND` also tries the unsafe fixes."
 
