@@ -1,14 +1,13 @@
 """The Python API. The command, the review bot and the migration are built on it."""
 
-import gc
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
 from cccl_fix.findings import FileChange, Finding, Outcome, Report
 from cccl_fix.options import Options
+from cccl_fix.pausing import without_garbage_collection
 from cccl_fix.rewrite.planning import combined, partner_groups, plan
 from cccl_fix.rewrite.remaining import remaining_after
 from cccl_fix.source.discovery import list_files, may_be_code
@@ -91,7 +90,7 @@ class _Run:
             cache = ReportCache(settings, disk, listing)
             if report := cache.load():
                 return report
-        with _without_garbage_collection():
+        with without_garbage_collection():
             from cccl_fix.engine import analyze
 
             report = analyze(settings, disk, listing, self._progress)
@@ -124,15 +123,3 @@ def _since(report: Report, old: Report) -> Report:
         entry for entry in report.unanalyzed if (entry.path, entry.reason) not in known
     )
     return replace(report, findings=tuple(findings), unanalyzed=unanalyzed)
-
-
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """An analysis makes a great many objects and frees few, so collecting them only costs time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

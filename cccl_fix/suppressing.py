@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterator
 
+from msgspec.structs import replace
+
 from cccl_fix.config import unknown_name
 from cccl_fix.findings import UNANALYZED, UNUSED_SUPPRESSION, Finding
 from cccl_fix.rewrite.builder import Remedy
@@ -11,7 +13,6 @@ from cccl_fix.rules import all_rules
 from cccl_fix.source.files import SourceFile
 from cccl_fix.source.project import Project
 from cccl_fix.source.suppressions import Suppression, read_suppressions
-from msgspec.structs import replace
 
 
 class Suppressor:

@@ -4,7 +4,6 @@ from functools import partial
 from cccl_fix.analysis.constants import (
     constant_macro,
     in_device_memory,
-    is_in_unnamed_namespace,
     namespace_constants,
 )
 from cccl_fix.analysis.merging import Merging
@@ -64,7 +63,7 @@ def _is_duplicated(constant: Declaration) -> bool:
 
 
 def _fix_declaration(builder: FixBuilder, constant: Declaration) -> str:
-    if is_in_unnamed_namespace(constant):
+    if constant.is_in_unnamed_namespace:
         raise NoFixError("it is in an unnamed namespace; move it out first")
     spelling = put_in_place_of(builder, constant, "RDC_INLINE", Trait.STATIC, Trait.INLINE)
     return f"make it inline under RDC, with `{spelling}`"
@@ -76,7 +75,7 @@ def _fix_macro(builder: FixBuilder, macro: Macro, uses: list[Declaration]) -> st
             raise NoFixError(
                 f"it is also used for `{use.qualified_name}`, which is no such constant"
             )
-        if any(s.first.text in ("inline", "extern") for s in use.specifiers):
+        if use.has_keyword("inline", "extern"):
             raise NoFixError(f"`{use.qualified_name}` is declared `inline` or `extern` beside it")
     if any(
         s.has_in_body(macro.name) and not s.opens

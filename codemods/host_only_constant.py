@@ -3,7 +3,6 @@ from functools import partial
 
 from cccl_fix.analysis.constants import (
     in_device_memory,
-    is_in_unnamed_namespace,
     namespace_constants,
 )
 from cccl_fix.analysis.merging import Merging
@@ -38,7 +37,7 @@ def _is_host_only(constant: Declaration) -> bool:
 
 
 def _is_private(constant: Declaration) -> bool:
-    return not constant.file.is_header or is_in_unnamed_namespace(constant)
+    return not constant.file.is_header or constant.is_in_unnamed_namespace
 
 
 def _gets_merged(constant: Declaration) -> bool:

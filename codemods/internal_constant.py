@@ -4,7 +4,6 @@ from functools import partial
 from cccl_fix.analysis.constants import (
     in_device_memory,
     is_cxx17,
-    is_in_unnamed_namespace,
     namespace_constants,
 )
 from cccl_fix.analysis.merging import Merging
@@ -36,7 +35,7 @@ def _is_internal(model: Model, constant: Declaration) -> bool:
     ):
         return False
     # No keyword changes the linkage of what is in an unnamed namespace.
-    if is_in_unnamed_namespace(constant) or constant.may(Trait.INLINE):
+    if constant.is_in_unnamed_namespace or constant.may(Trait.INLINE):
         return False
     # Constants that device code needs as objects belong to the other two rules.
     if in_device_memory(constant) or device_use(model, constant):

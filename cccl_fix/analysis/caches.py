@@ -37,6 +37,8 @@ class _Query(NamedTuple):
 
     call: Call
     kernels: frozenset[Entity]
+    is_of_input: bool
+    """Whether the kernel comes from the function's callers."""
     chain: tuple[Step, ...]
 
 
@@ -72,6 +74,10 @@ class _Search:
             for static in statics.serving(query.call):
                 cache = self._found.setdefault(static, LaunchCache(set(), query.chain))
                 cache.kernels.update(query.kernels)
+                if query.is_of_input:
+                    cache.kernels.update(
+                        self._flow.kernels_passed_to(self._model.lookup.entity(function))
+                    )
                 is_cached = True
         if not queries or is_cached or self._launches(function):
             return False
@@ -90,13 +96,15 @@ class _Search:
         if not inner and (entry is None or entry.launches):
             return None
         kernels = {kernel for query in inner for kernel in query.kernels}
+        is_of_input = False
         for demand in self._flow.demands_of(call, function):
             for origin in model.tracer.origins(demand.value, function, demand.fields):
                 if isinstance(origin.source, Entity):
                     kernels.add(origin.source)
-                elif origin.kind == "input":
-                    kernels |= self._flow.kernels_passed_to(model.lookup.entity(function))
-        return _Query(call, frozenset(kernels), (here, *(inner[0].chain if inner else ())))
+                is_of_input |= origin.kind == "input"
+        return _Query(
+            call, frozenset(kernels), is_of_input, (here, *(inner[0].chain if inner else ()))
+        )
 
     def _launches(self, function: Declaration) -> bool:
         return any(demand.launches for demand in self._flow.demands(function))

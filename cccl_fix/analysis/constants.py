@@ -10,7 +10,7 @@ from cccl_fix.frontend.sifting import may_be_outside_classes, statement_start
 from cccl_fix.frontend.specifiers import Trait, Traits
 from cccl_fix.source.files import SourceFile
 from cccl_fix.source.targets import ANY_DEVICE, DEVICE_RDC
-from cccl_fix.source.tokens import Macro, Token
+from cccl_fix.source.tokens import Macro
 
 _NO_VARIABLE = re.compile(r"\s*(?:template|using|typedef|static_assert|friend|enum)\b")
 _DECLARATOR_END = re.compile(r"[=({;\[]")
@@ -90,8 +90,10 @@ def in_device_memory(declaration: Declaration) -> int:
     return memory & declaration.presence.maybe & ~traits.maybe(Trait.OTHER_MEMORY)
 
 
-def is_in_unnamed_namespace(declaration: Declaration) -> bool:
-    return any(d.kind == "namespace" and d.is_unnamed for d in declaration.lineage())
+def stays_internal(model: Model, constant: Declaration) -> bool:
+    """Whether a fix leaves it one per source, as a `static` beside a constant macro does."""
+    has_own_static = constant.has_keyword("static") and constant_macro(model, constant) is not None
+    return has_own_static or constant.is_in_unnamed_namespace
 
 
 def constant_macro(model: Model, declaration: Declaration) -> Macro | None:
@@ -105,7 +107,7 @@ def constant_macro(model: Model, declaration: Declaration) -> Macro | None:
         if inner is None or inner is macro:
             break
         macro = inner
-        uses = (Token(t.text, token.start, token.end, macro, t.start) for t in macro.body)
+        uses = macro.own_tokens(token)
         traits = ((use, reader.specifier_macros.traits(use, declaration.file)) for use in uses)
         token = next((use for use, found in traits if found and _makes_constants(found)), None)
     return macro

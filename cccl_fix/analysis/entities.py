@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from cccl_fix.frontend.facts import Declaration
 from cccl_fix.frontend.specifiers import Trait
 from cccl_fix.frontend.types import WrittenType
-from cccl_fix.source.files import exclusive
 from cccl_fix.source.includes import IncludeGraph
 
 
@@ -107,9 +106,9 @@ def _redeclares(declaration: Declaration, entity: Entity, graph: IncludeGraph) -
         if other.file is declaration.file and other.token.start == declaration.token.start:
             return other.segment.view is not declaration.segment.view or other is declaration
         if other.owner and declaration.owner:
-            return _are_alternatives(other, declaration)
+            return other.excludes(declaration)
         if other.is_definition and declaration.is_definition:
-            return _are_alternatives(other, declaration)
+            return other.excludes(declaration)
     file = declaration.file
     return any(
         graph.may_see(file, other.file)
@@ -119,15 +118,9 @@ def _redeclares(declaration: Declaration, entity: Entity, graph: IncludeGraph) -
     )
 
 
-def _are_alternatives(first: Declaration, second: Declaration) -> bool:
-    file = first.file
-    arms = file.arm_at(first.token.start), file.arm_at(second.token.start)
-    return file is second.file and exclusive(*arms)
-
-
 def _is_local(declaration: Declaration) -> bool:
-    is_unnamed = any(d.kind == "namespace" and d.is_unnamed for d in declaration.lineage())
-    return is_unnamed or (declaration.may(Trait.STATIC) and not declaration.owner)
+    is_static = declaration.may(Trait.STATIC) and not declaration.owner
+    return is_static or declaration.is_in_unnamed_namespace
 
 
 def _adopt_strays(entities: list[Entity], graph: IncludeGraph) -> None:

@@ -15,6 +15,7 @@ from cccl_fix.frontend.facts import Declaration
 from cccl_fix.frontend.specifiers import Trait
 from cccl_fix.frontend.types import BUILTIN_TYPES, COMPUTED_TYPES
 from cccl_fix.source.positions import decode
+from cccl_fix.source.tokens import spell
 
 _SMART_POINTERS = frozenset({"unique_ptr", "shared_ptr", "weak_ptr", "reference_wrapper"})
 
@@ -148,13 +149,19 @@ class Hazards:
     def _address_in_type(self, entity: Entity) -> Iterator[str]:
         name = entity.first.name
         before = "&" if entity.is_member else "[&<,]"
-        pattern = re.compile(rf"(?<!decltype \( ){before} (\S+ :: )*{re.escape(name)} [<>,]")
+        pattern = re.compile(
+            rf"(?<!decltype \( ){before} (?::: )?((?:\w+ :: )*){re.escape(name)} [<>,]"
+        )
         for other in self._model.reader.mentioning(name, in_head=True):
             if other.kind in ("alias", "class") or (other.kind == "variable" and other.owner):
                 end = len(other.tokens) - len(other.initializer) * (other.kind == "variable")
-                if pattern.search(" ".join(token.text for token in other.tokens[:end])):
-                    yield f"its address is part of a type at {self.place(other)}"
-                    return
+                for match in pattern.finditer(spell(other.tokens[:end])):
+                    meant = self._model.lookup.declarations(
+                        (*match[1].split(" :: ")[:-1], name), other
+                    )
+                    if any(declaration in entity.declarations for declaration in meant):
+                        yield f"its address is part of a type at {self.place(other)}"
+                        return
 
 
 def _points_to_mutable(declaration: Declaration) -> bool:

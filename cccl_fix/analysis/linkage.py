@@ -52,7 +52,7 @@ class Linkage:
 
     @staticmethod
     def _is_internal(declaration: Declaration) -> bool:
-        if any(d.kind == "namespace" and d.is_unnamed for d in declaration.lineage()):
+        if declaration.is_in_unnamed_namespace:
             return True
         return not declaration.owner and _usually(declaration, Trait.STATIC, declaration)
 

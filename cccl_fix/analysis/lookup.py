@@ -160,10 +160,10 @@ class Lookup:
                     return self.type_of(local.values[0], context, depth + 1)
                 return Typed(local.type, context)
             case Name(parts):
-                return _type_of_variable(self.declarations(parts, context))
+                return _type_among(self.declarations(parts, context))
             case code.Member(base, name):
                 owners = self.classes(self.type_of(base, context, depth + 1))
-                return _type_of_variable(self.members(owners or (), name.parts[-1]))
+                return _type_among(self.members(owners or (), name.parts[-1]))
             case code.Cast(of) | code.Address(of):
                 return self.type_of(of, context, depth + 1)
             case Call():
@@ -212,7 +212,7 @@ class Lookup:
         if any(d.kind in ("class", "alias") for d in found):
             owners = self.classes(Typed(WrittenType(callee.parts), context)) or []
             return self._entities_of([m for o in owners for m in self._reader.members(o, o.name)])
-        if typed := _type_of_variable(found):
+        if typed := _type_among(found):
             closures = [d for d in found if d.is_closure]
             return (
                 self._entities_of(closures)
@@ -283,9 +283,13 @@ def _is_in(declaration: Declaration, scope: tuple[str, ...]) -> bool:
     return declaration.scope == tuple(name for name in scope if name not in inline)
 
 
-def _type_of_variable(declarations: Sequence[Declaration]) -> Typed | None:
-    variable = next((d for d in declarations if d.kind == "variable"), None)
-    if variable and variable.type.name == ("auto",):
-        written = [token for token in variable.initializer if token.text != "="]
-        return Typed(read_type(written, named=False)[0], variable)
-    return Typed(variable.type, variable) if variable else None
+def type_of_variable(variable: Declaration) -> Typed:
+    """For `auto x = T{}` that is T."""
+    if variable.type.name == ("auto",):
+        value = [token for token in variable.initializer if token.text != "="]
+        return Typed(read_type(value, named=False)[0], variable)
+    return Typed(variable.type, variable)
+
+
+def _type_among(declarations: Sequence[Declaration]) -> Typed | None:
+    return next((type_of_variable(d) for d in declarations if d.kind == "variable"), None)

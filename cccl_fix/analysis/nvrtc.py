@@ -6,6 +6,7 @@ import re
 from cccl_fix.analysis.model import Model
 from cccl_fix.source.discovery import glob_matcher
 from cccl_fix.source.files import SourceFile
+from cccl_fix.source.includes import nearest
 from cccl_fix.source.targets import NVCC
 
 _INCLUDE_IN_STRING = re.compile(rb'#\s*include\s*\\?[<"]([^>"\\\n]+)')
@@ -45,11 +46,14 @@ class RuntimeCompiled:
 
     def _named_in_strings(self) -> set[SourceFile]:
         project = self._model.project
-        names: set[bytes] = set()
-        for file in project.files_with(_COMPILERS):
-            names.update(*map(_FILE_NAME.findall, file.strings()))
-        for file in project.files:
-            if file.has_include_in_string:
-                names.update(*map(_INCLUDE_IN_STRING.findall, file.strings()))
-        endings = tuple("/" + os.fsdecode(name) for name in names)
-        return {file for file in project.files if file.path.endswith(endings)}
+        searches = [(file, _FILE_NAME) for file in project.files_with(_COMPILERS)]
+        searches += [
+            (file, _INCLUDE_IN_STRING) for file in project.files if file.has_include_in_string
+        ]
+        found = set()
+        for file, pattern in searches:
+            for name in {name for text in file.strings() for name in pattern.findall(text)}:
+                ending = "/" + os.path.normpath(os.fsdecode(name)).replace("../", "")
+                if matches := [other for other in project.files if other.path.endswith(ending)]:
+                    found.add(nearest(file.path, matches))
+        return found

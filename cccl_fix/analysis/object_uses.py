@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from cccl_fix.analysis.lookup import type_of_variable
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.origins import place_of
 from cccl_fix.analysis.spaces import device_targets
@@ -15,6 +16,9 @@ from cccl_fix.frontend.specifiers import Trait
 from cccl_fix.source.targets import ANY_DEVICE, ANY_HOST
 
 _TAKE_REFERENCES = frozenset({"min", "max", "clamp", "minmax", "tie", "addressof", "cref"})
+# CUDA has overloads of these that take values, and they win.
+_BUILT_IN_MATH = re.compile(r"f?(min|max|abs)f?|(pow|exp2?|log2?|r?sqrt|fma)f?")
+_PER_THREAD = frozenset({"threadIdx", "blockIdx", "blockDim", "gridDim", "this"})
 _OBJECT_AFTER = re.compile(r"\s*(?:[\[(.]|([,)]))")
 _OBJECT_BEFORE = re.compile(r"(?:(?<![\w)\]&]\s)(?<![\w)\]&])(&)|([(,:]))\s*(?:::)?(?:\w+::)*$")
 
@@ -103,24 +107,36 @@ def _object_operands(
             if isinstance(argument, Name) and names_it(argument):
                 if constant.type.is_array and not is_folded:
                     yield argument, f"passes it to `{node.word}`"
-                elif _binds_reference(model, node, index, function, is_folded):
+                elif _binds_reference(model, node, index, function, constant, is_folded):
                     yield argument, f"passes it by reference to `{node.word}`"
 
 
 def _binds_reference(
-    model: Model, call: Call, index: int, function: Declaration, is_folded: bool
+    model: Model,
+    call: Call,
+    index: int,
+    function: Declaration,
+    constant: Declaration,
+    is_folded: bool,
 ) -> bool:
     if call.name and "std" in call.name.parts[:-1]:
         return call.word in _TAKE_REFERENCES and not is_folded
     entities, is_guess = model.lookup.callees(call, function)
     callees = [entity.first for entity in entities]
-    if not callees or is_guess or (not callees[0].owner and call.word in _TAKE_REFERENCES):
-        return False  # CUDA has its own min and max, which take values.
-    return all(
-        d.parameters[min(index, len(d.parameters) - 1)].type.is_reference
-        and not (is_folded and d.may(Trait.CONSTEXPR))
-        for d in callees
-    )
+    if not callees or is_guess or (not callees[0].owner and _BUILT_IN_MATH.fullmatch(call.word)):
+        return False
+    for callee in callees:
+        taken = callee.parameters[min(index, len(callee.parameters) - 1)].type
+        # A conversion makes a temporary, and the reference binds to that.
+        is_same_type = taken.name[-1:] == type_of_variable(constant).type.name[-1:]
+        is_deduced = not {"auto", *callee.template_names}.isdisjoint(taken.name)
+        if not (taken.is_reference and (is_same_type or is_deduced)):
+            return False
+        if (is_folded and callee.may(Trait.CONSTEXPR)) or not model.graph.may_see(
+            function.file, callee.file
+        ):
+            return False
+    return True
 
 
 def _is_constant(value: Expression) -> bool:
@@ -130,9 +146,6 @@ def _is_constant(value: Expression) -> bool:
         and (not part.local.is_constexpr if part.local else part.parts[0] in _PER_THREAD)
         for part in code.walk(value)
     )
-
-
-_PER_THREAD = frozenset({"threadIdx", "blockIdx", "blockDim", "gridDim", "this"})
 
 
 def _may_have_device_lambda(model: Model, function: Declaration) -> bool:

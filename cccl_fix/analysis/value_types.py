@@ -9,7 +9,7 @@ from cccl_fix.frontend.code import Expression, Name
 from cccl_fix.frontend.compiled import CompiledType
 from cccl_fix.frontend.facts import Declaration
 from cccl_fix.frontend.specifiers import Trait
-from cccl_fix.frontend.types import BUILTIN_TYPES
+from cccl_fix.frontend.types import BUILTIN_TYPES, WrittenType
 
 _PLAIN_TYPES = re.compile(
     r"u?int\w*_t|s?size_t|ptrdiff_t|dim3|cuda\w+_t|(u?(char|short|int|long)|float|double)[1-4]"
@@ -38,6 +38,11 @@ def type_of_value(model: Model, value: Expression, function: Declaration) -> Com
     return resolve(model, model.lookup.type_of(value, function))
 
 
+def is_plain(written: WrittenType) -> bool:
+    """Whether the language, the C library or the toolkit names the type, and it is plain data."""
+    return any(name in BUILTIN_TYPES or _PLAIN_TYPES.fullmatch(name) for name in written.name[-1:])
+
+
 def resolve(model: Model, typed: Typed | None, depth: int = 0) -> CompiledType:
     if typed is None or depth > _DEEPEST_ALIAS or not typed.type.name:
         return _UNKNOWN
@@ -47,7 +52,7 @@ def resolve(model: Model, typed: Typed | None, depth: int = 0) -> CompiledType:
         return CompiledType("function pointer")
     if name[0] in context.template_names or name == ("auto",):
         return CompiledType("pointer" if written.pointers else "dependent")
-    if name[-1] in BUILTIN_TYPES or _PLAIN_TYPES.fullmatch(name[-1]):
+    if is_plain(written):
         return CompiledType("pointer" if written.pointers else "scalar")
     if alias := model.lookup.local_alias(name[0], context):
         found = resolve(model, Typed(alias, context), depth + 1)

@@ -11,6 +11,7 @@ from cccl_fix.audit.exposure import Exposure, describe, exposures
 from cccl_fix.audit.results import PINNED_IMPORT, Audit, Fault, Instance
 from cccl_fix.audit.sources import Sources
 from cccl_fix.options import Options
+from cccl_fix.pausing import without_garbage_collection
 
 _DEFAULTS = Options()
 
@@ -32,7 +33,7 @@ def audit(
     distinct: dict[str, str] = {}
     for path in binaries:
         distinct.setdefault(os.path.realpath(path), os.fspath(path))
-    with api._without_garbage_collection(), ExitStack() as stack:
+    with without_garbage_collection(), ExitStack() as stack:
         files = [stack.enter_context(open_elf(path)) for path in distinct.values()]
         files.sort(key=lambda elf: not elf.is_executable)
         folder = None if source is None else os.fspath(source)

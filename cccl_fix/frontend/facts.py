@@ -7,7 +7,7 @@ from msgspec import Struct
 from cccl_fix.frontend.outline import Segment
 from cccl_fix.frontend.specifiers import Specifier, Trait, Traits
 from cccl_fix.frontend.types import WrittenType
-from cccl_fix.source.files import SourceFile
+from cccl_fix.source.files import SourceFile, exclusive
 from cccl_fix.source.targets import Presence
 from cccl_fix.source.tokens import Macro, Token
 
@@ -110,6 +110,10 @@ class Declaration(Struct, eq=False, kw_only=True):
         return not self.name and self.token.text != "extern"
 
     @property
+    def is_in_unnamed_namespace(self) -> bool:
+        return any(around.kind == "namespace" and around.is_unnamed for around in self.lineage())
+
+    @property
     def is_closure(self) -> bool:
         """Whether it is a variable that holds a lambda."""
         return [token.text for token in self.initializer[:2]] == ["=", "["]
@@ -121,6 +125,17 @@ class Declaration(Struct, eq=False, kw_only=True):
         neighbours = self.tokens[at + 1 : at + 2] + self.tokens[:at][::-1]
         around = (t.macro for t in neighbours if t.start <= self.token.start < t.end)
         return next(filter(None, around), None)
+
+    def excludes(self, other: "Declaration") -> bool:
+        """Whether the two stand in rival arms of one #if group."""
+        arm_at = self.file.arm_at
+        return self.file is other.file and exclusive(
+            arm_at(self.token.start), arm_at(other.token.start)
+        )
+
+    def has_keyword(self, *words: str) -> bool:
+        """Whether one is written out among its specifiers, rather than through a macro."""
+        return any(specifier.first.text in words for specifier in self.specifiers)
 
     def may(self, trait: Trait) -> bool:
         return bool(self.traits.maybe(trait) & self.presence.maybe)

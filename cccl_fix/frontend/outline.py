@@ -7,7 +7,7 @@ does not parse costs one declaration.
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Literal
 
 from cccl_fix.frontend.masking import ExpandedView, View, views_of
@@ -15,7 +15,6 @@ from cccl_fix.frontend.structure import StructuralMacros
 from cccl_fix.source.files import SourceFile
 from cccl_fix.source.limits import NESTING, LimitError
 from cccl_fix.source.preprocessor import Preprocessor
-from cccl_fix.source.targets import DEVICE_RDC
 from cccl_fix.source.tokens import NAME, Token
 
 _DELIMITER = re.compile(r"[{};]")
@@ -121,9 +120,12 @@ class Outline:
         return scope.members
 
     def segments_with(
-        self, words: Sequence[str], *, in_head: bool = False, in_classes: bool = True
+        self, words: Sequence[str], *, in_head: bool = False, in_classes: Sequence[str] = ("",)
     ) -> Iterator[Segment]:
-        """The declarations, at any depth, in which one of the words stands."""
+        """The declarations, at any depth, in which one of the words stands.
+
+        A class is looked into if it has one of `in_classes`.
+        """
         waiting = [self.top_level]
         for segments in waiting:
             for segment in segments:
@@ -139,7 +141,7 @@ class Outline:
                         waiting.append(self.generated_by(segment))
                     else:
                         yield segment
-                if segment.opens and (in_classes or text.find("friend", start, segment.end) >= 0):
+                if segment.opens and any(text.find(w, start, segment.end) >= 0 for w in in_classes):
                     waiting.append(self.members(segment.opens))
 
     def generated_by(self, call: Segment) -> list[Segment]:

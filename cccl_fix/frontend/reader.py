@@ -36,6 +36,8 @@ class Reader:
         self._bodies: dict[tuple[Declaration, int], Body] = {}
         self._candidates: dict[tuple[str, bool], tuple[list[SourceFile], set[str]]] = {}
         self._named: dict[object, list[Declaration]] = {}
+        self._pasted: dict[str, list[Declaration]] = {}
+        """Those read so far whose name a macro may have pasted together, so that no search finds it."""
         self._carriers_of: dict[str, list[str]] = {}
         self._mentioning: dict[str, list[Segment]] = {}
 
@@ -56,7 +58,8 @@ class Reader:
                 if (key, file) not in self._named:
                     self._named[key, file] = self._named_in(file, name, writers, in_classes)
                 found += self._named[key, file]
-        return found
+        pasted = (d for d in self._pasted.get(name, ()) if d.file.bit & within and d not in found)
+        return found + [d for d in pasted if in_classes or not d.owner]
 
     def defined_outside(self, owner: Declaration, name: str) -> list[Declaration]:
         """What is declared as `Owner::name`."""
@@ -80,7 +83,11 @@ class Reader:
         word, macros = _word_of(name), self._project.macros
         generators = self._structure.paired
         spans = ((m, m.file, m.body_start, m.directive.end) for m in macros.using(word))
-        writers = {m.name for m, *span in spans if may_declare(word, *span, generators, in_classes)}
+        writers = {
+            m.name
+            for m, *span in spans
+            if may_declare(word, *span, generators, self._marks(in_classes))
+        }
         writers |= macros.leading_to(writers)
         return self._project.files_with([word, *writers]), writers
 
@@ -89,10 +96,15 @@ class Reader:
     ) -> list[Declaration]:
         word, macros = _word_of(name), self._project.macros.events
         used = sorted(filter(file.mentions, writers))
-        if not used and not may_declare(word, file, 0, len(file.code), macros, in_classes):
+        if not used and not may_declare(
+            word, file, 0, len(file.code), macros, self._marks(in_classes)
+        ):
             return []
         query = partial(
-            Outline.segments_with, words=(word, *used), in_head=True, in_classes=in_classes
+            Outline.segments_with,
+            words=(word, *used),
+            in_head=True,
+            in_classes=self._marks(in_classes),
         )
         segments = [
             segment
@@ -156,7 +168,11 @@ class Reader:
             try:
                 parent = self._declaration_of(segment.scope)
                 reader = HeadReader(segment, parent, self._preprocessor, self.specifier_macros)
-                self._declarations[segment] = reader.read()
+                self._declarations[segment] = found = reader.read()
+                for declaration in (
+                    d for d in found if d.token.macro and not d.file.mentions(d.name)
+                ):
+                    self._pasted.setdefault(declaration.name, []).append(declaration)
             except LimitError as error:
                 self._declarations[segment] = []
                 self.problems.add((segment.view.file, segment.head_tokens()[0].start, str(error)))
@@ -218,6 +234,10 @@ class Reader:
         return [
             segment for file in files for segment in self.segments_in(file, word, in_head=in_head)
         ]
+
+    def _marks(self, in_classes: bool) -> list[str]:
+        """What a class has to hold for its members to count. A friend belongs to the namespace."""
+        return [""] if in_classes else ["friend", *self._carriers("friend")]
 
     def _carriers(self, word: str) -> list[str]:
         if word not in self._carriers_of:

@@ -4,7 +4,7 @@ Each answers "maybe" or "surely not".
 """
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from functools import lru_cache
 
 from cccl_fix.frontend.outline import kind_of_scope
@@ -14,6 +14,8 @@ from cccl_fix.source.tokens import NAME
 _LAST_WORD = re.compile(rf"{NAME}\Z", re.ASCII)
 _CALLED = re.compile(rf"({NAME})\s*\(", re.ASCII)
 _DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
+_RIVAL_ARM = re.compile(r"#\s*el")
+_PARENTHESES = re.compile(r"\([^()]*\)")
 _ANGLES = re.compile(r"<[^<>]*>")
 _QUALIFIERS = re.compile(r"(?:\w*\s*::\s*)+\Z")
 _SPECIALIZES = re.compile(r"\b(?:template\s*(?:<\s*>|[^<\s])|friend\b)")
@@ -23,10 +25,16 @@ _LONGEST_HEAD = 4000
 
 
 def may_declare(
-    name: str, file: SourceFile, start: int, end: int, macros: Container[str], in_classes: bool
+    name: str,
+    file: SourceFile,
+    start: int,
+    end: int,
+    macros: Container[str],
+    in_classes: Sequence[str],
 ) -> bool:
+    """`in_classes` are words of which a declaration inside a class needs one to count."""
     spots = declaring_spots(file.code, name, start, end, macros)
-    return any(may_be_outside_classes(file, at, start, or_in_one=in_classes) for at in spots)
+    return any(may_be_outside_classes(file, at, start, in_classes) for at in spots)
 
 
 def declaring_spots(
@@ -39,6 +47,9 @@ def declaring_spots(
         if before.endswith("##") or text.startswith("##", match.end()):
             continue
         if "#" in before:
+            if _RIVAL_ARM.search(before):
+                yield at
+                continue
             before = _DIRECTIVE.sub("", before)
         before = before.rstrip()
         if not before:
@@ -62,10 +73,12 @@ def _may_precede(before: str, following: str, macros: Container[str]) -> bool:
         return False
     if before.count("(") > before.count(")"):
         return _may_be_in_parentheses(before, following, macros)
+    before = before.replace(">=", " ").replace("<=", " ")
     specializes = "<" in before and _SPECIALIZES.search(before) is not None
-    count = 1
-    while count and "<" in before:
-        before, count = _ANGLES.subn(" ", before)
+    for opening, pair in (("(", _PARENTHESES), ("<", _ANGLES)):
+        count = 1
+        while count and opening in before:
+            before, count = pair.subn(" ", before)
     if before.rstrip().endswith("::"):
         before = _QUALIFIERS.sub("", before[-200:]) if following in "(<{:" else ""
     words = before.split()
@@ -100,9 +113,9 @@ def statement_start(text: str, offset: int, lowest: int) -> int:
 
 
 def may_be_outside_classes(
-    file: SourceFile, offset: int, lowest: int = 0, *, or_in_one: bool = False
+    file: SourceFile, offset: int, lowest: int = 0, unless_with: Sequence[str] = ()
 ) -> bool:
-    """Whether the offset may be at namespace scope, or in a friend declaration."""
+    """Whether the offset may be at namespace scope, or in a member with one of the words."""
     text = file.code
     if not file.has_paired_braces:
         return True
@@ -116,7 +129,7 @@ def may_be_outside_classes(
                 # A head with no parentheses may be a macro that writes a namespace's or a class's.
                 return "(" not in head and head.split()[-1:] != [] and head.split()[-1].isupper()
             statement = text[statement_start(text, offset, lowest) : offset]
-            return kind != "class" or or_in_one or "friend" in statement
+            return kind != "class" or any(word in statement for word in unless_with)
         depth -= 1
         at = opening
     return True

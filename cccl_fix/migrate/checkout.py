@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from cccl_fix.errors import CcclFixError
 from cccl_fix.git import git, resolve_commit
-from cccl_fix.rewrite.writing import _signals_held_back
+from cccl_fix.pausing import signals_held_back
 from cccl_fix.source.files import HEADER_SUFFIXES, SOURCE_SUFFIXES
 
 _MOST_NAMES = 3
@@ -94,13 +94,13 @@ class Checkout:
             raise CcclFixError("something else moved HEAD during the migration, so it stopped")
         if commit == self.head:
             return
-        with _signals_held_back():
+        with signals_held_back():
             notes = self._read_journal() or [self.branch or self.head, self.head]
             self._journal.write_bytes(os.fsencode("\n".join([*notes, commit])))
             self._switch("--detach", commit)
 
     def _give_back(self) -> None:
-        with _signals_held_back():
+        with signals_held_back():
             if self._is_on_a_visit():
                 home, first, *_ = self._read_journal()
                 try:

@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator, Sequence
 
 from cccl_fix.findings import Finding
-from cccl_fix.migrate.markdown import block, code, prose
 from cccl_fix.migrate.results import Commit, Migration, fault_key
 from cccl_fix.report.entries import caveat, entries
-from cccl_fix.report.summary import _abi_warning, _limits, counted
+from cccl_fix.report.markdown import block, code, prose
+from cccl_fix.report.summary import abi_warning, counted, limits_of_run
 from cccl_fix.rules import all_rules
 
 # GitHub takes a description of 65,536 characters.
@@ -96,9 +96,9 @@ def _why(finding: Finding) -> str:
 
 def _notes(migration: Migration) -> Iterator[str]:
     fixed = (finding for commit in migration.commits for finding in commit.fixed)
-    yield from _abi_warning(list(fixed))
+    yield from abi_warning(list(fixed))
     yield from migration.notes
-    yield from _limits(migration.remaining)
+    yield from limits_of_run(migration.remaining)
 
 
 def _named(finding: Finding, top: str, with_line: bool = True) -> str:

@@ -17,10 +17,10 @@ def of_report(report: Report, terminal: Terminal, applied: Outcome | None = None
     """With `applied`, the report is what that outcome left."""
     if applied and applied.changes:
         headline = f"Fixed {_extent(applied)}. {_left(report)}"
-        notes = [*_consequences(applied, "Created"), *_limits(report)]
+        notes = [*_consequences(applied, "Created"), *limits_of_run(report)]
     else:
         headline = _found(report)
-        notes = [*_abi_warning(report.findings), *_limits(report)]
+        notes = [*abi_warning(report.findings), *limits_of_run(report)]
     return _laid_out(terminal, headline, notes, list(_next_steps(report)))
 
 
@@ -32,11 +32,11 @@ def of_patch(outcome: Outcome, folder: str, terminal: Terminal) -> str:
         steps.append(f"--unsafe-fixes adds {counted(unsafe, 'unsafe fix', 'unsafe fixes')} to it.")
     if not outcome.changes:
         headline = _found(report) if report.is_clean else f"The patch is empty. {_found(report)}"
-        return _laid_out(terminal, headline, list(_limits(report)), steps)
+        return _laid_out(terminal, headline, list(limits_of_run(report)), steps)
     where = "" if folder == os.getcwd() else f" in {shlex.quote(folder)}"
     steps.insert(0, f"Run again with --apply, or give the patch to `git apply`{where}.")
     headline = f"The patch fixes {_extent(outcome)}. {_left(report)}"
-    notes = [*_consequences(outcome, "It creates"), *_limits(report)]
+    notes = [*_consequences(outcome, "It creates"), *limits_of_run(report)]
     return _laid_out(terminal, headline, notes, steps)
 
 
@@ -86,15 +86,15 @@ def _consequences(outcome: Outcome, creates: str) -> Iterator[str]:
                 f"{creates} {relative(change.path)}. "
                 "Commit it, and install it with your other headers."
             )
-    yield from _abi_warning(outcome.fixed)
+    yield from abi_warning(outcome.fixed)
 
 
-def _abi_warning(findings: Sequence[Finding]) -> Iterator[str]:
+def abi_warning(findings: Sequence[Finding]) -> Iterator[str]:
     if any(finding.fix and finding.rule.startswith("exposed-") for finding in findings):
         yield "Symbols that a fix hides leave the ABI: other binaries cannot link them."
 
 
-def _limits(report: Report) -> Iterator[str]:
+def limits_of_run(report: Report) -> Iterator[str]:
     reasons = sorted(report.summary.passed_over.items())
     if passed := [f"{reason} ({counted(count, 'finding')})" for reason, count in reasons if count]:
         yield f"Passed over: {'; '.join(passed)}."

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from cccl_fix.findings import Finding, Report
 from cccl_fix.report.diff import unified_diff
 from cccl_fix.report.entries import as_text, caveat
+from cccl_fix.report.markdown import block, code, prose
 from cccl_fix.review.history import marker
 from cccl_fix.review.layout import MOST_COMMENTS, Layout, Placed
-from cccl_fix.review.markdown import block, code, prose
 from cccl_fix.review.models import Comment, PullRequest, Review
 from cccl_fix.rewrite.planning import plan
 from cccl_fix.source.positions import decode

@@ -1,6 +1,6 @@
 """The edits that the rules about constants share."""
 
-from cccl_fix.analysis.constants import in_device_memory, is_in_unnamed_namespace
+from cccl_fix.analysis.constants import in_device_memory, stays_internal
 from cccl_fix.frontend.facts import Declaration
 from cccl_fix.frontend.specifiers import Trait
 from cccl_fix.rewrite.builder import FixBuilder
@@ -47,7 +47,7 @@ def inline_macro_under_rdc(builder: FixBuilder, macro: Macro, uses: list[Declara
     if any(in_device_memory(use) & HOST_RDC for use in uses):
         # The host pass registers it, so it would become an exported symbol.
         words.append(builder.macro("hidden", file, start))
-        if any(is_in_unnamed_namespace(use) or _has_own_static(use) for use in uses):
+        if any(stays_internal(builder.model, use) for use in uses):
             builder.hazards.append("nvcc warns about the attribute on a use that stays internal")
     for token in macro.body:
         traits = builder.model.reader.specifier_macros.traits(token, file)
@@ -77,7 +77,3 @@ def inline_macro_under_rdc(builder: FixBuilder, macro: Macro, uses: list[Declara
     if nested != hash_mark:
         builder.insert(file, directive.text_start - len("define"), "  ", rank=2)
     builder.edits.append(line_after(file, directive.end, f"{hash_mark}endif", rank=-1))
-
-
-def _has_own_static(use: Declaration) -> bool:
-    return any(specifier.first.text == "static" for specifier in use.specifiers)

@@ -2,13 +2,13 @@
 
 import os
 import shutil
-import signal
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from cccl_fix.errors import CcclFixError
 from cccl_fix.findings import FileChange
+from cccl_fix.pausing import signals_held_back
 from cccl_fix.rewrite.staging import Staging, staging
 
 _NOTHING_WRITTEN = "no file was changed"
@@ -25,7 +25,7 @@ def write_changes(changes: Sequence[FileChange], root: str) -> None:
         copies = _prepare(pending, stage)
         # Preparing takes time, in which an editor may have saved.
         due = [path for path, change in pending.items() if _is_due(path, change)]
-        with _signals_held_back():
+        with signals_held_back():
             for done, path in enumerate(due):
                 state = f"{done} of {len(due)} files were changed; run again to finish"
                 with _explained(path, state if done else _NOTHING_WRITTEN):
@@ -90,18 +90,6 @@ def _write_copy(copy: Path, data: bytes, like: Path | None) -> None:
         file.write(data)
         file.flush()
         os.fsync(file.fileno())
-
-
-@contextmanager
-def _signals_held_back() -> Iterator[None]:
-    """Ctrl-C must not come between fixes that are only right together."""
-    before = signal.pthread_sigmask(
-        signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
-    )
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 @contextmanager

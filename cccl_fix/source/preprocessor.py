@@ -186,7 +186,9 @@ class Preprocessor:
             sources = (self._command_line,)
         elif not sources and file not in by_file:
             headers = [f for f in by_file if f.is_header and f is not self._fallbacks]
-            lasting = [f for f in headers if by_file[f][-1][1]]
+            # A header that renames an ordinary word does so for its own includers only.
+            is_ordinary = name.islower() and not name.startswith("__")
+            lasting = [f for f in headers if by_file[f][-1][1] and not is_ordinary]
             sources = (nearest(file.path, lasting),) if lasting else ()
             sources = sources or ((self._fallbacks,) if self._fallbacks in by_file else ())
             is_guess = True

@@ -52,6 +52,11 @@ class Macro:
     def __repr__(self) -> str:
         return f"#define {self.name}"
 
+    def own_tokens(self, use: Token) -> list[Token]:
+        """Its body less its parameters, as that use would produce it."""
+        own = (token for token in self.body if token.text not in (self.parameters or ()))
+        return [Token(token.text, use.start, use.end, self, token.start) for token in own]
+
     @cached_property
     def body(self) -> list[Token]:
         return tokenize(self.file, self.file.code, self.body_start, self.directive.end)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from cccl_fix.errors import CcclFixError
 from cccl_fix.findings import Edit, Fix
-from cccl_fix.review.markdown import block, prose
+from cccl_fix.report.markdown import block, prose
 from tests.ci import toy
 from tests.ci.stand_in import PULL, StandIn, error, fenced
 

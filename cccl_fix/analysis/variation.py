@@ -1,0 +1,145 @@
+"""Whether a constant's value can depend on the source that includes its header."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import pairwise
+
+from cccl_fix.analysis.model import Model
+from cccl_fix.frontend import code
+from cccl_fix.frontend.facts import Declaration
+from cccl_fix.frontend.specifiers import Trait
+from cccl_fix.source.files import Arm, SourceFile
+from cccl_fix.source.targets import DEVICE_RDC, PREDEFINED
+from cccl_fix.source.tokens import NAMES, Macro, Token, is_name
+
+_PER_SOURCE = frozenset({"__BASE_FILE__", "__COUNTER__", "__DATE__", "__TIME__", "__TIMESTAMP__"})
+_STANDARD_MACRO = re.compile(
+    r"\w+_(MAX|MIN|EPSILON|C|BIT)|(M|CUDART)_\w+|NULL|NAN|INFINITY|HUGE_VAL\w?"
+)
+_DEEPEST = 3
+
+
+class Variation:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._macros = model.project.macros
+        self._preprocessor = model.project.preprocessor
+
+    def reason(self, constant: Declaration, depth: int = 0) -> str:
+        """Why it can, or nothing."""
+        names = (*self._open_conditions(constant), *self._open_macros(constant))
+        if name := next(filter(None, names), ""):
+            return f"it depends on `{name}`"
+        if constant.is_closure:
+            return "a lambda has a different type in each source"
+        return next(self._references(constant, depth), "") if depth < _DEEPEST else ""
+
+    def _open_conditions(self, constant: Declaration) -> Iterator[str]:
+        """From the #if groups inside it, and from the one that chooses among its definitions."""
+        file, segment = constant.file, constant.segment
+        tokens = segment.view.tokens(segment.start, segment.end)
+        for arm in file.arms:
+            if constant.token.start < arm.start < tokens[-1].start:
+                yield self._open_condition(file, arm)
+        own_arm = file.arm_at(constant.token.start)
+        if own_arm and len(own_arm.group) > 1:
+            rivals = self._model.reader.named(constant.name, within=file.bit)
+            if any(constant.excludes(rival) for rival in rivals):
+                yield self._open_condition(file, own_arm)
+
+    def _open_condition(self, file: SourceFile, arm: Arm) -> str:
+        """A macro that a build may set, on which the choice among the arm's group depends."""
+        for tested in arm.group:
+            truth = self._preprocessor.truth(tested.condition or "1", file, tested.directive_start)
+            if truth.maybe & ~truth.surely & DEVICE_RDC:
+                names = NAMES.findall(tested.condition)
+                if settable := [n for n in names if n != "defined" and not self._is_of_compiler(n)]:
+                    return str(settable[0])
+        return ""
+
+    def _is_of_compiler(self, name: str) -> bool:
+        """Whether it describes the compiler or the dialect, which one program keeps the same."""
+        return name.startswith("__") or name in PREDEFINED or name in self._compiler_macros
+
+    @cached_property
+    def _compiler_macros(self) -> set[str]:
+        def tests_compiler(arm: Arm) -> bool:
+            return any(n in PREDEFINED for a in arm.group for n in NAMES.findall(a.condition))
+
+        macros = self._macros.macros
+        chosen = {m.name for m in macros if (arm := m.directive.arm) and tests_compiler(arm)}
+        return chosen | self._macros.leading_to([*PREDEFINED, *chosen])
+
+    def _open_macros(self, constant: Declaration) -> Iterator[str]:
+        segment, generator = constant.segment, constant.generator
+        tokens = segment.head_tokens() + segment.body_tokens()
+        seen = {generator.name} if generator else set()
+        for token, following in pairwise([*tokens, tokens[-1]]):
+            if following.text != "::":
+                yield self._open_macro(token, constant.file, seen)
+
+    def _open_macro(self, token: Token, file: SourceFile, seen: set[str]) -> str:
+        """A macro, used by this token, that one source may define differently from another."""
+        name = token.text
+        if name in _PER_SOURCE:
+            return name
+        if name in seen or not is_name(name):
+            return ""
+        seen.add(name)
+        if self._model.reader.specifier_macros.traits(token, file) is not None:
+            return ""
+        macros = self._preprocessor.definitions_for(token, file).under(DEVICE_RDC)
+        if not macros:
+            return name if self._is_left_to_the_build(name, file) else ""
+        for macro in macros:
+            if self._can_be_overridden(macro) or not self._model.graph.may_see(file, macro.file):
+                return name
+            for inner in macro.own_tokens(token):
+                if found := self._open_macro(inner, file, seen):
+                    return found
+        return ""
+
+    def _can_be_overridden(self, macro: Macro) -> bool:
+        """Whether it holds a value that a build may change."""
+        arm = macro.directive.arm
+        if arm is None or not any(token.text[0] in '0123456789"' for token in macro.body):
+            return False
+        if arm.guards:
+            return arm.guards == macro.name
+        return len(arm.group) > 1 and bool(self._open_condition(macro.file, arm))
+
+    def _is_left_to_the_build(self, name: str, file: SourceFile) -> bool:
+        """Whether an includer defines it, or it is in capitals and declared nowhere."""
+        if macros := self._macros.named(name):
+            return name.isupper() and any(self._model.graph.may_see(m.file, file) for m in macros)
+        if not name.isupper() or len(name) < 3 or _STANDARD_MACRO.fullmatch(name):
+            return False
+        reader = self._model.reader
+        segments = reader.segments_mentioning(name)
+        is_enumerator = any("enum" in s.view.text[s.start : s.body] for s in segments)
+        return not is_enumerator and not reader.named(name, in_classes=True)
+
+    def _references(self, constant: Declaration, depth: int) -> Iterator[str]:
+        """An initializer may use another constant, or the address of something internal."""
+        body = self._model.reader.body(constant, DEVICE_RDC)
+        addressed = {access.of for access in body.accesses if isinstance(access, code.Address)}
+        called = {call.callee for call in body.calls}
+        for name in (name for name in body.names if name not in called):
+            for found in self._model.lookup.declarations(name.parts, constant):
+                decays = found.kind == "function" or (
+                    found.type.is_array and constant.type.pointers
+                )
+                if (name in addressed or decays) and _is_per_source(found):
+                    yield f"it holds the address of `{found.name}`, which each source has its own of"
+                elif found.kind == "variable" and found is not constant and not found.is_templated:
+                    yield from filter(None, [self.reason(found, depth + 1)])
+
+
+def _is_per_source(declaration: Declaration) -> bool:
+    if declaration.owner:
+        return False
+    is_plain_variable = declaration.kind == "variable" and not (
+        declaration.may(Trait.INLINE) or declaration.may(Trait.EXTERN) or declaration.is_templated
+    )
+    return is_plain_variable or declaration.may(Trait.STATIC) or declaration.is_in_unnamed_namespace
