@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from cccl_fix.findings import FileChange, Finding, Outcome, Report
 from cccl_fix.options import Options
-from cccl_fix.pausing import without_garbage_collection
 from cccl_fix.rewrite.planning import combined, partner_groups, plan
 from cccl_fix.rewrite.remaining import remaining_after
 from cccl_fix.source.discovery import list_files, may_be_code
@@ -90,10 +89,10 @@ class _Run:
             cache = ReportCache(settings, disk, listing)
             if report := cache.load():
                 return report
-        with without_garbage_collection():
-            from cccl_fix.engine import analyze
+        from cccl_fix.engine import analyze
 
-            report = analyze(settings, disk, listing, self._progress)
+        self._progress(f"Analyzing {len(listing.files):,} files")
+        report = analyze(settings, disk, listing)
         # A crash or a time-out may not happen again.
         if cache and not any("libclang" in entry.reason for entry in report.unanalyzed):
             cache.store(report)

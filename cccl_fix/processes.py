@@ -1,15 +1,15 @@
-"""Runs work in other processes: to use more cores, and to outlive a crash or a hang."""
+"""Runs work in forked processes: to use more cores, and to outlive a crash or a hang."""
 
-import multiprocessing
 import os
+import pickle
+import select
 import signal
+import traceback
 from collections.abc import Callable
-from multiprocessing.connection import Connection
-from typing import Generic, TypeVar
+from contextlib import suppress
+from typing import Generic, NoReturn, TypeVar
 
 T = TypeVar("T")
-
-CAN_FORK = "fork" in multiprocessing.get_all_start_methods()
 
 
 class WorkerError(Exception):
@@ -17,22 +17,29 @@ class WorkerError(Exception):
 
 
 class Worker(Generic[T]):
-    """Starts at once. Where there is no fork, `work` has to be picklable."""
+    """Starts at once, with a copy of this process's memory.
+
+    multiprocessing would refuse to start one from a daemon, such as a caller's pool worker.
+    """
 
     def __init__(self, work: Callable[[], T]) -> None:
-        context = multiprocessing.get_context("fork") if CAN_FORK else multiprocessing
-        self._reader, writer = context.Pipe(duplex=False)
-        self._process = context.Process(target=_serve, args=(work, writer))
-        self._process.start()
-        writer.close()
+        reader, writer = os.pipe()
+        self._pid = os.fork()
+        if not self._pid:
+            os.close(reader)
+            _serve(work, writer)
+        os.close(writer)
+        self._pipe = open(reader, "rb")  # noqa: SIM115 (closed in stop)
 
     def result(self, seconds: float | None = None) -> T:
         """What `work` returned. What it raised is raised here."""
         try:
-            if not self._reader.poll(seconds):
+            poller = select.poll()
+            poller.register(self._pipe)
+            if not poller.poll(seconds and seconds * 1000):
                 raise WorkerError(f"did not finish within {seconds:g} s")
-            error, value = self._reader.recv()
-        except (EOFError, OSError):
+            error, value = pickle.load(self._pipe)
+        except (EOFError, pickle.UnpicklingError):
             raise WorkerError("crashed") from None
         finally:
             self.stop()
@@ -42,9 +49,11 @@ class Worker(Generic[T]):
         return result
 
     def stop(self) -> None:
-        self._reader.close()
-        self._process.kill()
-        self._process.join()
+        if not self._pipe.closed:
+            self._pipe.close()
+            with suppress(ProcessLookupError, ChildProcessError):
+                os.kill(self._pid, signal.SIGKILL)
+                os.waitpid(self._pid, 0)
 
 
 def core_count() -> int:
@@ -52,14 +61,17 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _serve(work: Callable[[], object], writer: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    outcome: tuple[Exception | None, object]
+def _serve(work: Callable[[], object], writer: int) -> NoReturn:
     try:
-        outcome = (None, work())
-    except Exception as error:
-        outcome = (error, None)
-    try:
-        writer.send(outcome)
+        with suppress(ValueError):  # Only the main thread may set a handler.
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+        outcome: tuple[Exception | None, object]
+        try:
+            outcome = (None, work())
+        except Exception as error:
+            error.add_note("".join(traceback.format_tb(error.__traceback__)))
+            outcome = (error, None)
+        with open(writer, "wb") as pipe:
+            pickle.dump(outcome, pipe)
     finally:
         os._exit(0)  # Nobody needs this copy of the heap to be torn down.

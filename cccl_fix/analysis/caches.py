@@ -9,7 +9,7 @@ from cccl_fix.analysis.entities import Entity
 from cccl_fix.analysis.flow import Flow
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.origins import closures, place_of
-from cccl_fix.analysis.runtime import LIBRARY_HELPERS, RUNTIME
+from cccl_fix.analysis.runtime import RUNTIME
 from cccl_fix.findings import Step
 from cccl_fix.frontend import code
 from cccl_fix.frontend.code import Body, Call, Expression, Local, Name
@@ -54,8 +54,7 @@ class _Search:
         self._found: dict[Static, LaunchCache] = {}
 
     def run(self) -> dict[Static, LaunchCache]:
-        tables = {**RUNTIME, **LIBRARY_HELPERS}
-        words = {name.rsplit("::")[-1] for name, entry in tables.items() if not entry.launches}
+        words = {word for word, entry in self._flow.entry_words.items() if not entry.launches}
         known = set(words)
         for _ in range(_MOST_HELPERS + 1):
             functions = {f: None for w in sorted(words) for f in self._model.host_code_with(w)}
@@ -229,7 +228,7 @@ class _Statics:
                 for value in local.values:
                     yield from self._statics_at(value, seen | {local})
         elif isinstance(place, Name) and place.parts != ("this",):
-            found = model.lookup.declarations(place.parts, function)
+            found = model.lookup.declarations(place.parts, function, "variable")
             for variable in (d for d in found if d.kind == "variable"):
                 if variable.may(Trait.STATIC) or not variable.owner:
                     yield Static(variable, None)

@@ -133,7 +133,7 @@ def is_cxx17(model: Model, file: SourceFile) -> bool:
 
 def _cxx17_files(model: Model) -> list[SourceFile]:
     def is_plain(file: SourceFile, at: int) -> bool:
-        return not file.conditions_at(at) and not any(d.start < at < d.end for d in file.directives)
+        return not file.conditions_at(at) and not file.is_in_directive(at)
 
     files = model.project.files
     return [f for f in files if any(is_plain(f, m.start()) for m in _CXX17.finditer(f.code))]

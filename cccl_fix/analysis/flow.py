@@ -64,8 +64,11 @@ class Flow:
         self._model = model
         configured = model.project.config.launch_functions
         self._configured = {name: EntryPoint(at, launches=True) for name, at in configured.items()}
-        tables = (*RUNTIME, *LIBRARY_HELPERS, *self._configured)
-        self._words = {name.rsplit("::")[-1] for name in tables}
+        self._helpers = {
+            name: entry for name, entry in LIBRARY_HELPERS.items() if not _is_read(model, name)
+        }
+        tables = RUNTIME | self._helpers | self._configured
+        self.entry_words = {name.rsplit("::")[-1]: entry for name, entry in tables.items()}
         self._sink_words: set[str] = set()
         self.sinks: dict[Entity, dict[tuple[int | None, Fields], Sink]] = defaultdict(dict)
         self.supplies: dict[Entity, set[Entity]] = defaultdict(set)
@@ -75,7 +78,7 @@ class Flow:
         self._solve()
 
     def _solve(self) -> None:
-        waiting = deque(["<<<", *sorted(self._words)])
+        waiting = deque(["<<<", *sorted(self.entry_words)])
         while waiting:
             for function in self._model.host_code_calling(waiting.popleft()):
                 if self._learn(function):
@@ -159,7 +162,7 @@ class Flow:
         word = call.word or "operator()"
         if call.launch:
             yield Demand(call, call.callee, (), None, (), True)
-        elif word in self._words and (entry := self.entry_point(call, function)):
+        elif word in self.entry_words and (entry := self.entry_point(call, function)):
             for value, fields in argument_at(call, entry.position, entry.fields):
                 yield Demand(call, value, fields, None, (), entry.launches)
         elif word in self._sink_words:
@@ -170,7 +173,7 @@ class Flow:
         word, callee, lookup = call.word, call.callee, self._model.lookup
         if word in RUNTIME and not isinstance(callee, code.Member):
             return RUNTIME[word]
-        for table in (self._configured, LIBRARY_HELPERS):
+        for table in (self._configured, self._helpers):
             for name, entry in table.items():
                 *scope, last = name.split("::")
                 if last != word:
@@ -267,6 +270,14 @@ class Flow:
                 holders.add(local)
         arguments = (argument for call in body.calls for argument in call.arguments)
         return has_it(*body.returns, *(a.value for a in body.assignments), *arguments)
+
+
+def _is_read(model: Model, helper: str) -> bool:
+    """Whether the class of a library's helper is in the code read, or else is used nowhere."""
+    owner, is_member, _ = helper.partition("::")
+    return bool(is_member) and (
+        not model.project.files_with([owner]) or bool(model.names.named(owner, "type"))
+    )
 
 
 def _in_order(origins: set[Origin] | frozenset[Origin]) -> list[Origin]:

@@ -69,7 +69,9 @@ class Hazards:
         instances = list(entity.instantiations)
         owner = entity.first.owner
         if owner and owner.is_templated and not entity.first.template_parameters:
-            instances += [d for d in self._model.reader.named(owner.name) if d.kind == "class"]
+            instances += [
+                d for d in self._model.names.named(owner.name, "type") if d.kind == "class"
+            ]
         found = (d for d in instances if d.template == "instantiation" and d.may(Trait.EXTERN))
         return next((d for d in found if d.file.is_header), None)
 
@@ -132,7 +134,7 @@ class Hazards:
         graph = self._model.graph
         if entity.first.kind == "variable":
             owner = entity.first.owner
-            bodies = self._model.reader.defined_outside(owner, entity.first.name) if owner else []
+            bodies = self._model.names.defined_outside(owner, entity.first.name) if owner else []
             bodies += [d for d in entity.declarations if d.is_definition or d.may(Trait.INLINE)]
         else:
             bodies = [d for d in entity.declarations if d.is_definition]

@@ -49,5 +49,5 @@ def _needs_nvcc(model: Model, file: SourceFile) -> bool:
     offsets = [directive.start for directive in file.directives if directive.kind == "error"]
     for word in filter(file.mentions, _ONLY_NVCC):
         ends = find_word(file.code, word, 0, len(file.code))
-        offsets += [end for end in ends if not any(d.start < end <= d.end for d in file.directives)]
+        offsets += [end for end in ends if not file.is_in_directive(end)]
     return any(preprocessor.presence_at(file, at).usually & PLAIN_CXX for at in offsets)

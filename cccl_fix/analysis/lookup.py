@@ -8,7 +8,9 @@ from cccl_fix.analysis.entities import Entity, join
 from cccl_fix.frontend import code
 from cccl_fix.frontend.code import Call, Expression, Name
 from cccl_fix.frontend.facts import Declaration
+from cccl_fix.frontend.names import NameIndex
 from cccl_fix.frontend.reader import Reader
+from cccl_fix.frontend.sifting import Sought
 from cccl_fix.frontend.types import BUILTIN_TYPES, COMPUTED_TYPES, WrittenType, read_type
 from cccl_fix.source.includes import shared_folders
 from cccl_fix.source.project import Project
@@ -34,7 +36,8 @@ class Callees(NamedTuple):
 
 
 class Lookup:
-    def __init__(self, project: Project, reader: Reader) -> None:
+    def __init__(self, project: Project, reader: Reader, names: NameIndex) -> None:
+        self.names = names
         self._graph = project.includes
         self._reader = reader
         self._entities: dict[str, list[Entity]] = {}
@@ -46,7 +49,7 @@ class Lookup:
     def functions_named(self, name: str) -> list[Entity]:
         """Those that are no members of a class that was read."""
         if name not in self._entities:
-            named = (d for d in self._reader.named(name) if not self._written_owners(d))
+            named = (d for d in self.names.named(name) if not self._written_owners(d))
             self._entities[name] = self._join(named)
         return self._entities[name]
 
@@ -66,7 +69,7 @@ class Lookup:
         if not declaration.qualifiers:
             return []
         nested = len(declaration.qualifiers) > 1
-        named = self._reader.named(declaration.qualifiers[-1], in_classes=nested)
+        named = self.names.named(declaration.qualifiers[-1], "type", in_classes=nested)
         classes = [d for d in named if d.kind == "class" and d.is_definition]
         same = [d for d in classes if d.inner_scope == declaration.scope]
         return self._reachable(same or classes, lambda d: d, declaration)
@@ -78,7 +81,7 @@ class Lookup:
             # A class with #if arms in it may have been read once for each.
             views = [owner, *self._reader.other_views(owner)]
             inside = [d for view in views for d in self._reader.members(view, name) if d.owner]
-            outside = self._reader.defined_outside(owner, name)
+            outside = self.names.defined_outside(owner, name)
             self._join([*inside, *(d for d in outside if owner in self._written_owners(d))])
 
     def _join(self, declarations: Iterable[Declaration]) -> list[Entity]:
@@ -117,7 +120,9 @@ class Lookup:
                 return found
         return []
 
-    def declarations(self, parts: tuple[str, ...], context: Declaration) -> list[Declaration]:
+    def declarations(
+        self, parts: tuple[str, ...], context: Declaration, sought: Sought = "anything"
+    ) -> list[Declaration]:
         """What a name that is not local refers to. Empty if that is not in the code read."""
         *qualifiers, name = parts
         if parts[0] in context.template_names or "std" in qualifiers[:1]:
@@ -127,8 +132,8 @@ class Lookup:
         if qualifiers and (owners := self._scopes_named(tuple(qualifiers), context)):
             return self.members(owners, name)
         # Looking among the included files first spares reading the rest.
-        seen = self._reader.named(name, within=self._graph.reach(context.file))
-        outside = [d for d in seen or self._reader.named(name) if not d.qualifiers]
+        seen = self.names.named(name, sought, within=self._graph.reach(context.file))
+        outside = [d for d in seen or self.names.named(name, sought) if not d.qualifiers]
         return self._in_namespaces(outside, qualifiers, context)
 
     def classes(self, typed: Typed | None, depth: int = 0) -> list[Declaration] | None:
@@ -143,7 +148,7 @@ class Lookup:
         if alias := self.local_alias(name[0], context):
             return self.classes(Typed(alias, context), depth + 1) if len(name) == 1 else None
         around = [d for d in (self.class_of(context) or context).lineage() if d.kind == "class"]
-        found = [d for d in around if (d.name,) == name] or self.declarations(name, context)
+        found = [d for d in around if (d.name,) == name] or self.declarations(name, context, "type")
         if alias_of := next((d for d in found if d.kind == "alias"), None):
             return self.classes(Typed(alias_of.type, alias_of), depth + 1)
         return [d for d in found if d.kind == "class" and d.is_definition]
@@ -160,7 +165,7 @@ class Lookup:
                     return self.type_of(local.values[0], context, depth + 1)
                 return Typed(local.type, context)
             case Name(parts):
-                return _type_among(self.declarations(parts, context))
+                return _type_among(self.declarations(parts, context, "variable"))
             case code.Member(base, name):
                 owners = self.classes(self.type_of(base, context, depth + 1))
                 return _type_among(self.members(owners or (), name.parts[-1]))
@@ -178,7 +183,7 @@ class Lookup:
         found = self.callees(call, context)
         if found.entities and not found.is_guess:
             return Typed(found.entities[0].first.type, found.entities[0].first)
-        if isinstance(call.callee, Name) and call.word and not self._reader.named(call.word):
+        if isinstance(call.callee, Name) and call.word and not self.names.named(call.word):
             # It may construct a class whose header was not found.
             return Typed(WrittenType(call.callee.parts), context)
         return None
@@ -240,7 +245,7 @@ class Lookup:
         return Callees(list(dict.fromkeys(map(self.entity, callable_ones))))
 
     def _any_member(self, name: str, context: Declaration) -> Callees:
-        members = [d for d in self._reader.named(name, in_classes=True) if d.owner]
+        members = [d for d in self.names.named(name, in_classes=True) if d.owner]
         reachable = self._reachable(members, lambda d: d, context)
         return Callees(self._entities_of(reachable).entities, True)
 
@@ -249,7 +254,8 @@ class Lookup:
 
     def local_alias(self, name: str, context: Declaration) -> WrittenType | None:
         has_body = context.kind == "function" and context.is_definition
-        return self._reader.body(context).aliases.get(name) if has_body else None
+        may_have = has_body and any(map(context.segment.has_in_body, ("using", "typedef")))
+        return self._reader.body(context).aliases.get(name) if may_have else None
 
     def _in_namespaces(
         self, declarations: list[Declaration], qualifiers: Sequence[str], context: Declaration

@@ -60,8 +60,8 @@ class Merging:
 
     def _twins(self, constant: Declaration) -> Iterator[Declaration]:
         """Other variables that would become the same symbol."""
-        for other in self._model.reader.named(constant.name):
-            if other.kind != "variable" or not other.is_definition or other.scope != constant.scope:
+        for other in self._model.names.named(constant.name, "variable"):
+            if not other.is_definition or other.scope != constant.scope:
                 continue
             if other.template == "specialization" or constant.template == "specialization":
                 continue

@@ -10,6 +10,7 @@ from cccl_fix.analysis.origins import Tracer
 from cccl_fix.analysis.spaces import is_host_code
 from cccl_fix.findings import Step
 from cccl_fix.frontend.facts import Declaration
+from cccl_fix.frontend.names import NameIndex
 from cccl_fix.frontend.reader import Reader
 from cccl_fix.frontend.specifiers import Trait
 from cccl_fix.frontend.units import Compiler
@@ -26,8 +27,9 @@ class Model:
         self.project = project
         self.graph = project.includes
         self.reader = Reader(project)
-        self.compiler = Compiler(project, self.reader)
-        self.lookup = Lookup(project, self.reader)
+        self.names = NameIndex(project, self.reader)
+        self.compiler = Compiler(project, self.reader, self.names)
+        self.lookup = Lookup(project, self.reader, self.names)
         self._shared: dict[object, Any] = {}
 
     def shared(self, analysis: "Callable[[Model], T]") -> T:

@@ -49,9 +49,23 @@ def _uses(model: Model, constant: Declaration, *, on_device: bool) -> Iterator[S
         for segment in reader.segments_in(file, name):
             if by_macro or _has_object_syntax(name, segment.view.text, segment.body, segment.end):
                 for function in reader.declarations(segment):
-                    if function.kind == "function" and function.is_definition:
+                    if (
+                        function.kind == "function"
+                        and function.is_definition
+                        and (by_macro or _may_mean(model, function, constant))
+                    ):
                         for use, how in _uses_in(model, function, constant, on_device):
                             yield step(file, use.tokens[-1], f"`{function.name}` {how}")
+
+
+def _may_mean(model: Model, function: Declaration, constant: Declaration) -> bool:
+    """Whether the name, as this function writes it, can refer to the constant."""
+    name, segment = constant.name, function.segment
+    if re.search(rf"::\s*{re.escape(name)}\b", segment.view.text[segment.body : segment.end]):
+        return True
+    if any(parameter.name == name for parameter in function.parameters):
+        return False
+    return constant in model.lookup.declarations((name,), function, "variable")
 
 
 def _has_object_syntax(name: str, text: str, start: int, limit: int) -> bool:
@@ -76,7 +90,7 @@ def _uses_in(
     for node in nodes:
         for operand, how in _object_operands(model, node, function, constant):
             name = place_of(operand)[0]
-            is_it = name and constant in model.lookup.declarations(name.parts, function)
+            is_it = name and constant in model.lookup.declarations(name.parts, function, "variable")
             if name and is_it and (not on_device or _runs(model, function)):
                 yield name, how
 

@@ -102,7 +102,9 @@ class Tracer:
         """The kernels that a name refers to."""
         if name.local or name.parts[-1] not in self.kernel_names:
             return []
-        found = self.lookup.declarations(name.parts, context) or self.reader.named(name.parts[-1])
+        found = self.lookup.declarations(name.parts, context) or self.lookup.names.named(
+            name.parts[-1]
+        )
         entities = dict.fromkeys(self.lookup.entity(d) for d in found if d.kind == "function")
         return [entity for entity in entities if entity.may(Trait.KERNEL)]
 
@@ -253,7 +255,7 @@ class _Trace:
                 yield Origin("static", variable, fields)
 
     def variable(self, name: Name) -> Declaration | None:
-        found = self._lookup.declarations(name.parts, self._function)
+        found = self._lookup.declarations(name.parts, self._function, "variable")
         return next((d for d in found if d.kind == "variable"), None)
 
     def _this(self, fields: Fields) -> Iterator[Origin]:
@@ -356,7 +358,7 @@ class _Trace:
     def _names_a_type(self, parts: tuple[str, ...]) -> bool:
         if parts[0] in self._function.template_names or parts[0] in self._body.aliases:
             return len(parts) == 1
-        found = self._lookup.declarations(parts, self._function)
+        found = self._lookup.declarations(parts, self._function, "type")
         return any(declaration.kind in ("class", "alias") for declaration in found)
 
     def _items(

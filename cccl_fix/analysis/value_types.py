@@ -65,7 +65,7 @@ def resolve(model: Model, typed: Typed | None, depth: int = 0) -> CompiledType:
 
 
 def _declared(model: Model, typed: Typed, depth: int) -> CompiledType:
-    found = model.lookup.declarations(typed.type.name, typed.context)
+    found = model.lookup.declarations(typed.type.name, typed.context, "type")
     named = next(
         (
             d

@@ -44,7 +44,7 @@ class Variation:
                 yield self._open_condition(file, arm)
         own_arm = file.arm_at(constant.token.start)
         if own_arm and len(own_arm.group) > 1:
-            rivals = self._model.reader.named(constant.name, within=file.bit)
+            rivals = self._model.names.named(constant.name, within=file.bit)
             if any(constant.excludes(rival) for rival in rivals):
                 yield self._open_condition(file, own_arm)
 
@@ -118,7 +118,7 @@ class Variation:
         reader = self._model.reader
         segments = reader.segments_mentioning(name)
         is_enumerator = any("enum" in s.view.text[s.start : s.body] for s in segments)
-        return not is_enumerator and not reader.named(name, in_classes=True)
+        return not is_enumerator and not self._model.names.named(name, in_classes=True)
 
     def _references(self, constant: Declaration, depth: int) -> Iterator[str]:
         """An initializer may use another constant, or the address of something internal."""

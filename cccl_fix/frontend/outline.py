@@ -7,7 +7,7 @@ does not parse costs one declaration.
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 from cccl_fix.frontend.masking import ExpandedView, View, views_of
@@ -239,7 +239,7 @@ class _Splitter:
         head = text[start:brace]
         if self._prefix:
             head = ExpandedView(view.file, self._prefix).text + " " + head
-        kind = kind_of_scope(head)
+        kind = kind_of_scope(head.strip())
         end = _block_end(text, brace, limit) if kind in (None, "class") else None
         if end is None:
             # A macro may leave a class open. It is closed by a later `}`, as a namespace is.
@@ -303,6 +303,7 @@ def _block_end(text: str, start: int, limit: int) -> int | None:
     return None
 
 
+@lru_cache(maxsize=4096)
 def kind_of_scope(head: str) -> Literal["namespace", "linkage", "class"] | None:
     if "namespace" in head and _NAMESPACE.search(head):
         return "namespace"
@@ -310,6 +311,9 @@ def kind_of_scope(head: str) -> Literal["namespace", "linkage", "class"] | None:
         return "linkage"
     if "struct" not in head and "class" not in head and "union" not in head:
         return None
+    if head.rstrip().endswith(")") and ":" not in head.replace("::", ""):
+        return None
+    head = " ".join(head.split())
     for pattern, stand_in in ((_PARENTHESES, "@"), (_ANGLES, " ")):
         for _ in range(NESTING):
             head, count = pattern.subn(stand_in, head)

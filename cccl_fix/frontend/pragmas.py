@@ -48,7 +48,7 @@ class Pragmas:
             words.update(filter(file.mentions, leading))
         for word in words:
             for end in find_word(file.code, word, 0, len(file.code)):
-                if not any(d.start < end <= d.end for d in file.directives):
+                if not file.is_in_directive(end):
                     found += [(end, text) for text in self._expand(file, end - len(word))]
         return found
 

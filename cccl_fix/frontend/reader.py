@@ -1,14 +1,12 @@
 """The written code of a whole project, parsed on demand."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property, partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 
 from cccl_fix.frontend.code import Body
 from cccl_fix.frontend.declarations import HeadReader
 from cccl_fix.frontend.facts import Declaration
 from cccl_fix.frontend.outline import Outline, Scope, Segment
-from cccl_fix.frontend.sifting import declaring_spots, may_be_outside_classes, may_declare
 from cccl_fix.frontend.specifiers import SpecifierMacros
 from cccl_fix.frontend.structure import StructuralMacros
 from cccl_fix.source.files import SourceFile
@@ -17,10 +15,6 @@ from cccl_fix.source.project import Project
 from cccl_fix.source.targets import ANY_HOST
 from cccl_fix.source.tokens import Token, closing, is_name, split_at_commas
 
-_NEVER_DECLARED = frozenset(
-    """static_cast reinterpret_cast const_cast sizeof decltype public private protected requires
-    noexcept nullptr std __FILE__ __LINE__ __func__""".split()
-)
 _HARMLESS = frozenset({"static_assert", "concept", "enum"})
 
 
@@ -34,87 +28,10 @@ class Reader:
         self._outlines: dict[SourceFile, Outline] = {}
         self._declarations: dict[Segment, list[Declaration]] = {}
         self._bodies: dict[tuple[Declaration, int], Body] = {}
-        self._candidates: dict[tuple[str, bool], tuple[list[SourceFile], set[str]]] = {}
-        self._named: dict[object, list[Declaration]] = {}
-        self._pasted: dict[str, list[Declaration]] = {}
-        """Those read so far whose name a macro may have pasted together, so that no search finds it."""
+        self.pasted: dict[str, list[Declaration]] = {}
+        """Those read so far whose name a macro pasted together, so that no search finds it."""
         self._carriers_of: dict[str, list[str]] = {}
         self._mentioning: dict[str, list[Segment]] = {}
-
-    def named(self, name: str, *, in_classes: bool = False, within: int = -1) -> list[Declaration]:
-        """The declarations of an unqualified name in namespaces, and optionally in classes too.
-
-        `within` is a set of files to keep to.
-        """
-        if name in _NEVER_DECLARED:
-            return []
-        key = (name, in_classes)
-        if key not in self._candidates:
-            self._candidates[key] = self._may_declare(name, in_classes)
-        files, writers = self._candidates[key]
-        found: list[Declaration] = []
-        for file in files:
-            if file.bit & within:
-                if (key, file) not in self._named:
-                    self._named[key, file] = self._named_in(file, name, writers, in_classes)
-                found += self._named[key, file]
-        pasted = (d for d in self._pasted.get(name, ()) if d.file.bit & within and d not in found)
-        return found + [d for d in pasted if in_classes or not d.owner]
-
-    def defined_outside(self, owner: Declaration, name: str) -> list[Declaration]:
-        """What is declared as `Owner::name`."""
-        word = _word_of(name)
-        pattern = re.compile(rf"::\s*~?{re.escape(word)}\b")
-        files = [f for f in self._project.files_with([owner.name]) if f.mentions(word)]
-        return [
-            declaration
-            for file in files
-            if self._project.includes.may_see(file, owner.file)
-            or self._project.includes.may_see(owner.file, file)
-            if any(may_be_outside_classes(file, m.start()) for m in pattern.finditer(file.code))
-            for segment in self.top_level(file)
-            if not segment.opens and pattern.search(segment.view.text, segment.start, segment.body)
-            for declaration in self.declarations(segment)
-            if declaration.name == name and declaration.qualifiers[-1:] == (owner.name,)
-        ]
-
-    def _may_declare(self, name: str, in_classes: bool) -> tuple[list[SourceFile], set[str]]:
-        """The files in which the name may be declared, and the macros that may declare it."""
-        word, macros = _word_of(name), self._project.macros
-        generators = self._structure.paired
-        spans = ((m, m.file, m.body_start, m.directive.end) for m in macros.using(word))
-        writers = {
-            m.name
-            for m, *span in spans
-            if may_declare(word, *span, generators, self._marks(in_classes))
-        }
-        writers |= macros.leading_to(writers)
-        return self._project.files_with([word, *writers]), writers
-
-    def _named_in(
-        self, file: SourceFile, name: str, writers: set[str], in_classes: bool
-    ) -> list[Declaration]:
-        word, macros = _word_of(name), self._project.macros.events
-        used = sorted(filter(file.mentions, writers))
-        if not used and not may_declare(
-            word, file, 0, len(file.code), macros, self._marks(in_classes)
-        ):
-            return []
-        query = partial(
-            Outline.segments_with,
-            words=(word, *used),
-            in_head=True,
-            in_classes=self._marks(in_classes),
-        )
-        segments = [
-            segment
-            for segment in self._guarded(file, query)
-            if used
-            or segment.prefix
-            or any(declaring_spots(segment.view.text, word, segment.start, segment.end, macros))
-        ]
-        declarations = (d for segment in segments for d in self.declarations(segment))
-        return [d for d in declarations if d.name == name and (in_classes or not d.owner)]
 
     def mentioning(self, word: str, *, in_head: bool = False) -> list[Declaration]:
         """The declarations that have the word, written or through a macro."""
@@ -133,7 +50,7 @@ class Reader:
         """What a class declares: all of it, or what has this name."""
         scope = owner.segment.opens
         segments = self._guarded(owner.file, lambda o: o.members(scope) if scope else [])
-        word = name and _word_of(name)
+        word = name and word_of(name)
         return [
             declaration
             for segment in segments
@@ -157,8 +74,16 @@ class Reader:
 
     def segments_in(self, file: SourceFile, word: str, *, in_head: bool = False) -> list[Segment]:
         """The file's declarations that have the word, written or through a macro."""
-        words = (word, *filter(file.mentions, self._carriers(word)))
+        words = (word, *filter(file.mentions, self.carriers(word)))
         return self._guarded(file, lambda outline: outline.segments_with(words, in_head=in_head))
+
+    def heads_with(
+        self, file: SourceFile, words: Sequence[str], in_classes: Sequence[str]
+    ) -> list[Segment]:
+        """Looks into the classes that have one of the words `in_classes`."""
+        return self._guarded(
+            file, lambda o: o.segments_with(words, in_head=True, in_classes=in_classes)
+        )
 
     def declarations(self, segment: Segment) -> list[Declaration]:
         if segment.is_macro_call:
@@ -172,7 +97,7 @@ class Reader:
                 for declaration in (
                     d for d in found if d.token.macro and not d.file.mentions(d.name)
                 ):
-                    self._pasted.setdefault(declaration.name, []).append(declaration)
+                    self.pasted.setdefault(declaration.name, []).append(declaration)
             except LimitError as error:
                 self._declarations[segment] = []
                 self.problems.add((segment.view.file, segment.head_tokens()[0].start, str(error)))
@@ -230,16 +155,13 @@ class Reader:
         return self._declaration_of(scope.parent)
 
     def _segments(self, word: str, *, in_head: bool) -> list[Segment]:
-        files = self._project.files_with([word, *self._carriers(word)])
+        files = self._project.files_with([word, *self.carriers(word)])
         return [
             segment for file in files for segment in self.segments_in(file, word, in_head=in_head)
         ]
 
-    def _marks(self, in_classes: bool) -> list[str]:
-        """What a class has to hold for its members to count. A friend belongs to the namespace."""
-        return [""] if in_classes else ["friend", *self._carriers("friend")]
-
-    def _carriers(self, word: str) -> list[str]:
+    def carriers(self, word: str) -> list[str]:
+        """The macros that may expand to the word."""
         if word not in self._carriers_of:
             self._carriers_of[word] = sorted(self._project.macros.leading_to([word]))
         return self._carriers_of[word]
@@ -248,7 +170,7 @@ class Reader:
         self, file: SourceFile, query: Callable[[Outline], Iterable[Segment]]
     ) -> list[Segment]:
         if file not in self._outlines:
-            self._outlines[file] = Outline(file, self._preprocessor, self._structure)
+            self._outlines[file] = Outline(file, self._preprocessor, self.structure)
         try:
             return list(query(self._outlines[file]))
         except LimitError as error:
@@ -257,11 +179,11 @@ class Reader:
             return []
 
     @cached_property
-    def _structure(self) -> StructuralMacros:
+    def structure(self) -> StructuralMacros:
         return StructuralMacros(self._preprocessor, self.specifier_macros)
 
 
-def _word_of(name: str) -> str:
+def word_of(name: str) -> str:
     """The word to look for in the text."""
     return name if is_name(name) else "operator"
 

@@ -6,15 +6,19 @@ Each answers "maybe" or "surely not".
 import re
 from collections.abc import Container, Iterator, Sequence
 from functools import lru_cache
+from typing import Literal
 
 from cccl_fix.frontend.outline import kind_of_scope
 from cccl_fix.source.files import SourceFile
 from cccl_fix.source.tokens import NAME
 
-_LAST_WORD = re.compile(rf"{NAME}\Z", re.ASCII)
+Sought = Literal["anything", "type", "variable"]
+
+_TYPE_KEYWORD = re.compile(r"struct|class|union|enum|using|typedef")
+_LITERAL_ARGUMENT = re.compile(r"""\s*\(\s*[-\d"'{]""")
 _CALLED = re.compile(rf"({NAME})\s*\(", re.ASCII)
 _DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
-_RIVAL_ARM = re.compile(r"#\s*el")
+_CLOSED_ARM = re.compile(r"#\s*(?:el|if)[^#]*(?=#\s*el)")
 _PARENTHESES = re.compile(r"\([^()]*\)")
 _ANGLES = re.compile(r"<[^<>]*>")
 _QUALIFIERS = re.compile(r"(?:\w*\s*::\s*)+\Z")
@@ -26,32 +30,44 @@ _LONGEST_HEAD = 4000
 
 def may_declare(
     name: str,
+    sought: Sought,
     file: SourceFile,
-    start: int,
-    end: int,
+    span: tuple[int, int],
     macros: Container[str],
     in_classes: Sequence[str],
 ) -> bool:
     """`in_classes` are words of which a declaration inside a class needs one to count."""
-    spots = declaring_spots(file.code, name, start, end, macros)
-    return any(may_be_outside_classes(file, at, start, in_classes) for at in spots)
+    spots = declaring_spots(name, sought, file.code, span, macros)
+    return any(may_be_outside_classes(file, at, span[0], in_classes) for at in spots)
 
 
 def declaring_spots(
-    text: str, name: str, start: int, end: int, macros: Container[str]
+    name: str, sought: Sought, text: str, span: tuple[int, int], macros: Container[str]
 ) -> Iterator[int]:
     """The offsets at which the name stands as a declared name does."""
-    for match in _with_what_follows(name).finditer(text, start, end):
+    start = span[0]
+    for match in _with_what_follows(name).finditer(text, *span):
         at, following = match.start(), match[1] or ""
+        if (
+            sought == "variable"
+            and following in "(<"
+            and not _LITERAL_ARGUMENT.match(text, match.end())
+        ):
+            continue
         before = text[statement_start(text, at, start) : at]
         if before.endswith("##") or text.startswith("##", match.end()):
             continue
         if "#" in before:
-            if _RIVAL_ARM.search(before):
-                yield at
-                continue
-            before = _DIRECTIVE.sub("", before)
+            # Of rival arms, only the last one stands before the name.
+            before = _DIRECTIVE.sub("", _CLOSED_ARM.sub("", before))
         before = before.rstrip()
+        if (
+            sought == "type"
+            and before
+            and before[-1] not in "(,"
+            and not _TYPE_KEYWORD.search(before)
+        ):
+            continue
         if not before:
             if text[max(start, at - 80) : at].rstrip()[-1:] == "}":  # `typedef struct {} name;`
                 yield at
@@ -101,7 +117,7 @@ def _may_be_in_parentheses(before: str, following: str, macros: Container[str]) 
     if before.replace(" ", "").endswith(("(*", "(&", "(*const")):
         return True
     is_whole_argument = before[-1] in "(," and following in ",)"
-    has_type = following != "<" and _LAST_WORD.search(before, max(len(before) - 60, 0)) is not None
+    has_type = following != "<" and (before[-1].isalnum() or before[-1] == "_")
     return (is_whole_argument or has_type) and any(n in macros for n in _CALLED.findall(before))
 
 

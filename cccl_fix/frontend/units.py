@@ -13,6 +13,7 @@ from pathlib import Path
 
 from cccl_fix.frontend.compiled import Compiled, Question, Unit
 from cccl_fix.frontend.facts import Declaration
+from cccl_fix.frontend.names import NameIndex
 from cccl_fix.frontend.reader import Reader
 from cccl_fix.frontend.specifiers import KEYWORDS
 from cccl_fix.frontend.types import BUILTIN_TYPES, ELABORATORS
@@ -43,7 +44,8 @@ _ROUNDS_OF_TYPES = 3
 class Compiler:
     """Asks libclang, and remembers its answers."""
 
-    def __init__(self, project: Project, reader: Reader) -> None:
+    def __init__(self, project: Project, reader: Reader, names: NameIndex) -> None:
+        self._names = names
         self._project = project
         self._reader = reader
         self._answers: dict[Declaration, Compiled | None] = {}
@@ -142,8 +144,14 @@ class Compiler:
         for _ in range(_ROUNDS_OF_TYPES):
             names = {name for declaration in fresh for name in _names_in_head(declaration)} - done
             done |= names
-            named = (d for name in sorted(names) for d in self._reader.named(name, within=reach))
-            fresh = [d for d in named if d.kind != "function" and d not in needed]
+            named = (
+                d
+                for name in sorted(names)
+                for d in self._names.named(
+                    name, "variable" if name.endswith("_v") else "type", within=reach
+                )
+            )
+            fresh = [d for d in named if d not in needed]
             needed.update(dict.fromkeys(fresh))
         return list(needed)
 

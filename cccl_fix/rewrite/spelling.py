@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal, NamedTuple
 
 from cccl_fix.analysis.model import Model
+from cccl_fix.frontend.outline import find_word
 from cccl_fix.frontend.pragmas import Pragmas
 from cccl_fix.frontend.specifiers import Trait, traits_in
 from cccl_fix.source.files import Arm, SourceFile
@@ -69,7 +70,8 @@ class Spelling:
             return str(configured)
         if (purpose, file) not in self._ranked:
             fitting = [name for name in self._names_for(purpose) if self._fits(name, purpose, file)]
-            fitting.sort(key=lambda name: self._familiarity(name, file), reverse=True)
+            if len(fitting) > 1:
+                fitting.sort(key=lambda name: self._familiarity(name, file), reverse=True)
             self._ranked[purpose, file] = fitting
         names = self._ranked[purpose, file]
         return next(
@@ -218,9 +220,10 @@ class Spelling:
         return (text for stack in stacks.values() for level in stack for text in level)
 
 
+@cache
 def _uses_in_code(file: SourceFile, name: str) -> bool:
-    in_directives = sum(file.code.count(name, d.start, d.end) for d in file.directives)
-    return file.code.count(name) > in_directives
+    ends = find_word(file.code, name, 0, len(file.code))
+    return not all(map(file.is_in_directive, ends))
 
 
 def _covers(arm: Arm | None, file: SourceFile, name: str, assumed: frozenset[Arm]) -> bool:

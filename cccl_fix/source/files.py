@@ -130,6 +130,10 @@ class SourceFile:
             arm = arm.parent
         return arm
 
+    def is_in_directive(self, offset: int) -> bool:
+        index = bisect_right(self.directives, offset, key=lambda directive: directive.start)
+        return index > 0 and offset <= self.directives[index - 1].end
+
     def conditions_at(self, offset: int) -> frozenset[Arm]:
         """The arms around an offset, less include guards."""
         arm = self.arm_at(offset)

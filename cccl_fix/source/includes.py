@@ -79,7 +79,7 @@ class IncludeGraph:
         return bool(self.reach(file) & other.bit)
 
     def members(self, mask: int) -> list[SourceFile]:
-        return [self.files[i] for i, bit in enumerate(bin(mask)[:1:-1]) if bit == "1"]
+        return [self.files[bit.start()] for bit in re.finditer("1", bin(mask)[:1:-1])]
 
     def surely_sees(self, file: SourceFile, offset: int, other: SourceFile) -> bool:
         """Whether every compiler has included `other` by the time that it reaches the offset."""

@@ -51,7 +51,7 @@ class Project:
         outer = [] if settings.layout.is_anchored else outer
         self.includes = IncludeGraph(files, self.config.include_dirs, outer, self.load)
         self.files = self.includes.files
-        self.roles.wider_root = next(filter(self._is_include_root, outer), "")
+        self.roles.wider_root = self._own_include_root(outer) if outer else ""
         self._index: dict[bytes, list[SourceFile]] = defaultdict(list)
         for file in self.files:
             for word in file.words:
@@ -113,10 +113,15 @@ class Project:
             glob_matcher(settings.excluded_here, self.root, settings.working_folder),
         ]
 
-    def _is_include_root(self, folder: str) -> bool:
+    def _own_include_root(self, folders: list[str]) -> str:
         includes = (include for file in self.listed for include in self.includes.of[file])
-        names = (i.name for i in includes if i.target in self.listed and "/" in i.name)
-        return any(is_inside(self.root, os.path.join(folder, name.split("/")[0])) for name in names)
+        tops = {
+            i.name.partition("/")[0] for i in includes if i.target in self.listed and "/" in i.name
+        }
+        roots = (
+            f for f in folders if any(is_inside(self.root, os.path.join(f, top)) for top in tops)
+        )
+        return next(roots, "")
 
     def _embedded(
         self, path: str, data: bytes, embedded_in: Callable[[str, bytes], Iterable[SourceFile]]

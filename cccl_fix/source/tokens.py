@@ -11,8 +11,8 @@ from cccl_fix.source.files import Directive, SourceFile
 NAME = r"[A-Za-z_$\x80-\xff][\w$\x80-\xff]*"
 NAMES = re.compile(NAME, re.ASCII)
 _TOKEN = re.compile(
-    rf"""(?:u8|[uUL])?R?"[ ]*"|{NAME}|\.?\d(?:[eEpP][+-]|[\w.]|'[\w ])*|'[ ]+'"""
-    r"|<<<|::|->|\.\.\.|##|&&|\|\||\+\+|--|<<=?|[-+*/%&|^!=<]=|>=(?!=)|\S",
+    rf"""\s*+([(),;{{}}\[\]]|(?![uULR]\w?R?"){NAME}|\w*"[ ]*"|\.?\d(?:[eEpP][+-]|[\w.]|'[\w ])*|'[ ]+'"""
+    r"|<<<|::|->|\.\.\.|##|&&|\|\||\+\+|--|<<=?|[-+*/%&|^!=<]=|>=(?!=)|\S|\Z)",
     re.ASCII,
 )
 _DEFINITION = re.compile(rf"\s*({NAME})(?:\(([^)]*)\))?", re.ASCII)
@@ -64,7 +64,7 @@ class Macro:
 
 def tokenize(file: SourceFile, code: str, start: int, end: int) -> list[Token]:
     """The tokens of `code`, which is `file.code` or a masked copy. Strings keep their contents."""
-    tokens = [Token(m[0], *m.span()) for m in _TOKEN.finditer(code, start, end)]
+    tokens = [Token(m[1], m.start(1), m.end()) for m in _TOKEN.finditer(code, start, end) if m[1]]
     if code.find('"', start, end) >= 0:
         for token in tokens:
             if token.text[-1] == '"':
