@@ -13,7 +13,10 @@ def check(model: Model) -> Iterator[Draft]:
     for found in host_only_kernel_names(model):
         function, kernel = found.function, found.name.parts[-1]
         token = next(token for token in found.name.tokens if token.text == kernel)
-        message = f"`{function.name}` names `{kernel}` in the host pass only, so the kernel gets no device code"
+        message = (
+            f"`{function.name}` names `{kernel}` in the host pass only, "
+            "so the kernel gets no device code"
+        )
         fix = remedy(model, partial(_fix, found=found))
         yield draft(
             span_of(function.file, token), function.qualified_name, message, fix, overload=kernel

@@ -22,10 +22,11 @@ _COPIED = "is copied into every source that is built with relocatable device cod
 
 def check(model: Model) -> Iterator[Draft]:
     constants = list(filter(_is_duplicated, model.shared(namespace_constants)))
-    by_macro: dict[Macro | None, list[Declaration]] = {}
+    by_macro: dict[Macro, list[Declaration]] = {}
+    spelled_out: list[Declaration] = []
     for constant in constants:
-        by_macro.setdefault(constant_macro(model, constant), []).append(constant)
-    spelled_out = by_macro.pop(None, [])
+        macro = constant_macro(model, constant)
+        (by_macro.setdefault(macro, []) if macro else spelled_out).append(constant)
     uses = {macro: model.reader.mentioning(macro.name, in_head=True) for macro in by_macro}
     merging = model.shared(Merging)
     merging.prepare(

@@ -37,7 +37,10 @@ def check(model: Model) -> Iterator[Draft]:
                 text = (
                     f"`{''.join(t.text for t in tokens)}` may have a user-provided copy constructor"
                 )
-                message = f"this launch in `{function.name}`, which is `__host__ __device__`, may not compile with -dc"
+                message = (
+                    f"this launch in `{function.name}`, which is `__host__ __device__`, "
+                    "may not compile with -dc"
+                )
                 write = partial(_fix, call=call, kernels=kernels, function=function)
                 span = span_of(function.file, call.first)
                 evidence = [step(function.file, tokens[0], text)]

@@ -55,7 +55,9 @@ def _fix(builder: FixBuilder, constant: Declaration) -> str:
     is_inline = constant.may(Trait.INLINE) and not constant.may(Trait.STATIC)
     if _is_private(constant) and not constant.may(Trait.INLINE):
         spelling = put_in_place_of(builder, constant, "LOCAL_ON_DEVICE")
-    elif not (spelling := _use_own_macro(builder, constant, is_inline)):
+    elif own := _use_own_macro(builder, constant, is_inline):
+        spelling = own
+    else:
         suffix = "INLINE_ON_DEVICE" if is_inline else "ON_DEVICE"
         spelling = put_in_place_of(builder, constant, suffix, Trait.STATIC, Trait.INLINE)
     return f"declare it with `{spelling}`"

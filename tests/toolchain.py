@@ -53,7 +53,7 @@ def corpus(name):
 
 @cache
 def compilers():
-    """Each nvcc to judge with: those in $NVCC (split at ':'), else the machine's, else a wheel's."""
+    """Each nvcc to judge with: $NVCC split at ':', else the machine's, else a wheel's."""
     named = os.environ.get("NVCC") or shutil.which("nvcc")
     return named.split(":") if named else [str(wheels(*NVCC_WHEELS) / "nvidia/cu13/bin/nvcc")]
 

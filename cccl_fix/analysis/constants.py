@@ -9,6 +9,7 @@ from cccl_fix.frontend.outline import Segment
 from cccl_fix.frontend.sifting import may_be_outside_classes, statement_start
 from cccl_fix.frontend.specifiers import Trait, Traits
 from cccl_fix.source.files import SourceFile
+from cccl_fix.source.project import Project
 from cccl_fix.source.targets import ANY_DEVICE, DEVICE_RDC
 from cccl_fix.source.tokens import Macro
 
@@ -17,10 +18,14 @@ _DECLARATOR_END = re.compile(r"[=({;\[]")
 _ALIGNMENT = re.compile(r"(?:alignas|__align__|__attribute__|\b[A-Z_]{4,})\s*$")
 _ANYTHING = r"\s*\("
 # `T name =`, `T name[`, `T name{` or `T name(1`, where only template arguments may hold commas.
-_REST_OF_VARIABLE = r"\b(?:[\w\s:*$\x80-\xff]|<[^;{}]*>|\w\([^;{}]*\)\s*(?=[A-Za-z]))*?\w\s*(?:[=\[{;]|\(\s*[-\d\"'{])"
+_REST_OF_VARIABLE = (
+    r"\b(?:[\w\s:*$\x80-\xff]|<[^;{}]*>|\w\([^;{}]*\)\s*(?=[A-Za-z]))*?"
+    r"\w\s*(?:[=\[{;]|\(\s*[-\d\"'{])"
+)
 _TEMPLATE = re.compile(r"\btemplate\s*<")
 _CXX17 = re.compile(
-    r"if constexpr|namespace \w+::|inline constexpr [\w:<>, ]+[={]|std::(?:optional|variant|string_view|is_\w+_v)\b"
+    r"if constexpr|namespace \w+::|inline constexpr [\w:<>, ]+[={]"
+    r"|std::(?:optional|variant|string_view|is_\w+_v)\b"
 )
 _LITERAL_ARGUMENT = re.compile(r"\(\s*[-\d\"'{]")
 
@@ -36,13 +41,21 @@ def namespace_constants(model: Model) -> list[Declaration]:
     encoded = {word.encode("latin-1") for word in words}
     return [
         declaration
-        for file in project.files_with(words)
+        for file in _relevant_files(project, words)
         if _may_have_constant(file, [w.decode("latin-1") for w in encoded & file.words], generators)
         for segment in model.reader.top_level(file)
         if _may_be_variable(segment)
         for declaration in model.reader.declarations(segment)
         if is_constant(declaration)
     ]
+
+
+def _relevant_files(project: Project, words: set[str]) -> list[SourceFile]:
+    """A constant is reported in its own file, or in that of a macro which declares it."""
+    named = (macro for word in words for macro in project.macros.named(word))
+    macros = {macro.name for macro in named if project.is_checked(macro.file.path)}
+    users = set(project.files_with(macros | project.macros.leading_to(macros)))
+    return [f for f in project.files_with(words) if f in users or project.is_checked(f.path)]
 
 
 def _may_have_constant(file: SourceFile, words: list[str], generators: set[str]) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import partial
 
 from cccl_fix.frontend.facts import Declaration
 from cccl_fix.frontend.specifiers import Trait
@@ -45,7 +46,8 @@ class Entity:
 
 def join(declarations: Iterable[Declaration], graph: IncludeGraph) -> list[Entity]:
     """Groups the declarations of functions that share an unqualified name."""
-    primary, derived = [], []
+    primary: list[Declaration] = []
+    derived: list[Declaration] = []
     for declaration in declarations:
         is_derived = declaration.template in ("specialization", "instantiation")
         (derived if is_derived else primary).append(declaration)
@@ -69,7 +71,9 @@ def join(declarations: Iterable[Declaration], graph: IncludeGraph) -> list[Entit
         if not owners and declaration.template == "specialization":
             entities.append(Entity([declaration]))
     for entity in entities:
-        entity.declarations.sort(key=lambda d: _order(d, entity.declarations[:], graph))
+        entity.declarations = sorted(
+            entity.declarations, key=partial(_order, others=entity.declarations, graph=graph)
+        )
     return entities
 
 
@@ -88,7 +92,9 @@ def _is_friend_of_template(declaration: Declaration) -> bool:
     )
 
 
-def _order(declaration: Declaration, others: list[Declaration], graph: IncludeGraph) -> object:
+def _order(
+    declaration: Declaration, others: list[Declaration], graph: IncludeGraph
+) -> tuple[bool, ...]:
     is_later = any(_precedes(other, declaration, graph) for other in others)
     return (not declaration.owner, is_later, not declaration.file.is_header)
 

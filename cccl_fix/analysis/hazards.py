@@ -145,7 +145,8 @@ class Hazards:
                 return
         for instance in entity.instantiations:
             if instance.may(Trait.EXTERN):
-                yield f"{self.place(instance)} declares it `extern template`, so others may link to it"
+                where = self.place(instance)
+                yield f"{where} declares it `extern template`, so others may link to it"
                 return
 
     def _address_in_type(self, entity: Entity) -> Iterator[str]:

@@ -41,9 +41,11 @@ def direct_uses(model: Model) -> Iterator[Use]:
     presence = model.project.preprocessor.presence
     for file, includes in model.graph.of.items():
         for include in includes:
-            if include.name.endswith(HEADER) and os.path.basename(include.name) == HEADER:
-                if presence(file, include.directive.arm).maybe:
-                    yield _use(model, file, include)
+            if (
+                include.name.rpartition("/")[2] == HEADER
+                and presence(file, include.directive.arm).maybe
+            ):
+                yield _use(model, file, include)
 
 
 def _use(model: Model, file: SourceFile, include: Include) -> Use:

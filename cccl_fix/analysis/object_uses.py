@@ -11,7 +11,7 @@ from cccl_fix.findings import Step
 from cccl_fix.frontend import code
 from cccl_fix.frontend.code import Call, Expression, Name
 from cccl_fix.frontend.facts import Declaration
-from cccl_fix.frontend.outline import find_word
+from cccl_fix.frontend.outline import Segment, find_word
 from cccl_fix.frontend.specifiers import Trait
 from cccl_fix.source.targets import ANY_DEVICE, ANY_HOST
 
@@ -47,7 +47,11 @@ def _uses(model: Model, constant: Declaration, *, on_device: bool) -> Iterator[S
         ):
             continue
         for segment in reader.segments_in(file, name):
-            if by_macro or _has_object_syntax(name, segment.view.text, segment.body, segment.end):
+            text = segment.view.text
+            is_parameter = _is_parameter(name, segment)
+            if by_macro or (
+                not is_parameter and _has_object_syntax(name, text, segment.body, segment.end)
+            ):
                 for function in reader.declarations(segment):
                     if (
                         function.kind == "function"
@@ -56,6 +60,14 @@ def _uses(model: Model, constant: Declaration, *, on_device: bool) -> Iterator[S
                     ):
                         for use, how in _uses_in(model, function, constant, on_device):
                             yield step(file, use.tokens[-1], f"`{function.name}` {how}")
+
+
+def _is_parameter(name: str, segment: Segment) -> bool:
+    """Whether the head declares a parameter of this name, and the body never qualifies it."""
+    text = segment.view.text
+    pattern = rf"[\w>*&]\s+[*&]*{re.escape(name)}\s*[,)]"
+    head, body = text[segment.start : segment.body], text[segment.body : segment.end]
+    return name in head and f"::{name}" not in body and re.search(pattern, head) is not None
 
 
 def _may_mean(model: Model, function: Declaration, constant: Declaration) -> bool:

@@ -1,5 +1,6 @@
 """Follows a value backwards through a function, and through the functions that it calls."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
@@ -92,10 +93,10 @@ class Tracer:
                     writes += [
                         _Write(argument, call, slot) for slot, argument in enumerate(call.arguments)
                     ]
-            self._writes[function] = by_local = {}
+            by_local = self._writes[function] = defaultdict(list)
             for write in writes:
                 if name := place_of(write.target)[0]:
-                    by_local.setdefault(name.local, []).append(write)
+                    by_local[name.local].append(write)
         return self._writes[function]
 
     def kernels(self, name: Name, context: Declaration) -> list[Entity]:

@@ -131,7 +131,7 @@ class Variation:
                     found.type.is_array and constant.type.pointers
                 )
                 if (name in addressed or decays) and _is_per_source(found):
-                    yield f"it holds the address of `{found.name}`, which each source has its own of"
+                    yield f"it holds the address of `{found.name}`, which is one per source"
                 elif found.kind == "variable" and found is not constant and not found.is_templated:
                     yield from filter(None, [self.reason(found, depth + 1)])
 

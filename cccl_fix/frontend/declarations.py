@@ -45,11 +45,11 @@ class HeadReader:
         self._file = file = segment.view.file
         self._preprocessor = preprocessor
         self._macros = macros
-        self._tokens = _without_labels(
-            preprocessor.expand(
-                segment.head_tokens(), file, DEVICE_RDC, lambda t: macros.traits(t, file)
-            )
-        )
+        tokens = segment.head_tokens()
+        # The name of an inline namespace does not count, and macros go to lengths to build it.
+        if [token.text for token in tokens[:2]] != ["inline", "namespace"]:
+            tokens = preprocessor.expand(tokens, file, DEVICE_RDC, lambda t: macros.traits(t, file))
+        self._tokens = _without_labels(tokens)
         self._specifiers: list[Specifier] = []
         self._type_tokens: list[Token] = []
         self._unknown: list[str] = []
@@ -215,7 +215,9 @@ class HeadReader:
             self._specifiers.pop()
             self._has_ignored_visibility |= bool(specifier.traits.maybe(Trait.HIDDEN))
             if specifier.first.text != "const":
-                masks = {t: m for t, m in specifier.traits.masks.items() if t is not Trait.HIDDEN}
+                masks: dict[Trait, tuple[int, int]] = {
+                    t: m for t, m in specifier.traits.masks.items() if t is not Trait.HIDDEN
+                }
                 self._specifiers.append(replace(specifier, traits=Traits(masks)))
         if specifier.traits.usually(Trait.CONST):
             self._type_tokens.append(Token("const", specifier.first.start, specifier.first.end))

@@ -170,7 +170,7 @@ class Outline:
 
     @staticmethod
     def end_of_use(text: str, start: int, last_letter: int, stop: int) -> int:
-        """The end of a macro's name, or of the parentheses that go with it or with its expansion."""
+        """The end of a macro's name, or of the parentheses that it or its expansion takes."""
         end = last_letter + 1
         depth = text.count("(", start, end) - text.count(")", start, end)
         if not depth and not _OPENS.match(text, end):

@@ -136,10 +136,10 @@ class Reader:
         """Notes a segment that gave no declaration, if it uses the word as code would."""
         tokens = segment.head_tokens() + segment.body_tokens()
         texts = [token.text for token in tokens]
-        if word in texts and ("{" in texts or word == "__global__") and "(" in texts:
-            if _HARMLESS.isdisjoint(texts[: texts.index(word)]):
-                reason = f"cannot parse the declaration around `{word}`"
-                self.problems.add((segment.view.file, tokens[texts.index(word)].start, reason))
+        is_code = word in texts and ("{" in texts or word == "__global__") and "(" in texts
+        if is_code and _HARMLESS.isdisjoint(texts[: texts.index(word)]):
+            reason = f"cannot parse the declaration around `{word}`"
+            self.problems.add((segment.view.file, tokens[texts.index(word)].start, reason))
 
     def _present(self, file: SourceFile, tokens: list[Token], targets: int) -> list[Token]:
         for arm in file.arms if tokens else ():

@@ -10,13 +10,11 @@ from typing import Literal
 
 from cccl_fix.frontend.outline import kind_of_scope
 from cccl_fix.source.files import SourceFile
-from cccl_fix.source.tokens import NAME
 
 Sought = Literal["anything", "type", "variable"]
 
 _TYPE_KEYWORD = re.compile(r"struct|class|union|enum|using|typedef")
 _LITERAL_ARGUMENT = re.compile(r"""\s*\(\s*[-\d"'{]""")
-_CALLED = re.compile(rf"({NAME})\s*\(", re.ASCII)
 _DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 _CLOSED_ARM = re.compile(r"#\s*(?:el|if)[^#]*(?=#\s*el)")
 _PARENTHESES = re.compile(r"\([^()]*\)")
@@ -118,7 +116,8 @@ def _may_be_in_parentheses(before: str, following: str, macros: Container[str]) 
         return True
     is_whole_argument = before[-1] in "(," and following in ",)"
     has_type = following != "<" and (before[-1].isalnum() or before[-1] == "_")
-    return (is_whole_argument or has_type) and any(n in macros for n in _CALLED.findall(before))
+    outermost = _PARENTHESES.sub("", before).partition("(")[0].split()[-1:]
+    return (is_whole_argument or has_type) and any(name in macros for name in outermost)
 
 
 def statement_start(text: str, offset: int, lowest: int) -> int:

@@ -16,8 +16,8 @@ LAUNCH = "__launch__"
 
 _KEPT = BUILTIN_TYPES | frozenset(
     """if else for while do switch case default break continue return goto try catch throw new
-    delete this true false nullptr static thread_local const constexpr struct class union enum using typedef
-    namespace operator public private protected and or not co_return""".split()  # noqa: SIM905
+    delete this true false nullptr static thread_local const constexpr struct class union enum
+    using typedef namespace operator public private protected and or not co_return""".split()  # noqa: SIM905
 )
 _DROPPED = (frozenset(KEYWORDS) | {"typename", "template"}) - _KEPT
 _UNEVALUATED = COMPUTED_TYPES | {"sizeof", "alignof", "__alignof__", "typeid", "static_assert"}

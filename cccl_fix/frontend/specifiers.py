@@ -8,7 +8,7 @@ from msgspec import Struct
 from cccl_fix.source.files import SourceFile
 from cccl_fix.source.preprocessor import Preprocessor
 from cccl_fix.source.targets import EVERY
-from cccl_fix.source.tokens import Token, closing
+from cccl_fix.source.tokens import Token, closing, spell
 
 
 class Trait(Enum):
@@ -176,8 +176,8 @@ class SpecifierMacros:
 
     def _read(self, token: Token, file: SourceFile) -> Traits | None:
         parts = []
-        for target, readings in self._preprocessor.readings([token], file).items():
-            found = [traits_in([] if r == [token] else r) for r in readings]
+        for target, readings in self._preprocessor.readings(token, file).items():
+            found = [traits_in([] if spell(r) == token.text else r) for r in readings]
             known = [traits for traits in found if traits is not None]
             if len(known) < len(found):
                 return None

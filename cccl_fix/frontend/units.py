@@ -38,7 +38,7 @@ _STAND_INS = {
 _KEYWORDS = (
     BUILTIN_TYPES | ELABORATORS | {*KEYWORDS, "using", "sizeof", "decltype", "true", "false"}
 )
-_ROUNDS_OF_TYPES = 3
+_ROUNDS_OF_TYPES = 2
 
 
 class Compiler:
@@ -137,7 +137,7 @@ class Compiler:
         return Unit(_FOLDER + "unit.cu", files, questions)
 
     def _needed(self, declarations: list[Declaration], reach: int) -> list[Declaration]:
-        """These declarations, what is around them, and the types and traits that their heads name."""
+        """These declarations, what is around them, and the types that their heads name."""
         needed = dict.fromkeys(around for d in declarations for around in d.lineage())
         fresh = list(needed)
         done: set[str] = set()
@@ -208,8 +208,13 @@ def _names_in_head(declaration: Declaration) -> set[str]:
     if declaration.kind == "namespace":
         return set()
     texts = [token.text for token in declaration.tokens]
-    pairs = zip(texts, [*texts[1:], ""], strict=True)
-    words = {text for text, following in pairs if following != "::"} | {*declaration.qualifiers}
+    # Neither a qualifier nor a member of a template's instance, as `::type` is.
+    words = {
+        text
+        for index, text in enumerate(texts)
+        if texts[index + 1 : index + 2] != ["::"] and texts[index - 2 : index] != [">", "::"]
+    }
+    words.update(declaration.qualifiers)
     own = {declaration.name, *(parameter.name for parameter in declaration.parameters)}
     return set(filter(is_name, words - _KEYWORDS - own - declaration.template_names))
 

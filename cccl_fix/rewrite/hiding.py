@@ -90,9 +90,9 @@ def _use_kernel_macro(builder: FixBuilder, declaration: Declaration) -> str | No
         builder.replace(span, spelling)
         return spelling
     following = declaration.tokens[declaration.tokens.index(keyword.last) + 1]
-    if following.text == "void" and following.macro is keyword.last.macro:
-        if spelling := builder.spelling.own_macro("void kernel", file, start):
-            builder.replace(span_of(declaration.file, keyword.first, following), spelling)
+    has_void = following.text == "void" and following.macro is keyword.last.macro
+    if has_void and (spelling := builder.spelling.own_macro("void kernel", file, start)):
+        builder.replace(span_of(declaration.file, keyword.first, following), spelling)
     return spelling
 
 

@@ -52,9 +52,9 @@ class Libraries:
         for folder in map(str, Path(file.path).parents):
             if self._is_anchored and not is_inside(folder, root):
                 break
-            if os.path.basename(folder) == "include" or (folder in self._include_roots):
-                if library := self._under_include_root(folder, file):
-                    return library
+            is_include_root = os.path.basename(folder) == "include" or folder in self._include_roots
+            if is_include_root and (library := self._under_include_root(folder, file)):
+                return library
             if folder == self._project.roles.owner(file.path) != root:
                 break
         folder = os.path.dirname(file.path)

@@ -150,7 +150,7 @@ class Spelling:
             return False
         end = len(file.data)
         try:
-            readings = self._project.preprocessor.readings([Token(name, end, end)], file)
+            readings = self._project.preprocessor.readings(Token(name, end, end), file)
         except LimitError:
             return False
         shape = _SHAPES[purpose]
@@ -228,12 +228,11 @@ def _uses_in_code(file: SourceFile, name: str) -> bool:
 
 def _covers(arm: Arm | None, file: SourceFile, name: str, assumed: frozenset[Arm]) -> bool:
     """Whether each way through an arm, or through the file, defines the macro."""
-    for directive in file.directives:
-        if directive.arm is arm and directive.kind in ("define", "error"):
-            if directive.kind == "error" or re.match(
-                rf"{re.escape(name)}\b", file.text_of(directive)
-            ):
-                return True
+    defines = re.compile(rf"{re.escape(name)}\b")
+    for directive in (d for d in file.directives if d.arm is arm):
+        is_it = directive.kind == "define" and defines.match(file.text_of(directive))
+        if is_it or directive.kind == "error":
+            return True
     groups: Sequence[list[Arm]] = [
         a.group for a in file.arms if a.parent is arm and a is a.group[0]
     ]

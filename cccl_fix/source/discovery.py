@@ -74,7 +74,9 @@ def list_files(layout: Layout, disk: Disk) -> Listing:
     paths.update(path for path in disk.overlay if is_inside(path, layout.root))
     files = {}
     for path in sorted(filter(may_be_code, paths)):
-        data = disk.read(path, required=is_named(path, layout.named) and "." in Path(path).name)
+        data = disk.read(
+            path, required="." in os.path.basename(path) and is_named(path, layout.named)
+        )
         if data and _can_matter(path, data):
             files[path] = data
         else:

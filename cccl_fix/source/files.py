@@ -1,11 +1,11 @@
 """A source file, scanned: its code without comments, its words and its directives."""
 
+import os
 import re
 from bisect import bisect_right
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from functools import cached_property
-from pathlib import PurePath
 
 from msgspec import Struct
 
@@ -24,8 +24,9 @@ _COMMENT_OR_LITERAL = re.compile(
        | '(?:[^'\\\n]|\\.\w{0,8})'""",
     re.VERBOSE | re.DOTALL,
 )
-_DIRECTIVE = re.compile(r"\n[ \t\f]*(#[ \t]*(\w*)([^\n]*))", re.ASCII)
+_DIRECTIVE = re.compile(r"#[ \t]*(\w*)(.*)", re.ASCII)
 _WORD_BYTES = bytes(b if b > 127 or chr(b).isalnum() or b in b"_$" else 32 for b in range(256))
+_LAUNCH = re.compile(rb"<< ?<")
 _SLASH = ord("/")
 _NOT_DEFINED = re.compile(r"!\s*defined\s*\(?\s*(\w+)\s*\)?")
 
@@ -77,9 +78,8 @@ class SourceFile:
         if b"\\" in blanked:
             blanked = blanked.replace(b"\\\r\n", b"   ").replace(b"\\\n", b"  ")
         self.words = set(blanked.translate(_WORD_BYTES).split())
-        if b"<< <" in blanked:  # As editors that do not know CUDA space a launch.
-            blanked = blanked.replace(b"<< <", b"<<< ")
-        if b"<<<" in blanked:
+        if _LAUNCH.search(blanked):
+            blanked = blanked.replace(b"<< <", b"<<< ")  # As some editors space a launch.
             self.words.add(b"<<<")
         self.code = blanked.decode("latin-1")
         self.directives: list[Directive] = []
@@ -91,7 +91,7 @@ class SourceFile:
 
     @cached_property
     def suffix(self) -> str:
-        return PurePath(self.path).suffix.lower()
+        return os.path.splitext(self.path)[1].lower()
 
     @cached_property
     def has_paired_braces(self) -> bool:
@@ -155,26 +155,29 @@ class SourceFile:
     def _read_directives(self) -> None:
         arm: Arm | None = None
         depth = 0
-        for match in _DIRECTIVE.finditer("\n" + self.code):
-            kind = match[2]
-            start, end = match.start(1) - 1, match.end() - 1
+        code = self.code
+        for match in _DIRECTIVE.finditer(code):
+            kind = match[1]
+            start, end = match.span()
+            if code[start - 1] != "\n" and code[code.rfind("\n", 0, start) + 1 : start].strip():
+                continue
             if kind in ("if", "ifdef", "ifndef"):
                 depth += 1
                 if depth > NESTING:
                     raise LimitError(f"#if groups nest more than {NESTING} deep")
-                arm = self._open(arm, [], _condition(kind, match[3]), start, end)
+                arm = self._open(arm, [], _condition(kind, match[2]), start, end)
             elif arm and kind in ("elif", "elifdef", "elifndef", "else"):
                 arm.end = start
-                arm = self._open(arm.parent, arm.group, _condition(kind, match[3]), start, end)
+                arm = self._open(arm.parent, arm.group, _condition(kind, match[2]), start, end)
             elif arm and kind == "endif":
                 depth -= 1
                 arm.end = start
                 arm = arm.parent
             elif arm and kind == "define" and arm.condition[:1] == "!":
                 tested = _NOT_DEFINED.fullmatch(arm.condition)
-                if tested and re.match(rf"\s*{tested[1]}\b", match[3]):
+                if tested and match[2].replace("(", " ").split(None, 1)[:1] == [tested[1]]:
                     arm.guards = tested[1]
-            self.directives.append(Directive(kind, start, match.start(3) - 1, end, arm))
+            self.directives.append(Directive(kind, start, match.start(2), end, arm))
 
     def _open(
         self, parent: Arm | None, group: list[Arm], condition: str, start: int, end: int

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import takewhile
 
 from msgspec import Struct
 
@@ -15,7 +16,8 @@ _SYSTEM_HEADER = re.compile(
     r"""[a-z][a-z_0-9]* | (sys|linux|asm|bits|ext|arpa|net|netinet|experimental|crt|nvtx3)/.*
     | cooperative_groups/.* | (assert|complex|ctype|errno|fenv|float|inttypes|limits|locale|math
     | setjmp|signal|std\w+|string|strings|time|wchar|wctype|unistd|fcntl|dlfcn|pthread|sched|malloc
-    | memory|alloca|features|execinfo|cxxabi|dirent|getopt|endian|omp|semaphore|nl_types|\w*intrin|windows|cuda
+    | memory|alloca|features|execinfo|cxxabi|dirent|getopt|endian|omp|semaphore
+    | nl_types|\w*intrin|windows|cuda
     | cuda_\w+|cudaTypedefs|cuComplex|cooperative_groups|mma|nvrtc|nvJitLink|driver_types
     | vector_types|vector_functions|builtin_types|library_types|device_\w+|math_constants)\.h""",
     re.VERBOSE,
@@ -45,7 +47,8 @@ def nearest(path: str, files: Sequence[SourceFile]) -> SourceFile:
 
 
 def shared_folders(first: str, second: str) -> int:
-    return os.path.commonprefix([first, second]).count(os.sep)
+    pairs = zip(first.split(os.sep)[:-1], second.split(os.sep)[:-1], strict=False)
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 
 class IncludeGraph:

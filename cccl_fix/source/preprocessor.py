@@ -65,6 +65,7 @@ class Preprocessor:
         self._presence: dict[Arm, Presence] = {}
         self._truths: dict[object, Presence] = {}
         self._seen_from: dict[tuple[str, SourceFile], Definitions] = {}
+        self._readings: dict[int, dict[int, list[list[Token]]]] = {}
         self._folded: dict[object, Definitions] = {}
 
     def presence_at(self, file: SourceFile, offset: int) -> Presence:
@@ -149,8 +150,14 @@ class Preprocessor:
 
         return Expander(self.table.events, choose).expand(tokens)
 
-    def readings(self, tokens: list[Token], file: SourceFile) -> dict[int, list[list[Token]]]:
-        """For each target, every way in which the tokens may expand, the usual one first."""
+    def readings(self, use: Token, file: SourceFile) -> dict[int, list[list[Token]]]:
+        """For each target, every way in which a macro may expand, the usual one first."""
+        key = id(self.definitions_for(use, file))
+        if key not in self._readings:
+            self._readings[key] = self._read([use], file)
+        return self._readings[key]
+
+    def _read(self, tokens: list[Token], file: SourceFile) -> dict[int, list[list[Token]]]:
         result = {}
         for target in TARGETS:
             reading = _Reading(self, file, target, in_condition=False)
@@ -160,7 +167,7 @@ class Preprocessor:
         return result
 
     def definitions_for(self, token: Token, file: SourceFile) -> Definitions:
-        """A name in a macro's body means what the user defines, else what that macro's file sees."""
+        """A name in a macro's body means what its user defines, else what that macro sees."""
         if token.macro is None or file in self.table.events.get(token.text, ()):
             return self.definitions(token.text, file, token.start)
         return self.definitions(token.text, token.macro.file, len(token.macro.file.code))

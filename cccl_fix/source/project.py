@@ -37,7 +37,10 @@ class Project:
         self.root = settings.layout.root
         self.disk = disk
         self.roles = Roles(settings.layout, listing.files, listing.submodules)
-        self._listed_paths = listing.files
+        is_excluded = glob_matcher(self.config.exclude, self.root)
+        is_excluded_here = glob_matcher(settings.excluded_here, self.root, settings.working_folder)
+        named = filter(self.roles.is_named, listing.files)
+        self._checked = {p for p in named if not (is_excluded(p) or is_excluded_here(p))}
         self.unreadable: list[Unanalyzed] = []
         self._by_path: dict[str, SourceFile | None] = {}
         files: list[SourceFile] = []
@@ -82,11 +85,10 @@ class Project:
 
     def is_checked(self, path: str) -> bool:
         """Whether the user asked about this file. Only such files are reported or rewritten."""
-        is_wanted = path in self._listed_paths and self.roles.is_named(path)
-        return is_wanted and not any(excludes(path) for excludes in self._exclusions)
+        return path in self._checked
 
     def is_own(self, path: str) -> bool:
-        return self.is_checked(path) and not self.roles.is_vendored(path)
+        return path in self._checked and not self.roles.is_vendored(path)
 
     @cached_property
     def own_files(self) -> list[SourceFile]:
@@ -104,14 +106,6 @@ class Project:
             and self.preprocessor.presence(file, include.directive.arm).usually
         }
         return tuple(sorted(missing))
-
-    @cached_property
-    def _exclusions(self) -> list[Callable[[str], bool]]:
-        settings = self.settings
-        return [
-            glob_matcher(self.config.exclude, self.root),
-            glob_matcher(settings.excluded_here, self.root, settings.working_folder),
-        ]
 
     def _own_include_root(self, folders: list[str]) -> str:
         includes = (include for file in self.listed for include in self.includes.of[file])
@@ -141,7 +135,7 @@ class Project:
         except LimitError as error:
             self.unreadable.append(Unanalyzed(path, 1, str(error)))
             return None
-        if "<<<<<<< " in file.code and (marker := _CONFLICT.search(file.code)):
+        if file.mentions("<<<") and (marker := _CONFLICT.search(file.code)):
             line = line_number(data, marker.start())
             self.unreadable.append(Unanalyzed(path, line, "it has merge conflict markers"))
             return None

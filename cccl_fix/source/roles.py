@@ -33,6 +33,7 @@ class Roles:
         self.wider_root = ""
         """Where nothing marks the root: the folder from which the code includes its own headers."""
         self._named = frozenset(layout.named)
+        self._is_vendored: dict[str, bool] = {}
         self._vendor_folders = {*submodules}
         self._vendor_folders |= self._nested_libraries(paths)
 
@@ -47,7 +48,12 @@ class Roles:
         return next(filter(self._is_vendor_folder, below), self._root)
 
     def is_vendored(self, path: str) -> bool:
-        return any(map(self._is_vendor_folder, self._unnamed_folders(path)))
+        folder = os.path.dirname(path)
+        if folder not in self._is_vendored:
+            self._is_vendored[folder] = any(
+                map(self._is_vendor_folder, self._unnamed_folders(path))
+            )
+        return self._is_vendored[folder]
 
     def is_program(self, file: SourceFile) -> bool:
         """Whether it is a test, an example, a benchmark or a source with `main`: not a library."""
