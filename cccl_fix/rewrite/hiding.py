@@ -25,8 +25,10 @@ def hide(builder: FixBuilder, exposure: Exposure) -> str:
         raise NoFixError(exposure.veto)
     if entity.first.shares_specifiers:
         raise NoFixError("it shares its declaration with another variable")
-    if exposure.unmarked and all(_takes_pragma(builder, d) for d in exposure.unmarked):
-        extents = map(extent_of, exposure.unmarked)
+    # Under RDC, a pragma around the first declaration does not reach a later definition.
+    enclosed = [*exposure.unmarked, *(d for d in entity.declarations if d.is_definition)]
+    if exposure.unmarked and all(_takes_pragma(builder, d) for d in enclosed):
+        extents = map(extent_of, enclosed)
         names = [enclose(builder, extent, "HIDDEN_BEGIN", "HIDDEN_END") for extent in extents]
         return f"put it after `{names[0]}`"
     spellings = [_mark_hidden(builder, declaration) for declaration in exposure.unmarked]

@@ -11,7 +11,8 @@ from cccl_fix.source.files import Directive, SourceFile
 NAME = r"[A-Za-z_$\x80-\xff][\w$\x80-\xff]*"
 NAMES = re.compile(NAME, re.ASCII)
 _TOKEN = re.compile(
-    rf"""\s*+([(),;{{}}\[\]]|(?![uULR]\w?R?"){NAME}|\w*"[ ]*"|\.?\d(?:[eEpP][+-]|[\w.]|'[\w ])*|'[ ]+'"""
+    rf"""\s*+([(),;{{}}\[\]]|(?![uULR]\w?R?"){NAME}|\w*"[ ]*"|"""
+    r"\.?\d(?:[eEpP][+-]|[\w.]|'[\w ])*|'[ ]+'"
     r"|<<<|::|->|\.\.\.|##|&&|\|\||\+\+|--|<<=?|[-+*/%&|^!=<]=|>=(?!=)|\S|\Z)",
     re.ASCII,
 )

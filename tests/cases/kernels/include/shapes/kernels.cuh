@@ -41,6 +41,14 @@ __launch_bounds__(128)
 #endif
 hide_with_arms(T* p) { *p = T{}; } // expect: exposed-kernel
 
+template <class T>
+__global__ void hide_forward(T* p); // expect: exposed-kernel
+
+template <class T>
+__global__ void hide_forward(T* p) { *p = T{}; }
+
+template __global__ void hide_forward<float>(float*);
+
 SHAPES_FILLER(zero, 0)
 SHAPES_FILLER(one, 1)
 
