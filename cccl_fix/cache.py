@@ -73,11 +73,15 @@ class ReportCache:
 
     def _digest_of(self, path: str) -> bytes:
         data = self._disk.read(path)
-        return b"" if data is None else _digest([os.fsencode(os.path.realpath(path)), data])
+        if data is None:  # A folder or a broken link still keeps a new header from its place.
+            return b"taken" if os.path.lexists(path) else b""
+        return _digest([os.fsencode(os.path.realpath(path)), data])
 
 
 def _folder() -> Path:
-    return user_cache_path("cccl-fix") / "reports"
+    folder = user_cache_path("cccl-fix") / "reports"
+    # For a user without a home it is relative, which would put it inside the project.
+    return folder if folder.is_absolute() else Path(os.devnull)
 
 
 def _digest(parts: Iterable[bytes]) -> bytes:

@@ -1,6 +1,7 @@
 """Runs the rules on a project."""
 
 import gc
+import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
@@ -17,6 +18,7 @@ from cccl_fix.rule import Draft, Rule
 from cccl_fix.rules import all_rules
 from cccl_fix.source.discovery import Listing
 from cccl_fix.source.disk import Disk
+from cccl_fix.source.limits import STACK_FRAMES
 from cccl_fix.source.project import Project
 from cccl_fix.source.settings import Settings
 from cccl_fix.triage import make_report
@@ -32,6 +34,7 @@ def analyze(settings: Settings, disk: Disk, listing: Listing) -> Report:
 
 def _report(settings: Settings, disk: Disk, listing: Listing, selected: frozenset[str]) -> Report:
     gc.disable()
+    sys.setrecursionlimit(STACK_FRAMES)
     project = Project(settings, disk, listing, embedded_in)
     rules = [rule for rule in all_rules().values() if rule.name in selected]
     first = partial(_run, project, [rule for rule in rules if rule.follows_kernels])
@@ -74,7 +77,7 @@ def _finish(worker: Worker[tuple[T, dict[str, bytes | None]]], disk: Disk) -> T:
     try:
         result, reads = worker.result()
     except WorkerError as error:
-        raise CcclFixError(f"the analysis {error}; it may have run out of memory") from None
+        raise CcclFixError(f"the analysis {error}") from None
     disk.reads |= reads
     return result
 

@@ -2,14 +2,20 @@
 
 import os
 import pickle
+import resource
 import select
 import signal
+import sys
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Generic, NoReturn, TypeVar
 
 T = TypeVar("T")
+
+CRASHED = "crashed or ran out of memory"
+_PR_SET_PDEATHSIG = 1
 
 
 class WorkerError(Exception):
@@ -24,10 +30,11 @@ class Worker(Generic[T]):
 
     def __init__(self, work: Callable[[], T]) -> None:
         reader, writer = os.pipe()
+        parent = os.getpid()
         self._pid = os.fork()
         if not self._pid:
             os.close(reader)
-            _serve(work, writer)
+            _serve(work, writer, parent)
         os.close(writer)
         self._pipe = open(reader, "rb")  # noqa: SIM115 (closed in stop)
 
@@ -40,7 +47,7 @@ class Worker(Generic[T]):
                 raise WorkerError(f"did not finish within {seconds:g} s")
             error, value = pickle.load(self._pipe)
         except (EOFError, pickle.UnpicklingError):
-            raise WorkerError("crashed") from None
+            raise WorkerError(CRASHED) from None
         finally:
             self.stop()
         if error:
@@ -61,8 +68,28 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _serve(work: Callable[[], object], writer: int) -> NoReturn:
+def prepare_to_crash(more_bytes: int) -> None:
+    """Caps this worker's further memory, and keeps its crash off the terminal and the disk."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with suppress(OSError, ValueError):  # There is no /proc, or a lower cap is in force.
+        used = int(Path("/proc/self/statm").read_bytes().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + more_bytes,) * 2)
+
+
+def _end_with(parent: int) -> None:
+    """A killed parent cannot stop its workers, so the kernel is asked to."""
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+    if os.getppid() != parent:
+        os._exit(0)
+
+
+def _serve(work: Callable[[], object], writer: int, parent: int) -> NoReturn:
     try:
+        _end_with(parent)
         with suppress(ValueError):  # Only the main thread may set a handler.
             signal.signal(signal.SIGINT, signal.SIG_DFL)
         outcome: tuple[Exception | None, object]

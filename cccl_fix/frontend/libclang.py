@@ -7,6 +7,7 @@ from typing import Any
 
 from cccl_fix.errors import CcclFixError
 from cccl_fix.frontend.compiled import Category, Compiled, CompiledType, Question, Unit
+from cccl_fix.processes import CRASHED, WorkerError
 
 _OLDEST_VERSION = 22
 _ARGUMENTS = """-x cuda --cuda-host-only -nocudainc -nocudalib -nostdinc -std=c++17 -w
@@ -16,6 +17,8 @@ _INCOMPLETE, _SKIP_BODIES, _KEEP_GOING = 0x2, 0x40, 0x200
 _HIDDEN = 1
 _DEEPEST_FIELD = 8
 _SCALARS = re.compile(r"BOOL|CHAR.*|[SUW]CHAR|U?(SHORT|INT|LONG).*|.*(FLOAT|DOUBLE).*|ENUM|NULLPTR")
+
+_described: dict[tuple[int, int], CompiledType] = {}
 
 
 @cache
@@ -45,13 +48,17 @@ def load() -> Any:
 def answer(unit: Unit) -> list[Compiled | None]:
     """None for a declaration that libclang did not see, or found invalid."""
     cindex = load()
-    parsed = cindex.TranslationUnit.from_source(
-        unit.main,
-        _ARGUMENTS,
-        unsaved_files=list(unit.files.items()),
-        options=_INCOMPLETE | _SKIP_BODIES | _KEEP_GOING,
-    )
-    return [_answer(parsed, question) for question in unit.questions]
+    _described.clear()
+    try:
+        parsed = cindex.TranslationUnit.from_source(
+            unit.main,
+            _ARGUMENTS,
+            unsaved_files=list(unit.files.items()),
+            options=_INCOMPLETE | _SKIP_BODIES | _KEEP_GOING,
+        )
+        return [_answer(parsed, question) for question in unit.questions]
+    except (cindex.TranslationUnitLoadError, MemoryError):  # libclang catches some of its crashes.
+        raise WorkerError(CRASHED) from None
 
 
 def _answer(parsed: Any, question: Question) -> Compiled | None:
@@ -86,7 +93,15 @@ def _is_internal(cursor: Any) -> bool:
 
 
 def _describe(written: Any, depth: int = 0) -> CompiledType:
+    """Remembers by the type's address, since fields of fields may repeat a type very often."""
     canonical = written.get_canonical()
+    key = (canonical.data[0], depth)
+    if key not in _described:
+        _described[key] = _describe_canonical(canonical, depth)
+    return _described[key]
+
+
+def _describe_canonical(canonical: Any, depth: int) -> CompiledType:
     if canonical.kind.name.endswith("REFERENCE"):
         canonical = canonical.get_pointee()
     category = _category(canonical)

@@ -17,9 +17,9 @@ from cccl_fix.frontend.names import NameIndex
 from cccl_fix.frontend.reader import Reader
 from cccl_fix.frontend.specifiers import KEYWORDS
 from cccl_fix.frontend.types import BUILTIN_TYPES, ELABORATORS
-from cccl_fix.processes import Worker, WorkerError
+from cccl_fix.processes import Worker, WorkerError, prepare_to_crash
 from cccl_fix.source.files import SourceFile
-from cccl_fix.source.limits import LIBCLANG_SECONDS
+from cccl_fix.source.limits import LIBCLANG_BYTES, LIBCLANG_SECONDS
 from cccl_fix.source.project import Project
 from cccl_fix.source.tokens import is_name
 
@@ -185,6 +185,7 @@ class Compiler:
 def _answer(unit: Unit) -> list[Compiled | None]:
     from cccl_fix.frontend.libclang import answer
 
+    prepare_to_crash(LIBCLANG_BYTES)
     return answer(unit)
 
 

@@ -9,6 +9,8 @@ Chooser = Callable[[Token], Macro | None]
 
 _END_OF_EXPANSION = Token("", 0, 0)
 _LONG_BLOCK = 40
+_TOO_DEEP = f"macro arguments nest more than {NESTING} deep"
+_TOO_LONG = f"macros expand to more than {EXPANDED_TOKENS:,} tokens"
 
 
 class Expander:
@@ -17,7 +19,10 @@ class Expander:
     def __init__(self, names: Container[str], choose: Chooser) -> None:
         self._names = names
         self._choose = choose
-        self._active: list[str] = []
+        self._active: dict[str, None] = {}
+        """The macros being expanded, as a stack that is quick to search."""
+        self._spent: set[Token] = set()
+        """Names met inside their own expansion, which stay as they are from then on."""
         self._budget = EXPANDED_TOKENS
 
     def expand(self, tokens: list[Token], depth: int = 0) -> list[Token]:
@@ -25,16 +30,20 @@ class Expander:
         if not any([token.text in names for token in tokens]):  # noqa: C419 (a list is faster)
             return tokens
         if depth > NESTING:
-            raise LimitError(f"macro arguments nest more than {NESTING} deep")
+            raise LimitError(_TOO_DEEP)
         output: list[Token] = []
         stack = tokens[::-1]
         while stack:
             token = stack.pop()
             if token is _END_OF_EXPANSION:
-                active.pop()
+                active.popitem()
+            elif token.text not in names:
+                output.append(token)
+            elif token.text in active:
+                self._spent.add(token)
+                output.append(token)
             elif (
-                token.text not in names
-                or token.text in active
+                token in self._spent
                 or _follows_defined(output)
                 or not (macro := self._choose(token))
                 or not self._replace(token, macro, stack, depth)
@@ -53,8 +62,8 @@ class Expander:
         result = self._substitute(macro, arguments, start, end, depth)
         self._budget -= len(result) + 1
         if self._budget < 0:
-            raise LimitError(f"macros expand to more than {EXPANDED_TOKENS:,} tokens")
-        self._active.append(macro.name)
+            raise LimitError(_TOO_LONG)
+        self._active[macro.name] = None
         stack.append(_END_OF_EXPANSION)
         stack += result[::-1]
         return True
@@ -78,13 +87,16 @@ class Expander:
                 depth = 1
             elif depth == 1 and text == ")":
                 del stack[index:]
-                del self._active[len(self._active) - ended :]
+                for _ in range(ended):
+                    self._active.popitem()
                 values += [[]] * (len(parameters) - len(values))
                 return dict(zip(parameters, values, strict=False)), token.end
             elif depth == 1 and text == "," and len(values) < most:
                 values.append([])
             else:
                 depth += (text == "(") - (text == ")")
+                if depth > NESTING:
+                    raise LimitError(_TOO_DEEP)
                 values[-1].append(token)
         return None
 
@@ -126,6 +138,8 @@ class Expander:
                 self._budget -= len(pasted.text) // 64
             else:
                 result += piece
+            if len(result) > self._budget:
+                raise LimitError(_TOO_LONG)
             left_is_empty = not result or (not piece and (left_is_empty or not pasting))
             pasting = quoting = False
         return _resolve_va_opt(result, arguments) if macro.is_variadic else result
@@ -154,7 +168,14 @@ def _abridged(tokens: list[Token], start: int, end: int, macro: Macro, offset: i
 def _resolve_va_opt(tokens: list[Token], arguments: dict[str, list[Token]]) -> list[Token]:
     if not any([token.text == "__VA_OPT__" for token in tokens]):  # noqa: C419
         return tokens
-    at = next(i for i, token in enumerate(tokens) if token.text == "__VA_OPT__")
-    last = closing(tokens, at + 1)
-    kept = tokens[at + 2 : last] if arguments.get("__VA_ARGS__") else []
-    return _resolve_va_opt(tokens[:at] + kept + tokens[max(last, at) + 1 :], arguments)
+    result = []
+    at = 0
+    while at < len(tokens):
+        last = at
+        if tokens[at].text != "__VA_OPT__":
+            result.append(tokens[at])
+        else:
+            last = closing(tokens, at + 1)
+            result += tokens[at + 2 : last] if arguments.get("__VA_ARGS__") else []
+        at = last + 1
+    return result

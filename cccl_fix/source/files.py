@@ -20,12 +20,14 @@ HEADER_SUFFIXES = frozenset(
 # Every branch starts with a literal, which lets the engine skip ahead at C speed.
 _COMMENT_OR_LITERAL = re.compile(
     rb"""/(?: /[^\n]*+(?:(?:(?<=\\)|(?<=\\\r))\n[^\n]*+)*+ | \*(?:[^*]++|\*(?!/))*+(?:\*/)? )
-       | "(?: (?<=R")([^\s()\\"]{0,16})\(.*?(?:\)\1"|\Z) | (?:[^"\\\n]++|\\\r?.)*+" )
+       | "(?: (?<=R")([^\s()\\"]{0,16})\(.*?(?:\)\1"|\Z) | (?:[^"\\\n]++|\\\r?.)*+"? )
        | '(?:[^'\\\n]|\\.\w{0,8})'""",
     re.VERBOSE | re.DOTALL,
 )
 _DIRECTIVE = re.compile(r"#[ \t]*(\w*)(.*)", re.ASCII)
 _WORD_BYTES = bytes(b if b > 127 or chr(b).isalnum() or b in b"_$" else 32 for b in range(256))
+_SPLICE_IN_WORD = re.compile(rb"\\(?<=[\w$]\\)\r?\n(?=[\w$])")
+_SPLICED_WORD = re.compile(rb"(?<![\w$])[\w$]++(?:\\\r?\n[\w$]++)++")
 _LAUNCH = re.compile(rb"<< ?<")
 _SLASH = ord("/")
 _NOT_DEFINED = re.compile(r"!\s*defined\s*\(?\s*(\w+)\s*\)?")
@@ -43,6 +45,13 @@ class Arm(Struct, eq=False):
     end: int
     guards: str = ""
     """The macro that this arm both tests to be undefined and defines, as an include guard does."""
+
+    @property
+    def is_formality(self) -> bool:
+        """Whether every C++ compiler takes it."""
+        return bool(self.guards) or (
+            self.condition == "defined(__cplusplus)" and self is self.group[0]
+        )
 
     def lineage(self) -> "Iterator[Arm]":
         arm: Arm | None = self
@@ -72,10 +81,14 @@ class SourceFile:
         self.preceded_by: list[SourceFile] = []
         """What the build puts before it, with no #include."""
         self.has_include_in_string = False
+        self.spliced_words: dict[int, int] = {}
+        """Where each word that a backslash continues on the next line starts and really ends."""
         blanked = _COMMENT_OR_LITERAL.sub(self._blank, data)
         if data.startswith(BOM_UTF8):
             blanked = b"   " + blanked[3:]
         if b"\\" in blanked:
+            if _SPLICE_IN_WORD.search(blanked):
+                blanked = _SPLICED_WORD.sub(self._join, blanked)
             blanked = blanked.replace(b"\\\r\n", b"   ").replace(b"\\\n", b"  ")
         self.words = set(blanked.translate(_WORD_BYTES).split())
         if _LAUNCH.search(blanked):
@@ -135,9 +148,9 @@ class SourceFile:
         return index > 0 and offset <= self.directives[index - 1].end
 
     def conditions_at(self, offset: int) -> frozenset[Arm]:
-        """The arms around an offset, less include guards."""
+        """The arms around an offset, less include guards and their like."""
         arm = self.arm_at(offset)
-        return frozenset(a for a in arm.lineage() if not a.guards) if arm else frozenset()
+        return frozenset(a for a in arm.lineage() if not a.is_formality) if arm else frozenset()
 
     def comments(self) -> Iterator[tuple[int, int]]:
         return (m.span() for m in _COMMENT_OR_LITERAL.finditer(self.data) if m[0][:1] == b"/")
@@ -150,7 +163,11 @@ class SourceFile:
         if text[0] == _SLASH:
             return b" " * len(text)
         self.has_include_in_string |= b"include" in text
-        return text[:1] + b" " * (len(text) - 2) + text[:1]
+        return (text[:1] + b" " * (len(text) - 2) + text[:1])[: len(text)]
+
+    def _join(self, word: re.Match[bytes]) -> bytes:
+        self.spliced_words[word.start()] = word.end()
+        return word[0].translate(None, b"\\\r\n").ljust(len(word[0]))
 
     def _read_directives(self) -> None:
         arm: Arm | None = None

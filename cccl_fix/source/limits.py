@@ -2,10 +2,13 @@
 
 FILE_BYTES = 32 << 20
 NESTING = 200
-"""Of braces, of #if groups, and of macro arguments."""
+"""Of brackets, of template arguments, of #if groups, and of macro arguments."""
 EXPANDED_TOKENS = 500_000
 """What macros may produce for one declaration or one condition."""
+STACK_FRAMES = 10_000
+"""Of Python, for chains such as `else if`, each link of which takes a few."""
 LIBCLANG_SECONDS = 60.0
+LIBCLANG_BYTES = 2 << 30
 """For one translation unit."""
 
 

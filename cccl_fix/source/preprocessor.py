@@ -1,5 +1,6 @@
 """The one evaluator of conditions and macros, for every target at once."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from cccl_fix.source.targets import (
     PREDEFINED,
     TARGETS,
     UNKNOWN,
+    USUALLY_DEFINED,
     ZERO,
     Number,
     Presence,
@@ -65,8 +67,9 @@ class Preprocessor:
         self._presence: dict[Arm, Presence] = {}
         self._truths: dict[object, Presence] = {}
         self._seen_from: dict[tuple[str, SourceFile], Definitions] = {}
-        self._readings: dict[int, dict[int, list[list[Token]]]] = {}
+        self._readings: dict[int, dict[int, list[list[Token]]] | LimitError] = {}
         self._folded: dict[object, Definitions] = {}
+        self._last_count: dict[object, int] = {}
 
     def presence_at(self, file: SourceFile, offset: int) -> Presence:
         return self.presence(file, file.arm_at(offset))
@@ -154,8 +157,14 @@ class Preprocessor:
         """For each target, every way in which a macro may expand, the usual one first."""
         key = id(self.definitions_for(use, file))
         if key not in self._readings:
-            self._readings[key] = self._read([use], file)
-        return self._readings[key]
+            try:
+                self._readings[key] = self._read([use], file)
+            except LimitError as error:  # Reaching the limit is slow, so it is done once.
+                self._readings[key] = error
+        found = self._readings[key]
+        if isinstance(found, LimitError):
+            raise found.with_traceback(None)
+        return found
 
     def _read(self, tokens: list[Token], file: SourceFile) -> dict[int, list[list[Token]]]:
         result = {}
@@ -177,7 +186,7 @@ class Preprocessor:
         if not by_file or name in PREDEFINED:
             return _UNDEFINED
         if file in by_file:
-            count = sum(directive.start < offset for directive, _ in by_file[file])
+            count = bisect_left(by_file[file], offset, key=lambda event: event[0].start)
             return self._look_up(name, file, count)
         found = self._seen_from.get((name, file))
         if found is None:
@@ -204,36 +213,28 @@ class Preprocessor:
             self._folded[key] = _UNDEFINED
             runs = [(source, by_file[source]) for source in sources]
             own = by_file[file][:own_count] if own_count else []
-            self._folded[key] = self._fold(runs, (file, own), is_guess)
+            # A file may redefine a name thousands of times, so the last fold is carried on.
+            before = self._folded.get((*key[:-1], self._last_count.get(key[:-1])), _UNDEFINED)
+            done = self._last_count.get(key[:-1], 0)
+            if before is not _UNDEFINED and done < own_count:
+                choices = self._replay(list(before.choices), file, own[done:])
+            else:
+                # Included files come in no known order, so only the file's own events override.
+                choices = [choice for run in runs for choice in self._replay([], *run)]
+                choices = self._replay(choices, file, own)
+            is_open = not any(macro for _, events in (*runs, (file, own)) for _, macro in events)
+            self._folded[key] = _fold(choices, is_open, is_guess)
+            self._last_count[key[:-1]] = own_count
         return self._folded[key]
-
-    def _fold(
-        self,
-        included: list[tuple[SourceFile, list[Event]]],
-        own: tuple[SourceFile, list[Event]],
-        is_guess: bool,
-    ) -> Definitions:
-        """Included files come in no known order, so only the file's own events override them."""
-        choices = [choice for run in included for choice in self._replay([], *run)]
-        choices = self._replay(choices, *own)
-        maybe = surely = usually = 0
-        for _, presence in choices:
-            maybe |= presence.maybe
-            surely |= presence.surely
-            usually |= presence.usually
-        if not any(macro for _, events in (*included, own) for _, macro in events):
-            maybe = EVERY
-        defined = Presence(maybe, 0 if is_guess else surely, usually)
-        masks = [mask for _, presence in choices for mask in presence]
-        return Definitions(tuple(choices), defined, any(0 != mask != EVERY for mask in masks))
 
     def _replay(
         self, choices: list[tuple[Macro, Presence]], file: SourceFile, events: list[Event]
     ) -> list[tuple[Macro, Presence]]:
         for directive, macro in events:
             presence = self.presence(file, directive.arm)
+            elsewhere = presence.negated()
             survivors = (
-                (earlier, where.within(presence.negated()))
+                (earlier, where.within(elsewhere))
                 for earlier, where in choices
                 if not _always_followed_by(earlier, directive.arm)
             )
@@ -287,17 +288,33 @@ class _Reading:
     def value_of(self, token: Token) -> Number:
         if not self.defined(token).high:
             return ZERO
-        return PREDEFINED[token.text][1] if token.text in PREDEFINED else UNKNOWN
+        if token.text in PREDEFINED:
+            return PREDEFINED[token.text][1]
+        return UNKNOWN._replace(usual=USUALLY_DEFINED.get(token.text, 0))
 
     def defined(self, token: Token) -> Number:
         if token.text in PREDEFINED:
             targets = PREDEFINED[token.text][0]
             self.varies |= targets not in (0, EVERY)
             presence = Presence(targets, targets, targets)
+        elif token.text in USUALLY_DEFINED:
+            presence = Presence(EVERY, 0, EVERY)
         else:
             presence = self._definitions(token).defined
         maybe, surely, usually = (int(bool(mask & self._target)) for mask in presence)
         return Number(surely, maybe, usually)
+
+
+def _fold(choices: list[tuple[Macro, Presence]], is_open: bool, is_guess: bool) -> Definitions:
+    """`is_open` says that nothing read defines the name, so that a build may."""
+    maybe, surely, usually = EVERY if is_open else 0, 0, 0
+    for _, presence in choices:
+        maybe |= presence.maybe
+        surely |= presence.surely
+        usually |= presence.usually
+    defined = Presence(maybe, 0 if is_guess else surely, usually)
+    masks = [mask for _, presence in choices for mask in presence]
+    return Definitions(tuple(choices), defined, any(0 != mask != EVERY for mask in masks))
 
 
 def _always_followed_by(earlier: Macro, arm: Arm | None) -> bool:

@@ -150,6 +150,8 @@ def _refuse_unreadable(data: bytes) -> None:
         raise LimitError("it is saved as UTF-16, which nvcc does not read; save it as UTF-8")
     if b"\0" in data[:4096]:
         raise LimitError("it is a binary file")
+    if b"\n" not in data and b"\r" in data.strip():
+        raise LimitError("its lines end in CR alone; save it with LF or CRLF")
 
 
 def _as_directives(defines: Iterable[str]) -> bytes:

@@ -7,6 +7,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from cccl_fix.source.files import Directive, SourceFile
+from cccl_fix.source.limits import NESTING, LimitError
 
 NAME = r"[A-Za-z_$\x80-\xff][\w$\x80-\xff]*"
 NAMES = re.compile(NAME, re.ASCII)
@@ -17,6 +18,7 @@ _TOKEN = re.compile(
     re.ASCII,
 )
 _DEFINITION = re.compile(rf"\s*({NAME})(?:\(([^)]*)\))?", re.ASCII)
+_SPLICED_DEFINITION = re.compile(rf"\s*({NAME}) *\(([^)]*)\)", re.ASCII)
 _OPENERS = frozenset("([{")
 _CLOSERS = frozenset(")]}")
 
@@ -38,6 +40,8 @@ class Macro:
     def __init__(self, file: SourceFile, directive: Directive) -> None:
         match = _DEFINITION.match(file.code, directive.text_start, directive.end)
         assert match
+        if (end := file.spliced_words.get(match.start(1))) and file.code[end : end + 1] == "(":
+            match = _SPLICED_DEFINITION.match(file.code, match.start(), directive.end) or match
         self.file = file
         self.directive = directive
         self.name = match[1]
@@ -70,6 +74,8 @@ def tokenize(file: SourceFile, code: str, start: int, end: int) -> list[Token]:
         for token in tokens:
             if token.text[-1] == '"':
                 token.text = file.written(token.start, token.end)
+    for token in tokens if file.spliced_words else ():
+        token.end = file.spliced_words.get(token.start, token.end)
     return tokens
 
 
@@ -104,6 +110,8 @@ def closing_angle(tokens: Sequence[Token], opening: int) -> int | None:
         text = tokens[index].text
         if text == "<" and (index == opening or is_name(tokens[index - 1].text)):
             opened.append(index)
+            if len(opened) > NESTING:
+                raise LimitError(f"template arguments nest more than {NESTING} deep")
         elif text == ">":
             opened.pop()
             last_closed = index
