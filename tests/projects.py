@@ -74,6 +74,6 @@ def apply(root, *paths, unsafe=False, **options):
     settings = Options(use_cache=False, **options)
     first = api.fix(paths, settings, unsafe=unsafe)
     second = api.fix(paths, settings, unsafe=unsafe)
-    assert second.changes == ()
+    assert second.changes == (), [finding.symbol for finding in second.fixed]
     assert outcomes(second.remaining, root) == outcomes(first.remaining, root)
     return first

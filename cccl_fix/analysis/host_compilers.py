@@ -6,7 +6,7 @@ from cccl_fix.analysis.model import Model
 from cccl_fix.frontend.outline import find_word
 from cccl_fix.source.files import SourceFile
 from cccl_fix.source.includes import Include
-from cccl_fix.source.targets import PLAIN_CXX
+from cccl_fix.source.targets import NVCC, PLAIN_CXX
 
 _C_API_HEADERS = frozenset({"cuda_runtime_api.h", "cuda_fp16.h", "cuda_bf16.h", "cuda_fp8.h"})
 _ONLY_NVCC = ("<<<", "threadIdx", "blockIdx", "__syncthreads")
@@ -15,9 +15,9 @@ _ONLY_NVCC = ("<<<", "threadIdx", "blockIdx", "__syncthreads")
 def sees_only_c_api(model: Model, file: SourceFile) -> bool:
     if file.suffix in (".cu", ".py", ".c", ".hip") or _needs_nvcc(model, file):
         return False
-    missing = _missing_includes(model, file)
+    files, missing = _included_by_plain_compiler(model, file)
     names = {os.path.basename(include.name) for include in missing}
-    if "cuda_runtime.h" in names:
+    if "cuda_runtime.h" in names or any(_needs_nvcc(model, other) for other in files):
         return False
     if "cuda_runtime_api.h" in names:
         return True
@@ -25,28 +25,32 @@ def sees_only_c_api(model: Model, file: SourceFile) -> bool:
     return not _C_API_HEADERS.isdisjoint(names) and all(include.is_system for include in missing)
 
 
-def _missing_includes(model: Model, file: SourceFile) -> list[Include]:
+def _included_by_plain_compiler(
+    model: Model, file: SourceFile
+) -> tuple[list[SourceFile], list[Include]]:
+    """The files that were read, and the includes of those that were not."""
     presence = model.project.preprocessor.presence
     files, missing = [file], []
     seen = {file}
     for current in files:
         for include in model.graph.of[current]:
             target = include.target
-            if target not in seen and presence(current, include.directive.arm).usually & PLAIN_CXX:
-                if target is None or target.path.endswith(
-                    ("/cuda_runtime.h", "/cuda_runtime_api.h")
-                ):
-                    missing.append(include)
-                else:
-                    seen.add(target)
-                    files.append(target)
-    return missing
+            if target in seen or not presence(current, include.directive.arm).usually & PLAIN_CXX:
+                continue
+            if target is None or os.path.basename(target.path).startswith("cuda_runtime"):
+                missing.append(include)
+            else:
+                seen.add(target)
+                files.append(target)
+    return files, missing
 
 
 def _needs_nvcc(model: Model, file: SourceFile) -> bool:
     """Whether a plain compiler would meet a launch, device code or an #error in it."""
     preprocessor = model.project.preprocessor
-    offsets = [directive.start for directive in file.directives if directive.kind == "error"]
+    errors = (directive for directive in file.directives if directive.kind == "error")
+    # Other #errors guard against a wrong order of includes, or an old compiler.
+    offsets = [d.start for d in errors if not preprocessor.presence(file, d.arm).usually & NVCC]
     for word in filter(file.mentions, _ONLY_NVCC):
         ends = find_word(file.code, word, 0, len(file.code))
         offsets += [end for end in ends if not file.is_in_directive(end)]

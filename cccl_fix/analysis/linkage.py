@@ -66,9 +66,8 @@ class Linkage:
             if holder.traits.maybe(Trait.EXPORTED) & NVCC_HOST:
                 return False
         pushed: list[bool] = []
-        for offset, text in self._pragmas.of(declaration.file):
-            if offset < declaration.token.start:
-                pushed = [*pushed, "hidden" in text] if "push" in text else pushed[:-1]
+        for text in self._pragmas.before(declaration):
+            pushed = [*pushed, "hidden" in text] if "push" in text else pushed[:-1]
         return pushed[-1:] == [True]
 
 

@@ -61,7 +61,12 @@ class Tracer:
 
     def origins(self, value: Expression, function: Declaration, fields: Fields = ()) -> set[Origin]:
         """Where `value.fields` may come from."""
-        return set(_Trace(self, function).of(value, fields))
+        try:
+            return set(_Trace(self, function).of(value, fields))
+        except RecursionError:
+            reason = "a chain of assignments is too long"
+            self.reader.problems.add((function.file, function.token.start, reason))
+            return set()
 
     def results(self, function: Declaration, slot: int | None, fields: Fields) -> frozenset[Origin]:
         """The origins of what a function returns (slot None), or stores in one of its inputs."""

@@ -2,12 +2,13 @@
 
 import re
 
+from cccl_fix.frontend.facts import Declaration
 from cccl_fix.frontend.outline import find_word
 from cccl_fix.source.files import SourceFile
 from cccl_fix.source.limits import LimitError
 from cccl_fix.source.project import Project
 from cccl_fix.source.targets import HOST
-from cccl_fix.source.tokens import closing, tokenize
+from cccl_fix.source.tokens import Token, closing, tokenize
 
 _LONGEST_MACRO_CALL = 400
 
@@ -31,13 +32,30 @@ class Pragmas:
         """Offsets and texts, in order, of those that nvcc's host pass may see."""
         if file not in self._found:
             preprocessor = self._project.preprocessor
-            self._found[file] = sorted(
+            found = [
                 (offset, text)
                 for offset, text in self._candidates(file)
                 if self._pattern.search(text)
                 and preprocessor.presence_at(file, offset).maybe & HOST
-            )
+            ]
+            self._found[file] = sorted(found, key=lambda pragma: pragma[0])
         return self._found[file]
+
+    def before(self, declaration: Declaration) -> list[str]:
+        """The texts of those that precede a declaration, also in the macro that generates it."""
+        file, at = declaration.file, declaration.token
+        found = [
+            text
+            for offset, text in self.of(file)
+            if offset < at.start and not _is_use(declaration, offset)
+        ]
+        if (macro := declaration.generator) and macro.name in self._carriers:
+            ends = (t.offset_in_macro for t in declaration.tokens if t.macro is macro)
+            end = min(ends, default=0)
+            found += self._strings(
+                [t for t in macro.own_tokens(at) if t.offset_in_macro < end], file
+            )
+        return [text for text in found if self._pattern.search(text)]
 
     def _candidates(self, file: SourceFile) -> list[tuple[int, str]]:
         words = {name for name in self._carriers if file.mentions(name)}
@@ -55,8 +73,16 @@ class Pragmas:
     def _expand(self, file: SourceFile, start: int) -> list[str]:
         tokens = tokenize(file, file.code, start, start + _LONGEST_MACRO_CALL)
         last = closing(tokens, 1) if tokens[1:] and tokens[1].text == "(" else 0
+        return self._strings(tokens[: last + 1], file)
+
+    def _strings(self, tokens: list[Token], file: SourceFile) -> list[str]:
         try:
-            expanded = self._project.preprocessor.expand(tokens[: last + 1], file, HOST)
+            expanded = self._project.preprocessor.expand(tokens, file, HOST)
         except LimitError:
             return []
         return [token.text[1:-1] for token in expanded if token.text[0] == '"']
+
+
+def _is_use(declaration: Declaration, offset: int) -> bool:
+    """Whether the offset lies in the use of a macro that wrote a part of the declaration."""
+    return any(token.macro and token.start < offset <= token.end for token in declaration.tokens)

@@ -85,7 +85,7 @@ class Spelling:
             is_call = project.macros.named(name)[0].parameters is not None
             for test in (f"{name}()",) if is_call else (name, f"defined({name})"):
                 truth = project.preprocessor.truth(test, file, offset)
-                if truth.maybe == truth.surely == RDC and self._is_own(name, file, offset):
+                if truth.usually == truth.surely == RDC and self._is_own(name, file, offset):
                     return test
         return None
 
@@ -237,7 +237,7 @@ def _covers(arm: Arm | None, file: SourceFile, name: str, assumed: frozenset[Arm
         a.group for a in file.arms if a.parent is arm and a is a.group[0]
     ]
     for group in groups:
-        taken = [a for a in group if a in assumed or a.guards]
+        taken = [a for a in group if a in assumed or a.is_formality]
         is_exhaustive = taken or not group[-1].condition
         if is_exhaustive and all(_covers(a, file, name, assumed) for a in taken or group):
             return True

@@ -74,3 +74,14 @@ PREDEFINED: dict[str, tuple[int, Number]] = {
     "__CUDACC_RDC__": (RDC, ONE),
 }
 """For each macro, the targets that define it and its value there."""
+
+USUALLY_DEFINED = {
+    "__cpp_constexpr": 201603,
+    "__cpp_deduction_guides": 201703,
+    "__cpp_exceptions": 199711,
+    "__cpp_if_constexpr": 201606,
+    "__cpp_inline_variables": 201606,
+    "__cpp_rtti": 199711,
+    "__cpp_variable_templates": 201304,
+}
+"""What C++17 defines, and another dialect or a flag may not."""

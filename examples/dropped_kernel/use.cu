@@ -1,0 +1,6 @@
+#include <reset/reset.cuh>
+
+void use(int* item)
+{
+  resetting::reset(item);
+}

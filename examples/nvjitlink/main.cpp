@@ -1,0 +1,6 @@
+#include <linking/linker.h>
+
+int main()
+{
+  return linking::can_link() ? 0 : 1;
+}

@@ -1,0 +1,37 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from cccl_fix.rules import all_rules
+from tests import projects, toolchain
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+@pytest.mark.parametrize("script", sorted(EXAMPLES.glob("*/run.sh")), ids=lambda p: p.parent.name)
+def test_an_example_shows_its_fault_and_the_cure(script):
+    if script.parent.name == "nvjitlink":
+        for wheel in (
+            "nvjitlink-cu12==12.9.86",
+            "nvjitlink-cu12==12.0.140",
+            "cuda-runtime-cu12==12.9.79",
+        ):
+            toolchain.wheels(f"nvidia-{wheel}")
+    environment = {
+        "NVCC": toolchain.compilers()[-1],
+        "CCCL_FIX": str(Path(sys.executable).with_name("cccl-fix")),
+        "WHEELS": str(toolchain.CACHE / "wheels"),
+    }
+    done = subprocess.run([script], env=os.environ | environment, capture_output=True, text=True)
+    assert done.stdout.endswith("The fault is gone.\n"), done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("rule", all_rules().values(), ids=lambda rule: rule.name)
+def test_the_example_in_a_rules_text_has_that_fault_and_a_fix(rule, tmp_path):
+    projects.write(tmp_path, {"example.h": rule.example})
+    options = {"extend_select": (rule.name,)}
+    assert [finding.rule for finding in projects.check(tmp_path, **options).findings] == [rule.name]
+    assert projects.apply(tmp_path, unsafe=True, **options).remaining.is_clean
