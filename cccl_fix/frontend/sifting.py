@@ -64,6 +64,7 @@ def declaring_spots(
             and before
             and before[-1] not in "(,"
             and not _TYPE_KEYWORD.search(before)
+            and not (following in "{:" and before.split()[-1] in macros)
         ):
             continue
         if not before:
@@ -142,7 +143,7 @@ def may_be_outside_classes(
             kind = kind_of_scope(_DIRECTIVE.sub("", head) if "#" in head else head)
             if kind is None:
                 # A head with no parentheses may be a macro that writes a namespace's or a class's.
-                return "(" not in head and head.split()[-1:] != [] and head.split()[-1].isupper()
+                return "(" not in head and any(word.isupper() for word in head.split())
             statement = text[statement_start(text, offset, lowest) : offset]
             return kind != "class" or any(word in statement for word in unless_with)
         depth -= 1

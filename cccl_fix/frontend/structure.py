@@ -8,14 +8,18 @@ from cccl_fix.source.preprocessor import Preprocessor
 from cccl_fix.source.targets import DEVICE_RDC
 from cccl_fix.source.tokens import Macro, Token
 
+_SCOPE_KEYS = ("struct", "class", "union", "namespace")
+
 
 class StructuralMacros:
-    """The macros that may expand to a brace or a semicolon."""
+    """The macros that may expand to a brace, a semicolon or the keyword that starts a scope."""
 
     def __init__(self, preprocessor: Preprocessor, specifier_macros: SpecifierMacros) -> None:
         self._preprocessor = preprocessor
         self._specifier_macros = specifier_macros
-        self.names = preprocessor.table.leading_to("{};")
+        table = preprocessor.table
+        keys = {m.name for key in _SCOPE_KEYS for m in table.using(key) if _starts_a_scope(m)}
+        self.names = table.leading_to([*"{};", *keys]) | keys
         self.words = {name.encode("latin-1") for name in self.names}
         unpaired = {
             macro.name
@@ -50,6 +54,10 @@ class StructuralMacros:
                 tokens, file, DEVICE_RDC, partial(self._specifier_macros.traits, file=file)
             )
         return expanded
+
+
+def _starts_a_scope(macro: Macro) -> bool:
+    return macro.parameters is None and macro.body[0].text in _SCOPE_KEYS
 
 
 def _is_unpaired(macro: Macro) -> bool:

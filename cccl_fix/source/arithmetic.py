@@ -10,6 +10,7 @@ from cccl_fix.source.tokens import Token, closing, is_name
 _LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %")
 _PRECEDENCE = {symbol: level for level, row in enumerate(_LEVELS, 1) for symbol in row.split()}
 _SYNONYMS = {"and": "&&", "or": "||", "not": "!", "true": "1", "false": "0"}
+_SYNONYMS |= {"bitand": "&", "bitor": "|", "xor": "^", "compl": "~", "not_eq": "!="}
 _ARITHMETIC: dict[str, Callable[[int, int], int]] = {
     "|": operator.or_,
     "^": operator.xor,
@@ -19,8 +20,8 @@ _ARITHMETIC: dict[str, Callable[[int, int], int]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
-    "/": lambda a, b: a // b if b else 0,
-    "%": lambda a, b: a % b if b else 0,
+    "/": lambda a, b: _quotient(a, b),
+    "%": lambda a, b: a - b * _quotient(a, b),
 }
 _GCC_ATTRIBUTES = frozenset({"visibility", "always_inline", "unused"})
 _WORD = 1 << 64
@@ -135,6 +136,11 @@ def _literal(text: str) -> Number:
     except ValueError:
         return UNKNOWN
     return Number(value, value, value)
+
+
+def _quotient(a: int, b: int) -> int:
+    """C rounds towards zero."""
+    return abs(a) // abs(b) * (-1 if a * b < 0 else 1) if b else 0
 
 
 def _truth(value: Number) -> Number:

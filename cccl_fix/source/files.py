@@ -28,7 +28,7 @@ _DIRECTIVE = re.compile(r"#[ \t]*(\w*)(.*)", re.ASCII)
 _WORD_BYTES = bytes(b if b > 127 or chr(b).isalnum() or b in b"_$" else 32 for b in range(256))
 _SPLICE_IN_WORD = re.compile(rb"\\(?<=[\w$]\\)\r?\n(?=[\w$])")
 _SPLICED_WORD = re.compile(rb"(?<![\w$])[\w$]++(?:\\\r?\n[\w$]++)++")
-_LAUNCH = re.compile(rb"<< ?<")
+_LAUNCH = re.compile(rb"<<(\s*+)<")
 _SLASH = ord("/")
 _NOT_DEFINED = re.compile(r"!\s*defined\s*\(?\s*(\w+)\s*\)?")
 
@@ -92,7 +92,7 @@ class SourceFile:
             blanked = blanked.replace(b"\\\r\n", b"   ").replace(b"\\\n", b"  ")
         self.words = set(blanked.translate(_WORD_BYTES).split())
         if _LAUNCH.search(blanked):
-            blanked = blanked.replace(b"<< <", b"<<< ")  # As some editors space a launch.
+            blanked = _LAUNCH.sub(rb"<<<\1", blanked)  # As some editors space a launch.
             self.words.add(b"<<<")
         self.code = blanked.decode("latin-1")
         self.directives: list[Directive] = []

@@ -146,7 +146,8 @@ class Project:
 def _refuse_unreadable(data: bytes) -> None:
     if len(data) > FILE_BYTES:
         raise LimitError(f"it is larger than {FILE_BYTES >> 20} MiB")
-    if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) or data[1:8:2] == b"\0\0\0\0" != data[:8:2]:
+    zeros = {data[:8:2].count(0), data[1:8:2].count(0)}
+    if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) or zeros == {0, 4}:
         raise LimitError("it is saved as UTF-16, which nvcc does not read; save it as UTF-8")
     if b"\0" in data[:4096]:
         raise LimitError("it is a binary file")
