@@ -46,7 +46,7 @@ class Hazards:
         name = declaration.name
         if not declaration.owner and any(d.may(Trait.EXTERN_C) for d in declaration.lineage()):
             yield 'it is extern "C", so it may be looked up by name'
-        elif re.search(rf"(?:\b|{len(name)}){re.escape(name)}(?![a-z0-9_])", self._looked_up):
+        elif re.search(rf"\b{re.escape(name)}\b|{len(name)}{re.escape(name)}", self._looked_up):
             yield "its name stands in a string beside dlsym or a lookup in the driver"
 
     @staticmethod

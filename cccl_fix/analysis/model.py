@@ -43,9 +43,10 @@ class Model:
     def kernels(self) -> list[Entity]:
         found: list[Declaration] = []
         for segment in self.reader.segments_mentioning("__global__", in_head=True):
-            functions = [d for d in self.reader.declarations(segment) if d.kind == "function"]
-            found += [function for function in functions if function.may(Trait.KERNEL)]
-            if not functions:
+            declarations = self.reader.declarations(segment)
+            kernels = [d for d in declarations if d.kind == "function" and d.may(Trait.KERNEL)]
+            found += kernels
+            if not kernels:
                 self.reader.note_unreadable(segment, "__global__")
         entities = (self.lookup.entity(d) for d in found if d.template != "instantiation")
         return list(dict.fromkeys(entities))

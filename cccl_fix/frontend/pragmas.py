@@ -61,7 +61,7 @@ class Pragmas:
         words = {name for name in self._carriers if file.mentions(name)}
         found = []
         if self._bytes_pattern.search(file.data):
-            found += [(d.start, file.text_of(d)) for d in file.directives if d.kind == "pragma"]
+            found += [(d.start, file.written(d.text_start, d.end)) for d in file.directives if d.kind == "pragma"]
             leading = {"_Pragma", *self._project.macros.leading_to(["_Pragma"])}
             words.update(filter(file.mentions, leading))
         for word in words:
