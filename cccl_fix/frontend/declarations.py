@@ -243,7 +243,8 @@ class HeadReader:
         parameters = [self._parameter(part) for part in split_at_commas(tokens[opening + 1 : last])]
         returned = self._type_before(first)
         index = last + 1
-        is_const = self._text(index) == "const"
+        traits = self._macros.traits(tokens[index], self._file) if self._text(index) else None
+        is_const = self._text(index) == "const" or bool(traits and traits.usually(Trait.CONST))
         while (text := self._text(index)) not in ("", ":", "=", "requires"):
             if text == "->":
                 returned = read_type(tokens[index + 1 :], named=False)[0]

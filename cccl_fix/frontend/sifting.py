@@ -20,7 +20,7 @@ _CLOSED_ARM = re.compile(r"#\s*(?:el|if)[^#]*(?=#\s*el)")
 _PARENTHESES = re.compile(r"\([^()]*\)")
 _ANGLES = re.compile(r"<[^<>]*>")
 _QUALIFIERS = re.compile(r"(?:\w*\s*::\s*)+\Z")
-_SPECIALIZES = re.compile(r"\b(?:template\s*(?:<\s*>|[^<\s])|friend\b)")
+_SPECIALIZES = re.compile(r"<\s*>|\b(?:template\s*[^<\s]|friend\b)")
 _INTRODUCE_A_TYPE = frozenset({"struct", "class", "union", "enum", "using"})
 _NEVER_BEFORE = frozenset({"return", "namespace", "else", "typename", "public", "private", "new"})
 _LONGEST_HEAD = 4000
