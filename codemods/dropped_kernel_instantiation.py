@@ -5,7 +5,15 @@ from cccl_fix.analysis.kernel_names import why_ambiguous
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.passes import HostOnlyName, host_only_kernel_names
 from cccl_fix.rewrite.builder import FixBuilder, remedy
-from cccl_fix.rewrite.edits import NoFixError, above_comments, indentation, span_of, starts_line
+from cccl_fix.rewrite.edits import (
+    NoFixError,
+    above_comments,
+    ends_line,
+    indentation,
+    line_after,
+    span_of,
+    starts_line,
+)
 from cccl_fix.rule import Draft, Rule, draft
 
 
@@ -24,21 +32,21 @@ def check(model: Model) -> Iterator[Draft]:
 
 
 def _fix(builder: FixBuilder, found: HostOnlyName) -> str:
-    file, tokens, at = found.function.file, found.name.tokens, found.guard_start
-    if reason := why_ambiguous(found.name, found.kernels):
+    file, tokens, at = found.function.file, found.name.tokens, found.place
+    if reason := why_ambiguous(found.name, found.kernels, found.launch):
         raise NoFixError(reason)
-    if found.needs:
-        raise NoFixError(f"`{found.needs[0]}` is declared inside the guard; move it out first")
+    if found.out_of_scope:
+        raise NoFixError(f"`{found.out_of_scope[0]}` is not in scope where both passes meet")
     if tokens[-1].macro or found.function.generator:
         raise NoFixError("a macro writes the kernel's name")
-    if not found.follows_statement:
-        raise NoFixError("the guard starts in the middle of a statement")
-    if found.other_conditions:
-        builder.hazards.append("it names the kernel also where another #if condition leaves it out")
+    if found.is_conditional:
+        builder.hazards.append("it names the kernel also where another condition leaves it out")
     statement = f"(void) {' '.join(file.code[tokens[0].start : tokens[-1].end].split())};"
+    line = indentation(file, tokens[0].start) + statement
     if starts_line(file, at):
-        indent = indentation(file, tokens[0].start if file.code[at] == "#" else at)
-        builder.insert(file, above_comments(file, at), f"{indent}{statement}\n")
+        builder.insert(file, above_comments(file, at), f"{line}\n")
+    elif ends_line(file, at):
+        builder.edits.append(line_after(file, at, line))
     else:
         builder.insert(file, at, f"{statement} ")
     return f"add `{statement}` where both passes see it"
@@ -52,7 +60,8 @@ RULE = Rule(
     cause="nvcc makes device code only for the instances of a kernel that the device pass sees. "
     "In a `__host__ __device__` function, `#ifndef __CUDA_ARCH__` or `NV_IF_TARGET(NV_IS_HOST, "
     "...)` keeps the launch from that pass.",
-    cure="`(void) kernel<T>;` before the guard.",
+    cure="`(void) kernel<T>;` before the guard, or at the start of the function where the guard "
+    "is inside a statement.",
     unsafe_when="The name also stands under an unrelated `#if`, or `if constexpr`, inside the "
     "guard. There is no fix if the kernel is overloaded, or if its template arguments are deduced "
     "or declared inside the guard.",

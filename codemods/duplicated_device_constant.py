@@ -11,7 +11,7 @@ from cccl_fix.analysis.model import Model, step
 from cccl_fix.frontend.facts import Declaration
 from cccl_fix.frontend.specifiers import Trait
 from cccl_fix.rewrite.builder import FixBuilder, remedy
-from cccl_fix.rewrite.constants import inline_macro_under_rdc, put_in_place_of
+from cccl_fix.rewrite.constants import inline_macro_under_rdc, put_in_place_of, refuse_other_uses
 from cccl_fix.rewrite.edits import NoFixError
 from cccl_fix.rule import Draft, Rule, draft, name_span
 from cccl_fix.source.targets import DEVICE_RDC
@@ -21,7 +21,7 @@ _COPIED = "is copied into every source that is built with relocatable device cod
 
 
 def check(model: Model) -> Iterator[Draft]:
-    constants = list(filter(_is_duplicated, model.shared(namespace_constants)))
+    constants = [c for c in model.shared(namespace_constants) if _is_duplicated(model, c)]
     by_macro: dict[Macro, list[Declaration]] = {}
     spelled_out: list[Declaration] = []
     for constant in constants:
@@ -34,7 +34,11 @@ def check(model: Model) -> Iterator[Draft]:
     )
     for constant in spelled_out:
         symbol = constant.qualified_name
-        fix = remedy(model, partial(_fix_declaration, constant=constant), merging.hazards(constant))
+        fix = remedy(
+            model,
+            partial(_fix_declaration, constant=constant),
+            merging.hazards_with_siblings(constant),
+        )
         yield draft(name_span(constant), symbol, f"`{symbol}` {_COPIED}", fix)
     for macro, declared in by_macro.items():
         affected = [use for use in uses[macro] if constant_macro(model, use) is macro]
@@ -48,12 +52,15 @@ def check(model: Model) -> Iterator[Draft]:
         yield draft(name_span(macro), macro.name, message, fix, [evidence])
 
 
-def _is_duplicated(constant: Declaration) -> bool:
+def _is_duplicated(model: Model, constant: Declaration) -> bool:
     traits = constant.traits
     if not constant.file.is_header or not in_device_memory(constant) & DEVICE_RDC:
         return False
-    # A declaration is no copy.
-    if traits.maybe(Trait.EXTERN) & DEVICE_RDC:
+    # These give it external linkage, so that there is one definition.
+    earlier = model.names.named(constant.name, "variable", within=model.graph.reach(constant.file))
+    if constant.has_keyword("volatile") or any(
+        d.may(Trait.EXTERN) and d.scope == constant.scope for d in earlier
+    ):
         return False
     # `static` wins over `inline`. A macro that can be `inline` is static only before C++17.
     has_static = any(
@@ -78,11 +85,7 @@ def _fix_macro(builder: FixBuilder, macro: Macro, uses: list[Declaration]) -> st
             )
         if use.has_keyword("inline", "extern"):
             raise NoFixError(f"`{use.qualified_name}` is declared `inline` or `extern` beside it")
-    if any(
-        s.has_in_body(macro.name) and not s.opens
-        for s in builder.model.reader.segments_mentioning(macro.name)
-    ):
-        raise NoFixError("it is also used inside a function, where `inline` is not allowed")
+    refuse_other_uses(builder, macro)
     inline_macro_under_rdc(builder, macro, uses)
     return "add a definition that is inline under RDC"
 

@@ -30,6 +30,9 @@ def _needs_static(kernel: Entity) -> bool:
     # `static` contradicts `extern`, and would take away the name that others look up.
     if kernel.may(Trait.EXTERN) or kernel.may(Trait.EXTERN_C) or kernel.may(Trait.FRIEND):
         return False
+    # A weak definition may be repeated.
+    if any(token.text.strip("_") == "weak" for d in kernel.declarations for token in d.tokens):
+        return False
     return any(definition.file.is_header for definition in kernel.definitions)
 
 

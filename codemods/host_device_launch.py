@@ -73,7 +73,7 @@ def _fix(builder: FixBuilder, call: Call, kernels: list[Entity], function: Decla
             and callee.template_arguments is not None
         ):
             raise NoFixError("the kernel's declaration is not in the code read")
-        if reason := why_ambiguous(callee, kernels):
+        if reason := why_ambiguous(callee, kernels, call):
             raise NoFixError(reason)
     if (
         kernels

@@ -24,7 +24,7 @@ def check(model: Model) -> Iterator[Draft]:
     merging = model.shared(Merging)
     merging.prepare(filter(_gets_merged, needed))
     for constant, use in needed.items():
-        hazards = merging.hazards(constant) if _gets_merged(constant) else ()
+        hazards = merging.hazards_with_siblings(constant) if _gets_merged(constant) else ()
         symbol = constant.qualified_name
         message = f"device code needs `{symbol}` as an object, and it exists on the host only"
         fix = remedy(model, partial(_fix, constant=constant), hazards)

@@ -8,7 +8,7 @@ from cccl_fix.analysis.constants import (
 )
 from cccl_fix.analysis.merging import Merging
 from cccl_fix.analysis.model import Model
-from cccl_fix.analysis.object_uses import any_use, device_use
+from cccl_fix.analysis.object_uses import device_use, may_be_used_as_object
 from cccl_fix.frontend.facts import Declaration
 from cccl_fix.frontend.specifiers import Trait
 from cccl_fix.frontend.types import BUILTIN_TYPES
@@ -25,7 +25,9 @@ def check(model: Model) -> Iterator[Draft]:
     for constant in constants:
         symbol = constant.qualified_name
         message = f"`{symbol}` is `static`, so each source has an object of its own"
-        fix = remedy(model, partial(_fix, constant=constant), merging.hazards(constant))
+        fix = remedy(
+            model, partial(_fix, constant=constant), merging.hazards_with_siblings(constant)
+        )
         yield draft(name_span(constant), symbol, message, fix)
 
 
@@ -56,7 +58,7 @@ def _fix(builder: FixBuilder, constant: Declaration) -> str:
         else written.name[-1] in BUILTIN_TYPES and not written.is_array
     )
     spelling = "inline"
-    if not is_scalar or any_use(model, constant):
+    if not is_scalar or may_be_used_as_object(model, constant):
         # It may become a symbol, which must not be exported.
         spelling = f"{builder.macro('hidden', static.file, static.start)} inline"
     builder.replace(static, spelling)

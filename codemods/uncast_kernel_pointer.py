@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.analysis.host_compilers import sees_only_c_api
+from cccl_fix.analysis.host_compilers import may_be_c, sees_only_c_api
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.runtime import RUNTIME, EntryPoint
 from cccl_fix.analysis.value_types import type_of_value
@@ -30,22 +30,21 @@ def check(model: Model) -> Iterator[Draft]:
 def _is_uncast(model: Model, call: Call, entry: EntryPoint, function: Declaration) -> bool:
     if entry.position >= len(call.arguments):
         return False
-    return (
-        type_of_value(model, call.arguments[entry.position], function).category
-        == "function pointer"
-    )
+    passed = type_of_value(model, call.arguments[entry.position], function)
+    return passed.category in ("function", "function pointer")
 
 
 def _fix(builder: FixBuilder, call: Call, entry: EntryPoint, function: Declaration) -> str:
     tokens = call.argument_tokens[entry.position]
     file, start, end = span_of(function.file, tokens[0], tokens[-1])
-    builder.insert(file, start, "reinterpret_cast<const void*>(")
+    cast = "(const void*) " if may_be_c(builder.model, file) else "reinterpret_cast<const void*>"
+    builder.insert(file, start, f"{cast}(")
     builder.insert(file, end, ")")
     # The C++ overloads have default arguments, all zero, and the C functions have none.
     if missing := entry.c_parameters - len(call.arguments):
         file, start, _ = span_of(function.file, call.last)
         builder.insert(file, start, ", 0" * missing, rank=1)
-    return "cast it with `reinterpret_cast<const void*>`"
+    return f"cast it with `{cast.strip()}`"
 
 
 RULE = Rule(
@@ -58,7 +57,8 @@ RULE = Rule(
     "take a function pointer are in `cuda_runtime.h`, which nvcc includes by itself and a host "
     "compiler does not. Code that only nvcc can see, code that includes `cuda_runtime.h`, and an "
     "argument whose type is a template parameter are not reported.",
-    cure="`reinterpret_cast<const void*>`. clang suggests `&` instead, which compiles and passes "
+    cure="`reinterpret_cast<const void*>`, or a C cast in a header that C may include. "
+    "clang suggests `&` instead, which compiles and passes "
     "the address of the pointer variable.",
     unsafe_when="Never.",
     example="""\

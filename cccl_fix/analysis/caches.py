@@ -58,25 +58,44 @@ class _Search:
         known = set(words)
         for _ in range(_MOST_HELPERS + 1):
             functions = {f: None for w in sorted(words) for f in self._model.host_code_with(w)}
+            for word in sorted(words):
+                self._examine_initializers(word, known)
             words = {f.name for f in functions if self._examine(f, known)} - known
             known |= words
         return self._found
 
+    def _examine_initializers(self, word: str, words: set[str]) -> None:
+        """As in `static inline const int blocks = ask(kernel);`."""
+        for variable in self._model.reader.mentioning(word):
+            if variable.kind == "variable" and variable.is_definition and not variable.is_closure:
+                lookup = self._model.lookup
+                first = next(
+                    iter(lookup.members(lookup.written_owners(variable), variable.name)), variable
+                )
+                if first.may(Trait.STATIC) or not first.owner:
+                    for query in self._queries(variable, words):
+                        self._record(Static(first, None), query, variable)
+
+    def _queries(self, function: Declaration, words: set[str]) -> list[_Query]:
+        calls = (
+            c for c in self._model.reader.body(function).calls if c.word in words and not c.launch
+        )
+        return [query for call in calls if (query := self._query(call, function))]
+
+    def _record(self, static: Static, query: _Query, function: Declaration) -> None:
+        kernels = self._found.setdefault(static, LaunchCache(set(), query.chain)).kernels
+        kernels.update(query.kernels)
+        if query.is_of_input:
+            kernels.update(self._flow.kernels_passed_to(self._model.lookup.entity(function)))
+
     def _examine(self, function: Declaration, words: set[str]) -> bool:
         """Records its caches. True if it has none, and only queries, so a caller may cache it."""
-        body = self._model.reader.body(function)
-        calls = (call for call in body.calls if call.word in words and not call.launch)
-        queries = [query for call in calls if (query := self._query(call, function))]
-        statics = _Statics(self._model, function, body)
+        queries = self._queries(function, words)
+        statics = _Statics(self._model, function, self._model.reader.body(function))
         is_cached = False
         for query in queries:
             for static in statics.serving(query.call):
-                cache = self._found.setdefault(static, LaunchCache(set(), query.chain))
-                cache.kernels.update(query.kernels)
-                if query.is_of_input:
-                    cache.kernels.update(
-                        self._flow.kernels_passed_to(self._model.lookup.entity(function))
-                    )
+                self._record(static, query, function)
                 is_cached = True
         if not queries or is_cached or self._launches(function):
             return False
@@ -135,11 +154,18 @@ class _Statics:
             if call in closure.calls:
                 found += self._filled_through(other)
         if self._written:
-            tested = (p for p in self._closure(call.conditions) if isinstance(p, Name | Call))
+            tested = (
+                p for p in self._closure(self._conditions_of(call)) if isinstance(p, Name | Call)
+            )
             names = {static.variable.name for static in self._written}
             likely = (p for p in tested if isinstance(p, Call) or p.local or p.parts[-1] in names)
             found += [static for static in self._held_in(likely) if static in self._written]
         return [static for static in dict.fromkeys(found) if self._is_state(static)]
+
+    def _conditions_of(self, call: Call) -> list[Expression]:
+        """Its own, and those under which a lambda that holds it is called."""
+        callers = (c for c in self._body.calls if any(call in f.calls for f in closures(c.callee)))
+        return [*call.conditions, *(test for caller in callers for test in caller.conditions)]
 
     @cached_property
     def _fillings(self) -> list[tuple[list[Static], set[Expression]]]:

@@ -96,7 +96,12 @@ def _order(
     declaration: Declaration, others: list[Declaration], graph: IncludeGraph
 ) -> tuple[bool, ...]:
     is_later = any(_precedes(other, declaration, graph) for other in others)
-    return (not declaration.owner, is_later, not declaration.file.is_header, declaration.is_definition)
+    return (
+        not declaration.owner,
+        is_later,
+        not declaration.file.is_header,
+        declaration.is_definition,
+    )
 
 
 def _precedes(first: Declaration, second: Declaration, graph: IncludeGraph) -> bool:

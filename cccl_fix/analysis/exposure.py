@@ -9,6 +9,7 @@ from cccl_fix.analysis.caches import LaunchCache, Static, launch_caches
 from cccl_fix.analysis.entities import Entity
 from cccl_fix.analysis.flow import Flow
 from cccl_fix.analysis.hazards import Hazards
+from cccl_fix.analysis.imports import sees_a_body
 from cccl_fix.analysis.linkage import Linkage, has_vague_linkage
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.nvrtc import RuntimeCompiled
@@ -16,6 +17,7 @@ from cccl_fix.findings import Step
 from cccl_fix.frontend.code import Local
 from cccl_fix.frontend.facts import Declaration
 from cccl_fix.frontend.specifiers import Trait
+from cccl_fix.source.files import SourceFile
 from cccl_fix.source.tokens import Token
 
 Kind = Literal["kernel", "pointer", "cache"]
@@ -112,7 +114,7 @@ class _Survey:
         model, entity = self._model, exposure.entity
         files = [d.file for d in entity.definitions or entity.declarations]
         hidden_sources = model.project.settings.hidden_sources
-        if model.project.roles.is_program(exposure.subject.file):
+        if self._is_program(exposure.subject.file):
             exposure.passed_over = "tests, examples and programs"
         elif all(file.path in hidden_sources for file in files) and not entity.may(Trait.EXPORTED):
             exposure.passed_over = "sources built with hidden visibility"
@@ -122,6 +124,13 @@ class _Survey:
             statics = [s.variable for s in self._caches if isinstance(s.variable, Local)]
             exposure.veto = self._hazards.veto(entity)
             exposure.hazards = list(dict.fromkeys(self._hazards.of_hiding(entity, statics)))
+
+    def _is_program(self, file: SourceFile) -> bool:
+        def defines_main() -> bool:
+            found = self._model.names.named("main", within=file.bit)
+            return any(d.is_definition and not d.scope and d.presence.usually for d in found)
+
+        return self._model.project.roles.is_program(file, defines_main)
 
     def _pair(self, found: list[Exposure], caches: dict[Exposure, LaunchCache]) -> None:
         by_entity: dict[Entity, list[Exposure]] = {}
@@ -140,7 +149,6 @@ class _Survey:
 
     def _can_force_inline(self, entity: Entity) -> bool:
         blockers = (Trait.FORCE_INLINE, Trait.NO_INLINE, Trait.VIRTUAL, Trait.EXPORTED)
-        graph = self._model.graph
         bodies = [d for d in entity.declarations if d.is_definition]
         return (
             entity.first.kind == "function"
@@ -149,7 +157,7 @@ class _Survey:
             and not entity.specializations
             and not entity.instantiations
             and all(p.type.words != ("...",) for p in entity.first.parameters)
-            and all(any(graph.may_see(d.file, b.file) for b in bodies) for d in entity.declarations)
+            and all(sees_a_body(self._model, d, bodies) for d in entity.declarations)
             and self._linkage.of(entity) != "internal"
             and not self._is_recursive(entity)
         )

@@ -25,6 +25,13 @@ def sees_only_c_api(model: Model, file: SourceFile) -> bool:
     return not _C_API_HEADERS.isdisjoint(names) and all(include.is_system for include in missing)
 
 
+def may_be_c(model: Model, file: SourceFile) -> bool:
+    """Whether a C source includes the header, or the header provides for one."""
+    sources = (other for other in model.project.files if other.suffix == ".c")
+    provides = any(arm.condition == "defined(__cplusplus)" for arm in file.arms)
+    return provides or any(model.graph.may_see(source, file) for source in sources)
+
+
 def _included_by_plain_compiler(
     model: Model, file: SourceFile
 ) -> tuple[list[SourceFile], list[Include]]:

@@ -43,7 +43,9 @@ class Linkage:
 
     def _compiler_clears(self, declaration: Declaration, entity: Entity) -> bool:
         facts = self._model.compiler.facts(declaration)
-        if facts is None:
+        # libclang reads the host pass without RDC, and says nothing of the others.
+        masks = map(declaration.traits.usually, (Trait.STATIC, Trait.HIDDEN))
+        if facts is None or (any(masks) and not declaration.owner):
             return False
         # clang honours an attribute after a `*` or on a later declaration. nvcc and GCC do not.
         later = (d for d in entity.declarations if d is not declaration)
@@ -57,6 +59,10 @@ class Linkage:
         return not declaration.owner and _usually(declaration, Trait.STATIC, declaration)
 
     def _is_hidden(self, declaration: Declaration) -> bool:
+        traits, targets = declaration.traits, _host_targets(declaration)
+        static = 0 if declaration.owner else traits.usually(Trait.STATIC)
+        if (static | traits.usually(Trait.HIDDEN)) & targets == targets:
+            return True
         is_friend = declaration.may(Trait.FRIEND)
         for holder in declaration.lineage():
             if holder.kind == "class" and is_friend:

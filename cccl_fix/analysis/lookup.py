@@ -49,13 +49,13 @@ class Lookup:
     def functions_named(self, name: str) -> list[Entity]:
         """Those that are no members of a class that was read."""
         if name not in self._entities:
-            named = (d for d in self.names.named(name) if not self._written_owners(d))
+            named = (d for d in self.names.named(name) if not self.written_owners(d))
             self._entities[name] = self._join(named)
         return self._entities[name]
 
     def entity(self, declaration: Declaration) -> Entity:
         if declaration not in self._entity_of and declaration.kind == "function":
-            owners = [declaration.owner] if declaration.owner else self._written_owners(declaration)
+            owners = [declaration.owner] if declaration.owner else self.written_owners(declaration)
             for owner in owners:
                 self._join_methods(owner, declaration.name)
             if not owners:
@@ -64,7 +64,7 @@ class Lookup:
             self._entity_of[declaration] = Entity([declaration])
         return self._entity_of[declaration]
 
-    def _written_owners(self, declaration: Declaration) -> list[Declaration]:
+    def written_owners(self, declaration: Declaration) -> list[Declaration]:
         """The classes that `Owner::name` may mean, a template's specializations among them."""
         if not declaration.qualifiers:
             return []
@@ -82,7 +82,7 @@ class Lookup:
             views = [owner, *self._reader.other_views(owner)]
             inside = [d for view in views for d in self._reader.members(view, name) if d.owner]
             outside = self.names.defined_outside(owner, name)
-            self._join([*inside, *(d for d in outside if owner in self._written_owners(d))])
+            self._join([*inside, *(d for d in outside if owner in self.written_owners(d))])
 
     def _join(self, declarations: Iterable[Declaration]) -> list[Entity]:
         entities = join((d for d in declarations if d.kind == "function"), self._graph)
@@ -135,6 +135,12 @@ class Lookup:
         seen = self.names.named(name, sought, within=self._graph.reach(context.file))
         outside = [d for d in seen or self.names.named(name, sought) if not d.qualifiers]
         return self._in_namespaces(outside, qualifiers, context)
+
+    def is_in_scope(self, parts: tuple[str, ...], context: Declaration) -> bool:
+        """Whether the name is found with no help from a using-directive."""
+        outer = (self.class_of(context) or context).scope
+        scopes = [(*outer[:depth], *parts[:-1]) for depth in range(len(outer) + 1)]
+        return any(_is_in(d, scope) for d in self.declarations(parts, context) for scope in scopes)
 
     def classes(self, typed: Typed | None, depth: int = 0) -> list[Declaration] | None:
         """The classes that a type may be. None if it depends on a template or is unknown."""

@@ -26,6 +26,14 @@ class Merging:
         """Puts all the questions to libclang at once."""
         self._model.compiler.ask(constants)
 
+    def hazards_with_siblings(self, constant: Declaration) -> Iterator[str]:
+        """A fix to the macro that generates a constant reaches all that the macro generates."""
+        macro = constant.generator
+        uses = self._model.reader.written_by(macro) if macro else []
+        siblings = [use for use in uses if use.kind == "variable"]
+        for sibling in dict.fromkeys([constant, *siblings]):
+            yield from self.hazards(sibling)
+
     def hazards(self, constant: Declaration) -> Iterator[str]:
         if stays_internal(self._model, constant):
             return
@@ -37,7 +45,7 @@ class Merging:
         if constant.name in self._given_to_symbol_calls:
             yield f"{name} reaches a cuda*Symbol* call, which would change it for every source"
         yield from self._hazards.of_lookup(constant)
-        yield from self._hazards.of_unknown_macros(constant)
+        yield from self._hazards.of_macros(constant)
 
     def _unshareable_type(self, constant: Declaration) -> str:
         facts = self._model.compiler.facts(constant)

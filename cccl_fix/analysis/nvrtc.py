@@ -11,6 +11,7 @@ from cccl_fix.source.targets import NVCC
 
 _INCLUDE_IN_STRING = re.compile(rb'#\s*include\s*\\?[<"]([^>"\\\n]+)')
 _FILE_NAME = re.compile(rb'"([\w./-]+\.(?:cu|cuh|h|hpp))"')
+_PYTHON_COMPILERS = re.compile(rb"nvrtc|RawKernel|RawModule|SourceModule|cuda\.core")
 _COMPILERS = ("nvrtcCreateProgram", "jitify", "jitify2")
 
 
@@ -46,14 +47,21 @@ class RuntimeCompiled:
 
     def _named_in_strings(self) -> set[SourceFile]:
         project = self._model.project
-        searches = [(file, _FILE_NAME) for file in project.files_with(_COMPILERS)]
+        searches = [(f.path, f.strings(), _FILE_NAME) for f in project.files_with(_COMPILERS)]
         searches += [
-            (file, _INCLUDE_IN_STRING) for file in project.files if file.has_include_in_string
+            (f.path, f.strings(), _INCLUDE_IN_STRING)
+            for f in project.files
+            if f.has_include_in_string
+        ]
+        searches += [
+            (path, iter([data]), _INCLUDE_IN_STRING)
+            for path, data in project.scripts.items()
+            if _PYTHON_COMPILERS.search(data)
         ]
         found = set()
-        for file, pattern in searches:
-            for name in {name for text in file.strings() for name in pattern.findall(text)}:
+        for path, texts, pattern in searches:
+            for name in {name for text in texts for name in pattern.findall(text)}:
                 ending = "/" + os.path.normpath(os.fsdecode(name)).replace("../", "")
                 if matches := [other for other in project.files if other.path.endswith(ending)]:
-                    found.add(nearest(file.path, matches))
+                    found.add(nearest(path, matches))
         return found

@@ -13,7 +13,7 @@ from cccl_fix.frontend.code import Call, Expression, Name
 from cccl_fix.frontend.facts import Declaration
 from cccl_fix.frontend.outline import Segment, find_word
 from cccl_fix.frontend.specifiers import Trait
-from cccl_fix.source.targets import ANY_DEVICE, ANY_HOST
+from cccl_fix.source.targets import ANY_DEVICE
 
 _TAKE_REFERENCES = frozenset({"min", "max", "clamp", "minmax", "tie", "addressof", "cref"})
 # CUDA has overloads of these that take values, and they win.
@@ -21,45 +21,44 @@ _BUILT_IN_MATH = re.compile(r"f?(min|max|abs)f?|(pow|exp2?|log2?|r?sqrt|fma)f?")
 _PER_THREAD = frozenset({"threadIdx", "blockIdx", "blockDim", "gridDim", "this"})
 _OBJECT_AFTER = re.compile(r"\s*(?:[\[(.]|([,)]))")
 _OBJECT_BEFORE = re.compile(r"(?:(?<![\w)\]&]\s)(?<![\w)\]&])(&)|([(,:]))\s*(?:::)?(?:\w+::)*$")
+_BOUND_TO_REFERENCE = re.compile(r"&\s*\w+\s*=\s*(?:::)?(?:\w+::)*$")
 
 
 def device_use(model: Model, constant: Declaration) -> Step | None:
     """The first such use."""
-    return next(_uses(model, constant, on_device=True), None)
+    for segment, by_macro in _candidates(model, constant):
+        for function in model.reader.declarations(segment):
+            is_code = function.kind == "function" and function.is_definition
+            if is_code and (by_macro or _may_mean(model, function, constant)):
+                for use, how in _uses_in(model, function, constant):
+                    return step(function.file, use.tokens[-1], f"`{function.name}` {how}")
+    return None
 
 
-def any_use(model: Model, constant: Declaration) -> Step | None:
-    return next(_uses(model, constant, on_device=False), None) or device_use(model, constant)
+def may_be_used_as_object(model: Model, constant: Declaration) -> bool:
+    """On the host or the device, going by how the name is written alone."""
+    return any(_candidates(model, constant))
 
 
-def _uses(model: Model, constant: Declaration, *, on_device: bool) -> Iterator[Step]:
-    reader, name, macros = model.reader, constant.name, model.project.macros
+def _candidates(model: Model, constant: Declaration) -> Iterator[tuple[Segment, bool]]:
+    """The declarations in which the name looks like an object, and whether a macro may hold it."""
+    name, macros = constant.name, model.project.macros
+    spans = ((m, m.body_start, m.directive.end) for m in macros.using(name))
     carriers = {
-        m.name
-        for m in macros.using(name)
-        if _has_object_syntax(name, m.file.code, m.body_start, m.directive.end)
+        m.name for m, start, end in spans if _has_object_syntax(name, m.file.code, start, end)
     }
     carriers |= macros.leading_to(carriers)
     for file in model.project.files_with([name, *carriers]):
         by_macro = any(map(file.mentions, carriers))
-        if not model.graph.may_see(file, constant.file) or not (
-            by_macro or _has_object_syntax(name, file.code, 0, len(file.code))
-        ):
+        if not model.graph.may_see(file, constant.file):
             continue
-        for segment in reader.segments_in(file, name):
-            text = segment.view.text
-            is_parameter = _is_parameter(name, segment)
-            if by_macro or (
-                not is_parameter and _has_object_syntax(name, text, segment.body, segment.end)
-            ):
-                for function in reader.declarations(segment):
-                    if (
-                        function.kind == "function"
-                        and function.is_definition
-                        and (by_macro or _may_mean(model, function, constant))
-                    ):
-                        for use, how in _uses_in(model, function, constant, on_device):
-                            yield step(file, use.tokens[-1], f"`{function.name}` {how}")
+        if by_macro or _has_object_syntax(name, file.code, 0, len(file.code)):
+            for segment in model.reader.segments_in(file, name):
+                is_written = not _is_parameter(name, segment) and _has_object_syntax(
+                    name, segment.view.text, segment.body, segment.end
+                )
+                if by_macro or is_written:
+                    yield segment, by_macro
 
 
 def _is_parameter(name: str, segment: Segment) -> bool:
@@ -83,27 +82,30 @@ def _may_mean(model: Model, function: Declaration, constant: Declaration) -> boo
 def _has_object_syntax(name: str, text: str, start: int, limit: int) -> bool:
     for end in find_word(text, name, start, limit):
         after = _OBJECT_AFTER.match(text, end)
-        before = _OBJECT_BEFORE.search(text, max(end - len(name) - 80, 0), end - len(name))
+        lead = text[max(end - len(name) - 80, 0) : end - len(name)]
+        before = _OBJECT_BEFORE.search(lead)
         if (after and (not after[1] or before)) or (before and before[1]):
+            return True
+        if "&" in lead and _BOUND_TO_REFERENCE.search(lead):
             return True
     return False
 
 
 def _uses_in(
-    model: Model, function: Declaration, constant: Declaration, on_device: bool
+    model: Model, function: Declaration, constant: Declaration
 ) -> Iterator[tuple[Name, str]]:
     is_device_code = bool(device_targets(function))
-    if on_device and not is_device_code and not _may_have_device_lambda(model, function):
+    if not is_device_code and not _may_have_device_lambda(model, function):
         return
-    body = model.reader.body(function, ANY_DEVICE if on_device else ANY_HOST)
+    body = model.reader.body(function, ANY_DEVICE)
     nodes: list[Expression] = [*body.accesses, *body.calls]
-    if on_device and not is_device_code:
+    if not is_device_code:
         nodes = [n for c in body.lambdas if c.is_device for n in (*c.accesses, *c.calls)]
     for node in nodes:
         for operand, how in _object_operands(model, node, function, constant):
             name = place_of(operand)[0]
             is_it = name and constant in model.lookup.declarations(name.parts, function, "variable")
-            if name and is_it and (not on_device or _runs(model, function)):
+            if name and is_it and _runs(model, function):
                 yield name, how
 
 

@@ -338,7 +338,11 @@ class _Trace:
         for closure in closures(call.callee):
             yield from self._all(closure.returns, fields)
         parts = call.callee.parts if isinstance(call.callee, Name) and call.word else ()
-        if "std" in parts[:-1] and call.word in _CONVERSIONS:
+        if (
+            call.word in _CONVERSIONS
+            and parts
+            and ("std" in parts or not self._lookup.callees(call, self._function).entities)
+        ):
             yield from self._all(call.arguments, fields)
             return
         if "std" in parts[:-1]:  # make_pair, get and the like pass their arguments on.

@@ -2,6 +2,8 @@
 
 import re
 
+from msgspec.structs import replace
+
 from cccl_fix.analysis.lookup import Typed
 from cccl_fix.analysis.model import Model
 from cccl_fix.frontend import code
@@ -9,7 +11,8 @@ from cccl_fix.frontend.code import Expression, Name
 from cccl_fix.frontend.compiled import CompiledType
 from cccl_fix.frontend.facts import Declaration
 from cccl_fix.frontend.specifiers import Trait
-from cccl_fix.frontend.types import BUILTIN_TYPES, WrittenType
+from cccl_fix.frontend.types import BUILTIN_TYPES, WrittenType, read_type
+from cccl_fix.source.tokens import is_name
 
 _PLAIN_TYPES = re.compile(
     r"u?int\w*_t|s?size_t|ptrdiff_t|dim3|cuda\w+_t|(u?(char|short|int|long)|float|double)[1-4]"
@@ -27,8 +30,10 @@ def type_of_value(model: Model, value: Expression, function: Declaration) -> Com
             return CompiledType("function pointer")
         case code.Address():
             return CompiledType("pointer")
-        case code.Cast():
-            return _UNKNOWN
+        case code.Cast(_, list() as written):
+            return resolve(model, Typed(read_type(written, named=False)[0], function))
+        case code.Cast(inner) | code.Element(inner):
+            return _pointee(model, inner, function)
         case code.Choice(options) if options:
             return type_of_value(model, options[0], function)
         case Name(local=local) if local and local.type.name == ("auto",) and local.values:
@@ -36,6 +41,17 @@ def type_of_value(model: Model, value: Expression, function: Declaration) -> Com
             is_circular = any(isinstance(p, Name) and p.local is local for p in code.walk(first))
             return _UNKNOWN if is_circular else type_of_value(model, first, function)
     return resolve(model, model.lookup.type_of(value, function))
+
+
+def _pointee(model: Model, pointer: Expression, function: Declaration) -> CompiledType:
+    typed = model.lookup.type_of(pointer, function)
+    if typed is None or not (typed.type.pointers or typed.type.is_array):
+        found = resolve(model, typed)
+        return CompiledType("function") if found.category == "function pointer" else _UNKNOWN
+    pointers = typed.type.pointers - (not typed.type.is_array)
+    return resolve(
+        model, typed._replace(type=replace(typed.type, pointers=pointers, is_array=False))
+    )
 
 
 def is_plain(written: WrittenType) -> bool:
@@ -48,8 +64,12 @@ def resolve(model: Model, typed: Typed | None, depth: int = 0) -> CompiledType:
         return _UNKNOWN
     written, context = typed
     name = written.name
+    if written.is_function_pointer and not written.pointers:
+        return CompiledType("function")
     if written.is_function_pointer or written.words[:3] == ("decltype", "(", "&"):
         return CompiledType("function pointer")
+    if written.is_array:
+        return CompiledType("array")
     if name[0] in context.template_names or name == ("auto",):
         return CompiledType("pointer" if written.pointers else "dependent")
     if is_plain(written):
@@ -59,7 +79,8 @@ def resolve(model: Model, typed: Typed | None, depth: int = 0) -> CompiledType:
     else:
         found = _declared(model, typed, depth)
     if written.pointers:
-        return found if found.category == "function pointer" else CompiledType("pointer")
+        is_to_function = found.category == "function" and written.pointers == 1
+        return CompiledType("function pointer" if is_to_function else "pointer")
     is_dependent = not context.template_names.isdisjoint(written.words)
     return CompiledType("dependent") if is_dependent and not found.has_copy_constructor else found
 
@@ -86,7 +107,17 @@ def _declared(model: Model, typed: Typed, depth: int) -> CompiledType:
         for c in model.lookup.family(named)
         for m in model.reader.members(c, c.name)
     )
-    return CompiledType("class", has_copy_constructor=copies)
+    return CompiledType("class", has_copy_constructor=copies or _holds_copied(model, typed, depth))
+
+
+def _holds_copied(model: Model, typed: Typed, depth: int) -> bool:
+    """A class template is taken to hold its arguments."""
+    others = {word for word in typed.type.words if is_name(word)} - set(typed.type.name)
+    arguments = (replace(typed.type, name=(word,), words=(word,)) for word in sorted(others))
+    return "*" not in typed.type.words and any(
+        resolve(model, Typed(argument, typed.context), depth + 1).has_copy_constructor
+        for argument in arguments
+    )
 
 
 def _is_copy_constructor(member: Declaration) -> bool:

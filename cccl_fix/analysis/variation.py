@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.value_types import is_plain
 from cccl_fix.frontend import code
 from cccl_fix.frontend.facts import Declaration
 from cccl_fix.frontend.specifiers import Trait
@@ -33,7 +34,16 @@ class Variation:
             return f"it depends on `{name}`"
         if constant.is_closure:
             return "a lambda has a different type in each source"
-        return next(self._references(constant, depth), "") if depth < _DEEPEST else ""
+        span = range(
+            constant.token.start,
+            constant.segment.view.tokens(constant.segment.start, constant.segment.end)[-1].end,
+        )
+        if any(include.start in span for include in self._model.graph.of[constant.file]):
+            return "its value comes from an included file"
+        if depth >= _DEEPEST:
+            return ""
+        inner = (self.reason(part, depth + 1) for part in self._parts(constant))
+        return next(filter(None, chain(self._addresses(constant), inner)), "")
 
     def _open_conditions(self, constant: Declaration) -> Iterator[str]:
         """From the #if groups inside it, and from the one that chooses among its definitions."""
@@ -74,6 +84,8 @@ class Variation:
     def _open_macros(self, constant: Declaration) -> Iterator[str]:
         segment, generator = constant.segment, constant.generator
         tokens = segment.head_tokens() + segment.body_tokens()
+        if constant.kind == "function":
+            tokens = segment.body_tokens() or [constant.token]
         seen = {generator.name} if generator else set()
         for token, following in pairwise([*tokens, tokens[-1]]):
             if following.text != "::":
@@ -120,9 +132,32 @@ class Variation:
         is_enumerator = any("enum" in s.view.text[s.start : s.body] for s in segments)
         return not is_enumerator and not self._model.names.named(name, in_classes=True)
 
-    def _references(self, constant: Declaration, depth: int) -> Iterator[str]:
-        """An initializer may use another constant, or the address of something internal."""
-        body = self._model.reader.body(constant, DEVICE_RDC)
+    def _parts(self, declaration: Declaration) -> Iterator[Declaration]:
+        """The aliases, fields, constants and functions that its type and its value are made of."""
+        lookup, reader = self._model.lookup, self._model.reader
+        names = (
+            [declaration.type.name]
+            if declaration.type.name and not is_plain(declaration.type)
+            else []
+        )
+        if declaration.kind != "alias":
+            names += [name.parts for name in reader.body(declaration, DEVICE_RDC).names]
+        for parts in dict.fromkeys(names):
+            for found in lookup.declarations(parts, declaration):
+                if found.kind == "class" and found.is_definition:
+                    members = reader.members(found)
+                    yield from (
+                        m for m in members if m.kind == "variable" and not m.may(Trait.STATIC)
+                    )
+                elif found is not declaration and found.kind != "class" and not found.is_templated:
+                    yield found
+
+    def _addresses(self, constant: Declaration) -> Iterator[str]:
+        body = (
+            self._model.reader.body(constant, DEVICE_RDC)
+            if constant.kind == "variable"
+            else code.Body()
+        )
         addressed = {access.of for access in body.accesses if isinstance(access, code.Address)}
         called = {call.callee for call in body.calls}
         for name in (name for name in body.names if name not in called):
@@ -132,8 +167,6 @@ class Variation:
                 )
                 if (name in addressed or decays) and _is_per_source(found):
                     yield f"it holds the address of `{found.name}`, which is one per source"
-                elif found.kind == "variable" and found is not constant and not found.is_templated:
-                    yield from filter(None, [self.reason(found, depth + 1)])
 
 
 def _is_per_source(declaration: Declaration) -> bool:

@@ -7,7 +7,7 @@ from itertools import takewhile
 import tree_sitter_cpp
 from tree_sitter import Language, Node, Parser
 
-from cccl_fix.frontend import code
+from cccl_fix.frontend import code, idioms
 from cccl_fix.frontend.code import Body, Call, Computed, Expression, Local, Name
 from cccl_fix.frontend.facts import Parameter
 from cccl_fix.frontend.simplify import PlainText
@@ -163,11 +163,14 @@ class _Lowering:
         # tree-sitter reads `(T)&k` as a bitwise and.
         is_cast = operator and operator.type == "&" and left and left.type.startswith("paren")
         return (
-            code.Choice([code.Cast(values[-1]), Computed(values)]) if is_cast else Computed(values)
+            code.Choice([code.Cast(values[-1], []), Computed(values)])
+            if is_cast
+            else Computed(values)
         )
 
     def _cast(self, node: Node) -> Expression:
-        return code.Cast(self._field(node, "value"))
+        written = node.child_by_field_name("type")
+        return code.Cast(self._field(node, "value"), self._tokens(written) if written else [])
 
     def _pointer(self, node: Node) -> Expression:
         operand = self._field(node, "argument")
@@ -196,17 +199,18 @@ class _Lowering:
         self._body.assignments.append(code.Assignment(target, _NOTHING))
         return Computed([target])
 
-    def _construction(self, node: Node, type_node: Node | None = None) -> Expression:
+    def _construction(self, node: Node | None, type_node: Node | None = None) -> Expression:
         found = code.Braces([], [])
-        for child in node.named_children:
+        children = node.named_children if node else []
+        for child in children:
             is_pair = child.type == "initializer_pair"
             found.designators.append(self._tokens(child)[1].text if is_pair else "")
             found.items.append(self._field(child, "value") if is_pair else self._lower(child))
         name = self._written_name(type_node)
         if not name:
             return found
-        spans = [self._tokens(child) for child in node.named_children]
-        last = self._tokens(node)[-1]
+        spans = [self._tokens(child) for child in children]
+        last = (self._tokens(node) if node else name.tokens)[-1]
         call = Call(name, found.items, spans, name.tokens[0], last, self._conditions, None, found)
         self._body.calls.append(call)
         return call
@@ -225,12 +229,13 @@ class _Lowering:
         nodes = listed.named_children if listed else []
         arguments = [self._lower(argument) for argument in nodes]
         if isinstance(callee, Name) and callee.parts[-1] in _CASTS and arguments:
-            return code.Cast(arguments[0])
+            return code.Cast(arguments[0], callee.template_arguments or [])
         tokens = self._tokens(node)
         spans = [self._tokens(argument) for argument in nodes]
         call = Call(callee, arguments, spans, tokens[0], tokens[-1], self._conditions, launch)
         self._body.calls.append(call)
         self._read.update(call.name.tokens[:1] if call.name else ())
+        idioms.spell_out(call, self._body)
         return call
 
     def _split_launch(self, node: Node) -> tuple[Node | None, code.Launch | None]:
@@ -269,6 +274,10 @@ class _Lowering:
             values.append(self._construction(value, type_node if is_object else None))
         elif value:
             values.append(self._constant(value) if "constexpr" in words else self._lower(value))
+        elif is_object and "static" in words and type_node:
+            values.append(self._construction(None, type_node))
+        if declarator.type == "reference_declarator" and values and isinstance(values[0], Name):
+            self._body.accesses.append(code.Address(values[0]))
         declared = specifiers + self._tokens(declarator)
         for name in filter(None, map(self._written_name, _declared_names(declarator))):
             local = Local(name.parts[-1], name.tokens[0], declared, list(values))

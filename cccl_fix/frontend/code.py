@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from cccl_fix.frontend.types import WrittenType, read_type
-from cccl_fix.source.tokens import Token
+from cccl_fix.source.tokens import Token, closing_angle
 
 
 class Local(Struct, eq=False):
@@ -34,16 +34,19 @@ class Name(Struct, eq=False):
     local: Local | None = None
 
     @property
+    def unqualified(self) -> list[Token]:
+        """Its last part, with that part's template arguments."""
+        index = start = 0
+        while index < len(self.tokens):
+            text = self.tokens[index].text
+            start = index if text == self.parts[-1] else start
+            index = ((text == "<" and closing_angle(self.tokens, index)) or index) + 1
+        return self.tokens[start:]
+
+    @property
     def template_arguments(self) -> list[Token] | None:
-        """The tokens between the angle brackets after its last part."""
-        if self.tokens[-1].text != ">":
-            return None
-        depth = 0
-        for index in range(len(self.tokens) - 1, -1, -1):
-            depth += (self.tokens[index].text == ">") - (self.tokens[index].text == "<")
-            if not depth:
-                return self.tokens[index + 1 : -1]
-        return None
+        tokens = self.unqualified
+        return tokens[2:-1] if len(tokens) > 2 else None
 
 
 class Member(Struct, eq=False):
@@ -64,6 +67,8 @@ class Cast(Struct, eq=False):
     """A cast, or a dereference."""
 
     of: "Expression"
+    to: list[Token] | None = None
+    """None for a dereference."""
 
 
 class Choice(Struct, eq=False):

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 Category = Literal[
-    "unknown", "dependent", "scalar", "pointer", "function pointer", "array", "class"
+    "unknown", "dependent", "scalar", "pointer", "function", "function pointer", "array", "class"
 ]
 
 

@@ -111,12 +111,14 @@ class Declaration(Struct, eq=False, kw_only=True):
 
     @property
     def is_in_unnamed_namespace(self) -> bool:
-        return any(around.kind == "namespace" and around.is_unnamed for around in self.lineage())
+        unnamed = (d for d in self.lineage() if d.kind == "namespace" and d.is_unnamed)
+        return any(d.presence.usually or not self.presence.usually for d in unnamed)
 
     @property
     def is_closure(self) -> bool:
         """Whether it is a variable that holds a lambda."""
-        return [token.text for token in self.initializer[:2]] == ["=", "["]
+        texts = [token.text for token in self.initializer]
+        return texts[:2] == ["=", "["] and "}" not in texts  # Not one that is called at once.
 
     @property
     def generator(self) -> Macro | None:

@@ -154,7 +154,7 @@ def _category(canonical: Any) -> Category:
         is_function = canonical.get_pointee().kind.name.startswith("FUNCTION")
         return "function pointer" if is_function else "pointer"
     if kind.startswith("FUNCTION"):
-        return "function pointer"
+        return "function"
     if kind.endswith("ARRAY"):
         return "array"
     if kind == "RECORD":

@@ -33,6 +33,7 @@ _GOES_ON = re.compile(r"\s*(?:(;)|[,>){(.=&|?*+<-]|(catch\b))")
 _REQUIRES = re.compile(r"\brequires\s*(?:\([^{}]*\)\s*)?$")
 _WORD_EDGE = re.compile(r"[\w$\x80-\xff]", re.ASCII)
 _NAME = re.compile(NAME, re.ASCII)
+_CALL = re.compile(rf"\s*({NAME})\s*\(", re.ASCII)
 _LAST_NAME = re.compile(rf"(?<![\w$]){NAME}\Z", re.ASCII)
 
 
@@ -152,6 +153,12 @@ class Outline:
             self._generated[call] = splitter.segments
         return self._generated[call]
 
+    def wrapping_use(self, view: View, start: int) -> int | None:
+        """The last letter of a macro that starts a statement and has blocks in its arguments."""
+        call = _CALL.match(view.text, start)
+        is_macro = call and call[1] in self._preprocessor.table.events
+        return call.end(1) - 1 if call and is_macro and not isinstance(view, ExpandedView) else None
+
     def can_wait(self, text: str, start: int, last_letter: int) -> bool:
         """Whether a statement with this macro in it leaves every scope as it found it."""
         name = _LAST_NAME.search(text, max(start, last_letter - 200), last_letter + 1)
@@ -208,11 +215,14 @@ class _Splitter:
         at = start
         while at < limit:
             stop = _next_delimiter(text, at, limit)
-            use = bisect_left(macro_uses, at)
-            if use < len(macro_uses) and macro_uses[use] < stop:
-                end = self._outline.end_of_use(text, start, macro_uses[use], stop)
+            index = bisect_left(macro_uses, at)
+            use = macro_uses[index] if index < len(macro_uses) else limit
+            if use >= stop and text.find("{", at, stop) >= 0:
+                use = self._outline.wrapping_use(view, start) or use
+            if use < stop:
+                end = self._outline.end_of_use(text, start, use, stop)
                 is_statement = text[stop : stop + 1] == ";" and not text[end:stop].strip()
-                if is_statement and self._outline.can_wait(text, start, macro_uses[use]):
+                if is_statement and self._outline.can_wait(text, start, use):
                     self._add(view, start, stop, stop + 1).is_macro_call = True
                     start = at = stop + 1
                     continue

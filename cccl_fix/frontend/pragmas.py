@@ -29,14 +29,14 @@ class Pragmas:
         self._found: dict[SourceFile, list[tuple[int, str]]] = {}
 
     def of(self, file: SourceFile) -> list[tuple[int, str]]:
-        """Offsets and texts, in order, of those that nvcc's host pass may see."""
+        """Offsets and texts, in order, of those that nvcc's host pass usually sees."""
         if file not in self._found:
             preprocessor = self._project.preprocessor
             found = [
                 (offset, text)
                 for offset, text in self._candidates(file)
                 if self._pattern.search(text)
-                and preprocessor.presence_at(file, offset).maybe & HOST
+                and preprocessor.presence_at(file, offset).usually & HOST
             ]
             self._found[file] = sorted(found, key=lambda pragma: pragma[0])
         return self._found[file]
@@ -61,7 +61,11 @@ class Pragmas:
         words = {name for name in self._carriers if file.mentions(name)}
         found = []
         if self._bytes_pattern.search(file.data):
-            found += [(d.start, file.written(d.text_start, d.end)) for d in file.directives if d.kind == "pragma"]
+            found += [
+                (d.start, file.written(d.text_start, d.end))
+                for d in file.directives
+                if d.kind == "pragma"
+            ]
             leading = {"_Pragma", *self._project.macros.leading_to(["_Pragma"])}
             words.update(filter(file.mentions, leading))
         for word in words:

@@ -13,7 +13,7 @@ from cccl_fix.source.files import SourceFile
 from cccl_fix.source.limits import LimitError
 from cccl_fix.source.project import Project
 from cccl_fix.source.targets import ANY_HOST
-from cccl_fix.source.tokens import Token, closing, is_name, split_at_commas
+from cccl_fix.source.tokens import Macro, Token, closing, is_name, split_at_commas
 
 _HARMLESS = frozenset({"static_assert", "concept", "enum"})
 
@@ -38,6 +38,21 @@ class Reader:
         return [
             d for s in self.segments_mentioning(word, in_head=in_head) for d in self.declarations(s)
         ]
+
+    def written_by(self, macro: Macro) -> list[Declaration]:
+        """The declarations that a macro generates."""
+        # Expansion leaves no trace of its name, so its own words stand in.
+        words = [
+            macro.name,
+            *(t.text for t in macro.body if t.text not in (macro.parameters or ())),
+        ]
+        found = (
+            declaration
+            for file in self._project.files_with([macro.name, *self.carriers(macro.name)])
+            for segment in self.heads_with(file, list(filter(is_name, words)), [""])
+            for declaration in self.declarations(segment)
+        )
+        return [declaration for declaration in found if declaration.generator is macro]
 
     def segments_mentioning(self, word: str, *, in_head: bool = False) -> list[Segment]:
         if in_head:

@@ -97,6 +97,8 @@ class PlainText:
             return "", closing(self.tokens, index + 1) + 1 if texts[index + 1] == "(" else index + 1
         if text in _ASSEMBLY or (text == "sizeof" and texts[index + 1] == "..."):
             return "0", closing(self.tokens, index) + 1
+        if text == "sizeof" and texts[index + 1] != "(":
+            return "!", index + 1
         return self._name(index)
 
     def _name(self, index: int) -> tuple[str, int]:

@@ -48,8 +48,9 @@ class StructuralMacros:
     def _expand(self, tokens: list[Token], file: SourceFile) -> list[Token]:
         names, expand = self.names, self._preprocessor.expand
         expanded = expand(tokens, file, DEVICE_RDC, lambda token: token.text not in names)
-        if any(token.text in names for token in expanded):
-            # One was passed to another macro, as to a repeater.
+        is_wrapped = expanded[:1] == tokens[:1] and [t.text for t in tokens[1:2]] == ["("]
+        if is_wrapped or any(token.text in names for token in expanded):
+            # Another macro wraps it, or repeats it.
             return expand(
                 tokens, file, DEVICE_RDC, partial(self._specifier_macros.traits, file=file)
             )

@@ -29,6 +29,8 @@ def replaceable(constant: Declaration, *traits: Trait) -> list[Span]:
 def put_in_place_of(builder: FixBuilder, constant: Declaration, suffix: str, *traits: Trait) -> str:
     """Writes a generated macro, and takes out the keywords that it must not stand beside."""
     spans = replaceable(constant, *traits)
+    if constant.generator:
+        refuse_other_uses(builder, constant.generator)
     place = specifier_place(constant)
     spelling = builder.generated(suffix, *place)
     if spans:
@@ -37,6 +39,17 @@ def put_in_place_of(builder: FixBuilder, constant: Declaration, suffix: str, *tr
     else:
         builder.insert(*place, f"{spelling} ")
     return spelling
+
+
+def refuse_other_uses(builder: FixBuilder, macro: Macro) -> None:
+    """A macro can gain `inline` only if every use is at namespace scope."""
+    reader = builder.model.reader
+    for segment in reader.segments_mentioning(macro.name):
+        if segment.has_in_body(macro.name) and not segment.opens:
+            raise NoFixError("it is also used inside a function, where `inline` is not allowed")
+    for use in reader.written_by(macro):
+        if use.owner:
+            raise NoFixError(f"it is also used for the member `{use.qualified_name}`")
 
 
 def inline_macro_under_rdc(builder: FixBuilder, macro: Macro, uses: list[Declaration]) -> None:

@@ -38,6 +38,8 @@ def hide(builder: FixBuilder, exposure: Exposure) -> str:
         # nvcc 12 copies a kernel's attribute to its specializations, where GCC warns about it.
         for specialization in entity.specializations:
             silence_around(builder, specialization)
+        if any(_stub_warns(builder, declaration) for declaration in exposure.unmarked):
+            builder.hazards.append("nvcc 12 warns about the attribute, and the pragma has no place")
     return "add " + " and ".join(f"`{spelling}`" for spelling in dict.fromkeys(spellings))
 
 
@@ -52,12 +54,21 @@ def _takes_pragma(builder: FixBuilder, declaration: Declaration) -> bool:
     extent = extent_of(declaration)
     is_in_class = any(around.kind == "class" for around in declaration.lineage())
     is_part_of_macro = declaration.generator is not None and not extent.in_macro
-    if is_in_class or is_part_of_macro or not extent.is_under_one_condition:
+    # The pragma would hide a class that the parameters declare.
+    head = declaration.tokens[declaration.specifiers_start :]
+    declares_class = any(token.text in ("struct", "class", "union") for token in head)
+    if is_in_class or is_part_of_macro or declares_class or not extent.is_under_one_condition:
         return False
     purposes: tuple[Purpose, ...] = ("kernel", "void kernel", "hidden")
     if not any(builder.spelling.own_macro(p, extent.file, extent.start) for p in purposes):
         return not is_silenced(builder, declaration)
-    return builder.model.shared(_has_plain_kernel) and not is_silenced(builder, declaration)
+    return _stub_warns(builder, declaration)
+
+
+def _stub_warns(builder: FixBuilder, declaration: Declaration) -> bool:
+    if declaration.template != "template" or is_silenced(builder, declaration):
+        return False
+    return declaration.may(Trait.FRIEND) or builder.model.shared(_has_plain_kernel)
 
 
 def _has_plain_kernel(model: Model) -> bool:
@@ -75,7 +86,7 @@ def _mark_hidden(builder: FixBuilder, declaration: Declaration) -> str:
         spelling = builder.macro("hidden", *place)
         builder.insert(*place, f"{spelling} ")
     may_be_internal = declaration.may(Trait.STATIC) and not declaration.owner
-    if declaration.is_templated or declaration.generator or may_be_internal:
+    if declaration.is_templated or extent_of(declaration).in_macro or may_be_internal:
         silence_around(builder, declaration)
     return spelling
 
@@ -118,7 +129,7 @@ def make_internal(builder: FixBuilder, exposure: Exposure) -> str:
     """For a kernel that every source would define again, and that most of them never launch."""
     if exposure.veto:
         raise NoFixError(exposure.veto)
-    for declaration in exposure.entity.declarations:
+    for declaration in (d for d in exposure.entity.declarations if not d.qualifiers):
         place = specifier_place(declaration)
         unused = builder.generated("MAYBE_UNUSED", *place)
         builder.insert(*place, f"static {unused} ")

@@ -28,10 +28,13 @@ def specifier_place(declaration: Declaration) -> tuple[SourceFile, int]:
     tokens, file = declaration.tokens, declaration.file
     index = _anchor(declaration)
     anchor = tokens[index]
-    if generator := declaration.generator:
+    generator = declaration.generator
+    if generator and not _is_signature_only(declaration):
         return generator.file, _offset_in(generator, tokens, index)
     if anchor.macro is None:
-        return file, anchor.start
+        # It may be an argument of that macro.
+        uses = (t.start for t in tokens if t.macro and t.start <= anchor.start < t.end)
+        return file, next(uses, anchor.start) if generator else anchor.start
     # A macro that writes the type too is left alone.
     same_use = [token.text for token in tokens if token.start == anchor.start]
     if not {"template", "[", "extern", "alignas"}.intersection(same_use):
@@ -40,6 +43,13 @@ def specifier_place(declaration: Declaration) -> tuple[SourceFile, int]:
     if {"*", "&", "&&"}.intersection(same_use) or following.macro:
         raise NoFixError(f"`{anchor.macro.name}` leaves no place for a specifier")
     return file, following.start
+
+
+def _is_signature_only(declaration: Declaration) -> bool:
+    """Whether a macro writes only a function's signature, so that each use can take its own."""
+    is_signature = declaration.kind == "function" and not extent_of(declaration).in_macro
+    has_own_header = any(t.text == "template" and t.macro for t in declaration.tokens)
+    return is_signature and not has_own_header and declaration.is_definition
 
 
 def _anchor(declaration: Declaration) -> int:

@@ -108,9 +108,12 @@ class Spelling:
     def sees(self, name: str, file: SourceFile, offset: int) -> bool:
         """Whether every compiler has the project's own definition of this macro at the offset."""
         by_file = self._project.macros.events.get(name, {})
+        # A prologue may define a macro that an epilogue takes back.
+        undefining = (other for other, events in by_file.items() if events[-1][1] is None)
+        if any(self._graph.may_see(file, other) for other in undefining):
+            return False
         return any(
             self._reaches(file, offset, home, [macro for _, macro in events if macro])
-            and events[-1][1] is not None
             and _covers(
                 None, home, name, file.conditions_at(offset) if home is file else frozenset()
             )

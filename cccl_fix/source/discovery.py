@@ -110,7 +110,7 @@ def _compile(lines: Sequence[str]) -> "GitIgnoreSpec":
 def _can_matter(path: str, data: bytes) -> bool:
     suffix = os.path.splitext(path)[1].lower()
     if suffix == ".py":
-        return b"load_inline" in data
+        return any(word in data for word in (b"load_inline", b"#include", b"_Z"))
     if suffix:
         return True
     is_text = b"\0" not in data and not data.startswith(b"#!")

@@ -9,7 +9,7 @@ from itertools import takewhile
 
 from msgspec import Struct
 
-from cccl_fix.source.files import Directive, SourceFile
+from cccl_fix.source.files import Arm, Directive, SourceFile
 
 _HEADER_NAME = re.compile(rb'\s*(?:/\*.*?\*/\s*)*(<[^>\n]+>|"[^"\n]+")')
 _SYSTEM_HEADER = re.compile(
@@ -32,6 +32,8 @@ class Include(Struct, gc=False):
     """`start:end` is the name with its quotes or angle brackets."""
     is_quoted: bool
     target: SourceFile | None
+    is_guess: bool = False
+    """Another file of that name is just as near."""
 
     @property
     def is_system(self) -> bool:
@@ -67,7 +69,7 @@ class IncludeGraph:
         self._load = load
         self._by_base_name: dict[str, list[SourceFile]] = defaultdict(list)
         self._candidates: dict[str, list[SourceFile]] = {}
-        self._resolved: dict[tuple[str, str, bool], SourceFile | None] = {}
+        self._resolved: dict[tuple[str, str, bool], tuple[SourceFile | None, bool]] = {}
         for file in files:
             self._add(file)
             self._by_base_name[os.path.basename(file.path)].append(file)
@@ -85,22 +87,45 @@ class IncludeGraph:
         return [self.files[bit.start()] for bit in re.finditer("1", bin(mask)[:1:-1])]
 
     def surely_sees(self, file: SourceFile, offset: int, other: SourceFile) -> bool:
-        """Whether every compiler has included `other` by the time that it reaches the offset."""
+        """Whether every compiler has read all of `other` by the time that it reaches the offset."""
         here = file.conditions_at(offset)
-        waiting = [
-            include.target
-            for include in self.of[file]
-            if include.end < offset and file.conditions_at(include.start) <= here
-        ]
-        visited = {file}
+
+        def in_time(current: SourceFile) -> Iterator[Include]:
+            for include in self.of[current]:
+                if current is file and include.end > offset:
+                    return
+                # A cycle that is entered there comes back here before the later includes.
+                if current is not file and include.target and self.may_see(include.target, file):
+                    return
+                if not include.is_guess:
+                    yield include
+
+        return self._leads_to(file, here, other, in_time)
+
+    def surely_includes(self, file: SourceFile, given: frozenset[Arm], other: SourceFile) -> bool:
+        """Whether `other` is included, sooner or later, wherever the given arms are taken."""
+        return self._leads_to(file, given, other, self.of.__getitem__)
+
+    def _leads_to(
+        self,
+        file: SourceFile,
+        given: frozenset[Arm],
+        other: SourceFile,
+        includes_of: Callable[[SourceFile], Iterable[Include]],
+    ) -> bool:
+        waiting, visited = [file], {file}
         while waiting:
             current = waiting.pop()
-            if current is other:
-                return True
-            if current and current not in visited and self.may_see(current, other):
-                visited.add(current)
-                includes = self.of[current]
-                waiting += [i.target for i in includes if not current.conditions_at(i.start)]
+            for include in includes_of(current):
+                target = include.target
+                is_new = (
+                    target is not None and target not in visited and self.may_see(target, other)
+                )
+                if target and is_new and current.conditions_at(include.start) <= given:
+                    if target is other:
+                        return True
+                    visited.add(target)
+                    waiting.append(target)
         return False
 
     def _add(self, file: SourceFile) -> None:
@@ -118,19 +143,22 @@ class IncludeGraph:
                 key = (folder, name, include.is_quoted)
                 if key not in self._resolved:
                     self._resolved[key] = self._resolve(folder, include)
-                include.target = self._resolved[key]
+                include.target, include.is_guess = self._resolved[key]
                 if include.target and not include.target.bit:
                     self._add(include.target)
                 yield include
 
-    def _resolve(self, folder: str, include: Include) -> SourceFile | None:
+    def _resolve(self, folder: str, include: Include) -> tuple[SourceFile | None, bool]:
         name = include.name
         if include.is_quoted and (found := self._load_from([folder], name)):
-            return found
+            return found, False
         if name not in self._candidates:
             self._candidates[name] = [] if include.is_system else self._search(name)
         candidates = self._candidates[name]
-        return nearest(folder + os.sep, candidates) if candidates else None
+        if len(candidates) < 2:
+            return next(iter(candidates), None), False
+        nearness = [shared_folders(folder + os.sep, file.path) for file in candidates]
+        return nearest(folder + os.sep, candidates), nearness.count(max(nearness)) > 1
 
     def _search(self, name: str) -> list[SourceFile]:
         if found := self._load_from(self._include_dirs, name):

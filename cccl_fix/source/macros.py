@@ -9,7 +9,7 @@ from cccl_fix.source.files import Directive, SourceFile
 from cccl_fix.source.tokens import NAME, Macro
 
 _DEFINED_NAME = re.compile(rf"\s*({NAME})", re.ASCII)
-_USES = re.compile(rf"{NAME}|<<<|[{{}};]", re.ASCII)
+_USES = re.compile(rf"{NAME}|<<<|(?<!#)#(?!#)|[{{}};]", re.ASCII)
 
 # Shims for other compilers define these away. They always keep their meaning here.
 _RESERVED = frozenset(
@@ -49,7 +49,7 @@ class MacroTable:
         return self._users.get(word, [])
 
     def leading_to(self, words: Iterable[str]) -> set[str]:
-        """The macros that may expand to one of these words, or to `<<<`, a brace or `;`."""
+        """The macros that may expand to one of these words, or to `<<<`, `#`, a brace or `;`."""
         found: set[str] = set()
         waiting = list(words)
         while waiting:

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from cccl_fix.findings import Unanalyzed
-from cccl_fix.source.discovery import Listing, glob_matcher
+from cccl_fix.source.discovery import Listing, glob_matcher, may_be_code
 from cccl_fix.source.disk import Disk, is_inside
 from cccl_fix.source.files import SourceFile
 from cccl_fix.source.includes import IncludeGraph
@@ -40,13 +40,20 @@ class Project:
         is_excluded = glob_matcher(self.config.exclude, self.root)
         is_excluded_here = glob_matcher(settings.excluded_here, self.root, settings.working_folder)
         named = filter(self.roles.is_named, listing.files)
-        self._checked = {p for p in named if not (is_excluded(p) or is_excluded_here(p))}
+
+        def is_wanted(path: str) -> bool:
+            return not (is_excluded(path) or is_excluded_here(path))
+
+        self._checked = set(filter(is_wanted, named))
+        self.scripts: dict[str, bytes] = {}
+        """The Python files that may build, include or look up something."""
         self.unreadable: list[Unanalyzed] = []
         self._by_path: dict[str, SourceFile | None] = {}
         files: list[SourceFile] = []
         for path, data in listing.files.items():
-            if path.endswith(".py"):
-                files += self._embedded(path, data, embedded_in)
+            if path.lower().endswith(".py"):
+                self.scripts[path] = data
+                files += self._embedded(path, data, embedded_in) if b"load_inline" in data else []
             elif file := self._scan(path, data):
                 files.append(file)
         self.listed = frozenset(files)
@@ -54,6 +61,8 @@ class Project:
         outer = [] if settings.layout.is_anchored else outer
         self.includes = IncludeGraph(files, self.config.include_dirs, outer, self.load)
         self.files = self.includes.files
+        odd = (file.path for file in self.files if not may_be_code(file.path))
+        self._checked.update(p for p in filter(self.roles.is_named, odd) if is_wanted(p))
         self.roles.wider_root = self._own_include_root(outer) if outer else ""
         self._index: dict[bytes, list[SourceFile]] = defaultdict(list)
         for file in self.files:

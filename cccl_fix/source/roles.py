@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from cccl_fix.source.discovery import Layout
 from cccl_fix.source.disk import is_inside
@@ -16,7 +16,6 @@ _PROGRAM_FOLDER = re.compile(
     r"(unit[-_]?|g)?tests?|testing|examples?|samples?|demos|bench(es|marks?)?", re.I
 )
 _PROGRAM_FILE = re.compile(r"(test|bench|benchmark)_.*|.*_(test|tests|bench|benchmark)\.\w+", re.I)
-_MAIN = re.compile(r"\b(?:int|auto)\s+main\s*\(")
 
 # A file by which a copy of CCCL or CUTLASS is known, and the folders that such copies hold.
 _LIBRARY_MARK = re.compile(
@@ -55,14 +54,14 @@ class Roles:
             )
         return self._is_vendored[folder]
 
-    def is_program(self, file: SourceFile) -> bool:
+    def is_program(self, file: SourceFile, defines_main: Callable[[], bool]) -> bool:
         """Whether it is a test, an example, a benchmark or a source with `main`: not a library."""
         if any(map(_is_program_folder, self._unnamed_folders(file.path))):
             return True
         if file.is_header or any(map(_is_program_folder, self._named_folders(file.path))):
             return False
         is_test = _PROGRAM_FILE.fullmatch(os.path.basename(file.path))
-        return bool(is_test or (file.mentions("main") and _MAIN.search(file.code)))
+        return bool(is_test) or defines_main()
 
     def _unnamed_folders(self, path: str) -> Iterator[str]:
         return self._folders_below(path, self._named | {self._root})

@@ -40,21 +40,21 @@ HAZARDS = {
         },
     ),
     "compiled into a library": (
-        "without its definition",
+        "without a definition",
         {
             "a.h": f"void f(const void* k); {POINTER} unsafe",
             "a.cu": f'#include "a.h"\nvoid f(const void* k) {{ {TUNE} }}',
         },
     ),
     "template in a library": (
-        "without its definition",
+        "without a definition",
         {
             "a.h": f"template <class T> __global__ void k(T*); {KERNEL} unsafe",
             "a.cu": '#include "a.h"\ntemplate <class T> __global__ void k(T*) {}\ntemplate __global__ void k<int>(int*);',
         },
     ),
     "declared in another source": (
-        "without its definition",
+        "without a definition",
         {
             "a.cu": f"__global__ void k(int*); {KERNEL} unsafe",
             "b.cu": "__global__ void k(int* p) {}",
