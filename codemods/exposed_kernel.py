@@ -47,7 +47,8 @@ RULE = Rule(
     "stub finds nothing to launch. nvcc 13 hides kernels by itself, but a header has to work with "
     "both.",
     cure="The project's kernel macro if it has one that hides, and else hidden visibility. A "
-    "kernel that is no template and is defined in a header becomes `static`.",
+    "template gets that from `#pragma GCC visibility`, where the attribute would draw a warning "
+    "from nvcc 12. A kernel that is no template and is defined in a header becomes `static`.",
     unsafe_when="The fix is `static`; some file declares the kernel without seeing its body; it is "
     '`extern "C"` or otherwise looked up by name; its address is part of a type; its launch cache '
     "stays shared; or the fix adds an include to a file that NVRTC may compile. There is no fix if "

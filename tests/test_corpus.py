@@ -92,7 +92,9 @@ def test_gxx_compiles_cub_1_15_after_the_fix(tmp_path):
     }
     root = copy_of("cub-1.15", tmp_path)
     toolkit = toolchain.toolkit_folder(compiler_for("cub-1.15"), "cuda_runtime_api.h")
-    projects.write(tmp_path, {"use.cpp": "#include <cuda_runtime_api.h>\n#include <cub/util_device.cuh>\n"})
+    projects.write(
+        tmp_path, {"use.cpp": "#include <cuda_runtime_api.h>\n#include <cub/util_device.cuh>\n"}
+    )
     command = ("g++", "-fsyntax-only", "-Iinclude", "-isystem", toolkit, "use.cpp")
     with pytest.raises(AssertionError, match=r"util_device\.cuh:375"):
         toolchain.run(*command, cwd=tmp_path)

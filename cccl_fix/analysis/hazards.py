@@ -52,10 +52,14 @@ class Hazards:
         yield from self.of_macros(*entity.declarations)
 
     def of_lookup(self, declaration: Declaration) -> Iterator[str]:
-        name = declaration.name
+        name = re.escape(declaration.name)
+        parts = (*declaration.scope, declaration.name)
+        mangled = r"\w*".join(f"{len(part)}{re.escape(part)}" for part in parts)
         if not declaration.owner and any(d.may(Trait.EXTERN_C) for d in declaration.lineage()):
             yield 'it is extern "C", so it may be looked up by name'
-        elif re.search(rf"\b{re.escape(name)}\b|{len(name)}{re.escape(name)}", self._looked_up):
+        elif declaration.name in self._looked_up and re.search(
+            rf"\b{name}\b|{mangled}", self._looked_up
+        ):
             yield "its name stands in a string beside dlsym or another lookup by name"
 
     def of_macros(self, *declarations: Declaration) -> Iterator[str]:
@@ -89,13 +93,11 @@ class Hazards:
     def _types_with_address(self, entity: Entity) -> Iterator[Declaration]:
         name = entity.first.name
         before = "&" if entity.is_member else "[&<,]"
-        pattern = re.compile(
-            rf"(?<!decltype \( ){before} (?::: )?((?:\w+ :: )*){re.escape(name)} [<>,]"
-        )
+        pattern = rf"(?<!decltype \( ){before} (?::: )?((?:\w+ :: )*){re.escape(name)} [<>,]"
         for other in self._model.reader.mentioning(name, in_head=True):
             if other.kind in ("alias", "class") or (other.kind == "variable" and other.owner):
                 end = len(other.tokens) - len(other.initializer) * (other.kind == "variable")
-                for match in pattern.finditer(spell(other.tokens[:end])):
+                for match in re.finditer(pattern, spell(other.tokens[:end])):
                     parts = (*match[1].split(" :: ")[:-1], name)
                     if not set(entity.declarations).isdisjoint(
                         self._model.lookup.declarations(parts, other)

@@ -15,7 +15,7 @@ from cccl_fix.frontend.structure import StructuralMacros
 from cccl_fix.source.files import SourceFile
 from cccl_fix.source.limits import NESTING, LimitError
 from cccl_fix.source.preprocessor import Preprocessor
-from cccl_fix.source.tokens import NAME, Token
+from cccl_fix.source.tokens import NAME, NAMES, Token, is_name
 
 _DELIMITER = re.compile(r"[{};]")
 _BRACKET = re.compile(r"[()]")
@@ -32,9 +32,9 @@ _CLASS = re.compile(
 _GOES_ON = re.compile(r"\s*(?:(;)|[,>){(.=&|?*+<-]|(catch\b))")
 _REQUIRES = re.compile(r"\brequires\s*(?:\([^{}]*\)\s*)?$")
 _WORD_EDGE = re.compile(r"[\w$\x80-\xff]", re.ASCII)
-_NAME = re.compile(NAME, re.ASCII)
 _CALL = re.compile(rf"\s*({NAME})\s*\(", re.ASCII)
 _LAST_NAME = re.compile(rf"(?<![\w$]){NAME}\Z", re.ASCII)
+_MANY_SEGMENTS = 200
 
 
 class Segment:
@@ -127,7 +127,7 @@ class Outline:
 
         A class is looked into if it has one of `in_classes`.
         """
-        waiting = [self.top_level]
+        waiting = [self._top_level_with(words)]
         for segments in waiting:
             for segment in segments:
                 text, start = segment.view.text, segment.start
@@ -144,6 +144,23 @@ class Outline:
                         yield segment
                 if segment.opens and any(text.find(w, start, segment.end) >= 0 for w in in_classes):
                     waiting.append(self.members(segment.opens))
+
+    def _top_level_with(self, words: Sequence[str]) -> list[Segment]:
+        """Narrows a long file down through an index, since each of its names may be asked for."""
+        segments = self.top_level
+        if len(segments) < _MANY_SEGMENTS or not all(map(is_name, words)):
+            return segments
+        found = {index for word in ("", *words) for index in self._segments_by_word.get(word, ())}
+        return [segments[index] for index in sorted(found)]
+
+    @cached_property
+    def _segments_by_word(self) -> dict[str, list[int]]:
+        index: dict[str, list[int]] = {}
+        for number, segment in enumerate(self.top_level):
+            words = NAMES.findall(segment.view.text, segment.start, segment.end)
+            for word in {""} if segment.prefix else set(words):
+                index.setdefault(word, []).append(number)
+        return index
 
     def generated_by(self, call: Segment) -> list[Segment]:
         if call not in self._generated:
@@ -194,7 +211,7 @@ class Outline:
 
 def find_word(text: str, word: str, start: int, end: int) -> Iterator[int]:
     """The end offset of each whole-word occurrence."""
-    is_name = _NAME.match(word)
+    is_name = NAMES.match(word)
     while (at := text.find(word, start, end)) >= 0:
         start = at + len(word)
         before = at and _WORD_EDGE.match(text, at - 1)

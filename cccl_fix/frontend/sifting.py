@@ -24,6 +24,8 @@ _SPECIALIZES = re.compile(r"<\s*>|\b(?:template\s*[^<\s]|friend\b)")
 _INTRODUCE_A_TYPE = frozenset({"struct", "class", "union", "enum", "using"})
 _NEVER_BEFORE = frozenset({"return", "namespace", "else", "typename", "public", "private", "new"})
 _LONGEST_HEAD = 4000
+_MOST_BLOCKS = 400
+"""Past this many, splitting the file once is cheaper than looking back for every name."""
 
 
 def may_declare(
@@ -136,7 +138,9 @@ def may_be_outside_classes(
     if not file.has_paired_braces:
         return True
     depth, at = 0, offset
-    while (opening := text.rfind("{", lowest, at)) >= 0:
+    for _ in range(_MOST_BLOCKS):
+        if (opening := text.rfind("{", lowest, at)) < 0:
+            break
         depth += text.count("}", opening, at)
         if not depth:
             head = text[statement_start(text, opening, lowest) : opening]

@@ -9,6 +9,7 @@ from itertools import takewhile
 
 from msgspec import Struct
 
+from cccl_fix.source.disk import is_inside
 from cccl_fix.source.files import Arm, Directive, SourceFile
 
 _HEADER_NAME = re.compile(rb'\s*(?:/\*.*?\*/\s*)*(<[^>\n]+>|"[^"\n]+")')
@@ -158,7 +159,9 @@ class IncludeGraph:
         if len(candidates) < 2:
             return next(iter(candidates), None), False
         nearness = [shared_folders(folder + os.sep, file.path) for file in candidates]
-        return nearest(folder + os.sep, candidates), nearness.count(max(nearness)) > 1
+        best = nearest(folder + os.sep, candidates)
+        is_own_root = is_inside(folder, best.path.removesuffix(os.sep + os.path.normpath(name)))
+        return best, not is_own_root and nearness.count(max(nearness)) > 1
 
     def _search(self, name: str) -> list[SourceFile]:
         if found := self._load_from(self._include_dirs, name):

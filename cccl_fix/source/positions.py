@@ -1,6 +1,7 @@
 """Lines and columns of byte offsets."""
 
 from codecs import BOM_UTF8
+from functools import lru_cache
 
 
 def decode(data: bytes) -> str:
@@ -30,6 +31,7 @@ def column_number(data: bytes, offset: int) -> int:
     return len(decode(data[line_start(data, offset) : offset])) + 1
 
 
+@lru_cache(maxsize=8)
 def newline_of(data: bytes) -> bytes:
     """The line end that lines added to this file should have."""
     return b"\r\n" if data.count(b"\r\n") * 2 > data.count(b"\n") else b"\n"

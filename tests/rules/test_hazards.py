@@ -132,6 +132,8 @@ VETOES = {
 }
 HARMLESS = {
     "constant statics": f'template <class K> void f(K k) {{ static const char* const s = "x"; static constexpr int n = 1; {TUNE} }} {POINTER}',
+    "a namesake in a lookup": f"namespace lib {{ template <class T> __global__ void fill(T) {{}} }} {KERNEL}\n"
+    'inline void* f(void* h) { return dlsym(h, "_ZN5other4fillEv"); }',
     "a namesake in a type": f"namespace lib {{ template <class T> __global__ void Kernel(T) {{}} }} {KERNEL}\n"
     "template <class> struct Box {};\nstruct S { using Kernel = int; Box<Kernel> box; };",
     "hidden except on Windows": '#ifdef _WIN32\n#define LOCAL\n#else\n#define LOCAL __attribute__((visibility("hidden")))\n#endif\n'
