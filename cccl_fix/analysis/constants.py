@@ -42,7 +42,9 @@ def namespace_constants(model: Model) -> list[Declaration]:
     return [
         declaration
         for file in _relevant_files(project, words)
-        if _may_have_constant(file, [w.decode("latin-1") for w in encoded & file.words], generators)
+        if _may_have_constant(
+            file, [w.decode("latin-1") for w in encoded.intersection(file.words())], generators
+        )
         for segment in model.reader.top_level(file)
         if _may_be_variable(segment)
         for declaration in model.reader.declarations(segment)

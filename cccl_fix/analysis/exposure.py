@@ -43,6 +43,12 @@ class Exposure(Struct, eq=False):
     """Why it is in no library."""
 
     @property
+    def homes(self) -> list[SourceFile]:
+        """Its file, and those of the macros that write it."""
+        macros = filter(None, (self.subject.generator, self.token.macro))
+        return [self.subject.file, *(macro.file for macro in macros)]
+
+    @property
     def key(self) -> str:
         return f"{self.kind} {self.symbol} {self.subject.file.bit.bit_length()} {self.token.start}"
 
@@ -63,7 +69,7 @@ class _Survey:
         caches = {self._cache(static, cache): cache for static, cache in self._caches.items()}
         caches = {e: cache for e, cache in caches.items() if self._is_shared(e)}
         kernels = [_exposure("kernel", kernel) for kernel in self._model.kernels]
-        found = [*kernels, *self._pointer_functions(), *caches]
+        found = self._asked_about([*kernels, *self._pointer_functions(), *caches], caches)
         self._linkage.prepare(exposure.entity for exposure in found)
         wants_inlining = self._model.project.config.force_inline
         for exposure in found:
@@ -75,6 +81,26 @@ class _Survey:
             self._judge(exposure)
         self._pair([exposure for exposure in found if exposure.unmarked], caches)
         return found
+
+    def _asked_about(
+        self, found: list[Exposure], caches: dict[Exposure, LaunchCache]
+    ) -> list[Exposure]:
+        """Those that can be reported in the files checked, and their partners."""
+        is_checked = self._model.project.is_checked
+        asked = {e.entity for e in found if any(is_checked(file.path) for file in e.homes)}
+        kept = set(asked)
+        for exposure in found:
+            if (related := self._related(exposure, caches)) & asked:
+                kept |= related
+        return [exposure for exposure in found if exposure.entity in kept]
+
+    def _related(self, exposure: Exposure, caches: dict[Exposure, LaunchCache]) -> set[Entity]:
+        related = {exposure.entity}
+        if exposure in caches:
+            related |= caches[exposure].kernels
+        elif exposure.kind == "pointer":
+            related |= self._flow.suppliers(exposure.entity) & self._flow.sources.keys()
+        return related
 
     def _pointer_functions(self) -> Iterator[Exposure]:
         flow = self._flow
@@ -137,11 +163,7 @@ class _Survey:
         for exposure in found:
             by_entity.setdefault(exposure.entity, []).append(exposure)
         for exposure in found:
-            related = {exposure.entity}
-            if exposure in caches:
-                related |= caches[exposure].kernels
-            elif exposure.kind == "pointer":
-                related |= self._flow.suppliers(exposure.entity) & self._flow.sources.keys()
+            related = self._related(exposure, caches)
             for other in (e for entity in related for e in by_entity.get(entity, ())):
                 if other is not exposure and other not in exposure.partners:
                     exposure.partners.append(other)

@@ -34,7 +34,7 @@ _REQUIRES = re.compile(r"\brequires\s*(?:\([^{}]*\)\s*)?$")
 _WORD_EDGE = re.compile(r"[\w$\x80-\xff]", re.ASCII)
 _CALL = re.compile(rf"\s*({NAME})\s*\(", re.ASCII)
 _LAST_NAME = re.compile(rf"(?<![\w$]){NAME}\Z", re.ASCII)
-_MANY_SEGMENTS = 200
+_WORTH_AN_INDEX = 20_000
 
 
 class Segment:
@@ -93,9 +93,10 @@ class Outline:
         self.file = file
         self._preprocessor = preprocessor
         self._structure = structure
-        self._structural = [word.decode("latin-1") for word in structure.words & file.words]
+        self._structural = [w.decode("latin-1") for w in structure.words.intersection(file.words())]
         self._generated: dict[Segment, list[Segment]] = {}
         self._macro_uses: dict[View, list[int]] = {}
+        self._segments_searched = 0
 
     @cached_property
     def views(self) -> list[View]:
@@ -148,7 +149,8 @@ class Outline:
     def _top_level_with(self, words: Sequence[str]) -> list[Segment]:
         """Narrows a long file down through an index, since each of its names may be asked for."""
         segments = self.top_level
-        if len(segments) < _MANY_SEGMENTS or not all(map(is_name, words)):
+        self._segments_searched += len(segments)
+        if self._segments_searched < _WORTH_AN_INDEX or not all(map(is_name, words)):
             return segments
         found = {index for word in ("", *words) for index in self._segments_by_word.get(word, ())}
         return [segments[index] for index in sorted(found)]

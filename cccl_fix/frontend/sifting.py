@@ -5,16 +5,16 @@ Each answers "maybe" or "surely not".
 
 import re
 from collections.abc import Container, Iterator, Sequence
-from functools import lru_cache
 from typing import Literal
 
-from cccl_fix.frontend.outline import kind_of_scope
+from cccl_fix.frontend.outline import find_word, kind_of_scope
 from cccl_fix.source.files import SourceFile
 
 Sought = Literal["anything", "type", "variable"]
 
 _TYPE_KEYWORD = re.compile(r"struct|class|union|enum|using|typedef")
 _LITERAL_ARGUMENT = re.compile(r"""\s*\(\s*[-\d"'{]""")
+_WHAT_FOLLOWS = re.compile(r"\s*+([(=\[{;,)<#]|:(?!:)|final\b|[A-Z_]\w*)")
 _DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 _CLOSED_ARM = re.compile(r"#\s*(?:el|if)[^#]*(?=#\s*el)")
 _PARENTHESES = re.compile(r"\([^()]*\)")
@@ -46,16 +46,15 @@ def declaring_spots(
 ) -> Iterator[int]:
     """The offsets at which the name stands as a declared name does."""
     start = span[0]
-    for match in _with_what_follows(name).finditer(text, *span):
-        at, following = match.start(), match[1] or ""
-        if (
-            sought == "variable"
-            and following in "(<"
-            and not _LITERAL_ARGUMENT.match(text, match.end())
-        ):
+    for end in find_word(text, name, *span):
+        match = _WHAT_FOLLOWS.match(text, end, span[1])
+        if not match and name != "operator":
+            continue
+        at, following = end - len(name), match[1] if match and name != "operator" else ""
+        if sought == "variable" and following in "(<" and not _LITERAL_ARGUMENT.match(text, end):
             continue
         before = text[statement_start(text, at, start) : at]
-        if before.endswith("##") or text.startswith("##", match.end()):
+        if before.endswith("##") or text.startswith("##", end):
             continue
         if "#" in before:
             # Of rival arms, only the last one stands before the name.
@@ -74,14 +73,6 @@ def declaring_spots(
                 yield at
         elif name == "operator" or _may_precede(before, following, macros):
             yield at
-
-
-@lru_cache(maxsize=4096)
-def _with_what_follows(name: str) -> re.Pattern[str]:
-    word = rf"{re.escape(name)}(?<![\w$]{re.escape(name)})(?![\w$])"
-    if name == "operator":
-        return re.compile(f"{word}()")
-    return re.compile(rf"{word}(?=\s*+([(=\[{{;,)<#]|:(?!:)|final\b|[A-Z_]\w*))")
 
 
 def _may_precede(before: str, following: str, macros: Container[str]) -> bool:

@@ -1,7 +1,7 @@
 """Finds the project's own macro for a purpose, by what macros expand to."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache, cached_property
 from typing import Literal, NamedTuple
 
@@ -115,10 +115,16 @@ class Spelling:
         return any(
             self._reaches(file, offset, home, [macro for _, macro in events if macro])
             and _covers(
-                None, home, name, file.conditions_at(offset) if home is file else frozenset()
+                None,
+                {d.arm for d, macro in events if macro} | self._failing_arms(home),
+                file.conditions_at(offset) if home is file else frozenset(),
             )
             for home, events in by_file.items()
         )
+
+    @staticmethod
+    def _failing_arms(file: SourceFile) -> set[Arm | None]:
+        return {directive.arm for directive in file.directives if directive.kind == "error"}
 
     def _is_own(self, name: str, file: SourceFile, offset: int) -> bool:
         by_file = self._project.macros.events[name].items()
@@ -229,19 +235,15 @@ def _uses_in_code(file: SourceFile, name: str) -> bool:
     return not all(map(file.is_in_directive, ends))
 
 
-def _covers(arm: Arm | None, file: SourceFile, name: str, assumed: frozenset[Arm]) -> bool:
-    """Whether each way through an arm, or through the file, defines the macro."""
-    defines = re.compile(rf"{re.escape(name)}\b")
-    for directive in (d for d in file.directives if d.arm is arm):
-        is_it = directive.kind == "define" and defines.match(file.text_of(directive))
-        if is_it or directive.kind == "error":
-            return True
-    groups: Sequence[list[Arm]] = [
-        a.group for a in file.arms if a.parent is arm and a is a.group[0]
-    ]
+def _covers(arm: Arm | None, settled: set[Arm | None], assumed: frozenset[Arm]) -> bool:
+    """Whether each way through an arm, or through the file, meets an arm that is settled."""
+    if arm in settled:
+        return True
+    inner = (a for each in settled if each for a in each.lineage() if a.parent is arm)
+    groups = {a.group[0]: a.group for a in inner}.values()
     for group in groups:
         taken = [a for a in group if a in assumed or a.is_formality]
         is_exhaustive = taken or not group[-1].condition
-        if is_exhaustive and all(_covers(a, file, name, assumed) for a in taken or group):
+        if is_exhaustive and all(_covers(a, settled, assumed) for a in taken or group):
             return True
     return False

@@ -90,10 +90,11 @@ class SourceFile:
             if _SPLICE_IN_WORD.search(blanked):
                 blanked = _SPLICED_WORD.sub(self._join, blanked)
             blanked = blanked.replace(b"\\\r\n", b"   ").replace(b"\\\n", b"  ")
-        self.words = set(blanked.translate(_WORD_BYTES).split())
+        words = set(blanked.translate(_WORD_BYTES).split())
         if _LAUNCH.search(blanked):
             blanked = _LAUNCH.sub(rb"<<<\1", blanked)  # As some editors space a launch.
-            self.words.add(b"<<<")
+            words.add(b"<<<")
+        self._words = b" %s " % b" ".join(words)  # A tenth of the set's size.
         self.code = blanked.decode("latin-1")
         self.directives: list[Directive] = []
         self.arms: list[Arm] = []
@@ -127,7 +128,10 @@ class SourceFile:
         return line_number(self.stored, self.stored_offset(offset))
 
     def mentions(self, word: str) -> bool:
-        return word.encode("latin-1") in self.words
+        return f" {word} ".encode("latin-1") in self._words
+
+    def words(self) -> list[bytes]:
+        return self._words.split()
 
     def text_of(self, directive: Directive) -> str:
         return self.code[directive.text_start : directive.end].strip()

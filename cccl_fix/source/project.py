@@ -66,7 +66,7 @@ class Project:
         self.roles.wider_root = self._own_include_root(outer) if outer else ""
         self._index: dict[bytes, list[SourceFile]] = defaultdict(list)
         for file in self.files:
-            for word in file.words:
+            for word in file.words():
                 self._index[word].append(file)
         self.command_line = command_line = SourceFile(
             "<command line>", _as_directives(self.config.defines)
