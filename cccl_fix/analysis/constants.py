@@ -38,13 +38,14 @@ def namespace_constants(model: Model) -> list[Declaration]:
     generators = {
         name for name in words if any(m.parameters is not None for m in project.macros.named(name))
     }
-    encoded = {word.encode("latin-1") for word in words}
+    present: dict[SourceFile, list[str]] = {}
+    for word in sorted(words):
+        for file in project.files_with([word]):
+            present.setdefault(file, []).append(word)
     return [
         declaration
         for file in _relevant_files(project, words)
-        if _may_have_constant(
-            file, [w.decode("latin-1") for w in encoded.intersection(file.words())], generators
-        )
+        if _may_have_constant(file, present[file], generators)
         for segment in model.reader.top_level(file)
         if _may_be_variable(segment)
         for declaration in model.reader.declarations(segment)

@@ -20,8 +20,8 @@ _TAKE_REFERENCES = frozenset({"min", "max", "clamp", "minmax", "tie", "addressof
 _BUILT_IN_MATH = re.compile(r"f?(min|max|abs)f?|(pow|exp2?|log2?|r?sqrt|fma)f?")
 _PER_THREAD = frozenset({"threadIdx", "blockIdx", "blockDim", "gridDim", "this"})
 _OBJECT_AFTER = re.compile(r"\s*(?:[\[(.]|([,)]))")
-_OBJECT_BEFORE = re.compile(r"(?:(?<![\w)\]&]\s)(?<![\w)\]&])(&)|([(,:]))\s*(?:::)?(?:\w+::)*$")
-_BOUND_TO_REFERENCE = re.compile(r"&\s*\w+\s*=\s*(?:::)?(?:\w+::)*$")
+_QUALIFIERS = re.compile(r"(?:\w*::)+$")
+_ADDRESS_OR_REFERENCE = re.compile(r"&(?:(?<![\w)\]&]\s&)(?<![\w)\]&]&)|\s*\w+\s*=)$")
 
 
 def device_use(model: Model, constant: Declaration) -> Step | None:
@@ -83,10 +83,12 @@ def _has_object_syntax(name: str, text: str, start: int, limit: int) -> bool:
     for end in find_word(text, name, start, limit):
         after = _OBJECT_AFTER.match(text, end)
         lead = text[max(end - len(name) - 80, 0) : end - len(name)]
-        before = _OBJECT_BEFORE.search(lead)
-        if (after and (not after[1] or before)) or (before and before[1]):
+        before = lead.rstrip()
+        if before.endswith("::"):
+            before = _QUALIFIERS.sub("", before).rstrip()
+        if after and (not after[1] or before.endswith(("(", ",", ":"))):
             return True
-        if "&" in lead and _BOUND_TO_REFERENCE.search(lead):
+        if before.endswith(("&", "=")) and _ADDRESS_OR_REFERENCE.search(before):
             return True
     return False
 

@@ -1,5 +1,6 @@
 """Declarations, as plain facts."""
 
+from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
@@ -27,7 +28,7 @@ class TemplateParameter(Struct, frozen=True):
     is_pack: bool
 
 
-class Declaration(Struct, eq=False, kw_only=True):
+class Declaration(Struct, eq=False, kw_only=True, dict=True):
     """One declaration as it is written, with macros expanded."""
 
     kind: Kind
@@ -88,7 +89,7 @@ class Declaration(Struct, eq=False, kw_only=True):
             outer = outer[: outer.index(self.qualifiers[0])]
         return outer + self.qualifiers
 
-    @property
+    @cached_property
     def inner_scope(self) -> tuple[str, ...]:
         is_silent = not self.name or (self.kind == "namespace" and self.may(Trait.INLINE))
         return self.scope if is_silent else (*self.scope, self.name)

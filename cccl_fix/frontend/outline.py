@@ -31,7 +31,7 @@ _CLASS = re.compile(
 )
 _GOES_ON = re.compile(r"\s*(?:(;)|[,>){(.=&|?*+<-]|(catch\b))")
 _REQUIRES = re.compile(r"\brequires\s*(?:\([^{}]*\)\s*)?$")
-_WORD_EDGE = re.compile(r"[\w$\x80-\xff]", re.ASCII)
+_WORD_PARTS = frozenset(c for c in map(chr, range(256)) if is_name(f"_{c}"))
 _CALL = re.compile(rf"\s*({NAME})\s*\(", re.ASCII)
 _LAST_NAME = re.compile(rf"(?<![\w$]){NAME}\Z", re.ASCII)
 _WORTH_AN_INDEX = 20_000
@@ -213,11 +213,12 @@ class Outline:
 
 def find_word(text: str, word: str, start: int, end: int) -> Iterator[int]:
     """The end offset of each whole-word occurrence."""
-    is_name = NAMES.match(word)
+    is_punctuation = word[:1] not in _WORD_PARTS
     while (at := text.find(word, start, end)) >= 0:
         start = at + len(word)
-        before = at and _WORD_EDGE.match(text, at - 1)
-        if not is_name or not (before or _WORD_EDGE.match(text, start)):
+        if is_punctuation or not (
+            text[at - 1 : at] in _WORD_PARTS or text[start : start + 1] in _WORD_PARTS
+        ):
             yield start
 
 

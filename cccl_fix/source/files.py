@@ -3,7 +3,6 @@
 import os
 import re
 from bisect import bisect_right
-from codecs import BOM_UTF8
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -11,25 +10,14 @@ from msgspec import Struct
 
 from cccl_fix.source.limits import NESTING, LimitError
 from cccl_fix.source.positions import line_number
+from cccl_fix.source.scanning import COMMENT_OR_LITERAL, Scan
 
 SOURCE_SUFFIXES = frozenset({".cu", ".c", ".cc", ".cpp", ".cxx", ".c++", ".hip"})
 HEADER_SUFFIXES = frozenset(
     {".cuh", ".h", ".hh", ".hpp", ".hxx", ".h++", ".inl", ".ipp", ".tpp", ".tcc", ".inc", ".txx"}
 )
 
-# Every branch starts with a literal, which lets the engine skip ahead at C speed.
-_COMMENT_OR_LITERAL = re.compile(
-    rb"""/(?: /[^\n]*+(?:(?:(?<=\\)|(?<=\\\r))\n[^\n]*+)*+ | \*(?:[^*]++|\*(?!/))*+(?:\*/)? )
-       | "(?: (?<=R")([^\s()\\"]{0,16})\(.*?(?:\)\1"|\Z) | (?:[^"\\\n]++|\\\r?.)*+"? )
-       | '(?:[^'\\\n]|\\.\w{0,8})'""",
-    re.VERBOSE | re.DOTALL,
-)
 _DIRECTIVE = re.compile(r"#[ \t]*(\w*)(.*)", re.ASCII)
-_WORD_BYTES = bytes(b if b > 127 or chr(b).isalnum() or b in b"_$" else 32 for b in range(256))
-_SPLICE_IN_WORD = re.compile(rb"\\(?<=[\w$]\\)\r?\n(?=[\w$])")
-_SPLICED_WORD = re.compile(rb"(?<![\w$])[\w$]++(?:\\\r?\n[\w$]++)++")
-_LAUNCH = re.compile(rb"<<(\s*+)<")
-_SLASH = ord("/")
 _NOT_DEFINED = re.compile(r"!\s*defined\s*\(?\s*(\w+)\s*\)?")
 
 
@@ -71,7 +59,7 @@ class Directive(Struct, gc=False):
 class SourceFile:
     """`code` has one character per byte of `data`, with comments and literals' insides blanked."""
 
-    def __init__(self, path: str, data: bytes) -> None:
+    def __init__(self, path: str, data: bytes, scan: Scan | None = None) -> None:
         self.path = path
         self.data = data
         self.stored = data
@@ -80,22 +68,11 @@ class SourceFile:
         """This file in a set of files that is held as a bit mask."""
         self.preceded_by: list[SourceFile] = []
         """What the build puts before it, with no #include."""
-        self.has_include_in_string = False
-        self.spliced_words: dict[int, int] = {}
-        """Where each word that a backslash continues on the next line starts and really ends."""
-        blanked = _COMMENT_OR_LITERAL.sub(self._blank, data)
-        if data.startswith(BOM_UTF8):
-            blanked = b"   " + blanked[3:]
-        if b"\\" in blanked:
-            if _SPLICE_IN_WORD.search(blanked):
-                blanked = _SPLICED_WORD.sub(self._join, blanked)
-            blanked = blanked.replace(b"\\\r\n", b"   ").replace(b"\\\n", b"  ")
-        words = set(blanked.translate(_WORD_BYTES).split())
-        if _LAUNCH.search(blanked):
-            blanked = _LAUNCH.sub(rb"<<<\1", blanked)  # As some editors space a launch.
-            words.add(b"<<<")
-        self._words = b" %s " % b" ".join(words)  # A tenth of the set's size.
-        self.code = blanked.decode("latin-1")
+        scan = scan or Scan(data)
+        self.code = scan.code
+        self.has_include_in_string = scan.has_include_in_string
+        self.spliced_words = scan.spliced_words
+        self._words = scan.words
         self.directives: list[Directive] = []
         self.arms: list[Arm] = []
         self._read_directives()
@@ -157,21 +134,10 @@ class SourceFile:
         return frozenset(a for a in arm.lineage() if not a.is_formality) if arm else frozenset()
 
     def comments(self) -> Iterator[tuple[int, int]]:
-        return (m.span() for m in _COMMENT_OR_LITERAL.finditer(self.data) if m[0][:1] == b"/")
+        return (m.span() for m in COMMENT_OR_LITERAL.finditer(self.data) if m[0][:1] == b"/")
 
     def strings(self) -> Iterator[bytes]:
-        return (m[0] for m in _COMMENT_OR_LITERAL.finditer(self.data) if m[0][:1] == b'"')
-
-    def _blank(self, match: re.Match[bytes]) -> bytes:
-        text = match[0]
-        if text[0] == _SLASH:
-            return b" " * len(text)
-        self.has_include_in_string |= b"include" in text
-        return (text[:1] + b" " * (len(text) - 2) + text[:1])[: len(text)]
-
-    def _join(self, word: re.Match[bytes]) -> bytes:
-        self.spliced_words[word.start()] = word.end()
-        return word[0].translate(None, b"\\\r\n").ljust(len(word[0]))
+        return (m[0] for m in COMMENT_OR_LITERAL.finditer(self.data) if m[0][:1] == b'"')
 
     def _read_directives(self) -> None:
         arm: Arm | None = None

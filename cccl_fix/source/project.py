@@ -18,6 +18,7 @@ from cccl_fix.source.macros import MacroTable
 from cccl_fix.source.positions import line_number
 from cccl_fix.source.preprocessor import Preprocessor
 from cccl_fix.source.roles import Roles
+from cccl_fix.source.scanning import Scan, scan_all
 from cccl_fix.source.settings import Settings
 
 _CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
@@ -45,16 +46,16 @@ class Project:
             return not (is_excluded(path) or is_excluded_here(path))
 
         self._checked = set(filter(is_wanted, named))
-        self.scripts: dict[str, bytes] = {}
-        """The Python files that may build, include or look up something."""
         self.unreadable: list[Unanalyzed] = []
         self._by_path: dict[str, SourceFile | None] = {}
         files: list[SourceFile] = []
-        for path, data in listing.files.items():
-            if path.lower().endswith(".py"):
-                self.scripts[path] = data
+        self.scripts = {p: data for p, data in listing.files.items() if p.lower().endswith(".py")}
+        """The Python files that may build, include or look up something."""
+        scans = scan_all([d if len(d) <= FILE_BYTES else b"" for d in listing.files.values()])
+        for (path, data), scan in zip(listing.files.items(), scans, strict=True):
+            if path in self.scripts:
                 files += self._embedded(path, data, embedded_in) if b"load_inline" in data else []
-            elif file := self._scan(path, data):
+            elif file := self._scan(path, data, scan):
                 files.append(file)
         self.listed = frozenset(files)
         outer = [str(folder) for folder in Path(self.root).parents[:4]]
@@ -136,11 +137,11 @@ class Project:
             self.unreadable.append(Unanalyzed(path, 1, str(error)))
             return []
 
-    def _scan(self, path: str, data: bytes) -> SourceFile | None:
+    def _scan(self, path: str, data: bytes, scan: Scan | None = None) -> SourceFile | None:
         self._by_path[path] = None
         try:
             _refuse_unreadable(data)
-            file = SourceFile(path, data)
+            file = SourceFile(path, data, scan)
         except LimitError as error:
             self.unreadable.append(Unanalyzed(path, 1, str(error)))
             return None
