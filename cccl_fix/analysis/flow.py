@@ -220,6 +220,8 @@ class Flow:
         found: dict[Entity, Source] = {}
         waiting = sorted(model.tracer.kernel_names)
         for word in waiting:
+            holders = filter(model.tracer.starts_as_kernel, model.reader.mentioning(word))
+            waiting += sorted({variable.name for variable in holders}.difference(waiting))
             for function in model.host_code_with(word):
                 source = next(self._hand_outs(function, word), None)
                 entity = model.lookup.entity(function) if source else None

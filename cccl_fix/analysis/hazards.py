@@ -13,9 +13,11 @@ from cccl_fix.frontend.code import Local
 from cccl_fix.frontend.facts import Declaration
 from cccl_fix.frontend.masking import ExpandedView
 from cccl_fix.frontend.specifiers import Trait
+from cccl_fix.source.files import SourceFile
 from cccl_fix.source.positions import decode
 from cccl_fix.source.tokens import spell
 
+_LINKAGE_BLOCK = re.compile(r'(?:extern\s*" "|namespace)\s*\{[^{}]*')
 _MANGLED_NAME = re.compile(rb"\b_Z\w+")
 
 
@@ -57,6 +59,8 @@ class Hazards:
         mangled = r"\w*".join(f"{len(part)}{re.escape(part)}" for part in parts)
         if not declaration.owner and any(d.may(Trait.EXTERN_C) for d in declaration.lineage()):
             yield 'it is extern "C", so it may be looked up by name'
+        elif declaration.file in self._included_in_a_block:
+            yield 'its file is included inside `extern "C"` or an unnamed namespace'
         elif declaration.name in self._looked_up and re.search(
             rf"\b{name}\b|{mangled}", self._looked_up
         ):
@@ -81,6 +85,18 @@ class Hazards:
         file = declaration.file
         path = file.path.removeprefix(self._model.project.root + "/")
         return f"{path}:{file.line_of(declaration.token.start)}"
+
+    @cached_property
+    def _included_in_a_block(self) -> set[SourceFile]:
+        found: set[SourceFile | None] = set()
+        for file, includes in self._model.graph.of.items():
+            end = includes[-1].start if includes else 0
+            if file.code.find("{", 0, end) >= 0:
+                for block in _LINKAGE_BLOCK.finditer(file.code, 0, end):
+                    found.update(
+                        i.target for i in includes if block.start() < i.start <= block.end()
+                    )
+        return set(filter(None, found))
 
     @cached_property
     def _looked_up(self) -> str:

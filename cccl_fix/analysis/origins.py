@@ -104,6 +104,13 @@ class Tracer:
                     by_local[name.local].append(write)
         return self._writes[function]
 
+    def starts_as_kernel(self, variable: Declaration) -> bool:
+        """Whether a variable's initializer names a kernel."""
+        if variable.kind != "variable" or variable.is_closure or not can_hold_kernel(variable.type):
+            return False
+        tokens = variable.initializer + variable.segment.body_tokens()
+        return any(token.text in self.kernel_names for token in tokens)
+
     def kernels(self, name: Name, context: Declaration) -> list[Entity]:
         """The kernels that a name refers to."""
         if name.local or name.parts[-1] not in self.kernel_names:
@@ -258,7 +265,12 @@ class _Trace:
             if variable.owner and not variable.may(Trait.STATIC):
                 yield from self._this((variable.name, *fields))
             else:
-                yield Origin("static", variable, fields)
+                yield from self._static(variable, fields)
+
+    def _static(self, variable: Declaration, fields: Fields) -> Iterator[Origin]:
+        yield Origin("static", variable, fields)
+        if self._tracer.starts_as_kernel(variable):
+            yield from self._tracer.results(variable, None, fields)
 
     def variable(self, name: Name) -> Declaration | None:
         found = self._lookup.declarations(name.parts, self._function, "variable")
@@ -270,7 +282,7 @@ class _Trace:
         if static := next(
             (d for d in members if d.kind == "variable" and d.may(Trait.STATIC)), None
         ):
-            yield Origin("static", static, fields[1:])
+            yield from self._static(static, fields[1:])
         elif function.scope[-1:] != (function.name,):  # A constructor is handed no object.
             yield Origin("input", THIS, fields)
         yield from self._stored(None, fields)

@@ -68,6 +68,16 @@ COMPILED = {
         template <class T> void b() {{ static std::once_flag flag; std::call_once(flag, tune<T>); }} {CACHE}
         template <class T> void c() {{ static bool done; auto f = [&] {{ tune<T>(); done = true; }}; if (!done) f(); }} {CACHE}
         """,
+    "a kernel in a variable": f"""
+        template <class T> static __global__ void tile(T*) {{}}
+        template <class T> struct Op {{
+          static constexpr auto kernel = tile<T>;
+          static auto get() {{ return kernel; }} {POINTER}
+          static void run(T* t) {{ kernel<<<1, 1>>>(t); }}
+        }};
+        template <class T> constexpr auto entry = tile<T>;
+        template <class T> const void* find() {{ return (const void*) entry<T>; }} {POINTER}
+        """,
     "through the standard library": f"""
         #include <cstring>
         #include <functional>
@@ -131,6 +141,10 @@ JUDGED = {
     "code that is also a string": {
         "a.cuh": "#define BOTH(...) __VA_ARGS__ inline const char* text = #__VA_ARGS__;\n"
         f"BOTH(template <class T> __global__ void fill(T*) {{}}) {KERNEL} unsafe"
+    },
+    "a header inside a block": {
+        "a.cuh": f"inline void run(void (*k)()) {{ k<<<1, 1>>>(); }} {POINTER} unsafe",
+        "a.cu": 'extern "C" {\n#include "a.cuh"\n}',
     },
     "no main": {
         "a.cu": f"template <class K> void a(K k) {{ k<<<1, 1>>>(); }} {POINTER}\nnamespace cli {{ int main() {{ return 0; }} }}",
