@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
@@ -55,7 +56,7 @@ class ReportCache:
         if any(self._digest_of(path) != digest for path, digest in entry.other_reads.items()):
             return None
         with suppress(OSError):
-            self._path.touch()
+            self._mark_used()
         sources = {path: self._disk.read(path) or b"" for path in entry.source_paths}
         return replace(entry.report, sources=sources)
 
@@ -69,7 +70,11 @@ class ReportCache:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             # A torn or interleaved write fails the checksum, so no lock is needed.
             self._path.write_bytes(_digest([payload]) + payload)
+            self._mark_used()
             _trim(self._path.parent)
+
+    def _mark_used(self) -> None:
+        os.utime(self._path, ns=(time.time_ns(),) * 2)  # The kernel's own stamps are coarse.
 
     def _digest_of(self, path: str) -> bytes:
         data = self._disk.read(path)

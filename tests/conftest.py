@@ -1,5 +1,7 @@
 """Keeps the tests apart from the user's cache, and their random inputs the same in every run."""
 
+import signal
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -24,3 +26,10 @@ def cache_home(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("cache")
     monkeypatch.setenv("XDG_CACHE_HOME", str(folder))
     return folder
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _signals_reach_commands():
+    """A background job or nohup ignores these, and the commands under test would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)

@@ -17,13 +17,6 @@ def commit_everything(folder):
     return folder
 
 
-def write(folder, files):
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return folder
-
-
 def state(repository):
     """All that a migration has to leave as it was."""
     files = {

@@ -14,7 +14,7 @@ import pytest
 from cccl_fix.audit import audit
 from cccl_fix.cli.main import main
 from cccl_fix.errors import CcclFixError
-from tests.repositories import write
+from tests.projects import write
 from tests.toolchain import compilers, cuda, run
 
 SHAPES = Path(__file__).parent / "data/audit/shapes.cu"

@@ -8,7 +8,7 @@ import pytest
 
 from cccl_fix.audit import audit
 from cccl_fix.cli.main import main
-from tests.repositories import write
+from tests.projects import write
 from tests.toolchain import compilers, cuda
 
 HEADER = Path(__file__).parent / "data/audit/library.cuh"

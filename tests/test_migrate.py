@@ -11,7 +11,8 @@ from cccl_fix import api
 from cccl_fix.cli.main import main
 from cccl_fix.findings import Edit, Finding, Fix, Report
 from cccl_fix.migrate import migrate
-from tests.repositories import commit_everything, git, state, subjects, write
+from tests.projects import write
+from tests.repositories import commit_everything, git, state, subjects
 
 BRANCH = "cccl-fix/migrate"
 # `kernel_a` is a finding of the rule `exposed-kernel`, whose fix writes `KERNEL_a`.

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.repositories import commit_everything, git, state, subjects, write
+from tests.projects import write
+from tests.repositories import commit_everything, git, state, subjects
 
 MIGRATE = [sys.executable, "-m", "cccl_fix", "migrate"]
 HEADER = "#pragma once\ntemplate <class T>\n__global__ void fill(T* p) { *p = T{}; }\n"

@@ -10,7 +10,8 @@ from cccl_fix.audit import audit
 from cccl_fix.cli.main import main
 from cccl_fix.migrate import migrate
 from cccl_fix.options import Options
-from tests.repositories import commit_everything, git, state, subjects, write
+from tests.projects import write
+from tests.repositories import commit_everything, git, state, subjects
 from tests.toolchain import compilers, corpus, cuda, exports
 
 BRANCH = "cccl-fix/migrate"
