@@ -16,7 +16,10 @@ from cccl_fix.source.tokens import NAMES, Macro, Token, is_name
 
 _PER_SOURCE = frozenset({"__BASE_FILE__", "__COUNTER__", "__DATE__", "__TIME__", "__TIMESTAMP__"})
 _STANDARD_MACRO = re.compile(
-    r"\w+_(MAX|MIN|EPSILON|C|BIT)|(M|CUDART)_\w+|NULL|NAN|INFINITY|HUGE_VAL\w?"
+    r"""([SUW]?CHAR|U?SHRT|U?L?LONG|U?INT(_LEAST|_FAST|PTR|MAX)?\d*|S?SIZE|PTRDIFF|FLT|L?DBL)
+    _(MAX|MIN|TRUE_MIN|EPSILON|C|BIT|RADIX|(MANT_)?DIG|(MAX|MIN)(_10)?_EXP)
+    | M_(\d_)?(E|PI|LN|LOG|SQRT)\w* | CUDART_\w+ | NULL | NAN | INFINITY | HUGE_VAL\w?""",
+    re.VERBOSE,
 )
 _DEEPEST = 3
 
@@ -96,7 +99,7 @@ class Variation:
         name = token.text
         if name in _PER_SOURCE:
             return name
-        if name in seen or not is_name(name):
+        if name in seen or not is_name(name) or _STANDARD_MACRO.fullmatch(name):
             return ""
         seen.add(name)
         if self._model.reader.specifier_macros.traits(token, file) is not None:
@@ -125,7 +128,7 @@ class Variation:
         """Whether an includer defines it, or it is in capitals and declared nowhere."""
         if macros := self._macros.named(name):
             return name.isupper() and any(self._model.graph.may_see(m.file, file) for m in macros)
-        if not name.isupper() or len(name) < 3 or _STANDARD_MACRO.fullmatch(name):
+        if not name.isupper() or len(name) < 3:
             return False
         reader = self._model.reader
         segments = reader.segments_mentioning(name)

@@ -133,6 +133,14 @@ JUDGED = {
             __constant__ const int linked[2] = {{1, 2}};
             """
     },
+    "limits of the language and of the build": {
+        "shim.h": "#ifndef CHAR_BIT\n#define CHAR_BIT 8\n#endif",
+        "a.cuh": f"""
+            #include "shim.h"
+            __device__ constexpr int a[] = {{CHAR_BIT, INT_MAX}}; {COPIED}
+            __device__ constexpr int b[] = {{TILE_MAX}}; {COPIED} unsafe
+            """,
+    },
     "hazards in Python": {
         "lib/k.cuh": f"template <class T> __global__ void fill(T*) {{}} {KERNEL} unsafe",
         "a.cu": f"void run(void (*k)()) {{ k<<<1, 1>>>(); }} {POINTER} unsafe",
