@@ -56,7 +56,7 @@ def _possible_redeclarations(model: Model, entity: Entity) -> Iterator[Declarati
         is_alike = other.first.scope == first.scope and other.accepts(len(first.parameters))
         if is_alike and not other.definitions and not other.first.is_templated:
             yield other.first
-    pattern = re.compile(rf"\bextern\b[^;(){{}}]*\b{re.escape(first.name)}\s*\(")
+    pattern = re.compile(rf"extern\b[^;(){{}}]*\b{re.escape(first.name)}\s*\(")
     for segment in model.reader.segments_mentioning(first.name):
         if pattern.search(segment.view.text, segment.body, segment.end):
             yield from model.reader.declarations(segment)

@@ -37,10 +37,7 @@ class Variation:
             return f"it depends on `{name}`"
         if constant.is_closure:
             return "a lambda has a different type in each source"
-        span = range(
-            constant.token.start,
-            constant.segment.view.tokens(constant.segment.start, constant.segment.end)[-1].end,
-        )
+        span = range(constant.token.start, constant.segment.last_token().end)
         if any(include.start in span for include in self._model.graph.of[constant.file]):
             return "its value comes from an included file"
         if depth >= _DEEPEST:
@@ -50,10 +47,9 @@ class Variation:
 
     def _open_conditions(self, constant: Declaration) -> Iterator[str]:
         """From the #if groups inside it, and from the one that chooses among its definitions."""
-        file, segment = constant.file, constant.segment
-        tokens = segment.view.tokens(segment.start, segment.end)
+        file, last = constant.file, constant.segment.last_token()
         for arm in file.arms:
-            if constant.token.start < arm.start < tokens[-1].start:
+            if constant.token.start < arm.start < last.start:
                 yield self._open_condition(file, arm)
         own_arm = file.arm_at(constant.token.start)
         if own_arm and len(own_arm.group) > 1:

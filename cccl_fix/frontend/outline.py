@@ -59,6 +59,10 @@ class Segment:
     def head_tokens(self) -> list[Token]:
         return self.prefix + self.view.tokens(self.start, self.body)
 
+    def last_token(self) -> Token:
+        is_closed = self.view.text[self.end - 1] in "};"
+        return self.view.tokens(self.end - 1 if is_closed else self.start, self.end)[-1]
+
     def has_in_body(self, word: str) -> bool:
         return any(find_word(self.view.text, word, self.body, self.end))
 

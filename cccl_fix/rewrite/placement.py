@@ -104,9 +104,9 @@ class Extent(NamedTuple):
 
 
 def extent_of(declaration: Declaration) -> Extent:
-    segment, generator = declaration.segment, declaration.generator
+    generator = declaration.generator
     first = declaration.tokens[0]
-    last = segment.view.tokens(segment.start, segment.end)[-1]
+    last = declaration.segment.last_token()
     if generator and last.macro is generator:
         start = first.offset_in_macro if first.macro is generator else generator.body[0].start
         return Extent(generator.file, start, last.offset_in_macro + 1, True)
