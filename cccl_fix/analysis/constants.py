@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from cccl_fix.analysis.model import Model
 from cccl_fix.frontend.facts import Declaration
 from cccl_fix.frontend.outline import Segment
-from cccl_fix.frontend.sifting import may_be_outside_classes, statement_start
+from cccl_fix.frontend.sifting import LITERAL_ARGUMENT, may_be_outside_classes, statement_start
 from cccl_fix.frontend.specifiers import Trait, Traits
 from cccl_fix.source.files import SourceFile
 from cccl_fix.source.project import Project
@@ -27,7 +27,6 @@ _CXX17 = re.compile(
     r"if constexpr|namespace \w+::|inline constexpr [\w:<>, ]+[={]"
     r"|std::(?:optional|variant|string_view|is_\w+_v)\b"
 )
-_LITERAL_ARGUMENT = re.compile(r"\(\s*[-\d\"'{]")
 
 
 def namespace_constants(model: Model) -> list[Declaration]:
@@ -169,6 +168,6 @@ def _may_be_variable(segment: Segment) -> bool:
 
 
 def _parenthesized_variable(text: str, start: int, opening: int) -> Iterator[object]:
-    yield _LITERAL_ARGUMENT.match(text, opening)
+    yield LITERAL_ARGUMENT.match(text, opening)
     yield _ALIGNMENT.search(text, max(start, opening - 80), opening)
     yield text.count("<", start, opening) > text.count(">", start, opening)

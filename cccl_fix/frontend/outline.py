@@ -20,8 +20,8 @@ from cccl_fix.source.tokens import NAME, NAMES, Token, is_name
 _DELIMITER = re.compile(r"[{};]")
 _BRACKET = re.compile(r"[()]")
 _OPENS = re.compile(r"\s*\(")
-_PARENTHESES = re.compile(r"\([^()]*\)")
-_ANGLES = re.compile(r"<[^<>]*>")
+PARENTHESES = re.compile(r"\([^()]*\)")
+ANGLES = re.compile(r"<[^<>]*>")
 _NAMESPACE = re.compile(r"\bnamespace\b")
 _LINKAGE = re.compile(r'\bextern\s*" *"\s*$')
 _CLASS = re.compile(
@@ -348,7 +348,7 @@ def kind_of_scope(head: str) -> Literal["namespace", "linkage", "class"] | None:
     if head.rstrip().endswith(")") and ":" not in head.replace("::", ""):
         return None
     head = " ".join(head.split())
-    for pattern, stand_in in ((_PARENTHESES, "@"), (_ANGLES, " ")):
+    for pattern, stand_in in ((PARENTHESES, "@"), (ANGLES, " ")):
         for _ in range(NESTING):
             head, count = pattern.subn(stand_in, head)
             if not count:

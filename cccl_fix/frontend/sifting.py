@@ -7,18 +7,16 @@ import re
 from collections.abc import Container, Iterator, Sequence
 from typing import Literal
 
-from cccl_fix.frontend.outline import find_word, kind_of_scope
+from cccl_fix.frontend.outline import ANGLES, PARENTHESES, find_word, kind_of_scope
 from cccl_fix.source.files import SourceFile
 
 Sought = Literal["anything", "type", "variable"]
 
 _TYPE_KEYWORD = re.compile(r"struct|class|union|enum|using|typedef")
-_LITERAL_ARGUMENT = re.compile(r"""\s*\(\s*[-\d"'{]""")
+LITERAL_ARGUMENT = re.compile(r"""\s*\(\s*[-\d"'{]""")
 _WHAT_FOLLOWS = re.compile(r"\s*+([(=\[{;,)<#]|:(?!:)|final\b|[A-Z_]\w*)")
 _DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 _CLOSED_ARM = re.compile(r"#\s*(?:el|if)[^#]*(?=#\s*el)")
-_PARENTHESES = re.compile(r"\([^()]*\)")
-_ANGLES = re.compile(r"<[^<>]*>")
 _QUALIFIERS = re.compile(r"(?:\w*\s*::\s*)+\Z")
 _SPECIALIZES = re.compile(r"<\s*>|\b(?:template\s*[^<\s]|friend\b)")
 _INTRODUCE_A_TYPE = frozenset({"struct", "class", "union", "enum", "using"})
@@ -51,7 +49,7 @@ def declaring_spots(
         if not match and name != "operator":
             continue
         at, following = end - len(name), match[1] if match and name != "operator" else ""
-        if sought == "variable" and following in "(<" and not _LITERAL_ARGUMENT.match(text, end):
+        if sought == "variable" and following in "(<" and not LITERAL_ARGUMENT.match(text, end):
             continue
         before = text[statement_start(text, at, start) : at]
         if before.endswith("##") or text.startswith("##", end):
@@ -83,7 +81,7 @@ def _may_precede(before: str, following: str, macros: Container[str]) -> bool:
         return _may_be_in_parentheses(before, following, macros)
     before = before.replace(">=", " ").replace("<=", " ")
     specializes = "<" in before and _SPECIALIZES.search(before) is not None
-    for opening, pair in (("(", _PARENTHESES), ("<", _ANGLES)):
+    for opening, pair in (("(", PARENTHESES), ("<", ANGLES)):
         count = 1
         while count and opening in before:
             before, count = pair.subn(" ", before)
@@ -110,7 +108,7 @@ def _may_be_in_parentheses(before: str, following: str, macros: Container[str]) 
         return True
     is_whole_argument = before[-1] in "(," and following in ",)"
     has_type = following != "<" and (before[-1].isalnum() or before[-1] == "_")
-    outermost = _PARENTHESES.sub("", before).partition("(")[0].split()[-1:]
+    outermost = PARENTHESES.sub("", before).partition("(")[0].split()[-1:]
     return (is_whole_argument or has_type) and any(name in macros for name in outermost)
 
 

@@ -59,7 +59,6 @@ class Spelling:
         self._graph = model.graph
         self._candidates: dict[Purpose, list[str]] = {}
         self._ranked: dict[tuple[Purpose, SourceFile], list[str]] = {}
-        self._users: dict[str, list[SourceFile]] = {}
 
     def own_macro(self, purpose: Purpose, file: SourceFile, offset: int) -> str | None:
         """The macro that a colleague would write here, if the project has one."""
@@ -153,7 +152,7 @@ class Spelling:
     def _fits(self, name: str, purpose: Purpose, file: SourceFile) -> bool:
         if name == _FORCE_INLINE_KEYWORD:
             owner = self._project.roles.owner
-            seen = (f for f in self._users_of(name) if self._graph.may_see(file, f))
+            seen = (f for f in self._project.files_with([name]) if self._graph.may_see(file, f))
             return any(owner(f.path) == owner(file.path) and _uses_in_code(f, name) for f in seen)
         if not any(self._graph.may_see(file, home) for home in self._project.macros.events[name]):
             return False
@@ -178,15 +177,10 @@ class Spelling:
 
     def _familiarity(self, name: str, file: SourceFile) -> tuple[object, ...]:
         """How near the files that use it are, nearest first."""
-        users = (f for f in self._users_of(name) if _uses_in_code(f, name))
+        users = (f for f in self._project.files_with([name]) if _uses_in_code(f, name))
         nearness = [(f is file, shared_folders(file.path, f.path)) for f in users]
         is_macro = name != _FORCE_INLINE_KEYWORD
         return (sorted(nearness, reverse=True)[:_NEIGHBOURS], is_macro)
-
-    def _users_of(self, name: str) -> list[SourceFile]:
-        if name not in self._users:
-            self._users[name] = self._project.files_with([name])
-        return self._users[name]
 
     @cached_property
     def _rdc_names(self) -> list[str]:

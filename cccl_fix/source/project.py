@@ -51,7 +51,12 @@ class Project:
         files: list[SourceFile] = []
         self.scripts = {p: data for p, data in listing.files.items() if p.lower().endswith(".py")}
         """The Python files that may build, include or look up something."""
-        scans = scan_all([d if len(d) <= FILE_BYTES else b"" for d in listing.files.values()])
+        scans = scan_all(
+            [
+                b"" if path in self.scripts or len(data) > FILE_BYTES else data
+                for path, data in listing.files.items()
+            ]
+        )
         for (path, data), scan in zip(listing.files.items(), scans, strict=True):
             if path in self.scripts:
                 files += self._embedded(path, data, embedded_in) if b"load_inline" in data else []
