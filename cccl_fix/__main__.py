@@ -1,6 +1,6 @@
 import sys
 
-from cccl_fix.cli.main import main
+from cccl_fix.cli.main import run
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run())

@@ -75,8 +75,10 @@ class Summary(Struct, frozen=True, kw_only=True):
     files_read: int = 0
     files_checked: int = 0
     passed_over: dict[str, int] = {}
-    """Findings that are not reported, counted by reason, such as "vendored code"."""
+    """The files that some or all rules leave out, counted by reason, such as "vendored code"."""
     missing_dependencies: tuple[str, ...] = ()
+    not_checked: tuple[str, ...] = ()
+    """What lies in the paths named and was not read, each with the reason."""
 
 
 class Report(Struct, frozen=True, kw_only=True):

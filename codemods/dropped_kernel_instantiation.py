@@ -2,22 +2,11 @@ from collections.abc import Iterator
 from functools import partial
 
 from cccl_fix.analysis.kernel_names import why_ambiguous
-from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.passes import HostOnlyName, host_only_kernel_names
-from cccl_fix.rewrite.builder import FixBuilder, remedy
-from cccl_fix.rewrite.edits import (
-    NoFixError,
-    above_comments,
-    ends_line,
-    indentation,
-    line_after,
-    span_of,
-    starts_line,
-)
-from cccl_fix.rule import Draft, Rule, draft
+from cccl_fix.rule import Fault, FixBuilder, Model, NoFixError, Rule, span_of
 
 
-def check(model: Model) -> Iterator[Draft]:
+def check(model: Model) -> Iterator[Fault]:
     for found in host_only_kernel_names(model):
         function, kernel = found.function, found.name.parts[-1]
         token = next(token for token in found.name.tokens if token.text == kernel)
@@ -25,10 +14,8 @@ def check(model: Model) -> Iterator[Draft]:
             f"`{function.name}` names `{kernel}` in the host pass only, "
             "so the kernel gets no device code"
         )
-        fix = remedy(model, partial(_fix, found=found))
-        yield draft(
-            span_of(function.file, token), function.qualified_name, message, fix, overload=kernel
-        )
+        span, fix = span_of(function.file, token), partial(_fix, found=found)
+        yield Fault(span, function.qualified_name, message, fix, overload=kernel)
 
 
 def _fix(builder: FixBuilder, found: HostOnlyName) -> str:
@@ -42,13 +29,7 @@ def _fix(builder: FixBuilder, found: HostOnlyName) -> str:
     if found.is_conditional:
         builder.hazards.append("it names the kernel also where another condition leaves it out")
     statement = f"(void) {' '.join(file.code[tokens[0].start : tokens[-1].end].split())};"
-    line = indentation(file, tokens[0].start) + statement
-    if starts_line(file, at):
-        builder.insert(file, above_comments(file, at), f"{line}\n")
-    elif ends_line(file, at):
-        builder.edits.append(line_after(file, at, line))
-    else:
-        builder.insert(file, at, f"{statement} ")
+    builder.insert_statement(file, at, statement, like=tokens[0].start)
     return f"add `{statement}` where both passes see it"
 
 
@@ -79,5 +60,4 @@ __host__ __device__ void reset(T* item)
 }
 """,
     check=check,
-    follows_kernels=True,
 )

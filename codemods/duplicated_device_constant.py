@@ -1,79 +1,81 @@
 from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.analysis.constants import (
-    constant_macro,
-    in_device_memory,
-    namespace_constants,
-)
+from cccl_fix.analysis.constants import constant_macro, in_device_memory, namespace_constants
 from cccl_fix.analysis.merging import Merging
-from cccl_fix.analysis.model import Model, step
-from cccl_fix.frontend.facts import Declaration
-from cccl_fix.frontend.specifiers import Trait
-from cccl_fix.rewrite.builder import FixBuilder, remedy
 from cccl_fix.rewrite.constants import inline_macro_under_rdc, put_in_place_of, refuse_other_uses
-from cccl_fix.rewrite.edits import NoFixError
-from cccl_fix.rule import Draft, Rule, draft, name_span
-from cccl_fix.source.targets import DEVICE_RDC
-from cccl_fix.source.tokens import Macro
+from cccl_fix.rule import (
+    Declaration,
+    Fault,
+    FixBuilder,
+    Macro,
+    Model,
+    NoFixError,
+    Rule,
+    Specifier,
+    name_span,
+    step,
+    targets,
+)
 
 _COPIED = "is copied into every source that is built with relocatable device code"
 
 
-def check(model: Model) -> Iterator[Draft]:
+def check(model: Model) -> Iterator[Fault]:
     constants = [c for c in model.shared(namespace_constants) if _is_duplicated(model, c)]
     by_macro: dict[Macro, list[Declaration]] = {}
     spelled_out: list[Declaration] = []
     for constant in constants:
         macro = constant_macro(model, constant)
         (by_macro.setdefault(macro, []) if macro else spelled_out).append(constant)
+    spelled_out = [c for c in spelled_out if model.scope.reports(name_span(c).file)]
+    by_macro = {
+        macro: found for macro, found in by_macro.items() if model.scope.reports(macro.file)
+    }
     uses = {macro: model.reader.mentioning(macro.name, in_head=True) for macro in by_macro}
     merging = model.shared(Merging)
     merging.prepare(
         [*spelled_out, *(d for used in uses.values() for d in used if d.kind == "variable")]
     )
     for constant in spelled_out:
-        symbol = constant.qualified_name
-        fix = remedy(
-            model,
-            partial(_fix_declaration, constant=constant),
-            merging.hazards_with_siblings(constant),
-        )
-        yield draft(name_span(constant), symbol, f"`{symbol}` {_COPIED}", fix)
+        symbol, fix = constant.qualified_name, partial(_fix_declaration, constant=constant)
+        hazards = merging.hazards_with_siblings(constant)
+        yield Fault(name_span(constant), symbol, f"`{symbol}` {_COPIED}", fix, hazards)
     for macro, declared in by_macro.items():
         affected = [use for use in uses[macro] if constant_macro(model, use) is macro]
         hazards = (hazard for use in affected for hazard in merging.hazards(use))
-        fix = remedy(model, partial(_fix_macro, macro=macro, uses=affected), hazards)
+        fix_macro = partial(_fix_macro, macro=macro, uses=affected)
         first = declared[0]
         evidence = step(
             first.file, first.token, f"it declares `{first.name}`, one of {len(declared)}"
         )
         message = f"each constant that `{macro.name}` declares {_COPIED}"
-        yield draft(name_span(macro), macro.name, message, fix, [evidence])
+        yield Fault(name_span(macro), macro.name, message, fix_macro, hazards, [evidence])
 
 
 def _is_duplicated(model: Model, constant: Declaration) -> bool:
-    traits = constant.traits
-    if not constant.file.is_header or not in_device_memory(constant) & DEVICE_RDC:
+    specifiers = constant.specifiers
+    if not constant.file.is_header or not in_device_memory(constant) & targets.DEVICE_RDC:
         return False
     # These give it external linkage, so that there is one definition.
-    earlier = model.names.named(constant.name, "variable", within=model.graph.reach(constant.file))
+    earlier = model.reader.named(constant.name, "variable", within=model.graph.reach(constant.file))
     if constant.has_keyword("volatile") or any(
-        d.may(Trait.EXTERN) and d.scope == constant.scope for d in earlier
+        d.may(Specifier.EXTERN) and d.scope == constant.scope for d in earlier
     ):
         return False
     # `static` wins over `inline`. A macro that can be `inline` is static only before C++17.
     has_static = any(
-        s.traits.maybe(Trait.STATIC) and not s.traits.maybe(Trait.INLINE) & DEVICE_RDC
-        for s in constant.specifiers
+        s.meaning.maybe(Specifier.STATIC)
+        and not s.meaning.maybe(Specifier.INLINE) & targets.DEVICE_RDC
+        for s in constant.written_specifiers
     )
-    return has_static or not traits.maybe(Trait.INLINE) & DEVICE_RDC
+    return has_static or not specifiers.maybe(Specifier.INLINE) & targets.DEVICE_RDC
 
 
 def _fix_declaration(builder: FixBuilder, constant: Declaration) -> str:
     if constant.is_in_unnamed_namespace:
         raise NoFixError("it is in an unnamed namespace; move it out first")
-    spelling = put_in_place_of(builder, constant, "RDC_INLINE", Trait.STATIC, Trait.INLINE)
+    spelling = put_in_place_of(builder, constant, "RDC_INLINE", Specifier.STATIC, Specifier.INLINE)
     return f"make it inline under RDC, with `{spelling}`"
 
 

@@ -1,34 +1,27 @@
 from collections.abc import Iterator
-from functools import partial
 
-from cccl_fix.analysis.entities import Entity
-from cccl_fix.analysis.exposure import exposures
 from cccl_fix.analysis.linkage import has_vague_linkage
-from cccl_fix.analysis.model import Model
-from cccl_fix.frontend.specifiers import Trait
-from cccl_fix.rewrite.builder import remedy
 from cccl_fix.rewrite.hiding import hide, make_internal
-from cccl_fix.rule import Draft, Rule, exposure_draft
+from cccl_fix.rule import Exposure, Fault, Model, Rule, Specifier, exposure_fault, exposures
 
 
-def check(model: Model) -> Iterator[Draft]:
-    for found in model.shared(exposures):
-        if found.kind == "kernel":
-            message = (
-                f"kernel `{found.symbol}` is exported, and another library's copy can replace it"
-            )
-            write = make_internal if _needs_static(found.entity) else hide
-            yield exposure_draft(
-                found, message, remedy(model, partial(write, exposure=found), found.hazards)
-            )
+def check(model: Model) -> Iterator[Fault]:
+    for found in exposures(model, "kernel"):
+        message = f"kernel `{found.symbol}` is exported, and another library's copy can replace it"
+        yield exposure_fault(found, message, make_internal if _needs_static(found) else hide)
 
 
-def _needs_static(kernel: Entity) -> bool:
+def _needs_static(found: Exposure) -> bool:
+    kernel = found.entity
     # Each source gets its own copy of a template, and the linker merges them.
     if has_vague_linkage(kernel):
         return False
     # `static` contradicts `extern`, and would take away the name that others look up.
-    if kernel.may(Trait.EXTERN) or kernel.may(Trait.EXTERN_C) or kernel.may(Trait.FRIEND):
+    if (
+        kernel.may(Specifier.EXTERN)
+        or kernel.may(Specifier.EXTERN_C)
+        or kernel.may(Specifier.FRIEND)
+    ):
         return False
     # A weak definition may be repeated.
     if any(token.text.strip("_") == "weak" for d in kernel.declarations for token in d.tokens):
@@ -61,5 +54,5 @@ __global__ void clear(T* items)
 }
 """,
     check=check,
-    follows_kernels=True,
+    is_for_libraries=True,
 )

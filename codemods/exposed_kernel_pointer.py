@@ -1,25 +1,20 @@
 from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.analysis.exposure import exposures
-from cccl_fix.analysis.model import Model
-from cccl_fix.rewrite.builder import remedy
 from cccl_fix.rewrite.hiding import hide
-from cccl_fix.rule import Draft, Rule, exposure_draft
+from cccl_fix.rule import Exposure, Fault, Model, Rule, exposure_fault, exposures
 
 
-def check(model: Model) -> Iterator[Draft]:
-    for found in model.shared(exposures):
-        if found.kind == "pointer":
-            fault = (
-                "another library's copy can replace it"
-                if found.unmarked
-                else "is not force-inlined"
-            )
-            message = f"`{found.symbol}` {found.detail}, and {fault}"
-            yield exposure_draft(
-                found, message, remedy(model, partial(hide, exposure=found), found.hazards)
-            )
+def check(model: Model) -> Iterator[Fault]:
+    for found in exposures(model, "pointer"):
+        start = f"`{found.symbol}` {found.detail}, and"
+        yield exposure_fault(found, f"{start} another library's copy can replace it", hide)
+        is_only_hidden = partial(_is_only_hidden, found)
+        yield exposure_fault(found, f"{start} is not force-inlined", hide, is_only_hidden)
+
+
+def _is_only_hidden(found: Exposure) -> bool:
+    return not found.unmarked and found.can_force_inline
 
 
 RULE = Rule(
@@ -53,5 +48,5 @@ int blocks_per_sm(Kernel kernel)
 }
 """,
     check=check,
-    follows_kernels=True,
+    is_for_libraries=True,
 )

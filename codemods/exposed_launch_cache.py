@@ -1,23 +1,16 @@
 from collections.abc import Iterator
-from functools import partial
 
-from cccl_fix.analysis.exposure import exposures
-from cccl_fix.analysis.model import Model
-from cccl_fix.rewrite.builder import remedy
 from cccl_fix.rewrite.hiding import hide
-from cccl_fix.rule import Draft, Rule, exposure_draft
+from cccl_fix.rule import Fault, Model, Rule, exposure_fault, exposures
 
 
-def check(model: Model) -> Iterator[Draft]:
-    for found in model.shared(exposures):
-        if found.kind == "cache":
-            message = (
-                f"`{found.symbol}` guards or remembers a runtime call on a kernel, "
-                "and all libraries share it"
-            )
-            yield exposure_draft(
-                found, message, remedy(model, partial(hide, exposure=found), found.hazards)
-            )
+def check(model: Model) -> Iterator[Fault]:
+    for found in exposures(model, "cache"):
+        message = (
+            f"`{found.symbol}` guards or remembers a runtime call on a kernel, "
+            "and all libraries share it"
+        )
+        yield exposure_fault(found, message, hide)
 
 
 RULE = Rule(
@@ -50,5 +43,5 @@ void run(T* items)
 }
 """,
     check=check,
-    follows_kernels=True,
+    is_for_libraries=True,
 )

@@ -1,72 +1,31 @@
 from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.analysis.entities import Entity
+from cccl_fix.analysis.device_launches import DeviceLaunch, launches_that_copy
 from cccl_fix.analysis.kernel_names import why_ambiguous
-from cccl_fix.analysis.lookup import Typed
-from cccl_fix.analysis.model import Model, step
-from cccl_fix.analysis.spaces import host_device_targets
-from cccl_fix.analysis.value_types import resolve, type_of_value
-from cccl_fix.frontend.code import Call, Name
-from cccl_fix.frontend.compiled import CompiledType
-from cccl_fix.frontend.facts import Declaration
-from cccl_fix.rewrite.builder import FixBuilder, remedy
-from cccl_fix.rewrite.edits import NoFixError, span_of
 from cccl_fix.rewrite.launches import through_launcher
-from cccl_fix.rule import Draft, Rule, draft
-from cccl_fix.source.targets import DEVICE_RDC
+from cccl_fix.rule import Fault, FixBuilder, Model, NoFixError, Rule, span_of, step
 
 _HAZARD = "it changes how the kernel is launched"
 
 
-def check(model: Model) -> Iterator[Draft]:
-    for function in model.host_code_with("<<<"):
-        if not host_device_targets(function) & DEVICE_RDC:
-            continue
-        for call in model.reader.body(function, DEVICE_RDC).calls:
-            if call.launch is None:
-                continue
-            callee = call.callee
-            kernels = model.tracer.kernels(callee, function) if isinstance(callee, Name) else []
-            indices = range(len(call.arguments))
-            suspect = next(
-                (i for i in indices if _may_copy(model, call, i, kernels, function)), None
-            )
-            if suspect is not None:
-                tokens = call.argument_tokens[suspect]
-                text = (
-                    f"`{''.join(t.text for t in tokens)}` may have a user-provided copy constructor"
-                )
-                message = (
-                    f"this launch in `{function.name}`, which is `__host__ __device__`, "
-                    "may not compile with -dc"
-                )
-                write = partial(_fix, call=call, kernels=kernels, function=function)
-                span = span_of(function.file, call.first)
-                evidence = [step(function.file, tokens[0], text)]
-                fix = remedy(model, write, [_HAZARD])
-                yield draft(span, function.qualified_name, message, fix, evidence, call.word)
-
-
-def _may_copy(
-    model: Model, call: Call, index: int, kernels: list[Entity], function: Declaration
-) -> bool:
-    passed = type_of_value(model, call.arguments[index], function)
-    taken = CompiledType()
-    if len(kernels) == 1 and index < len(parameters := kernels[0].first.parameters):
-        taken = resolve(model, Typed(parameters[index].type, kernels[0].first))
-    # What gets copied is the kernel's parameter. Where that is open, the argument stands in.
-    known = passed if taken.category in ("dependent", "unknown") else taken
-    if known.category == "unknown":
-        return taken.category == "dependent" or not call.argument_tokens[index][0].text.endswith(
-            "_cast"
+def check(model: Model) -> Iterator[Fault]:
+    for launch in launches_that_copy(model):
+        function, call = launch.function, launch.call
+        message = (
+            f"this launch in `{function.name}`, which is `__host__ __device__`, "
+            "may not compile with -dc"
         )
-    return known.category == "dependent" or known.has_copy_constructor
+        text = f"`{launch.argument}` may have a user-provided copy constructor"
+        evidence = [step(function.file, launch.argument_start, text)]
+        span, fix = span_of(function.file, call.first), partial(_fix, launch=launch)
+        yield Fault(span, function.qualified_name, message, fix, [_HAZARD], evidence, call.word)
 
 
-def _fix(builder: FixBuilder, call: Call, kernels: list[Entity], function: Declaration) -> str:
-    callee = call.callee
-    if isinstance(callee, Name) and not callee.local:
+def _fix(builder: FixBuilder, launch: DeviceLaunch) -> str:
+    function, call, kernels = launch.function, launch.call, launch.kernels
+    callee = call.name
+    if callee and callee is call.callee and not callee.local:
         if (
             not kernels
             and callee.parts[0] not in function.template_names
@@ -116,5 +75,4 @@ RUNTIME_FUNCTION void first(Iterator items, int* out)
 }
 """,
     check=check,
-    follows_kernels=True,
 )

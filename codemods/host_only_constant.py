@@ -1,39 +1,42 @@
 from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.analysis.constants import (
-    in_device_memory,
-    namespace_constants,
-)
+from cccl_fix.analysis.constants import in_device_memory, namespace_constants
 from cccl_fix.analysis.merging import Merging
-from cccl_fix.analysis.model import Model
-from cccl_fix.analysis.object_uses import device_use
-from cccl_fix.frontend.facts import Declaration
-from cccl_fix.frontend.specifiers import Trait
-from cccl_fix.rewrite.builder import FixBuilder, remedy
-from cccl_fix.rewrite.constants import put_in_place_of, replaceable
-from cccl_fix.rewrite.edits import NoFixError, removal
-from cccl_fix.rewrite.placement import lone_specifier, specifier_place
-from cccl_fix.rule import Draft, Rule, draft, name_span
-from cccl_fix.source.targets import ANY_DEVICE
+from cccl_fix.analysis.object_uses import device_uses
+from cccl_fix.rewrite.constants import put_in_place_of, use_own_constant_macro
+from cccl_fix.rule import (
+    Declaration,
+    Fault,
+    FixBuilder,
+    Model,
+    NoFixError,
+    Rule,
+    Specifier,
+    name_span,
+    targets,
+)
 
 
-def check(model: Model) -> Iterator[Draft]:
-    candidates = filter(_is_host_only, model.shared(namespace_constants))
-    needed = {constant: use for constant in candidates if (use := device_use(model, constant))}
+def check(model: Model) -> Iterator[Fault]:
+    constants = filter(_is_host_only, model.shared(namespace_constants))
+    needed = device_uses(model, [c for c in constants if model.scope.reports(name_span(c).file)])
     merging = model.shared(Merging)
     merging.prepare(filter(_gets_merged, needed))
     for constant, use in needed.items():
         hazards = merging.hazards_with_siblings(constant) if _gets_merged(constant) else ()
         symbol = constant.qualified_name
         message = f"device code needs `{symbol}` as an object, and it exists on the host only"
-        fix = remedy(model, partial(_fix, constant=constant), hazards)
-        yield draft(name_span(constant), symbol, message, fix, [use])
+        yield Fault(
+            name_span(constant), symbol, message, partial(_fix, constant=constant), hazards, [use]
+        )
 
 
 def _is_host_only(constant: Declaration) -> bool:
-    is_elsewhere = in_device_memory(constant) & ANY_DEVICE or constant.may(Trait.OTHER_MEMORY)
-    return bool(constant.presence.maybe & ANY_DEVICE) and not is_elsewhere
+    is_elsewhere = in_device_memory(constant) & targets.ANY_DEVICE or constant.may(
+        Specifier.OTHER_MEMORY
+    )
+    return bool(constant.presence.maybe & targets.ANY_DEVICE) and not is_elsewhere
 
 
 def _is_private(constant: Declaration) -> bool:
@@ -43,41 +46,24 @@ def _is_private(constant: Declaration) -> bool:
 def _gets_merged(constant: Declaration) -> bool:
     """An inline variable is one object already."""
     return not _is_private(constant) and (
-        constant.may(Trait.STATIC) or not constant.may(Trait.INLINE)
+        constant.may(Specifier.STATIC) or not constant.may(Specifier.INLINE)
     )
 
 
 def _fix(builder: FixBuilder, constant: Declaration) -> str:
-    if constant.may(Trait.EXTERN) or not constant.is_definition:
+    if constant.may(Specifier.EXTERN) or not constant.is_definition:
         raise NoFixError("its definition is elsewhere")
-    if not constant.may(Trait.CONSTEXPR) and builder.model.reader.body(constant).calls:
+    if not constant.may(Specifier.CONSTEXPR) and builder.model.reader.body(constant).calls:
         raise NoFixError("a device variable cannot be initialized at run time; make it constexpr")
-    is_inline = constant.may(Trait.INLINE) and not constant.may(Trait.STATIC)
-    if _is_private(constant) and not constant.may(Trait.INLINE):
+    is_inline = constant.may(Specifier.INLINE) and not constant.may(Specifier.STATIC)
+    if _is_private(constant) and not constant.may(Specifier.INLINE):
         spelling = put_in_place_of(builder, constant, "LOCAL_ON_DEVICE")
-    elif own := _use_own_macro(builder, constant, is_inline):
+    elif own := use_own_constant_macro(builder, constant, is_inline):
         spelling = own
     else:
         suffix = "INLINE_ON_DEVICE" if is_inline else "ON_DEVICE"
-        spelling = put_in_place_of(builder, constant, suffix, Trait.STATIC, Trait.INLINE)
+        spelling = put_in_place_of(builder, constant, suffix, Specifier.STATIC, Specifier.INLINE)
     return f"declare it with `{spelling}`"
-
-
-def _use_own_macro(builder: FixBuilder, constant: Declaration, is_inline: bool) -> str | None:
-    place = specifier_place(constant)
-    spelling = builder.spelling.own_macro("global_constant", *place)
-    constexpr = lone_specifier(constant, Trait.CONSTEXPR)
-    if not spelling or not constexpr or constant.shares_specifiers:
-        return None
-    if not is_inline:
-        # Such a macro makes it inline on the host, where it must not become an exported symbol.
-        hidden = builder.spelling.own_macro("hidden", *place)
-        if not hidden or not builder.spelling.is_silenced(*place, is_kernel=False):
-            return None
-        spelling = f"{hidden} {spelling}"
-    builder.edits += map(removal, replaceable(constant, Trait.STATIC, Trait.INLINE))
-    builder.replace(constexpr, spelling)
-    return spelling
 
 
 RULE = Rule(

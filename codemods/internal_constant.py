@@ -1,64 +1,59 @@
 from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.analysis.constants import (
-    in_device_memory,
-    is_cxx17,
-    namespace_constants,
-)
+from cccl_fix.analysis.constants import in_device_memory, is_cxx17, is_scalar, namespace_constants
 from cccl_fix.analysis.merging import Merging
-from cccl_fix.analysis.model import Model
-from cccl_fix.analysis.object_uses import device_use, may_be_used_as_object
-from cccl_fix.frontend.facts import Declaration
-from cccl_fix.frontend.specifiers import Trait
-from cccl_fix.frontend.types import BUILTIN_TYPES
-from cccl_fix.rewrite.builder import FixBuilder, remedy
-from cccl_fix.rewrite.edits import NoFixError
+from cccl_fix.analysis.object_uses import device_uses, may_be_used_as_object
 from cccl_fix.rewrite.placement import lone_specifier
-from cccl_fix.rule import Draft, Rule, draft, name_span
+from cccl_fix.rule import (
+    Declaration,
+    Fault,
+    FixBuilder,
+    Model,
+    NoFixError,
+    Rule,
+    Specifier,
+    name_span,
+)
 
 
-def check(model: Model) -> Iterator[Draft]:
-    constants = [c for c in model.shared(namespace_constants) if _is_internal(model, c)]
+def check(model: Model) -> Iterator[Fault]:
+    static = filter(_is_internal, model.shared(namespace_constants))
+    constants = [
+        c for c in static if model.scope.reports(name_span(c).file) and is_cxx17(model, c.file)
+    ]
+    # Constants that device code needs as objects belong to the other two rules.
+    on_device = device_uses(model, constants)
+    constants = [constant for constant in constants if constant not in on_device]
     merging = model.shared(Merging)
     merging.prepare(constants)
     for constant in constants:
         symbol = constant.qualified_name
         message = f"`{symbol}` is `static`, so each source has an object of its own"
-        fix = remedy(
-            model, partial(_fix, constant=constant), merging.hazards_with_siblings(constant)
-        )
-        yield draft(name_span(constant), symbol, message, fix)
+        fix, hazards = partial(_fix, constant=constant), merging.hazards_with_siblings(constant)
+        yield Fault(name_span(constant), symbol, message, fix, hazards)
 
 
-def _is_internal(model: Model, constant: Declaration) -> bool:
+def _is_internal(constant: Declaration) -> bool:
     if not (
-        constant.file.is_header and constant.may(Trait.STATIC) and constant.may(Trait.CONSTEXPR)
+        constant.file.is_header
+        and constant.may(Specifier.STATIC)
+        and constant.may(Specifier.CONSTEXPR)
     ):
         return False
     # No keyword changes the linkage of what is in an unnamed namespace.
-    if constant.is_in_unnamed_namespace or constant.may(Trait.INLINE):
+    if constant.is_in_unnamed_namespace or constant.may(Specifier.INLINE):
         return False
-    # Constants that device code needs as objects belong to the other two rules.
-    if in_device_memory(constant) or device_use(model, constant):
-        return False
-    return is_cxx17(model, constant.file)
+    return not in_device_memory(constant)
 
 
 def _fix(builder: FixBuilder, constant: Declaration) -> str:
-    static = lone_specifier(constant, Trait.STATIC)
+    static = lone_specifier(constant, Specifier.STATIC)
     if static is None:
         raise NoFixError("a macro makes it static, among other things")
     model = builder.model
-    facts = model.compiler.facts(constant)
-    written = constant.type
-    is_scalar = (
-        facts.type.category == "scalar"
-        if facts
-        else written.name[-1] in BUILTIN_TYPES and not written.is_array
-    )
     spelling = "inline"
-    if not is_scalar or may_be_used_as_object(model, constant):
+    if not is_scalar(model, constant) or may_be_used_as_object(model, constant):
         # It may become a symbol, which must not be exported.
         spelling = f"{builder.macro('hidden', static.file, static.start)} inline"
     builder.replace(static, spelling)

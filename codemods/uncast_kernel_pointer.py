@@ -2,29 +2,24 @@ from collections.abc import Iterator
 from functools import partial
 
 from cccl_fix.analysis.host_compilers import may_be_c, sees_only_c_api
-from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.runtime import RUNTIME, EntryPoint
 from cccl_fix.analysis.value_types import type_of_value
-from cccl_fix.frontend.code import Call
-from cccl_fix.frontend.facts import Declaration
-from cccl_fix.rewrite.builder import FixBuilder, remedy
-from cccl_fix.rewrite.edits import span_of
-from cccl_fix.rule import Draft, Rule, draft
-from cccl_fix.source.targets import PLAIN_CXX
+from cccl_fix.rule import Call, Declaration, Fault, FixBuilder, Model, Rule, span_of, targets
 
 
-def check(model: Model) -> Iterator[Draft]:
+def check(model: Model) -> Iterator[Fault]:
     for word, entry in RUNTIME.items():
-        for function in model.host_code_with(word) if entry.c_parameters else ():
-            if function.presence.maybe & PLAIN_CXX and sees_only_c_api(model, function.file):
-                for call in model.reader.body(function, PLAIN_CXX).calls:
+        within = model.scope.reporting(word) if entry.c_parameters else 0
+        for function in model.reader.host_code_with(word, within):
+            if function.presence.maybe & targets.PLAIN_CXX and sees_only_c_api(
+                model, function.file
+            ):
+                for call in model.reader.body(function, targets.PLAIN_CXX).calls:
                     if call.name and call.word == word and _is_uncast(model, call, entry, function):
                         message = f"a host compiler cannot pass a function pointer to `{word}`"
-                        fix = remedy(
-                            model, partial(_fix, call=call, entry=entry, function=function)
-                        )
+                        fix = partial(_fix, call=call, entry=entry, function=function)
                         span = span_of(function.file, call.name.tokens[-1])
-                        yield draft(span, function.qualified_name, message, fix, overload=word)
+                        yield Fault(span, function.qualified_name, message, fix, overload=word)
 
 
 def _is_uncast(model: Model, call: Call, entry: EntryPoint, function: Declaration) -> bool:
@@ -35,8 +30,7 @@ def _is_uncast(model: Model, call: Call, entry: EntryPoint, function: Declaratio
 
 
 def _fix(builder: FixBuilder, call: Call, entry: EntryPoint, function: Declaration) -> str:
-    tokens = call.argument_tokens[entry.position]
-    file, start, end = span_of(function.file, tokens[0], tokens[-1])
+    file, start, end = span_of(function.file, *call.argument_ends[entry.position])
     cast = "(const void*) " if may_be_c(builder.model, file) else "reinterpret_cast<const void*>"
     builder.insert(file, start, f"{cast}(")
     builder.insert(file, end, ")")
@@ -70,5 +64,4 @@ static inline cudaError_t prefer_l1(void (*kernel)())
 }
 """,
     check=check,
-    follows_kernels=True,
 )

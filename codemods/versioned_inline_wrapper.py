@@ -2,15 +2,20 @@ import os
 from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.nvjitlink import HEADER, Use, direct_uses, installed_wrappers
-from cccl_fix.rewrite.builder import FixBuilder, remedy
-from cccl_fix.rewrite.edits import Span, removal
 from cccl_fix.rewrite.libraries import Library
-from cccl_fix.rule import Draft, Rule, draft
+from cccl_fix.rewrite.nvjitlink import helper_header, known_wrappers
+from cccl_fix.rule import (
+    Fault,
+    FixBuilder,
+    Model,
+    Rule,
+    Span,
+    removal,
+)
 
 
-def check(model: Model) -> Iterator[Draft]:
+def check(model: Model) -> Iterator[Fault]:
     uses = list(direct_uses(model))
     for use in uses:
         if not use.is_sound:
@@ -18,21 +23,20 @@ def check(model: Model) -> Iterator[Draft]:
                 message = "this helper binds nvJitLink's plain names, which CUDA 12.0 to 12.2 lack"
             else:
                 message = f"{HEADER} binds the build to one minor version of the toolkit"
-            fix = remedy(model, partial(_fix, use=use, uses=uses), _unknown_wrappers(model))
-            yield draft(Span(use.file, use.include.start, use.include.end), HEADER, message, fix)
+            span, fix = (
+                Span(use.file, use.include.start, use.include.end),
+                partial(_fix, use=use, uses=uses),
+            )
+            yield Fault(span, HEADER, message, fix, _unknown_wrappers(model))
 
 
 def _unknown_wrappers(model: Model) -> Iterator[str]:
-    from cccl_fix.rewrite.nvjitlink import known_wrappers
-
     for path, names in model.shared(installed_wrappers).items():
         if unknown := sorted(set(names) - known_wrappers()):
             yield f"{path} has wrappers that this release of cccl-fix lacks: {', '.join(unknown)}"
 
 
 def _fix(builder: FixBuilder, use: Use, uses: list[Use]) -> str:
-    from cccl_fix.rewrite.nvjitlink import helper_header, known_wrappers
-
     library = _library(builder, use, uses)
     path = _existing_helper(builder, use, uses, library)
     if path is None:
@@ -42,8 +46,7 @@ def _fix(builder: FixBuilder, use: Use, uses: list[Use]) -> str:
     builder.replace(Span(use.file, use.include.start, use.include.end), name)
     spans = [Span(use.file, directive.start, directive.end) for directive in use.switches]
     for prototype in (p for p in use.prototypes if p.name in known_wrappers()):
-        tokens = prototype.segment.view.tokens(prototype.segment.start, prototype.segment.end)
-        spans.append(Span(use.file, tokens[0].start, tokens[-1].end))
+        spans.append(Span(use.file, prototype.tokens[0].start, prototype.last_token.end))
     builder.edits += map(removal, spans)
     return f"include {name} instead"
 

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from cccl_fix.frontend.inline_wrappers import find_wrappers
+from cccl_fix.extract.clang.inline_wrappers import find_wrappers
 from cccl_fix.rewrite.nvjitlink import TABLE_PATH, Binding, Table
 from tests.toolchain import wheels
 

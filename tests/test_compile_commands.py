@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cccl_fix.errors import CcclFixError
-from cccl_fix.source.compile_commands import CompileDatabase, read_compile_commands
-from cccl_fix.source.compiler_flags import read_flags, split_words
+from cccl_fix.workspace.compile_commands import CompileDatabase, read_compile_commands
+from cccl_fix.workspace.compiler_flags import read_flags, split_words
 from tests.toolchain import compilers, run
 
 FUZZ = settings(derandomize=True, deadline=None, max_examples=300, database=None)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from cccl_fix.rules import all_rules
+from cccl_fix.checker.rules import all_rules
 from tests import projects, toolchain
 
 EXAMPLES = Path(__file__).parents[1] / "examples"

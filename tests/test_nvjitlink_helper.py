@@ -9,7 +9,7 @@ from itertools import permutations
 
 import pytest
 
-from cccl_fix.frontend.inline_wrappers import wrapper_names
+from cccl_fix.extract.clang.inline_wrappers import wrapper_names
 from cccl_fix.rewrite.nvjitlink import TABLE_PATH, helper_header, known_wrappers, table
 from scripts.derive_nvjitlink_table import RELEASES, derive, encode, real_headers
 from tests.toolchain import compilers, run, wheels

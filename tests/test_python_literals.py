@@ -10,7 +10,7 @@ from hypothesis import assume, given, seed, settings
 from hypothesis import strategies as st
 
 from cccl_fix.errors import CcclFixError
-from cccl_fix.frontend.python_literals import cuda_literals
+from cccl_fix.extract.python.literals import cuda_literals
 from tests.toolchain import run
 
 IMPORT = "from torch.utils.cpp_extension import load_inline\n"
@@ -249,7 +249,7 @@ def test_many_optional_parts_do_not_multiply():
 
 
 def test_libcst_is_imported_late():
-    check = "import sys, cccl_fix.frontend.python_literals; print('libcst' in sys.modules)"
+    check = "import sys, cccl_fix.extract.python.literals; print('libcst' in sys.modules)"
     assert run(sys.executable, "-c", check) == "False\n"
 
 

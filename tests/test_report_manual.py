@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from cccl_fix.checker.rules import all_rules
 from cccl_fix.cli.main import main
 from cccl_fix.report.manual import render_markdown
-from cccl_fix.rules import all_rules
 
 
 def words(text):

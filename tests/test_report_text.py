@@ -25,7 +25,7 @@ from cccl_fix.report import json as json_report
 from cccl_fix.report import summary, text
 from cccl_fix.report.excerpt import excerpt
 from cccl_fix.report.terminal import PIPE, Terminal
-from cccl_fix.source.positions import column_number, line_number
+from cccl_fix.workspace.positions import column_number, line_number
 
 SOURCE = b"#pragma once\ntemplate <class K>\nint query(K k) { return ask(k); }\n"
 

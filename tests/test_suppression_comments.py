@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cccl_fix.source.suppressions import read_suppressions
+from cccl_fix.preprocess.suppressions import read_suppressions
 
 COMMENT_OR_STRING = re.compile(rb'(//[^\n]*|/\*.*?\*/)|"[^"\n]*"', re.DOTALL)
 

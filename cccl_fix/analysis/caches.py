@@ -10,14 +10,13 @@ from cccl_fix.analysis.flow import Flow
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.origins import closures, place_of
 from cccl_fix.analysis.runtime import RUNTIME
+from cccl_fix.analysis.solver import follow_callers
+from cccl_fix.facts import code
+from cccl_fix.facts.code import Body, Call, Expression, Local, Name
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.findings import Step
-from cccl_fix.frontend import code
-from cccl_fix.frontend.code import Body, Call, Expression, Local, Name
-from cccl_fix.frontend.facts import Declaration
-from cccl_fix.frontend.specifiers import Trait
 
-_MOST_HELPERS = 3
-"""How many functions may stand between a static and the runtime call."""
 _LOCKS = frozenset({"mutex", "shared_mutex", "recursive_mutex"})
 
 
@@ -50,37 +49,34 @@ class _Search:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._flow = model.shared(Flow)
-        self._helpers: dict[Entity, list[_Query]] = {}
+        self._helpers: dict[Entity, dict[Call, _Query]] = {}
         self._found: dict[Static, LaunchCache] = {}
+        self._words = {word for word, e in self._flow.entry_words.items() if not e.launches}
+        """Those by which a query is made."""
+        self._statics: dict[Declaration, _Statics] = {}
 
     def run(self) -> dict[Static, LaunchCache]:
-        words = {word for word, entry in self._flow.entry_words.items() if not entry.launches}
-        known = set(words)
-        for _ in range(_MOST_HELPERS + 1):
-            functions = {f: None for w in sorted(words) for f in self._model.host_code_with(w)}
-            for word in sorted(words):
-                self._examine_initializers(word, known)
-            words = {f.name for f in functions if self._examine(f, known)} - known
-            known |= words
+        reader, within = self._model.reader, self._model.scope.libraries
+        follow_callers(
+            reader, sorted(self._words), self._examine, within, self._examine_initializer
+        )
         return self._found
 
-    def _examine_initializers(self, word: str, words: set[str]) -> None:
+    def _examine_initializer(self, variable: Declaration) -> list[str]:
         """As in `static inline const int blocks = ask(kernel);`."""
-        for variable in self._model.reader.mentioning(word):
-            if variable.kind == "variable" and variable.is_definition and not variable.is_closure:
-                lookup = self._model.lookup
-                first = next(
-                    iter(lookup.members(lookup.written_owners(variable), variable.name)), variable
-                )
-                if first.may(Trait.STATIC) or not first.owner:
-                    for query in self._queries(variable, words):
-                        self._record(Static(first, None), query, variable)
+        if variable.is_definition and not variable.is_closure:
+            lookup = self._model.lookup
+            declared = lookup.members(lookup.written_owners(variable), variable.name)
+            first = declared[0] if declared else variable
+            if first.may(Specifier.STATIC) or not first.owner:
+                for query in self._queries(variable):
+                    self._record(Static(first, None), query, variable)
+        return []
 
-    def _queries(self, function: Declaration, words: set[str]) -> list[_Query]:
-        calls = (
-            c for c in self._model.reader.body(function).calls if c.word in words and not c.launch
-        )
-        return [query for call in calls if (query := self._query(call, function))]
+    def _queries(self, function: Declaration) -> list[_Query]:
+        calls = self._model.reader.body(function).calls
+        asking = (call for call in calls if call.word in self._words and not call.launch)
+        return [query for call in asking if (query := self._query(call, function))]
 
     def _record(self, static: Static, query: _Query, function: Declaration) -> None:
         kernels = self._found.setdefault(static, LaunchCache(set(), query.chain)).kernels
@@ -88,19 +84,27 @@ class _Search:
         if query.is_of_input:
             kernels.update(self._flow.kernels_passed_to(self._model.lookup.entity(function)))
 
-    def _examine(self, function: Declaration, words: set[str]) -> bool:
-        """Records its caches. True if it has none, and only queries, so a caller may cache it."""
-        queries = self._queries(function, words)
-        statics = _Statics(self._model, function, self._model.reader.body(function))
-        is_cached = False
-        for query in queries:
-            for static in statics.serving(query.call):
-                self._record(static, query, function)
-                is_cached = True
-        if not queries or is_cached or self._launches(function):
-            return False
-        self._helpers[self._model.lookup.entity(function)] = queries
-        return True
+    def _examine(self, function: Declaration, _: str) -> Iterator[str]:
+        """Records its caches. If it has none, and only queries, then a caller may cache it."""
+        queries = self._queries(function)
+        if not queries:
+            return
+        if function not in self._statics:
+            self._statics[function] = _Statics(
+                self._model, function, self._model.reader.body(function)
+            )
+        served = [
+            (s, query) for query in queries for s in self._statics[function].serving(query.call)
+        ]
+        for static, query in served:
+            self._record(static, query, function)
+        if not served and not self._launches(function):
+            known = self._helpers.setdefault(self._model.lookup.entity(function), {})
+            for query in queries:
+                if query.call not in known or known[query.call].kernels < query.kernels:
+                    known[query.call] = query
+                    self._words.add(function.name)
+                    yield function.name
 
     def _query(self, call: Call, function: Declaration) -> _Query | None:
         model = self._model
@@ -110,13 +114,15 @@ class _Search:
         if entry is None:
             entities, is_guess = model.lookup.callees(call, function)
             if not is_guess or all(entity in self._helpers for entity in entities):
-                inner = [query for entity in entities for query in self._helpers.get(entity, ())]
+                inner = [
+                    query for entity in entities for query in self._helpers.get(entity, {}).values()
+                ]
         if not inner and (entry is None or entry.launches):
             return None
         kernels = {kernel for query in inner for kernel in query.kernels}
         is_of_input = False
-        for demand in self._flow.demands_of(call, function):
-            for origin in model.tracer.origins(demand.value, function, demand.fields):
+        for use in self._flow.uses_in_call(call, function):
+            for origin in model.tracer.origins(use.value, function, use.fields):
                 if isinstance(origin.source, Entity):
                     kernels.add(origin.source)
                 is_of_input |= origin.kind == "input"
@@ -125,7 +131,7 @@ class _Search:
         )
 
     def _launches(self, function: Declaration) -> bool:
-        return any(demand.launches for demand in self._flow.demands(function))
+        return any(use.launches for use in self._flow.uses_in(function))
 
 
 class _Statics:
@@ -256,7 +262,7 @@ class _Statics:
         elif isinstance(place, Name) and place.parts != ("this",):
             found = model.lookup.declarations(place.parts, function, "variable")
             for variable in (d for d in found if d.kind == "variable"):
-                if variable.may(Trait.STATIC) or not variable.owner:
+                if variable.may(Specifier.STATIC) or not variable.owner:
                     yield Static(variable, None)
         elif isinstance(place, Call) and isinstance(place.callee, code.Member):
             yield from self._statics_at(place.callee.base, seen)
@@ -280,7 +286,7 @@ class _Statics:
         if isinstance(variable, Local):
             is_constant = variable.is_constexpr
         else:
-            is_constant = variable.may(Trait.CONSTEXPR) or variable.type.is_const
+            is_constant = variable.may(Specifier.CONSTEXPR) or variable.type.is_const
         return not is_constant and not is_lock(variable)
 
 

@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
 
-from cccl_fix.frontend.facts import Declaration
-from cccl_fix.frontend.specifiers import Trait
-from cccl_fix.frontend.types import WrittenType
-from cccl_fix.source.includes import IncludeGraph
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.facts.types import WrittenType
+from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.includes import IncludeGraph
 
 
 class Entity:
@@ -37,11 +38,35 @@ class Entity:
     def signature(self) -> str:
         return ", ".join(_spelled(p.type, self.first) for p in self.first.parameters)
 
-    def may(self, trait: Trait) -> bool:
-        return any(declaration.may(trait) for declaration in self.declarations)
+    def may(self, specifier: Specifier) -> bool:
+        return any(declaration.may(specifier) for declaration in self.declarations)
 
     def accepts(self, count: int) -> bool:
         return any(declaration.accepts(count) for declaration in self.declarations)
+
+
+class _Namesakes:
+    """The entities with one signature. Thousands of programs may each define their own."""
+
+    def __init__(self) -> None:
+        self._order: dict[Entity, int] = {}
+        self._undefined: dict[Entity, None] = {}
+        self._by_file: dict[SourceFile, dict[Entity, None]] = defaultdict(dict)
+
+    def open_to(self, declaration: Declaration) -> Iterable[Entity]:
+        if not declaration.is_definition:
+            return self._order
+        return sorted(
+            self._undefined | self._by_file[declaration.file], key=self._order.__getitem__
+        )
+
+    def add(self, declaration: Declaration, entity: Entity) -> None:
+        if entity not in self._order:
+            self._order[entity], self._undefined[entity] = len(self._order), None
+        if declaration.is_definition:
+            self._undefined.pop(entity, None)
+        self._by_file[declaration.file][entity] = None
+        entity.declarations.append(declaration)
 
 
 def join(declarations: Iterable[Declaration], graph: IncludeGraph) -> list[Entity]:
@@ -53,18 +78,24 @@ def join(declarations: Iterable[Declaration], graph: IncludeGraph) -> list[Entit
         (derived if is_derived else primary).append(declaration)
     # A file that includes more comes later in any source that has both.
     primary.sort(key=lambda d: (graph.reach(d.file).bit_count(), d.file.path, d.token.start))
-    by_key: dict[object, list[Entity]] = defaultdict(list)
+    by_key: dict[object, _Namesakes] = defaultdict(_Namesakes)
     entities = []
     for declaration in primary:
         same = by_key[_key(declaration)]
-        entity = next((e for e in same if _redeclares(declaration, e, graph)), None)
+        entity = next(
+            (e for e in same.open_to(declaration) if _redeclares(declaration, e, graph)), None
+        )
         if entity is None:
-            same.append(entity := Entity([]))
-            entities.append(entity)
-        entity.declarations.append(declaration)
+            entities.append(entity := Entity([]))
+        same.add(declaration, entity)
     _adopt_strays(entities, graph)
+    templates: dict[object, list[Entity]] = defaultdict(list)
+    for entity in (entity for entity in entities if derived and entity.first.is_templated):
+        templates[entity.first.scope[-1:]].append(entity)
     for declaration in derived:
-        owners = [e for e in entities if _could_derive(declaration, e)]
+        owners = [
+            e for e in templates[declaration.scope[-1:]] if e.accepts(len(declaration.parameters))
+        ]
         for entity in owners:
             is_instance = declaration.template == "instantiation"
             (entity.instantiations if is_instance else entity.specializations).append(declaration)
@@ -87,7 +118,7 @@ def leading(entity: Entity, graph: IncludeGraph) -> list[Declaration]:
 
 
 def _is_friend_of_template(declaration: Declaration) -> bool:
-    return declaration.may(Trait.FRIEND) and bool(
+    return declaration.may(Specifier.FRIEND) and bool(
         declaration.parent and declaration.parent.is_templated
     )
 
@@ -115,7 +146,7 @@ def _precedes(first: Declaration, second: Declaration, graph: IncludeGraph) -> b
 def _redeclares(declaration: Declaration, entity: Entity, graph: IncludeGraph) -> bool:
     for other in entity.declarations:
         if other.file is declaration.file and other.token.start == declaration.token.start:
-            return other.segment.view is not declaration.segment.view or other is declaration
+            return other.view != declaration.view or other is declaration
         if other.owner and declaration.owner:
             return other.excludes(declaration)
         if other.is_definition and declaration.is_definition:
@@ -124,34 +155,32 @@ def _redeclares(declaration: Declaration, entity: Entity, graph: IncludeGraph) -
     return any(
         graph.may_see(file, other.file)
         or graph.may_see(other.file, file)
-        or not (_is_local(other) or _is_local(declaration))
+        or not (other.is_internal or declaration.is_internal)
         for other in entity.declarations
     )
 
 
-def _is_local(declaration: Declaration) -> bool:
-    is_static = declaration.may(Trait.STATIC) and not declaration.owner
-    return is_static or declaration.is_in_unnamed_namespace
-
-
 def _adopt_strays(entities: list[Entity], graph: IncludeGraph) -> None:
     """Joins a definition to a declaration that spells its types or its scope another way."""
+    undefined: dict[object, list[Entity]] = defaultdict(list)
+    for entity in (entity for entity in entities if not entity.definitions):
+        undefined[entity.first.scope[-1:], len(entity.first.parameters)].append(entity)
+    adopted = set()
     for stray in [e for e in entities if e.definitions and not e.is_member]:
         written = stray.first
         homes = [
             entity
-            for entity in entities
-            if not entity.definitions
-            and entity.first.scope[-1:] == written.scope[-1:]
-            and len(entity.first.parameters) == len(written.parameters)
+            for entity in undefined.get((written.scope[-1:], len(written.parameters)), ())
+            if graph.may_see(written.file, entity.first.file)
             and entity.first.is_const_method == written.is_const_method
-            and graph.may_see(written.file, entity.first.file)
+            and not entity.definitions
             and (written.qualifiers or _looks_alike(entity.first, written))
         ]
         homes = [entity for entity in homes if entity.signature == stray.signature] or homes
         if len(stray.declarations) == 1 and homes and (written.qualifiers or len(homes) == 1):
             homes[0].declarations += stray.declarations
-            entities.remove(stray)
+            adopted.add(stray)
+    entities[:] = [entity for entity in entities if entity not in adopted]
 
 
 def _looks_alike(first: Declaration, second: Declaration) -> bool:
@@ -159,15 +188,6 @@ def _looks_alike(first: Declaration, second: Declaration) -> bool:
     names = [(a.name, b.name) for a, b in zip(first.parameters, second.parameters, strict=True)]
     same_names = all(a == b or not a for a, b in names)
     return same_names and len(first.template_parameters) == len(second.template_parameters)
-
-
-def _could_derive(declaration: Declaration, entity: Entity) -> bool:
-    first = entity.first
-    return (
-        first.is_templated
-        and first.scope[-1:] == declaration.scope[-1:]
-        and entity.accepts(len(declaration.parameters))
-    )
 
 
 def _key(declaration: Declaration) -> object:

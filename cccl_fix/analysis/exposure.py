@@ -1,46 +1,48 @@
 """Everything that has to be hidden, with its evidence, its hazards and its partners."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Literal
-
-from msgspec import Struct
 
 from cccl_fix.analysis.caches import LaunchCache, Static, launch_caches
 from cccl_fix.analysis.entities import Entity
 from cccl_fix.analysis.flow import Flow
 from cccl_fix.analysis.hazards import Hazards
-from cccl_fix.analysis.imports import sees_a_body
+from cccl_fix.analysis.inlining import can_force_inline
 from cccl_fix.analysis.linkage import Linkage, has_vague_linkage
 from cccl_fix.analysis.model import Model
-from cccl_fix.analysis.nvrtc import RuntimeCompiled
+from cccl_fix.facts.code import Local
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.findings import Step
-from cccl_fix.frontend.code import Local
-from cccl_fix.frontend.facts import Declaration
-from cccl_fix.frontend.specifiers import Trait
-from cccl_fix.source.files import SourceFile
-from cccl_fix.source.tokens import Token
+from cccl_fix.preprocess.files import SourceFile
 
 Kind = Literal["kernel", "pointer", "cache"]
 
 
-class Exposure(Struct, eq=False):
-    kind: Kind
-    entity: Entity
-    """What gets the attribute. For a local static that is its function."""
-    subject: Declaration
-    token: Token
-    """The name to report: the subject's own, or that of a static inside it."""
-    symbol: str
-    detail: str = ""
-    evidence: tuple[Step, ...] = ()
-    unmarked: list[Declaration] = []
-    """The declarations that lack the attribute. Empty if it is hidden already."""
-    veto: str = ""
-    hazards: list[str] = []
-    partners: "list[Exposure]" = []
-    can_force_inline: bool = False
-    passed_over: str = ""
-    """Why it is in no library."""
+class Exposure:
+    """A candidate, going by what is written. All else is worked out when it is asked for."""
+
+    def __init__(
+        self,
+        survey: "Survey",
+        kind: Kind,
+        entity: Entity,
+        detail: str = "",
+        evidence: tuple[Step, ...] = (),
+    ) -> None:
+        self._survey = survey
+        self._model = survey.model
+        self.kind = kind
+        self.entity = entity
+        """What gets the attribute. For a local static that is its function."""
+        self.subject = entity.first
+        self.token = entity.first.token
+        """The name to report: the subject's own, or that of a static inside it."""
+        self.symbol = entity.first.qualified_name
+        self.detail = detail
+        self.evidence = evidence
 
     @property
     def homes(self) -> list[SourceFile]:
@@ -48,63 +50,80 @@ class Exposure(Struct, eq=False):
         macros = filter(None, (self.subject.generator, self.token.macro))
         return [self.subject.file, *(macro.file for macro in macros)]
 
+    @cached_property
+    def is_in_library(self) -> bool:
+        scope, entity, file = self._model.scope, self.entity, self.subject.file
+        is_hidden = all(
+            scope.is_built_hidden(d.file) for d in entity.definitions or entity.declarations
+        )
+        if is_hidden and not entity.may(Specifier.EXPORTED):
+            return False
+        return not scope.is_program(file) and not scope.runtime_compiled.only(file)
+
+    @cached_property
+    def unmarked(self) -> list[Declaration]:
+        """The declarations that lack the attribute. Empty if it is hidden already."""
+        return self._model.shared(Linkage).exposed_declarations(self.entity)
+
+    @cached_property
+    def can_force_inline(self) -> bool:
+        is_wanted = self._model.project.config.force_inline and self.kind == "pointer"
+        return is_wanted and can_force_inline(self._model, self.entity)
+
     @property
-    def key(self) -> str:
-        return f"{self.kind} {self.symbol} {self.subject.file.bit.bit_length()} {self.token.start}"
+    def veto(self) -> str:
+        return self._model.shared(Hazards).veto(self.entity) if self.unmarked else ""
+
+    def hazards(self) -> Iterator[str]:
+        if self.unmarked:
+            yield from self._model.shared(Hazards).of_hiding(self.entity, self._survey.local_caches)
+
+    def partners(self) -> "list[Exposure]":
+        """Those that have to be hidden together with it."""
+        related = self._survey.partners.get(self, ()) if self.unmarked else ()
+        return [other for other in related if other.is_in_library and other.unmarked]
 
 
-def exposures(model: Model) -> list[Exposure]:
-    return _Survey(model).run()
-
-
-class _Survey:
+class Survey:
     def __init__(self, model: Model) -> None:
-        self._model = model
+        self.model = model
         self._flow = model.shared(Flow)
-        self._caches = model.shared(launch_caches)
-        self._linkage = model.shared(Linkage)
-        self._hazards = model.shared(Hazards)
+        found = model.shared(launch_caches)
+        self.local_caches = {s.variable for s in found if isinstance(s.variable, Local)}
+        caches = {self._cache(static, cache): cache for static, cache in found.items()}
+        self._caches = {e: cache for e, cache in caches.items() if _is_symbol(e.entity)}
+        candidates = [*self._kernels(), *self._pointer_functions(), *self._caches]
+        self.partners = self._pair(candidates)
+        self.reported = [
+            each for each in candidates if self._is_reported(each.homes) and each.is_in_library
+        ]
+        partners = (
+            p for each in self.reported for p in self.partners.get(each, ()) if p.is_in_library
+        )
+        model.shared(Linkage).prepare(each.entity for each in (*self.reported, *partners))
 
-    def run(self) -> list[Exposure]:
-        caches = {self._cache(static, cache): cache for static, cache in self._caches.items()}
-        caches = {e: cache for e, cache in caches.items() if self._is_shared(e)}
-        kernels = [_exposure("kernel", kernel) for kernel in self._model.kernels]
-        found = self._asked_about([*kernels, *self._pointer_functions(), *caches], caches)
-        self._linkage.prepare(exposure.entity for exposure in found)
-        wants_inlining = self._model.project.config.force_inline
-        for exposure in found:
-            exposure.unmarked = self._linkage.exposed_declarations(exposure.entity)
-            if wants_inlining and exposure.kind == "pointer":
-                exposure.can_force_inline = self._can_force_inline(exposure.entity)
-        found = [exposure for exposure in found if exposure.unmarked or exposure.can_force_inline]
-        for exposure in found:
-            self._judge(exposure)
-        self._pair([exposure for exposure in found if exposure.unmarked], caches)
-        return found
+    def _is_reported(self, homes: list[SourceFile]) -> bool:
+        return any(map(self.model.scope.reports, homes))
 
-    def _asked_about(
-        self, found: list[Exposure], caches: dict[Exposure, LaunchCache]
-    ) -> list[Exposure]:
-        """Those that can be reported in the files checked, and their partners."""
-        is_checked = self._model.project.is_checked
-        asked = {e.entity for e in found if any(is_checked(file.path) for file in e.homes)}
-        kept = set(asked)
-        for exposure in found:
-            if (related := self._related(exposure, caches)) & asked:
-                kept |= related
-        return [exposure for exposure in found if exposure.entity in kept]
-
-    def _related(self, exposure: Exposure, caches: dict[Exposure, LaunchCache]) -> set[Entity]:
-        related = {exposure.entity}
-        if exposure in caches:
-            related |= caches[exposure].kernels
-        elif exposure.kind == "pointer":
-            related |= self._flow.suppliers(exposure.entity) & self._flow.sources.keys()
-        return related
+    def _kernels(self) -> list[Exposure]:
+        """Those that can be reported, and those that have a cache."""
+        model = self.model
+        wanted = [
+            kernel
+            for kernel in model.kernels.in_libraries
+            if self._is_reported([kernel.file, (kernel.generator or kernel).file])
+        ]
+        model.reader.prefetch_named((kernel.name, "anything") for kernel in wanted)
+        cached = {kernel for cache in self._caches.values() for kernel in cache.kernels}
+        others = sorted(
+            cached, key=lambda k: (k.first.file.index, k.first.token.start, k.first.name)
+        )
+        entities = dict.fromkeys([*map(model.lookup.entity, wanted), *others])
+        return [Exposure(self, "kernel", entity) for entity in entities]
 
     def _pointer_functions(self) -> Iterator[Exposure]:
         flow = self._flow
-        for entity in dict.fromkeys([*flow.sinks, *flow.sources]):
+        for entity in dict.fromkeys([*list(flow.sinks), *flow.sources]):
             sinks = [
                 sink
                 for sink in flow.sinks.get(entity, {}).values()
@@ -115,92 +134,48 @@ class _Survey:
                 sink = min(sinks, key=lambda sink: sink.slot is None)
                 holder = "hands" if sink.slot is not None else "has a lambda that hands"
                 detail = f"{holder} the kernel pointer `{sink.name}` to the CUDA runtime"
-                yield _exposure("pointer", entity, detail, sink.chain)
+                yield Exposure(self, "pointer", entity, detail, sink.chain)
             elif source := flow.sources.get(entity):
                 detail = f"{source.how} the address of a kernel"
-                yield _exposure("pointer", entity, detail, source.chain)
+                yield Exposure(self, "pointer", entity, detail, source.chain)
 
     def _cache(self, static: Static, cache: LaunchCache) -> Exposure:
         variable, function = static
         holder = function or variable
         assert isinstance(holder, Declaration)
-        exposure = _exposure("cache", self._model.lookup.entity(holder), "", cache.chain)
+        exposure = Exposure(self, "cache", self.model.lookup.entity(holder), "", cache.chain)
         if function:
             exposure.subject, exposure.token = function, variable.token
             exposure.symbol = f"{function.qualified_name}::{variable.name}"
         return exposure
 
-    @staticmethod
-    def _is_shared(cache: Exposure) -> bool:
-        """Whether the static is a symbol at all. That of an ordinary function is local."""
-        entity = cache.entity
-        return has_vague_linkage(entity) or (entity.first.kind == "variable" and entity.is_member)
-
-    def _judge(self, exposure: Exposure) -> None:
-        model, entity = self._model, exposure.entity
-        files = [d.file for d in entity.definitions or entity.declarations]
-        hidden_sources = model.project.settings.hidden_sources
-        if self._is_program(exposure.subject.file):
-            exposure.passed_over = "tests, examples and programs"
-        elif all(file.path in hidden_sources for file in files) and not entity.may(Trait.EXPORTED):
-            exposure.passed_over = "sources built with hidden visibility"
-        elif model.shared(RuntimeCompiled).only(exposure.subject.file):
-            exposure.passed_over = "files that only NVRTC compiles"
-        if exposure.unmarked:
-            statics = [s.variable for s in self._caches if isinstance(s.variable, Local)]
-            exposure.veto = self._hazards.veto(entity)
-            exposure.hazards = list(dict.fromkeys(self._hazards.of_hiding(entity, statics)))
-
-    def _is_program(self, file: SourceFile) -> bool:
-        def defines_main() -> bool:
-            found = self._model.names.named("main", within=file.bit)
-            return any(d.is_definition and not d.scope and d.presence.usually for d in found)
-
-        return self._model.project.roles.is_program(file, defines_main)
-
-    def _pair(self, found: list[Exposure], caches: dict[Exposure, LaunchCache]) -> None:
-        by_entity: dict[Entity, list[Exposure]] = {}
+    def _pair(self, found: list[Exposure]) -> dict[Exposure, dict[Exposure, None]]:
+        by_entity: dict[Entity, list[Exposure]] = defaultdict(list)
         for exposure in found:
-            by_entity.setdefault(exposure.entity, []).append(exposure)
+            by_entity[exposure.entity].append(exposure)
+        partners: dict[Exposure, dict[Exposure, None]] = defaultdict(dict)
+        order = {exposure: index for index, exposure in enumerate(found)}
         for exposure in found:
-            related = self._related(exposure, caches)
-            for other in (e for entity in related for e in by_entity.get(entity, ())):
-                if other is not exposure and other not in exposure.partners:
-                    exposure.partners.append(other)
-                    other.partners.append(exposure)
+            others = (e for entity in self._related(exposure) for e in by_entity.get(entity, ()))
+            for other in sorted(others, key=order.__getitem__):
+                if other is not exposure:
+                    partners[exposure][other] = partners[other][exposure] = None
+        return partners
 
-    def _can_force_inline(self, entity: Entity) -> bool:
-        blockers = (Trait.FORCE_INLINE, Trait.NO_INLINE, Trait.VIRTUAL, Trait.EXPORTED)
-        bodies = [d for d in entity.declarations if d.is_definition]
-        return (
-            entity.first.kind == "function"
-            and has_vague_linkage(entity)
-            and not any(map(entity.may, blockers))
-            and not entity.specializations
-            and not entity.instantiations
-            and all(p.type.words != ("...",) for p in entity.first.parameters)
-            and all(sees_a_body(self._model, d, bodies) for d in entity.declarations)
-            and self._linkage.of(entity) != "internal"
-            and not self._is_recursive(entity)
-        )
-
-    def _is_recursive(self, entity: Entity) -> bool:
-        model, flow = self._model, self._flow
-        names = {other.first.name for other in (*flow.sinks, *flow.sources)}
-        reached = [entity]
-        for caller in reached:
-            for function in caller.definitions:
-                for call in model.reader.body(function).calls:
-                    if call.word in names or (not call.word and "operator()" in names):
-                        callees = model.lookup.callees(call, function).entities
-                        if entity in callees:
-                            return True
-                        reached += [callee for callee in callees if callee not in reached]
-        return False
+    def _related(self, exposure: Exposure) -> set[Entity]:
+        related = {exposure.entity}
+        if exposure in self._caches:
+            related |= self._caches[exposure].kernels
+        elif exposure.kind == "pointer" and self._flow.sources:
+            related |= self._flow.suppliers(exposure.entity) & self._flow.sources.keys()
+        return related
 
 
-def _exposure(
-    kind: Kind, entity: Entity, detail: str = "", evidence: tuple[Step, ...] = ()
-) -> Exposure:
-    first = entity.first
-    return Exposure(kind, entity, first, first.token, first.qualified_name, detail, evidence)
+def exposures(model: Model, kind: Kind) -> list[Exposure]:
+    """The candidates that can be reported."""
+    return [each for each in model.shared(Survey).reported if each.kind == kind]
+
+
+def _is_symbol(holder: Entity) -> bool:
+    """The static of an ordinary function is local."""
+    return has_vague_linkage(holder) or (holder.first.kind == "variable" and holder.is_member)

@@ -1,7 +1,7 @@
 """Where kernel pointers go: into the CUDA runtime, and out to callers."""
 
-from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -18,15 +18,17 @@ from cccl_fix.analysis.origins import (
     passed_for,
 )
 from cccl_fix.analysis.runtime import LIBRARY_HELPERS, RUNTIME, EntryPoint
+from cccl_fix.analysis.solver import follow_callers, solve
+from cccl_fix.extract import queries
+from cccl_fix.facts import code
+from cccl_fix.facts.code import Call, Expression, Local
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.facts.types import WrittenType
 from cccl_fix.findings import Step
-from cccl_fix.frontend import code
-from cccl_fix.frontend.code import Call, Expression, Local
-from cccl_fix.frontend.facts import Declaration
-from cccl_fix.frontend.specifiers import Trait
-from cccl_fix.frontend.types import WrittenType
 
 
-class Demand(NamedTuple):
+class KernelUse(NamedTuple):
     """A call that needs a kernel in `value.fields`."""
 
     call: Call
@@ -70,57 +72,62 @@ class Flow:
         tables = RUNTIME | self._helpers | self._configured
         self.entry_words = {name.rsplit("::")[-1]: entry for name, entry in tables.items()}
         self._sink_words: set[str] = set()
+        self._followed_in_programs: set[str] = set()
         self.sinks: dict[Entity, dict[tuple[int | None, Fields], Sink]] = defaultdict(dict)
         self.supplies: dict[Entity, set[Entity]] = defaultdict(set)
         """For each function, the kernels and the functions with a kernel that feed it."""
         self.callers: dict[Entity, set[Entity]] = defaultdict(set)
         """For each function, those that pass a kernel pointer of their own on to it."""
-        self._solve()
+        follow_callers(
+            model.reader, ["<<<", *sorted(self.entry_words)], self._learn, model.scope.libraries
+        )
 
-    def _solve(self) -> None:
-        waiting = deque(["<<<", *sorted(self.entry_words)])
-        while waiting:
-            for function in self._model.host_code_calling(waiting.popleft()):
-                if self._learn(function):
-                    is_operator = function.name == "operator()"
-                    word = function.scope[-1] if is_operator and function.scope else function.name
-                    self._sink_words.update((word, function.name))
-                    if word not in waiting:
-                        waiting.append(word)
-
-    def _learn(self, function: Declaration) -> bool:
-        """Whether callers have a new demand to meet."""
+    def _learn(self, function: Declaration, word: str) -> list[str]:
+        """The words by which it is called, if its callers have more to pass."""
+        model = self._model
+        for lost in model.reader.body(function).unread:
+            if lost.text == word:
+                model.reader.note(function, f"cannot parse this use of `{word}`", lost)
         grew = False
-        for demand in list(self.demands(function)):
-            for origin in _in_order(
-                self._model.tracer.origins(demand.value, function, demand.fields)
-            ):
-                grew |= self._record(function, demand, origin)
-        return grew
+        for use in list(self.uses_in(function)):
+            for origin in _in_order(model.tracer.origins(use.value, function, use.fields)):
+                grew |= self._record(function, use, origin)
+        if not grew:
+            return []
+        is_operator = function.name == "operator()"
+        called_by = function.scope[-1] if is_operator and function.scope else function.name
+        self._sink_words.update((called_by, function.name))
+        return [called_by]
 
-    def _record(self, function: Declaration, demand: Demand, origin: Origin) -> bool:
+    def _learn_from_programs(self, words: Iterable[str]) -> None:
+        """Nothing is reported there, but they show which kernels go with which functions."""
+        fresh = sorted(set(words) - self._followed_in_programs)
+        self._followed_in_programs.update(fresh)
+        follow_callers(self._model.reader, fresh, self._learn, ~self._model.scope.libraries)
+
+    def _record(self, function: Declaration, use: KernelUse, origin: Origin) -> bool:
         lookup = self._model.lookup
-        if isinstance(origin.source, Entity) and demand.callee:
+        if isinstance(origin.source, Entity) and use.callee:
             feeders = [origin.source, *map(lookup.entity, filter(None, [origin.through]))]
-            self.supplies[demand.callee].update(feeders)
+            self.supplies[use.callee].update(feeders)
         received = self._received(function, origin)
         if received is None:
             return False
         entity = lookup.entity(function)
         slot = origin.source if isinstance(origin.source, int) else None
-        if demand.callee:
-            self.callers[demand.callee].add(entity)
+        if use.callee:
+            self.callers[use.callee].add(entity)
         known = self.sinks[entity].get((slot, origin.fields))
-        if known and known.launches >= demand.launches:
+        if known and known.launches >= use.launches:
             return False
-        call = demand.call
+        call = use.call
         action = "launches" if call.launch else "passes"
         destination = "with <<<...>>>" if call.launch else f"to `{call.word or 'operator()'}`"
         text = f"`{function.name}` {action} `{received}` {destination}"
         token = call.name.tokens[-1] if call.name else call.first
-        chain = (step(function.file, token, text), *demand.onward)
+        chain = (step(function.file, token, text), *use.onward)
         self.sinks[entity][slot, origin.fields] = Sink(
-            slot, origin.fields, received, chain, demand.launches
+            slot, origin.fields, received, chain, use.launches
         )
         return slot is not None
 
@@ -154,19 +161,19 @@ class Flow:
             return True
         return can_hold_kernel(written) and not self._model.lookup.classes(Typed(written, context))
 
-    def demands(self, function: Declaration) -> Iterator[Demand]:
+    def uses_in(self, function: Declaration) -> Iterator[KernelUse]:
         for call in self._model.reader.body(function).calls:
-            yield from self.demands_of(call, function)
+            yield from self.uses_in_call(call, function)
 
-    def demands_of(self, call: Call, function: Declaration) -> Iterator[Demand]:
+    def uses_in_call(self, call: Call, function: Declaration) -> Iterator[KernelUse]:
         word = call.word or "operator()"
         if call.launch:
-            yield Demand(call, call.callee, (), None, (), True)
+            yield KernelUse(call, call.callee, (), None, (), True)
         elif word in self.entry_words and (entry := self.entry_point(call, function)):
             for value, fields in argument_at(call, entry.position, entry.fields):
-                yield Demand(call, value, fields, None, (), entry.launches)
+                yield KernelUse(call, value, fields, None, (), entry.launches)
         elif word in self._sink_words:
-            yield from self._demands_of_callees(call, function)
+            yield from self._uses_by_callees(call, function)
 
     def entry_point(self, call: Call, function: Declaration) -> EntryPoint | None:
         """What the tables say of a call."""
@@ -190,45 +197,57 @@ class Flow:
                     return entry
         return None
 
-    def _demands_of_callees(self, call: Call, function: Declaration) -> Iterator[Demand]:
+    def _uses_by_callees(self, call: Call, function: Declaration) -> Iterator[KernelUse]:
         entities, is_guess = self._model.lookup.callees(call, function)
         defined = [entity for entity in entities if entity.definitions]
+        inputs = [{s.slot for s in self.sinks.get(entity, {}).values()} for entity in defined]
+        # Where only the name is known, every function of that name has to agree.
+        agreed = set.intersection(*inputs) if is_guess and inputs else None
         for entity in defined:
             for sink in list(self.sinks.get(entity, {}).values()):
-                if sink.slot is None:
-                    continue
-                # Where only the name is known, every function of that name has to agree.
-                slots = ([s.slot for s in self.sinks.get(other, {}).values()] for other in defined)
-                if not is_guess or all(sink.slot in taken for taken in slots):
+                if sink.slot is not None and (agreed is None or sink.slot in agreed):
                     for value, fields in passed_for(call, entity.first, sink.slot, sink.fields):
-                        yield Demand(call, value, fields, entity, sink.chain, sink.launches)
+                        yield KernelUse(call, value, fields, entity, sink.chain, sink.launches)
+
+    def _upstream(self, function: Entity) -> set[Entity]:
+        found = {function}
+
+        def callers_of(entity: Entity) -> set[Entity]:
+            fresh = self.callers.get(entity, set()) - found
+            found.update(fresh)
+            return fresh
+
+        solve([function], callers_of)
+        return found
 
     def suppliers(self, function: Entity) -> set[Entity]:
         """The kernels that reach a function's inputs, and the functions that hand them out."""
-        upstream = [function]
-        for entity in upstream:
-            upstream += self.callers.get(entity, set()).difference(upstream)
-        return {feeder for entity in upstream for feeder in self.supplies.get(entity, ())}
+        return {feeder for e in self._upstream(function) for feeder in self.supplies.get(e, ())}
 
     def kernels_passed_to(self, function: Entity) -> set[Entity]:
-        return {entity for entity in self.suppliers(function) if entity.may(Trait.KERNEL)}
+        self._learn_from_programs(entity.first.name for entity in self._upstream(function))
+        return {entity for entity in self.suppliers(function) if entity.may(Specifier.KERNEL)}
 
     @cached_property
     def sources(self) -> dict[Entity, Source]:
         """Solved forwards from the kernels' names."""
-        model = self._model
+        model, within = self._model, self._model.scope.libraries
         found: dict[Entity, Source] = {}
-        waiting = sorted(model.tracer.kernel_names)
-        for word in waiting:
-            holders = filter(model.tracer.starts_as_kernel, model.reader.mentioning(word))
-            waiting += sorted({variable.name for variable in holders}.difference(waiting))
-            for function in model.host_code_with(word):
-                source = next(self._hand_outs(function, word), None)
-                entity = model.lookup.entity(function) if source else None
-                if source and entity and entity not in found:
-                    found[entity] = source
-                    if function.name not in waiting:
-                        waiting.append(function.name)
+        holders = set(model.kernels.names)
+
+        def learn_variable(variable: Declaration) -> Iterator[str]:
+            if variable.name not in holders and model.tracer.starts_as_kernel(variable):
+                holders.add(variable.name)
+                yield variable.name
+
+        def learn(function: Declaration, word: str) -> Iterator[str]:
+            source = next(self._hand_outs(function, word), None)
+            if source and (entity := model.lookup.entity(function)) not in found:
+                found[entity] = source
+                yield function.name
+
+        follow_callers(model.reader, sorted(holders), learn, within, learn_variable)
+        self._learn_from_programs(entity.first.name for entity in found)
         return found
 
     def _hand_outs(self, function: Declaration, word: str) -> Iterator[Source]:
@@ -242,7 +261,8 @@ class Flow:
         for slot, how in outputs:
             for origin in _in_order(model.tracer.results(function, slot, (ANY_FIELD,))):
                 if isinstance(kernel := origin.source, Entity):
-                    token = next((t for t in body.tokens if t.text == word), function.token)
+                    uses = model.reader.ask(function.file, queries.first_use(function, word))
+                    token = uses[0] if uses else function.token
                     via = f" from `{origin.through.name}`" if origin.through else ""
                     text = f"`{function.name}` {how} the address of `{kernel.first.name}`{via}"
                     yield Source(how, kernel, (step(function.file, token, text),))
@@ -250,9 +270,9 @@ class Flow:
     def _lets_out(self, word: str, function: Declaration, body: code.Body) -> bool:
         """False for most functions, which only launch or configure the kernels that they name."""
         spent: set[Expression] = set()
-        for demand in self.demands(function):
-            if not demand.callee or not can_hold_kernel(demand.callee.first.type):
-                spent.update(code.walk(*demand.call.arguments, demand.value))
+        for use in self.uses_in(function):
+            if not use.callee or not can_hold_kernel(use.callee.first.type):
+                spent.update(code.walk(*use.call.arguments, use.value))
         holders: set[Local] = set()
 
         def has_it(*values: Expression) -> bool:
@@ -278,7 +298,7 @@ def _is_read(model: Model, helper: str) -> bool:
     """Whether the class of a library's helper is in the code read, or else is used nowhere."""
     owner, is_member, _ = helper.partition("::")
     return bool(is_member) and (
-        not model.project.files_with([owner]) or bool(model.names.named(owner, "type"))
+        not model.reader.files_with([owner]) or bool(model.reader.named(owner, "type"))
     )
 
 

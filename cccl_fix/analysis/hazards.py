@@ -1,7 +1,6 @@
 """The reasons for which hiding an entity could change behaviour or break a link."""
 
-import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
 from cccl_fix.analysis.entities import Entity
@@ -9,16 +8,10 @@ from cccl_fix.analysis.imports import bodiless_declarations, extern_templates
 from cccl_fix.analysis.local_state import stateful_statics
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.runtime import NAME_LOOKUPS
-from cccl_fix.frontend.code import Local
-from cccl_fix.frontend.facts import Declaration
-from cccl_fix.frontend.masking import ExpandedView
-from cccl_fix.frontend.specifiers import Trait
-from cccl_fix.source.files import SourceFile
-from cccl_fix.source.positions import decode
-from cccl_fix.source.tokens import spell
-
-_LINKAGE_BLOCK = re.compile(r'(?:extern\s*" "|namespace)\s*\{[^{}]*')
-_MANGLED_NAME = re.compile(rb"\b_Z\w+")
+from cccl_fix.extract import queries
+from cccl_fix.facts.code import Local
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.specifiers import Specifier
 
 
 class Hazards:
@@ -28,19 +21,19 @@ class Hazards:
     def veto(self, entity: Entity) -> str:
         """Why it must not be hidden at all, or nothing."""
         instances = entity.specializations + entity.instantiations
-        if entity.may(Trait.EXPORTED) or any(d.may(Trait.EXPORTED) for d in instances):
+        if entity.may(Specifier.EXPORTED) or any(d.may(Specifier.EXPORTED) for d in instances):
             return "it is exported on purpose"
         if entity.first.is_closure:
             return "an attribute does not hide a lambda; make it a function"
         public = (d for d in extern_templates(self._model, entity) if d.file.is_header)
-        if not entity.may(Trait.KERNEL) and (found := next(public, None)):
+        if not entity.may(Specifier.KERNEL) and (found := next(public, None)):
             return f"{self.place(found)} declares it `extern template`, so others link to it"
         return ""
 
     def of_hiding(self, entity: Entity, caches: Collection[Local]) -> Iterator[str]:
         """`caches` are the statics that are meant to be split per library."""
         model = self._model
-        if entity.first.kind == "function" and not entity.may(Trait.KERNEL):
+        if entity.first.kind == "function" and not entity.may(Specifier.KERNEL):
             for function in entity.definitions:
                 for local in stateful_statics(model, function, caches):
                     yield f"its static `{local.name}` would be split into one per library"
@@ -51,20 +44,20 @@ class Hazards:
         if found := next(self._types_with_address(entity), None):
             yield f"its address is part of a type at {self.place(found)}"
         yield from self.of_lookup(entity.first)
+        yield from self.of_scope(entity.first)
         yield from self.of_macros(*entity.declarations)
 
     def of_lookup(self, declaration: Declaration) -> Iterator[str]:
-        name = re.escape(declaration.name)
-        parts = (*declaration.scope, declaration.name)
-        mangled = r"\w*".join(f"{len(part)}{re.escape(part)}" for part in parts)
-        if not declaration.owner and any(d.may(Trait.EXTERN_C) for d in declaration.lineage()):
+        if not declaration.owner and any(d.may(Specifier.EXTERN_C) for d in declaration.lineage()):
             yield 'it is extern "C", so it may be looked up by name'
-        elif declaration.file in self._included_in_a_block:
-            yield 'its file is included inside `extern "C"` or an unnamed namespace'
-        elif declaration.name in self._looked_up and re.search(
-            rf"\b{name}\b|{mangled}", self._looked_up
-        ):
+        elif self._is_in_a_string(declaration):
             yield "its name stands in a string beside dlsym or another lookup by name"
+
+    def of_scope(self, declaration: Declaration) -> Iterator[str]:
+        file = declaration.file
+        is_in_braces = file in self._model.graph.includes_in_braces
+        if is_in_braces and self._model.reader.ask(file, queries.is_included_in_other_scopes()):
+            yield 'its file is also included inside `extern "C"`, a class or an unnamed namespace'
 
     def of_macros(self, *declarations: Declaration) -> Iterator[str]:
         for name in dict.fromkeys(name for d in declarations for name in d.unknown_macros):
@@ -72,50 +65,44 @@ class Hazards:
         for name in dict.fromkeys(name for d in declarations for name in self._quoting(d)):
             yield f"`{name}` also turns it into a string, which the fix would change"
 
-    def _quoting(self, declaration: Declaration) -> Iterator[str]:
-        """The macro that takes the whole declaration as an argument, if it applies `#`."""
-        if isinstance(declaration.segment.view, ExpandedView) and not declaration.generator:
-            file, at = declaration.file, declaration.token.start
-            for macro in self._model.project.macros.using("#"):
-                start = file.code.rfind(macro.name, 0, at)
-                if start >= 0 and file.code.count("(", start, at) > file.code.count(")", start, at):
-                    yield macro.name
+    def _quoting(self, declaration: Declaration) -> Iterable[str]:
+        if declaration.is_expanded and not declaration.generator:
+            return self._model.reader.ask(declaration.file, queries.quoting_macros(declaration))
+        return ()
 
     def place(self, declaration: Declaration) -> str:
         file = declaration.file
         path = file.path.removeprefix(self._model.project.root + "/")
         return f"{path}:{file.line_of(declaration.token.start)}"
 
-    @cached_property
-    def _included_in_a_block(self) -> set[SourceFile]:
-        found: set[SourceFile | None] = set()
-        for file, includes in self._model.graph.of.items():
-            end = includes[-1].start if includes else 0
-            if file.code.find("{", 0, end) >= 0:
-                for block in _LINKAGE_BLOCK.finditer(file.code, 0, end):
-                    found.update(
-                        i.target for i in includes if block.start() < i.start <= block.end()
-                    )
-        return set(filter(None, found))
+    def _is_in_a_string(self, declaration: Declaration) -> bool:
+        plain, mangled = self._looked_up
+        parts = [f"{len(part)}{part}" for part in (*declaration.scope, declaration.name)]
+        return declaration.name in plain or any(_has_in_order(name, parts) for name in mangled)
 
     @cached_property
-    def _looked_up(self) -> str:
-        project = self._model.project
-        files = project.files_with(NAME_LOOKUPS)
-        names = [text for file in files for text in file.strings() if b" " not in text]
-        names += [name for data in project.scripts.values() for name in _MANGLED_NAME.findall(data)]
-        return decode(b"\n".join(names))
+    def _looked_up(self) -> tuple[set[str], list[str]]:
+        """The names in such strings, and those of them that may be mangled."""
+        names = set(self._model.reader.search(queries.names_in_strings(), NAME_LOOKUPS))
+        names.update(
+            n for script in self._model.project.scripts.values() for n in script.mangled_names
+        )
+        return names, [name for name in names if any(map(str.isdigit, name))]
 
     def _types_with_address(self, entity: Entity) -> Iterator[Declaration]:
-        name = entity.first.name
-        before = "&" if entity.is_member else "[&<,]"
-        pattern = rf"(?<!decltype \( ){before} (?::: )?((?:\w+ :: )*){re.escape(name)} [<>,]"
-        for other in self._model.reader.mentioning(name, in_head=True):
-            if other.kind in ("alias", "class") or (other.kind == "variable" and other.owner):
-                end = len(other.tokens) - len(other.initializer) * (other.kind == "variable")
-                for match in re.finditer(pattern, spell(other.tokens[:end])):
-                    parts = (*match[1].split(" :: ")[:-1], name)
-                    if not set(entity.declarations).isdisjoint(
-                        self._model.lookup.declarations(parts, other)
-                    ):
-                        yield other
+        reader, name = self._model.reader, entity.first.name
+        for other, parts in reader.with_word(
+            queries.types_with_address(name, entity.is_member), name
+        ):
+            if not set(entity.declarations).isdisjoint(
+                self._model.lookup.declarations(parts, other)
+            ):
+                yield other
+
+
+def _has_in_order(text: str, parts: list[str]) -> bool:
+    for part in parts:
+        _, found, text = text.partition(part)
+        if not found:
+            return False
+    return True

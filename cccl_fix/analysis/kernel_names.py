@@ -1,8 +1,8 @@
 """What the spelling of a kernel's name says about which kernel it is."""
 
 from cccl_fix.analysis.entities import Entity
-from cccl_fix.frontend.code import Call, Name
-from cccl_fix.source.tokens import split_at_commas
+from cccl_fix.facts.code import Call, Name
+from cccl_fix.preprocess.tokens import split_at_commas
 
 
 def why_ambiguous(name: Name, kernels: list[Entity], launch: Call | None) -> str:

@@ -4,17 +4,14 @@ from typing import NamedTuple
 
 from cccl_fix.analysis.flow import Flow
 from cccl_fix.analysis.model import Model
-from cccl_fix.analysis.spaces import host_device_targets
-from cccl_fix.frontend import code
-from cccl_fix.frontend.facts import Declaration
-from cccl_fix.source.files import SourceFile
-from cccl_fix.source.includes import nearest
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.spaces import host_device_targets
 
 _CONFIGURATION = 4
 
 
 class Launcher(NamedTuple):
-    spelling: str
+    owner: Declaration
     method: Declaration
 
 
@@ -29,7 +26,7 @@ def own_launcher(model: Model, function: Declaration, offset: int) -> Launcher |
             and function.owner is not owner
             and (is_seen or model.graph.surely_sees(file, offset, method.file))
         ):
-            return Launcher(_spelling(model, owner, method, file), method)
+            return Launcher(owner, method)
     return None
 
 
@@ -46,22 +43,3 @@ def _launching_methods(model: Model) -> list[Declaration]:
         and any(c.accepts(_CONFIGURATION) for c in reader.members(method.owner, method.owner.name))
         and not any(call.launch for call in reader.body(method, host_device_targets(method)).calls)
     ]  # fmt: skip
-
-
-def _spelling(model: Model, owner: Declaration, method: Declaration, file: SourceFile) -> str:
-    """As the nearest code writes it, since a macro may stand for its namespace."""
-    written: dict[SourceFile, str] = {}
-    for function in model.host_code_with(owner.name):
-        for call in model.reader.body(function).calls:
-            match call.callee:
-                case code.Member(code.Call(code.Name(parts, tokens))) if parts[-1] == owner.name:
-                    is_absolute = tokens[0].text == "::" or parts[:1] == owner.scope[:1]
-                    if is_absolute and call.word == method.name and not tokens[-1].macro:
-                        text = function.file.code[tokens[0].start : tokens[-1].end]
-                        written.setdefault(function.file, "".join(text.split()))
-    if written:
-        spelling = written[nearest(file.path, list(written))]
-        macros = model.project.macros.named(spelling.split("::")[0])
-        if not macros or any(model.graph.may_see(file, macro.file) for macro in macros):
-            return spelling
-    return f"::{owner.qualified_name}"

@@ -6,11 +6,11 @@ from cccl_fix.analysis.caches import is_lock
 from cccl_fix.analysis.lookup import Typed
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.value_types import is_plain
-from cccl_fix.frontend import code
-from cccl_fix.frontend.code import Local
-from cccl_fix.frontend.facts import Declaration
-from cccl_fix.frontend.specifiers import Trait
-from cccl_fix.frontend.types import COMPUTED_TYPES
+from cccl_fix.facts import code
+from cccl_fix.facts.code import Local
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.facts.types import COMPUTED_TYPES
 
 _SMART_POINTERS = frozenset({"unique_ptr", "shared_ptr", "weak_ptr", "reference_wrapper"})
 
@@ -55,7 +55,7 @@ def _may_point(model: Model, typed: Typed) -> bool:
         m for owner in model.lookup.classes(typed) or () for m in model.reader.members(owner)
     ]
     parts = (d for d in declared + members if d.kind in ("alias", "variable"))
-    return not declared or any(d.may(Trait.MUTABLE) or _points_to_mutable(d) for d in parts)
+    return not declared or any(d.may(Specifier.MUTABLE) or _points_to_mutable(d) for d in parts)
 
 
 def _is_number_or_kernel(model: Model, value: code.Expression, function: Declaration) -> bool:
@@ -63,7 +63,7 @@ def _is_number_or_kernel(model: Model, value: code.Expression, function: Declara
         case code.Computed():
             return True
         case code.Address(code.Name() as name) | (code.Name() as name):
-            if model.tracer.kernels(name, function):
+            if model.kernels.named_by(name, function):
                 return True
     typed = model.lookup.type_of(value, function)
     if typed is None or isinstance(value, code.Address) or typed.type.pointers:

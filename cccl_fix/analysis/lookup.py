@@ -1,24 +1,20 @@
 """Works out what a name, a type or a call refers to, where templates leave that open."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 from cccl_fix.analysis.entities import Entity, join
-from cccl_fix.frontend import code
-from cccl_fix.frontend.code import Call, Expression, Name
-from cccl_fix.frontend.facts import Declaration
-from cccl_fix.frontend.names import NameIndex
-from cccl_fix.frontend.reader import Reader
-from cccl_fix.frontend.sifting import Sought
-from cccl_fix.frontend.types import BUILTIN_TYPES, COMPUTED_TYPES, WrittenType, read_type
-from cccl_fix.source.includes import shared_folders
-from cccl_fix.source.project import Project
+from cccl_fix.analysis.reader import Reader
+from cccl_fix.extract import queries
+from cccl_fix.extract.queries import Sought
+from cccl_fix.facts import code
+from cccl_fix.facts.code import Call, Expression, Name
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.types import BUILTIN_TYPES, COMPUTED_TYPES, WrittenType
+from cccl_fix.preprocess.resolution import all_nearest
 
 T = TypeVar("T")
 
-_DEEPEST = 6
-_USING = re.compile(r"using\s+(?:namespace\s+)?([\w:]+)\s*;")
 _WRAPPERS = frozenset({"unique_ptr", "shared_ptr", "optional", "reference_wrapper"})
 
 
@@ -36,11 +32,14 @@ class Callees(NamedTuple):
 
 
 class Lookup:
-    def __init__(self, project: Project, reader: Reader, names: NameIndex) -> None:
-        self.names = names
-        self._graph = project.includes
+    def __init__(self, reader: Reader) -> None:
+        self._graph = reader.project.includes
         self._reader = reader
+        self._declarations: dict[
+            tuple[tuple[str, ...], Declaration, Sought], list[Declaration]
+        ] = {}
         self._entities: dict[str, list[Entity]] = {}
+        self._undefined: dict[str, dict[tuple[str, ...], list[Entity]]] = {}
         self._entity_of: dict[Declaration, Entity] = {}
         self._joined: set[object] = set()
         self._callees: dict[Call, Callees] = {}
@@ -49,9 +48,17 @@ class Lookup:
     def functions_named(self, name: str) -> list[Entity]:
         """Those that are no members of a class that was read."""
         if name not in self._entities:
-            named = (d for d in self.names.named(name) if not self.written_owners(d))
+            named = (d for d in self._reader.named(name) if not self.written_owners(d))
             self._entities[name] = self._join(named)
         return self._entities[name]
+
+    def undefined_functions(self, name: str) -> dict[tuple[str, ...], list[Entity]]:
+        """Those of them that have no definition, by scope."""
+        if name not in self._undefined:
+            self._undefined[name] = {}
+            for entity in (e for e in self.functions_named(name) if not e.definitions):
+                self._undefined[name].setdefault(entity.first.scope, []).append(entity)
+        return self._undefined[name]
 
     def entity(self, declaration: Declaration) -> Entity:
         if declaration not in self._entity_of and declaration.kind == "function":
@@ -69,7 +76,7 @@ class Lookup:
         if not declaration.qualifiers:
             return []
         nested = len(declaration.qualifiers) > 1
-        named = self.names.named(declaration.qualifiers[-1], "type", in_classes=nested)
+        named = self._reader.named(declaration.qualifiers[-1], "type", in_classes=nested)
         classes = [d for d in named if d.kind == "class" and d.is_definition]
         same = [d for d in classes if d.inner_scope == declaration.scope]
         return self._reachable(same or classes, lambda d: d, declaration)
@@ -79,9 +86,9 @@ class Lookup:
         if key not in self._joined:
             self._joined.add(key)
             # A class with #if arms in it may have been read once for each.
-            views = [owner, *self._reader.other_views(owner)]
+            views = [owner, *self._reader.ask(owner.file, queries.other_views(owner))]
             inside = [d for view in views for d in self._reader.members(view, name) if d.owner]
-            outside = self.names.defined_outside(owner, name)
+            outside = self._reader.defined_outside(owner, name)
             self._join([*inside, *(d for d in outside if owner in self.written_owners(d))])
 
     def _join(self, declarations: Iterable[Declaration]) -> list[Entity]:
@@ -124,6 +131,15 @@ class Lookup:
         self, parts: tuple[str, ...], context: Declaration, sought: Sought = "anything"
     ) -> list[Declaration]:
         """What a name that is not local refers to. Empty if that is not in the code read."""
+        key = (parts, context, sought)
+        if key not in self._declarations:
+            self._declarations[key] = []  # An alias may be declared in terms of itself.
+            self._declarations[key] = self._look_up(*key)
+        return self._declarations[key]
+
+    def _look_up(
+        self, parts: tuple[str, ...], context: Declaration, sought: Sought
+    ) -> list[Declaration]:
         *qualifiers, name = parts
         if parts[0] in context.template_names or "std" in qualifiers[:1]:
             return []
@@ -132,8 +148,8 @@ class Lookup:
         if qualifiers and (owners := self._scopes_named(tuple(qualifiers), context)):
             return self.members(owners, name)
         # Looking among the included files first spares reading the rest.
-        seen = self.names.named(name, sought, within=self._graph.reach(context.file))
-        outside = [d for d in seen or self.names.named(name, sought) if not d.qualifiers]
+        seen = self._reader.named(name, sought, within=self._graph.reach(context.file))
+        outside = [d for d in seen or self._reader.named(name, sought) if not d.qualifiers]
         return self._in_namespaces(outside, qualifiers, context)
 
     def is_in_scope(self, parts: tuple[str, ...], context: Declaration) -> bool:
@@ -142,9 +158,11 @@ class Lookup:
         scopes = [(*outer[:depth], *parts[:-1]) for depth in range(len(outer) + 1)]
         return any(_is_in(d, scope) for d in self.declarations(parts, context) for scope in scopes)
 
-    def classes(self, typed: Typed | None, depth: int = 0) -> list[Declaration] | None:
+    def classes(
+        self, typed: Typed | None, seen: tuple[object, ...] = ()
+    ) -> list[Declaration] | None:
         """The classes that a type may be. None if it depends on a template or is unknown."""
-        if typed is None or depth > _DEEPEST or not typed.type.name:
+        if typed is None or typed in seen or not typed.type.name:
             return None
         (name, context) = typed.type.name, typed.context
         if name[-1] in _WRAPPERS | COMPUTED_TYPES | {"auto"} or name[0] in context.template_names:
@@ -152,31 +170,29 @@ class Lookup:
         if name[-1] in BUILTIN_TYPES:
             return []
         if alias := self.local_alias(name[0], context):
-            return self.classes(Typed(alias, context), depth + 1) if len(name) == 1 else None
+            return self.classes(Typed(alias, context), (*seen, typed)) if len(name) == 1 else None
         around = [d for d in (self.class_of(context) or context).lineage() if d.kind == "class"]
         found = [d for d in around if (d.name,) == name] or self.declarations(name, context, "type")
         if alias_of := next((d for d in found if d.kind == "alias"), None):
-            return self.classes(Typed(alias_of.type, alias_of), depth + 1)
+            return self.classes(Typed(alias_of.type, alias_of), (*seen, typed))
         return [d for d in found if d.kind == "class" and d.is_definition]
 
-    def type_of(self, expression: Expression, context: Declaration, depth: int = 0) -> Typed | None:
-        if depth > _DEEPEST:
-            return None
+    def type_of(self, expression: Expression, context: Declaration) -> Typed | None:
         match expression:
             case Name(("this",)):
                 owner = self.class_of(context)
                 return Typed(WrittenType((owner.name,)), context) if owner else None
             case Name(local=local) if local:
                 if local.type.name in ((), ("auto",)) and local.values:
-                    return self.type_of(local.values[0], context, depth + 1)
+                    return self.type_of(local.values[0], context)
                 return Typed(local.type, context)
             case Name(parts):
                 return _type_among(self.declarations(parts, context, "variable"))
             case code.Member(base, name):
-                owners = self.classes(self.type_of(base, context, depth + 1))
+                owners = self.classes(self.type_of(base, context))
                 return _type_among(self.members(owners or (), name.parts[-1]))
             case code.Cast(of) | code.Address(of):
-                return self.type_of(of, context, depth + 1)
+                return self.type_of(of, context)
             case Call():
                 return self._type_of_call(expression, context)
         return None
@@ -189,7 +205,7 @@ class Lookup:
         found = self.callees(call, context)
         if found.entities and not found.is_guess:
             return Typed(found.entities[0].first.type, found.entities[0].first)
-        if isinstance(call.callee, Name) and call.word and not self.names.named(call.word):
+        if isinstance(call.callee, Name) and call.word and not self._reader.named(call.word):
             # It may construct a class whose header was not found.
             return Typed(WrittenType(call.callee.parts), context)
         return None
@@ -236,9 +252,8 @@ class Lookup:
 
     def _elsewhere(self, word: str, qualifiers: tuple[str, ...], context: Declaration) -> Callees:
         """What a using-directive, a namespace alias or argument-dependent lookup may find."""
-        if qualifiers and not re.search(
-            rf"namespace\s+{re.escape(qualifiers[0])}\s*=", context.file.code
-        ):
+        file = context.file
+        if qualifiers and qualifiers[0] not in self._reader.ask(file, queries.namespace_aliases()):
             return Callees(())
         free = [entity for entity in self.functions_named(word) if not entity.is_member]
         return Callees(self._reachable(free, lambda entity: entity.first, context), True)
@@ -251,7 +266,9 @@ class Lookup:
         return Callees(list(dict.fromkeys(map(self.entity, callable_ones))))
 
     def _any_member(self, name: str, context: Declaration) -> Callees:
-        members = [d for d in self.names.named(name, in_classes=True) if d.owner]
+        seen = self._reader.named(name, in_classes=True, within=self._graph.reach(context.file))
+        members = [d for d in seen if d.owner]
+        members = members or [d for d in self._reader.named(name, in_classes=True) if d.owner]
         reachable = self._reachable(members, lambda d: d, context)
         return Callees(self._entities_of(reachable).entities, True)
 
@@ -259,8 +276,7 @@ class Lookup:
         return self.classes(Typed(WrittenType(parts), context)) or []
 
     def local_alias(self, name: str, context: Declaration) -> WrittenType | None:
-        has_body = context.kind == "function" and context.is_definition
-        may_have = has_body and any(map(context.segment.has_in_body, ("using", "typedef")))
+        may_have = context.is_definition and context.may_have_aliases
         return self._reader.body(context).aliases.get(name) if may_have else None
 
     def _in_namespaces(
@@ -274,8 +290,9 @@ class Lookup:
                 return found
         if qualifiers:
             return [d for d in declarations if d.scope[-len(qualifiers) :] == tuple(qualifiers)]
-        used = _USING.findall(context.file.code) if declarations else []
-        names = {part for path in used for part in path.split("::")}
+        names = set(
+            self._reader.ask(context.file, queries.names_in_using()) if declarations else ()
+        )
         return [d for d in declarations if names.intersection(d.scope[-1:])]
 
     def _reachable(
@@ -285,9 +302,9 @@ class Lookup:
         file = context.file
         if seen := [i for i in items if self._graph.may_see(file, declaration_of(i).file)]:
             return seen
-        headers = [i for i in items if declaration_of(i).file.is_header]
-        nearness = [shared_folders(file.path, declaration_of(i).file.path) for i in headers]
-        return [i for i, near in zip(headers, nearness, strict=True) if near == max(nearness)]
+        headers = [declaration_of(i).file for i in items if declaration_of(i).file.is_header]
+        near = set(all_nearest(file.path, headers))
+        return [item for item in items if declaration_of(item).file in near]
 
 
 def _is_in(declaration: Declaration, scope: tuple[str, ...]) -> bool:
@@ -297,10 +314,7 @@ def _is_in(declaration: Declaration, scope: tuple[str, ...]) -> bool:
 
 def type_of_variable(variable: Declaration) -> Typed:
     """For `auto x = T{}` that is T."""
-    if variable.type.name == ("auto",):
-        value = [token for token in variable.initializer if token.text != "="]
-        return Typed(read_type(value, named=False)[0], variable)
-    return Typed(variable.type, variable)
+    return Typed(variable.deduced_type or variable.type, variable)
 
 
 def _type_among(declarations: Sequence[Declaration]) -> Typed | None:

@@ -8,12 +8,13 @@ from cccl_fix.analysis.hazards import Hazards
 from cccl_fix.analysis.lookup import Typed, type_of_variable
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.runtime import SYMBOL_FUNCTIONS
+from cccl_fix.analysis.solver import follow_callers
 from cccl_fix.analysis.value_types import is_plain
 from cccl_fix.analysis.variation import Variation
-from cccl_fix.frontend.facts import Declaration, Parameter
-from cccl_fix.frontend.specifiers import Trait
-
-_MOST_WRAPPERS = 3
+from cccl_fix.extract import queries
+from cccl_fix.facts.declarations import Declaration, Parameter
+from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.store.index import EVERYWHERE
 
 
 class Merging:
@@ -24,7 +25,7 @@ class Merging:
 
     def prepare(self, constants: Iterable[Declaration]) -> None:
         """Puts all the questions to libclang at once."""
-        self._model.compiler.ask(constants)
+        self._model.compiler.submit(constants)
 
     def hazards_with_siblings(self, constant: Declaration) -> Iterator[str]:
         """A fix to the macro that generates a constant reaches all that the macro generates."""
@@ -45,6 +46,7 @@ class Merging:
         if constant.name in self._given_to_symbol_calls:
             yield f"{name} reaches a cuda*Symbol* call, which would change it for every source"
         yield from self._hazards.of_lookup(constant)
+        yield from self._hazards.of_scope(constant)
         yield from self._hazards.of_macros(constant)
 
     def _unshareable_type(self, constant: Declaration) -> str:
@@ -61,14 +63,15 @@ class Merging:
                 return f"its type `{'::'.join(written.name)}` is not in the code read"
             is_internal = any(owner.is_in_unnamed_namespace for owner in owners or ())
             family = (part for owner in owners or () for part in lookup.family(owner))
-            is_mutable = any(part.segment.has_in_body("mutable") for part in family)
+            is_mutable = any(self._model.reader.has_in_body(part, "mutable") for part in family)
         if is_internal:
             return "its type has internal linkage"
         return "its type has a mutable member" if is_mutable else ""
 
     def _twins(self, constant: Declaration) -> Iterator[Declaration]:
         """Other variables that would become the same symbol."""
-        for other in self._model.names.named(constant.name, "variable"):
+        reader = self._model.reader
+        for other in reader.named(constant.name, "variable"):
             if not other.is_definition or other.scope != constant.scope:
                 continue
             if other.template == "specialization" or constant.template == "specialization":
@@ -77,8 +80,10 @@ class Merging:
                 is_twin = other.token.start != constant.token.start and not other.excludes(constant)
             else:
                 # Two copies of one header are never built into one program.
-                is_twin = other.file.code.split() != constant.file.code.split()
-            is_internal = other.is_in_unnamed_namespace or other.may(Trait.EXTERN)
+                is_twin = (
+                    len({reader.ask(d.file, queries.code_digest()) for d in (other, constant)}) > 1
+                )
+            is_internal = other.is_in_unnamed_namespace or other.may(Specifier.EXTERN)
             if is_twin and not is_internal and other.presence.maybe & constant.presence.maybe:
                 yield other
 
@@ -87,18 +92,24 @@ class Merging:
         model = self._model
         names: set[str] = set()
         words = set(SYMBOL_FUNCTIONS)
-        for _ in range(_MOST_WRAPPERS + 1):
-            wrappers = set()
-            for function in {f: None for word in sorted(words) for f in model.host_code_with(word)}:
-                calls = (call for call in model.reader.body(function).calls if call.word in words)
-                for value in (argument for call in calls for argument in call.arguments):
-                    for _, source, *_ in model.tracer.origins(value, function):
-                        if isinstance(source, Declaration):
-                            names.add(source.name)
-                        elif isinstance(source, int) and source >= 0:
-                            is_wrapper = _may_name_symbol(function.parameters[source])
-                            wrappers.update([function.name] if is_wrapper else [])
-            words = wrappers - words
+
+        def learn(function: Declaration, _: str) -> Iterator[str]:
+            calls = (call for call in model.reader.body(function).calls if call.word in words)
+            for value in [argument for call in calls for argument in call.arguments]:
+                for origin in model.tracer.origins(value, function):
+                    source = origin.source
+                    if isinstance(source, Declaration):
+                        names.add(source.name)
+                    elif (
+                        isinstance(source, int)
+                        and source >= 0
+                        and function.name not in words
+                        and _may_name_symbol(function.parameters[source])
+                    ):
+                        words.add(function.name)
+                        yield function.name
+
+        follow_callers(model.reader, sorted(words), learn, EVERYWHERE)
         return names
 
 

@@ -1,31 +1,30 @@
 """How a project includes nvJitLink.h, and what the header on this machine holds."""
 
 import os
-import re
 from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
 from cccl_fix.analysis.model import Model
-from cccl_fix.frontend.facts import Declaration
-from cccl_fix.frontend.inline_wrappers import wrapper_names
-from cccl_fix.processes import Worker, WorkerError
-from cccl_fix.source.files import Directive, SourceFile
-from cccl_fix.source.includes import Include
-from cccl_fix.source.limits import LIBCLANG_SECONDS
-from cccl_fix.source.toolkits import toolkits
+from cccl_fix.extract import queries
+from cccl_fix.extract.clang.inline_wrappers import wrapper_names
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.preprocess.directives import Directive
+from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.includes import IncludePlace
+from cccl_fix.system.processes import Isolated, WorkerError
+from cccl_fix.workspace.limits import LIBCLANG_SECONDS
+from cccl_fix.workspace.toolkits import toolkits
 
 HEADER = "nvJitLink.h"
 _SWITCH = "NVJITLINK_NO_INLINE"
-_FIRST_RELEASE_NAME = re.compile(rb"_12_0\b")
-_CUDA_13_ONLY = re.compile(r"\b13(0[0-9]0)?\b")
 
 
 class Use(NamedTuple):
     """One direct include of the header."""
 
     file: SourceFile
-    include: Include
+    include: IncludePlace
     switches: list[Directive]
     """The file's own #define and #undef of NVJITLINK_NO_INLINE."""
     prototypes: list[Declaration]
@@ -41,38 +40,31 @@ def direct_uses(model: Model) -> Iterator[Use]:
     presence = model.project.preprocessor.presence
     for file, includes in model.graph.of.items():
         for include in includes:
-            if (
-                include.name.rpartition("/")[2] == HEADER
-                and presence(file, include.directive.arm).maybe
-            ):
-                yield _use(model, file, include)
+            if include.name.endswith(HEADER) and include.name.rpartition("/")[2] == HEADER:
+                place = model.graph.place(include)
+                if presence(file, place.directive.arm).maybe:
+                    yield _use(model, file, place)
 
 
-def _use(model: Model, file: SourceFile, include: Include) -> Use:
+def _use(model: Model, file: SourceFile, include: IncludePlace) -> Use:
     events = model.project.macros.events.get(_SWITCH, {}).get(file, [])
-    is_switched = any(macro and directive.start < include.start for directive, macro in events)
-    if not is_switched:
+    if not any(event.is_definition and event.directive.start < include.start for event in events):
         return Use(file, include, [], [], False)
-    declarations = (d for s in model.reader.top_level(file) for d in model.reader.declarations(s))
-    prototypes = [
-        d
-        for d in declarations
-        if d.kind == "function" and d.name.startswith("nvJitLink") and not d.is_definition
-    ]
+    declarations = model.reader.ask(file, queries.top_level("nvJitLink"))
+    prototypes = [d for d in declarations if d.kind == "function" and not d.is_definition]
     is_sound = (
         not prototypes  # It loads the library by hand.
-        or _FIRST_RELEASE_NAME.search(file.code.encode("latin-1") + b"".join(file.strings()))
-        is not None
-        or all(_is_for_cuda_13(d) for d in prototypes)
+        or any(model.reader.ask(file, queries.has_cuda_12_0_names()))
+        or all(_is_for_cuda_13(model, prototype) for prototype in prototypes)
     )
-    return Use(file, include, [directive for directive, _ in events], prototypes, is_sound)
+    return Use(file, include, [event.directive for event in events], prototypes, is_sound)
 
 
-def _is_for_cuda_13(prototype: Declaration) -> bool:
+def _is_for_cuda_13(model: Model, prototype: Declaration) -> bool:
     file = prototype.file
-    arms = [*file.conditions_at(prototype.token.start)]
-    arms += [d.arm for d in file.directives if d.kind == "error" and d.arm]
-    return any(_CUDA_13_ONLY.search(other.condition) for arm in arms for other in arm.group)
+    arms = {*file.conditions_at(prototype.token.start)}
+    arms.update(d.arm for d in file.directives if d.kind == "error" and d.arm)
+    return any(file.arms[i] in arms for i in model.reader.ask(file, queries.arms_about_cuda_13()))
 
 
 def installed_wrappers(model: Model) -> dict[str, tuple[str, ...]]:
@@ -85,7 +77,7 @@ def installed_wrappers(model: Model) -> dict[str, tuple[str, ...]]:
     for path in dict.fromkeys(paths):
         if data := project.disk.read(path):
             try:
-                found[path] = Worker(partial(wrapper_names, data)).result(LIBCLANG_SECONDS)
+                found[path] = Isolated(partial(wrapper_names, data)).result(LIBCLANG_SECONDS)
             except WorkerError:
                 found[path] = ("one that libclang could not read",)
     return found

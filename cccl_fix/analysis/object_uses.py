@@ -1,104 +1,72 @@
 """Finds device code that needs a constant as an object, and not only its value."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 from cccl_fix.analysis.lookup import type_of_variable
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.origins import place_of
-from cccl_fix.analysis.spaces import device_targets
+from cccl_fix.extract import queries
+from cccl_fix.extract.query import Query
+from cccl_fix.facts import code
+from cccl_fix.facts.code import Call, Expression, Name
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.spaces import device_targets
+from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.findings import Step
-from cccl_fix.frontend import code
-from cccl_fix.frontend.code import Call, Expression, Name
-from cccl_fix.frontend.facts import Declaration
-from cccl_fix.frontend.outline import Segment, find_word
-from cccl_fix.frontend.specifiers import Trait
-from cccl_fix.source.targets import ANY_DEVICE
+from cccl_fix.preprocess.targets import ANY_DEVICE
+
+T = TypeVar("T")
 
 _TAKE_REFERENCES = frozenset({"min", "max", "clamp", "minmax", "tie", "addressof", "cref"})
 # CUDA has overloads of these that take values, and they win.
 _BUILT_IN_MATH = re.compile(r"f?(min|max|abs)f?|(pow|exp2?|log2?|r?sqrt|fma)f?")
 _PER_THREAD = frozenset({"threadIdx", "blockIdx", "blockDim", "gridDim", "this"})
-_OBJECT_AFTER = re.compile(r"\s*(?:[\[(.]|([,)]))")
-_QUALIFIERS = re.compile(r"(?:\w*::)+$")
-_ADDRESS_OR_REFERENCE = re.compile(r"&(?:(?<![\w)\]&]\s&)(?<![\w)\]&]&)|\s*\w+\s*=)$")
 
 
-def device_use(model: Model, constant: Declaration) -> Step | None:
-    """The first such use."""
-    for segment, by_macro in _candidates(model, constant):
-        for function in model.reader.declarations(segment):
-            is_code = function.kind == "function" and function.is_definition
-            if is_code and (by_macro or _may_mean(model, function, constant)):
+def device_uses(model: Model, constants: Sequence[Declaration]) -> dict[Declaration, Step]:
+    """The first such use of each constant that has one."""
+    searches = [_search(model, queries.device_code_with_object(c.name), c) for c in constants]
+    model.reader.index.prefetch(searches)
+    found = (_first_use(model, c, *search) for c, search in zip(constants, searches, strict=True))
+    return {constant: use for constant, use in zip(constants, found, strict=True) if use}
+
+
+def may_be_used_as_object(model: Model, constant: Declaration) -> bool:
+    """On the host or the device, going by how the name is written alone."""
+    query, files = _search(model, queries.has_object_use(constant.name), constant)
+    return any(model.reader.ask(file, query) for file in model.graph.members(files))
+
+
+def _search(model: Model, query: Query[T], constant: Declaration) -> tuple[Query[T], int]:
+    index = model.reader.index
+    words = (constant.name, *index.parser.shared(queries.macros_with_object, constant.name))
+    return query, index.files_for(query, words, model.graph.seen_by(constant.file))
+
+
+def _first_use(
+    model: Model, constant: Declaration, query: Query[tuple[Declaration, bool]], files: int
+) -> Step | None:
+    for file in model.graph.members(files):
+        for function, is_obscured in model.reader.ask(file, query):
+            if is_obscured or _may_mean(model, function, constant):
                 for use, how in _uses_in(model, function, constant):
                     return step(function.file, use.tokens[-1], f"`{function.name}` {how}")
     return None
 
 
-def may_be_used_as_object(model: Model, constant: Declaration) -> bool:
-    """On the host or the device, going by how the name is written alone."""
-    return any(_candidates(model, constant))
-
-
-def _candidates(model: Model, constant: Declaration) -> Iterator[tuple[Segment, bool]]:
-    """The declarations in which the name looks like an object, and whether a macro may hold it."""
-    name, macros = constant.name, model.project.macros
-    spans = ((m, m.body_start, m.directive.end) for m in macros.using(name))
-    carriers = {
-        m.name for m, start, end in spans if _has_object_syntax(name, m.file.code, start, end)
-    }
-    carriers |= macros.leading_to(carriers)
-    for file in model.project.files_with([name, *carriers]):
-        by_macro = any(map(file.mentions, carriers))
-        if not model.graph.may_see(file, constant.file):
-            continue
-        if by_macro or _has_object_syntax(name, file.code, 0, len(file.code)):
-            for segment in model.reader.segments_in(file, name):
-                is_written = not _is_parameter(name, segment) and _has_object_syntax(
-                    name, segment.view.text, segment.body, segment.end
-                )
-                if by_macro or is_written:
-                    yield segment, by_macro
-
-
-def _is_parameter(name: str, segment: Segment) -> bool:
-    """Whether the head declares a parameter of this name, and the body never qualifies it."""
-    text = segment.view.text
-    pattern = rf"[\w>*&]\s+[*&]*{re.escape(name)}\s*[,)]"
-    head, body = text[segment.start : segment.body], text[segment.body : segment.end]
-    return name in head and f"::{name}" not in body and re.search(pattern, head) is not None
-
-
 def _may_mean(model: Model, function: Declaration, constant: Declaration) -> bool:
-    """Whether the name, as this function writes it, can refer to the constant."""
-    name, segment = constant.name, function.segment
-    if re.search(rf"::\s*{re.escape(name)}\b", segment.view.text[segment.body : segment.end]):
-        return True
-    if any(parameter.name == name for parameter in function.parameters):
+    """Whether the plain name can refer to the constant in this function."""
+    if any(parameter.name == constant.name for parameter in function.parameters):
         return False
-    return constant in model.lookup.declarations((name,), function, "variable")
-
-
-def _has_object_syntax(name: str, text: str, start: int, limit: int) -> bool:
-    for end in find_word(text, name, start, limit):
-        after = _OBJECT_AFTER.match(text, end)
-        lead = text[max(end - len(name) - 80, 0) : end - len(name)]
-        before = lead.rstrip()
-        if before.endswith("::"):
-            before = _QUALIFIERS.sub("", before).rstrip()
-        if after and (not after[1] or before.endswith(("(", ",", ":"))):
-            return True
-        if before.endswith(("&", "=")) and _ADDRESS_OR_REFERENCE.search(before):
-            return True
-    return False
+    return constant in model.lookup.declarations((constant.name,), function, "variable")
 
 
 def _uses_in(
     model: Model, function: Declaration, constant: Declaration
 ) -> Iterator[tuple[Name, str]]:
     is_device_code = bool(device_targets(function))
-    if not is_device_code and not _may_have_device_lambda(model, function):
-        return
     body = model.reader.body(function, ANY_DEVICE)
     nodes: list[Expression] = [*body.accesses, *body.calls]
     if not is_device_code:
@@ -126,12 +94,12 @@ def _object_operands(
         yield node.of, "takes its address"
     elif isinstance(node, code.Element) and names_it(node.base):
         is_array = constant.type.is_array and isinstance(node.base, Name)
-        if is_array or not _is_constant(node.index):
+        if is_array or node.is_loop or not _is_constant(node.index):
             yield node.base, "indexes it"
     elif isinstance(node, Call) and not node.launch:
         # nvcc folds a constexpr call whose arguments are all constants.
         is_folded = all(names_it(a) or _is_constant(a) for a in node.arguments)
-        if names_it(node.callee) and not (is_folded and constant.may(Trait.CONSTEXPR)):
+        if names_it(node.callee) and not (is_folded and constant.may(Specifier.CONSTEXPR)):
             yield node.callee, "calls it"
         for index, argument in enumerate(node.arguments):
             if isinstance(argument, Name) and names_it(argument):
@@ -162,7 +130,7 @@ def _binds_reference(
         is_deduced = not {"auto", *callee.template_names}.isdisjoint(taken.name)
         if not (taken.is_reference and (is_same_type or is_deduced)):
             return False
-        if (is_folded and callee.may(Trait.CONSTEXPR)) or not model.graph.may_see(
+        if (is_folded and callee.may(Specifier.CONSTEXPR)) or not model.graph.may_see(
             function.file, callee.file
         ):
             return False
@@ -171,24 +139,23 @@ def _binds_reference(
 
 def _is_constant(value: Expression) -> bool:
     """Whether it uses no variable of the function's, which is the most that can be told."""
-    return value is not code.UNKNOWN_INDEX and not any(
+    return not any(
         isinstance(part, Name)
         and (not part.local.is_constexpr if part.local else part.parts[0] in _PER_THREAD)
         for part in code.walk(value)
     )
 
 
-def _may_have_device_lambda(model: Model, function: Declaration) -> bool:
-    words = {"__device__", *model.project.macros.leading_to(["__device__"])}
-    return any(function.segment.has_in_body(word) for word in words if function.file.mentions(word))
-
-
 def _runs(model: Model, function: Declaration) -> bool:
     """A constexpr function may read any constant, as long as only the compiler calls it."""
-    if not function.may(Trait.CONSTEXPR):
+    if not function.may(Specifier.CONSTEXPR):
         return True
     for caller in model.reader.mentioning(function.name):
-        if caller.kind == "function" and device_targets(caller) and not caller.may(Trait.CONSTEXPR):
+        if (
+            caller.kind == "function"
+            and device_targets(caller)
+            and not caller.may(Specifier.CONSTEXPR)
+        ):
             for call in model.reader.body(caller, ANY_DEVICE).calls:
                 if call.word == function.name and not all(map(_is_constant, call.arguments)):
                     entities, is_guess = model.lookup.callees(call, caller)

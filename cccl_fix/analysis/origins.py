@@ -5,14 +5,17 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from cccl_fix.analysis.entities import Entity
+from cccl_fix.analysis.kernels import Kernels
 from cccl_fix.analysis.lookup import Lookup, Typed
+from cccl_fix.analysis.reader import Reader
 from cccl_fix.analysis.runtime import KERNEL_HANDLES, RUNTIME
-from cccl_fix.frontend import code
-from cccl_fix.frontend.code import Call, Expression, Local, Name
-from cccl_fix.frontend.facts import Declaration
-from cccl_fix.frontend.reader import Reader
-from cccl_fix.frontend.specifiers import Trait
-from cccl_fix.frontend.types import BUILTIN_TYPES, WrittenType
+from cccl_fix.analysis.solver import Summaries
+from cccl_fix.extract import queries
+from cccl_fix.facts import code
+from cccl_fix.facts.code import Call, Expression, Local, Name
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.facts.types import BUILTIN_TYPES, WrittenType
 
 Fields = tuple[str, ...]
 ANY_FIELD = "*"
@@ -21,8 +24,10 @@ ANY_FIELD = "*"
 THIS = -1
 """The object of a member function, among the positions of its parameters."""
 
-_MOST_FIELDS = 4
-_DEEPEST_CALL = 8
+_EXACT_FIELDS = 4
+"""Past these, "anything inside" stands for the rest of the way, which a list makes endless."""
+_MOST_ARGUMENTS = 256
+"""What C++ promises for one call. A function that peels a pack would otherwise count for ever."""
 _CONTAINER_READS = frozenset({"get", "value", "value_or", "at", "front", "back", "data", "load"})
 _CONTAINER_READS |= {"find", "begin", "top"}
 _CONTAINER_WRITES = frozenset({"push_back", "emplace_back", "emplace", "insert", "store", "push"})
@@ -51,36 +56,26 @@ class _Write(NamedTuple):
 
 
 class Tracer:
-    def __init__(self, reader: Reader, lookup: Lookup, kernel_names: frozenset[str]) -> None:
+    def __init__(self, reader: Reader, lookup: Lookup, kernels: Kernels) -> None:
         self.reader = reader
         self.lookup = lookup
-        self.kernel_names = kernel_names
-        self._summaries: dict[tuple[Declaration, int | None, Fields], frozenset[Origin]] = {}
+        self.kernels = kernels
+        self._summaries: Summaries[tuple[Declaration, int | None, Fields], Origin] = Summaries(
+            lambda key: _Trace(self, key[0]).results(*key[1:])
+        )
         self._writes: dict[Declaration, dict[Local | None, list[_Write]]] = {}
-        self._depth = 0
 
     def origins(self, value: Expression, function: Declaration, fields: Fields = ()) -> set[Origin]:
         """Where `value.fields` may come from."""
         try:
             return set(_Trace(self, function).of(value, fields))
         except RecursionError:
-            reason = "a chain of assignments is too long"
-            self.reader.problems.add((function.file, function.token.start, reason))
+            self.reader.note(function, "a chain of assignments is too long")
             return set()
 
     def results(self, function: Declaration, slot: int | None, fields: Fields) -> frozenset[Origin]:
         """The origins of what a function returns (slot None), or stores in one of its inputs."""
-        key = (function, slot, fields)
-        if key not in self._summaries:
-            if self._depth > _DEEPEST_CALL:
-                return frozenset()
-            self._summaries[key] = frozenset()
-            self._depth += 1
-            try:
-                self._summaries[key] = frozenset(_Trace(self, function).results(slot, fields))
-            finally:
-                self._depth -= 1
-        return self._summaries[key]
+        return self._summaries[function, slot, _widened(fields)]
 
     def writes(self, function: Declaration) -> dict[Local | None, list[_Write]]:
         """All that may change each local. None stands for every name from outside the function."""
@@ -108,18 +103,12 @@ class Tracer:
         """Whether a variable's initializer names a kernel."""
         if variable.kind != "variable" or variable.is_closure or not can_hold_kernel(variable.type):
             return False
-        tokens = variable.initializer + variable.segment.body_tokens()
-        return any(token.text in self.kernel_names for token in tokens)
+        names = self.reader.ask(variable.file, queries.names_in_value(variable))
+        return any(self.kernels.may_be_named(name, variable.file) for name in names)
 
-    def kernels(self, name: Name, context: Declaration) -> list[Entity]:
-        """The kernels that a name refers to."""
-        if name.local or name.parts[-1] not in self.kernel_names:
-            return []
-        found = self.lookup.declarations(name.parts, context) or self.lookup.names.named(
-            name.parts[-1]
-        )
-        entities = dict.fromkeys(self.lookup.entity(d) for d in found if d.kind == "function")
-        return [entity for entity in entities if entity.may(Trait.KERNEL)]
+
+def _widened(fields: Fields) -> Fields:
+    return (*fields[:_EXACT_FIELDS], ANY_FIELD) if len(fields) > _EXACT_FIELDS else fields
 
 
 def can_hold_kernel(written: WrittenType) -> bool:
@@ -152,6 +141,8 @@ def passed_for(
 def argument_at(call: Call, position: int, fields: Fields) -> list[tuple[Expression, Fields]]:
     """An element of a pack is a field whose name is its index."""
     pack = call.first_pack
+    if position >= _MOST_ARGUMENTS:
+        return []
     if pack is not None and pack <= position:
         return [(call.arguments[pack], (str(position - pack), *fields))]
     return [(argument, fields) for argument in call.arguments[position:][:1]]
@@ -195,7 +186,8 @@ class _Trace:
                 yield from self._stored(local, fields, for_caller=True)
 
     def of(self, value: Expression, fields: Fields) -> Iterator[Origin]:
-        if len(fields) > _MOST_FIELDS or (value, fields) in self._seen:
+        fields = _widened(fields)
+        if (value, fields) in self._seen:
             return
         self._seen.add((value, fields))
         match value:
@@ -258,11 +250,11 @@ class _Trace:
     def _outside(self, name: Name, fields: Fields) -> Iterator[Origin]:
         if name.parts == ("this",):
             yield from self._this(fields)
-        elif kernels := self._tracer.kernels(name, self._function):
+        elif kernels := self._tracer.kernels.named_by(name, self._function):
             if fields in ((), (ANY_FIELD,)):
                 yield from (Origin("kernel", kernel) for kernel in kernels)
         elif variable := self.variable(name):
-            if variable.owner and not variable.may(Trait.STATIC):
+            if variable.owner and not variable.may(Specifier.STATIC):
                 yield from self._this((variable.name, *fields))
             else:
                 yield from self._static(variable, fields)
@@ -280,7 +272,7 @@ class _Trace:
         function = self._function
         members = self._lookup.own_members(fields[0], function) if fields else []
         if static := next(
-            (d for d in members if d.kind == "variable" and d.may(Trait.STATIC)), None
+            (d for d in members if d.kind == "variable" and d.may(Specifier.STATIC)), None
         ):
             yield from self._static(static, fields[1:])
         elif function.scope[-1:] != (function.name,):  # A constructor is handed no object.
@@ -325,7 +317,7 @@ class _Trace:
             if fields[:1] not in ((name.parts[-1],), (ANY_FIELD,)):
                 return None
             members = self._lookup.own_members(name.parts[-1], self._function)
-            if not any(d.kind == "variable" and not d.may(Trait.STATIC) for d in members):
+            if not any(d.kind == "variable" and not d.may(Specifier.STATIC) for d in members):
                 return None
             path = (name.parts[-1], *path)
         for index, step in enumerate(path):
@@ -393,7 +385,7 @@ class _Trace:
         if owner and not any(names):
             members = self._tracer.reader.members(owner)
             is_aggregate = not owner.bases and all(d.name != owner.name for d in members)
-            data = (d for d in members if d.kind == "variable" and not d.may(Trait.STATIC))
+            data = (d for d in members if d.kind == "variable" and not d.may(Specifier.STATIC))
             names = [d.name for d in data] if is_aggregate else []
         if any(names):
             matches = (

@@ -5,14 +5,12 @@ from typing import NamedTuple
 
 from cccl_fix.analysis.entities import Entity
 from cccl_fix.analysis.model import Model
-from cccl_fix.analysis.spaces import host_device_targets
-from cccl_fix.frontend.code import Body, Call, Name
-from cccl_fix.frontend.facts import Declaration
-from cccl_fix.source.targets import DEVICE, DEVICE_RDC, HOST, HOST_RDC
-from cccl_fix.source.tokens import Token, is_name, spell
-
-_BEFORE_A_BLOCK = frozenset({")", ";", "{", "}", "else"})
-_GO_ON_WITH_A_STATEMENT = frozenset({"else", "case", "default", "catch", "while"})
+from cccl_fix.extract import queries
+from cccl_fix.facts.code import Body, Call, Name
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.spaces import host_device_targets
+from cccl_fix.preprocess.targets import DEVICE, DEVICE_RDC, HOST, HOST_RDC
+from cccl_fix.preprocess.tokens import is_name, spell
 
 
 class HostOnlyName(NamedTuple):
@@ -29,8 +27,19 @@ class HostOnlyName(NamedTuple):
 
 
 def host_only_kernel_names(model: Model) -> Iterator[HostOnlyName]:
-    templates = {kernel.first.name for kernel in model.kernels if kernel.first.is_templated}
-    functions = {f: None for word in sorted(templates) for f in model.host_code_with(word)}
+    reader = model.reader
+    within = model.scope.reporting("<<<") & reader.files_with(reader.spellings("__host__"))
+    seen = 0
+    for file in model.graph.members(within):
+        seen |= model.graph.reach(file)
+    model.kernels.prefetch(seen)
+    kernels = (
+        *model.kernels.in_libraries,
+        *model.kernels.declared_in(seen & ~model.scope.libraries),
+    )
+    templates = {kernel.name for kernel in kernels if kernel.is_templated}
+    reader.prefetch_host_code(sorted(templates), within, bodies=0)
+    functions = {f: None for word in sorted(templates) for f in reader.host_code_with(word, within)}
     for function in filter(host_device_targets, functions):
         body = model.reader.body(function)
         names = (name for name in body.names if name.parts[-1] in templates)
@@ -41,46 +50,34 @@ def host_only_kernel_names(model: Model) -> Iterator[HostOnlyName]:
 
 
 def _dropped(model: Model, function: Declaration, host: int, device: int) -> Iterator[HostOnlyName]:
-    file, presence = function.file, model.project.preprocessor.presence_at
     body = model.reader.body(function, host)
-    on_device = model.reader.body_tokens(function, device)
-    usually_on_device = [t for t in on_device if presence(file, t.start).usually & device]
     for name in body.names:
-        kernels = [k for k in model.tracer.kernels(name, function) if k.first.is_templated]
+        kernels = [k for k in model.kernels.named_by(name, function) if k.first.is_templated]
         guard = _guard_of(function, body, name) if kernels else None
         if guard is None:
             continue
-        at = name.tokens[-1].start
-        rivals = usually_on_device if presence(file, at).usually & host else on_device
-        if f" {spell(name.unqualified)} " not in f" {spell(rivals)} ":
-            written = body.tokens[1:-1]
-            place = guard if _is_between_statements(written, guard) else written[0].end
-            between = [token for token in written if place <= token.start < at]
-            is_optional = presence(file, place - 1).surely & ~presence(file, at).surely & host
+        written, at = spell(name.unqualified), name.tokens[-1].start
+        query = queries.host_only_use(function, written, at, guard, host, device)
+        for use in model.reader.ask(function.file, query):
             yield HostOnlyName(
                 function,
                 name,
                 kernels,
                 next((call for call in body.calls if call.callee is name), None),
-                place,
-                out_of_scope=list(_out_of_scope(model, function, body, name, between, device)),
-                is_conditional=bool(is_optional) or "if constexpr" in spell(between),
+                use.place,
+                out_of_scope=list(_out_of_scope(model, function, body, name, use.skipped, device)),
+                is_conditional=use.is_conditional,
             )
 
 
-def _is_between_statements(tokens: list[Token], offset: int) -> bool:
-    before = [token.text for token in tokens if token.start < offset]
-    after = next(token.text for token in tokens if token.start >= offset)
-    is_in_parentheses = before.count("(") > before.count(")")
-    is_in_list = before[-1:] == ["{"] and not _BEFORE_A_BLOCK.issuperset(before[-2:-1])
-    is_boundary = before[-1:] in ([";"], ["{"], ["}"]) and after not in _GO_ON_WITH_A_STATEMENT
-    return is_boundary and not is_in_parentheses and not is_in_list
-
-
 def _out_of_scope(
-    model: Model, function: Declaration, body: Body, name: Name, between: list[Token], device: int
+    model: Model,
+    function: Declaration,
+    body: Body,
+    name: Name,
+    skipped: frozenset[str],
+    device: int,
 ) -> Iterator[str]:
-    skipped = {token.text for token in between}
     local_names = {*body.aliases, *(local.name for local in body.locals)}
     if "using" in skipped and not model.lookup.is_in_scope(name.parts, function):
         yield name.parts[-1]
@@ -96,7 +93,5 @@ def _guard_of(function: Declaration, body: Body, name: Name) -> int | None:
     file, at = function.file, name.tokens[-1].start
     arms = file.conditions_at(at) - file.conditions_at(function.token.start)
     starts = [arm.group[0].directive_start for arm in arms]
-    starts += [
-        token.start for token in body.tokens if token.macro and token.start <= at < token.end
-    ]
+    starts += [start for start, end in body.macro_uses if start <= at < end]
     return min(starts, default=None)

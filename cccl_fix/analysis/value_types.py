@@ -6,19 +6,18 @@ from msgspec.structs import replace
 
 from cccl_fix.analysis.lookup import Typed
 from cccl_fix.analysis.model import Model
-from cccl_fix.frontend import code
-from cccl_fix.frontend.code import Expression, Name
-from cccl_fix.frontend.compiled import CompiledType
-from cccl_fix.frontend.facts import Declaration
-from cccl_fix.frontend.specifiers import Trait
-from cccl_fix.frontend.types import BUILTIN_TYPES, WrittenType, read_type
-from cccl_fix.source.tokens import is_name
+from cccl_fix.facts import code
+from cccl_fix.facts.code import Expression, Name
+from cccl_fix.facts.compiled import CompiledType
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.facts.types import BUILTIN_TYPES, WrittenType
+from cccl_fix.preprocess.tokens import is_name
 
 _PLAIN_TYPES = re.compile(
     r"u?int\w*_t|s?size_t|ptrdiff_t|dim3|cuda\w+_t|(u?(char|short|int|long)|float|double)[1-4]"
     r"|(__)?(nv_)?(half|bfloat16)2?"
 )
-_DEEPEST_ALIAS = 6
 _UNKNOWN = CompiledType()
 
 
@@ -30,8 +29,8 @@ def type_of_value(model: Model, value: Expression, function: Declaration) -> Com
             return CompiledType("function pointer")
         case code.Address():
             return CompiledType("pointer")
-        case code.Cast(_, list() as written):
-            return resolve(model, Typed(read_type(written, named=False)[0], function))
+        case code.Cast(_, WrittenType() as written):
+            return resolve(model, Typed(written, function))
         case code.Cast(inner) | code.Element(inner):
             return _pointee(model, inner, function)
         case code.Choice(options) if options:
@@ -59,10 +58,11 @@ def is_plain(written: WrittenType) -> bool:
     return any(name in BUILTIN_TYPES or _PLAIN_TYPES.fullmatch(name) for name in written.name[-1:])
 
 
-def resolve(model: Model, typed: Typed | None, depth: int = 0) -> CompiledType:
-    if typed is None or depth > _DEEPEST_ALIAS or not typed.type.name:
+def resolve(model: Model, typed: Typed | None, seen: tuple[Typed, ...] = ()) -> CompiledType:
+    if typed is None or typed in seen or not typed.type.name:
         return _UNKNOWN
     written, context = typed
+    seen = (*seen, typed)
     name = written.name
     if written.is_function_pointer and not written.pointers:
         return CompiledType("function")
@@ -75,9 +75,9 @@ def resolve(model: Model, typed: Typed | None, depth: int = 0) -> CompiledType:
     if is_plain(written):
         return CompiledType("pointer" if written.pointers else "scalar")
     if alias := model.lookup.local_alias(name[0], context):
-        found = resolve(model, Typed(alias, context), depth + 1)
+        found = resolve(model, Typed(alias, context), seen)
     else:
-        found = _declared(model, typed, depth)
+        found = _declared(model, typed, seen)
     if written.pointers:
         is_to_function = found.category == "function" and written.pointers == 1
         return CompiledType("function pointer" if is_to_function else "pointer")
@@ -85,7 +85,7 @@ def resolve(model: Model, typed: Typed | None, depth: int = 0) -> CompiledType:
     return CompiledType("dependent") if is_dependent and not found.has_copy_constructor else found
 
 
-def _declared(model: Model, typed: Typed, depth: int) -> CompiledType:
+def _declared(model: Model, typed: Typed, seen: tuple[Typed, ...]) -> CompiledType:
     found = model.lookup.declarations(typed.type.name, typed.context, "type")
     named = next(
         (
@@ -101,21 +101,21 @@ def _declared(model: Model, typed: Typed, depth: int) -> CompiledType:
     if facts and facts.type.category != "unknown":
         return facts.type
     if named.kind == "alias":
-        return resolve(model, Typed(named.type, named), depth + 1)
+        return resolve(model, Typed(named.type, named), seen)
     copies = any(
         _is_copy_constructor(m)
         for c in model.lookup.family(named)
         for m in model.reader.members(c, c.name)
     )
-    return CompiledType("class", has_copy_constructor=copies or _holds_copied(model, typed, depth))
+    return CompiledType("class", has_copy_constructor=copies or _holds_copied(model, typed, seen))
 
 
-def _holds_copied(model: Model, typed: Typed, depth: int) -> bool:
+def _holds_copied(model: Model, typed: Typed, seen: tuple[Typed, ...]) -> bool:
     """A class template is taken to hold its arguments."""
     others = {word for word in typed.type.words if is_name(word)} - set(typed.type.name)
     arguments = (replace(typed.type, name=(word,), words=(word,)) for word in sorted(others))
     return "*" not in typed.type.words and any(
-        resolve(model, Typed(argument, typed.context), depth + 1).has_copy_constructor
+        resolve(model, Typed(argument, typed.context), seen).has_copy_constructor
         for argument in arguments
     )
 
@@ -130,4 +130,4 @@ def _is_copy_constructor(member: Declaration) -> bool:
 
 def _is_function(model: Model, name: Name, context: Declaration) -> bool:
     found = [] if name.local else model.lookup.declarations(name.parts, context)
-    return bool(found) and all(d.kind == "function" and not d.may(Trait.TYPEDEF) for d in found)
+    return bool(found) and all(d.kind == "function" and not d.may(Specifier.TYPEDEF) for d in found)

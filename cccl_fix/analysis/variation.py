@@ -3,16 +3,18 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import chain, pairwise
 
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.solver import solve
 from cccl_fix.analysis.value_types import is_plain
-from cccl_fix.frontend import code
-from cccl_fix.frontend.facts import Declaration
-from cccl_fix.frontend.specifiers import Trait
-from cccl_fix.source.files import Arm, SourceFile
-from cccl_fix.source.targets import DEVICE_RDC, PREDEFINED
-from cccl_fix.source.tokens import NAMES, Macro, Token, is_name
+from cccl_fix.extract import queries
+from cccl_fix.facts import code
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.preprocess.directives import Arm
+from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.targets import DEVICE_RDC, PREDEFINED
+from cccl_fix.preprocess.tokens import Macro, Token, is_name
 
 _PER_SOURCE = frozenset({"__BASE_FILE__", "__COUNTER__", "__DATE__", "__TIME__", "__TIMESTAMP__"})
 _STANDARD_MACRO = re.compile(
@@ -21,39 +23,54 @@ _STANDARD_MACRO = re.compile(
     | M_(\d_)?(E|PI|LN|LOG|SQRT)\w* | CUDART_\w+ | NULL | NAN | INFINITY | HUGE_VAL\w?""",
     re.VERBOSE,
 )
-_DEEPEST = 3
 
 
 class Variation:
     def __init__(self, model: Model) -> None:
         self._model = model
+        self._invariant: set[Declaration] = set()
         self._macros = model.project.macros
         self._preprocessor = model.project.preprocessor
 
-    def reason(self, constant: Declaration, depth: int = 0) -> str:
+    def reason(self, constant: Declaration) -> str:
         """Why it can, or nothing."""
+        reasons: list[str] = []
+        seen = {constant}
+
+        def parts_to_examine(declaration: Declaration) -> list[Declaration]:
+            if reasons or declaration in self._invariant:
+                return []
+            if reason := self._own_reason(declaration):
+                reasons.append(reason)
+                return []
+            fresh = [part for part in self._parts(declaration) if part not in seen]
+            seen.update(fresh)
+            return fresh
+
+        solve([constant], parts_to_examine)
+        self._invariant.update(() if reasons else seen)
+        return reasons[0] if reasons else ""
+
+    def _own_reason(self, constant: Declaration) -> str:
         names = (*self._open_conditions(constant), *self._open_macros(constant))
         if name := next(filter(None, names), ""):
             return f"it depends on `{name}`"
         if constant.is_closure:
             return "a lambda has a different type in each source"
-        span = range(constant.token.start, constant.segment.last_token().end)
-        if any(include.start in span for include in self._model.graph.of[constant.file]):
+        file, first, last = constant.file, constant.token.start, constant.last_token.end
+        inside = file.directives[file.directives_before(first) : file.directives_before(last)]
+        if any(directive.kind == "include" for directive in inside):
             return "its value comes from an included file"
-        if depth >= _DEEPEST:
-            return ""
-        inner = (self.reason(part, depth + 1) for part in self._parts(constant))
-        return next(filter(None, chain(self._addresses(constant), inner)), "")
+        return next(self._addresses(constant), "")
 
     def _open_conditions(self, constant: Declaration) -> Iterator[str]:
         """From the #if groups inside it, and from the one that chooses among its definitions."""
-        file, last = constant.file, constant.segment.last_token()
-        for arm in file.arms:
-            if constant.token.start < arm.start < last.start:
-                yield self._open_condition(file, arm)
+        file = constant.file
+        for arm in file.arms_within(constant.token.start, constant.last_token.start):
+            yield self._open_condition(file, arm)
         own_arm = file.arm_at(constant.token.start)
         if own_arm and len(own_arm.group) > 1:
-            rivals = self._model.names.named(constant.name, within=file.bit)
+            rivals = self._model.reader.named(constant.name, within=file.bit)
             if any(constant.excludes(rival) for rival in rivals):
                 yield self._open_condition(file, own_arm)
 
@@ -61,10 +78,9 @@ class Variation:
         """A macro that a build may set, on which the choice among the arm's group depends."""
         for tested in arm.group:
             truth = self._preprocessor.truth(tested.condition or "1", file, tested.directive_start)
-            if truth.maybe & ~truth.surely & DEVICE_RDC:
-                names = NAMES.findall(tested.condition)
-                if settable := [n for n in names if n != "defined" and not self._is_of_compiler(n)]:
-                    return str(settable[0])
+            is_open = truth.maybe & ~truth.surely & DEVICE_RDC
+            if is_open and (settable := [n for n in tested.names if not self._is_of_compiler(n)]):
+                return settable[0]
         return ""
 
     def _is_of_compiler(self, name: str) -> bool:
@@ -73,22 +89,13 @@ class Variation:
 
     @cached_property
     def _compiler_macros(self) -> set[str]:
-        def tests_compiler(arm: Arm) -> bool:
-            return any(n in PREDEFINED for a in arm.group for n in NAMES.findall(a.condition))
-
-        macros = self._macros.macros
-        chosen = {m.name for m in macros if (arm := m.directive.arm) and tests_compiler(arm)}
+        chosen = {m.name for m in self._macros.macros if not m.tested.isdisjoint(PREDEFINED)}
         return chosen | self._macros.leading_to([*PREDEFINED, *chosen])
 
     def _open_macros(self, constant: Declaration) -> Iterator[str]:
-        segment, generator = constant.segment, constant.generator
-        tokens = segment.head_tokens() + segment.body_tokens()
-        if constant.kind == "function":
-            tokens = segment.body_tokens() or [constant.token]
-        seen = {generator.name} if generator else set()
-        for token, following in pairwise([*tokens, tokens[-1]]):
-            if following.text != "::":
-                yield self._open_macro(token, constant.file, seen)
+        seen = {constant.generator.name} if constant.generator else set()
+        for token in self._model.reader.ask(constant.file, queries.written_names(constant)):
+            yield self._open_macro(token, constant.file, seen)
 
     def _open_macro(self, token: Token, file: SourceFile, seen: set[str]) -> str:
         """A macro, used by this token, that one source may define differently from another."""
@@ -98,7 +105,7 @@ class Variation:
         if name in seen or not is_name(name) or _STANDARD_MACRO.fullmatch(name):
             return ""
         seen.add(name)
-        if self._model.reader.specifier_macros.traits(token, file) is not None:
+        if self._model.reader.specifiers_of(token, file) is not None:
             return ""
         macros = self._preprocessor.definitions_for(token, file).under(DEVICE_RDC)
         if not macros:
@@ -127,9 +134,8 @@ class Variation:
         if not name.isupper() or len(name) < 3:
             return False
         reader = self._model.reader
-        segments = reader.segments_mentioning(name)
-        is_enumerator = any("enum" in s.view.text[s.start : s.body] for s in segments)
-        return not is_enumerator and not self._model.names.named(name, in_classes=True)
+        is_enumerator = any(reader.with_word(queries.is_enumerator(name), name))
+        return not is_enumerator and not self._model.reader.named(name, in_classes=True)
 
     def _parts(self, declaration: Declaration) -> Iterator[Declaration]:
         """The aliases, fields, constants and functions that its type and its value are made of."""
@@ -146,7 +152,7 @@ class Variation:
                 if found.kind == "class" and found.is_definition:
                     members = reader.members(found)
                     yield from (
-                        m for m in members if m.kind == "variable" and not m.may(Trait.STATIC)
+                        m for m in members if m.kind == "variable" and not m.may(Specifier.STATIC)
                     )
                 elif found is not declaration and found.kind != "class" and not found.is_templated:
                     yield found
@@ -172,6 +178,8 @@ def _is_per_source(declaration: Declaration) -> bool:
     if declaration.owner:
         return False
     is_plain_variable = declaration.kind == "variable" and not (
-        declaration.may(Trait.INLINE) or declaration.may(Trait.EXTERN) or declaration.is_templated
+        declaration.may(Specifier.INLINE)
+        or declaration.may(Specifier.EXTERN)
+        or declaration.is_templated
     )
-    return is_plain_variable or declaration.may(Trait.STATIC) or declaration.is_in_unnamed_namespace
+    return is_plain_variable or declaration.is_internal

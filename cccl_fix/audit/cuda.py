@@ -4,7 +4,7 @@ import re
 
 from cccl_fix.audit.elf import ElfFile
 from cccl_fix.audit.names import template_of
-from cccl_fix.source.positions import decode
+from cccl_fix.workspace.positions import decode
 
 STATIC_RUNTIME = "static"
 CLANG_STUB_PREFIX = "__device_stub__"

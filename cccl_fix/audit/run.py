@@ -11,7 +11,7 @@ from cccl_fix.audit.exposure import Exposure, describe, exposures
 from cccl_fix.audit.results import PINNED_IMPORT, Audit, Fault, Instance
 from cccl_fix.audit.sources import Sources
 from cccl_fix.options import Options
-from cccl_fix.pausing import without_garbage_collection
+from cccl_fix.system.interpreter import without_garbage_collection
 
 _DEFAULTS = Options()
 

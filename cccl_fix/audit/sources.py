@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from cccl_fix.audit.names import Name, split_parameters, without_template_arguments
 from cccl_fix.audit.results import KERNEL, KERNEL_POINTER, LAUNCH_CACHE
 from cccl_fix.findings import Finding, Report
-from cccl_fix.source.positions import decode
+from cccl_fix.workspace.positions import decode
 
 _LONGEST_DECLARATION = 1 << 14
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)

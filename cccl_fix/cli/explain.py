@@ -12,8 +12,8 @@ def main(argv: list[str]) -> int:
     parser.add_argument("rule", metavar="RULE", nargs="?", help="the rule to describe")
     name = parser.parse_args(argv).rule
 
-    from cccl_fix.config import unknown_name
     from cccl_fix.report import manual
+    from cccl_fix.workspace.config import unknown_name
 
     pages, terminal = manual.pages(), terminal_of(sys.stdout)
     if name is None:

@@ -1,5 +1,6 @@
 """The entry point: picks the command, and turns every failure into one line and a status."""
 
+import gc
 import io
 import os
 import sys
@@ -14,6 +15,15 @@ from cccl_fix.report.terminal import printable
 _COMMANDS = ("explain", "review", "migrate", "audit")
 _ERROR = 2
 _INTERRUPTED = 130
+
+
+def run() -> int:
+    """For a process that ends right after, and so need not free what a check has built."""
+    if sys.argv[1:2] != ["migrate"]:
+        gc.disable()
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from cccl_fix.source.positions import decode
+from cccl_fix.workspace.positions import decode
 
 _GRACE_SECONDS = 3
 _MOST_LINES = 20

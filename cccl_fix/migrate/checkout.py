@@ -11,9 +11,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from cccl_fix.errors import CcclFixError
-from cccl_fix.git import git, resolve_commit
-from cccl_fix.pausing import signals_held_back
-from cccl_fix.source.files import HEADER_SUFFIXES, SOURCE_SUFFIXES
+from cccl_fix.system.git import git, resolve_commit
+from cccl_fix.system.signals import signals_held_back
+from cccl_fix.workspace.layout import HEADER_SUFFIXES, SOURCE_SUFFIXES
 
 _MOST_NAMES = 3
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from cccl_fix.findings import Edit, FileChange
 from cccl_fix.rewrite.planning import apply_edits
-from cccl_fix.source.positions import decode, line_number
+from cccl_fix.workspace.positions import decode, line_number
 
 _STYLE_FILES = (".clang-format", "_clang-format")
 _LAYOUT = re.compile(rb"(?:\s|\\\r?\n)*")

@@ -7,7 +7,7 @@ from pathlib import PurePath
 
 from cccl_fix.errors import CcclFixError
 from cccl_fix.findings import Edit, FileChange
-from cccl_fix.git import git, is_blob
+from cccl_fix.system.git import git, is_blob
 
 _FILE = b"100644 blob"
 _FOLDER = b"040000 tree"

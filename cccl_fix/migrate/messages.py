@@ -4,10 +4,10 @@ import os
 import textwrap
 from collections.abc import Sequence
 
+from cccl_fix.checker.rules import all_rules
 from cccl_fix.findings import Finding
 from cccl_fix.report.summary import counted
 from cccl_fix.report.terminal import printable
-from cccl_fix.rules import all_rules
 
 _WIDTH = 72
 _MOST_LISTED = 40

@@ -7,7 +7,6 @@ from functools import partial
 from cccl_fix import api
 from cccl_fix.errors import CcclFixError
 from cccl_fix.findings import Finding, Report
-from cccl_fix.git import top_level
 from cccl_fix.migrate.bisection import sift
 from cccl_fix.migrate.building import Build, Failure
 from cccl_fix.migrate.checkout import Checkout, listed
@@ -18,6 +17,8 @@ from cccl_fix.migrate.results import Commit, Migration, Refusal, fault_key
 from cccl_fix.options import Options
 from cccl_fix.report.summary import counted
 from cccl_fix.rewrite.planning import partner_groups, plan
+from cccl_fix.system.git import top_level
+from cccl_fix.workspace.settings import as_list
 
 DEFAULT_BRANCH = "cccl-fix/migrate"
 
@@ -75,7 +76,7 @@ def migrate(
 
 def _work_tree_of(paths: api.Paths) -> str:
     tops = set()
-    for path in [paths] if isinstance(paths, str | os.PathLike) else paths or ["."]:
+    for path in as_list(paths) or ["."]:
         if not os.path.exists(path):
             raise CcclFixError(f"{os.fspath(path)}: no such file or folder")
         real = os.path.realpath(path)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from cccl_fix.findings import UNANALYZED, Edit, Finding, Report
 from cccl_fix.rewrite.planning import apply_edits, partner_groups
-from cccl_fix.source.positions import column_number, line_number
+from cccl_fix.workspace.positions import column_number, line_number
 
 TOOL = "cccl-fix"
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from cccl_fix.report.terminal import cell_width, printable
-from cccl_fix.source.positions import decode, line_end, line_start
+from cccl_fix.workspace.positions import decode, line_end, line_start
 
 _TAB = "    "
 _CUT = "..."

@@ -4,10 +4,10 @@ import sys
 import textwrap
 from typing import NamedTuple
 
+from cccl_fix.checker.rules import all_rules
 from cccl_fix.findings import UNANALYZED, UNUSED_SUPPRESSION
 from cccl_fix.report.terminal import Terminal
 from cccl_fix.rule import Rule
-from cccl_fix.rules import all_rules
 
 
 class Page(NamedTuple):

@@ -13,7 +13,7 @@ from cccl_fix.report.entries import (
     whole_fixes,
 )
 from cccl_fix.report.paths import relative
-from cccl_fix.source.positions import line_number
+from cccl_fix.workspace.positions import line_number
 
 
 def render(report: Report) -> str:

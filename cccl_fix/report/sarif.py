@@ -7,6 +7,7 @@ from itertools import groupby
 from pathlib import Path
 from urllib.parse import quote
 
+from cccl_fix.checker.rules import all_rules
 from cccl_fix.findings import UNANALYZED, UNUSED_SUPPRESSION, Edit, Finding, Report
 from cccl_fix.report.entries import (
     TOOL,
@@ -20,7 +21,6 @@ from cccl_fix.report.entries import (
     whole_fixes,
 )
 from cccl_fix.report.paths import relative
-from cccl_fix.rules import all_rules
 from cccl_fix.version import VERSION
 
 Object = dict[str, object]

@@ -96,8 +96,9 @@ def abi_warning(findings: Sequence[Finding]) -> Iterator[str]:
 
 def limits_of_run(report: Report) -> Iterator[str]:
     reasons = sorted(report.summary.passed_over.items())
-    if passed := [f"{reason} ({counted(count, 'finding')})" for reason, count in reasons if count]:
+    if passed := [f"{reason} ({counted(count, 'file')})" for reason, count in reasons if count]:
         yield f"Passed over: {'; '.join(passed)}."
+    yield from (f"Not checked: {what}." for what in report.summary.not_checked)
     if missing := report.summary.missing_dependencies:
         names = ", ".join(missing[:_MOST_DEPENDENCIES])
         if (more := len(missing) - _MOST_DEPENDENCIES) > 0:

@@ -8,7 +8,7 @@ from cccl_fix.report.excerpt import excerpt
 from cccl_fix.report.paths import relative
 from cccl_fix.report.terminal import PIPE, Terminal, cell_width, printable
 from cccl_fix.rewrite.planning import apply_edits
-from cccl_fix.source.positions import line_end, line_number, line_start
+from cccl_fix.workspace.positions import line_end, line_number, line_start
 
 _MOST_FIX_LINES = 6
 _FRAME = "bold blue"

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from cccl_fix.errors import CcclFixError
-from cccl_fix.git import git, is_blob, resolve_commit, top_level
 from cccl_fix.review.diff import Diff
 from cccl_fix.review.models import PullRequest
+from cccl_fix.system.git import git, is_blob, resolve_commit, top_level
 
 
 class Checkout:

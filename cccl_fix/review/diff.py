@@ -6,8 +6,8 @@ from difflib import SequenceMatcher
 from os.path import join
 from typing import NamedTuple
 
-from cccl_fix.git import is_blob
 from cccl_fix.review.models import ChangedFile
+from cccl_fix.system.git import is_blob
 
 _HUNK = re.compile(r"^@@ -\S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cache
 from hashlib import sha256
 
-from cccl_fix.changed import unmatched
+from cccl_fix.checker.changed import unmatched
 from cccl_fix.review.client import Client
 from cccl_fix.review.models import Post
 

@@ -9,7 +9,7 @@ from cccl_fix.findings import Edit
 from cccl_fix.report.entries import as_text
 from cccl_fix.review.diff import Diff, Lines
 from cccl_fix.rewrite.planning import apply_edits
-from cccl_fix.source.positions import line_number
+from cccl_fix.workspace.positions import line_number
 
 _JOIN_WITHIN = 12
 """Lines. The edits of one fix that lie this close become one suggestion, so one click."""

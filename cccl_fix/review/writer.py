@@ -13,7 +13,7 @@ from cccl_fix.review.history import marker
 from cccl_fix.review.layout import MOST_COMMENTS, Layout, Placed
 from cccl_fix.review.models import Comment, PullRequest, Review
 from cccl_fix.rewrite.planning import plan
-from cccl_fix.source.positions import decode
+from cccl_fix.workspace.positions import decode
 
 _BODY_LIMIT = 65_000
 """GitHub takes 65,536 characters."""

@@ -4,12 +4,20 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from cccl_fix.analysis.model import Model, shown
-from cccl_fix.analysis.nvrtc import RuntimeCompiled
 from cccl_fix.findings import Edit, Fix
-from cccl_fix.rewrite.edits import NoFixError, Span, edit
+from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.rewrite.edits import (
+    NoFixError,
+    Span,
+    above_comments,
+    edit,
+    ends_line,
+    indentation,
+    line_after,
+    starts_line,
+)
 from cccl_fix.rewrite.spelling import Purpose, Spelling
 from cccl_fix.rewrite.support import Provision, Support
-from cccl_fix.source.files import SourceFile
 
 _GENERATED_FOR: dict[Purpose, str] = {
     "hidden": "HIDDEN",
@@ -34,6 +42,16 @@ class FixBuilder:
     def insert(self, file: SourceFile, offset: int, text: str, rank: int = 0) -> None:
         self.edits.append(edit(file, offset, offset, text, rank))
 
+    def insert_statement(self, file: SourceFile, offset: int, statement: str, like: int) -> None:
+        """On a line of its own if there is room, indented like the line of the other offset."""
+        line = indentation(file, like) + statement
+        if starts_line(file, offset):
+            self.insert(file, above_comments(file, offset), f"{line}\n")
+        elif ends_line(file, offset):
+            self.edits.append(line_after(file, offset, line))
+        else:
+            self.insert(file, offset, f"{statement} ")
+
     def replace(self, span: Span, text: str) -> None:
         self.edits.append(edit(*span, text))
 
@@ -47,7 +65,7 @@ class FixBuilder:
 
     def use(self, provision: Provision, file: SourceFile) -> str:
         self.edits += provision.edits
-        if provision.adds_include and self.model.shared(RuntimeCompiled).may_be(file):
+        if provision.adds_include and self.model.scope.runtime_compiled.may_be(file):
             self.hazards.append("the file may be handed to NVRTC, which may not find a new include")
         return provision.spelling
 

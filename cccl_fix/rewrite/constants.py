@@ -1,34 +1,37 @@
 """The edits that the rules about constants share."""
 
 from cccl_fix.analysis.constants import in_device_memory, stays_internal
-from cccl_fix.frontend.facts import Declaration
-from cccl_fix.frontend.specifiers import Trait
+from cccl_fix.extract import queries
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.preprocess.targets import DEVICE_RDC, HOST_RDC
+from cccl_fix.preprocess.tokens import Macro
 from cccl_fix.rewrite.builder import FixBuilder
 from cccl_fix.rewrite.edits import NoFixError, Span, line_after, logical_line_start, removal
 from cccl_fix.rewrite.placement import lone_specifier, specifier_place, written_specifier
-from cccl_fix.source.targets import DEVICE_RDC, HOST_RDC
-from cccl_fix.source.tokens import Macro
 
 
-def replaceable(constant: Declaration, *traits: Trait) -> list[Span]:
-    """Where the constant spells these traits."""
+def replaceable(constant: Declaration, *specifiers: Specifier) -> list[Span]:
+    """Where the constant spells these specifiers."""
     if constant.shares_specifiers:
         raise NoFixError("it shares its declaration with another variable")
     spans = []
-    for trait in traits:
-        if specifier := written_specifier(constant, trait):
-            span = lone_specifier(constant, trait)
+    for wanted in specifiers:
+        if specifier := written_specifier(constant, wanted):
+            span = lone_specifier(constant, wanted)
             if span is None:
                 raise NoFixError(
-                    f"`{specifier.first.text}` makes it {trait.name.lower()}, among other things"
+                    f"`{specifier.first.text}` makes it {wanted.name.lower()}, among other things"
                 )
             spans.append(span)
     return spans
 
 
-def put_in_place_of(builder: FixBuilder, constant: Declaration, suffix: str, *traits: Trait) -> str:
+def put_in_place_of(
+    builder: FixBuilder, constant: Declaration, suffix: str, *specifiers: Specifier
+) -> str:
     """Writes a generated macro, and takes out the keywords that it must not stand beside."""
-    spans = replaceable(constant, *traits)
+    spans = replaceable(constant, *specifiers)
     if constant.generator:
         refuse_other_uses(builder, constant.generator)
     place = specifier_place(constant)
@@ -41,12 +44,30 @@ def put_in_place_of(builder: FixBuilder, constant: Declaration, suffix: str, *tr
     return spelling
 
 
+def use_own_constant_macro(
+    builder: FixBuilder, constant: Declaration, is_inline: bool
+) -> str | None:
+    place = specifier_place(constant)
+    spelling = builder.spelling.own_macro("global_constant", *place)
+    constexpr = lone_specifier(constant, Specifier.CONSTEXPR)
+    if not spelling or not constexpr or constant.shares_specifiers:
+        return None
+    if not is_inline:
+        # Such a macro makes it inline on the host, where it must not become an exported symbol.
+        hidden = builder.spelling.own_macro("hidden", *place)
+        if not hidden or not builder.spelling.is_silenced(*place, is_kernel=False):
+            return None
+        spelling = f"{hidden} {spelling}"
+    builder.edits += map(removal, replaceable(constant, Specifier.STATIC, Specifier.INLINE))
+    builder.replace(constexpr, spelling)
+    return spelling
+
+
 def refuse_other_uses(builder: FixBuilder, macro: Macro) -> None:
     """A macro can gain `inline` only if every use is at namespace scope."""
     reader = builder.model.reader
-    for segment in reader.segments_mentioning(macro.name):
-        if segment.has_in_body(macro.name) and not segment.opens:
-            raise NoFixError("it is also used inside a function, where `inline` is not allowed")
+    if any(reader.with_word(queries.is_used_in_function(macro.name), macro.name)):
+        raise NoFixError("it is also used inside a function, where `inline` is not allowed")
     for use in reader.written_by(macro):
         if use.owner:
             raise NoFixError(f"it is also used for the member `{use.qualified_name}`")
@@ -63,8 +84,8 @@ def inline_macro_under_rdc(builder: FixBuilder, macro: Macro, uses: list[Declara
         if any(stays_internal(builder.model, use) for use in uses):
             builder.hazards.append("nvcc warns about the attribute on a use that stays internal")
     for token in macro.body:
-        traits = builder.model.reader.specifier_macros.traits(token, file)
-        if traits and traits.maybe(Trait.STATIC) & DEVICE_RDC:
+        specifiers = builder.model.reader.specifiers_of(token, file)
+        if specifiers and specifiers.maybe(Specifier.STATIC) & DEVICE_RDC:
             raise NoFixError(f"`{token.text}` makes it static")
     body = file.code[macro.body_start : directive.end].split()
     if '"' in "".join(body):

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
+from cccl_fix.extract.embedded import EmbeddedSource
 from cccl_fix.findings import Edit
-from cccl_fix.frontend.embedded import EmbeddedSource
-from cccl_fix.source.files import SourceFile
-from cccl_fix.source.positions import line_start, newline_of
-from cccl_fix.source.tokens import Token
+from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.tokens import Token
+from cccl_fix.workspace.positions import line_start, newline_of
 
 
 class NoFixError(Exception):

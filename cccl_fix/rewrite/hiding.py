@@ -1,10 +1,12 @@
 """The fix that the three `exposed-` rules share."""
 
+from itertools import chain
+
 from cccl_fix.analysis.entities import Entity, leading
 from cccl_fix.analysis.exposure import Exposure
 from cccl_fix.analysis.model import Model
-from cccl_fix.frontend.facts import Declaration
-from cccl_fix.frontend.specifiers import Trait
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.rewrite.builder import FixBuilder
 from cccl_fix.rewrite.edits import NoFixError, span_of
 from cccl_fix.rewrite.placement import (
@@ -34,7 +36,7 @@ def hide(builder: FixBuilder, exposure: Exposure) -> str:
     spellings = [_mark_hidden(builder, declaration) for declaration in exposure.unmarked]
     if exposure.can_force_inline:
         spellings += force_inline(builder, entity)
-    if exposure.unmarked and entity.may(Trait.KERNEL):
+    if exposure.unmarked and entity.may(Specifier.KERNEL):
         # nvcc 12 copies a kernel's attribute to its specializations, where GCC warns about it.
         for specialization in entity.specializations:
             silence_around(builder, specialization)
@@ -49,7 +51,7 @@ def _takes_pragma(builder: FixBuilder, declaration: Declaration) -> bool:
     nvcc 12 copies an attribute into stubs at the end of the source. There GCC warns about it if
     the source has a plain kernel too, and only a warning that stays turned off cures that.
     """
-    if not (declaration.may(Trait.KERNEL) and declaration.template == "template"):
+    if not (declaration.may(Specifier.KERNEL) and declaration.template == "template"):
         return False
     extent = extent_of(declaration)
     is_in_class = any(around.kind == "class" for around in declaration.lineage())
@@ -68,15 +70,16 @@ def _takes_pragma(builder: FixBuilder, declaration: Declaration) -> bool:
 def _stub_warns(builder: FixBuilder, declaration: Declaration) -> bool:
     if declaration.template != "template" or is_silenced(builder, declaration):
         return False
-    return declaration.may(Trait.FRIEND) or builder.model.shared(_has_plain_kernel)
+    return declaration.may(Specifier.FRIEND) or builder.model.shared(_has_plain_kernel)
 
 
 def _has_plain_kernel(model: Model) -> bool:
-    owner = model.project.roles.owner
-    kernels = (
-        kernel for kernel in model.kernels if owner(kernel.first.file.path) == model.project.root
-    )
-    return any(not kernel.first.is_templated and kernel.definitions for kernel in kernels)
+    project = model.project
+    own = sum(file.bit for file in project.files if project.roles.owner(file.path) == project.root)
+    libraries = model.scope.libraries
+    found = chain(*(model.kernels.declared_in(own & part) for part in (libraries, ~libraries)))
+    plain = (model.lookup.entity(kernel) for kernel in found if not kernel.is_templated)
+    return any(not kernel.first.is_templated and kernel.definitions for kernel in plain)
 
 
 def _mark_hidden(builder: FixBuilder, declaration: Declaration) -> str:
@@ -85,15 +88,18 @@ def _mark_hidden(builder: FixBuilder, declaration: Declaration) -> str:
         place = specifier_place(declaration)
         spelling = builder.macro("hidden", *place)
         builder.insert(*place, f"{spelling} ")
-    may_be_internal = declaration.may(Trait.STATIC) and not declaration.owner
-    if declaration.is_templated or extent_of(declaration).in_macro or may_be_internal:
+    if (
+        declaration.is_templated
+        or extent_of(declaration).in_macro
+        or declaration.is_static_non_member
+    ):
         silence_around(builder, declaration)
     return spelling
 
 
 def _use_kernel_macro(builder: FixBuilder, declaration: Declaration) -> str | None:
-    keyword = written_specifier(declaration, Trait.KERNEL)
-    span = lone_specifier(declaration, Trait.KERNEL)
+    keyword = written_specifier(declaration, Specifier.KERNEL)
+    span = lone_specifier(declaration, Specifier.KERNEL)
     if not keyword or not span or keyword.is_macro or declaration.type.pointers:
         return None
     file, start, _ = span
@@ -113,9 +119,9 @@ def force_inline(builder: FixBuilder, entity: Entity) -> list[str]:
     spellings = []
     for declaration in leading(entity, builder.model.graph):
         place = specifier_place(declaration)
-        plain = lone_specifier(declaration, Trait.INLINE)
+        plain = lone_specifier(declaration, Specifier.INLINE)
         # A second `inline` is an error, so one that cannot be replaced is only added to.
-        must_add = declaration.may(Trait.INLINE) and not plain
+        must_add = declaration.may(Specifier.INLINE) and not plain
         spelling = builder.macro("always_inline" if must_add else "force_inline", *place)
         if plain:
             builder.replace(plain, spelling)

@@ -2,12 +2,16 @@
 
 from cccl_fix.analysis.entities import Entity
 from cccl_fix.analysis.launchers import Launcher, own_launcher
-from cccl_fix.frontend.code import Call, Name
-from cccl_fix.frontend.facts import Declaration
-from cccl_fix.frontend.types import BUILTIN_TYPES
+from cccl_fix.analysis.model import Model
+from cccl_fix.facts import code
+from cccl_fix.facts.code import Call, Name
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.types import BUILTIN_TYPES
+from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.resolution import nearest
+from cccl_fix.preprocess.tokens import is_name, split_at_commas
 from cccl_fix.rewrite.builder import FixBuilder
 from cccl_fix.rewrite.edits import Span, span_of
-from cccl_fix.source.tokens import is_name, split_at_commas
 
 
 def through_launcher(
@@ -23,8 +27,7 @@ def through_launcher(
     own = own_launcher(builder.model, function, start) if file is function.file else None
     casts = _conversions(call, kernels) if own else None
     if own and casts is not None:
-        _use_own(builder, own, call, casts, start, opening, closing)
-        return own.spelling
+        return _use_own(builder, own, call, casts, start, opening, closing)
     spelling = builder.use(builder.support.launcher(file, start), file)
     builder.insert(file, start, f"{spelling}(")
     builder.replace(opening._replace(start=len(file.data[: opening.start].rstrip(b" "))), ", ")
@@ -40,18 +43,20 @@ def _use_own(
     start: int,
     opening: Span,
     closing: Span,
-) -> None:
+) -> str:
     assert call.launch
     file = opening.file
+    spelling = _spelling(builder.model, own, file)
     kernel = file.written(start, opening.start).strip()
     defaults = ", 0" * (4 - len(call.launch.configuration))
-    builder.replace(Span(file, start, opening.end), f"{own.spelling}(")
+    builder.replace(Span(file, start, opening.end), f"{spelling}(")
     parenthesis = file.code.index("(", closing.end) + 1
     builder.replace(closing._replace(end=parenthesis), f"{defaults}).{own.method.name}({kernel}, ")
-    for tokens, cast in zip(call.argument_tokens, casts, strict=True):
+    for tokens, cast in zip(call.argument_ends, casts, strict=True):
         if cast:
             builder.insert(file, tokens[0].start, f"static_cast<{cast}>(")
             builder.insert(file, tokens[-1].end, ")")
+    return spelling
 
 
 def _conversions(call: Call, kernels: list[Entity]) -> list[str] | None:
@@ -100,3 +105,23 @@ def _conversions(call: Call, kernels: list[Entity]) -> list[str] | None:
 
 def _is_spellable(word: str, values: dict[str, list[str]]) -> bool:
     return word in values or word in BUILTIN_TYPES or word in ("*", "size_t")
+
+
+def _spelling(model: Model, launcher: Launcher, file: SourceFile) -> str:
+    """As the nearest code writes it, since a macro may stand for its namespace."""
+    owner, method = launcher
+    written: dict[SourceFile, str] = {}
+    for function in model.reader.host_code_with(owner.name):
+        for call in model.reader.body(function).calls:
+            match call.callee:
+                case code.Member(code.Call(code.Name(parts, tokens))) if parts[-1] == owner.name:
+                    is_absolute = tokens[0].text == "::" or parts[:1] == owner.scope[:1]
+                    if is_absolute and call.word == method.name and not tokens[-1].macro:
+                        text = function.file.code[tokens[0].start : tokens[-1].end]
+                        written.setdefault(function.file, "".join(text.split()))
+    if written:
+        spelling = written[nearest(file.path, list(written))]
+        macros = model.project.macros.named(spelling.split("::")[0])
+        if not macros or any(model.graph.may_see(file, macro.file) for macro in macros):
+            return spelling
+    return f"::{owner.qualified_name}"

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cccl_fix.findings import Edit
+from cccl_fix.preprocess.directives import Directive
+from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.project import Project
 from cccl_fix.rewrite.edits import above_comments, edit, line_after
-from cccl_fix.source.disk import is_inside
-from cccl_fix.source.files import Directive, SourceFile
-from cccl_fix.source.project import Project
+from cccl_fix.workspace.layout import is_inside
 
 _DEFAULT_PREFIX = "CCCL_FIX"
 _PARTS_OF_A_LIBRARY = frozenset(

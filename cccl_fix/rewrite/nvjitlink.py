@@ -7,7 +7,7 @@ from string import Template
 
 import msgspec
 
-from cccl_fix.frontend.inline_wrappers import Function
+from cccl_fix.extract.clang.inline_wrappers import Function
 
 TABLE_PATH = Path(__file__).with_name("nvjitlink_table.json")
 _TEMPLATE_PATH = Path(__file__).with_name("nvjitlink_helper.h.in")

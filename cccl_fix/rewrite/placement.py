@@ -2,8 +2,11 @@
 
 from typing import NamedTuple
 
-from cccl_fix.frontend.facts import Declaration
-from cccl_fix.frontend.specifiers import Specifier, Trait
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.specifiers import Specifier, WrittenSpecifier
+from cccl_fix.preprocess.directives import Arm
+from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.tokens import Macro, Token
 from cccl_fix.rewrite.builder import FixBuilder
 from cccl_fix.rewrite.edits import (
     NoFixError,
@@ -15,8 +18,6 @@ from cccl_fix.rewrite.edits import (
     span_of,
     starts_line,
 )
-from cccl_fix.source.files import Arm, SourceFile
-from cccl_fix.source.tokens import Macro, Token
 
 _LANGUAGE_KEYWORDS = frozenset({"static", "inline", "constexpr", "const", "virtual", "explicit"})
 _LANGUAGE_KEYWORDS |= {"__forceinline__", "friend"}
@@ -54,7 +55,7 @@ def _is_signature_only(declaration: Declaration) -> bool:
 
 def _anchor(declaration: Declaration) -> int:
     tokens, file = declaration.tokens, declaration.file
-    by_first = {specifier.first: specifier for specifier in declaration.specifiers}
+    by_first = {specifier.first: specifier for specifier in declaration.written_specifiers}
     here = file.conditions_at(declaration.token.start)
     index = declaration.specifiers_start
     while specifier := by_first.get(tokens[index]):
@@ -75,15 +76,15 @@ def _offset_in(macro: Macro, tokens: list[Token], index: int) -> int:
     return next(token.start for token in macro.body if token.start > offset)
 
 
-def written_specifier(declaration: Declaration, trait: Trait) -> Specifier | None:
-    """The keyword or macro that gives the declaration this trait."""
-    return next((s for s in declaration.specifiers if s.traits.maybe(trait)), None)
+def written_specifier(declaration: Declaration, wanted: Specifier) -> WrittenSpecifier | None:
+    """The keyword or macro that gives the declaration this specifier."""
+    return next((s for s in declaration.written_specifiers if s.meaning.maybe(wanted)), None)
 
 
-def lone_specifier(declaration: Declaration, trait: Trait) -> Span | None:
-    """Where the trait is spelled, if that spelling says nothing else and can be replaced."""
-    specifier = written_specifier(declaration, trait)
-    if specifier is None or set(specifier.traits.masks) != {trait}:
+def lone_specifier(declaration: Declaration, wanted: Specifier) -> Span | None:
+    """Where the specifier is spelled, if that spelling says nothing else and can be replaced."""
+    specifier = written_specifier(declaration, wanted)
+    if specifier is None or set(specifier.meaning.masks) != {wanted}:
         return None
     if specifier.first.macro not in (None, declaration.generator):
         return None
@@ -106,7 +107,7 @@ class Extent(NamedTuple):
 def extent_of(declaration: Declaration) -> Extent:
     generator = declaration.generator
     first = declaration.tokens[0]
-    last = declaration.segment.last_token()
+    last = declaration.last_token
     if generator and last.macro is generator:
         start = first.offset_in_macro if first.macro is generator else generator.body[0].start
         return Extent(generator.file, start, last.offset_in_macro + 1, True)
@@ -115,7 +116,7 @@ def extent_of(declaration: Declaration) -> Extent:
 
 def is_silenced(builder: FixBuilder, declaration: Declaration) -> bool:
     file, start, _, _ = extent_of(declaration)
-    return builder.spelling.is_silenced(file, start, is_kernel=declaration.may(Trait.KERNEL))
+    return builder.spelling.is_silenced(file, start, is_kernel=declaration.may(Specifier.KERNEL))
 
 
 def silence_around(builder: FixBuilder, declaration: Declaration) -> None:

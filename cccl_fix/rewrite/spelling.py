@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from cccl_fix.analysis.model import Model
-from cccl_fix.frontend.outline import find_word
-from cccl_fix.frontend.pragmas import Pragmas
-from cccl_fix.frontend.specifiers import Trait, traits_in
-from cccl_fix.source.files import Arm, SourceFile
-from cccl_fix.source.includes import shared_folders
-from cccl_fix.source.limits import LimitError
-from cccl_fix.source.targets import DEVICE, DEVICE_RDC, HOST, HOST_RDC, NVCC, NVCC_HOST, RDC
-from cccl_fix.source.tokens import Macro, Token
+from cccl_fix.extract import queries
+from cccl_fix.extract.specifiers import specifiers_in
+from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.preprocess.directives import Arm, conditions_of, cover_every_build
+from cccl_fix.preprocess.files import END_OF_FILE, SourceFile
+from cccl_fix.preprocess.resolution import shared_folders
+from cccl_fix.preprocess.scans import ATTRIBUTE_WARNING
+from cccl_fix.preprocess.targets import DEVICE, DEVICE_RDC, HOST, HOST_RDC, NVCC, NVCC_HOST, RDC
+from cccl_fix.preprocess.tokens import Macro, Token
+from cccl_fix.store.index import EVERYWHERE
+from cccl_fix.workspace.limits import LimitError
 
 Purpose = Literal[
     "hidden", "kernel", "void kernel", "force_inline", "always_inline", "global_constant"
@@ -24,32 +27,33 @@ class _Shape(NamedTuple):
     """What a macro has to expand to."""
 
     word: str
-    on_host: frozenset[Trait]
-    on_device: frozenset[Trait]
-    optional_on_device: frozenset[Trait] = frozenset()
+    on_host: frozenset[Specifier]
+    on_device: frozenset[Specifier]
+    optional_on_device: frozenset[Specifier] = frozenset()
 
 
-def _same(word: str, *traits: Trait) -> _Shape:
-    return _Shape(word, frozenset(traits), frozenset(traits))
+def _same(word: str, *specifiers: Specifier) -> _Shape:
+    return _Shape(word, frozenset(specifiers), frozenset(specifiers))
 
 
 _SHAPES: dict[Purpose, _Shape] = {
-    "hidden": _same("visibility __visibility__", Trait.HIDDEN),
-    "kernel": _same("__global__", Trait.KERNEL, Trait.HIDDEN),
-    "void kernel": _same("__global__", Trait.KERNEL, Trait.HIDDEN),
+    "hidden": _same("visibility __visibility__", Specifier.HIDDEN),
+    "kernel": _same("__global__", Specifier.KERNEL, Specifier.HIDDEN),
+    "void kernel": _same("__global__", Specifier.KERNEL, Specifier.HIDDEN),
     "force_inline": _same(
-        "always_inline __always_inline__ __forceinline__", Trait.INLINE, Trait.FORCE_INLINE
+        "always_inline __always_inline__ __forceinline__", Specifier.INLINE, Specifier.FORCE_INLINE
     ),
-    "always_inline": _same("always_inline __always_inline__", Trait.FORCE_INLINE),
+    "always_inline": _same("always_inline __always_inline__", Specifier.FORCE_INLINE),
     "global_constant": _Shape(
         "constexpr",
-        frozenset({Trait.INLINE, Trait.CONSTEXPR}),
-        frozenset({Trait.DEVICE, Trait.CONSTEXPR}),
-        frozenset({Trait.INLINE, Trait.HIDDEN}),
+        frozenset({Specifier.INLINE, Specifier.CONSTEXPR}),
+        frozenset({Specifier.DEVICE, Specifier.CONSTEXPR}),
+        frozenset({Specifier.INLINE, Specifier.HIDDEN}),
     ),
 }
 _FORCE_INLINE_KEYWORD = "__forceinline__"
 _GENERATED = re.compile(r"\w+_LINKAGE_[A-Z_]+")
+_DIAGNOSTIC_PRAGMA = r"1407|-Wattributes|diagnostic\s+(push|pop)"
 _NEIGHBOURS = 12
 
 
@@ -57,6 +61,8 @@ class Spelling:
     def __init__(self, model: Model) -> None:
         self._project = model.project
         self._graph = model.graph
+        self._reader = model.reader
+        self._system_headers: dict[SourceFile, bool] = {}
         self._candidates: dict[Purpose, list[str]] = {}
         self._ranked: dict[tuple[Purpose, SourceFile], list[str]] = {}
 
@@ -90,55 +96,57 @@ class Spelling:
 
     def is_silenced(self, file: SourceFile, offset: int, *, is_kernel: bool) -> bool:
         """Whether the project already turns off the warnings that a visibility attribute draws."""
-        presence = self._project.preprocessor.presence
-        for directive in file.directives:
-            is_system = directive.kind == "pragma" and "system_header" in file.text_of(directive)
-            if is_system and presence(file, directive.arm).usually & NVCC == NVCC:
-                return file.is_header
+        if self._says_system_header(file):
+            return file.is_header
         texts = [
             text
-            for other in self._silencers
+            for other in self._graph.members(self._silencers & self._graph.reach(file))
             if other is file or self._graph.surely_sees(file, offset, other)
-            for text in self._in_force(other, offset if other is file else len(other.data))
+            for text in self._in_force(other, offset if other is file else END_OF_FILE)
         ]
         needed = ("1407", "-Wattributes") if is_kernel else ("1407",)
         return all(any(word in text for text in texts) for word in needed)
+
+    def _says_system_header(self, file: SourceFile) -> bool:
+        if file not in self._system_headers:
+            self._system_headers[file] = any(
+                directive.kind == "pragma"
+                and "system_header" in file.text_of(directive)
+                and self._project.preprocessor.presence(file, directive.arm).usually & NVCC == NVCC
+                for directive in file.directives
+            )
+        return self._system_headers[file]
 
     def sees(self, name: str, file: SourceFile, offset: int) -> bool:
         """Whether every compiler has the project's own definition of this macro at the offset."""
         by_file = self._project.macros.events.get(name, {})
         # A prologue may define a macro that an epilogue takes back.
-        undefining = (other for other, events in by_file.items() if events[-1][1] is None)
+        undefining = (other for other, events in by_file.items() if not events[-1].is_definition)
         if any(self._graph.may_see(file, other) for other in undefining):
             return False
         return any(
-            self._reaches(file, offset, home, [macro for _, macro in events if macro])
-            and _covers(
-                None,
-                {d.arm for d, macro in events if macro} | self._failing_arms(home),
-                file.conditions_at(offset) if home is file else frozenset(),
+            self._reaches(file, offset, home, events)
+            and _is_always_defined(
+                home, events, file.conditions_at(offset) if home is file else frozenset()
             )
             for home, events in by_file.items()
         )
 
-    @staticmethod
-    def _failing_arms(file: SourceFile) -> set[Arm | None]:
-        return {directive.arm for directive in file.directives if directive.kind == "error"}
-
     def _is_own(self, name: str, file: SourceFile, offset: int) -> bool:
         by_file = self._project.macros.events[name].items()
-        return any(self._reaches(file, offset, f, [m for _, m in e if m]) for f, e in by_file)
+        return any(self._reaches(file, offset, home, events) for home, events in by_file)
 
     def _reaches(
-        self, file: SourceFile, offset: int, home: SourceFile, macros: list[Macro]
+        self, file: SourceFile, offset: int, home: SourceFile, events: list[Macro]
     ) -> bool:
         if home is file:
+            macros = [event for event in events if event.is_definition]
             return bool(macros) and all(macro.directive.end < offset for macro in macros)
         owner = self._project.roles.owner
         return (
             self._graph.may_see(file, home)
             and owner(home.path) == owner(file.path)
-            and (home in file.preceded_by or self._graph.surely_sees(file, offset, home))
+            and (_is_put_before(home, file) or self._graph.surely_sees(file, offset, home))
         )
 
     def _names_for(self, purpose: Purpose) -> list[str]:
@@ -152,13 +160,14 @@ class Spelling:
     def _fits(self, name: str, purpose: Purpose, file: SourceFile) -> bool:
         if name == _FORCE_INLINE_KEYWORD:
             owner = self._project.roles.owner
-            seen = (f for f in self._project.files_with([name]) if self._graph.may_see(file, f))
-            return any(owner(f.path) == owner(file.path) and _uses_in_code(f, name) for f in seen)
+            users = self._users(name, self._graph.reach(file))
+            return any(owner(user.path) == owner(file.path) for user in users)
         if not any(self._graph.may_see(file, home) for home in self._project.macros.events[name]):
             return False
-        end = len(file.data)
         try:
-            readings = self._project.preprocessor.readings(Token(name, end, end), file)
+            readings = self._project.preprocessor.readings(
+                Token(name, END_OF_FILE, END_OF_FILE), file
+            )
         except LimitError:
             return False
         shape = _SHAPES[purpose]
@@ -167,30 +176,32 @@ class Spelling:
             spare = frozenset() if target & NVCC_HOST else shape.optional_on_device
             for index, tokens in enumerate(readings[target]):
                 rest = [token for token in tokens if token.text != "void"]
-                traits = traits_in(rest)
-                if traits is None or (len(rest) < len(tokens)) != (purpose == "void kernel"):
+                specifiers = specifiers_in(rest)
+                if specifiers is None or (len(rest) < len(tokens)) != (purpose == "void kernel"):
                     return False
                 # An unusual build, such as that of the docs, may get less, but never more.
-                if not (traits - spare <= wanted if index else traits - spare == wanted):
+                if not (specifiers - spare <= wanted if index else specifiers - spare == wanted):
                     return purpose == "global_constant" and index > 0
         return True
 
     def _familiarity(self, name: str, file: SourceFile) -> tuple[object, ...]:
         """How near the files that use it are, nearest first."""
-        users = (f for f in self._project.files_with([name]) if _uses_in_code(f, name))
+        users = self._users(name, EVERYWHERE)
         nearness = [(f is file, shared_folders(file.path, f.path)) for f in users]
         is_macro = name != _FORCE_INLINE_KEYWORD
         return (sorted(nearness, reverse=True)[:_NEIGHBOURS], is_macro)
+
+    def _users(self, name: str, within: int) -> Iterator[SourceFile]:
+        query = queries.uses_in_code(name)
+        files = self._graph.members(self._reader.index.files_for(query, [name], within))
+        return (file for file in files if self._reader.ask(file, query))
 
     @cached_property
     def _rdc_names(self) -> list[str]:
         """The macros that are defined by, or under, a test of nvcc's macro for RDC."""
         macros = self._project.macros
         names = macros.leading_to(["__CUDACC_RDC__"])
-        for macro in macros.macros:
-            arm = macro.directive.arm
-            if arm and any("__CUDACC_RDC__" in other.condition for other in arm.group):
-                names.add(macro.name)
+        names.update(m.name for m in macros.macros if "__CUDACC_RDC__" in m.line.group)
         simple = (
             n for n in names if all(len(m.body) < 8 and not m.parameters for m in macros.named(n))
         )
@@ -199,18 +210,14 @@ class Spelling:
         )
 
     @cached_property
-    def _diagnostics(self) -> Pragmas:
-        return Pragmas(self._project, r"1407|-Wattributes|diagnostic\s+(push|pop)")
-
-    @cached_property
-    def _silencers(self) -> list[SourceFile]:
-        files = self._project.files
-        return [file for file in files if file.mentions("1407") or b"-Wattributes" in file.data]
+    def _silencers(self) -> int:
+        return self._reader.files_with(["1407", ATTRIBUTE_WARNING])
 
     def _in_force(self, file: SourceFile, end: int) -> Iterator[str]:
         """nvcc and GCC each keep a stack, and a pop undoes what followed its push."""
         stacks: dict[bool, list[list[str]]] = {True: [[]], False: [[]]}
-        for offset, text in self._diagnostics.of(file):
+        for pragma in self._reader.ask(file, queries.pragmas(_DIAGNOSTIC_PRAGMA)):
+            offset, text = pragma.extent.end, pragma.text
             stack = stacks["nv_" in text]
             if offset >= end:
                 break
@@ -223,21 +230,13 @@ class Spelling:
         return (text for stack in stacks.values() for level in stack for text in level)
 
 
-@cache
-def _uses_in_code(file: SourceFile, name: str) -> bool:
-    ends = find_word(file.code, name, 0, len(file.code))
-    return not all(map(file.is_in_directive, ends))
+def _is_put_before(header: SourceFile, file: SourceFile) -> bool:
+    """Others may build a header of the project's without the project's `-include`."""
+    return not file.is_header and header in file.preceded_by
 
 
-def _covers(arm: Arm | None, settled: set[Arm | None], assumed: frozenset[Arm]) -> bool:
-    """Whether each way through an arm, or through the file, meets an arm that is settled."""
-    if arm in settled:
-        return True
-    inner = (a for each in settled if each for a in each.lineage() if a.parent is arm)
-    groups = {a.group[0]: a.group for a in inner}.values()
-    for group in groups:
-        taken = [a for a in group if a in assumed or a.is_formality]
-        is_exhaustive = taken or not group[-1].condition
-        if is_exhaustive and all(_covers(a, settled, assumed) for a in taken or group):
-            return True
-    return False
+def _is_always_defined(home: SourceFile, events: list[Macro], given: frozenset[Arm]) -> bool:
+    """Whether each way through the file meets a definition, or an #error."""
+    arms = [event.directive.arm for event in events if event.is_definition]
+    arms += [directive.arm for directive in home.directives if directive.kind == "error"]
+    return cover_every_build([conditions_of(arm) - given for arm in arms])

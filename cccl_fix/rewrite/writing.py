@@ -8,8 +8,8 @@ from pathlib import Path
 
 from cccl_fix.errors import CcclFixError
 from cccl_fix.findings import FileChange
-from cccl_fix.pausing import signals_held_back
 from cccl_fix.rewrite.staging import Staging, staging
+from cccl_fix.system.signals import signals_held_back
 
 _NOTHING_WRITTEN = "no file was changed"
 

@@ -4,10 +4,10 @@ import os
 
 import pytest
 
-from cccl_fix.changed import files_at, only_new
+from cccl_fix.checker.changed import files_at, only_new
 from cccl_fix.errors import CcclFixError
 from cccl_fix.findings import Finding
-from cccl_fix.git import git
+from cccl_fix.system.git import git
 from tests.ci.repository import Repository
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from cccl_fix.source.files import HEADER_SUFFIXES, SOURCE_SUFFIXES
+from cccl_fix.workspace.layout import HEADER_SUFFIXES, SOURCE_SUFFIXES
 from tests.ci.repository import Repository
 from tests.ci.stand_in import TOKEN, fenced
 from tests.toolchain import CACHE, run

@@ -18,11 +18,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from cccl_fix.changed import files_at, only_new
+from cccl_fix.checker.changed import files_at, only_new
 from cccl_fix.findings import Edit, Finding, Fix, Report
 from cccl_fix.options import Options
 from cccl_fix.rewrite.planning import plan
-from cccl_fix.source.positions import column_number, decode, line_number, newline_of
+from cccl_fix.workspace.positions import column_number, decode, line_number, newline_of
 
 _FAULT = re.compile(rb"(BAD|WRAP|INCLUDE|CREATE|PAIR|CLASH|DROP|RISKY|MANUAL)\((.*?)\)")
 

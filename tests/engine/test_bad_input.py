@@ -9,8 +9,8 @@ import sys
 import pytest
 
 from cccl_fix.errors import CcclFixError
-from cccl_fix.source import disk
-from cccl_fix.source.limits import FILE_BYTES, NESTING
+from cccl_fix.workspace import disk
+from cccl_fix.workspace.limits import FILE_BYTES, NESTING
 from tests import projects
 
 KERNEL = "template <class T> __global__ void fill(T) {}\n"

@@ -7,22 +7,22 @@ from itertools import pairwise
 from random import Random
 
 import pytest
+from cccl_fix.extract.reader import Reader
+from cccl_fix.workspace.discovery import list_files
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cccl_fix import api
-from cccl_fix.frontend.masking import views_of
-from cccl_fix.frontend.reader import Reader
+from cccl_fix.extract.views import views_of
 from cccl_fix.options import Options
+from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.project import Project
+from cccl_fix.preprocess.targets import HOST
+from cccl_fix.preprocess.tokens import tokenize
 from cccl_fix.report import json, text
 from cccl_fix.report.terminal import terminal_of
-from cccl_fix.source.discovery import list_files
-from cccl_fix.source.disk import Disk
-from cccl_fix.source.files import SourceFile
-from cccl_fix.source.project import Project
-from cccl_fix.source.settings import merge_settings
-from cccl_fix.source.targets import HOST
-from cccl_fix.source.tokens import tokenize
+from cccl_fix.workspace.disk import Disk
+from cccl_fix.workspace.settings import merge_settings
 from tests import projects
 
 LEXICAL = [*"/*\"'\\\n\r\t ()<>#.a1_\xe9", "//", "/*", "*/", 'R"x(', ')x"', "\\\n", "<<<", "\r\n"]

@@ -13,8 +13,8 @@ import pytest
 
 from cccl_fix import api
 from cccl_fix.errors import CcclFixError
-from cccl_fix.frontend import libclang, units
-from cccl_fix.processes import Worker, WorkerError
+from cccl_fix.extract.clang import libclang, units
+from cccl_fix.system.processes import Worker, WorkerError
 from tests import projects
 
 KERNEL = "template <class T> __global__ void {}(T) {{}}\n"
@@ -114,7 +114,7 @@ def test_workers_end_with_a_killed_run(tmp_path):
     script = f"""if True:
         import ctypes, os
         from cccl_fix import api
-        from cccl_fix.frontend import libclang
+        from cccl_fix.extract.clang import libclang
         def hang(unit):
             os.write(1, b"%d %d\\n" % (os.getpid(), os.getppid()))
             ctypes.CDLL(None).sleep(30)
@@ -134,7 +134,9 @@ def test_workers_end_with_a_killed_run(tmp_path):
 
 def test_a_killed_analysis_is_an_error(tmp_path, monkeypatch):
     projects.write(tmp_path, COPIES)
-    monkeypatch.setattr("cccl_fix.engine.Project", lambda *_: os.kill(os.getpid(), signal.SIGKILL))
+    monkeypatch.setattr(
+        "cccl_fix.checker.engine.Project", lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+    )
     with pytest.raises(CcclFixError, match="out of memory"):
         projects.check(tmp_path)
 

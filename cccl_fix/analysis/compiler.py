@@ -1,0 +1,186 @@
+"""Plans the smallest translation units in which libclang can judge some declarations.
+
+Files that hold those declarations, or the types in their heads, go in whole.
+"""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+
+from cccl_fix.analysis.reader import Reader
+from cccl_fix.extract.clang import units
+from cccl_fix.extract.clang.units import Verdicts
+from cccl_fix.extract.queries import Sought
+from cccl_fix.extract.specifiers import KEYWORDS
+from cccl_fix.extract.types import ELABORATORS
+from cccl_fix.facts.compiled import Compiled, Question, UnitPlan
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.types import BUILTIN_TYPES
+from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.tokens import is_name
+from cccl_fix.system.processes import Isolated, WorkerError, core_count
+
+_KEYWORDS = (
+    BUILTIN_TYPES | ELABORATORS | {*KEYWORDS, "using", "sizeof", "decltype", "true", "false"}
+)
+_ROUNDS_OF_TYPES = 2
+"""Where more are needed, libclang finds the declaration invalid, and its text stands in."""
+
+
+class _Job:
+    def __init__(self, declarations: list[Declaration], plan: UnitPlan, key: bytes) -> None:
+        self.declarations = declarations
+        self.plan = plan
+        self.key = key
+        self.process: Isolated[Verdicts] | None = None
+
+
+class Compiler:
+    """Asks libclang, and remembers its answers."""
+
+    def __init__(self, reader: Reader, saved: dict[bytes, Verdicts]) -> None:
+        self._reader = reader
+        self._project = reader.project
+        self._saved = saved
+        self._verdicts: dict[Declaration, Compiled | None] = {}
+        self._jobs: deque[_Job] = deque()
+        self._submitted: set[Declaration] = set()
+        self.judged: list[tuple[UnitPlan, Verdicts]] = []
+        self.has_failed = False
+
+    def facts(self, declaration: Declaration) -> Compiled | None:
+        self.submit([declaration])
+        while declaration not in self._verdicts:
+            self._finish(self._jobs.popleft())
+            self._start_some()
+        return self._verdicts[declaration]
+
+    def submit(self, declarations: Iterable[Declaration]) -> None:
+        """Starts libclang on other cores. A unit costs far more than a question, so give many."""
+        fresh = [d for d in dict.fromkeys(declarations) if d not in self._submitted]
+        self._submitted.update(fresh)
+        for group in self._groups(fresh):
+            plan = self._plan(group)
+            self._jobs.append(_Job(group, plan, units.key_of(self._project, plan)))
+            self._start_some()
+
+    def close(self) -> None:
+        for job in self._jobs:
+            if job.process:
+                job.process.stop()
+
+    def _start_some(self) -> None:
+        unanswered = (job for job in self._jobs if job.key not in self._saved)
+        for job, _ in zip(unanswered, range(core_count()), strict=False):
+            job.process = job.process or units.start(self._project, job.plan)
+
+    def _finish(self, job: _Job) -> None:
+        self._verdicts.update(dict.fromkeys(job.declarations))
+        try:
+            verdicts = units.finish(job.process) if job.process else self._saved.pop(job.key)
+        except WorkerError as error:
+            self.has_failed = True
+            for first in {d.file: d for d in reversed(job.declarations)}.values():
+                self._reader.note(first, f"libclang {error} on this file's unit")
+            return
+        self._saved[job.key] = verdicts
+        self.judged.append((job.plan, verdicts))
+        for declaration, verdict in zip(job.declarations, verdicts, strict=True):
+            # Files that share a unit only to save time must not colour one another.
+            home = self._project.by_key.get(verdict.first_file) if verdict else None
+            if home and self._project.includes.may_see(_outermost_file(declaration), home):
+                self._verdicts[declaration] = verdict
+
+    def _groups(self, declarations: Sequence[Declaration]) -> Iterator[list[Declaration]]:
+        """As few units as keep two copies of one library apart."""
+        by_file: dict[SourceFile, list[Declaration]] = defaultdict(list)
+        for declaration in declarations:
+            by_file[_outermost_file(declaration)].append(declaration)
+        graph = self._project.includes
+        groups: list[tuple[list[Declaration], list[int]]] = []
+        for file in sorted(by_file, key=lambda f: (not f.is_header, f.path)):
+            reach = graph.reach(file)
+            rivals = 0
+            for copied in graph.members(reach & self._copied):
+                rivals |= self._copies[copied]
+            group = next((g for g in groups if not g[1][0] & rivals & ~reach), None)
+            if group is None:
+                groups.append(group := ([], [0]))
+            group[0].extend(by_file[file])
+            group[1][0] |= reach
+        return (members for members, _ in groups)
+
+    @cached_property
+    def _copies(self) -> dict[SourceFile, int]:
+        """For each header, the files that end in the same folder and name and start alike."""
+        by_ending: dict[object, list[SourceFile]] = defaultdict(list)
+        for file in self._project.files:
+            by_ending[tuple(file.path.rsplit("/", 2)[1:]), file.scan.opening].append(file)
+        copies = {}
+        for same in (same for same in by_ending.values() if same[1:]):
+            copies.update(dict.fromkeys(same, sum(file.bit for file in same)))
+        return copies
+
+    @cached_property
+    def _copied(self) -> int:
+        return sum(file.bit for file in self._copies)
+
+    def _plan(self, declarations: list[Declaration]) -> UnitPlan:
+        outermost = map(_outermost_file, declarations)
+        included = list(dict.fromkeys(f for file in outermost for f in (*file.preceded_by, file)))
+        reach = 0
+        for file in included:
+            reach |= self._project.includes.reach(file)
+        needed = self._needed(declarations, reach)
+        return UnitPlan(
+            included=tuple(file.key for file in included),
+            whole=frozenset(file.key for file in (*included, *(d.file for d in needed))),
+            standard_templates=tuple(sorted({n for d in needed for n in _standard_templates(d)})),
+            questions=tuple(Question(d.file.key, d.token.start, d.name) for d in declarations),
+        )
+
+    def _needed(self, declarations: list[Declaration], reach: int) -> list[Declaration]:
+        """These declarations, what is around them, and the types that their heads name."""
+        needed = dict.fromkeys(around for d in declarations for around in d.lineage())
+        fresh = list(needed)
+        done: set[str] = set()
+        for _ in range(_ROUNDS_OF_TYPES):
+            names = {name for declaration in fresh for name in _names_in_head(declaration)} - done
+            done |= names
+            sought: list[tuple[str, Sought]] = [
+                (name, "variable" if name.endswith("_v") else "type") for name in sorted(names)
+            ]
+            self._reader.prefetch_named(sought, reach)
+            named = (d for each in sought for d in self._reader.named(*each, within=reach))
+            fresh = [d for d in named if d not in needed]
+            needed.update(dict.fromkeys(fresh))
+        return list(needed)
+
+
+def _outermost_file(declaration: Declaration) -> SourceFile:
+    """Its own, or the one that includes that in a scope."""
+    return declaration.lineage()[-1].file
+
+
+def _standard_templates(declaration: Declaration) -> Iterator[str]:
+    texts = ["", "", *[token.text for token in declaration.tokens], ""]
+    for index in (i for i, text in enumerate(texts) if text == "std"):
+        is_nested = texts[index - 1] == "::" and is_name(texts[index - 2])
+        following = texts[index + 1 : index + 4]
+        if not is_nested and following[::2] == ["::", "<"] and is_name(following[1]):
+            yield following[1]
+
+
+def _names_in_head(declaration: Declaration) -> set[str]:
+    if declaration.kind == "namespace":
+        return set()
+    texts = [token.text for token in declaration.tokens]
+    # Neither a qualifier nor a member of a template's instance, as `::type` is.
+    words = {
+        text
+        for index, text in enumerate(texts)
+        if texts[index + 1 : index + 2] != ["::"] and texts[index - 2 : index] != [">", "::"]
+    }
+    words.update(declaration.qualifiers)
+    own = {declaration.name, *(parameter.name for parameter in declaration.parameters)}
+    return set(filter(is_name, words - _KEYWORDS - own - declaration.template_names))

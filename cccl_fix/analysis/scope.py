@@ -1,0 +1,76 @@
+"""Which files each kind of analysis has to read, so that none works for what is not reported."""
+
+from collections import Counter
+from functools import cached_property
+
+from cccl_fix.analysis.nvrtc import RuntimeCompiled
+from cccl_fix.analysis.reader import Reader
+from cccl_fix.preprocess.files import SourceFile
+
+PROGRAMS = "tests, examples and programs"
+BUILT_HIDDEN = "sources built with hidden visibility"
+NVRTC_ONLY = "files that only NVRTC compiles"
+_VENDORED = "vendored code"
+
+
+class Scope:
+    """Sets of files are bit masks."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._project = reader.project
+        self._hidden_sources = frozenset(reader.project.settings.hidden_sources)
+        self._is_program: dict[SourceFile, bool] = {}
+        self.runtime_compiled = RuntimeCompiled(reader)
+
+    @cached_property
+    def reported(self) -> int:
+        """The files whose findings are reported."""
+        return sum(file.bit for file in self._project.own_files)
+
+    def reports(self, file: SourceFile) -> bool:
+        return bool(file.bit & self.reported)
+
+    def reporting(self, word: str) -> int:
+        """The files whose use of a word can be reported: there, or at a macro that writes it."""
+        table = self._project.macros
+        own = {macro.name for macro in table.using(word) if self.reports(macro.file)}
+        return self.reported | self._reader.files_with(own | table.leading_to(own))
+
+    @cached_property
+    def libraries(self) -> int:
+        """All that can end up in a library of the project's, whichever files were named."""
+        project, mask = self._project, 0
+        for file in project.files:
+            is_own = file in project.listed or project.is_own(file.path)
+            if is_own and not project.roles.is_vendored(file.path) and not self.is_program(file):
+                mask |= project.includes.reach(file)
+        return mask
+
+    def is_program(self, file: SourceFile) -> bool:
+        if file not in self._is_program:
+            known = self._project.roles.is_program(file.path, file.is_header)
+            self._is_program[file] = self._defines_main(file) if known is None else known
+        return self._is_program[file]
+
+    def is_built_hidden(self, file: SourceFile) -> bool:
+        return file.path in self._hidden_sources
+
+    def why_in_no_library(self, file: SourceFile) -> str:
+        if self.is_program(file):
+            return PROGRAMS
+        if self.is_built_hidden(file):
+            return BUILT_HIDDEN
+        return NVRTC_ONLY if self.runtime_compiled.only(file) else ""
+
+    def passed_over(self, *, by_library_rules: bool) -> dict[str, int]:
+        """The files that were asked about, and that some or all rules leave out, by reason."""
+        project = self._project
+        reasons = dict.fromkeys(filter(project.roles.is_vendored, project.checked_paths), _VENDORED)
+        if by_library_rules:
+            reasons |= {file.path: self.why_in_no_library(file) for file in project.own_files}
+        return dict(sorted(Counter(filter(None, reasons.values())).items()))
+
+    def _defines_main(self, file: SourceFile) -> bool:
+        found = self._reader.named("main", within=file.bit)
+        return any(d.is_definition and not d.scope and d.presence.usually for d in found)

@@ -1,0 +1,101 @@
+"""Fixpoints. They end because what is known only grows, so nothing here has a depth limit."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Generic, TypeVar
+
+from cccl_fix.analysis.reader import Reader
+from cccl_fix.facts.declarations import Declaration
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+_NESTED_EVALUATIONS = 24
+
+
+def solve(
+    seeds: Iterable[K],
+    step: Callable[[K], Iterable[K]],
+    prepare: Callable[[list[K]], None] = lambda _: None,
+) -> None:
+    """Takes each key in turn. `step` gives those to be taken again, or for the first time.
+
+    `prepare` is shown each wave of keys before the first of them is taken.
+    """
+    waiting = dict.fromkeys(seeds)
+    while wave := list(waiting):
+        prepare(wave)
+        for key in wave:
+            del waiting[key]
+            for following in step(key):
+                waiting.setdefault(following)
+
+
+def follow_callers(
+    reader: Reader,
+    words: Iterable[str],
+    learn: Callable[[Declaration, str], Iterable[str]],
+    within: int,
+    learn_variable: Callable[[Declaration], Iterable[str]] | None = None,
+) -> None:
+    """Shows `learn` each host function that has one of the words, and the word.
+
+    `learn` gives the words by which the function is called, if its callers have more to learn.
+    `learn_variable` does the same for the variables that have a word.
+    """
+
+    def step(word: str) -> Iterable[str]:
+        if learn_variable:
+            for variable in reader.variables_with(word, within):
+                yield from learn_variable(variable)
+        for function in reader.host_code_with(word, within):
+            try:
+                yield from learn(function, word)
+            except RecursionError:
+                reader.note(function, "a chain of assignments or of calls is too long")
+
+    solve(
+        words,
+        step,
+        partial(reader.prefetch_host_code, within=within, variables=bool(learn_variable)),
+    )
+
+
+class Summaries(Generic[K, V]):
+    """Sets that are computed from one another, on demand, and possibly in cycles."""
+
+    def __init__(self, compute: Callable[[K], Iterable[V]]) -> None:
+        self._compute = compute
+        self._values: dict[K, frozenset[V]] = {}
+        self._readers: dict[K, dict[K, None]] = defaultdict(dict)
+        self._stack: list[K] = []
+        self._outdated: list[K] = []
+
+    def __getitem__(self, key: K) -> frozenset[V]:
+        if key not in self._values:
+            self._values[key] = frozenset()
+            if not self._stack:
+                solve([key], self._step)
+            elif len(self._stack) < _NESTED_EVALUATIONS:
+                self._evaluate(key)
+            else:  # It is put off, so that a long chain of calls needs no long stack.
+                self._outdated.append(key)
+        if self._stack:
+            self._readers[key][self._stack[-1]] = None
+        return self._values[key]
+
+    def _step(self, key: K) -> list[K]:
+        self._evaluate(key)
+        outdated, self._outdated = self._outdated, []
+        return outdated
+
+    def _evaluate(self, key: K) -> None:
+        self._stack.append(key)
+        try:
+            value = self._values[key].union(self._compute(key))
+        finally:
+            self._stack.pop()
+        if value != self._values[key]:
+            self._values[key] = value
+            self._outdated += self._readers[key]

@@ -1,0 +1,63 @@
+"""Works out a report with as little work as the saved facts allow."""
+
+from collections.abc import Callable
+
+from cccl_fix.checker.replay import Trace, replay
+from cccl_fix.checker.results import TRACE, Inputs, Results
+from cccl_fix.extract.scanner import Scanner
+from cccl_fix.findings import Report
+from cccl_fix.preprocess.project import Project
+from cccl_fix.store.database import Database
+from cccl_fix.store.encoding import encode
+from cccl_fix.store.saved import SavedFacts
+
+
+class Engine:
+    def __init__(self, database: Database, results: Results) -> None:
+        self._database = database
+        self._results = results
+        self._facts = SavedFacts(database)
+
+    def report(self, inputs: Inputs, progress: Callable[[str], None]) -> Report:
+        disk, earlier = inputs.disk, self._facts.manifest.contents
+        disk.probes.clear()
+        project = Project(inputs.settings, disk, inputs.listing, Scanner(disk, earlier))
+        trace: Trace | None = self._database.load(TRACE + inputs.shape) if self._database else None
+        if trace and (report := replay(trace, inputs, project, earlier)):
+            disk.probes |= trace.result.probes
+            self._save(self._results.records(report, inputs))
+            return report
+        progress(f"Analyzing {len(project.files):,} files")
+        return self._analyze(project, inputs)
+
+    def _analyze(self, project: Project, inputs: Inputs) -> Report:
+        from cccl_fix.analysis.model import Model
+        from cccl_fix.checker.triage import make_report
+
+        index = self._facts.index_of(project)
+        model = Model(index, self._facts.manifest.compiled)
+        try:
+            report = make_report(model)
+        finally:
+            model.compiler.close()
+            index.close()
+        if not self._database:
+            return report
+        records = {}
+        if not model.compiler.has_failed:  # A crash or a time-out may not happen again.
+            records = self._results.records(report, inputs)
+            if not inputs.disk.overlay:
+                consulted, judged = model.reader.words_consulted, model.compiler.judged
+                records[TRACE + inputs.shape] = encode(
+                    Trace.of(report, inputs, index, consulted, judged)
+                )
+        if inputs.disk.overlay:
+            self._save(records)
+        else:
+            self._save(records | self._facts.records(), self._facts.unneeded)
+        return report
+
+    def _save(
+        self, records: dict[str, bytes], unneeded: Callable[[list[str]], list[str]] = lambda _: []
+    ) -> None:
+        self._database.save(records, lambda names: Results.unneeded(names) + unneeded(names))

@@ -1,0 +1,47 @@
+"""Ties together the findings that have to be fixed in one step."""
+
+from msgspec.structs import replace
+
+from cccl_fix.analysis.exposure import Exposure
+from cccl_fix.analysis.model import shown
+from cccl_fix.analysis.solver import solve
+from cccl_fix.findings import Finding
+from cccl_fix.rule import Fault
+
+
+def with_partners(findings: list[Finding], faults: list[list[Fault]]) -> list[Finding]:
+    """A fix is safe only if every partner, and every partner's partner, is safely fixed too."""
+    exposures = [[fault.exposure for fault in group if fault.exposure] for group in faults]
+    index_of = {exposure: index for index, group in enumerate(exposures) for exposure in group}
+    partners = [[p for exposure in group for p in exposure.partners()] for group in exposures]
+    linked = [sorted({index_of[p] for p in group if p in index_of}) for group in partners]
+    blamed: dict[int, str] = {}
+    for index, group in enumerate(partners):
+        if absent := min((p for p in group if p not in index_of), key=_order, default=None):
+            name = shown(absent.symbol)
+            blamed[index] = f"its partner `{name}` is not fixed in this run, and stays shared"
+    unsafe = dict.fromkeys(
+        [*(i for i, f in enumerate(findings) if not f.fix or f.fix.hazards), *blamed]
+    )
+
+    def drag_down(index: int) -> list[int]:
+        fresh = [other for other in linked[index] if other not in unsafe]
+        unsafe.update(dict.fromkeys(fresh))
+        reason = f"its partner `{findings[index].symbol}` has no safe fix, and stays shared"
+        blamed.update(dict.fromkeys(fresh, reason))
+        return fresh
+
+    solve(list(unsafe), drag_down)
+    result = []
+    for index, finding in enumerate(findings):
+        if fix := finding.fix:
+            others = (findings[other] for other in linked[index] if other != index)
+            fingerprints = tuple(sorted(other.fingerprint for other in others if other.fix))
+            hazards = (*fix.hazards, blamed[index]) if index in blamed else fix.hazards
+            finding = replace(finding, fix=replace(fix, hazards=hazards), partners=fingerprints)
+        result.append(finding)
+    return result
+
+
+def _order(exposure: Exposure) -> tuple[str, str]:
+    return exposure.kind, exposure.symbol

@@ -1,0 +1,1 @@
+"""Source to facts. No parser object leaves this package."""

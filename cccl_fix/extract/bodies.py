@@ -1,0 +1,417 @@
+"""Parses a function's body with tree-sitter, and lowers the tree to facts."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import takewhile
+
+import tree_sitter_cpp
+from tree_sitter import Language, Node, Parser
+
+from cccl_fix.extract import idioms
+from cccl_fix.extract.simplify import PlainText
+from cccl_fix.extract.types import read_type
+from cccl_fix.facts import code
+from cccl_fix.facts.code import Body, Call, Computed, Expression, Local, Name
+from cccl_fix.facts.declarations import Parameter
+from cccl_fix.facts.types import WrittenType
+from cccl_fix.preprocess.tokens import Token
+from cccl_fix.workspace.limits import LimitError
+
+_CASTS = frozenset({"static_cast", "reinterpret_cast", "const_cast", "dynamic_cast"})
+_NAME_NODES = ("identifier", "type_identifier", "field_identifier", "namespace_identifier")
+_BLOCKS = ("compound_statement", "for_statement", "catch_clause")
+_LEAVES = frozenset({"number_literal", "string_literal", "primitive_type", "true", "false", "null"})
+_EXITS = frozenset({"return", "break", "continue", "goto"})
+_NOTHING = Computed()
+
+
+@cache
+def _parser() -> Parser:
+    return Parser(Language(tree_sitter_cpp.language()))
+
+
+def read_body(tokens: list[Token], parameters: Sequence[Parameter]) -> Body:
+    """`tokens` are a block, with macros expanded."""
+    try:
+        return _Lowering(PlainText(tokens), parameters).read()
+    except RecursionError:
+        raise LimitError("an expression or a chain of branches is too long") from None
+
+
+class _Lowering:
+    def __init__(self, text: PlainText, parameters: Sequence[Parameter]) -> None:
+        self._text = text
+        tokens = text.tokens
+        uses = {(token.start, token.end) for token in tokens if token.macro}
+        self._body = body = Body(macro_uses=sorted(uses))
+        self._exits = [index for index, token in enumerate(tokens) if token.text in _EXITS]
+        body.parameters[:] = [
+            Local(parameter.name, parameter.token or text.tokens[0], parameter.type, position=index)
+            for index, parameter in enumerate(parameters)
+        ]
+        self._visible = {local.name: local for local in body.parameters}
+        self._returns = body.returns
+        self._conditions: tuple[Expression, ...] = ()
+        self._read: set[Token] = set()
+        """The first token of each name that was called or declared, and each `<<<`."""
+
+    def read(self) -> Body:
+        root = _parser().parse(self._text.source).root_node
+        for child in root.named_children:
+            block = child.child_by_field_name("body") if child.start_byte == 0 else None
+            self._lower(block or child)
+        if root.has_error:
+            self._note_lost_calls()
+        return self._body
+
+    def _note_lost_calls(self) -> None:
+        text, tokens = self._text, self._text.tokens
+        called = [
+            next(token for token in tokens[start:end] if token.text == parts[-1])
+            for piece, parts in text.names.items()
+            for start, end in [text.ranges[piece]]
+            if end < len(tokens) and tokens[end].text == "(" and tokens[start] not in self._read
+        ]
+        launches = [token for token in tokens if token.text == "<<<" and token not in self._read]
+        self._body.unread[:] = called + launches
+
+    def _lower(self, node: Node | None) -> Expression:
+        if node is None:
+            return _NOTHING
+        kind = node.type
+        if kind in _LEAVES:
+            return _NOTHING
+        if handler := _HANDLERS.get(kind):
+            return handler(self, node)
+        return Computed([self._lower(child) for child in node.named_children])
+
+    def _field(self, node: Node, name: str) -> Expression:
+        return self._lower(node.child_by_field_name(name))
+
+    def _tokens(self, node: Node) -> list[Token]:
+        return self._text.tokens_between(node.start_byte, node.end_byte)
+
+    def _ends(self, node: Node) -> tuple[Token, Token]:
+        tokens = self._text.tokens
+        start, end = self._text.range_between(node.start_byte, node.end_byte)
+        return tokens[min(start, len(tokens) - 1)], tokens[end - 1]
+
+    def _written_name(self, node: Node | None) -> Name | None:
+        piece = self._text.piece_at(node.start_byte) if node else 0
+        if piece not in self._text.names:
+            return None
+        start, end = self._text.ranges[piece]
+        return Name(self._text.names[piece], self._text.tokens[start:end])
+
+    def _name(self, node: Node) -> Expression:
+        name = self._written_name(node)
+        if not name:
+            return _NOTHING
+        is_plain = len(name.parts) == 1 and name.tokens[0].text != "::"
+        if is_plain and (local := self._visible.get(name.parts[0])):
+            return Name(name.parts, name.tokens, local)
+        self._body.names.append(name)
+        return name
+
+    def _this(self, node: Node) -> Expression:
+        return Name(("this",), self._tokens(node))
+
+    def _block(self, node: Node) -> Expression:
+        visible, conditions = self._visible, self._conditions
+        self._visible = dict(visible)
+        count = len(self._returns)
+        for child in node.named_children:
+            self._lower(child)
+        self._visible = visible
+        if count == len(self._returns):
+            self._conditions = conditions
+        return _NOTHING
+
+    def _branch(self, node: Node) -> Expression:
+        before = self._conditions
+        condition = node.child_by_field_name("condition")
+        start, end = self._text.range_between(node.start_byte, node.end_byte)
+        is_constant = self._text.tokens[start + 1].text == "constexpr"
+        test = self._constant(condition) if is_constant else self._lower(condition)
+        self._conditions = (*before, test)
+        branches = [child for child in node.named_children if child != condition]
+        values = [self._lower(branch) for branch in branches]
+        has_exit = bisect_left(self._exits, start) < bisect_left(self._exits, end)
+        if node.type != "if_statement" or not has_exit:
+            self._conditions = before
+        return code.Choice(values)
+
+    def _constant(self, node: Node | None) -> Expression:
+        """What the compiler evaluates makes no call or access at run time."""
+        body = self._body
+        accesses, calls = len(body.accesses), len(body.calls)
+        value = self._lower(node)
+        if not any(isinstance(part, code.Lambda) for part in code.walk(value)):
+            del body.accesses[accesses:], body.calls[calls:]
+        return value
+
+    def _return(self, node: Node) -> Expression:
+        values = [self._lower(child) for child in node.named_children]
+        self._returns.append(values[0] if values else _NOTHING)
+        return _NOTHING
+
+    def _inner(self, node: Node) -> Expression:
+        values = [self._lower(child) for child in node.named_children]
+        return values[-1] if values else _NOTHING
+
+    def _binary(self, node: Node) -> Expression:
+        operands: list[Node | None] = []
+        left: Node | None = node
+        while left is not None and left.type == "binary_expression":
+            operands.append(left.child_by_field_name("right"))
+            left = left.child_by_field_name("left")
+        before = self._conditions
+        values = [self._lower(left)]
+        operator = node.child_by_field_name("operator")
+        if operator and operator.type in ("&&", "||"):
+            self._conditions = (*before, values[0])
+        values += map(self._lower, reversed(operands))
+        self._conditions = before
+        # tree-sitter reads `(T)&k` as a bitwise and.
+        is_cast = operator and operator.type == "&" and left and left.type.startswith("paren")
+        return (
+            code.Choice([code.Cast(values[-1], WrittenType()), Computed(values)])
+            if is_cast
+            else Computed(values)
+        )
+
+    def _cast(self, node: Node) -> Expression:
+        written = node.child_by_field_name("type")
+        return _cast_to(self._tokens(written) if written else [], self._field(node, "value"))
+
+    def _pointer(self, node: Node) -> Expression:
+        operand = self._field(node, "argument")
+        if node.children[0].type == "*":
+            return code.Cast(operand)
+        self._body.accesses.append(address := code.Address(operand))
+        return address
+
+    def _member(self, node: Node) -> Expression:
+        base = self._field(node, "argument")
+        name = self._written_name(node.child_by_field_name("field"))
+        return code.Member(base, name) if name else base
+
+    def _element(self, node: Node) -> Expression:
+        element = code.Element(self._field(node, "argument"), self._field(node, "indices"))
+        self._body.accesses.append(element)
+        return element
+
+    def _assignment(self, node: Node) -> Expression:
+        target, value = self._field(node, "left"), self._field(node, "right")
+        self._body.assignments.append(code.Assignment(target, value))
+        return value
+
+    def _update(self, node: Node) -> Expression:
+        target = self._field(node, "argument")
+        self._body.assignments.append(code.Assignment(target, _NOTHING))
+        return Computed([target])
+
+    def _construction(self, node: Node | None, type_node: Node | None = None) -> Expression:
+        found = code.Braces([], [])
+        children = node.named_children if node else []
+        for child in children:
+            is_pair = child.type == "initializer_pair"
+            found.designators.append(self._tokens(child)[1].text if is_pair else "")
+            found.items.append(self._field(child, "value") if is_pair else self._lower(child))
+        name = self._written_name(type_node)
+        if not name:
+            return found
+        spans = [self._ends(child) for child in children]
+        last = self._ends(node)[1] if node else name.tokens[-1]
+        call = Call(name, found.items, spans, name.tokens[0], last, self._conditions, None, found)
+        self._body.calls.append(call)
+        return call
+
+    def _typed_construction(self, node: Node) -> Expression:
+        items = node.child_by_field_name("value") or node.child_by_field_name("arguments")
+        return self._construction(items, node.child_by_field_name("type")) if items else _NOTHING
+
+    def _call(self, node: Node) -> Expression:
+        function = node.child_by_field_name("function")
+        launch = None
+        if function and function.type == "call_expression":
+            function, launch = self._split_launch(function)
+        callee = self._lower(function)
+        listed = node.child_by_field_name("arguments")
+        nodes = listed.named_children if listed else []
+        arguments = [self._lower(argument) for argument in nodes]
+        if isinstance(callee, Name) and callee.parts[-1] in _CASTS and arguments:
+            return _cast_to(callee.template_arguments or [], arguments[0])
+        if launch:
+            written = ["".join([t.text for t in self._tokens(argument)]) for argument in nodes]
+            launch.written_arguments.extend(written)
+        spans = [self._ends(argument) for argument in nodes]
+        call = Call(callee, arguments, spans, *self._ends(node), self._conditions, launch)
+        self._read.update(call.name.tokens[:1] if call.name else ())
+        return idioms.spell_out(call, self._body)
+
+    def _split_launch(self, node: Node) -> tuple[Node | None, code.Launch | None]:
+        listed = node.child_by_field_name("arguments")
+        if not listed or not listed.named_children or self._ends(listed)[0].text != "<<<":
+            return node, None
+        opening, closing = self._ends(listed)
+        self._read.add(opening)
+        inner = listed.named_children[0].child_by_field_name("arguments")
+        configuration = [self._lower(child) for child in inner.named_children] if inner else []
+        launch = code.Launch(opening, closing, configuration, [])
+        return node.child_by_field_name("function"), launch
+
+    def _declaration(self, node: Node) -> Expression:
+        type_node = node.child_by_field_name("type")
+        if type_node and type_node.type in ("struct_specifier", "class_specifier"):
+            self._field(type_node, "body")
+        declarators = node.children_by_field_name("declarator")
+        values: list[Expression] = []
+        for declarator in declarators:
+            specifiers = self._text.tokens_between(node.start_byte, declarators[0].start_byte)
+            values += self._declare(node, declarator, specifiers, type_node)
+        return Computed(values)
+
+    def _declare(
+        self, node: Node, declarator: Node, specifiers: list[Token], type_node: Node | None
+    ) -> list[Expression]:
+        value = declarator.child_by_field_name("value") or node.child_by_field_name("value")
+        if declarator.type == "init_declarator":
+            declarator = declarator.child_by_field_name("declarator") or declarator
+        is_object = declarator.type == "identifier"
+        words = [token.text for token in specifiers]
+        values: list[Expression] = []
+        if value and value.type in ("initializer_list", "argument_list"):
+            values.append(self._construction(value, type_node if is_object else None))
+        elif value:
+            values.append(self._constant(value) if "constexpr" in words else self._lower(value))
+        elif is_object and "static" in words and type_node:
+            values.append(self._construction(None, type_node))
+        if declarator.type == "reference_declarator" and values and isinstance(values[0], Name):
+            self._body.accesses.append(code.Address(values[0]))
+        written = read_type(specifiers + self._tokens(declarator), named=True)[0]
+        for name in filter(None, map(self._written_name, _declared_names(declarator))):
+            local = Local(
+                name.parts[-1],
+                name.tokens[0],
+                written,
+                list(values),
+                is_static="static" in words or "thread_local" in words,
+                is_constexpr="constexpr" in words,
+                is_closure_input=node.type.endswith(("parameter_declaration", "field_declaration")),
+            )
+            self._read.add(local.token)
+            self._visible[local.name] = local
+            self._body.locals.append(local)
+        return values
+
+    def _range_loop(self, node: Node) -> Expression:
+        visible = self._visible
+        self._visible = dict(visible)
+        element = code.Element(self._field(node, "right"), _NOTHING, is_loop=True)
+        self._body.accesses.append(element)
+        count = len(self._body.locals)
+        self._declaration(node)
+        for local in self._body.locals[count:]:
+            local.values.append(element)
+        self._field(node, "body")
+        self._visible = visible
+        return _NOTHING
+
+    def _closure(self, node: Node) -> Expression:
+        """A lambda, or a method of a local class."""
+        body, visible, returns = self._body, self._visible, self._returns
+        conditions = self._conditions
+        self._visible = dict(visible)
+        self._field(node, "captures")
+        declarator = node.child_by_field_name("declarator")
+        listed = declarator.child_by_field_name("parameters") if declarator else None
+        count, calls, accesses = len(body.locals), len(body.calls), len(body.accesses)
+        self._lower(listed)
+        parameters = body.locals[count:]
+        self._returns = []
+        self._field(node, "body")
+        head = takewhile(lambda token: token.text != "{", self._tokens(node))
+        is_device = any(token.text == "__device__" for token in head)
+        inside = (self._returns, body.calls[calls:], body.accesses[accesses:])
+        closure = code.Lambda(parameters, *inside, is_device)
+        body.lambdas.append(closure)
+        self._visible, self._returns, self._conditions = visible, returns, conditions
+        return closure
+
+    def _capture(self, node: Node) -> Expression:
+        value = self._field(node, "right")
+        if name := self._written_name(node.child_by_field_name("left")):
+            word = name.parts[0]
+            self._visible[word] = Local(word, name.tokens[0], WrittenType(), [value])
+        return _NOTHING
+
+    def _local_class(self, node: Node) -> Expression:
+        visible = self._visible
+        self._visible = dict(visible)
+        for child in sorted(node.named_children, key=lambda c: c.type != "field_declaration"):
+            self._lower(child)
+        self._visible = visible
+        return _NOTHING
+
+    def _alias(self, node: Node) -> Expression:
+        tokens = self._tokens(node)[:-1]
+        if node.type == "alias_declaration" and len(tokens) > 3:
+            self._body.aliases[tokens[1].text] = read_type(tokens[3:], named=False)[0]
+        elif (read := read_type(tokens, named=True))[1]:
+            self._body.aliases[read[1].text] = read[0]
+        return _NOTHING
+
+
+def _cast_to(tokens: list[Token], value: Expression) -> code.Cast:
+    return code.Cast(value, read_type(tokens, named=False)[0])
+
+
+def _declared_names(declarator: Node) -> list[Node]:
+    node: Node | None = declarator
+    while node is not None and node.type not in _NAME_NODES:
+        if node.type == "structured_binding_declarator":
+            return node.named_children
+        children = node.named_children
+        node = node.child_by_field_name("declarator") or (children[-1] if children else None)
+    return [node] if node else []
+
+
+_HANDLERS: dict[str, Callable[[_Lowering, Node], Expression]] = {
+    **dict.fromkeys(_NAME_NODES, _Lowering._name),
+    **dict.fromkeys(_BLOCKS, _Lowering._block),
+    **dict.fromkeys(
+        ("if_statement", "while_statement", "switch_statement", "conditional_expression"),
+        _Lowering._branch,
+    ),
+    **dict.fromkeys(
+        ("parenthesized_expression", "comma_expression", "parameter_pack_expansion"),
+        _Lowering._inner,
+    ),
+    **dict.fromkeys(
+        ("declaration", "field_declaration", "parameter_declaration"), _Lowering._declaration
+    ),
+    **dict.fromkeys(
+        ("optional_parameter_declaration", "variadic_parameter_declaration"), _Lowering._declaration
+    ),
+    **dict.fromkeys(("lambda_expression", "function_definition"), _Lowering._closure),
+    **dict.fromkeys(
+        ("compound_literal_expression", "new_expression"), _Lowering._typed_construction
+    ),
+    **dict.fromkeys(("alias_declaration", "type_definition"), _Lowering._alias),
+    "assignment_expression": _Lowering._assignment,
+    "binary_expression": _Lowering._binary,
+    "call_expression": _Lowering._call,
+    "cast_expression": _Lowering._cast,
+    "field_declaration_list": _Lowering._local_class,
+    "field_expression": _Lowering._member,
+    "for_range_loop": _Lowering._range_loop,
+    "initializer_list": _Lowering._construction,
+    "lambda_capture_initializer": _Lowering._capture,
+    "pointer_expression": _Lowering._pointer,
+    "return_statement": _Lowering._return,
+    "subscript_expression": _Lowering._element,
+    "this": _Lowering._this,
+    "update_expression": _Lowering._update,
+}

@@ -1,0 +1,186 @@
+"""Parses the declarations of a project on demand, and holds the parser's state for a while."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from contextlib import suppress
+from functools import cached_property
+from typing import Concatenate, ParamSpec, TypeVar, cast
+
+from cccl_fix.extract.heads import HeadReader
+from cccl_fix.extract.outline import Outline, Scope, Segment
+from cccl_fix.extract.specifiers import SpecifierMacros
+from cccl_fix.extract.structure import StructuralMacros
+from cccl_fix.facts.declarations import Declaration, DeclarationId, Problem
+from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.project import Project
+from cccl_fix.preprocess.scans import IN_BRACES
+from cccl_fix.preprocess.tokens import is_name
+from cccl_fix.workspace.limits import LimitError
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_OUTLINED_BYTES = 12 << 20
+_HARMLESS = frozenset({"static_assert", "concept", "enum"})
+
+
+class _ParsedFile:
+    def __init__(self, outline: Outline) -> None:
+        self.outline = outline
+        self.size = len(outline.file.code)
+        self.failure: LimitError | None = None
+        self.heads: dict[Segment, tuple[list[Declaration], Problem | None]] = {}
+
+
+class Parser:
+    def __init__(self, project: Project, intern: Callable[[Declaration], Declaration]) -> None:
+        """`intern` gives the one object that stands for a declaration, however often it is read."""
+        self.project = project
+        self.preprocessor = project.preprocessor
+        self.macros = project.macros
+        self.specifier_macros = SpecifierMacros(project.preprocessor)
+        self.problems: list[Problem] = []
+        """Those met by the query under way."""
+        self.intern = intern
+        self._files: dict[SourceFile, _ParsedFile] = {}
+        self._outlined_bytes = 0
+        self._enclosing: dict[SourceFile, Declaration | None] = {}
+        self._macros_in: dict[SourceFile, frozenset[str]] = {}
+        self._shared: dict[object, object] = {}
+
+    @cached_property
+    def structure(self) -> StructuralMacros:
+        return StructuralMacros(self.preprocessor, self.specifier_macros)
+
+    def shared(
+        self, derive: "Callable[Concatenate[Parser, P], T]", *args: P.args, **_: P.kwargs
+    ) -> T:
+        """What follows from the project's macros alone, worked out once."""
+        key = (derive, args)
+        if key not in self._shared:
+            self._shared[key] = derive(self, *args, **_)
+        return cast("T", self._shared[key])
+
+    def release_memory(self) -> None:
+        """Between queries, drops the state of the files that were parsed first."""
+        while self._outlined_bytes > _OUTLINED_BYTES and len(self._files) > 1:
+            self._outlined_bytes -= self._files.pop(next(iter(self._files))).size
+
+    def outline(self, file: SourceFile) -> Outline:
+        """Raises LimitError if the file cannot be split into declarations."""
+        parsed = self._files.get(file)
+        if parsed is None:
+            outline = Outline(file, self.preprocessor, self.structure)
+            parsed = self._files[file] = _ParsedFile(outline)
+            self._outlined_bytes += parsed.size
+            try:
+                _ = outline.top_level
+            except LimitError as error:
+                parsed.failure = error
+        if parsed.failure:
+            raise parsed.failure.with_traceback(None)
+        return parsed.outline
+
+    def segment_of(self, declaration: Declaration) -> Segment:
+        return self.outline(declaration.file).segment(declaration.id[:-1])
+
+    def declaration(self, file: SourceFile, id: DeclarationId) -> Declaration:
+        return next(d for d in self.declarations(self.outline(file).segment(id[:-1])) if d.id == id)
+
+    def used_in(self, file: SourceFile, macros: Set[str]) -> list[str]:
+        """Those of the macros that the file mentions."""
+        if len(macros) < 8:
+            return sorted(filter(file.mentions, macros))
+        if file not in self._macros_in:
+            self._macros_in[file] = frozenset(self.macros.events.keys() & file.words())
+        return sorted(self._macros_in[file] & macros)
+
+    def segments_with(self, file: SourceFile, word: str, *, in_head: bool = False) -> list[Segment]:
+        """The file's declarations that have the word, written or through a macro."""
+        words = (word, *self.used_in(file, self.macros.expanding_to(word)))
+        return list(self.outline(file).segments_with(words, in_head=in_head))
+
+    def heads_with(
+        self, file: SourceFile, words: Sequence[str], in_classes: Sequence[str]
+    ) -> list[Segment]:
+        """Looks into the classes that have one of the words `in_classes`."""
+        return list(self.outline(file).segments_with(words, in_head=True, in_classes=in_classes))
+
+    def all_declarations(self, segments: Iterable[Segment]) -> Iterator[Declaration]:
+        return (declaration for segment in segments for declaration in self.declarations(segment))
+
+    def declarations(self, segment: Segment) -> list[Declaration]:
+        file = segment.view.file
+        if segment.is_macro_call:
+            try:
+                return list(self.all_declarations(self.outline(file).generated_by(segment)))
+            except LimitError as error:
+                self.problems.append(Problem(segment.head_tokens()[0].start, str(error)))
+                return []
+        heads = self._files[file].heads
+        if segment not in heads:
+            heads[segment] = self._read_head(segment)
+        found, problem = heads[segment]
+        if problem:
+            self.problems.append(problem)
+        return found
+
+    def note_unreadable(self, segment: Segment, word: str) -> None:
+        """Notes a segment that gave no declaration, if it uses the word as code would."""
+        tokens = segment.head_tokens() + segment.body_tokens()
+        texts = [token.text for token in tokens]
+        is_code = word in texts and ("{" in texts or word == "__global__") and "(" in texts
+        if is_code and _HARMLESS.isdisjoint(texts[: texts.index(word)]):
+            reason = f"cannot parse the declaration around `{word}`"
+            self.problems.append(Problem(tokens[texts.index(word)].start, reason))
+
+    def scopes_included_in(self, file: SourceFile) -> list[Declaration | None]:
+        """What each #include puts the file in, if any puts it inside braces."""
+        graph = self.project.includes
+        found: list[Declaration | None] = []
+        for include in graph.includes_in_braces.get(file, ()):
+            found.append(None)
+            if include.marks & IN_BRACES and not graph.may_see(file, include.file):
+                with suppress(LimitError):
+                    scope = self.outline(include.file).scope_at(graph.place(include).start)
+                    found[-1] = self._declaration_of(scope, include.file) if scope else None
+        return found
+
+    def enclosing(self, file: SourceFile) -> Declaration | None:
+        """The scope in which all of the file stands, if it is only ever included there."""
+        if file not in self._enclosing:
+            first, *others = self.scopes_included_in(file) or [None]
+            is_agreed = first and all(o and _names(o) == _names(first) for o in others)
+            # A header with a guard is also meant to be included on its own.
+            is_fragment = is_agreed and first and (first.kind == "class" or not _has_guard(file))
+            self._enclosing[file] = first if is_fragment else None
+        return self._enclosing[file]
+
+    def _read_head(self, segment: Segment) -> tuple[list[Declaration], Problem | None]:
+        parent = self._declaration_of(segment.scope, segment.view.file)
+        try:
+            reader = HeadReader(segment, parent, self.preprocessor, self.specifier_macros)
+            return list(map(self.intern, reader.read())), None
+        except LimitError as error:
+            return [], Problem(segment.head_tokens()[0].start, str(error))
+
+    def _declaration_of(self, scope: Scope, file: SourceFile) -> Declaration | None:
+        count = len(self.problems)
+        found = self.declarations(scope.head) if scope.head else []
+        del self.problems[count:]  # Whether it is read now depends on what was read before.
+        if found:
+            return found[0]
+        return self._declaration_of(scope.parent, file) if scope.parent else self.enclosing(file)
+
+
+def word_of(name: str) -> str:
+    """The word to look for in the text."""
+    return name if is_name(name) else "operator"
+
+
+def _names(scope: Declaration) -> list[tuple[str, str]]:
+    return [(around.kind, around.token.text) for around in scope.lineage()]
+
+
+def _has_guard(file: SourceFile) -> bool:
+    is_once = any(d.kind == "pragma" and file.text_of(d) == "once" for d in file.directives)
+    return is_once or any(arm.guards for arm in file.arms[:1])

@@ -1,0 +1,143 @@
+"""Quick looks at the text around a word, which spare most files and declarations a parse.
+
+Each answers "maybe" or "surely not".
+"""
+
+import re
+from collections.abc import Callable, Container, Iterator, Sequence
+from typing import Literal
+
+from cccl_fix.extract.outline import ANGLES, PARENTHESES, find_word, kind_of_scope
+
+Sought = Literal["anything", "type", "variable"]
+
+_TYPE_KEYWORD = re.compile(r"struct|class|union|enum|using|typedef")
+LITERAL_ARGUMENT = re.compile(r"""\s*\(\s*[-\d"'{]""")
+_WHAT_FOLLOWS = re.compile(r"\s*+([(=\[{;,)<#]|:(?!:)|final\b|[A-Z_]\w*)")
+_DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
+_CLOSED_ARM = re.compile(r"#\s*(?:el|if)[^#]*(?=#\s*el)")
+_QUALIFIERS = re.compile(r"(?:\w*\s*::\s*)+\Z")
+_SPECIALIZES = re.compile(r"<\s*>|\b(?:template\s*[^<\s]|friend\b)")
+_INTRODUCE_A_TYPE = frozenset({"struct", "class", "union", "enum", "using"})
+_NEVER_BEFORE = frozenset({"return", "namespace", "else", "typename", "public", "private", "new"})
+_LONGEST_HEAD = 4000
+_MOST_BLOCKS = 400
+"""Past this many, splitting the file once is cheaper than looking back for every name."""
+
+
+def may_declare(
+    name: str,
+    sought: Sought,
+    text: str,
+    has_paired_braces: Callable[[], bool],
+    macros: Container[str],
+    in_classes: Sequence[str],
+) -> bool:
+    """`in_classes` are words of which a declaration inside a class needs one to count."""
+    spots = declaring_spots(name, sought, text, (0, len(text)), macros)
+    return any(
+        not has_paired_braces() or may_be_outside_classes(text, at, in_classes) for at in spots
+    )
+
+
+def declaring_spots(
+    name: str, sought: Sought, text: str, span: tuple[int, int], macros: Container[str]
+) -> Iterator[int]:
+    """The offsets at which the name stands as a declared name does."""
+    start = span[0]
+    for end in find_word(text, name, *span):
+        match = _WHAT_FOLLOWS.match(text, end, span[1])
+        if not match and name != "operator":
+            continue
+        at, following = end - len(name), match[1] if match and name != "operator" else ""
+        if sought == "variable" and following in "(<" and not LITERAL_ARGUMENT.match(text, end):
+            continue
+        before = text[statement_start(text, at, start) : at]
+        if before.endswith("##") or text.startswith("##", end):
+            continue
+        if "#" in before:
+            # Of rival arms, only the last one stands before the name.
+            before = _DIRECTIVE.sub("", _CLOSED_ARM.sub("", before))
+        before = before.rstrip()
+        if (
+            sought == "type"
+            and before
+            and before[-1] not in "(,"
+            and not _TYPE_KEYWORD.search(before)
+            and not (following in "{:" and before.split()[-1] in macros)
+        ):
+            continue
+        if not before:
+            if text[max(start, at - 80) : at].rstrip()[-1:] == "}":  # `typedef struct {} name;`
+                yield at
+        elif name == "operator" or _may_precede(before, following, macros):
+            yield at
+
+
+def _may_precede(before: str, following: str, macros: Container[str]) -> bool:
+    """`before` is the statement up to the name, and `following` the token after it."""
+    if following[1:] and following != "final" and following not in macros and following[:2] != "__":
+        return False
+    if before.count("(") > before.count(")"):
+        return _may_be_in_parentheses(before, following, macros)
+    before = before.replace(">=", " ").replace("<=", " ")
+    specializes = "<" in before and _SPECIALIZES.search(before) is not None
+    for opening, pair in (("(", PARENTHESES), ("<", ANGLES)):
+        count = 1
+        while count and opening in before:
+            before, count = pair.subn(" ", before)
+    if before.rstrip().endswith("::"):
+        before = _QUALIFIERS.sub("", before[-200:]) if following in "(<{:" else ""
+    words = before.split()
+    if not words or words[-1] in _NEVER_BEFORE or "namespace" in words[-2:]:
+        return False
+    last = words[-1][-1]
+    if not (last.isalnum() or last in "_$*&)],>" or last > "\x7f") or words[-1].endswith("->"):
+        return False
+    is_type = not _INTRODUCE_A_TYPE.isdisjoint(words[-3:])
+    if "<" in before:
+        # It is a template argument, unless a comparison in a template's head upset the count.
+        return "template" in before and last != "," and following in "({:="
+    if following == "<":
+        return is_type or specializes or _SPECIALIZES.search(before) is not None
+    return following != ")" and (last == "," or "=" not in before)
+
+
+def _may_be_in_parentheses(before: str, following: str, macros: Container[str]) -> bool:
+    """As in `(*name)`, or in the arguments of a macro that generates declarations."""
+    if before.replace(" ", "").endswith(("(*", "(&", "(*const")):
+        return True
+    is_whole_argument = before[-1] in "(," and following in ",)"
+    has_type = following != "<" and (before[-1].isalnum() or before[-1] == "_")
+    outermost = PARENTHESES.sub("", before).partition("(")[0].split()[-1:]
+    return (is_whole_argument or has_type) and any(name in macros for name in outermost)
+
+
+def statement_start(text: str, offset: int, lowest: int) -> int:
+    lowest = max(lowest, offset - _LONGEST_HEAD)
+    lowest = text.rfind(";", lowest, offset) + 1 or lowest
+    lowest = text.rfind("{", lowest, offset) + 1 or lowest
+    return text.rfind("}", lowest, offset) + 1 or lowest
+
+
+def may_be_outside_classes(text: str, offset: int, unless_with: Sequence[str] = ()) -> bool:
+    """Whether the offset may be at namespace scope, or in a member with one of the words.
+
+    The text's braces have to be paired.
+    """
+    depth, at = 0, offset
+    for _ in range(_MOST_BLOCKS):
+        if (opening := text.rfind("{", 0, at)) < 0:
+            break
+        depth += text.count("}", opening, at)
+        if not depth:
+            head = text[statement_start(text, opening, 0) : opening]
+            kind = kind_of_scope(_DIRECTIVE.sub("", head) if "#" in head else head)
+            if kind is None:
+                # A head with no parentheses may be a macro that writes a namespace's or a class's.
+                return "(" not in head and any(word.isupper() for word in head.split())
+            statement = text[statement_start(text, offset, 0) : offset]
+            return kind != "class" or any(word in statement for word in unless_with)
+        depth -= 1
+        at = opening
+    return True

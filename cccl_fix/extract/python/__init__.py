@@ -1,0 +1,1 @@
+"""The CUDA sources inside Python files."""

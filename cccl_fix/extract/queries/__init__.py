@@ -1,0 +1,100 @@
+"""Everything that the analysis can ask about a file."""
+
+from cccl_fix.extract.prefilter import Sought
+from cccl_fix.extract.queries.bodies import (
+    body,
+    first_use,
+    has_in_body,
+    names_in_value,
+    written_names,
+)
+from cccl_fix.extract.queries.constants import CONSTANT_KEYWORDS, constants, needs_cxx17
+from cccl_fix.extract.queries.declarations import (
+    host_code_with,
+    is_included_in_other_scopes,
+    kernels,
+    members,
+    mentioning,
+    other_views,
+    top_level,
+    variables_with,
+    written_by,
+)
+from cccl_fix.extract.queries.files import (
+    arms_about_cuda_13,
+    has_cuda_12_0_names,
+    landmarks,
+    needs_nvcc,
+    uses_in_code,
+)
+from cccl_fix.extract.queries.names import (
+    declaring_macros,
+    defined_outside,
+    is_enumerator,
+    is_match,
+    named,
+    names_in_using,
+    namespace_aliases,
+)
+from cccl_fix.extract.queries.objects import (
+    device_code_with_object,
+    has_object_use,
+    macros_with_object,
+)
+from cccl_fix.extract.queries.passes import host_only_use
+from cccl_fix.extract.queries.pragmas import pragmas, pragmas_in_generator
+from cccl_fix.extract.queries.references import (
+    code_digest,
+    declaring_in_body,
+    files_in_strings,
+    is_used_in_function,
+    names_in_strings,
+    quoting_macros,
+    types_with_address,
+)
+
+__all__ = [
+    "CONSTANT_KEYWORDS",
+    "Sought",
+    "arms_about_cuda_13",
+    "body",
+    "code_digest",
+    "constants",
+    "declaring_in_body",
+    "declaring_macros",
+    "defined_outside",
+    "device_code_with_object",
+    "files_in_strings",
+    "first_use",
+    "has_cuda_12_0_names",
+    "has_in_body",
+    "has_object_use",
+    "host_code_with",
+    "host_only_use",
+    "is_enumerator",
+    "is_included_in_other_scopes",
+    "is_match",
+    "is_used_in_function",
+    "kernels",
+    "landmarks",
+    "macros_with_object",
+    "members",
+    "mentioning",
+    "named",
+    "names_in_strings",
+    "names_in_using",
+    "names_in_value",
+    "namespace_aliases",
+    "needs_cxx17",
+    "needs_nvcc",
+    "other_views",
+    "pragmas",
+    "pragmas_in_generator",
+    "quoting_macros",
+    "top_level",
+    "types_with_address",
+    "uses_in_code",
+    "variables_with",
+    "written_by",
+    "written_names",
+]

@@ -1,0 +1,100 @@
+"""The bodies of functions, and the initializers of variables."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from cccl_fix.extract.parser import Parser
+from cccl_fix.extract.query import query_about, query_within
+from cccl_fix.facts.code import Body
+from cccl_fix.facts.declarations import Declaration, Problem
+from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.targets import ANY_HOST
+from cccl_fix.preprocess.tokens import Token, closing, is_name, split_at_commas
+from cccl_fix.workspace.limits import LimitError
+
+
+@query_within
+def body(parser: Parser, declaration: Declaration, targets: int) -> Iterator[Body]:
+    """As these targets see it. Nothing if it cannot be read."""
+    from cccl_fix.extract.bodies import read_body
+
+    try:
+        yield read_body(body_tokens(parser, declaration, targets), declaration.parameters)
+    except LimitError as error:
+        parser.problems.append(Problem(declaration.token.start, str(error)))
+
+
+@query_within
+def first_use(parser: Parser, function: Declaration, word: str) -> list[Token]:
+    return [t for t in body_tokens(parser, function, ANY_HOST) if t.text == word][:1]
+
+
+@query_about
+def has_in_body(parser: Parser, declaration: Declaration, word: str) -> Iterator[bool]:
+    """Written or through a macro."""
+    words = (word, *parser.used_in(declaration.file, parser.macros.expanding_to(word)))
+    if any(map(parser.segment_of(declaration).has_in_body, words)):
+        yield True
+
+
+@query_within
+def names_in_value(parser: Parser, variable: Declaration) -> list[str]:
+    tokens = variable.initializer + parser.segment_of(variable).body_tokens()
+    return sorted(filter(is_name, {token.text for token in tokens}))
+
+
+@query_within
+def written_names(parser: Parser, declaration: Declaration) -> Iterator[Token]:
+    """Before macros expand: those in a function's body or in all of a variable, less qualifiers."""
+    segment = parser.segment_of(declaration)
+    tokens = segment.body_tokens()
+    if declaration.kind != "function":
+        tokens = segment.head_tokens() + tokens
+    tokens = tokens or [declaration.token]
+    seen = set()
+    for token, following in pairwise([*tokens, tokens[-1]]):
+        if following.text != "::" and token.text not in seen and is_name(token.text):
+            seen.add(token.text)
+            yield token
+
+
+def body_tokens(parser: Parser, declaration: Declaration, targets: int) -> list[Token]:
+    file, at = declaration.file, declaration.token
+    tokens = parser.segment_of(declaration).body_tokens() if declaration.is_definition else []
+    tokens = _present(parser, file, tokens, targets)
+    tokens = parser.preprocessor.expand(tokens, file, targets & -targets)
+    if declaration.is_closure:
+        return tokens
+    if declaration.kind == "variable":
+        return _as_function(declaration.initializer + tokens, at)
+    initializers = [t for part in _member_initializers(declaration.initializer, at) for t in part]
+    return [_made("{", at), *initializers, *tokens, _made("}", at)]
+
+
+def _present(parser: Parser, file: SourceFile, tokens: list[Token], targets: int) -> list[Token]:
+    for arm in file.arms_within(tokens[0].start, tokens[-1].start) if tokens else ():
+        if not parser.preprocessor.presence(file, arm).maybe & targets:
+            tokens = [token for token in tokens if not arm.start <= token.start < arm.end]
+    return tokens
+
+
+def _made(text: str, near: Token) -> Token:
+    return Token(text, near.start, near.end)
+
+
+def _as_function(initializer: list[Token], name: Token) -> list[Token]:
+    """An initializer is read as `{ return VALUE; }`."""
+    texts = [token.text for token in initializer]
+    start = texts.index("=") + 1 if "=" in texts else texts.index("{") if "{" in texts else 0
+    made = [_made(text, name) for text in ("{", "return", ";", "}")]
+    return [*made[:2], *initializer[start:], *made[2:]]
+
+
+def _member_initializers(tokens: list[Token], name: Token) -> Iterator[list[Token]]:
+    """A constructor's `a(b)` is read as `this->a = {b};`."""
+    for part in split_at_commas(tokens[1:]):
+        opening = next((i for i, t in enumerate(part) if t.text in ("(", "{")), None)
+        if opening:
+            made = [_made(text, name) for text in ("this", "->", "=", "{", "}", ";")]
+            values = part[opening + 1 : closing(part, opening)]
+            yield [*made[:2], *part[:opening], *made[2:4], *values, *made[4:]]

@@ -1,0 +1,94 @@
+"""Declarations, by the words in them and by the class that holds them."""
+
+from collections.abc import Iterator
+
+from cccl_fix.extract.parser import Parser, word_of
+from cccl_fix.extract.query import query, query_about
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.spaces import is_host_code
+from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.tokens import is_name
+
+
+@query
+def mentioning(parser: Parser, file: SourceFile, word: str, in_head: bool) -> Iterator[Declaration]:
+    """Those that have the word, written or through a macro."""
+    return parser.all_declarations(parser.segments_with(file, word, in_head=in_head))
+
+
+@query
+def variables_with(parser: Parser, file: SourceFile, word: str) -> Iterator[Declaration]:
+    found = parser.all_declarations(parser.segments_with(file, word))
+    return (declaration for declaration in found if declaration.kind == "variable")
+
+
+@query
+def kernels(parser: Parser, file: SourceFile) -> Iterator[Declaration]:
+    for segment in parser.segments_with(file, "__global__", in_head=True):
+        functions = (d for d in parser.declarations(segment) if d.kind == "function")
+        if not (found := [d for d in functions if d.may(Specifier.KERNEL)]):
+            parser.note_unreadable(segment, "__global__")
+        yield from found
+
+
+@query
+def host_code_with(parser: Parser, file: SourceFile, word: str) -> Iterator[Declaration]:
+    """The host functions whose bodies may have the word."""
+    for segment in parser.segments_with(file, word):
+        declarations = parser.declarations(segment)
+        if not declarations:
+            parser.note_unreadable(segment, word)
+        for function in filter(is_host_code, declarations):
+            if word not in (function.name, *function.qualifiers) or segment.has_in_body(word):
+                yield function
+
+
+@query
+def written_by(
+    parser: Parser, file: SourceFile, home: str, name: str, ordinal: int
+) -> Iterator[Declaration]:
+    """The declarations that a macro generates."""
+    macro = parser.macros.events[name][parser.project.by_key[home]][ordinal]
+    # Expansion leaves no trace of its name, so its own words stand in.
+    own = (token.text for token in macro.body if token.text not in (macro.parameters or ()))
+    segments = parser.heads_with(file, [name, *filter(is_name, own)], [""])
+    return (d for d in parser.all_declarations(segments) if d.generator is macro)
+
+
+@query
+def top_level(parser: Parser, file: SourceFile, prefix: str) -> Iterator[Declaration]:
+    """Those outside the file's own classes whose names start with the prefix."""
+    found = parser.all_declarations(parser.outline(file).top_level)
+    return (declaration for declaration in found if declaration.name.startswith(prefix))
+
+
+@query_about
+def members(parser: Parser, owner: Declaration, name: str) -> Iterator[Declaration]:
+    """What a class declares: all of it, or what has this name."""
+    scope, outline = parser.segment_of(owner).opens, parser.outline(owner.file)
+    if scope is None:
+        return
+    word = name and word_of(name)
+    for segment in outline.members_with(scope, word):
+        is_in_head = segment.view.text.find(word, segment.start, segment.body) >= 0
+        if segment.prefix or segment.is_macro_call or is_in_head:
+            yield from (d for d in parser.declarations(segment) if name in ("", d.name))
+
+
+@query_about
+def other_views(parser: Parser, owner: Declaration) -> Iterator[Declaration]:
+    """The same class, as the file's other views show it."""
+    if len(parser.outline(owner.file).views) > 1:
+        segments = parser.segments_with(owner.file, owner.name, in_head=True)
+        found = parser.all_declarations(segment for segment in segments if segment.opens)
+        yield from (d for d in found if d is not owner and d.token.start == owner.token.start)
+
+
+@query
+def is_included_in_other_scopes(parser: Parser, file: SourceFile) -> Iterator[bool]:
+    """Whether an #include gives its declarations a linkage or class that they were not read in."""
+    scopes = [] if parser.enclosing(file) else parser.scopes_included_in(file)
+    around = (each for scope in scopes if scope for each in scope.lineage())
+    if any(each.kind == "class" or not each.name for each in around):
+        yield True

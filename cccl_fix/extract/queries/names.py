@@ -1,0 +1,105 @@
+"""Declarations by name, and what decides how a name is looked up."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from cccl_fix.extract.parser import Parser, word_of
+from cccl_fix.extract.prefilter import Sought, declaring_spots, may_be_outside_classes, may_declare
+from cccl_fix.extract.query import query
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.preprocess.files import SourceFile
+
+_KINDS: dict[Sought, tuple[str, ...]] = {
+    "anything": ("function", "variable", "alias", "class"),
+    "type": ("alias", "class"),
+    "variable": ("variable",),
+}
+_USING = re.compile(r"using\s+(?:namespace\s+)?([\w:]+)\s*;")
+_NAMESPACE_ALIAS = re.compile(r"namespace\s+(\w+)\s*=")
+
+
+@query
+def named(
+    parser: Parser, file: SourceFile, name: str, sought: Sought, in_classes: bool
+) -> Iterator[Declaration]:
+    """The declarations of an unqualified name in namespaces, and optionally in classes too."""
+    word, macros = word_of(name), parser.macros.events
+    marks = parser.shared(_marks, sought, in_classes)
+    used = parser.used_in(file, parser.shared(declaring_macros, name, sought, in_classes))
+    if used or may_declare(word, sought, file.code, lambda: file.has_paired_braces, macros, marks):
+        for segment in parser.heads_with(file, (word, *used), marks):
+            spots = declaring_spots(
+                word, sought, segment.view.text, (segment.start, segment.end), macros
+            )
+            if used or segment.prefix or next(spots, None) is not None:
+                found = parser.declarations(segment)
+                yield from (d for d in found if is_match(d, name, sought, in_classes))
+
+
+def is_match(declaration: Declaration, name: str, sought: Sought, in_classes: bool) -> bool:
+    is_named = declaration.name == name and declaration.kind in _KINDS[sought]
+    return is_named and (in_classes or not declaration.owner)
+
+
+def declaring_macros(parser: Parser, name: str, sought: Sought, in_classes: bool) -> set[str]:
+    """The macros that may declare the name."""
+    word, marks = word_of(name), parser.shared(_marks, sought, in_classes)
+    structure = parser.structure
+    found = {
+        macro.name
+        for macro in parser.macros.using(word)
+        if may_declare(
+            word,
+            sought,
+            macro.text,
+            partial(_is_balanced, macro.text),
+            structure.paired,
+            marks,
+        )
+    }
+    return found | parser.macros.leading_to(found)
+
+
+def _is_balanced(text: str) -> bool:
+    return text.count("{") == text.count("}")
+
+
+def _marks(parser: Parser, sought: Sought, in_classes: bool) -> list[str]:
+    """What a class has to hold for its members to count. A friend belongs to the namespace."""
+    if in_classes:
+        return [""]
+    return ["friend", *parser.macros.expanding_to("friend")] if sought == "anything" else []
+
+
+@query
+def defined_outside(
+    parser: Parser, file: SourceFile, owner: str, name: str
+) -> Iterator[Declaration]:
+    """What is declared as `owner::name`."""
+    word, code = word_of(name), file.code
+    pattern = re.compile(rf"::\s*~?{re.escape(word)}\b")
+    starts = (match.start() for match in pattern.finditer(code))
+    if any(not file.has_paired_braces or may_be_outside_classes(code, at) for at in starts):
+        for segment in parser.outline(file).top_level_with(owner):
+            if not segment.opens and pattern.search(segment.view.text, segment.start, segment.body):
+                found = parser.declarations(segment)
+                yield from (d for d in found if d.name == name and d.qualifiers[-1:] == (owner,))
+
+
+@query
+def names_in_using(_: Parser, file: SourceFile) -> list[str]:
+    """Each part of each using-directive and using-declaration."""
+    return sorted({part for path in _USING.findall(file.code) for part in path.split("::")})
+
+
+@query
+def namespace_aliases(_: Parser, file: SourceFile) -> list[str]:
+    return sorted(set(_NAMESPACE_ALIAS.findall(file.code)))
+
+
+@query
+def is_enumerator(parser: Parser, file: SourceFile, name: str) -> Iterator[bool]:
+    segments = parser.segments_with(file, name) if file.mentions("enum") else []
+    if any("enum" in segment.view.text[segment.start : segment.body] for segment in segments):
+        yield True

@@ -1,0 +1,80 @@
+"""The ways in which code can rely on a symbol without calling it."""
+
+import os
+import re
+import zlib
+from collections.abc import Iterator
+
+from cccl_fix.extract.outline import find_word
+from cccl_fix.extract.parser import Parser
+from cccl_fix.extract.query import query, query_about
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.tokens import spell
+
+_LONGEST_NAME = 400
+_WORD = re.compile(rb"[\w$\x80-\xff]+")
+_FILE_NAME = re.compile(rb'"([\w./-]+\.(?:cu|cuh|h|hpp))"')
+
+
+@query
+def names_in_strings(_: Parser, file: SourceFile) -> list[str]:
+    """The words of the strings that could name a symbol."""
+    texts = (text for text in file.strings() if b" " not in text)
+    return sorted({word.decode("latin-1") for text in texts for word in _WORD.findall(text)})
+
+
+@query
+def files_in_strings(_: Parser, file: SourceFile) -> list[str]:
+    return sorted({os.fsdecode(n) for text in file.strings() for n in _FILE_NAME.findall(text)})
+
+
+@query
+def types_with_address(
+    parser: Parser, file: SourceFile, name: str, is_member: bool
+) -> Iterator[tuple[Declaration, tuple[str, ...]]]:
+    """The declarations whose type has the name as a template argument, each with its spelling."""
+    before = "&" if is_member else "[&<,]"
+    rough = re.compile(rf"{before}[\s\w:]*?\b{re.escape(name)}\s*[<>,]")
+    if not parser.used_in(file, parser.macros.expanding_to(name)) and not any(
+        rough.search(file.code, max(end - _LONGEST_NAME, 0), end + _LONGEST_NAME)
+        for end in find_word(file.code, name, 0, len(file.code))
+    ):
+        return
+    pattern = rf"(?<!decltype \( ){before} (?::: )?((?:\w+ :: )*){re.escape(name)} [<>,]"
+    for other in parser.all_declarations(parser.segments_with(file, name, in_head=True)):
+        if other.kind in ("alias", "class") or (other.kind == "variable" and other.owner):
+            end = len(other.tokens) - len(other.initializer) * (other.kind == "variable")
+            for match in re.finditer(pattern, spell(other.tokens[:end])):
+                yield other, (*match[1].split(" :: ")[:-1], name)
+
+
+@query
+def declaring_in_body(parser: Parser, file: SourceFile, name: str) -> Iterator[Declaration]:
+    """The functions that have an `extern` declaration of a function of this name."""
+    pattern = re.compile(rf"extern\b[^;(){{}}]*\b{re.escape(name)}\s*\(")
+    for segment in parser.segments_with(file, name) if file.mentions("extern") else ():
+        if pattern.search(segment.view.text, segment.body, segment.end):
+            yield from parser.declarations(segment)
+
+
+@query_about
+def quoting_macros(parser: Parser, declaration: Declaration) -> Iterator[str]:
+    """Those that take the whole declaration as an argument, and apply `#`."""
+    code, at = declaration.file.code, declaration.token.start
+    for name in parser.used_in(declaration.file, {m.name for m in parser.macros.using("#")}):
+        start = code.rfind(name, 0, at)
+        if start >= 0 and code.count("(", start, at) > code.count(")", start, at):
+            yield name
+
+
+@query
+def is_used_in_function(parser: Parser, file: SourceFile, macro: str) -> Iterator[bool]:
+    if any(s.has_in_body(macro) and not s.opens for s in parser.segments_with(file, macro)):
+        yield True
+
+
+@query
+def code_digest(_: Parser, file: SourceFile) -> Iterator[int]:
+    """Two copies of a header share it, whatever their comments and spacing."""
+    yield zlib.crc32(" ".join(file.code.split()).encode("latin-1"))

@@ -1,0 +1,101 @@
+"""Reads qualified names and types."""
+
+from collections.abc import Sequence
+
+from cccl_fix.extract.specifiers import written_specifier
+from cccl_fix.facts.types import BUILTIN_TYPES, COMPUTED_TYPES, WrittenType
+from cccl_fix.preprocess.tokens import Token, closing, closing_angle, is_name
+
+ELABORATORS = frozenset({"typename", "struct", "class", "union", "enum", "template"})
+
+
+def qualified_name(tokens: Sequence[Token], index: int) -> tuple[tuple[str, ...], int]:
+    """Reads `a::b<c>::d` at `index`. Gives its parts and the index after it."""
+    parts: list[str] = []
+    count = len(tokens)
+    index += tokens[index].text == "::"
+    while index < count and (is_name(text := tokens[index].text) or text == "~"):
+        index += 1
+        if text == "template":
+            continue
+        if text == "operator":
+            return _operator_name(tokens, index, parts)
+        if text == "~" and index < count:
+            text += tokens[index].text
+            index += 1
+        parts.append(text)
+        following = tokens[index].text if index < count else ""
+        if following == "<":
+            index = (closing_angle(tokens, index) or index - 1) + 1
+        elif following == "(" and text in COMPUTED_TYPES:
+            index = closing(tokens, index) + 1
+        if text in BUILTIN_TYPES or index + 1 >= count or tokens[index].text != "::":
+            break
+        index += 1
+    return tuple(parts), index
+
+
+def _operator_name(
+    tokens: Sequence[Token], index: int, qualifiers: list[str]
+) -> tuple[tuple[str, ...], int]:
+    end = next((i for i in range(index + 1, len(tokens)) if tokens[i].text == "("), len(tokens))
+    symbol = "".join([token.text for token in tokens[index:end]])
+    return (*qualifiers, f"operator {symbol}" if is_name(symbol[:1]) else f"operator{symbol}"), end
+
+
+def read_type(tokens: Sequence[Token], *, named: bool) -> tuple[WrittenType, Token | None]:
+    """Reads a type. With `named`, it may declare a name, as a parameter does."""
+    names: list[tuple[tuple[str, ...], Token]] = []
+    words: list[Token] = []
+    pointers = index = 0
+    base_is_const = pointer_is_const = is_function = is_array = in_declarator = False
+    while index < len(tokens) and (text := tokens[index].text) not in ("=", "{"):
+        end = index + 1
+        if text == "const":
+            pointer_is_const = bool(pointers)
+            base_is_const |= not pointers
+        elif found := written_specifier(tokens, index):
+            end = found[1] + 1
+        elif text not in ELABORATORS:
+            if is_name(text) or text == "::":
+                parts, end = qualified_name(tokens, index)
+                end = max(end, index + 1)
+                names.append((parts, tokens[end - 1]))
+            elif text == "*":
+                pointers += 1
+                pointer_is_const = False
+            elif text == "(" and _opens_declarator(tokens, index):
+                in_declarator = True
+            elif text in "([":
+                end = closing(tokens, index) + 1
+                is_function |= text == "("
+                is_array |= text == "[" and not (in_declarator and is_function)
+            words += tokens[index:end]
+        index = end
+    declared = None
+    if named and len(names) > 1 and len(names[-1][0]) == 1 and names[-1][1].text not in _NOT_NAMES:
+        declared = names.pop()[1]
+    texts = tuple([token.text for token in words if token is not declared])
+    builtin = [parts for parts, _ in names if parts and parts[0] in BUILTIN_TYPES]
+    others = [parts for parts, _ in names if parts and parts not in builtin]
+    name = builtin[-1] if builtin else others.pop() if others else ()
+    written = WrittenType(
+        name=name,
+        words=texts,
+        pointers=pointers,
+        is_reference="&" in texts[-3:] or "&&" in texts[-3:],
+        is_array=is_array,
+        is_function_pointer=is_function,
+        base_is_const=base_is_const,
+        pointer_is_const=pointer_is_const,
+        is_pack=texts[-1:] == ("...",),
+        extra_names=tuple([parts[-1] for parts in others if parts[-1] not in _NOT_NAMES]),
+    )
+    return written, declared
+
+
+_NOT_NAMES = BUILTIN_TYPES | {">", ")", "noexcept"}
+
+
+def _opens_declarator(tokens: Sequence[Token], index: int) -> bool:
+    return index + 1 < len(tokens) and tokens[index + 1].text in ("*", "&")

@@ -1,0 +1,88 @@
+"""Views of a file's code without directives and dead arms, at the file's own offsets."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+
+from cccl_fix.facts.declarations import DeclarationId
+from cccl_fix.preprocess.directives import Arm
+from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.preprocessor import Preprocessor
+from cccl_fix.preprocess.tokens import Token, tokenize
+from cccl_fix.workspace.limits import RIVAL_ARMS, LimitError
+
+
+class View:
+    """Text to split into declarations."""
+
+    def __init__(
+        self, file: SourceFile, text: str, chosen: Sequence[Arm] = (), turn: int = 0
+    ) -> None:
+        self.file = file
+        self.text = text
+        self.chosen = chosen
+        """The arms that it shows in place of their rivals."""
+        self.turn = turn
+        self.id: DeclarationId = (turn,)
+
+    def tokens(self, start: int, end: int) -> list[Token]:
+        return tokenize(self.file, self.text, start, end)
+
+
+class ExpandedView(View):
+    """What macros expanded to, whose tokens know where they came from."""
+
+    def __init__(self, file: SourceFile, tokens: list[Token], id: DeclarationId = ()) -> None:
+        texts = ['""' if token.text[-1] in "\"'" else token.text for token in tokens]
+        super().__init__(file, " ".join(texts))
+        self.id = id
+        self._tokens = tokens
+        self._starts = list(accumulate([len(text) + 1 for text in texts], initial=0))
+
+    def tokens(self, start: int, end: int) -> list[Token]:
+        return self._tokens[bisect_left(self._starts, start) : bisect_left(self._starts, end)]
+
+
+def views_of(file: SourceFile, preprocessor: Preprocessor) -> Iterator[View]:
+    """Arms that hold whole statements are read side by side. Others take a view each."""
+    spans = [(directive.start, directive.end) for directive in file.directives]
+    groups: dict[int, list[Arm]] = {}
+    for arm in file.arms:
+        if preprocessor.presence(file, arm).maybe:
+            groups.setdefault(id(arm.group), []).append(arm)
+        else:
+            spans.append((arm.start, arm.end))
+    text = _blank(file.code, spans)
+    rivals = [
+        sorted(arms, key=lambda arm: not preprocessor.presence(file, arm).usually)
+        for arms in groups.values()
+        if len(arms) > 1 and not all(_stands_alone(text[arm.start : arm.end]) for arm in arms)
+    ]
+    turns = max(map(len, rivals), default=1)
+    if turns > RIVAL_ARMS:
+        raise LimitError(f"an #if group splits a statement more than {RIVAL_ARMS} ways")
+    for turn in range(turns):
+        shown = [arms[min(turn, len(arms) - 1)] for arms in rivals]
+        others = [
+            (arm.start, arm.end)
+            for arms, chosen in zip(rivals, shown, strict=True)
+            for arm in arms
+            if arm is not chosen
+        ]
+        yield View(file, _blank(text, others), shown, turn)
+
+
+def _stands_alone(code: str) -> bool:
+    balanced = code.count("{") == code.count("}") and code.count("(") == code.count(")")
+    return balanced and code.rstrip()[-1:] in ("", ";", "}")
+
+
+def _blank(text: str, spans: list[tuple[int, int]]) -> str:
+    pieces = []
+    done = 0
+    for start, end in sorted(spans):
+        if end > done:
+            start = max(start, done)
+            pieces += [text[done:start], " " * (end - start)]
+            done = end
+    return "".join([*pieces, text[done:]])

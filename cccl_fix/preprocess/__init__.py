@@ -1,0 +1,1 @@
+"""Scanning, macros, conditions and the include graph."""

@@ -1,0 +1,103 @@
+"""Blanks the comments, literals and long tables in a file's bytes, keeping every offset."""
+
+import re
+from codecs import BOM_UTF8
+from typing import NamedTuple
+
+# Every branch starts with a literal, which lets the engine skip ahead at C speed.
+COMMENT_OR_LITERAL = re.compile(
+    rb"""/(?: /[^\n]*+(?:(?:(?<=\\)|(?<=\\\r))\n[^\n]*+)*+ | \*(?:[^*]++|\*(?!/))*+(?:\*/)? )
+       | "(?: (?<=R")([^\s()\\"]{0,16})\(.*?(?:\)\1"|\Z) | (?:[^"\\\n]++|\\\r?.)*+"? )
+       | '(?:[^'\\\n]|\\.\w{0,8})'""",
+    re.VERBOSE | re.DOTALL,
+)
+_SPLICE_IN_WORD = re.compile(rb"\\(?<=[\w$]\\)\r?\n(?=[\w$])")
+_SPLICED_WORD = re.compile(rb"(?<![\w$])[\w$]++(?:\\\r?\n[\w$]++)++")
+_SPACED_LAUNCH = re.compile(rb"<<(\s++)<")
+_SLASH = ord("/")
+
+_LONG_TABLE_BYTES = 1 << 15
+_KEPT_ITEMS = 64
+
+
+class Blanked(NamedTuple):
+    code: bytes
+    spliced_words: dict[int, int]
+    """Where each word that a backslash continues on the next line starts and really ends."""
+    tables: list[tuple[int, int]]
+    """The stretches of long tables whose items were blanked, for adding no new name."""
+
+
+def blank(data: bytes) -> Blanked:
+    code = COMMENT_OR_LITERAL.sub(_blank, data)
+    spliced_words: dict[int, int] = {}
+
+    def join(word: re.Match[bytes]) -> bytes:
+        spliced_words[word.start()] = word.end()
+        return word[0].translate(None, b"\\\r\n").ljust(len(word[0]))
+
+    if data.startswith(BOM_UTF8):
+        code = b"   " + code[3:]
+    if b"\\" in code:
+        if _SPLICE_IN_WORD.search(code):
+            code = _SPLICED_WORD.sub(join, code)
+        code = code.replace(b"\\\r\n", b"   ").replace(b"\\\n", b"  ")
+    if b"<< " in code or b"<<\t" in code or b"<<\n" in code or b"<<\r" in code:
+        code = _SPACED_LAUNCH.sub(rb"<<<\1", code)  # As some editors space a launch.
+    tables = _repeated_items(code) if len(code) > _LONG_TABLE_BYTES else []
+    return Blanked(without(code, tables), spliced_words, tables)
+
+
+def without(data: bytes, spans: list[tuple[int, int]]) -> bytes:
+    if not spans:
+        return data
+    blanked = bytearray(data)
+    for start, end in spans:
+        blanked[start:end] = b" " * (end - start)
+    return bytes(blanked)
+
+
+def _blank(match: re.Match[bytes]) -> bytes:
+    text = match[0]
+    if text[0] == _SLASH:
+        return b" " * len(text)
+    return (text[:1] + b" " * (len(text) - 2) + text[:1])[: len(text)]
+
+
+def _repeated_items(code: bytes) -> list[tuple[int, int]]:
+    """Past its first items, a table matters only for the names in it."""
+    nested = rb"[^#;(){}]++"
+    for _ in range(4):
+        nested = rb"[^#;(){}]++|[({](?:%s)*+[)}]" % nested
+    # Only a stretch with no statement and no directive in it can be a table.
+    stretches = re.compile(rb"[;#][^;#]{%d,}+" % _LONG_TABLE_BYTES).finditer(b";" + code)
+    spans: list[tuple[int, int]] = []
+    for stretch in stretches:
+        item = re.compile(rb"(?:[^#;(){},<>]++|[({](?:%s)*+[)}])*+," % nested)
+        at, end = stretch.start(), stretch.end() - 1
+        if code[at - 1 : at] == b"#":
+            at = code.find(b"\n", at, end) + 1 or end
+        while at < end:
+            at = _skip_items(code, item, at, end, spans)
+            at = code.find(b"{", at, end) + 1 or end
+    return spans
+
+
+def _skip_items(
+    code: bytes, item: re.Pattern[bytes], at: int, end: int, spans: list[tuple[int, int]]
+) -> int:
+    """Adds the items of one list that only repeat names, and gives the offset after the last."""
+    names = re.compile(rb"(?<![\w.])[A-Za-z_$\x80-\xff][\w$\x80-\xff]*")
+    seen: set[bytes] = set()
+    count = 0
+    while (match := item.match(code, at, end)) and match.end() - at < _LONG_TABLE_BYTES:
+        found = names.findall(match[0])
+        count += 1
+        if count <= _KEPT_ITEMS or not seen.issuperset(found):
+            seen.update(found)
+        elif spans and spans[-1][1] == at:
+            spans[-1] = (spans[-1][0], match.end())
+        else:
+            spans.append(match.span())
+        at = match.end()
+    return at

@@ -1,0 +1,141 @@
+"""A source file. Its text is read when it is needed, and dropped again to bound memory."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+from cccl_fix.preprocess.blanking import COMMENT_OR_LITERAL, Blanked, blank
+from cccl_fix.preprocess.directives import Arm, Directive, conditions_of, read_directives
+from cccl_fix.preprocess.scans import Scan, scan
+from cccl_fix.workspace.layout import SOURCE_SUFFIXES, suffix_of
+from cccl_fix.workspace.positions import line_number
+
+END_OF_FILE = 1 << 40
+"""An offset past all of any file."""
+
+
+class SourceFile:
+    def __init__(self, path: str, scan: Scan, read: "Callable[[SourceFile], bytes]") -> None:
+        self.path = path
+        self.key = path
+        """Names it in saved facts. Unlike `path`, it tells the strings of a Python file apart."""
+        self.scan = scan
+        self._read = read
+        self.suffix = suffix_of(path)
+        self.is_header = self.suffix not in SOURCE_SUFFIXES and self.suffix != ".py"
+        self.index = -1
+        """Its place among the project's files."""
+        self.bit = 0
+        """This file in a set of files that is held as a bit mask."""
+        self.preceded_by: tuple[SourceFile, ...] = ()
+        """What the build puts before it, with no #include."""
+        self.spliced_words: dict[int, int] = {}
+        self.tables: list[tuple[int, int]] = []
+        """These two come with `code`, as `Blanked` describes them."""
+
+    @classmethod
+    def of(cls, path: str, data: bytes) -> "SourceFile":
+        """One that is not on disk."""
+        return cls(path, scan(data)[0], lambda _: data)
+
+    def __repr__(self) -> str:
+        return self.path
+
+    @cached_property
+    def data(self) -> bytes:
+        return self._read(self)
+
+    @property
+    def stored(self) -> bytes:
+        """The bytes at `path`. They differ from `data` for a source inside a Python file."""
+        return self.data
+
+    @cached_property
+    def code(self) -> str:
+        """One character per byte of `data`, with comments and the insides of literals blanked."""
+        return self.take_text(blank(self.data))
+
+    def take_text(self, blanked: Blanked) -> str:
+        self.code = blanked.code.decode("latin-1")
+        self.spliced_words, self.tables = blanked.spliced_words, blanked.tables
+        return self.code
+
+    def drop_text(self) -> None:
+        for name in ("data", "code"):
+            vars(self).pop(name, None)
+
+    @cached_property
+    def directives(self) -> list[Directive]:
+        directives, self.arms = read_directives(self.code)
+        return directives
+
+    @cached_property
+    def arms(self) -> list[Arm]:
+        self.directives, arms = read_directives(self.code)
+        return arms
+
+    @cached_property
+    def has_paired_braces(self) -> bool:
+        """Whether braces can be matched in `code` as it is, with every #if arm in place."""
+        count = self.code.count
+        spans = [
+            (0, len(self.code)),
+            *((arm.start, arm.end) for arm in self.arms if len(arm.group) > 1),
+        ]
+        return all(count("{", *span) == count("}", *span) for span in spans)
+
+    @cached_property
+    def macro_names(self) -> set[str]:
+        """Those that it defines or undefines."""
+        return {line.name for line in self.scan.macros}
+
+    def stored_offset(self, offset: int) -> int:
+        return offset
+
+    def line_of(self, offset: int) -> int:
+        return line_number(self.stored, self.stored_offset(offset))
+
+    def mentions(self, word: str) -> bool:
+        return f" {word} ".encode("latin-1") in self.scan.words
+
+    def words(self) -> list[str]:
+        return self.scan.words.decode("latin-1").split(" ")[1:-1]
+
+    def text_of(self, directive: Directive) -> str:
+        return self.code[directive.text_start : directive.end].strip()
+
+    def written(self, start: int, end: int) -> str:
+        """The file's own text, one character per byte."""
+        return self.data[start:end].decode("latin-1")
+
+    def arm_at(self, offset: int) -> Arm | None:
+        arms = self.arms
+        index = bisect_right(arms, offset, key=lambda arm: arm.start) - 1
+        arm = arms[index] if index >= 0 else None
+        while arm and offset >= arm.end:
+            arm = arm.parent
+        return arm
+
+    def arms_within(self, start: int, end: int) -> list[Arm]:
+        """Those that start between the offsets."""
+        first, last = (
+            bisect_right(self.arms, at, key=lambda a: a.start) for at in (start, end - 1)
+        )
+        return self.arms[first:last]
+
+    def directives_before(self, offset: int) -> int:
+        return bisect_right(self.directives, offset, key=lambda directive: directive.start)
+
+    def is_in_directive(self, offset: int) -> bool:
+        index = self.directives_before(offset)
+        return index > 0 and offset <= self.directives[index - 1].end
+
+    def conditions_at(self, offset: int) -> frozenset[Arm]:
+        """The arms around an offset, less include guards and their like."""
+        return conditions_of(self.arm_at(offset))
+
+    def comments(self) -> Iterator[tuple[int, int]]:
+        return (m.span() for m in COMMENT_OR_LITERAL.finditer(self.data) if m[0][:1] == b"/")
+
+    def strings(self) -> Iterator[bytes]:
+        return (m[0] for m in COMMENT_OR_LITERAL.finditer(self.data) if m[0][:1] == b'"')

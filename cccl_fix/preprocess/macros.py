@@ -1,0 +1,66 @@
+"""The project's macro table: where each name is defined, and which macros use a word."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+
+from cccl_fix.preprocess.directives import NAME
+from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.tokens import Macro
+
+_USES = re.compile(rf"{NAME}|<<<|##?|[{{}};]", re.ASCII)
+
+# Shims for other compilers define these away. They always keep their meaning here.
+_RESERVED = frozenset(
+    """__global__ __device__ __host__ __constant__ __shared__ __managed__ __forceinline__
+    __launch_bounds__ __attribute__ __declspec __has_attribute _Pragma defined
+    const constexpr inline static extern void int bool true false new delete private protected
+    noexcept nullptr static_assert decltype thread_local alignas override final""".split()  # noqa: SIM905
+)
+
+
+class MacroTable:
+    def __init__(self, files: Iterable[SourceFile]) -> None:
+        self.events: dict[str, dict[SourceFile, list[Macro]]] = {}
+        """Each #define and #undef of a name, in the order of each file."""
+        self.macros: list[Macro] = []
+        self._leading_to: dict[str, frozenset[str]] = {}
+        for file in files:
+            for line in file.scan.macros:
+                if line.name not in _RESERVED:
+                    events = self.events.setdefault(line.name, {}).setdefault(file, [])
+                    events.append(Macro(file, line, len(events)))
+                    if line.body is not None:
+                        self.macros.append(events[-1])
+
+    def named(self, name: str) -> list[Macro]:
+        by_file = self.events.get(name, {})
+        return [macro for events in by_file.values() for macro in events if macro.is_definition]
+
+    def using(self, word: str) -> list[Macro]:
+        return self._users.get(word, [])
+
+    def expanding_to(self, word: str) -> frozenset[str]:
+        """The macros that may expand to the word, or to `<<<`, `#`, `##`, a brace or `;`."""
+        if word not in self._leading_to:
+            self._leading_to[word] = frozenset(self.leading_to([word]))
+        return self._leading_to[word]
+
+    def leading_to(self, words: Iterable[str]) -> set[str]:
+        """The same, for any of these words."""
+        found: set[str] = set()
+        waiting = list(words)
+        while waiting:
+            users = {macro.name for macro in self.using(waiting.pop())} - found
+            found |= users
+            waiting += users
+        return found
+
+    @cached_property
+    def _users(self) -> dict[str, list[Macro]]:
+        users = defaultdict(list)
+        for macro in self.macros:
+            for word in set(_USES.findall(macro.text)).difference(macro.parameters or ()):
+                users[word].append(macro)
+        return users

@@ -1,0 +1,94 @@
+"""Memos for the preprocessor whose answers never depend on what was asked before.
+
+Facts come from any process and any earlier run, so the order of questions must not show in them.
+"""
+
+from collections.abc import Callable, Hashable
+from typing import Generic, TypeVar
+
+from cccl_fix.preprocess.files import SourceFile
+
+K = TypeVar("K")
+T = TypeVar("T")
+
+
+class CycleBreaker(Generic[K, T]):
+    """Remembers values. Every key on a cycle gets a fallback, wherever that cycle is entered."""
+
+    def __init__(self, compute: Callable[[K], T], fallback: Callable[[K], T]) -> None:
+        self._compute = compute
+        self._fallback = fallback
+        self._settled: dict[K, T] = {}
+        self._open: dict[K, int] = {}
+        self._lowest = 0
+        self.cuts = 0
+        """How often a fallback stood in. What was worked out meanwhile must not be remembered."""
+
+    @property
+    def depth(self) -> int:
+        return len(self._open)
+
+    def __getitem__(self, key: K) -> T:
+        if key in self._settled:
+            return self._settled[key]
+        if key in self._open:
+            self._lowest = min(self._lowest, self._open[key])
+            self.cuts += 1
+            return self._fallback(key)
+        position = self._open[key] = len(self._open)
+        outer, self._lowest = self._lowest, position + 1
+        try:
+            value = self._compute(key)
+        except BaseException:
+            while len(self._open) > position:
+                self._open.popitem()
+            raise
+        finally:
+            lowest, self._lowest = self._lowest, outer
+        if lowest < position:
+            self._lowest = min(outer, lowest)
+            return self._fallback(key)
+        while len(self._open) > position:
+            member, _ = self._open.popitem()
+            self._settled[member] = value if lowest > position else self._fallback(member)
+        return self._settled[key]
+
+
+class Consulted:
+    """The names from macros' bodies that the expansion under way has looked up."""
+
+    def __init__(self) -> None:
+        self.names: set[str] | None = None
+        """None where no memo is waiting for them."""
+
+
+class ExpansionMemo(Generic[T]):
+    """Shares a result among files, unless one of them defines a name that it rests on."""
+
+    def __init__(self, consulted: Consulted, cuts: Callable[[], int]) -> None:
+        self._consulted = consulted
+        self._cuts = cuts
+        self._known: dict[Hashable, tuple[T, set[str]]] = {}
+
+    def get(self, key: Hashable, file: SourceFile, offset: int, compute: Callable[[], T]) -> T:
+        known = self._known.get(key)
+        if known is None or not known[1].isdisjoint(file.macro_names):
+            own_key = (key, file, file.directives_before(offset))
+            known = self._known.get(own_key) or self._compute(key, own_key, file, compute)
+        if self._consulted.names is not None:
+            self._consulted.names |= known[1]
+        return known[0]
+
+    def _compute(
+        self, key: Hashable, own_key: Hashable, file: SourceFile, compute: Callable[[], T]
+    ) -> tuple[T, set[str]]:
+        outer, cuts = self._consulted.names, self._cuts()
+        names: set[str] = set()
+        self._consulted.names = names
+        try:
+            known = (compute(), names)
+        finally:
+            self._consulted.names = outer
+        if cuts == self._cuts():
+            self._known[key if names.isdisjoint(file.macro_names) else own_key] = known
+        return known

@@ -1,0 +1,169 @@
+"""All the code that a run reads, scanned and linked by includes and macros."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol
+
+from cccl_fix.findings import Unanalyzed
+from cccl_fix.preprocess.contents import Contents, Script
+from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.includes import IncludeGraph
+from cccl_fix.preprocess.macros import MacroTable
+from cccl_fix.preprocess.preprocessor import Preprocessor
+from cccl_fix.preprocess.resolution import Resolver
+from cccl_fix.preprocess.scans import CONDITIONAL
+from cccl_fix.workspace.disk import Disk
+from cccl_fix.workspace.globs import glob_matcher
+from cccl_fix.workspace.layout import is_inside, may_be_code
+from cccl_fix.workspace.listing import Listing
+from cccl_fix.workspace.roles import Roles
+from cccl_fix.workspace.settings import Settings
+
+
+class Sources(Protocol):
+    contents: dict[str, Contents]
+
+    def scan(self, paths: Sequence[str]) -> None: ...
+
+    def sources_in(self, path: str, *, is_included: bool) -> list[SourceFile]: ...
+
+
+class Project:
+    def __init__(self, settings: Settings, disk: Disk, listing: Listing, sources: Sources) -> None:
+        self.settings = settings
+        self.config = settings.config
+        self.root = settings.layout.root
+        self.disk = disk
+        self.listing = listing
+        self._sources = sources
+        self.contents = sources.contents
+        paths = listing.paths()
+        sources.scan(paths)
+        paths = [path for path in paths if self.contents[path].is_code]
+        self.roles = Roles(settings.layout, paths, listing)
+        self._by_path: dict[str, SourceFile | None] = {}
+        listed: list[SourceFile] = []
+        for path in paths:
+            found = sources.sources_in(path, is_included=False)
+            self._by_path[path] = found[0] if found and found[0].key == path else None
+            listed += found
+        self.listed = frozenset(listed)
+        outer = [str(folder) for folder in Path(self.root).parents[:4]]
+        outer = [] if settings.layout.is_anchored else outer
+        self.includes = self._link(listed, outer)
+        self.files = self.includes.files
+        self.roles.wider_root = self._own_include_root(outer) if outer else ""
+        odd = [file.path for file in self.files[len(listed) :] if not may_be_code(file.path)]
+        self._checked = self._asked_about([*paths, *odd])
+        self.command_line = SourceFile.of("<command line>", _as_directives(self.config.defines))
+        fallbacks = Path(__file__).with_name("fallback_macros.h").read_bytes()
+        self.built_in = (self.command_line, SourceFile.of("<nv/target>", fallbacks))
+        self.by_key = {file.key: file for file in (*self.files, *self.built_in)}
+        self.macros = MacroTable(self.by_key.values())
+        self.preprocessor = Preprocessor(self.macros, self.includes, *self.built_in)
+
+    def _link(self, listed: list[SourceFile], outer: list[str]) -> IncludeGraph:
+        listing = self.listing
+        beside_links = sorted({os.path.dirname(link) for link in listing.links})
+        resolver = Resolver(
+            listed,
+            self.config.include_dirs,
+            [*beside_links, *outer],
+            lambda: listing.in_repositories,
+            self.load,
+        )
+        for path, names in self.settings.pre_includes.items():
+            if source := self._by_path.get(path):
+                found = (resolver.resolve(self.root, name, os.path.isabs(name)) for name in names)
+                source.preceded_by = tuple(file for file, _ in found if file and file is not source)
+        return IncludeGraph(listed, resolver)
+
+    def _asked_about(self, paths: Iterable[str]) -> set[str]:
+        settings = self.settings
+        is_excluded = glob_matcher(self.config.exclude, self.root)
+        is_excluded_here = glob_matcher(settings.excluded_here, self.root, settings.working_folder)
+        named = filter(self.roles.is_named, paths)
+        return {path for path in named if not is_excluded(path) and not is_excluded_here(path)}
+
+    def load(self, path: str) -> SourceFile | None:
+        if path not in self._by_path:
+            self._by_path[path] = None
+            if self.disk.has_file(path) and not path.lower().endswith(".py"):
+                real = os.path.realpath(path)
+                if real != path:
+                    self._by_path[path] = self.load(real)
+                elif found := self._sources.sources_in(path, is_included=True):
+                    self._by_path[path] = found[0]
+        return self._by_path[path]
+
+    def files_with(self, words: Iterable[str]) -> int:
+        """The files whose code, comments and strings aside, has one of these words."""
+        mask = 0
+        for word in words:
+            found = self._word_index.get(word.encode("latin-1"), 0)
+            if isinstance(found, list):
+                found = self._word_index[word.encode("latin-1")] = sum([f.bit for f in found])
+            mask |= found
+        return mask
+
+    @cached_property
+    def _word_index(self) -> dict[bytes, list[SourceFile] | int]:
+        index = defaultdict(list)
+        for file in self.files:
+            for word in file.scan.words.split():
+                index[word].append(file)
+        return dict(index)
+
+    @cached_property
+    def scripts(self) -> dict[str, Script]:
+        return {p: c.code for p, c in self.contents.items() if isinstance(c.code, Script)}
+
+    @property
+    def unreadable(self) -> list[Unanalyzed]:
+        return [Unanalyzed(path, *c.problem) for path, c in self.contents.items() if c.problem]
+
+    @property
+    def checked_paths(self) -> set[str]:
+        """The files that the user asked about. Only such files are reported or rewritten."""
+        return self._checked
+
+    def is_own(self, path: str) -> bool:
+        return path in self._checked and not self.roles.is_vendored(path)
+
+    @cached_property
+    def own_files(self) -> list[SourceFile]:
+        return [file for file in self.files if self.is_own(file.path)]
+
+    def missing_dependencies(self) -> tuple[str, ...]:
+        """The top folders, or the names, of the headers that are included and were not found."""
+        missing: set[str] = set()
+        graph = self.includes
+        for file in self.own_files:
+            for include in graph.of[file]:
+                if include.target or include.is_system or include.name == "nv/target":
+                    continue
+                name = include.name.split("/")[0] if include.name[0] != "." else include.name
+                if name not in missing and (
+                    not include.marks & CONDITIONAL
+                    or self.preprocessor.presence(file, graph.place(include).directive.arm).usually
+                ):
+                    missing.add(name)
+        return tuple(sorted(missing))
+
+    def _own_include_root(self, folders: list[str]) -> str:
+        includes = (include for file in self.listed for include in self.includes.of[file])
+        names = {include.name for include in includes if include.target in self.listed}
+        tops = {name.partition("/")[0] for name in names if "/" in name}
+        roots = (
+            f for f in folders if any(is_inside(self.root, os.path.join(f, top)) for top in tops)
+        )
+        return next(roots, "")
+
+
+def _as_directives(defines: Iterable[str]) -> bytes:
+    pairs = (define.partition("=") for define in defines)
+    lines = (f"#define {name} {value if equals else 1}\n" for name, equals, value in pairs)
+    return os.fsencode("".join(lines))

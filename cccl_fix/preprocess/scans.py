@@ -1,0 +1,175 @@
+"""What is known of every file without parsing it: its words, includes and macros."""
+
+import os
+import re
+import zlib
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from cccl_fix.preprocess.blanking import COMMENT_OR_LITERAL, Blanked, blank
+from cccl_fix.preprocess.directives import NAME, Arm, Directive, read_directives
+from cccl_fix.workspace.limits import FILE_BYTES, LimitError
+from cccl_fix.workspace.positions import line_number, newline_of
+
+QUOTED, CONDITIONAL, IN_BRACES = 1, 2, 4
+"""The marks of an #include."""
+
+ATTRIBUTE_WARNING = "-Wattributes"
+SUPPRESSION = "cccl-fix"
+"""These count as words of a file even in its strings and comments."""
+
+HEADER_NAME = re.compile(rb'\s*(?:/\*.*?\*/\s*)*(<[^>\n]+>|"[^"\n]+")')
+INCLUDE_IN_STRING = re.compile(rb'#\s*include\s*\\?[<"]([^>"\\\n]+)')
+DEFINITION = re.compile(rf"\s*({NAME})(?:\(([^)]*)\))?", re.ASCII)
+_SPLICED_DEFINITION = re.compile(rf"\s*({NAME}) *\(([^)]*)\)", re.ASCII)
+_WORD_BYTES = bytes(b if b > 127 or chr(b).isalnum() or b in b"_$" else 32 for b in range(256))
+_CONFLICT = re.compile(rb"^<{7} ", re.MULTILINE)
+_LOOKS_LIKE_A_HEADER = re.compile(
+    rb'#[ \t]*(?:include[ \t]*[<"]|pragma[ \t]+once|define[ \t]+[A-Z_]{2})|__global__.*\('
+)
+
+
+class MacroLine(NamedTuple):
+    """A #define or an #undef."""
+
+    name: str
+    directive: int
+    parameters: str | None
+    body: str | None
+    """With its literals blanked. None for an #undef."""
+    group: str
+    """The conditions of the innermost #if group around it."""
+    outer_groups: str
+    digest: int
+    """Of all that its meaning depends on in this file, wherever in the file it stands."""
+
+
+class Scan(Struct, frozen=True):
+    words: bytes = b""
+    """Each word once, between spaces. A set would take ten times the memory."""
+    includes: tuple[tuple[str, int], ...] = ()
+    """The name and the marks of each."""
+    macros: tuple[MacroLine, ...] = ()
+    included_in_strings: tuple[str, ...] = ()
+    opening: int = 0
+    """A digest of its first bytes, which copies of one header share."""
+    directives: int = 0
+    """A digest of all the rest that the preprocessor and the layout of fixes depend on."""
+
+
+class UnreadableError(LimitError):
+    def __init__(self, reason: str, line: int = 1) -> None:
+        super().__init__(reason)
+        self.line = line
+
+
+def scan(data: bytes) -> tuple[Scan, Blanked]:
+    """Raises LimitError if the file cannot be read as C++."""
+    refuse_unreadable(data)
+    blanked = blank(data)
+    words = set(blanked.code.translate(_WORD_BYTES).split())
+    if b"<<<" in blanked.code:
+        words.add(b"<<<")
+        if marker := _CONFLICT.search(blanked.code):
+            line = line_number(data, marker.start())
+            raise UnreadableError("it has merge conflict markers", line)
+    words.update(w for w in (ATTRIBUTE_WARNING.encode(), SUPPRESSION.encode()) if w in data)
+    code = blanked.code.decode("latin-1")
+    directives, _ = read_directives(code)
+    includes = tuple(_includes(data, code, directives))
+    in_strings = _included_in_strings(data, len(includes))
+    lines = [data[directive.start : directive.end] for directive in directives]
+    lines.append(repr((includes, in_strings, newline_of(data))).encode())
+    found = Scan(
+        words=b" %s " % b" ".join(words),
+        includes=includes,
+        macros=tuple(_macros(data, code, directives, blanked.spliced_words)),
+        included_in_strings=in_strings,
+        opening=zlib.crc32(data[:256]),
+        directives=zlib.crc32(b"\n".join(lines)),
+    )
+    return found, blanked
+
+
+def is_header_without_suffix(data: bytes) -> bool:
+    is_text = b"\0" not in data and not data.startswith(b"#!")
+    return is_text and _LOOKS_LIKE_A_HEADER.search(data) is not None
+
+
+def refuse_unreadable(data: bytes) -> None:
+    if len(data) > FILE_BYTES:
+        raise LimitError(f"it is larger than {FILE_BYTES >> 20} MiB")
+    zeros = {data[:8:2].count(0), data[1:8:2].count(0)}
+    if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) or zeros == {0, 4}:
+        raise LimitError("it is saved as UTF-16, which nvcc does not read; save it as UTF-8")
+    if b"\0" in data[:4096]:
+        raise LimitError("it is a binary file")
+    if b"\n" not in data and b"\r" in data.strip():
+        raise LimitError("its lines end in CR alone; save it with LF or CRLF")
+
+
+def match_definition(
+    code: str, directive: Directive, spliced_words: dict[int, int]
+) -> re.Match[str] | None:
+    """A macro's name and parameters."""
+    match = DEFINITION.match(code, directive.text_start, directive.end)
+    if match and (end := spliced_words.get(match.start(1))) and code[end : end + 1] == "(":
+        return _SPLICED_DEFINITION.match(code, match.start(), directive.end) or match
+    return match
+
+
+def _includes(data: bytes, code: str, directives: list[Directive]) -> Iterator[tuple[str, int]]:
+    depth = done = 0
+    last = max((d.start for d in directives if d.kind == "include"), default=0)
+    has_braces = code.find("{", 0, last) >= 0
+    for directive in directives:
+        if has_braces:
+            span = (done, directive.start)
+            depth, done = depth + code.count("{", *span) - code.count("}", *span), directive.end
+        if directive.kind == "include" and (
+            match := HEADER_NAME.match(data, directive.text_start, directive.end)
+        ):
+            arm = directive.arm
+            while arm and arm.is_formality:
+                arm = arm.parent
+            marks = QUOTED * (match[1][:1] == b'"') | CONDITIONAL * bool(arm)
+            yield os.fsdecode(match[1][1:-1]).replace("\\", "/"), marks | IN_BRACES * (depth > 0)
+
+
+def _included_in_strings(data: bytes, in_code: int) -> tuple[str, ...]:
+    if b'"' not in data or len(INCLUDE_IN_STRING.findall(data)) <= in_code:
+        return ()
+    strings = (text[0] for text in COMMENT_OR_LITERAL.finditer(data) if text[0][:1] == b'"')
+    names = {name for text in strings for name in INCLUDE_IN_STRING.findall(text)}
+    return tuple(sorted(map(os.fsdecode, names)))
+
+
+def _macros(
+    data: bytes, code: str, directives: list[Directive], spliced_words: dict[int, int]
+) -> Iterator[MacroLine]:
+    digests: dict[Arm | None, int] = {None: 0}
+    conditions: dict[Arm | None, tuple[str, str]] = {None: ("", "")}
+    last_group: dict[Arm | None, Arm] = {}
+    last_name = ""
+    for index, directive in enumerate(directives):
+        arm = directive.arm
+        if arm and arm.directive_start == directive.start:
+            # A condition means something else once it has moved past a #define.
+            earlier = arm.parent if arm is arm.group[0] else last_group[arm.parent]
+            text = f"{arm.condition} {arm.guards} {last_name}"
+            digests[arm] = zlib.crc32(text.encode("latin-1"), digests[earlier])
+            last_group[arm.parent] = arm
+            if arm is arm.group[0]:
+                group = " ".join([rival.condition for rival in arm.group])
+                conditions[arm] = (group, " ".join(conditions[arm.parent]))
+            conditions[arm] = conditions[arm.group[0]]
+        elif directive.kind in ("define", "undef") and (
+            match := match_definition(code, directive, spliced_words)
+        ):
+            last_name = match[1]
+            body = code[match.end() : directive.end] if directive.kind == "define" else None
+            digest = zlib.crc32(data[directive.start : directive.end], digests[arm])
+            yield MacroLine(last_name, index, match[2], body, *conditions[arm], digest)

@@ -1,0 +1,98 @@
+"""What a file in codemods/ declares, and what its check yields."""
+
+from collections.abc import Callable, Iterable
+
+from msgspec import Struct
+
+from cccl_fix.analysis.exposure import Exposure
+from cccl_fix.analysis.model import Model
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.findings import Finding, Step
+from cccl_fix.preprocess.tokens import Macro
+from cccl_fix.rewrite.builder import FixBuilder
+from cccl_fix.rewrite.edits import Span
+from cccl_fix.workspace.positions import column_number
+
+
+class Fault(Struct, frozen=True):
+    """What a check found. Its fix and its hazards are worked out only if it is reported."""
+
+    span: Span
+    symbol: str
+    message: str
+    fix: Callable[[FixBuilder], str]
+    """Makes the edits and gives the fix's title, or raises NoFixError."""
+    hazards: Iterable[str] = ()
+    evidence: Iterable[Step] = ()
+    overload: str = ""
+    """Tells faults with one symbol apart. It has to survive moved code."""
+    is_confirmed: Callable[[], bool] = lambda: True
+    """Asked after every check has run, so that libclang works meanwhile."""
+    exposure: Exposure | None = None
+    """It names the partners with which this has to be fixed."""
+
+
+class Rule(Struct, frozen=True, kw_only=True):
+    """A rule with its own manual page. `explain`, docs/rules.md and a test all read this text."""
+
+    name: str
+    summary: str
+    symptom: str
+    cause: str
+    cure: str
+    unsafe_when: str
+    example: str
+    """A header with the fault."""
+    check: Callable[[Model], Iterable[Fault]]
+    on_by_default: bool = True
+    is_for_libraries: bool = False
+    """It passes over tests, examples and all else that ends up in no shared library."""
+
+
+def name_span(subject: Declaration | Macro) -> Span:
+    """Where an entity is reported: at its name, or at the #define that generates it."""
+    macro = subject if isinstance(subject, Macro) else subject.generator
+    if macro:
+        return Span(macro.file, macro.name_start, macro.name_start + len(macro.name))
+    assert isinstance(subject, Declaration)
+    return Span(subject.file, subject.token.start, subject.token.end)
+
+
+def exposure_fault(
+    exposure: Exposure,
+    message: str,
+    fix: Callable[[FixBuilder, Exposure], str],
+    is_confirmed: Callable[[], bool] | None = None,
+) -> Fault:
+    """Unless told otherwise, it stands if libclang agrees that an attribute is missing."""
+    subject = exposure.subject
+    span, token = name_span(subject), exposure.token
+    if token is not subject.token:
+        span = name_span(token.macro) if token.macro else Span(subject.file, token.start, token.end)
+    return Fault(
+        span,
+        exposure.symbol,
+        message,
+        lambda builder: fix(builder, exposure),
+        exposure.hazards(),
+        exposure.evidence,
+        exposure.entity.signature,
+        is_confirmed or (lambda: bool(exposure.unmarked)),
+        exposure,
+    )
+
+
+def finding_at(span: Span, rule: str, symbol: str, message: str, overload: str) -> Finding:
+    file = span.file
+    start = file.stored_offset(span.start)
+    return Finding(
+        rule=rule,
+        path=file.path,
+        start=start,
+        end=file.stored_offset(span.end),
+        line=file.line_of(span.start),
+        column=column_number(file.stored, start),
+        symbol=symbol,
+        message=message,
+        identity=f"{symbol}({overload})",
+    )

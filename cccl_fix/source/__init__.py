@@ -1,1 +1,0 @@
-"""Files, their bytes and positions, the macro table and the include graph."""

@@ -1,0 +1,1 @@
+"""Saves facts, and finds out which of them still hold."""

@@ -1,0 +1,109 @@
+"""Which files' saved facts no longer hold.
+
+They rest on the file's bytes, on the macros that it uses, and on the scope that it is included in.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cccl_fix.preprocess.directives import NAMES
+from cccl_fix.preprocess.expansion import LONGEST_PASTED_NAME
+from cccl_fix.preprocess.includes import reach_of_each
+from cccl_fix.preprocess.macros import MacroTable
+from cccl_fix.preprocess.project import Project
+from cccl_fix.preprocess.scans import MacroLine
+
+
+class FileState(NamedTuple):
+    digest: bytes
+    macros: tuple[MacroLine, ...]
+    targets: tuple[str, ...]
+    includers: tuple[tuple[str, int, bool], ...]
+    """If it is included inside braces: by which files, how, and whether it includes them back."""
+
+
+ProjectState = dict[str, FileState]
+
+_ABSENT = FileState(b"", (), (), ())
+
+
+def state_of(project: Project) -> ProjectState:
+    graph, digests = project.includes, project.disk.digests
+    state = {file.key: FileState(b"", file.scan.macros, (), ()) for file in project.built_in}
+    for file in project.files:
+        includers = graph.includes_in_braces.get(file, ())
+        state[file.key] = FileState(
+            digests[file.path],
+            file.scan.macros,
+            tuple([target.key for target in graph.targets(file)]),
+            tuple([(i.file.key, i.marks, graph.may_see(file, i.file)) for i in includers]),
+        )
+    return state
+
+
+def stale_files(
+    old: ProjectState, new: ProjectState, project: Project, pasted: set[str]
+) -> set[str]:
+    """`pasted` are the names that `##` made while the facts were extracted."""
+    changed = {key for key in old.keys() | new.keys() if old.get(key) != new.get(key)}
+    names = {
+        name for key in changed for name in _redefined(old.get(key, _ABSENT), new.get(key, _ABSENT))
+    }
+    for key in _seen_differently(old, new, changed):
+        names.update(line.name for line in new.get(key, _ABSENT).macros)
+    users = project.files_with(_with_dependents(names, project.macros, pasted)) if names else 0
+    stale = changed.union(file.key for file in project.includes.members(users))
+    enclosed = {
+        key: {i[0] for i in state.includers} for key, state in new.items() if state.includers
+    }
+    while more := [key for key in enclosed.keys() - stale if not stale.isdisjoint(enclosed[key])]:
+        stale.update(more)
+    return stale
+
+
+def _redefined(old: FileState, new: FileState) -> set[str]:
+    before, after = ([(line.name, line.digest) for line in state.macros] for state in (old, new))
+    names = {name for name, _ in set(before).symmetric_difference(after)}
+    is_in_order = [e for e in before if e[0] not in names] == [
+        e for e in after if e[0] not in names
+    ]
+    return names if is_in_order else {name for name, _ in before + after}
+
+
+def _seen_differently(old: ProjectState, new: ProjectState, changed: set[str]) -> Iterator[str]:
+    """The files that some file has come to include, or has ceased to, however indirectly."""
+    rewired = [k for k in changed if k in old and k in new and old[k].targets != new[k].targets]
+    if not rewired:
+        return
+    keys = list(old.keys() | new.keys())
+    number = {key: index for index, key in enumerate(keys)}
+    before, after = (
+        reach_of_each([[number[t] for t in state.get(key, _ABSENT).targets] for key in keys])
+        for state in (old, new)
+    )
+    differing = 0
+    for key in rewired:
+        differing |= before[number[key]] ^ after[number[key]]
+    yield from (key for key, bit in zip(keys, reversed(bin(differing)), strict=False) if bit == "1")
+
+
+def _with_dependents(names: set[str], table: MacroTable, pasted: set[str]) -> set[str]:
+    """Adds the macros that use these, and those whose definition a test of these chooses."""
+    by_conditions: dict[str, set[str]] = defaultdict(set)
+    for name, by_file in table.events.items():
+        for event in (event for events in by_file.values() for event in events):
+            by_conditions[f"{event.line.group} {event.line.outer_groups}"].add(name)
+    testing: dict[str, list[set[str]]] = defaultdict(list)
+    for conditions, chosen in by_conditions.items():
+        for tested in set(NAMES.findall(conditions)):
+            testing[tested].append(chosen)
+    found, waiting = set(names), list(names)
+    while waiting:
+        name = waiting.pop()
+        users = {macro.name for macro in table.using(name)}.union(*testing.get(name, ()))
+        if name[:LONGEST_PASTED_NAME] in pasted:
+            users.update(macro.name for macro in table.using("##"))
+        waiting += users - found
+        found |= users
+    return found

@@ -1,0 +1,80 @@
+"""The facts that one analysis leaves to the next, in this process or in a later one."""
+
+from functools import cached_property
+
+from msgspec import Struct
+
+from cccl_fix.facts.compiled import Compiled
+from cccl_fix.preprocess.contents import Contents
+from cccl_fix.preprocess.project import Project
+from cccl_fix.store.database import Database
+from cccl_fix.store.encoding import encode
+from cccl_fix.store.index import Index, Row
+from cccl_fix.store.invalidation import ProjectState, stale_files, state_of
+from cccl_fix.workspace.disk import digest_of
+
+_MANIFEST = "manifest"
+_ROW = "facts "
+_MOST_UNITS = 64
+
+
+class Manifest(Struct):
+    """Rows are named by their contents, so a manifest is true whatever other runs write."""
+
+    contents: dict[str, Contents] = {}
+    state: ProjectState = {}
+    pasted: set[str] = set()
+    rows: dict[str, str] = {}
+    """The name of each file's row."""
+    compiled: dict[bytes, list[Compiled | None]] = {}
+    """What libclang said of each recent unit."""
+
+
+class SavedFacts:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._unsaved: dict[str, Row] = {}
+        self._last: Index | None = None
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return self._database.load(_MANIFEST) or Manifest()
+
+    def index_of(self, project: Project) -> Index:
+        """An index that has the facts which still hold in this project."""
+        self._take_last()
+        manifest, state = self.manifest, state_of(project)
+        if manifest.rows or self._unsaved:
+            for key in stale_files(manifest.state, state, project, manifest.pasted):
+                manifest.rows.pop(key, None)
+                self._unsaved.pop(key, None)
+        if not manifest.rows and not self._unsaved:
+            manifest.pasted.clear()
+        manifest.state, manifest.contents = state, project.contents
+        self._last = Index(project, self._row)
+        return self._last
+
+    def records(self) -> dict[str, bytes]:
+        """All that has to be written."""
+        self._take_last()
+        manifest, records = self.manifest, {}
+        for key, row in self._unsaved.items():
+            encoded = encode(row)
+            manifest.rows[key] = name = _ROW + digest_of(encoded).hex()
+            records[name] = encoded
+        manifest.compiled = dict(list(manifest.compiled.items())[-_MOST_UNITS:])
+        return records | {_MANIFEST: encode(manifest)}
+
+    def unneeded(self, names: list[str]) -> list[str]:
+        needed = set(self.manifest.rows.values())
+        return [name for name in names if name.startswith(_ROW) and name not in needed]
+
+    def _take_last(self) -> None:
+        if self._last:
+            self._unsaved.update(self._last.new_rows())
+            self.manifest.pasted |= self._last.project.preprocessor.pasted
+            self._last = None
+
+    def _row(self, key: str) -> Row | None:
+        name = self.manifest.rows.get(key)
+        return self._unsaved.get(key) or (self._database.load(name) if name else None)

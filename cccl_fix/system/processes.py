@@ -1,0 +1,186 @@
+"""Forked processes: a pool to use more cores, and one apart to outlive a crash or a hang."""
+
+import os
+import resource
+import signal
+import sys
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar
+
+from cccl_fix.errors import CcclFixError
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future, ProcessPoolExecutor
+    from multiprocessing.connection import Connection
+    from multiprocessing.context import ForkContext
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+CRASHED = "crashed or ran out of memory"
+_PR_SET_PDEATHSIG = 1
+
+_work: Callable[[Any], Any]
+"""What this process does with each task, if it is a pool's worker."""
+
+
+class WorkerError(Exception):
+    """The process died or ran out of time."""
+
+
+class Pool(Generic[T, R]):
+    """Workers on the other cores, which start with a copy of this process's memory.
+
+    They take a list of tasks from its end. The caller goes through it from the start and takes
+    back what they have not begun, so it never waits for work that it could do itself.
+    """
+
+    def __init__(self, work: Callable[[T], R]) -> None:
+        self._work = work
+        self._executor: ProcessPoolExecutor | None = None
+        self.workers = core_count() - 1
+
+    @property
+    def is_running(self) -> bool:
+        return self._executor is not None
+
+    def submit(self, tasks: Sequence[T]) -> "list[Future[R]]":
+        """A future for each task, or none at all if there are no workers."""
+        if not self.workers:
+            return []
+        from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+
+        try:
+            with _forking() as context:
+                self._executor = self._executor or ProcessPoolExecutor(
+                    self.workers, context, _become_worker, (self._work, os.getpid())
+                )
+                return [self._executor.submit(_do, task) for task in reversed(tasks)][::-1]
+        except BrokenExecutor:
+            raise CcclFixError(f"a worker process {CRASHED}") from None
+        except (OSError, NotImplementedError):  # Some sandboxes have no semaphores.
+            self.workers = 0
+            return []
+
+    @staticmethod
+    def take(future: "Future[R]") -> R | None:
+        """The result, or None if no worker had begun, in which case none will."""
+        from concurrent.futures import BrokenExecutor
+
+        try:
+            return None if future.cancel() else future.result()
+        except BrokenExecutor:
+            raise CcclFixError(f"a worker process {CRASHED}") from None
+
+    def map(self, tasks: Sequence[T]) -> Iterator[R]:
+        futures = [None, *self.submit(tasks[1:])] if tasks[1:] else []
+        futures.reverse()
+        for task in tasks:
+            future = futures.pop() if futures else None
+            result = self.take(future) if future else None
+            yield self._work(task) if result is None else result
+
+    def close(self) -> None:
+        if self._executor:
+            self._executor.shutdown(cancel_futures=True)
+            self._executor = None
+
+
+class Isolated(Generic[R]):
+    """Starts at once, with a copy of this process's memory."""
+
+    def __init__(self, work: Callable[[], R]) -> None:
+        with _forking() as context:
+            self._pipe, writer = context.Pipe(duplex=False)
+            self._process = context.Process(target=_serve, args=(work, writer, os.getpid()))
+            self._process.start()
+        writer.close()
+
+    def result(self, seconds: float) -> R:
+        """What `work` returned. What it raised is raised here."""
+        try:
+            if not self._pipe.poll(seconds):
+                raise WorkerError(f"did not finish within {seconds:g} s")
+            error, value = self._pipe.recv()
+        except (EOFError, OSError):
+            raise WorkerError(CRASHED) from None
+        finally:
+            self.stop()
+        if error:
+            raise error
+        result: R = value
+        return result
+
+    def stop(self) -> None:
+        self._pipe.close()
+        self._process.kill()
+        self._process.join()
+
+
+def core_count() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def prepare_to_crash(more_bytes: int) -> None:
+    """Caps this worker's further memory, and keeps its crash off the terminal and the disk."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with suppress(OSError, ValueError):  # There is no /proc, or a lower cap is in force.
+        used = int(Path("/proc/self/statm").read_bytes().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + more_bytes,) * 2)
+
+
+@contextmanager
+def _forking() -> Iterator["ForkContext"]:
+    """A caller's own pool worker is a daemon, which may have no children lest they outlive it.
+
+    These end with their parent.
+    """
+    import multiprocessing
+
+    current = multiprocessing.current_process()
+    was_daemon, current.daemon = current.daemon, False
+    try:
+        yield multiprocessing.get_context("fork")
+    finally:
+        current.daemon = was_daemon
+
+
+def _end_with(parent: int) -> None:
+    """A killed parent cannot stop its workers, so the kernel is asked to."""
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+    if os.getppid() != parent:
+        os._exit(0)
+    with suppress(ValueError):  # Only the main thread may set a handler.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def _become_worker(work: Callable[[Any], Any], parent: int) -> None:
+    global _work
+    _work = work
+    _end_with(parent)
+
+
+def _do(task: Any) -> Any:
+    return _work(task)
+
+
+def _serve(work: Callable[[], object], writer: "Connection", parent: int) -> NoReturn:
+    try:
+        _end_with(parent)
+        outcome: tuple[Exception | None, object]
+        try:
+            outcome = (None, work())
+        except Exception as error:
+            error.add_note("".join(traceback.format_tb(error.__traceback__)))
+            outcome = (error, None)
+        writer.send(outcome)
+    finally:
+        os._exit(0)  # Nobody needs this copy of the heap to be torn down.

@@ -1,0 +1,143 @@
+"""What one command line of nvcc, GCC or clang says about how its source is read."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from msgspec import Struct
+
+from cccl_fix.errors import CcclFixError
+
+_MOST_RESPONSE_FILES = 100
+
+_MEANINGS = {
+    spelling: meaning
+    for meaning, spellings in {
+        "include": "-I -isystem -iquote -idirafter --include-path --system-include "
+        "--include-directory",
+        "pre-include": "-include --include --pre-include -imacros",
+        "define": "-D --define-macro",
+        "undefine": "-U --undefine-macro",
+        "standard": "-std --std",
+        "language": "-x --x",
+        "visibility": "-fvisibility",
+        "host": "-Xcompiler --compiler-options",
+        "response": "-optf --options-file",
+        # These are here so that their values are not taken for options.
+        "other": "-o -Xlinker --linker-options -Xptxas --ptxas-options -Xcudafe -Xnvlink",
+    }.items()
+    for spelling in spellings.split()
+}
+# A wrapper script may hide nvcc's name, but not the options that only nvcc takes.
+_NVCC_SIGN = re.compile(r"(?:^|/)nvcc(?:\.exe)?$|^(?:-Xcompiler|--compiler-options|--options-file)")
+_GLUED = re.compile(r"(-[IDUx]|-isystem|-iquote|-idirafter|-include(?!-))(.+)", re.DOTALL)
+_WORD = re.compile(r"""(?:[^\s"'\\]++|\\.|"(?:[^"\\]|\\.)*+"|'[^']*'|\S)++""", re.DOTALL)
+_QUOTING = re.compile(r"""["'\\]""")
+_LIST_ITEM = re.compile(r'(?:\\.|"[^"]*"|[^,])++', re.DOTALL)
+_STANDARD = re.compile(r"(?:c|gnu)\+\+([0-9]{2}|0x|1[yz]|2[abc])")
+_OTHER_STANDARD_NAMES = {"98": 3, "0x": 11, "1y": 14, "1z": 17, "2a": 20, "2b": 23, "2c": 26}
+
+
+class Flags(Struct):
+    include_dirs: list[str] = []
+    """As written, joined to the command's folder."""
+    pre_includes: list[str] = []
+    """The headers read before the source: paths, or names for the include folders."""
+    defines: dict[str, str] = {}
+    """NAME or NAME=VALUE, by the macro's name."""
+    is_cuda: bool = False
+    is_hidden: bool = False
+    cxx_standard: int | None = None
+
+
+def read_flags(arguments: Sequence[str], directory: str, extension: str) -> Flags:
+    """`arguments` starts with the compiler, or with a launcher such as ccache."""
+    is_nvcc = any(_NVCC_SIGN.search(word) for word in arguments)
+    flags = Flags(is_cuda=extension.lower() == ".cu")
+    for meaning, value in _CommandLine(directory).options(arguments[1:], is_nvcc):
+        match meaning:
+            case "include":
+                flags.include_dirs.append(os.path.join(directory, value))
+            case "pre-include":
+                path = os.path.join(directory, value)
+                flags.pre_includes.append(os.path.realpath(path) if os.path.isfile(path) else value)
+            case "define":
+                flags.defines[re.split("[=(]", value)[0]] = value
+            case "undefine":
+                flags.defines.pop(value, None)
+            case "language":
+                flags.is_cuda = value in ("cu", "cuda")
+            case "visibility":
+                flags.is_hidden = value in ("hidden", "internal")
+            case "standard" if standard := _STANDARD.fullmatch(value):
+                flags.cxx_standard = _OTHER_STANDARD_NAMES.get(standard[1]) or int(standard[1])
+    return flags
+
+
+def split_words(command: str) -> list[str]:
+    # shlex alone takes seconds on a large build, so it gets only the words that are quoted.
+    if not _QUOTING.search(command):
+        return command.split()
+    return [_unquoted(word) if _QUOTING.search(word) else word for word in _WORD.findall(command)]
+
+
+@lru_cache(maxsize=4096)
+def _unquoted(word: str) -> str:
+    try:
+        return "".join(shlex.split(word))
+    except ValueError as error:
+        raise CcclFixError(f"cannot read the argument {word[:60]}: {str(error).lower()}") from error
+
+
+class _CommandLine:
+    def __init__(self, directory: str) -> None:
+        self._directory = directory
+        self._response_files = 0
+
+    def options(self, words: Sequence[str], is_nvcc: bool) -> Iterator[tuple[str, str]]:
+        """Each option's meaning and value, with response files and host options opened up."""
+        remaining = (word for word in words if word != "-Xclang")
+        for word in remaining:
+            meaning, text = _option(word, remaining)
+            if meaning == "host" and is_nvcc:
+                yield from self._host_options(text)
+                continue
+            for value in _list_items(text) if is_nvcc else filter(None, [text]):
+                if meaning == "response":
+                    yield from self.options(self._response_file(value), is_nvcc)
+                else:
+                    yield meaning, value
+
+    def _host_options(self, text: str) -> Iterator[tuple[str, str]]:
+        words = split_words(" ".join(_list_items(text)))
+        return self.options(words, is_nvcc=False)
+
+    def _response_file(self, name: str) -> list[str]:
+        self._response_files += 1
+        if self._response_files > _MOST_RESPONSE_FILES:
+            raise CcclFixError("response files are nested too deeply, or include each other")
+        path = os.path.join(self._directory, name)
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                return split_words(file.read().decode("utf-8-sig", "surrogateescape"))
+        if name.endswith(".modmap"):  # CMake writes these only as it builds.
+            return []
+        raise CcclFixError(f"the response file {path} is missing; configure the build again")
+
+
+def _option(word: str, following: Iterator[str]) -> tuple[str, str]:
+    if word.startswith("@"):
+        return "response", word[1:]
+    name, equals, value = word.partition("=")
+    if name in _MEANINGS:
+        return _MEANINGS[name], value if equals else next(following, "")
+    if glued := _GLUED.fullmatch(word):
+        return _MEANINGS[glued[1]], glued[2]
+    return "other", ""
+
+
+def _list_items(text: str) -> list[str]:
+    """nvcc splits a value at each comma that is neither quoted nor escaped."""
+    return [item.replace("\\,", ",") for item in _LIST_ITEM.findall(text)]

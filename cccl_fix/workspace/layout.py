@@ -1,0 +1,61 @@
+"""A project's root, the paths asked about, and which files hold code."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from cccl_fix.errors import CcclFixError
+from cccl_fix.workspace.config import Config, read_config
+
+SOURCE_SUFFIXES = frozenset({".cu", ".c", ".cc", ".cpp", ".cxx", ".c++", ".hip"})
+HEADER_SUFFIXES = frozenset(
+    {".cuh", ".h", ".hh", ".hpp", ".hxx", ".h++", ".inl", ".ipp", ".tpp", ".tcc", ".inc", ".txx"}
+)
+_CODE_SUFFIXES = HEADER_SUFFIXES | SOURCE_SUFFIXES | {"", ".py"}
+
+
+class Layout(Struct, frozen=True):
+    root: str
+    is_anchored: bool
+    """Whether a configuration file or git marks the root, rather than the paths named."""
+    config: Config
+    named: tuple[str, ...]
+
+
+def locate(paths: Sequence[str | os.PathLike[str]]) -> Layout:
+    for path in paths:
+        if not os.path.exists(path):
+            raise CcclFixError(f"{os.fspath(path)}: no such file or folder")
+        if not os.path.isdir(path) and not os.path.isfile(path):
+            raise CcclFixError(f"{os.fspath(path)}: not a regular file or a folder")
+    named = tuple(sorted({os.path.realpath(path) for path in paths}))
+    folders = [path if os.path.isdir(path) else os.path.dirname(path) for path in named]
+    common = Path(os.path.commonpath(folders or [os.getcwd()]))
+    for folder in (common, *common.parents):
+        config = read_config(folder)
+        if config or (folder / ".git").exists():
+            return Layout(str(folder), True, config or Config(), named)
+    return Layout(str(common), False, Config(), named)
+
+
+def suffix_of(path: str) -> str:
+    """In lower case. It is asked of every path in a tree, for which os.path.splitext is slow."""
+    dot = path.rfind(".")
+    return path[dot:].lower() if dot > path.rfind(os.sep) + 1 else ""
+
+
+def may_be_code(path: str) -> bool:
+    return suffix_of(path) in _CODE_SUFFIXES
+
+
+def is_inside(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def folders_of(path: str) -> Iterator[str]:
+    """From the innermost outwards."""
+    while (cut := path.rfind(os.sep)) > 0:
+        path = path[:cut]
+        yield path

@@ -1,0 +1,18 @@
+"""The stated limits on input, each far above what real code needs."""
+
+FILE_BYTES = 32 << 20
+NESTING = 200
+"""Of brackets, of template arguments, of #if groups, and of macro arguments."""
+RIVAL_ARMS = 64
+"""Of an #if group whose arms hold parts of a statement. The file is read once for each."""
+EXPANDED_TOKENS = 500_000
+"""What macros may produce for one declaration or one condition."""
+STACK_FRAMES = 10_000
+"""Of Python, for chains such as `else if`, each link of which takes a few."""
+LIBCLANG_SECONDS = 60.0
+LIBCLANG_BYTES = 2 << 30
+"""For one translation unit."""
+
+
+class LimitError(Exception):
+    """Input past a limit. It costs that declaration or file, which is reported as unanalyzed."""

@@ -1,0 +1,156 @@
+"""Which files are the project's own library code, and which are passed over."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+
+from cccl_fix.workspace.layout import Layout, folders_of, is_inside
+from cccl_fix.workspace.listing import Listing
+
+_VENDOR_FOLDER = re.compile(
+    r"(third|3rd)[-_]?party|_?deps|extern(als?)?|vendor(ed)?|submodules|site-packages", re.I
+)
+_PROGRAM_FOLDER = re.compile(
+    r"(unit[-_]?|g)?tests?|testing|examples?|samples?|demos|bench(es|marks?)?", re.I
+)
+_PROGRAM_FILE = re.compile(r"(test|bench|benchmark)_.*|.*_(test|tests|bench|benchmark)\.\w+", re.I)
+
+# A file by which a copy of CCCL or CUTLASS is known, and the folders that such copies hold.
+_LIBRARY_MARKS: tuple[str, ...] = (
+    "/cub/cub.cuh",
+    "/thrust/version.h",
+    "/cuda/std/version",
+    "/nv/target",
+)
+_LIBRARY_MARKS += ("/cutlass/cutlass.h", "/cute/config.hpp")
+_LIBRARY_PARTS = frozenset({"cub", "thrust", "cuda", "nv", "cccl", "cutlass", "cute", "include"})
+_CHECKOUT_PARTS = ({"libcudacxx", "cub"}, {"include", "tools"})
+
+
+class Roles:
+    """Answers by paths alone."""
+
+    def __init__(self, layout: Layout, paths: Collection[str], listing: Listing) -> None:
+        self._root = layout.root
+        self.wider_root = ""
+        """Where nothing marks the root: the folder from which the code includes its own headers."""
+        self._named = frozenset(layout.named)
+        self._stops = self._named | {layout.root}
+        self._asked = set(layout.named)
+        self._by_folder: dict[tuple[str, str], bool] = {}
+        self._owners: dict[str, str] = {}
+        self._vendor_folders = listing.submodules | listing.repositories
+        self._vendor_folders |= self._nested_libraries(paths)
+        self.unfollowed_links = self._follow(listing.links)
+        """Those in the paths named that lead out of the project."""
+
+    def _follow(self, links: dict[str, str]) -> list[str]:
+        """What a link in a named folder leads to is asked about too, if the project holds it."""
+        waiting, outward = dict(links), []
+        while named := [link for link in waiting if self._is_below(link, self._asked)]:
+            for link in named:
+                target = waiting.pop(link)
+                if not is_inside(target, self._root):
+                    outward.append(link)
+                elif not is_inside(link, target):
+                    self._asked.add(target)
+        return sorted(outward)
+
+    @staticmethod
+    def _is_below(path: str, folders: set[str]) -> bool:
+        return not folders.isdisjoint(folders_of(path))
+
+    def is_named(self, path: str) -> bool:
+        key = ("named", path.rpartition(os.sep)[0])
+        if key not in self._by_folder:
+            self._by_folder[key] = self._is_below(path, self._asked)
+        return self._by_folder[key] or path in self._asked
+
+    def owner(self, path: str) -> str:
+        """The root of the project or dependency that the file is a part of."""
+        folder = path.rpartition(os.sep)[0]
+        if folder not in self._owners:
+            if is_inside(path, self._root):
+                below = self._folders_below(path, {self._root})
+                self._owners[folder] = next(filter(self._is_vendor_folder, below), self._root)
+            else:
+                is_own = self.wider_root and is_inside(path, self.wider_root)
+                self._owners[folder] = self._root if is_own else ""
+        return self._owners[folder]
+
+    def is_vendored(self, path: str) -> bool:
+        return self._has_unnamed_folder(path, "vendor", self._is_vendor_folder)
+
+    def is_program(self, path: str, is_header: bool) -> bool | None:
+        """Whether it is a test, an example or a benchmark. None if it is only if it has `main`."""
+        if self._has_unnamed_folder(path, "program", _is_program_folder):
+            return True
+        if is_header or any(map(_is_program_folder, self._named_folders(path))):
+            return False
+        return True if _PROGRAM_FILE.fullmatch(os.path.basename(path)) else None
+
+    def _has_unnamed_folder(self, path: str, kind: str, is_of_kind: Callable[[str], bool]) -> bool:
+        key = (kind, path.rpartition(os.sep)[0])
+        if key not in self._by_folder:
+            self._by_folder[key] = any(map(is_of_kind, self._folders_below(path, self._stops)))
+        return self._by_folder[key]
+
+    def _named_folders(self, path: str) -> list[str]:
+        """The folder named for this file and those above it in the project."""
+        inside = [folder for folder in folders_of(path) if is_inside(folder, self._root)]
+        named = next((i for i, folder in enumerate(inside) if folder in self._named), len(inside))
+        return inside[named:]
+
+    @staticmethod
+    def _folders_below(path: str, stops: Collection[str]) -> Iterator[str]:
+        for folder in folders_of(path):
+            if folder in stops:
+                return
+            yield folder
+
+    def _is_vendor_folder(self, folder: str) -> bool:
+        name = os.path.basename(folder)
+        return folder in self._vendor_folders or _VENDOR_FOLDER.fullmatch(name) is not None
+
+    def _nested_libraries(self, paths: Collection[str]) -> set[str]:
+        """Copies of CCCL and CUTLASS, if the project has library code of its own beside them."""
+        marked = {os.path.dirname(path) for path in paths if path.endswith(_LIBRARY_MARKS)}
+        marked = {folder.removesuffix("/std") for folder in marked}
+        if not marked:
+            return set()
+        children: dict[str, set[str]] = defaultdict(set)
+        code = [path for path in paths if not path.endswith(".py")]
+        for path in code:
+            while is_inside(path, self._root) and path != self._root:
+                path, name = os.path.split(path)
+                if name in children[path]:
+                    break
+                children[path].add(name)
+        homes = {self._home(folder, children) for folder in marked}
+        own = (
+            path
+            for path in code
+            if not any(
+                folder in homes or self._is_vendor_folder(folder) or _is_program_folder(folder)
+                for folder in self._folders_below(path, {self._root})
+            )
+        )
+        return homes if self._root not in homes and any(own) else set()
+
+    def _home(self, folder: str, children: dict[str, set[str]]) -> str:
+        """The outermost folder that holds nothing but this copy."""
+        for parent in folders_of(folder):
+            parts = {name for name in children[parent] if not _PROGRAM_FOLDER.fullmatch(name)}
+            if folder == self._root or not parts:
+                break
+            if any(checkout <= parts for checkout in _CHECKOUT_PARTS):
+                return parent
+            if len(parts) > 1 and not parts <= _LIBRARY_PARTS:
+                break
+            folder = parent
+        return folder
+
+
+def _is_program_folder(folder: str) -> bool:
+    return _PROGRAM_FOLDER.fullmatch(os.path.basename(folder)) is not None

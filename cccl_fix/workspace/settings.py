@@ -1,0 +1,76 @@
+"""The configuration, the options and the compilation database, merged for one run."""
+
+import os
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cccl_fix.errors import CcclFixError
+from cccl_fix.options import Options
+from cccl_fix.workspace.config import Config, check_defines
+from cccl_fix.workspace.layout import Layout, locate
+
+Paths = Sequence[str | os.PathLike[str]] | str | os.PathLike[str]
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    layout: Layout
+    config: Config
+    """With the options added, and absolute include folders."""
+    working_folder: str
+    excluded_here: tuple[str, ...]
+    """Globs from the command line, which may be relative to the working folder."""
+    confine_to: str | None
+    pre_includes: dict[str, tuple[str, ...]] = {}
+    hidden_sources: tuple[str, ...] = ()
+    cxx_standard: int | None = None
+
+
+def as_list(paths: Paths) -> list[str]:
+    """A lone path or string is one value, not its letters."""
+    return [os.fspath(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+
+
+def merge_settings(paths: Paths, options: Options) -> Settings:
+    layout = locate(as_list(paths))
+    stored = layout.config
+    folders = as_list(options.include_dirs)
+    for folder in folders:
+        if not os.path.isdir(folder):
+            raise CcclFixError(f"{folder}: no such include folder")
+    folders += [os.path.join(layout.root, folder) for folder in stored.include_dirs]
+    defines = [*stored.defines, *as_list(options.defines)]
+    check_defines(defines)
+    settings = Settings(
+        layout=layout,
+        config=stored,
+        working_folder=os.getcwd() if options.exclude else layout.root,
+        excluded_here=tuple(as_list(options.exclude)),
+        confine_to=options.confine_to and os.path.realpath(options.confine_to),
+    )
+    if options.build_dir is not None:
+        from cccl_fix.workspace.compile_commands import read_compile_commands
+
+        database = read_compile_commands(options.build_dir)
+        folders += database.include_dirs
+        defines[:0] = database.defines
+        settings = replace(
+            settings,
+            pre_includes=database.pre_includes,
+            hidden_sources=tuple(sorted(database.hidden_sources)),
+            cxx_standard=database.cxx_standard,
+        )
+    select = None if options.select is None else tuple(as_list(options.select))
+    extend_select = as_list(options.extend_select)
+    wanted = {*(select or ()), *extend_select}
+    config = replace(
+        stored,
+        select=stored.select if select is None else select,
+        extend_select=(*(stored.extend_select if select is None else ()), *extend_select),
+        ignore=(*(rule for rule in stored.ignore if rule not in wanted), *as_list(options.ignore)),
+        include_dirs=tuple(map(os.path.realpath, folders)),
+        defines=tuple(defines),
+        force_inline=stored.force_inline or options.force_inline,
+    )
+    return replace(settings, config=config)
