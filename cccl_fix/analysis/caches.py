@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from cccl_fix.analysis.entities import Entity
-from cccl_fix.analysis.flow import Flow
+from cccl_fix.analysis.flow import Flow, KernelUse
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.origins import closures, place_of
 from cccl_fix.analysis.runtime import RUNTIME
@@ -17,6 +17,7 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.findings import Step
 
+_NO_ANSWER = (("void",), ("cudaError_t",), ("cudaError",), ("CUresult",))
 _LOCKS = frozenset({"mutex", "shared_mutex", "recursive_mutex"})
 
 
@@ -39,6 +40,7 @@ class _Query(NamedTuple):
     is_of_input: bool
     """Whether the kernel comes from the function's callers."""
     chain: tuple[Step, ...]
+    configures: bool
 
 
 def launch_caches(model: Model) -> dict[Static, LaunchCache]:
@@ -98,13 +100,19 @@ class _Search:
         ]
         for static, query in served:
             self._record(static, query, function)
-        if not served and not self._launches(function):
-            known = self._helpers.setdefault(self._model.lookup.entity(function), {})
-            for query in queries:
-                if query.call not in known or known[query.call].kernels < query.kernels:
-                    known[query.call] = query
-                    self._words.add(function.name)
-                    yield function.name
+        if served:
+            return
+        statics, entity = self._statics[function], self._model.lookup.entity(function)
+        for query in queries:
+            known = self._helpers.get(entity, {}).get(query.call)
+            is_new = (
+                not known or known.kernels < query.kernels or known.configures < query.configures
+            )
+            has_effect = query.configures or statics.lets_answer_out(query.call)
+            if is_new and has_effect and not self._launches(function, query.kernels):
+                self._helpers.setdefault(entity, {})[query.call] = query
+                self._words.add(function.name)
+                yield function.name
 
     def _query(self, call: Call, function: Declaration) -> _Query | None:
         model = self._model
@@ -120,18 +128,37 @@ class _Search:
         if not inner and (entry is None or entry.launches):
             return None
         kernels = {kernel for query in inner for kernel in query.kernels}
-        is_of_input = False
-        for use in self._flow.uses_in_call(call, function):
-            for origin in model.tracer.origins(use.value, function, use.fields):
-                if isinstance(origin.source, Entity):
-                    kernels.add(origin.source)
-                is_of_input |= origin.kind == "input"
-        return _Query(
-            call, frozenset(kernels), is_of_input, (here, *(inner[0].chain if inner else ()))
-        )
+        named, is_of_input = self._kernels_of(self._flow.uses_in_call(call, function), function)
+        chain = (here, *(inner[0].chain if inner else ()))
+        configures = entry.configures if entry else any(query.configures for query in inner)
+        return _Query(call, frozenset(kernels | named), is_of_input, chain, configures)
 
-    def _launches(self, function: Declaration) -> bool:
-        return any(use.launches for use in self._flow.uses_in(function))
+    def _kernels_of(
+        self, uses: Iterable[KernelUse], function: Declaration
+    ) -> tuple[set[Entity], bool]:
+        """The kernels that the function names for these uses, and whether a caller gives one."""
+        origins = [
+            o for use in uses for o in self._model.tracer.origins(use.value, function, use.fields)
+        ]
+        kernels = {origin.source for origin in origins if isinstance(origin.source, Entity)}
+        return kernels, any(origin.kind == "input" for origin in origins)
+
+    def _launches(self, function: Declaration, kernels: frozenset[Entity]) -> bool:
+        """Whether it goes on to launch, so that a static around it would hold back the launch too.
+
+        A launch of another kernel does not count.
+        """
+        reached = [function]
+        for caller in reached:
+            for use in (use for use in self._flow.uses_in(caller) if use.launches):
+                launched, is_of_input = self._kernels_of([use], caller)
+                if is_of_input or not launched or not kernels or launched & kernels:
+                    return True
+            for call in self._model.reader.body(caller).calls:
+                if call.word in self._flow.launching_words and not call.launch:
+                    entities = self._model.lookup.callees(call, caller).entities
+                    reached += [d for e in entities for d in e.definitions if d not in reached]
+        return False
 
 
 class _Statics:
@@ -167,6 +194,32 @@ class _Statics:
             likely = (p for p in tested if isinstance(p, Call) or p.local or p.parts[-1] in names)
             found += [static for static in self._held_in(likely) if static in self._written]
         return [static for static in dict.fromkeys(found) if self._is_state(static)]
+
+    def lets_answer_out(self, call: Call) -> bool:
+        """Whether a caller can learn more of a query than whether it failed."""
+        returned = self._function.type
+        if returned.pointers or returned.name[-1:] not in _NO_ANSWER:
+            return True
+        outputs = self._outputs(call)
+        outputs += [call.callee.base] if isinstance(call.callee, code.Member) else []
+        # A member function may keep the answer in its own object.
+        is_own_member = call.word not in RUNTIME and self._model.lookup.own_members(
+            call.word, self._function
+        )
+        if any(map(self._outlives_call, outputs)) or (is_own_member and not outputs):
+            return True
+        answers = {name.local for name, _ in map(place_of, outputs) if name}
+        assigned = (a.value for a in self._body.assignments if self._outlives_call(a.target))
+        return any(
+            p is call or (isinstance(p, Name) and p.local in answers)
+            for p in self._closure(assigned)
+        )
+
+    @staticmethod
+    def _outlives_call(place: Expression) -> bool:
+        name = place_of(place)[0]
+        local = name and name.local
+        return not local or local.type.is_reference or bool(local.type.pointers)
 
     def _conditions_of(self, call: Call) -> list[Expression]:
         """Its own, and those under which a lambda that holds it is called."""

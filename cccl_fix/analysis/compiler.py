@@ -44,21 +44,28 @@ class Compiler:
         self._saved = saved
         self._verdicts: dict[Declaration, Compiled | None] = {}
         self._jobs: deque[_Job] = deque()
-        self._submitted: set[Declaration] = set()
+        self._waiting: dict[Declaration, None] = {}
+        self._started: set[Declaration] = set()
         self.judged: list[tuple[UnitPlan, Verdicts]] = []
         self.has_failed = False
 
     def facts(self, declaration: Declaration) -> Compiled | None:
-        self.submit([declaration])
+        if declaration not in self._verdicts:
+            self.submit([declaration])
+            self.start()
         while declaration not in self._verdicts:
             self._finish(self._jobs.popleft())
             self._start_some()
         return self._verdicts[declaration]
 
     def submit(self, declarations: Iterable[Declaration]) -> None:
-        """Starts libclang on other cores. A unit costs far more than a question, so give many."""
-        fresh = [d for d in dict.fromkeys(declarations) if d not in self._submitted]
-        self._submitted.update(fresh)
+        """Adds them to the next unit. A unit costs far more than a question."""
+        self._waiting.update((d, None) for d in declarations if d not in self._started)
+
+    def start(self) -> None:
+        """Sets libclang to work on other cores."""
+        fresh, self._waiting = list(self._waiting), {}
+        self._started.update(fresh)
         for group in self._groups(fresh):
             plan = self._plan(group)
             self._jobs.append(_Job(group, plan, units.key_of(self._project, plan)))
@@ -147,6 +154,7 @@ class Compiler:
         for _ in range(_ROUNDS_OF_TYPES):
             names = {name for declaration in fresh for name in _names_in_head(declaration)} - done
             done |= names
+            names = {name for name in names if name not in self._project.macros.events}
             sought: list[tuple[str, Sought]] = [
                 (name, "variable" if name.endswith("_v") else "type") for name in sorted(names)
             ]

@@ -72,6 +72,8 @@ class Flow:
         tables = RUNTIME | self._helpers | self._configured
         self.entry_words = {name.rsplit("::")[-1]: entry for name, entry in tables.items()}
         self._sink_words: set[str] = set()
+        self.launching_words: set[str] = set()
+        """The names of the functions that launch, or hand a kernel to one that does."""
         self._followed_in_programs: set[str] = set()
         self.sinks: dict[Entity, dict[tuple[int | None, Fields], Sink]] = defaultdict(dict)
         self.supplies: dict[Entity, set[Entity]] = defaultdict(set)
@@ -90,6 +92,8 @@ class Flow:
                 model.reader.note(function, f"cannot parse this use of `{word}`", lost)
         grew = False
         for use in list(self.uses_in(function)):
+            if use.launches:
+                self.launching_words.add(function.name)
             for origin in _in_order(model.tracer.origins(use.value, function, use.fields)):
                 grew |= self._record(function, use, origin)
         if not grew:

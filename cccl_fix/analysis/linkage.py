@@ -24,6 +24,7 @@ class Linkage:
     def prepare(self, entities: Iterable[Entity]) -> None:
         """Puts all the questions to libclang at once."""
         self._model.compiler.submit(d for entity in entities for d in self.candidates(entity))
+        self._model.compiler.start()
 
     def of(self, entity: Entity) -> Visibility:
         if self.exposed_declarations(entity):

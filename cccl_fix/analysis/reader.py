@@ -1,6 +1,7 @@
 """Finds declarations and bodies across the project, asking only the files that can have them."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Any, TypeVar
 
 from cccl_fix.extract import queries
@@ -11,7 +12,7 @@ from cccl_fix.facts.code import Body
 from cccl_fix.facts.declarations import Declaration, Problem
 from cccl_fix.facts.specifiers import Specifiers
 from cccl_fix.preprocess.files import SourceFile
-from cccl_fix.preprocess.scans import IN_BRACES
+from cccl_fix.preprocess.scans import IN_BRACES, TYPE_NAME
 from cccl_fix.preprocess.targets import ANY_HOST
 from cccl_fix.preprocess.tokens import Macro, Token
 from cccl_fix.store.index import EVERYWHERE, Index
@@ -144,8 +145,20 @@ class Reader:
         if query not in self._candidates:
             arguments: Any = query.arguments
             macros = self.index.parser.shared(queries.declaring_macros, *arguments)
-            self._candidates[query] = self.index.files_for(query, (word_of(arguments[0]), *macros))
+            word = word_of(arguments[0])
+            if arguments[1] != "type":
+                self._candidates[query] = self.index.files_for(query, (word, *macros))
+                return self._candidates[query]
+            # A macro that declares a type may take its name as an argument.
+            declaring, by_macro = (TYPE_NAME + word, *macros), self._with_type_macros
+            self.index.files_for(query, (word, *declaring))
+            files_with = self.project.files_with
+            self._candidates[query] = files_with(declaring) | files_with([word]) & by_macro
         return self._candidates[query]
+
+    @cached_property
+    def _with_type_macros(self) -> int:
+        return self.files_with(self.index.parser.shared(queries.type_declaring_macros))
 
     def _answers(self, query: Query[T], files: int) -> list[T]:
         found = self._found.get((query, files))

@@ -10,10 +10,16 @@ class EntryPoint(NamedTuple):
     launches: bool = False
     c_parameters: int = 0
     """If the C function takes `const void*`, its number of parameters."""
+    configures: bool = False
+    """It changes the kernel, where the others that launch nothing only ask about it."""
 
 
 def _query(position: int, c_parameters: int = 0) -> EntryPoint:
     return EntryPoint(position, c_parameters=c_parameters)
+
+
+def _setting(position: int, c_parameters: int) -> EntryPoint:
+    return EntryPoint(position, c_parameters=c_parameters, configures=True)
 
 
 def _launch(position: int, c_parameters: int = 0) -> EntryPoint:
@@ -34,9 +40,9 @@ RUNTIME = {
     "cudaFuncGetName": _query(1, 2),
     "cudaFuncGetParamCount": _query(0, 2),
     "cudaFuncGetParamInfo": _query(0, 4),
-    "cudaFuncSetAttribute": _query(0, 3),
-    "cudaFuncSetCacheConfig": _query(0, 2),
-    "cudaFuncSetSharedMemConfig": _query(0, 2),
+    "cudaFuncSetAttribute": _setting(0, 3),
+    "cudaFuncSetCacheConfig": _setting(0, 2),
+    "cudaFuncSetSharedMemConfig": _setting(0, 2),
     "cudaGetFuncBySymbol": _query(1, 2),
     "cudaGetKernel": _query(1, 2),
     "cudaOccupancyAvailableDynamicSMemPerBlock": _query(1, 4),

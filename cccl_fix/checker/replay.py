@@ -134,8 +134,9 @@ def _moves(trace: Trace, index: Index, file: SourceFile, before: Scan) -> list[M
             _require(ids.setdefault(old_id, new_id) == new_id)
             moves.add(Move(start, end, new_start - start))
     if added := new_words - old_words:
+        known = {query for query, _, _ in asked}
         for query, words in decode(trace.searches):
-            if not added.isdisjoint(words) and old_words.isdisjoint(words):
+            if not added.isdisjoint(words) and query not in known:
                 _require(not index.ask(file, Query(*query)))
     ordered = sorted(moves)
     _require(all(a.start + a.by <= b.start + b.by for a, b in pairwise(ordered)))

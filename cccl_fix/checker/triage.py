@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
+from cccl_fix.analysis.constants import files_with_constants
 from cccl_fix.analysis.model import Model, shown
 from cccl_fix.checker.partners import with_partners
 from cccl_fix.checker.rules import all_rules, selected_rules
@@ -65,7 +66,12 @@ def _by_place(model: Model, rules: Iterable[Rule]) -> list[tuple[str, list[Fault
     """Each use of a macro gives a fault at its #define."""
     if not model.scope.reported:
         return []
+    # The other cores read the constants, and later run libclang, while this one does the rest.
+    rules = sorted(rules, key=lambda rule: not rule.is_for_libraries)
+    if rules and not rules[-1].is_for_libraries:
+        model.shared(files_with_constants)
     found = [(rule.name, fault) for rule in rules for fault in rule.check(model)]
+    model.compiler.start()
     groups: dict[object, tuple[str, list[Fault]]] = {}
     for name, fault in found:
         file, start, _ = fault.span

@@ -22,7 +22,7 @@ from cccl_fix.workspace.layout import suffix_of
 from cccl_fix.workspace.limits import LimitError
 
 _FILES_PER_TASK = 48
-_TEXT_BYTES = 48 << 20
+_TEXT_BYTES = 96 << 20
 """How much text stays in memory."""
 _MANGLED_NAME = re.compile(rb"\b_Z\w+")
 _RUN_TIME_COMPILERS = re.compile(rb"nvrtc|RawKernel|RawModule|SourceModule|cuda\.core")
@@ -77,7 +77,7 @@ class Scanner:
     def _take(self, path: str, stamp: Stamp, contents: Contents, text: Blanked | None) -> None:
         self._disk.note(path, stamp)
         self.contents[path] = contents
-        if text and self._text_bytes + len(text.code) < _TEXT_BYTES // 2:
+        if text and self._text_bytes + len(text.code) < _TEXT_BYTES * 2 // 3:
             self._fresh_text[path] = text
             self._text_bytes += len(text.code)
 

@@ -2,6 +2,7 @@
 
 import re
 from codecs import BOM_UTF8
+from collections.abc import Iterator
 from typing import NamedTuple
 
 # Every branch starts with a literal, which lets the engine skip ahead at C speed.
@@ -42,8 +43,7 @@ def blank(data: bytes) -> Blanked:
         if _SPLICE_IN_WORD.search(code):
             code = _SPLICED_WORD.sub(join, code)
         code = code.replace(b"\\\r\n", b"   ").replace(b"\\\n", b"  ")
-    if b"<< " in code or b"<<\t" in code or b"<<\n" in code or b"<<\r" in code:
-        code = _SPACED_LAUNCH.sub(rb"<<<\1", code)  # As some editors space a launch.
+    code = _SPACED_LAUNCH.sub(rb"<<<\1", code)  # As some editors space a launch.
     tables = _repeated_items(code) if len(code) > _LONG_TABLE_BYTES else []
     return Blanked(without(code, tables), spliced_words, tables)
 
@@ -69,18 +69,27 @@ def _repeated_items(code: bytes) -> list[tuple[int, int]]:
     nested = rb"[^#;(){}]++"
     for _ in range(4):
         nested = rb"[^#;(){}]++|[({](?:%s)*+[)}]" % nested
-    # Only a stretch with no statement and no directive in it can be a table.
-    stretches = re.compile(rb"[;#][^;#]{%d,}+" % _LONG_TABLE_BYTES).finditer(b";" + code)
     spans: list[tuple[int, int]] = []
-    for stretch in stretches:
+    for at, end in _long_stretches(code):
         item = re.compile(rb"(?:[^#;(){},<>]++|[({](?:%s)*+[)}])*+," % nested)
-        at, end = stretch.start(), stretch.end() - 1
-        if code[at - 1 : at] == b"#":
-            at = code.find(b"\n", at, end) + 1 or end
         while at < end:
             at = _skip_items(code, item, at, end, spans)
             at = code.find(b"{", at, end) + 1 or end
     return spans
+
+
+def _long_stretches(code: bytes) -> Iterator[tuple[int, int]]:
+    """Those with no statement and no directive in them."""
+    at = 0
+    while at + _LONG_TABLE_BYTES < len(code):
+        last = max(code.rfind(mark, at, at + _LONG_TABLE_BYTES) for mark in (b";", b"#"))
+        if last < 0:
+            ends = (code.find(mark, at) for mark in (b";", b"#"))
+            last = min((end for end in ends if end >= 0), default=len(code))
+            yield at, last
+        at = last + 1
+        if code.rfind(b"#", code.rfind(b"\n", 0, at) + 1, at) >= 0:
+            at = code.find(b"\n", at) + 1 or len(code)
 
 
 def _skip_items(

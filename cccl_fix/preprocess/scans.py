@@ -21,11 +21,28 @@ ATTRIBUTE_WARNING = "-Wattributes"
 SUPPRESSION = "cccl-fix"
 """These count as words of a file even in its strings and comments."""
 
+TYPE_NAME = "="
+"""Put before a word, it makes one that a file has if it may declare a type of that name."""
+
 HEADER_NAME = re.compile(rb'\s*(?:/\*.*?\*/\s*)*(<[^>\n]+>|"[^"\n]+")')
 INCLUDE_IN_STRING = re.compile(rb'#\s*include\s*\\?[<"]([^>"\\\n]+)')
 DEFINITION = re.compile(rf"\s*({NAME})(?:\(([^)]*)\))?", re.ASCII)
 _SPLICED_DEFINITION = re.compile(rf"\s*({NAME}) *\(([^)]*)\)", re.ASCII)
 _WORD_BYTES = bytes(b if b > 127 or chr(b).isalnum() or b in b"_$" else 32 for b in range(256))
+_STRING_WITH_DIRECTIVE = re.compile(rb'"(?:(?<=R")|[^"\n#]*+(?:#|\\\r?\n))')
+_CONDITIONALS = frozenset({"if", "ifdef", "ifndef", "elif", "elifdef", "elifndef", "else", "endif"})
+_CUDA_KEYWORD = re.compile(r"\s*__(global|device|host|constant|shared|forceinline)__\b")
+_PRAGMA_OF_NOTE = re.compile(r"\s*(once|GCC\s+visibility|push_macro|pop_macro)\b")
+# A template's parameter does not match, since `,`, `>`, `=` or `...` follows it.
+_CLASS_HEAD = rb"""\b(?: [\w\s$\x80-\xff]++ | :: | \[\[[^;]*?\]\] | \#.*+ | <[^;{}]*?>(?=\s*::)
+    | \((?:[^()]++|\((?:[^()]++|\((?:[^()]++|\([^()]*+\))*+\))*+\))*+\) )*+(?![,>=.])"""
+_TYPE_HEADS = {
+    **{
+        key: re.compile(key + _CLASS_HEAD, re.VERBOSE) for key in b"struct class union enum".split()
+    },
+    b"using": re.compile(rb"using\b[^;=<:]*+(?!::)"),
+    b"typedef": re.compile(rb"typedef\b[^;]{0,2000}+"),
+}
 _CONFLICT = re.compile(rb"^<{7} ", re.MULTILINE)
 _LOOKS_LIKE_A_HEADER = re.compile(
     rb'#[ \t]*(?:include[ \t]*[<"]|pragma[ \t]+once|define[ \t]+[A-Z_]{2})|__global__.*\('
@@ -56,6 +73,8 @@ class Scan(Struct, frozen=True):
     included_in_strings: tuple[str, ...] = ()
     opening: int = 0
     """A digest of its first bytes, which copies of one header share."""
+    between_includes: tuple[bytes, ...] = (b"",)
+    """The directives that bear on macros and visibility, before, between and after its includes."""
     directives: int = 0
     """A digest of all the rest that the preprocessor and the layout of fixes depend on."""
 
@@ -79,17 +98,20 @@ def scan(data: bytes) -> tuple[Scan, Blanked]:
     words.update(w for w in (ATTRIBUTE_WARNING.encode(), SUPPRESSION.encode()) if w in data)
     code = blanked.code.decode("latin-1")
     directives, _ = read_directives(code)
+    words.update(_type_names(blanked.code, words))
     includes = tuple(_includes(data, code, directives))
-    in_strings = _included_in_strings(data, len(includes))
+    in_strings = _included_in_strings(data)
     lines = [data[directive.start : directive.end] for directive in directives]
-    lines.append(repr((includes, in_strings, newline_of(data))).encode())
+    is_crlf = b"\r" in data and newline_of(data) != b"\n"
+    layout = repr((includes, in_strings, is_crlf)).encode()
     found = Scan(
         words=b" %s " % b" ".join(words),
         includes=includes,
         macros=tuple(_macros(data, code, directives, blanked.spliced_words)),
         included_in_strings=in_strings,
         opening=zlib.crc32(data[:256]),
-        directives=zlib.crc32(b"\n".join(lines)),
+        directives=zlib.crc32(b"\n".join([*lines, layout])),
+        between_includes=_between_includes(data, code, directives, lines),
     )
     return found, blanked
 
@@ -139,8 +161,43 @@ def _includes(data: bytes, code: str, directives: list[Directive]) -> Iterator[t
             yield os.fsdecode(match[1][1:-1]).replace("\\", "/"), marks | IN_BRACES * (depth > 0)
 
 
-def _included_in_strings(data: bytes, in_code: int) -> tuple[str, ...]:
-    if b'"' not in data or len(INCLUDE_IN_STRING.findall(data)) <= in_code:
+def bears_on_declarations(code: str, directive: Directive) -> bool:
+    """An #include aside. A shim that defines CUDA's keywords away does not count."""
+    kind, at = directive.kind, directive.text_start
+    if kind == "pragma":
+        return _PRAGMA_OF_NOTE.match(code, at) is not None
+    return (
+        not _CUDA_KEYWORD.match(code, at) if kind in ("define", "undef") else kind in _CONDITIONALS
+    )
+
+
+def _between_includes(
+    data: bytes, code: str, directives: list[Directive], lines: list[bytes]
+) -> tuple[bytes, ...]:
+    runs: list[list[bytes]] = [[]]
+    for directive, line in zip(directives, lines, strict=True):
+        if directive.kind != "include":
+            if bears_on_declarations(code, directive):
+                runs[-1] += (line, b"\n")
+        elif HEADER_NAME.match(data, directive.text_start, directive.end):
+            runs.append([])
+    return tuple(map(b"".join, runs))
+
+
+def _type_names(code: bytes, words: set[bytes]) -> list[bytes]:
+    """Each word that stands where a type's name is declared, as `TYPE_NAME` marks it."""
+    heads = [
+        head
+        for key, pattern in _TYPE_HEADS.items()
+        if key in words
+        for head in pattern.findall(code)
+    ]
+    mark = TYPE_NAME.encode()
+    return [mark + word for word in set(b" ".join(heads).translate(_WORD_BYTES).split())]
+
+
+def _included_in_strings(data: bytes) -> tuple[str, ...]:
+    if not _STRING_WITH_DIRECTIVE.search(data):
         return ()
     strings = (text[0] for text in COMMENT_OR_LITERAL.finditer(data) if text[0][:1] == b'"')
     names = {name for text in strings for name in INCLUDE_IN_STRING.findall(text)}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
+from itertools import accumulate
 
 from msgspec import Struct
 
@@ -12,7 +13,7 @@ from cccl_fix.preprocess.scans import MacroLine, match_definition
 from cccl_fix.workspace.limits import NESTING, LimitError
 
 _TOKEN = re.compile(
-    rf"""\s*+([(),;{{}}\[\]]|(?![uULR]\w?R?"){NAME}|\w*"[ ]*"|"""
+    rf"""(\s*+)([(),;{{}}\[\]]|(?![uULR]\w?R?"){NAME}|\w*"[ ]*"|"""
     r"\.?\d(?:[eEpP][+-]|[\w.]|'[\w ])*|'[ ]+'"
     r"|<<<|::|->|\.\.\.|##|&&|\|\||\+\+|--|<<=?|[-+*/%&|^!=<]=|>=(?!=)|\S|\Z)",
     re.ASCII,
@@ -92,11 +93,15 @@ class Macro:
 
 def tokenize(file: SourceFile, code: str, start: int, end: int) -> list[Token]:
     """The tokens of `code`, which is `file.code` or a masked copy. Strings keep their contents."""
-    tokens = [Token(m[1], m.start(1), m.end()) for m in _TOKEN.finditer(code, start, end) if m[1]]
+    parts = _TOKEN.split(code[start:end])  # Nothing, the spaces and the token, over and over.
+    while len(parts) > 1 and not parts[-2]:
+        del parts[-3:]
+    texts, offsets = parts[2::3], list(accumulate(map(len, parts), initial=start))
+    tokens = list(map(Token, texts, offsets[2::3], offsets[3::3]))
     if code.find('"', start, end) >= 0:
-        for index, token in enumerate(tokens):
-            if token.text[-1] == '"':
-                tokens[index] = Token(file.written(token.start, token.end), token.start, token.end)
+        for index in [index for index, text in enumerate(texts) if text[-1] == '"']:
+            token = tokens[index]
+            tokens[index] = Token(file.written(token.start, token.end), token.start, token.end)
     if ends := file.spliced_words:
         return [
             Token(token.text, token.start, ends.get(token.start, token.end)) for token in tokens
@@ -105,7 +110,7 @@ def tokenize(file: SourceFile, code: str, start: int, end: int) -> list[Token]:
 
 
 def tokenize_condition(condition: str, offset: int) -> list[Token]:
-    return [Token(text, offset, offset) for text in _TOKEN.findall(condition) if text]
+    return [Token(text, offset, offset) for _, text in _TOKEN.findall(condition) if text]
 
 
 @lru_cache(maxsize=1 << 16)

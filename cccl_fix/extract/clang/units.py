@@ -6,16 +6,17 @@ at the disk.
 
 import os
 import re
-from functools import partial
+from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from cccl_fix.facts.compiled import Compiled, UnitPlan
 from cccl_fix.preprocess.blanking import without
-from cccl_fix.preprocess.directives import Directive
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.project import Project
+from cccl_fix.preprocess.scans import bears_on_declarations
 from cccl_fix.system.processes import Isolated, prepare_to_crash
 from cccl_fix.workspace.disk import digest_of
 from cccl_fix.workspace.limits import LIBCLANG_BYTES, LIBCLANG_SECONDS
@@ -24,11 +25,6 @@ Verdicts = list[Compiled | None]
 
 _FOLDER = "/cccl-fix-unit/"
 _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
-_KEPT_DIRECTIVES = frozenset(
-    {"if", "ifdef", "ifndef", "elif", "elifdef", "elifndef", "else", "endif", "define", "undef"}
-)
-_CUDA_KEYWORD = re.compile(r"\s*__(global|device|host|constant|shared|forceinline)__\b")
-_HARMLESS_PRAGMA = re.compile(r"\s*(once|GCC\s+visibility|push_macro|pop_macro)\b")
 _STAND_INS = {
     "_t": "template <class T, class...> using {} = typename T::cccl_fix_unknown;",
     "_v": "template <class...> constexpr bool {} = true;",
@@ -98,7 +94,7 @@ def _with_code(project: Project, file: SourceFile) -> bytes:
     renamed, directives = _include_lines(project, file), file.directives
     data = bytearray(without(file.data, file.tables))
     for directive in directives:
-        if not _is_kept(file, directive):
+        if not bears_on_declarations(file.code, directive):
             width = directive.end - directive.start
             line = renamed.get(directive.start, b"")
             data[directive.start : directive.end] = line.ljust(width)[:width]
@@ -107,24 +103,16 @@ def _with_code(project: Project, file: SourceFile) -> bytes:
 
 
 def _directives_only(project: Project, file: SourceFile) -> bytes:
-    renamed, data = _include_lines(project, file), file.data
-    return b"\n".join(
-        [
-            data[d.start : d.end] if _is_kept(file, d) else renamed.get(d.start, b"")
-            for d in file.directives
-        ]
+    lines = [
+        b'#include"%s"\n' % _name_of(i.target).encode() if i.target else b""
+        for i in project.includes.of[file]
+    ]
+    return b"".join(
+        chain.from_iterable(zip(file.scan.between_includes, [*lines, b""], strict=True))
     )
 
 
-def _is_kept(file: SourceFile, directive: Directive) -> bool:
-    kind, at = directive.kind, directive.text_start
-    if kind == "pragma":
-        return _HARMLESS_PRAGMA.match(file.code, at) is not None
-    if kind in ("define", "undef") and _CUDA_KEYWORD.match(file.code, at):
-        return False
-    return kind in _KEPT_DIRECTIVES
-
-
+@cache
 def _name_of(file: SourceFile) -> str:
     number, name = file.index, ""
     while number or not name:

@@ -35,6 +35,7 @@ from cccl_fix.extract.queries.names import (
     named,
     names_in_using,
     namespace_aliases,
+    type_declaring_macros,
 )
 from cccl_fix.extract.queries.objects import (
     device_code_with_object,
@@ -92,6 +93,7 @@ __all__ = [
     "pragmas_in_generator",
     "quoting_macros",
     "top_level",
+    "type_declaring_macros",
     "types_with_address",
     "uses_in_code",
     "variables_with",

@@ -15,6 +15,7 @@ _KINDS: dict[Sought, tuple[str, ...]] = {
     "type": ("alias", "class"),
     "variable": ("variable",),
 }
+_TYPE_KEYS = ("struct", "class", "union", "enum", "using", "typedef")
 _USING = re.compile(r"using\s+(?:namespace\s+)?([\w:]+)\s*;")
 _NAMESPACE_ALIAS = re.compile(r"namespace\s+(\w+)\s*=")
 
@@ -59,6 +60,14 @@ def declaring_macros(parser: Parser, name: str, sought: Sought, in_classes: bool
         )
     }
     return found | parser.macros.leading_to(found)
+
+
+def type_declaring_macros(parser: Parser) -> set[str]:
+    """Those that may declare a type by a name that they are given, or that follows them."""
+    table = parser.macros
+    users = (macro for key in _TYPE_KEYS for macro in table.using(key))
+    found = {m.name for m in users if m.parameters or not m.text.rstrip().endswith((";", "{", "}"))}
+    return found | table.leading_to(found)
 
 
 def _is_balanced(text: str) -> bool:
