@@ -18,7 +18,7 @@ from cccl_fix.audit import audit
 from cccl_fix.migrate import migrate
 from cccl_fix.migrate.report import headline
 from tests import toolchain
-from tests.repositories import commit_everything, git
+from tests.repository import commit_everything, git
 
 SOURCES = Path(toolchain.__file__).parent / "data/audit/every_algorithm"
 # CUB and Thrust force-inline most of their launchers, which would mask one that is not hidden.

@@ -20,8 +20,8 @@ from typing import NamedTuple
 import psutil
 
 from tests import toolchain
-from tests.ci.repository import Repository
-from tests.ci.stand_in import TOKEN, StandIn
+from tests.repository import Repository
+from tests.review.stand_in import TOKEN, StandIn
 
 BIN = Path(sys.executable).parent
 TOOL = str(BIN / "cccl-fix")

@@ -1,12 +1,17 @@
 """Keeps the tests apart from the user's cache, and their random inputs the same in every run."""
 
+import os
 import signal
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from cccl_fix.cli.main import main
+
 # Imported now, so that it settles on the real cache folder before any test replaces that.
 from tests import toolchain  # noqa: F401
+from tests.repository import Repository
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
@@ -33,3 +38,43 @@ def _signals_reach_commands():
     """A background job or nohup ignores these, and the commands under test would inherit that."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+
+@pytest.fixture
+def isolated_environment(monkeypatch, tmp_path):
+    """When these tests run in a workflow, its API URL and token must not reach them."""
+    for name in list(os.environ):
+        if name.startswith(("GITHUB_", "GH_", "GIT_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path))
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "Test")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def repo(isolated_environment, tmp_path, monkeypatch):
+    repository = Repository(tmp_path / "project")
+    monkeypatch.chdir(repository.root)
+    return repository
+
+
+@pytest.fixture
+def command(capsys):
+    def run(*args):
+        status = main(args)
+        out, err = capsys.readouterr()
+        assert os.environ.get("GITHUB_TOKEN", "\0") not in out + err
+        return SimpleNamespace(status=status, out=out, err=err)
+
+    return run
+
+
+@pytest.fixture
+def toy_rules(monkeypatch):
+    from tests import toy
+
+    monkeypatch.setattr("cccl_fix.api.check", toy.check)

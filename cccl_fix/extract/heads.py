@@ -226,7 +226,7 @@ class HeadReader:
                 masks: dict[Specifier, tuple[int, int]] = {
                     t: m for t, m in specifier.meaning.masks.items() if t is not Specifier.HIDDEN
                 }
-                self._written_specifiers.append(replace(specifier, specifiers=Specifiers(masks)))
+                self._written_specifiers.append(replace(specifier, meaning=Specifiers(masks)))
         if specifier.meaning.usually(Specifier.CONST):
             self._type_tokens.append(Token("const", specifier.first.start, specifier.first.end))
 

@@ -12,6 +12,13 @@ K = TypeVar("K")
 T = TypeVar("T")
 
 
+_LONG_CHAIN = 64
+
+
+class _TooDeepError(Exception):
+    """This key has to be settled first, so that a long chain needs no long stack."""
+
+
 class CycleBreaker(Generic[K, T]):
     """Remembers values. Every key on a cycle gets a fallback, wherever that cycle is entered."""
 
@@ -21,20 +28,33 @@ class CycleBreaker(Generic[K, T]):
         self._settled: dict[K, T] = {}
         self._open: dict[K, int] = {}
         self._lowest = 0
+        self._put_first: set[K] = set()
         self.cuts = 0
         """How often a fallback stood in. What was worked out meanwhile must not be remembered."""
-
-    @property
-    def depth(self) -> int:
-        return len(self._open)
 
     def __getitem__(self, key: K) -> T:
         if key in self._settled:
             return self._settled[key]
+        if self._open:
+            return self._visit(key)
+        waiting = [key]
+        while waiting:
+            try:
+                if waiting[-1] not in self._settled:
+                    self._visit(waiting[-1])
+                waiting.pop()
+            except _TooDeepError as error:
+                waiting.append(error.args[0])
+        return self._settled[key]
+
+    def _visit(self, key: K) -> T:
         if key in self._open:
             self._lowest = min(self._lowest, self._open[key])
             self.cuts += 1
             return self._fallback(key)
+        if len(self._open) > _LONG_CHAIN and key not in self._put_first:
+            self._put_first.add(key)
+            raise _TooDeepError(key)
         position = self._open[key] = len(self._open)
         outer, self._lowest = self._lowest, position + 1
         try:

@@ -32,7 +32,7 @@ from cccl_fix.preprocess.tokens import Macro, Token, tokenize_condition
 from cccl_fix.workspace.limits import LimitError
 
 _MOST_READINGS = 48
-_LONG_CHAIN = 32
+_MANY_DEFINERS = 32
 _OPEN = Presence(EVERY, 0, 0)
 _USUAL = Presence(EVERY, 0, EVERY)
 
@@ -90,7 +90,6 @@ class Preprocessor:
         self._folded: dict[object, Definitions] = {}
         self._last_count: dict[object, int] = {}
         self._definers: dict[str, int] = {}
-        self._judged_in_order: set[SourceFile] = set()
 
     def new_memo(self) -> ExpansionMemo[Any]:
         return ExpansionMemo(self._consulted, lambda: self._arm_truths.cuts)
@@ -104,9 +103,6 @@ class Preprocessor:
         return self._presence.get(arm) or self._judge(file, arm)
 
     def _judge(self, file: SourceFile, wanted: Arm) -> Presence:
-        if self._arm_truths.depth > _LONG_CHAIN and file not in self._judged_in_order:
-            self._judged_in_order.add(file)
-            self._judge_all_before(file, wanted)
         cuts = self._arm_truths.cuts
         remaining = self.presence(file, wanted.parent)
         group = wanted.group
@@ -120,12 +116,6 @@ class Preprocessor:
             if cuts == self._arm_truths.cuts:
                 self._presence[arm], self._left_over[arm] = found, remaining
         return found
-
-    def _judge_all_before(self, file: SourceFile, wanted: Arm) -> None:
-        """Keeps the stack shallow where each condition tests what the one before it defined."""
-        for arm in file.arms:
-            if arm.end < wanted.start:
-                self.presence(file, arm)
 
     def _truth_of_arm(self, file: SourceFile, arm: Arm) -> Presence:
         if not arm.condition:
@@ -268,7 +258,7 @@ class Preprocessor:
         if self._command_line in by_file:
             return (self._command_line,), False
         seen = self._includes.reach(file)
-        if len(by_file) < _LONG_CHAIN:
+        if len(by_file) < _MANY_DEFINERS:
             sources = tuple([f for f in by_file if f is not file and f.bit & seen])
         else:
             if name not in self._definers:

@@ -52,10 +52,6 @@ def _record(module: str, name: str) -> object:
     found = getattr(import_module(module), name, None) if module.startswith(_RECORDS) else None
     if isinstance(found, type) and issubclass(found, Struct | tuple | Enum):
         return found
-    if (module, name) == ("msgspec._core", "_rebuild"):  # It makes structs with keyword fields.
-        return _rebuild
+    if module.startswith("msgspec") and name == "rebuild":  # It makes structs with keyword fields.
+        return lambda record, fields: record(**fields)
     raise pickle.UnpicklingError(f"{module}.{name} is no record")
-
-
-def _rebuild(record: type, fields: dict[str, object]) -> object:
-    return record(**fields)

@@ -1,0 +1,305 @@
+"""After any sequence of edits, a run on saved facts equals a cold one."""
+
+import os
+import re
+from collections import Counter
+from random import Random
+
+import pytest
+
+from cccl_fix import api
+from cccl_fix.checker.checker import Checker
+from cccl_fix.options import Options
+from cccl_fix.store import index
+from tests import projects, toolchain
+
+SEEDS = int(os.environ.get("EDIT_SEEDS", "8"))
+HIDDEN = '__attribute__((visibility("hidden")))'
+MACROS = {
+    "cccl-fix.toml": "",
+    "include/m/config.h": f"""
+        #pragma once
+        #define M_MODE 1
+        #define M_CAT_(a, b) a##b
+        #define M_CAT(a, b) M_CAT_(a, b)
+        #define M_STYLE_0
+        #define M_STYLE_1 {HIDDEN}
+        #if M_MODE
+        #  define M_LOCAL {HIDDEN}
+        #else
+        #  define M_LOCAL
+        #endif
+        #define M_PICKED M_CAT(M_STYLE_, M_MODE)
+        #define M_KERNEL M_LOCAL __global__
+        #define M_TUNE(k) cudaFuncSetAttribute(k, cudaFuncAttributeMaxDynamicSharedMemorySize, 1)
+        #define M_BEGIN namespace m {{
+        #define M_END }}
+        #define M_TABLE __device__ constexpr
+    """,
+    "include/m/other.h": "#pragma once\n#define M_LOCAL\n#define M_TUNE(k) (void) k\n",
+    "include/m/kernels.cuh": """
+        #pragma once
+        #include <m/config.h>
+        M_BEGIN
+        template <class T> M_KERNEL void fill(T*) {}
+
+        // Clears.
+        template <class T> M_PICKED __global__ void clear(T*) {}
+
+        template <class T> __global__ void scale(T*) {}
+
+        M_TABLE int sizes[] = {1, 2, M_MODE};
+        constexpr int steps[] = {1, 2};
+        __device__ inline int step(int i) { return steps[i]; }
+        M_END
+    """,
+    "include/m/launch.cuh": """
+        #pragma once
+        #include <m/kernels.cuh>
+        M_BEGIN
+        template <class K> void tune(K k) { M_TUNE(k); }
+
+        struct Launcher {
+        #include "members.inc"
+
+          template <class K> void go(K k) { tune(k); start(k); }
+        };
+
+        template <class T> void run(T* p) {
+          static bool done = false;
+          if (!done) { tune(scale<T>); done = true; }
+          scale<<<1, 1>>>(p);
+        }
+        M_END
+    """,
+    "include/m/members.inc": "template <class K> static void start(K k) { k<<<1, 1>>>(); }\n",
+    "src/use.cu": "#include <m/launch.cuh>\n\nvoid use(int* p) { m::run(p); }\n\nvoid tuned(void (*k)()) { m::tune(k); }\n",
+    "tests/main.cu": "#include <m/launch.cuh>\n\nint main() { m::Launcher().go(m::fill<int>); }\n",
+}
+DECLARATIONS = [
+    "inline int added_@(int x) { return x + @; }",
+    "// A note, number @.",
+    "",
+    "struct Added@ { int value; };",
+    "template <class T> __global__ void added_@(T*) {}",
+    "template <class K> void added_@(K k) { WORD(k); }",
+    "template <class K> void WORD(K k, int, int, int);",
+    "__device__ constexpr int WORD_@[] = {@};",
+    "inline void* added_@() { return (void*) WORD; }",
+    "using WORD = int;",
+    "extern template void WORD<int>(int*);",
+    "// cccl-fix: ignore[exposed-kernel]",
+    'inline void find_@() { dlsym(0, "WORD"); }',
+    "#pragma GCC visibility push(hidden)",
+    "namespace {",
+    "}",
+]
+SETTINGS = [
+    "",
+    'defines = ["M_MODE=0"]',
+    'defines = ["M_STYLE_1="]',
+    'extend-select = ["internal-constant"]',
+    "force-inline = true",
+    'exclude = ["src/**"]',
+    '[launch-functions]\n"added_1" = 0',
+]
+
+
+class Editor:
+    """Each edit gives the paths that it touched."""
+
+    def __init__(self, root, seed, favourites=""):
+        self.root = root
+        self.random = Random(seed)
+        self.favourites = favourites
+        self.count = 0
+
+    def edit(self):
+        self.count += 1
+        kinds = [self.add_code] * 6 + [self.change_line, self.change_macro] * 2
+        kinds += [self.change_include, self.rename, self.configure, self.copy, self.apply_fixes]
+        return self.random.choice(kinds)()
+
+    def files(self, having=b""):
+        paths = sorted(p for p in self.root.rglob("*") if p.is_file() and p.suffix != ".toml")
+        paths = [path for path in paths if re.search(self.favourites, str(path))] or paths
+        return [path for path in paths if having in path.read_bytes()] or paths
+
+    def rewrite(self, change, having=b""):
+        path = self.random.choice(self.files(having))
+        lines = path.read_text().split("\n")
+        marked = [n for n, line in enumerate(lines) if having.decode() in line] or [0]
+        change(lines, self.random.choice(marked))
+        path.write_text("\n".join(lines))
+        return [path]
+
+    def add_code(self):
+        def add(lines, _):
+            words = re.findall(r"\b[a-zA-Z]\w+(?=[(<\[])", "\n".join(lines)) or ["none"]
+            plain = self.random.random() < 0.5
+            text = self.random.choice(DECLARATIONS[: 4 if plain else None])
+            gaps = [n for n, line in enumerate(lines) if not line.strip()] or [len(lines)]
+            text = text.replace("@", str(self.count)).replace("WORD", self.random.choice(words))
+            lines.insert(self.random.choice(gaps), self.random.choice([text, f"\n{text}"]))
+
+        return self.rewrite(add)
+
+    def change_line(self):
+        def change(lines, at):
+            line = lines.pop(at)
+            if self.random.random() < 0.6:
+                edited = self.random.choice(
+                    [line, f"  {line}", f"static {line}", line.replace("k", "q")]
+                )
+                lines.insert(max(at + self.random.choice([-3, -1, 0, 0, 2]), 0), edited)
+
+        return self.rewrite(change)
+
+    def change_macro(self):
+        def change(lines, at):
+            head = re.match(r"#\s*define (\w+)(\([^)]*\))?", lines[at])
+            if head and not lines[at].endswith("\\"):
+                body = self.random.choice(["", "0", "1", HIDDEN, "static", "__global__"])
+                lines[at] = self.random.choice(
+                    [
+                        f"{head[0]} {body}",
+                        f"{lines[at]}\n#undef {head[1]}",
+                        f"#if M_MODE\n{lines[at]}\n#endif",
+                        "",
+                    ]
+                )
+
+        return self.rewrite(change, b"define")
+
+    def change_include(self):
+        other = self.random.choice(self.files())
+
+        def change(lines, at):
+            lines[at : at + self.random.randrange(2)] = [
+                f'#include "{other.parent.name}/{other.name}"'
+            ][: self.random.randrange(3)]
+
+        return self.rewrite(change, b"#include")
+
+    def rename(self):
+        old = self.random.choice(self.files())
+        folder = self.random.choice([old.parent, self.root / "tests", self.root / "third_party"])
+        folder.mkdir(exist_ok=True)
+        return [
+            old,
+            old.rename(folder / self.random.choice([old.name, f"n{self.count}{old.suffix}"])),
+        ]
+
+    def copy(self):
+        source = self.random.choice(self.files())
+        copy = source.with_name(f"copy{self.count}{source.suffix}")
+        copy.write_bytes(source.read_bytes())
+        return [copy]
+
+    def configure(self):
+        (self.root / "cccl-fix.toml").write_text(self.random.choice(SETTINGS))
+
+    def apply_fixes(self):
+        return [change.path for change in api.fix(self.root).changes]
+
+
+def check_after_each_edit(editor, count):
+    """Gives how many runs needed an analysis, and how many did not."""
+    root, analyzed = editor.root, Counter()
+    api.check(root)
+    live = Checker(root, Options(use_cache=False))
+    for _ in range(count):
+        touched = editor.edit()
+        cold = api.check(root, Options(use_cache=False))
+        stages = []
+        assert api.check(root, progress=stages.append) == cold, editor.count
+        analyzed[any(stage.startswith("Analyzing") for stage in stages)] += 1
+        live = live if touched is not None else Checker(root, Options(use_cache=False))
+        for path in touched or ():
+            live.update(path)
+        assert live.findings() == cold, editor.count
+        if editor.random.random() < 0.2:
+            named = editor.random.choice(editor.files())
+            assert api.check(named) == api.check(named, Options(use_cache=False)), editor.count
+    return analyzed
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_edits_to_a_project_built_on_macros(seed, tmp_path):
+    analyzed = check_after_each_edit(Editor(projects.write(tmp_path, MACROS), seed), 30)
+    assert analyzed[True]
+
+
+@pytest.mark.parametrize("seed", range(SEEDS // 2))
+def test_edits_to_many_shapes(seed, tmp_path):
+    case = sorted(projects.CASES.iterdir())[seed % 4].name
+    root = projects.copy_case(case, projects.write(tmp_path, {"cccl-fix.toml": ""}))
+    assert check_after_each_edit(Editor(root, seed), 20)[True]
+
+
+@pytest.mark.parametrize("seed", range(SEEDS // 8))
+def test_edits_to_cccl(seed, tmp_path):
+    root = tmp_path / "cccl"
+    projects.write(root, projects.snapshot(toolchain.corpus("cccl-2.3.2")) | {"cccl-fix.toml": ""})
+    favourites = r"cub/(util_\w+|config|device/dispatch/dispatch_r\w+)\.cuh|core/\w+_launch\w*\.h"
+    assert check_after_each_edit(Editor(root, seed, favourites), 5)[True]
+
+
+@pytest.fixture
+def parsed(monkeypatch):
+    """The names of the files that had to be parsed."""
+    names = set()
+    answer = index.answer
+
+    def counted(parser, file, query):
+        names.add(os.path.basename(file.path))
+        return answer(parser, file, query)
+
+    monkeypatch.setattr(index, "answer", counted)
+    return names
+
+
+def replace_in(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def test_an_edit_that_changes_no_fact_moves_the_report_with_no_analysis(tmp_path):
+    padded = {
+        name: text if name.endswith("toml") else f"// {'-' * 300}\n{projects.dedent(text)}"
+        for name, text in MACROS.items()
+    }
+    root = projects.write(tmp_path, padded)
+    before, stages = api.check(root), []
+    replace_in(
+        root / "include/m/kernels.cuh",
+        "// Clears.",
+        "inline int added(int x) { return x; }\n\n// Clears.",
+    )
+    after = api.check(root, progress=stages.append)
+    assert stages == ["Reading files"]
+    assert before != after == api.check(root, Options(use_cache=False))
+
+
+def test_only_the_edited_file_and_the_users_of_an_edited_macro_are_parsed_again(tmp_path, parsed):
+    root = projects.write(tmp_path, MACROS)
+    api.check(root)
+    parsed.clear()
+    replace_in(root / "src/use.cu", "m::tune(k);", "m::tune(k); m::tune(k);")
+    api.check(root)
+    assert parsed == {"use.cu"}
+    replace_in(root / "include/m/config.h", "M_TABLE __device__", "M_TABLE __constant__")
+    parsed.clear()
+    api.check(root)
+    assert parsed - {"config.h"} == {"kernels.cuh"}
+
+
+def test_a_file_that_changes_during_a_run_is_read_afresh(tmp_path):
+    root = projects.write(tmp_path, MACROS)
+    edits = [("scale(T*)", "grow(T*)")]
+
+    def edit_once(stage):
+        if stage.startswith("Analyzing") and edits:
+            replace_in(root / "include/m/kernels.cuh", *edits.pop())
+
+    assert api.check(root, progress=edit_once) == api.check(root, Options(use_cache=False))

@@ -1,0 +1,259 @@
+"""What `migrate` does with git, on a toy analyzer whose findings each test can dictate."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from cccl_fix import api
+from cccl_fix.cli.main import main
+from cccl_fix.findings import Edit, Finding, Fix, Report
+from cccl_fix.migrate import migrate
+from tests.projects import write
+from tests.repository import commit_everything, git, state, subjects
+
+BRANCH = "cccl-fix/migrate"
+# `kernel_a` is a finding of the rule `exposed-kernel`, whose fix writes `KERNEL_a`.
+RULES = {
+    "kernel": "exposed-kernel",
+    "cache": "exposed-launch-cache",
+    "cast": "uncast-kernel-pointer",
+}
+FAULT = re.compile(rb"\b(kernel|cache|cast)_(\w+)")
+
+
+def toy_check(paths, options):
+    root = Path(git(".", "rev-parse", "--show-toplevel"))
+    sources = {str(path): path.read_bytes() for path in sorted(root.rglob("*.cuh"))}
+    support = root / "include/new/support.h"
+    findings = []
+    for path, data in sources.items():
+        for match in FAULT.finditer(data):
+            kind, name = match[1].decode(), match[2].decode()
+            edits = [Edit(path, match.start(), match.end(1), match[1].upper())]
+            if "overlap" in name:
+                edits.append(Edit(path, 0, 2, b"//" + match[2]))
+            if "header" in name and not support.exists():
+                edits.append(Edit(str(support), 0, 0, b"#pragma  once\n", creates=True))
+            hazards = ("it holds <mutable> state",) if "unsafe" in name else ()
+            partner = f"{'cache' if kind == 'kernel' else 'kernel'}_{name}"
+            findings.append(
+                Finding(
+                    rule=RULES[kind],
+                    path=path,
+                    start=match.start(),
+                    end=match.end(),
+                    line=data.count(b"\n", 0, match.start()) + 1,
+                    column=1,
+                    symbol=match[0].decode(),
+                    message="It is exported.",
+                    fix=None if "hopeless" in name else Fix("Hide it", tuple(edits), hazards),
+                    no_fix_reason="it is exported on purpose" if "hopeless" in name else "",
+                    identity=match[0].decode(),
+                    fingerprint=match[0].decode(),
+                    partners=(partner,) if "pair" in name else (),
+                )
+            )
+    return Report(root=str(root), findings=tuple(findings), sources=sources)
+
+
+@pytest.fixture
+def repository(tmp_path, monkeypatch):
+    monkeypatch.setattr(api, "check", toy_check)
+    monkeypatch.chdir(tmp_path)
+
+    def make(text="kernel_a kernel_b\ncast_c\n", files=()):
+        return commit_everything(write(tmp_path, {"include/a.cuh": text, **dict(files)}))
+
+    return make
+
+
+def on_branch(name="include/a.cuh", revision=BRANCH):
+    return git(".", "show", f"{revision}:{name}")
+
+
+def rejecting(*words):
+    return "".join(
+        f"if grep -n {w} include/a.cuh; then echo 'error: no {w}'; exit 3; fi;" for w in words
+    )
+
+
+def error_of(capsys, *arguments):
+    assert main(["migrate", *arguments]) == 2
+    return capsys.readouterr().err.splitlines()[-1]
+
+
+def test_one_commit_per_rule_and_the_users_branch_is_as_it_was(repository, capsys):
+    folder = repository()
+    before = state(folder)
+    assert main(["migrate"]) == 0
+    assert state(folder) == before
+    assert subjects(folder) == [
+        "Fix exposed-kernel in 2 places",
+        "Fix uncast-kernel-pointer in 1 place",
+    ]
+    assert on_branch(revision=f"{BRANCH}~") == "KERNEL_a KERNEL_b\ncast_c"
+    assert on_branch() == "KERNEL_a KERNEL_b\nCAST_c"
+    report = capsys.readouterr().out
+    assert "- `kernel_b` in `include/a.cuh`: Hide it." in report
+    assert "have not been built" in report
+    assert (folder / ".git/cccl-fix/report.md").read_text() == report
+
+
+def test_the_build_runs_in_place_before_any_change_and_after_each_rule(repository):
+    folder = repository(files={".gitignore": "build/\n", "build/seen": ""})
+    os.chdir("build")
+    assert migrate([".."], verify=f"cat {folder}/include/a.cuh >> seen").builds == 3
+    assert (folder / "build/seen").read_text().split() == [
+        *("kernel_a", "kernel_b", "cast_c"),
+        *("KERNEL_a", "KERNEL_b", "cast_c"),
+        *("KERNEL_a", "KERNEL_b", "CAST_c"),
+    ]
+
+
+def test_fixes_that_break_the_build_are_left_out_and_reported(repository, capsys):
+    folder = repository("kernel_a kernel_b kernel_c\nkernel_d_unsafe kernel_e_unsafe cast_f\n")
+    verify = rejecting("KERNEL_b", "KERNEL_e", "CAST_f")
+    assert main(["migrate", "--unsafe-fixes", "--verify", verify]) == 1
+    assert on_branch() == "KERNEL_a kernel_b KERNEL_c\nKERNEL_d_unsafe kernel_e_unsafe cast_f"
+    assert subjects(folder) == ["Fix exposed-kernel in 3 places"]
+    assert "it holds <mutable> state" in git(folder, "log", "-1", BRANCH)
+    left_out = capsys.readouterr().out.partition("## Left out")[2]
+    assert re.findall(r"^`(\w+)` in `include/a.cuh:(\d)`", left_out, re.MULTILINE) == [
+        ("kernel_b", "1"),
+        ("kernel_e_unsafe", "2"),
+        ("cast_f", "2"),
+    ]
+    assert re.findall(r"error: no (\w+)", left_out) == ["KERNEL_b", "KERNEL_e", "CAST_f"]
+
+
+def test_partners_land_together_or_not_at_all(repository):
+    folder = repository("kernel_pair1 cache_pair1 kernel_pair2 cache_pair2 cache_alone\n")
+    (refusal,) = migrate(verify=rejecting("CACHE_pair2")).refusals
+    assert {finding.symbol for finding in refusal.findings} == {"kernel_pair2", "cache_pair2"}
+    expected = "KERNEL_pair1 CACHE_pair1 kernel_pair2 cache_pair2 cache_alone"
+    assert on_branch(revision=f"{BRANCH}~") == expected
+    assert len(subjects(folder)) == 2
+
+
+def test_overlapping_fixes_share_their_rules_commit(repository):
+    folder = repository("//\nkernel_overlap1 kernel_overlap2\n")
+    assert migrate().remaining.is_clean
+    assert subjects(folder) == ["Fix exposed-kernel in 2 places"]
+
+
+def test_a_header_comes_with_the_first_fix_that_is_kept(repository, capsys):
+    folder = repository("kernel_header cast_header\n")
+    main(["migrate", "--verify", rejecting("KERNEL_header")])
+    assert subjects(folder) == ["Fix uncast-kernel-pointer in 1 place"]
+    assert on_branch("include/new/support.h") == "#pragma  once"
+    assert "`include/new/support.h` is new" in capsys.readouterr().out
+    assert not (folder / "include/new").exists()
+
+
+def test_what_is_left_for_a_person_says_why(repository, capsys):
+    repository("kernel_a\nkernel_unsafe\nkernel_hopeless\n", {".gitignore": "made/\n"})
+    write(Path(), {"made/@team.cuh": "kernel_ignored\n"})
+    assert main(["migrate"]) == 1
+    report = capsys.readouterr().out
+    assert re.search(r"`include/a.cuh:2`.*unsafe: it holds \\<mutable\\> state", report)
+    assert re.search(r"`include/a.cuh:3`.*No fix: it is exported on purpose", report)
+    assert "`made/@team.cuh`, which this repository does not track" in report
+
+
+def test_the_builds_output_cannot_leave_its_block(repository, capsys):
+    repository("kernel_a\n")
+    main(["migrate", "--verify", r"! grep -q KERNEL */* || ! printf '\033[1m```\n# @all\n'"])
+    assert "````text\n```\n# @all\n````" in capsys.readouterr().out
+
+
+def test_a_second_run_fixes_only_what_upstream_added(repository, capsys):
+    folder = repository()
+    main(["migrate"])
+    git(folder, "merge", BRANCH)
+    assert f"git branch -d {BRANCH}" in error_of(capsys)
+    git(folder, "branch", "-d", BRANCH)
+    assert main(["migrate"]) == 0
+    assert git(folder, "branch", "--list") == "* main"
+
+    commit_everything(write(folder, {"include/b.cuh": "kernel_new\n"}))
+    main(["migrate"])
+    assert git(folder, "diff", "--name-only", "HEAD", BRANCH) == "include/b.cuh"
+
+
+def test_edited_lines_are_formatted_before_they_are_built(repository, monkeypatch):
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
+    repository("int   x ;\nint   kernel_a ;\n", {".clang-format": "BasedOnStyle: LLVM\n"})
+    migrate(verify=rejecting("'  KERNEL'").replace("no '  KERNEL'", "no"))
+    assert on_branch() == "int   x ;\nint KERNEL_a;"
+
+
+@pytest.mark.parametrize("stored_with_crlf", [False, True])
+def test_line_ends_modes_and_odd_names_survive(stored_with_crlf, repository):
+    name = 'odd "name"\t核/*.cuh'
+    folder = repository("", {name: b"a\r\nkernel_a\r\n" if stored_with_crlf else b"a\nkernel_a\n"})
+    (folder / name).chmod(0o755)
+    commit_everything(folder)
+    git(folder, "config", "core.autocrlf", "true")
+    (folder / name).unlink()
+    git(folder, "restore", ".")
+    migrate()
+    assert git(folder, "diff", "--numstat", "--summary", "HEAD", BRANCH).split()[:2] == ["1", "1"]
+    assert git(folder, "ls-tree", "-r", BRANCH).splitlines()[-1].startswith("100755")
+
+
+def test_a_detached_head_is_given_back(repository):
+    folder = repository()
+    git(folder, "switch", "--detach")
+    before = state(folder)
+    migrate(verify="true")
+    assert state(folder) == before
+
+
+def test_refusals_say_what_to_do(repository, capsys):
+    assert "cccl-fix --apply" in error_of(capsys)
+    folder = repository()
+    assert "not a valid branch name" in error_of(capsys, "--branch=-x")
+    assert "you are on it" in error_of(capsys, "--branch", "main")
+    assert "cannot have main/x" in error_of(capsys, "--branch", "main/x")
+    assert "empty" in error_of(capsys, "--verify", " ")
+    assert "no such file" in error_of(capsys, "nowhere")
+    write(folder, {"include/b.cuh": "", "notes.txt": ""})
+    assert "untracked code in include/b.cuh: commit it" in error_of(capsys)
+    write(folder, {"include/a.cuh": "kernel_edited\n"})
+    assert "uncommitted changes in include/a.cuh: commit them" in error_of(capsys)
+    assert (folder / "include/a.cuh").read_text() == "kernel_edited\n"
+    assert git(folder, "branch", "--list") == "* main"
+
+
+def test_a_build_that_is_already_broken_stops_the_run(repository, capsys):
+    folder = repository()
+    message = error_of(capsys, "--verify", "echo 'a.cu(1): error: oops'; echo done; exit 4")
+    assert "fails before any change, with status 4: a.cu(1): error: oops" in message
+    assert git(folder, "branch", "--list") == "* main"
+
+
+def test_a_build_that_breaks_by_itself_is_not_blamed_on_the_fixes(repository, capsys):
+    folder = repository()
+    before = state(folder)
+    assert main(["migrate", "--verify", "echo >> runs; test $(wc -l < runs) -le 2"]) == 2
+    messages = capsys.readouterr().err
+    assert "fails on files that it passed before" in messages
+    assert state(folder) == before
+    git(folder, *re.search(r"finished commit: git (.*)", messages)[1].split())
+    assert subjects(folder) == ["Fix exposed-kernel in 2 places"]
+
+
+@pytest.mark.parametrize(("edited", "branch"), [("other.txt", "main"), ("include/a.cuh", "")])
+def test_an_edit_during_the_run_is_never_lost(edited, branch, repository, capsys):
+    folder = repository(files={"other.txt": ""})
+    start = git(folder, "rev-parse", "main")
+    message = error_of(capsys, "--verify", f"! grep -q KERNEL */* || echo precious >> {edited}")
+    assert "are kept" in message
+    assert "precious" in (folder / edited).read_text()
+    assert (git(folder, "branch", "--show-current"), git(folder, "rev-parse", "main")) == (
+        branch,
+        start,
+    )

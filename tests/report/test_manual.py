@@ -1,0 +1,46 @@
+"""`cccl-fix explain` and docs/rules.md both come from the rules' own text."""
+
+from pathlib import Path
+
+import pytest
+
+from cccl_fix.checker.rules import all_rules
+from cccl_fix.cli.main import main
+from cccl_fix.report.manual import render_markdown
+
+
+def words(text):
+    return " ".join(text.split())
+
+
+def test_the_rules_page_is_current():
+    page = Path(__file__).parents[2] / "docs/rules.md"
+    hint = "run: python -m cccl_fix.report.manual > docs/rules.md"
+    assert page.read_text(encoding="utf-8") == render_markdown(), hint
+
+
+def test_the_list_names_every_rule_and_marks_those_that_are_off(capsys):
+    assert main(["explain"]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert {"exposed-kernel", "unanalyzed", "unused-suppression"} <= set(lines)
+    for name, rule in all_rules().items():
+        assert name + ("" if rule.on_by_default else " (off by default)") in lines
+
+
+@pytest.mark.parametrize("name", all_rules())
+def test_a_page_holds_all_of_the_rule_s_text(name, capsys):
+    assert main(["explain", name]) == 0
+    page, rule = words(capsys.readouterr().out), all_rules()[name]
+    for part in (rule.summary, rule.symptom, rule.cause, rule.cure, rule.unsafe_when, rule.example):
+        assert words(part) in page
+
+
+@pytest.mark.parametrize("name", ["unanalyzed", "unused-suppression"])
+def test_the_engine_s_own_reports_are_explained(name, capsys):
+    assert main(["explain", name]) == 0
+    assert "cccl-fix: ignore[" in words(capsys.readouterr().out)
+
+
+def test_a_misspelled_name_gets_the_nearest(capsys):
+    assert main(["explain", "unanalysed"]) == 2
+    assert "unanalyzed" in capsys.readouterr().err

@@ -1,0 +1,223 @@
+"""The text and JSON reports, on findings that are built by hand."""
+
+import json
+import os
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+from rich.cells import cell_len
+
+from cccl_fix.findings import (
+    Edit,
+    FileChange,
+    Finding,
+    Fix,
+    Outcome,
+    Report,
+    Step,
+    Summary,
+    Unanalyzed,
+)
+from cccl_fix.report import json as json_report
+from cccl_fix.report import summary, text
+from cccl_fix.report.excerpt import excerpt
+from cccl_fix.report.terminal import PIPE, Terminal
+from cccl_fix.workspace.positions import column_number, line_number
+
+SOURCE = b"#pragma once\ntemplate <class K>\nint query(K k) { return ask(k); }\n"
+
+
+def path(name="include/a.cuh"):
+    return os.path.abspath(name)
+
+
+def report_on(data=SOURCE, **fields):
+    start, declaration = data.index(b"query"), data.index(b"int")
+    finding = Finding(
+        rule="exposed-kernel-pointer",
+        path=path(),
+        start=start,
+        end=start + len(b"query"),
+        line=line_number(data, start),
+        column=column_number(data, start),
+        symbol="query",
+        message="`query` takes a kernel pointer",
+        evidence=(Step(path(), 3, "passes `k` to `ask`"), Step(path("b.h"), 9, "asks the runtime")),
+        fix=Fix("hide it", (Edit(path(), declaration, declaration, b"HIDDEN "),)),
+        fingerprint="f1",
+    )
+    return Report(
+        root=path("."),
+        findings=(replace(finding, **fields),),
+        summary=Summary(files_read=3, files_checked=2),
+        sources={path(): data},
+    )
+
+
+def prose(output):
+    return " ".join(output.split())
+
+
+def test_a_finding_shows_its_line_evidence_and_fix():
+    assert text.render(report_on()).split("\n\n")[0].splitlines() == [
+        "exposed-kernel-pointer: `query` takes a kernel pointer",
+        "   --> include/a.cuh:3:5",
+        "  3 | int query(K k) { return ask(k); }",
+        "    |     ^^^^^",
+        "    = line 3: passes `k` to `ask`",
+        "    = b.h:9: asks the runtime",
+        "    = fix: hide it",
+        "  3 + HIDDEN int query(K k) { return ask(k); }",
+    ]
+
+
+def test_crlf_and_a_byte_order_mark_change_nothing():
+    data = b"int query(K k);\nnext;\n"
+    saved = b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n")
+    assert text.render(report_on(saved)) == text.render(report_on(data))
+
+
+@pytest.mark.parametrize(
+    "before",
+    [b"\t\t", "/* 核函数 🚀 */\t".encode(), b"/* caf\xe9 \x1b[2J */", b" " * 200, b"x; " * 9000],
+    ids=["tabs", "wide", "controls", "indented", "long"],
+)
+def test_the_caret_stands_under_the_name(before):
+    lines = text.render(report_on(before + b"int query(" + b"K k, " * 40 + b");\n")).splitlines()
+    source, carets = lines[2:4]
+    assert cell_len(source[: source.index("query")]) == carets.index("^^^^^")
+    assert any("+ " in line and "HIDDEN" in line for line in lines)
+    assert max(map(cell_len, lines)) <= 80
+
+
+def test_the_user_s_text_cannot_steer_the_terminal():
+    evil = "\x1b]0;x\x07\r\n::error::\u202e\x9b\udce9"
+    report = report_on(message=evil, evidence=(Step(path(evil), 1, evil),), no_fix_reason=evil)
+    report = replace(
+        report,
+        findings=(*report.findings, replace(report.findings[0], fix=None, path=path(evil))),
+        unanalyzed=(Unanalyzed(path(evil), 1, evil),),
+        summary=Summary(missing_dependencies=(evil,)),
+    )
+    output = text.render(report)
+    assert r"\x1b]0;x\x07\r\n::error::\u202e" in output
+    assert all(line.isprintable() for line in output.split("\n"))
+
+
+def test_an_unsafe_fix_gives_its_hazards_and_the_flag():
+    fix = replace(report_on().findings[0].fix, hazards=("it has a counter", "dlsym finds it"))
+    output = prose(text.render(report_on(fix=fix)))
+    assert "= unsafe fix: hide it" in output
+    assert "= hazard: it has a counter = hazard: dlsym finds it" in output
+    assert "1 finding (1 with an unsafe fix)" in output
+    assert "--apply --unsafe-fixes" in output
+
+
+def test_a_missing_fix_gives_its_reason_and_no_flag():
+    output = text.render(report_on(fix=None, no_fix_reason="it is exported on purpose"))
+    assert "= no fix: it is exported on purpose" in output
+    assert "--apply" not in output
+
+
+def test_a_fix_shows_added_lines_and_names_other_files():
+    edits = (
+        Edit(path(), 13, 13, b'#include "support.h"\n'),
+        Edit(path("include/support.h"), 0, 0, b"#define HIDDEN\n", creates=True),
+        Edit(path("b.h"), 0, 0, b"HIDDEN "),
+    )
+    output = text.render(report_on(fix=Fix("hide it", edits)))
+    assert '  2 + #include "support.h"\n' in output
+    assert "template" not in output
+    assert "the fix creates include/support.h" in output
+    assert "the fix edits b.h" in output
+
+
+def test_colour_changes_nothing_else():
+    coloured = text.render(report_on(), Terminal(colour=True))
+    assert "\x1b[" in coloured
+    assert re.sub(r"\x1b\[[\d;]*m", "", coloured) == text.render(report_on())
+
+
+def test_a_clean_report_says_what_it_did_not_read():
+    limits = Summary(
+        files_checked=1200, passed_over={"vendored code": 3}, missing_dependencies=("cub", "fmt")
+    )
+    output = prose(text.render(Report(root="/", summary=limits)))
+    assert output.startswith("Checked 1,200 files: no findings.")
+    assert "vendored code (3 files)" in output
+    assert "cub, fmt" in output
+    assert "next:" not in output
+
+
+def test_unanalyzed_code_is_not_called_clean():
+    output = text.render(Report(root="/", unanalyzed=(Unanalyzed(path(), 40, "it is UTF-16"),)))
+    assert output.startswith("unanalyzed: it is UTF-16\n   --> include/a.cuh:40\n")
+    assert "1 unanalyzed place" in output
+    assert "cccl-fix explain unanalyzed" in output
+
+
+def test_the_summary_of_a_fix_names_the_new_header_and_the_abi():
+    changes = (FileChange(path(), SOURCE, b""), FileChange(path("include/support.h"), None, b""))
+    outcome = Outcome(changes, report_on().findings, Report(root=path(".")))
+    applied = prose(text.render(outcome.remaining, PIPE, outcome))
+    assert applied.startswith("Fixed 1 finding in 1 file. Nothing is left.")
+    assert "Created include/support.h. Commit it, and install it with your other headers" in applied
+    assert "leave the ABI" in applied
+    assert "`git apply` in '/some where'" in prose(summary.of_patch(outcome, "/some where", PIPE))
+
+
+@settings(derandomize=True, deadline=None, max_examples=300, database=None)
+@given(st.binary(max_size=300) | st.text(max_size=120).map(str.encode), st.data())
+def test_any_excerpt_is_printable_and_fits(data, choices):
+    start = choices.draw(st.integers(0, len(data)))
+    line = excerpt(data, start, choices.draw(st.integers(start, len(data))), 30)
+    assert "".join(line).isprintable()
+    assert sum(map(cell_len, line)) <= 30
+
+
+def test_json_fields():
+    report = replace(report_on(), unanalyzed=(Unanalyzed(path("b.h"), 40, "why"),))
+    edit = {"path": "include/a.cuh", "start": 32, "end": 32, "text": "HIDDEN ", "creates": False}
+    assert json.loads(json_report.render(report)) == {
+        "findings": [
+            {
+                "rule": "exposed-kernel-pointer",
+                "path": "include/a.cuh",
+                "line": 3,
+                "column": 5,
+                "symbol": "query",
+                "message": "`query` takes a kernel pointer",
+                "evidence": [
+                    {"path": "include/a.cuh", "line": 3, "text": "passes `k` to `ask`"},
+                    {"path": "b.h", "line": 9, "text": "asks the runtime"},
+                ],
+                "fix": {
+                    "applicability": "safe",
+                    "title": "hide it",
+                    "hazards": [],
+                    "edits": [edit],
+                },
+                "no_fix_reason": None,
+                "fingerprint": "f1",
+                "partners": [],
+            }
+        ],
+        "unanalyzed": [{"path": "b.h", "line": 40, "reason": "why"}],
+        "summary": {
+            "files_read": 3,
+            "files_checked": 2,
+            "passed_over": {},
+            "not_checked": [],
+            "missing_dependencies": [],
+        },
+    }
+
+
+def test_json_edits_come_in_order_and_keep_every_byte():
+    edits = (Edit(path(), 5, 5, b"a", rank=1), Edit(path(), 5, 5, b"\xe9\xe6\xa0\xb8"))
+    output = json_report.render(report_on(fix=Fix("", edits)))
+    listed = json.loads(output.encode("ascii"))["findings"][0]["fix"]["edits"]
+    assert [e["text"].encode("utf-8", "surrogateescape") for e in listed] == [edits[1].text, b"a"]
