@@ -5,50 +5,39 @@ Run it as `EXTRA=bench scripts/dev python -m benchmarks.speed`.
 
 import argparse
 import os
+import re
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
+from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
 
-import psutil
-
+from benchmarks.measuring import BIN, COLD, TOOL, Case, peak_megabytes, seconds
 from tests import toolchain
-from tests.repository import Repository
+from tests.repository import Repository, git
 from tests.review.stand_in import TOKEN, StandIn
 
-BIN = Path(sys.executable).parent
-TOOL = str(BIN / "cccl-fix")
-COLD = (TOOL, "--no-cache")
 EDITED = "cub/util_device.cuh"
+FUNCTION = "inline int added_@(int x) { return x + 1; }"
+FUNCTION_WITH_FINDING = "template <class K> void added_@(K kernel) { kernel<<<1, 1>>>(); }"
+VERSIONS = count()
 API = "import cccl_fix as c; c.check('.', c.Options(use_cache=False))"
-
-
-class Case(NamedTuple):
-    name: str
-    command: tuple[str, ...]
-    folder: Path
-    prepare: Callable[[], object] = lambda: None
-    """Runs before each timing, and is not timed."""
-    rounds: int | None = None
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--only", default="", help="time only the rows that have this text")
+    parser.add_argument("--only", default="", help="time only the rows that match this")
+    parser.add_argument("--checkout", type=Path, help="also time this clone of NVIDIA/cccl")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         baseline, *others = cases(Path(scratch))
+        others += checkout_cases(arguments.checkout, Path(scratch)) if arguments.checkout else ()
         os.environ["XDG_CACHE_HOME"] = f"{scratch}/cache"
-        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        chosen = [baseline, *(case for case in others if arguments.only in case.name)]
+        chosen = [baseline, *(case for case in others if re.search(arguments.only, case.name))]
         memory = {case.name: peak_megabytes(case) for case in chosen}
         times: dict[str, list[float]] = {case.name: [] for case in chosen}
         for turn in range(arguments.rounds):
@@ -66,26 +55,34 @@ def cases(scratch: Path) -> Iterator[Case]:
     cccl = toolchain.corpus("cccl-2.3.2")
     yield Case("clang-tidy, the baseline", clang_tidy(cccl, scratch), scratch)
     yield Case("Cold report", COLD, cccl)
+    filling = ("env", f"XDG_CACHE_HOME={scratch}/empty", TOOL)
+    yield Case(
+        "Cold report that fills the cache",
+        filling,
+        cccl,
+        partial(shutil.rmtree, scratch / "empty", True),
+    )
+    yield Case("Cold `--diff`", (*COLD, "--diff"), cccl)
     applied = scratch / "applied"
     yield Case("Cold `--apply`", (*COLD, "--apply"), applied, lambda: fresh_copy(cccl, applied))
     yield Case("Python API, cold", (sys.executable, "-c", API), cccl)
-    yield Case("Cached, nothing changed", (TOOL,), cccl)
+    yield Case("Nothing changed", (TOOL,), cccl)
 
     repository = Repository(scratch / "repository")
     shutil.copytree(cccl, repository.root, dirs_exist_ok=True)
-    repository.git("config", "user.name", "Benchmark")
-    repository.git("config", "user.email", "benchmark@example.invalid")
     repository.commit({})
     repository.git("switch", "-qc", "pr")
-    versions = count()
+    root = repository.root
+    add = partial(add_function, root / EDITED, FUNCTION)
+    add_finding = partial(add_function, root / EDITED, FUNCTION_WITH_FINDING)
+    yield Case("A function added to one header", (TOOL,), root, add)
+    yield Case("The same, that header named", (TOOL, EDITED), root, add)
+    yield Case("A function with a finding added", (TOOL,), root, add_finding)
 
     def edit() -> None:
-        text = (cccl / EDITED).read_text()
-        repository.commit({EDITED: f"{text}\nint edited_{next(versions)}();\n"})
+        add()
+        repository.commit({})
 
-    root = repository.root
-    yield Case("Cached, one header edited", (TOOL,), root, edit)
-    yield Case("Cached, that header named", (TOOL, EDITED), root, edit)
     yield Case("`--changed-since`, after an edit", (TOOL, "--changed-since", "main"), root, edit)
     server = StandIn(repository)
     os.environ["GITHUB_TOKEN"] = TOKEN
@@ -101,6 +98,21 @@ def cases(scratch: Path) -> Iterator[Case]:
     yield Case("`--help`", (TOOL, "--help"), scratch)
 
 
+def checkout_cases(checkout: Path, scratch: Path) -> Iterator[Case]:
+    root, edited = scratch / "checkout", f"cub/{EDITED}"
+    git(scratch, "clone", "--quiet", checkout.resolve(), root)
+    yield Case("CCCL's repository, cold", COLD, root, rounds=3)
+    for name, text in (("a function", FUNCTION), ("a finding", FUNCTION_WITH_FINDING)):
+        add = partial(add_function, root / edited, text)
+        yield Case(f"The same, one file named, with {name} added", (TOOL, edited), root, add)
+
+
+def add_function(header: Path, function: str) -> None:
+    """At the top of its namespace, so that all that the header declares moves."""
+    opening, added = "\nCUB_NAMESPACE_BEGIN\n", function.replace("@", str(next(VERSIONS)))
+    header.write_text(header.read_text().replace(opening, f"{opening}\n{added}\n", 1))
+
+
 def clang_tidy(cccl: Path, scratch: Path) -> tuple[str, ...]:
     """One check, on one source that includes every CUB and Thrust header."""
     headers = (p.relative_to(cccl) for top in ("cub", "thrust") for p in (cccl / top).rglob("*"))
@@ -109,7 +121,11 @@ def clang_tidy(cccl: Path, scratch: Path) -> tuple[str, ...]:
     )
     (scratch / "all.cu").write_text("".join(f"#include <{header}>\n" for header in sorted(wanted)))
     (scratch / "curand_mtgp32_kernel.h").touch()
-    toolkit = Path(toolchain.toolkit_folder(toolchain.compilers()[-1], "cuda_runtime_api.h")).parent
+    # clang finds no toolkit in nvcc 13's layout, and would stop at the first include.
+    nvcc = next((n for n in toolchain.compilers() if not toolchain.cuda12_behaviour(n)), None)
+    if nvcc is None:
+        sys.exit("The baseline needs CUDA 12: set NVCC to its nvcc, as .ci/run does.")
+    toolkit = Path(toolchain.toolkit_folder(nvcc, "cuda_runtime_api.h")).parent
     flags = ("-x", "cuda", "--cuda-host-only", "-nocudalib", "-std=c++17", "-ferror-limit=0")
     tidy = (str(BIN / "clang-tidy"), "--checks=-*,misc-definitions-in-headers", "--quiet", "all.cu")
     return (*tidy, "--", *flags, f"--cuda-path={toolkit}", f"-I{cccl}", "-I.")
@@ -128,40 +144,6 @@ def ten_copies(source: Path, target: Path) -> Path:
         for path in filter(Path.is_file, copy.rglob("*")):
             path.write_bytes(path.read_bytes() + b"\n// copy %d\n" % index)
     return target
-
-
-def start(case: Case) -> psutil.Popen:
-    quiet = subprocess.DEVNULL
-    return psutil.Popen(case.command, cwd=case.folder, stdout=quiet, stderr=quiet)
-
-
-def finish(case: Case, process: psutil.Popen) -> None:
-    if process.wait() not in (0, 1):
-        sys.exit(f"{case.name}: {' '.join(case.command)} ended with status {process.returncode}")
-
-
-def seconds(case: Case) -> float:
-    case.prepare()
-    started = time.perf_counter()
-    process = start(case)
-    process.communicate()
-    elapsed = time.perf_counter() - started
-    finish(case, process)
-    return elapsed
-
-
-def peak_megabytes(case: Case) -> float:
-    """Summed over all its processes, with shared pages counted once. It also warms up."""
-    seconds(case)
-    case.prepare()
-    process, peak = start(case), 0
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            family = (process, *process.children(recursive=True))
-            peak = max(peak, sum(member.memory_full_info().pss for member in family))
-        time.sleep(0.005)
-    finish(case, process)
-    return peak / 1e6
 
 
 if __name__ == "__main__":

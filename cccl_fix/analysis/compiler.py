@@ -23,6 +23,8 @@ from cccl_fix.system.processes import Isolated, WorkerError, core_count
 _KEYWORDS = (
     BUILTIN_TYPES | ELABORATORS | {*KEYWORDS, "using", "sizeof", "decltype", "true", "false"}
 )
+_FULL_UNIT = 300
+"""Declarations. clang compares each overload of a name with all before it."""
 _ROUNDS_OF_TYPES = 2
 """Where more are needed, libclang finds the declaration invalid, and its text stands in."""
 
@@ -110,7 +112,8 @@ class Compiler:
             rivals = 0
             for copied in graph.members(reach & self._copied):
                 rivals |= self._copies[copied]
-            group = next((g for g in groups if not g[1][0] & rivals & ~reach), None)
+            open_groups = (g for g in groups if len(g[0]) < _FULL_UNIT)
+            group = next((g for g in open_groups if not g[1][0] & rivals & ~reach), None)
             if group is None:
                 groups.append(group := ([], [0]))
             group[0].extend(by_file[file])

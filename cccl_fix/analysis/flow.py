@@ -1,7 +1,7 @@
 """Where kernel pointers go: into the CUDA runtime, and out to callers."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -28,13 +28,24 @@ from cccl_fix.facts.types import WrittenType
 from cccl_fix.findings import Step
 
 
+class Inlet:
+    """An input that some candidates of a call have alike. There can be thousands of them."""
+
+    def __init__(self, first: Declaration) -> None:
+        self.first = first
+        self.supplies: set[Entity] = set()
+        """The kernels that are passed here, and the functions that hand those out."""
+        self.callers: set[Entity] = set()
+        """The functions that pass on a kernel pointer of their own."""
+
+
 class KernelUse(NamedTuple):
     """A call that needs a kernel in `value.fields`."""
 
     call: Call
     value: Expression
     fields: Fields
-    callee: Entity | None
+    callee: Inlet | None
     onward: tuple[Step, ...]
     """The way from the callee to the runtime."""
     launches: bool
@@ -76,10 +87,10 @@ class Flow:
         """The names of the functions that launch, or hand a kernel to one that does."""
         self._followed_in_programs: set[str] = set()
         self.sinks: dict[Entity, dict[tuple[int | None, Fields], Sink]] = defaultdict(dict)
-        self.supplies: dict[Entity, set[Entity]] = defaultdict(set)
-        """For each function, the kernels and the functions with a kernel that feed it."""
-        self.callers: dict[Entity, set[Entity]] = defaultdict(set)
-        """For each function, those that pass a kernel pointer of their own on to it."""
+        self._inlets: dict[object, Inlet] = {}
+        self._inlets_of: dict[Entity, set[Inlet]] = defaultdict(set)
+        self._sinks_by_name: Counter[str] = Counter()
+        self._needs: dict[tuple[int, bool], tuple[int, list[tuple[Inlet, Sink]]]] = {}
         follow_callers(
             model.reader, ["<<<", *sorted(self.entry_words)], self._learn, model.scope.libraries
         )
@@ -113,14 +124,14 @@ class Flow:
         lookup = self._model.lookup
         if isinstance(origin.source, Entity) and use.callee:
             feeders = [origin.source, *map(lookup.entity, filter(None, [origin.through]))]
-            self.supplies[use.callee].update(feeders)
+            use.callee.supplies.update(feeders)
         received = self._received(function, origin)
         if received is None:
             return False
         entity = lookup.entity(function)
         slot = origin.source if isinstance(origin.source, int) else None
         if use.callee:
-            self.callers[use.callee].add(entity)
+            use.callee.callers.add(entity)
         known = self.sinks[entity].get((slot, origin.fields))
         if known and known.launches >= use.launches:
             return False
@@ -133,6 +144,7 @@ class Flow:
         self.sinks[entity][slot, origin.fields] = Sink(
             slot, origin.fields, received, chain, use.launches
         )
+        self._sinks_by_name.update([function.name, ""])
         return slot is not None
 
     def _received(self, function: Declaration, origin: Origin) -> str | None:
@@ -203,21 +215,42 @@ class Flow:
 
     def _uses_by_callees(self, call: Call, function: Declaration) -> Iterator[KernelUse]:
         entities, is_guess = self._model.lookup.callees(call, function)
-        defined = [entity for entity in entities if entity.definitions]
+        if not entities:
+            return
+        key, version = (id(entities), is_guess), self._sinks_by_name[_name_of_all(entities)]
+        if key not in self._needs or self._needs[key][0] != version:
+            self._needs[key] = (version, self._needs_of(entities, is_guess))
+        for inlet, sink in self._needs[key][1]:
+            assert sink.slot is not None
+            for value, fields in passed_for(call, inlet.first, sink.slot, sink.fields):
+                yield KernelUse(call, value, fields, inlet, sink.chain, sink.launches)
+
+    def _needs_of(self, callees: Sequence[Entity], is_guess: bool) -> list[tuple[Inlet, Sink]]:
+        defined = [entity for entity in callees if entity.definitions]
         inputs = [{s.slot for s in self.sinks.get(entity, {}).values()} for entity in defined]
         # Where only the name is known, every function of that name has to agree.
         agreed = set.intersection(*inputs) if is_guess and inputs else None
+        needs: dict[Inlet, Sink] = {}
         for entity in defined:
-            for sink in list(self.sinks.get(entity, {}).values()):
+            first = entity.first
+            shape = (
+                first.name,
+                can_hold_kernel(first.type),
+                [p.type.is_pack for p in first.parameters].count(False),
+            )
+            for sink in self.sinks.get(entity, {}).values():
                 if sink.slot is not None and (agreed is None or sink.slot in agreed):
-                    for value, fields in passed_for(call, entity.first, sink.slot, sink.fields):
-                        yield KernelUse(call, value, fields, entity, sink.chain, sink.launches)
+                    key = (id(callees), shape, sink.slot, sink.fields, sink.launches)
+                    inlet = self._inlets.setdefault(key, Inlet(first))
+                    self._inlets_of[entity].add(inlet)
+                    needs.setdefault(inlet, sink)
+        return list(needs.items())
 
     def _upstream(self, function: Entity) -> set[Entity]:
         found = {function}
 
         def callers_of(entity: Entity) -> set[Entity]:
-            fresh = self.callers.get(entity, set()) - found
+            fresh = set().union(*(inlet.callers for inlet in self._inlets_of[entity])) - found
             found.update(fresh)
             return fresh
 
@@ -226,7 +259,8 @@ class Flow:
 
     def suppliers(self, function: Entity) -> set[Entity]:
         """The kernels that reach a function's inputs, and the functions that hand them out."""
-        return {feeder for e in self._upstream(function) for feeder in self.supplies.get(e, ())}
+        inlets = {inlet for entity in self._upstream(function) for inlet in self._inlets_of[entity]}
+        return {feeder for inlet in inlets for feeder in inlet.supplies}
 
     def kernels_passed_to(self, function: Entity) -> set[Entity]:
         self._learn_from_programs(entity.first.name for entity in self._upstream(function))
@@ -296,6 +330,12 @@ class Flow:
                 holders.add(local)
         arguments = (argument for call in body.calls for argument in call.arguments)
         return has_it(*body.returns, *(a.value for a in body.assignments), *arguments)
+
+
+def _name_of_all(callees: Sequence[Entity]) -> str:
+    """Empty for the constructors of several classes, whose names may differ."""
+    first = callees[0].first
+    return "" if first.scope[-1:] == (first.name,) else first.name
 
 
 def _is_read(model: Model, helper: str) -> bool:

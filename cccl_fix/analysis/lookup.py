@@ -1,6 +1,7 @@
 """Works out what a name, a type or a call refers to, where templates leave that open."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from cccl_fix.analysis.entities import Entity, join
@@ -11,6 +12,7 @@ from cccl_fix.facts import code
 from cccl_fix.facts.code import Call, Expression, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.types import BUILTIN_TYPES, COMPUTED_TYPES, WrittenType
+from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.resolution import all_nearest
 
 T = TypeVar("T")
@@ -27,6 +29,7 @@ class Typed(NamedTuple):
 
 class Callees(NamedTuple):
     entities: Sequence[Entity]
+    """Calls with the same candidates share this very object."""
     is_guess: bool = False
     """The receiver or the scope is unknown, so these only share the call's name."""
 
@@ -43,6 +46,10 @@ class Lookup:
         self._entity_of: dict[Declaration, Entity] = {}
         self._joined: set[object] = set()
         self._callees: dict[Call, Callees] = {}
+        self._viable: dict[tuple[tuple[Entity, ...], int, bool], list[Entity]] = {}
+        self._callable: dict[tuple[Declaration, ...], Callees] = {}
+        self._any_members: dict[tuple[str, SourceFile], Callees] = {}
+        self._at_namespace_scope: dict[object, list[Declaration]] = {}
         self._families: dict[Declaration, list[Declaration]] = {}
 
     def functions_named(self, name: str) -> list[Entity]:
@@ -147,10 +154,13 @@ class Lookup:
             return found
         if qualifiers and (owners := self._scopes_named(tuple(qualifiers), context)):
             return self.members(owners, name)
-        # Looking among the included files first spares reading the rest.
-        seen = self._reader.named(name, sought, within=self._graph.reach(context.file))
-        outside = [d for d in seen or self._reader.named(name, sought) if not d.qualifiers]
-        return self._in_namespaces(outside, qualifiers, context)
+        key = (parts, sought, context.file, (self.class_of(context) or context).scope)
+        if key not in self._at_namespace_scope or name in self._reader.index.pasted:
+            # Looking among the included files first spares reading the rest.
+            seen = self._reader.named(name, sought, within=self._graph.reach(context.file))
+            outside = [d for d in seen or self._reader.named(name, sought) if not d.qualifiers]
+            self._at_namespace_scope[key] = self._in_namespaces(outside, qualifiers, context)
+        return self._at_namespace_scope[key]
 
     def is_in_scope(self, parts: tuple[str, ...], context: Declaration) -> bool:
         """Whether the name is found with no help from a using-directive."""
@@ -214,13 +224,10 @@ class Lookup:
         if call not in self._callees:
             self._callees[call] = Callees(())
             entities, is_guess = self._candidates(call, context)
-            count, is_open = len(call.arguments), call.first_pack is not None
-            viable = [
-                e
-                for e in entities
-                if e.accepts(count) or (is_open and len(e.first.parameters) >= count - 1)
-            ]
-            self._callees[call] = Callees(viable, is_guess)
+            key = (tuple(entities), len(call.arguments), call.first_pack is not None)
+            if key not in self._viable:
+                self._viable[key] = [entity for entity in entities if _is_viable(entity, *key[1:])]
+            self._callees[call] = Callees(self._viable[key], is_guess)
         return self._callees[call]
 
     def _candidates(self, call: Call, context: Declaration) -> Callees:
@@ -262,15 +269,20 @@ class Lookup:
         return self._entities_of(self.members(owners, name))
 
     def _entities_of(self, declarations: Sequence[Declaration]) -> Callees:
-        callable_ones = (d for d in declarations if d.kind == "function" or d.is_closure)
-        return Callees(list(dict.fromkeys(map(self.entity, callable_ones))))
+        key = tuple(declarations)
+        if key not in self._callable:
+            callable_ones = (d for d in declarations if d.kind == "function" or d.is_closure)
+            self._callable[key] = Callees(tuple(dict.fromkeys(map(self.entity, callable_ones))))
+        return self._callable[key]
 
     def _any_member(self, name: str, context: Declaration) -> Callees:
-        seen = self._reader.named(name, in_classes=True, within=self._graph.reach(context.file))
-        members = [d for d in seen if d.owner]
-        members = members or [d for d in self._reader.named(name, in_classes=True) if d.owner]
-        reachable = self._reachable(members, lambda d: d, context)
-        return Callees(self._entities_of(reachable).entities, True)
+        if (name, context.file) not in self._any_members:
+            named = partial(self._reader.named, name, in_classes=True)
+            members = [d for d in named(within=self._graph.reach(context.file)) if d.owner]
+            members = members or [d for d in named() if d.owner]
+            entities = self._entities_of(self._reachable(members, lambda d: d, context)).entities
+            self._any_members[name, context.file] = Callees(entities, True)
+        return self._any_members[name, context.file]
 
     def _scopes_named(self, parts: tuple[str, ...], context: Declaration) -> list[Declaration]:
         return self.classes(Typed(WrittenType(parts), context)) or []
@@ -305,6 +317,10 @@ class Lookup:
         headers = [declaration_of(i).file for i in items if declaration_of(i).file.is_header]
         near = set(all_nearest(file.path, headers))
         return [item for item in items if declaration_of(item).file in near]
+
+
+def _is_viable(callee: Entity, count: int, has_pack: bool) -> bool:
+    return callee.accepts(count) or (has_pack and len(callee.first.parameters) >= count - 1)
 
 
 def _is_in(declaration: Declaration, scope: tuple[str, ...]) -> bool:

@@ -44,6 +44,8 @@ class Support:
         self._graph = model.graph
         self.libraries = Libraries(model.project)
         self._newlines: dict[str, bytes] = {}
+        self._macro_headers: dict[tuple[str, str], list[Edit]] = {}
+        self._includes: dict[tuple[SourceFile, str], Edit] = {}
         self._homes: dict[SourceFile, tuple[str, str]] = {}
 
     def macro(self, suffix: str, file: SourceFile, offset: int) -> Provision:
@@ -100,6 +102,11 @@ class Support:
         return self._homes[file]
 
     def _macro_header(self, path: str, prefix: str) -> list[Edit]:
+        if (path, prefix) not in self._macro_headers:
+            self._macro_headers[path, prefix] = self._provide_macros(path, prefix)
+        return list(self._macro_headers[path, prefix])
+
+    def _provide_macros(self, path: str, prefix: str) -> list[Edit]:
         text = "\n".join(_section(name, prefix) for name in _MACRO_SECTIONS)
         existing = self._project.load(path) if self._project.config.support_header else None
         if existing is None:
@@ -114,8 +121,10 @@ class Support:
         header = self._project.load(path)
         if header and (header is file or self._graph.surely_sees(file, offset, header)):
             return Provision(spelling, edits)
-        line = f"#include {self.libraries.header_name(file, path)}"
-        return Provision(spelling, [*edits, at_top(file, line, _FIRST_RANK)], adds_include=True)
+        if (file, path) not in self._includes:
+            line = f"#include {self.libraries.header_name(file, path)}"
+            self._includes[file, path] = at_top(file, line, _FIRST_RANK)
+        return Provision(spelling, [*edits, self._includes[file, path]], adds_include=True)
 
 
 @cache
@@ -126,6 +135,7 @@ def _sections() -> dict[str, str]:
     return {name: body.rstrip() + "\n" for name, body in zip(parts[::2], parts[1::2], strict=True)}
 
 
+@cache
 def _section(name: str, prefix: str) -> str:
     namespace = f"{prefix.lower()}_linkage"
     return Template(_sections()[name]).substitute(prefix=prefix, namespace=namespace)

@@ -15,6 +15,7 @@ _KINDS: dict[Sought, tuple[str, ...]] = {
     "type": ("alias", "class"),
     "variable": ("variable",),
 }
+_CROWDED_BYTES = 10_000
 _TYPE_KEYS = ("struct", "class", "union", "enum", "using", "typedef")
 _USING = re.compile(r"using\s+(?:namespace\s+)?([\w:]+)\s*;")
 _NAMESPACE_ALIAS = re.compile(r"namespace\s+(\w+)\s*=")
@@ -28,7 +29,13 @@ def named(
     word, macros = word_of(name), parser.macros.events
     marks = parser.shared(_marks, sought, in_classes)
     used = parser.used_in(file, parser.shared(declaring_macros, name, sought, in_classes))
-    if used or may_declare(word, sought, file.code, lambda: file.has_paired_braces, macros, marks):
+    # A file with thousands of names is asked about many of them, and its outline has an index.
+    is_crowded = len(file.scan.words) > _CROWDED_BYTES
+    if (
+        used
+        or is_crowded
+        or may_declare(word, sought, file.code, lambda: file.has_paired_braces, macros, marks)
+    ):
         for segment in parser.heads_with(file, (word, *used), marks):
             spots = declaring_spots(
                 word, sought, segment.view.text, (segment.start, segment.end), macros
