@@ -9,11 +9,10 @@ from functools import cached_property
 
 from cccl_fix.analysis.reader import Reader
 from cccl_fix.extract.clang import units
-from cccl_fix.extract.clang.units import Verdicts
 from cccl_fix.extract.queries import Sought
 from cccl_fix.extract.specifiers import KEYWORDS
 from cccl_fix.extract.types import ELABORATORS
-from cccl_fix.facts.compiled import Compiled, Question, UnitPlan
+from cccl_fix.facts.compiled import Compiled, Question, UnitPlan, Verdicts
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.types import BUILTIN_TYPES
 from cccl_fix.preprocess.files import SourceFile
@@ -40,10 +39,10 @@ class _Job:
 class Compiler:
     """Asks libclang, and remembers its answers."""
 
-    def __init__(self, reader: Reader, saved: dict[bytes, Verdicts]) -> None:
+    def __init__(self, reader: Reader) -> None:
         self._reader = reader
         self._project = reader.project
-        self._saved = saved
+        self._saved = reader.index.verdicts
         self._verdicts: dict[Declaration, Compiled | None] = {}
         self._jobs: deque[_Job] = deque()
         self._waiting: dict[Declaration, None] = {}

@@ -12,19 +12,17 @@ from cccl_fix.preprocess.tokens import Macro
 
 def namespace_constants(model: Model) -> list[Declaration]:
     """Those that are no templates, and that can be reported: in their file, or at their macro."""
-    files = model.graph.members(model.shared(files_with_constants))
-    return [constant for file in files for constant in model.reader.ask(file, queries.constants())]
-
-
-def files_with_constants(model: Model) -> int:
-    """Also sets the other cores to work on them."""
     table, reported = model.project.macros, model.scope.reported
     words = {*queries.CONSTANT_KEYWORDS, *table.leading_to(queries.CONSTANT_KEYWORDS)}
     own = {name for name in words for macro in table.named(name) if macro.file.bit & reported}
     users = model.reader.files_with(own | table.leading_to(own)) if reported else 0
     files = model.reader.index.files_for(queries.constants(), words, reported | users)
-    model.reader.index.prefetch([(queries.constants(), files)])
-    return files
+    model.reader.prefetch([(queries.constants(), files)])
+    return [
+        c
+        for file in model.graph.members(files)
+        for c in model.reader.ask(file, queries.constants())
+    ]
 
 
 def in_device_memory(declaration: Declaration) -> int:

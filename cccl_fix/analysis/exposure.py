@@ -101,6 +101,7 @@ class Survey:
             p for each in self.reported for p in self.partners.get(each, ()) if p.is_in_library
         )
         model.shared(Linkage).prepare(each.entity for each in (*self.reported, *partners))
+        model.shared(Hazards).prepare(each.entity for each in self.reported)
 
     def _is_reported(self, homes: list[SourceFile]) -> bool:
         return any(map(self.model.scope.reports, homes))

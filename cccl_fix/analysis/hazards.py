@@ -18,6 +18,14 @@ class Hazards:
     def __init__(self, model: Model) -> None:
         self._model = model
 
+    def prepare(self, entities: Iterable[Entity]) -> None:
+        reader = self._model.reader
+        asked = (
+            (queries.types_with_address(e.first.name, e.is_member), e.first.name) for e in entities
+        )
+        if reader.prefetcher.idle_workers > 2:
+            reader.prefetch((query, reader.files_for(query, name)) for query, name in asked)
+
     def veto(self, entity: Entity) -> str:
         """Why it must not be hidden at all, or nothing."""
         instances = entity.specializations + entity.instantiations

@@ -28,7 +28,7 @@ class Kernels:
             yield from (d for d in self._reader.ask(file, query) if d.template != "instantiation")
 
     def prefetch(self, files: int) -> None:
-        self._reader.index.prefetch([(queries.kernels(), self._files & files)])
+        self._reader.prefetch([(queries.kernels(), self._files & files)])
 
     @cached_property
     def in_libraries(self) -> list[Declaration]:

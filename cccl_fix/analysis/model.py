@@ -9,28 +9,32 @@ from cccl_fix.analysis.lookup import Lookup
 from cccl_fix.analysis.origins import Tracer
 from cccl_fix.analysis.reader import Reader
 from cccl_fix.analysis.scope import Scope
-from cccl_fix.extract.clang.units import Verdicts
 from cccl_fix.findings import Step
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.tokens import Token
 from cccl_fix.store.index import Index
+from cccl_fix.store.prefetching import Prefetcher
 from cccl_fix.workspace.positions import decode
 
 T = TypeVar("T")
 
 
 class Model:
-    def __init__(self, index: Index, verdicts: dict[bytes, Verdicts]) -> None:
-        """`verdicts` are those that libclang gave before."""
+    def __init__(self, index: Index, *, is_in_worker: bool = False) -> None:
         self.project = index.project
         self.graph = index.project.includes
-        self.reader = Reader(index)
+        self.reader = Reader(index, Prefetcher(index, is_in_worker=is_in_worker))
         self.scope = Scope(self.reader)
-        self.compiler = Compiler(self.reader, verdicts)
+        self.compiler = Compiler(self.reader)
         self.lookup = Lookup(self.reader)
         self.kernels = Kernels(self.reader, self.lookup, self.scope)
         self.tracer = Tracer(self.reader, self.lookup, self.kernels)
         self._shared: dict[object, Any] = {}
+
+    def close(self) -> None:
+        """Ends the processes that work for it."""
+        self.compiler.close()
+        self.reader.prefetcher.close()
 
     def shared(self, analysis: "Callable[[Model], T]") -> T:
         """The result of an analysis, which runs once however many rules ask."""

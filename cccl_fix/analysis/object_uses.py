@@ -28,7 +28,7 @@ _PER_THREAD = frozenset({"threadIdx", "blockIdx", "blockDim", "gridDim", "this"}
 def device_uses(model: Model, constants: Sequence[Declaration]) -> dict[Declaration, Step]:
     """The first such use of each constant that has one."""
     searches = [_search(model, queries.device_code_with_object(c.name), c) for c in constants]
-    model.reader.index.prefetch(searches)
+    model.reader.prefetch(searches)
     found = (_first_use(model, c, *search) for c, search in zip(constants, searches, strict=True))
     return {constant: use for constant, use in zip(constants, found, strict=True) if use}
 

@@ -38,9 +38,10 @@ def host_only_kernel_names(model: Model) -> Iterator[HostOnlyName]:
         *model.kernels.declared_in(seen & ~model.scope.libraries),
     )
     templates = {kernel.name for kernel in kernels if kernel.is_templated}
-    reader.prefetch_host_code(sorted(templates), within, bodies=0)
-    functions = {f: None for word in sorted(templates) for f in reader.host_code_with(word, within)}
-    for function in filter(host_device_targets, functions):
+    searches = [(queries.guarded_uses(word), word) for word in sorted(templates)]
+    reader.prefetch((query, reader.files_for(query, word) & within) for query, word in searches)
+    functions = (f for query, word in searches for f in reader.with_word(query, word, within))
+    for function in dict.fromkeys(functions):
         body = model.reader.body(function)
         names = (name for name in body.names if name.parts[-1] in templates)
         if any(_guard_of(function, body, name) for name in names):

@@ -16,6 +16,7 @@ from cccl_fix.preprocess.scans import IN_BRACES, TYPE_NAME
 from cccl_fix.preprocess.targets import ANY_HOST
 from cccl_fix.preprocess.tokens import Macro, Token
 from cccl_fix.store.index import EVERYWHERE, Index
+from cccl_fix.store.prefetching import Prefetcher
 
 T = TypeVar("T")
 
@@ -23,11 +24,14 @@ _NEVER_DECLARED = frozenset(
     {"static_cast", "reinterpret_cast", "const_cast", "sizeof", "decltype", "noexcept", "nullptr"}
     | {"public", "private", "protected", "requires", "std", "__FILE__", "__LINE__", "__func__"}
 )
+_MANY_FILES = 12
 _EMPTY = Body()
 
 
 class Reader:
-    def __init__(self, index: Index) -> None:
+    def __init__(self, index: Index, prefetcher: Prefetcher) -> None:
+        self.prefetcher = prefetcher
+        self.prefetch = prefetcher.prefetch
         self.index = index
         self.project = index.project
         self.ask = index.ask
@@ -86,7 +90,7 @@ class Reader:
     ) -> None:
         kinds = (queries.variables_with, queries.host_code_with)[not variables :]
         asked = ((kind(word), word) for word in words for kind in kinds)
-        self.index.prefetch(((q, self._files_for(q, word) & within) for q, word in asked), bodies)
+        self.prefetch(((q, self.files_for(q, word) & within) for q, word in asked), bodies)
 
     def written_by(self, macro: Macro) -> list[Declaration]:
         """The declarations that a macro generates."""
@@ -123,7 +127,7 @@ class Reader:
 
     def prefetch_named(self, names: Iterable[tuple[str, Sought]], within: int = EVERYWHERE) -> None:
         asked = (queries.named(n, sought, False) for n, sought in names if n not in _NEVER_DECLARED)
-        self.index.prefetch((query, self._files_declaring(query) & within) for query in asked)
+        self.prefetch((query, self._files_declaring(query) & within) for query in asked)
 
     def defined_outside(self, owner: Declaration, name: str) -> Iterator[Declaration]:
         """What is declared as `Owner::name`."""
@@ -134,9 +138,9 @@ class Reader:
 
     def with_word(self, query: Query[T], word: str, within: int = EVERYWHERE) -> list[T]:
         """The answers of the files that have the word, written or through a macro."""
-        return self._answers(query, self._files_for(query, word) & within)
+        return self._answers(query, self.files_for(query, word) & within)
 
-    def _files_for(self, query: Query[Any], word: str) -> int:
+    def files_for(self, query: Query[Any], word: str) -> int:
         if query not in self._candidates:
             self._candidates[query] = self.index.files_for(query, self.spellings(word))
         return self._candidates[query]
@@ -163,6 +167,9 @@ class Reader:
     def _answers(self, query: Query[T], files: int) -> list[T]:
         found = self._found.get((query, files))
         if found is None:
+            # With few workers, the wait for them is as long as the work.
+            if files.bit_count() > _MANY_FILES and self.prefetcher.idle_workers > 2:
+                self.prefetch([(query, files)])
             found = [item for file in self._graph.members(files) for item in self.ask(file, query)]
             self._found[query, files] = found
         return found

@@ -1,6 +1,7 @@
 """Works out a report with as little work as the saved facts allow."""
 
 from collections.abc import Callable
+from contextlib import closing
 
 from cccl_fix.checker.replay import Trace, replay
 from cccl_fix.checker.results import TRACE, Inputs, Results
@@ -35,12 +36,8 @@ class Engine:
         from cccl_fix.checker.triage import make_report
 
         index = self._facts.index_of(project)
-        model = Model(index, self._facts.manifest.compiled)
-        try:
-            report = make_report(model)
-        finally:
-            model.compiler.close()
-            index.close()
+        with closing(Model(index)) as model:
+            report = make_report(model, self._facts.stale)
         if not self._database:
             return report
         records = {}

@@ -16,7 +16,7 @@ from cccl_fix.checker.results import Inputs, Result, with_sources
 from cccl_fix.extract import queries
 from cccl_fix.extract.clang import units
 from cccl_fix.extract.query import Answer, Query
-from cccl_fix.facts.compiled import UnitPlan
+from cccl_fix.facts.compiled import UnitPlan, Verdicts
 from cccl_fix.facts.declarations import Declaration, DeclarationId, Mark
 from cccl_fix.findings import Report
 from cccl_fix.preprocess.contents import Contents, Script
@@ -30,7 +30,7 @@ from cccl_fix.system.processes import WorkerError, core_count
 _MOST_EDITED_FILES = 16
 
 _Place = tuple[DeclarationId | None, int, int]
-_Judged = list[tuple[UnitPlan, units.Verdicts]]
+_Judged = list[tuple[UnitPlan, Verdicts]]
 
 
 class _Outline(NamedTuple):
@@ -90,7 +90,7 @@ def replay(
     edited = {path: old for (path, new), old in pairs if new != old}
     if len(edited) > _MOST_EDITED_FILES or not trace.result.holds_outside_listing(inputs):
         return None
-    index = Index(project, lambda _: None)
+    index = Index(project)
     moves: dict[str, list[Move]] = {}
     try:
         for path, digest in edited.items():

@@ -48,3 +48,7 @@ class Compiled(Struct, frozen=True):
     """The key of the file that first declares the entity. Empty if that is not the project's."""
     type: CompiledType
     parameters: tuple[CompiledType, ...]
+
+
+Verdicts = list[Compiled | None]
+"""One for each question of a unit. None where libclang has no valid declaration."""

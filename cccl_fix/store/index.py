@@ -1,28 +1,22 @@
-"""Answers queries from memory, from the store, from another core, or by parsing."""
+"""Answers queries from memory, from what was saved or prefetched, or by parsing."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from cccl_fix.extract import queries
 from cccl_fix.extract.parser import Parser
 from cccl_fix.extract.query import Answer, Query, answer
+from cccl_fix.facts.compiled import Verdicts
 from cccl_fix.facts.declarations import Declaration, DeclarationId, Problem
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.project import Project
 from cccl_fix.store.encoding import decode
 from cccl_fix.store.references import NOTHING, encode_answer, resolvers
-from cccl_fix.system.processes import Pool
-
-if TYPE_CHECKING:
-    from concurrent.futures import Future
 
 T = TypeVar("T")
 
 EVERYWHERE = -1
 _MOST_SAVED_ANSWERS = 4000
-_WORTH_A_POOL = 24
-_TASKS_PER_WORKER = 12
 
 
 class Row(NamedTuple):
@@ -30,14 +24,6 @@ class Row(NamedTuple):
 
     answers: dict[tuple[Any, ...], bytes]
     declarations: dict[DeclarationId, bytes]
-
-
-class _Task(NamedTuple):
-    requests: list[tuple[int, list[Query[Any]]]]
-    bodies: int
-
-
-_Result = tuple[list[tuple[int, Row]], set[str]]
 
 
 class _FileFacts:
@@ -49,14 +35,18 @@ class _FileFacts:
         self.declarations: dict[DeclarationId, Declaration] = {}
         self.row = row or Row({}, {})
         self.is_saved = True
-        self.pending: dict[Query[Any], Future[_Result]] = {}
+        self.pending: dict[Query[Any], Callable[[], None]] = {}
 
 
 class Index:
     """Where an answer comes from changes nothing that a caller can see."""
 
-    def __init__(self, project: Project, saved: Callable[[str], Row | None]) -> None:
+    def __init__(
+        self, project: Project, saved: Callable[[str], Row | None] = lambda _: None
+    ) -> None:
         self.project = project
+        self.verdicts: dict[bytes, Verdicts] = {}
+        """What libclang said of each unit."""
         self.parser = Parser(project, self._intern)
         self.problems: set[tuple[SourceFile, Problem]] = set()
         self.searches: dict[Query[Any], Iterable[str]] = {}
@@ -67,9 +57,6 @@ class Index:
         self._saved = saved
         self._files: dict[SourceFile, _FileFacts] = {}
         self._resolvers = resolvers(project, self._declaration)
-        self._pool = Pool(self._work)
-        self._tasks: dict[Future[_Result], _Task] = {}
-        self._pasted_sent: set[str] = set()
 
     def ask(self, file: SourceFile, query: Query[T]) -> tuple[T, ...]:
         facts = self._files.get(file) or self._facts(file)
@@ -93,33 +80,27 @@ class Index:
         for file in self.project.includes.members(self.files_for(query, words, within)):
             yield from self.ask(file, query)
 
-    def prefetch(self, requests: Iterable[tuple[Query[Any], int]], bodies: int = 0) -> None:
-        """Sets the other cores to work on each query, in a set of files.
+    def has(self, file: SourceFile, query: Query[Any]) -> bool:
+        """Whether the answer is here, or on its way."""
+        facts = self._files.get(file) or self._facts(file)
+        return query in facts.answers or query in facts.row.answers or query in facts.pending
 
-        With `bodies`, they also read the declarations found, as those targets see them.
-        """
-        if not self._pool.workers:
-            return
-        members = self.project.includes.members
-        self.prefetch_each(((f, query) for query, mask in requests for f in members(mask)), bodies)
-
-    def prefetch_each(
-        self, requests: Iterable[tuple[SourceFile, Query[Any]]], bodies: int = 0
+    def expect(
+        self, file: SourceFile, asked: list[Query[Any]], receive: Callable[[], None]
     ) -> None:
-        missing: dict[SourceFile, dict[Query[Any], None]] = defaultdict(dict)
-        for file, query in requests if self._pool.workers else ():
-            facts = self._files.get(file) or self._facts(file)
-            if not (query in facts.answers or query in facts.row.answers or query in facts.pending):
-                missing[file][query] = None
-        if len(missing) < (2 if self._pool.is_running else _WORTH_A_POOL):
-            return
-        wanted = [(file.index, list(asked)) for file, asked in missing.items()]
-        size = -(-len(wanted) // (self._pool.workers * _TASKS_PER_WORKER))
-        tasks = [_Task(wanted[at : at + size], bodies) for at in range(0, len(wanted), size)]
-        for task, future in zip(tasks, self._pool.submit(tasks), strict=False):
-            self._tasks[future] = task
-            for index, asked in task.requests:
-                self._files[self.project.files[index]].pending.update(dict.fromkeys(asked, future))
+        """`receive` is called when one of the answers is needed, and may `add` it."""
+        self._files[file].pending.update(dict.fromkeys(asked, receive))
+
+    def add(self, file: SourceFile, row: Row) -> None:
+        facts = self._files.get(file) or self._facts(file)
+        facts.row.answers.update(row.answers)
+        facts.row.declarations.update(row.declarations)
+        facts.is_saved = False
+
+    def forget_answers(self) -> None:
+        for facts in (facts for facts in self._files.values() if facts.answers):
+            facts.answers, facts.row, facts.is_saved = {}, Row({}, {}), True
+        self.verdicts.clear()
 
     def asked(self) -> Iterator[tuple[SourceFile, dict[Query[Any], Answer]]]:
         return ((file, facts.answers) for file, facts in self._files.items() if facts.answers)
@@ -135,50 +116,18 @@ class Index:
                     _add(row, file, query, found)
             yield file.key, row
 
-    def close(self) -> None:
-        self._pool.close()
-
     def _facts(self, file: SourceFile) -> _FileFacts:
         facts = self._files[file] = _FileFacts(self._saved(file.key))
         return facts
 
     def _find(self, file: SourceFile, facts: _FileFacts, query: Query[Any]) -> Answer:
-        if future := facts.pending.get(query):
-            self._collect(future)
+        if query in facts.pending and query not in facts.row.answers:
+            facts.pending[query]()
         encoded = facts.row.answers.get(query)
         if encoded is None:
             facts.is_saved = False
             return answer(self.parser, file, query)
         return ((), ()) if encoded == NOTHING else decode(encoded, self._resolvers)
-
-    def _collect(self, future: "Future[_Result]") -> None:
-        for index, asked in self._tasks.pop(future).requests:
-            for query in asked:
-                del self._files[self.project.files[index]].pending[query]
-        rows, pasted = self._pool.take(future) or ([], set())
-        self.project.preprocessor.pasted |= pasted
-        for index, row in rows:
-            facts = self._files[self.project.files[index]]
-            facts.row.answers.update(row.answers)
-            facts.row.declarations.update(row.declarations)
-            facts.is_saved = False
-
-    def _work(self, task: _Task) -> _Result:
-        """In a worker, which must leave the parent's database alone."""
-        self.parser.intern = lambda declaration: declaration
-        rows = []
-        for index, asked in task.requests:
-            file, row = self.project.files[index], Row({}, {})
-            for query in asked:
-                if query not in row.answers:
-                    found = answer(self.parser, file, query)
-                    _add(row, file, query, found)
-                    if task.bodies:
-                        asked += [queries.body(d, task.bodies) for d in _with_bodies(found)]
-            rows.append((index, row))
-        pasted = self.project.preprocessor.pasted - self._pasted_sent
-        self._pasted_sent |= pasted
-        return rows, pasted
 
     def _intern(self, declaration: Declaration) -> Declaration:
         facts = self._files.get(declaration.file) or self._facts(declaration.file)
@@ -202,8 +151,3 @@ class Index:
 def _add(row: Row, file: SourceFile, query: Query[Any], found: Answer) -> None:
     if (encoded := encode_answer(found, file, row.declarations)) is not None:
         row.answers[tuple(query)] = encoded
-
-
-def _with_bodies(found: Answer) -> Iterator[Declaration]:
-    items = (item[0] if isinstance(item, tuple) else item for item in found[0])
-    return (item for item in items if isinstance(item, Declaration) and item.is_definition)

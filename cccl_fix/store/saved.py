@@ -4,7 +4,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from cccl_fix.facts.compiled import Compiled
+from cccl_fix.facts.compiled import Verdicts
 from cccl_fix.preprocess.contents import Contents
 from cccl_fix.preprocess.project import Project
 from cccl_fix.store.database import Database
@@ -26,7 +26,7 @@ class Manifest(Struct):
     pasted: set[str] = set()
     rows: dict[str, str] = {}
     """The name of each file's row."""
-    compiled: dict[bytes, list[Compiled | None]] = {}
+    compiled: dict[bytes, Verdicts] = {}
     """What libclang said of each recent unit."""
 
 
@@ -35,6 +35,8 @@ class SavedFacts:
         self._database = database
         self._unsaved: dict[str, Row] = {}
         self._last: Index | None = None
+        self.stale: set[str] = set()
+        """The files of the latest project that have no facts from before."""
 
     @cached_property
     def manifest(self) -> Manifest:
@@ -44,14 +46,19 @@ class SavedFacts:
         """An index that has the facts which still hold in this project."""
         self._take_last()
         manifest, state = self.manifest, state_of(project)
-        if manifest.rows or self._unsaved:
-            for key in stale_files(manifest.state, state, project, manifest.pasted):
-                manifest.rows.pop(key, None)
-                self._unsaved.pop(key, None)
+        self.stale = (
+            stale_files(manifest.state, state, project, manifest.pasted)
+            if manifest.state
+            else set(state)
+        )
+        for key in self.stale:
+            manifest.rows.pop(key, None)
+            self._unsaved.pop(key, None)
         if not manifest.rows and not self._unsaved:
             manifest.pasted.clear()
         manifest.state, manifest.contents = state, project.contents
         self._last = Index(project, self._row)
+        self._last.verdicts = manifest.compiled
         return self._last
 
     def records(self) -> dict[str, bytes]:

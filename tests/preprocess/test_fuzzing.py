@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cccl_fix import api
-from cccl_fix.analysis.reader import Reader
+from cccl_fix.analysis.model import Model
 from cccl_fix.extract import queries
 from cccl_fix.extract.scanner import Scanner
 from cccl_fix.extract.views import views_of
@@ -182,15 +182,12 @@ def test_conditions_are_judged_as_in_gcc(build, folder):
 @given(soups(SYNTACTIC, " "))
 def test_any_text_has_an_outline(folder, data):
     project, file = project_of(folder, data)
-    reader = Reader(Index(project, lambda _: None))
+    reader = Model(Index(project)).reader
     declarations = list(reader.ask(file, queries.top_level("")))
     for declaration in declarations:
         assert 0 <= declaration.token.start < declaration.token.end <= len(data)
         assert declaration.extent.start <= declaration.token.start < declaration.extent.end
-        assert (
-            Index(project, lambda _: None).parser.declaration(file, declaration.id).name
-            == declaration.name
-        )
+        assert Index(project).parser.declaration(file, declaration.id).name == declaration.name
         if declaration.kind == "class":
             declarations += [m for m in reader.members(declaration) if m not in declarations]
         elif declaration.kind in ("function", "variable"):

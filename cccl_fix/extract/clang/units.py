@@ -12,7 +12,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from cccl_fix.facts.compiled import Compiled, UnitPlan
+from cccl_fix.facts.compiled import UnitPlan, Verdicts
 from cccl_fix.preprocess.blanking import without
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.project import Project
@@ -20,8 +20,6 @@ from cccl_fix.preprocess.scans import bears_on_declarations
 from cccl_fix.system.processes import Isolated, prepare_to_crash
 from cccl_fix.workspace.disk import digest_of
 from cccl_fix.workspace.limits import LIBCLANG_BYTES, LIBCLANG_SECONDS
-
-Verdicts = list[Compiled | None]
 
 _FOLDER = "/cccl-fix-unit/"
 _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"

@@ -42,7 +42,7 @@ from cccl_fix.extract.queries.objects import (
     has_object_use,
     macros_with_object,
 )
-from cccl_fix.extract.queries.passes import host_only_use
+from cccl_fix.extract.queries.passes import guarded_uses, host_only_use
 from cccl_fix.extract.queries.pragmas import pragmas, pragmas_in_generator
 from cccl_fix.extract.queries.references import (
     code_digest,
@@ -67,6 +67,7 @@ __all__ = [
     "device_code_with_object",
     "files_in_strings",
     "first_use",
+    "guarded_uses",
     "has_cuda_12_0_names",
     "has_in_body",
     "has_object_use",

@@ -34,7 +34,11 @@ def kernels(parser: Parser, file: SourceFile) -> Iterator[Declaration]:
 
 @query
 def host_code_with(parser: Parser, file: SourceFile, word: str) -> Iterator[Declaration]:
-    """The host functions whose bodies may have the word."""
+    return host_functions(parser, file, word)
+
+
+def host_functions(parser: Parser, file: SourceFile, word: str) -> Iterator[Declaration]:
+    """Those whose bodies may have the word."""
     for segment in parser.segments_with(file, word):
         declarations = parser.declarations(segment)
         if not declarations:

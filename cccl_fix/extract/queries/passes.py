@@ -1,16 +1,52 @@
 """Where a function names something in the host pass and not in the device pass."""
 
+import re
 from collections.abc import Iterator
 
+from cccl_fix.extract.outline import find_word
 from cccl_fix.extract.parser import Parser
 from cccl_fix.extract.queries.bodies import body_tokens
-from cccl_fix.extract.query import query_within
+from cccl_fix.extract.queries.declarations import host_functions
+from cccl_fix.extract.query import query, query_within
 from cccl_fix.facts.code import HostOnlyUse
 from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.spaces import host_device_targets
+from cccl_fix.preprocess.directives import NAMES
+from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.tokens import Token, spell
 
+_BRACKET = re.compile(r"[()]")
+_LONGEST_NAME = 200
 _BEFORE_A_BLOCK = frozenset({")", ";", "{", "}", "else"})
 _GO_ON_WITH_A_STATEMENT = frozenset({"else", "case", "default", "catch", "while"})
+
+
+@query
+def guarded_uses(parser: Parser, file: SourceFile, word: str) -> Iterator[Declaration]:
+    """The `__host__ __device__` functions in which an #if or a macro may hold the word."""
+    for function in filter(host_device_targets, host_functions(parser, file, word)):
+        span = (function.token.start, function.last_token.start)
+        if function.is_expanded or parser.used_in(file, parser.macros.expanding_to(word)):
+            yield function
+            continue
+        ends = list(find_word(file.code, word, *span))
+        in_arm = any(file.arm_at(end) is not file.arm_at(span[0]) for end in ends)
+        if in_arm or any(_is_in_macro_call(parser, file.code, span[0], end) for end in ends):
+            yield function
+
+
+def _is_in_macro_call(parser: Parser, code: str, start: int, offset: int) -> bool:
+    depth = 0
+    for bracket in reversed(list(_BRACKET.finditer(code, start, offset))):
+        depth += 1 if bracket[0] == ")" else -1
+        if depth < 0:
+            depth = 0
+            before = code[max(bracket.start() - _LONGEST_NAME, 0) : bracket.start()].rstrip()
+            if before.endswith(")") or any(
+                n in parser.macros.events for n in NAMES.findall(before)[-1:]
+            ):
+                return True
+    return False
 
 
 @query_within

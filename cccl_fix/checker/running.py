@@ -1,0 +1,106 @@
+"""Runs the rules, and builds the fixes of the faults that are reported."""
+
+import os
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import closing
+from functools import partial
+
+from msgspec.structs import replace
+
+from cccl_fix.analysis.model import Model, shown
+from cccl_fix.checker.rules import all_rules
+from cccl_fix.checker.suppressing import Suppressor
+from cccl_fix.findings import Finding
+from cccl_fix.rewrite.builder import remedy
+from cccl_fix.rewrite.planning import combined
+from cccl_fix.rule import Fault, Rule
+from cccl_fix.rule.definition import finding_at
+from cccl_fix.store.index import Index
+
+_Checked = list[tuple[str, Fault]]
+_Reported = list[tuple[Finding, list[Fault]]]
+
+_FILES_WORTH_A_WORKER = 60
+
+
+def findings_of(
+    model: Model, rules: Sequence[Rule], suppressor: Suppressor, stale: Collection[str]
+) -> _Reported:
+    """Each with the faults behind it.
+
+    The rules for libraries follow kernels through the whole project. Meanwhile workers go through
+    the other rules, each for a share of the files, to have the facts ready that those need.
+    """
+    if not model.scope.reported:
+        return []
+    prefetcher, own = model.reader.prefetcher, model.project.own_files
+    later = [rule for rule in rules if not rule.is_for_libraries]
+    fresh = sum(file.key in stale for file in own)
+    count = min((prefetcher.idle_workers + 1) // 2, fresh // _FILES_WORTH_A_WORKER) if later else 0
+    shares = (own[len(own) * n // count : len(own) * (n + 1) // count] for n in range(count))
+    names = [rule.name for rule in later]
+    prefetcher.run_ahead([partial(_run_ahead, names, sum(f.bit for f in s)) for s in shares])
+    first = _check(model, (rule for rule in rules if rule.is_for_libraries))
+    reported = _reported(model, first, suppressor)
+    prefetcher.catch_up()
+    return reported + _reported(model, _check(model, later), suppressor)
+
+
+def _run_ahead(rules: list[str], files: int, index: Index) -> None:
+    with closing(Model(index, is_in_worker=True)) as model:
+        model.scope.reported = files
+        checked = _check(model, (all_rules()[name] for name in rules))
+        _reported(model, checked, Suppressor(model, rules))
+
+
+def _check(model: Model, rules: Iterable[Rule]) -> _Checked:
+    found = [(rule.name, fault) for rule in rules for fault in rule.check(model)]
+    model.compiler.start()
+    return found
+
+
+def _reported(model: Model, checked: _Checked, suppressor: Suppressor) -> _Reported:
+    """Each use of a macro gives a fault at its #define."""
+    by_place: dict[tuple[str, str, int], list[Fault]] = {}
+    for rule, fault in checked:
+        file, start, _ = fault.span
+        if model.scope.reports(file) and fault.is_confirmed():
+            by_place.setdefault((rule, file.path, file.stored_offset(start)), []).append(fault)
+    return [
+        (_finding(model, rule, faults), faults)
+        for (rule, path, _), faults in by_place.items()
+        if not suppressor.covers(rule, path, _lines_of(faults[0]))
+    ]
+
+
+def _lines_of(fault: Fault) -> range:
+    """A comment above a function covers its name, also on a later line."""
+    file, start, _ = fault.span
+    subject = fault.exposure and fault.exposure.subject
+    is_at_name = subject and subject.file is file and subject.token.start == start
+    first = subject.tokens[0].start if subject and is_at_name else start
+    return range(file.line_of(first), file.line_of(start) + 1)
+
+
+def _finding(model: Model, rule: str, faults: Sequence[Fault]) -> Finding:
+    """A fix to a macro has to suit every use."""
+    fixes = []
+    for fault in faults:
+        fix, reason = remedy(model, fault.fix, fault.hazards)
+        if fix is None:
+            return replace(_bare(rule, fault), no_fix_reason=reason)
+        fixes.append(fix)
+    project, fix = model.project, combined(fixes)
+    for edit in fix.edits:
+        if not edit.creates and not project.is_own(edit.path):
+            name = os.path.relpath(edit.path, project.root)
+            reason = f"the fix has to change {name}, which is not among the files checked"
+            return replace(_bare(rule, faults[0]), no_fix_reason=reason)
+    return replace(_bare(rule, faults[0]), fix=fix)
+
+
+def _bare(rule: str, fault: Fault) -> Finding:
+    finding = finding_at(
+        fault.span, rule, shown(fault.symbol), shown(fault.message), shown(fault.overload)
+    )
+    return replace(finding, evidence=tuple(fault.evidence))
