@@ -112,4 +112,5 @@ RULE = Rule(
     "is safe for every use.",
     example="__device__ constexpr int primes[] = {2, 3, 5, 7};\n",
     check=check,
+    examines="constants",
 )

@@ -54,5 +54,5 @@ __global__ void clear(T* items)
 }
 """,
     check=check,
-    is_for_libraries=True,
+    examines="exports",
 )

@@ -48,5 +48,5 @@ int blocks_per_sm(Kernel kernel)
 }
 """,
     check=check,
-    is_for_libraries=True,
+    examines="exports",
 )

@@ -43,5 +43,5 @@ void run(T* items)
 }
 """,
     check=check,
-    is_for_libraries=True,
+    examines="exports",
 )

@@ -85,4 +85,5 @@ constexpr int primes[] = {2, 3, 5, 7};
 __device__ inline int prime(int index) { return primes[index]; }
 """,
     check=check,
+    examines="constants",
 )

@@ -76,5 +76,6 @@ static constexpr int tile_size = 128;
 }
 """,
     check=check,
+    examines="constants",
     on_by_default=False,
 )

@@ -81,7 +81,8 @@ class Merging:
             else:
                 # Two copies of one header are never built into one program.
                 is_twin = (
-                    len({reader.ask(d.file, queries.code_digest()) for d in (other, constant)}) > 1
+                    len({reader.ask(d.file, queries.code_digest(())) for d in (other, constant)})
+                    > 1
                 )
             is_internal = other.is_in_unnamed_namespace or other.may(Specifier.EXTERN)
             if is_twin and not is_internal and other.presence.maybe & constant.presence.maybe:

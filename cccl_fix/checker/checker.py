@@ -119,5 +119,5 @@ class Checker:
             return report
         from cccl_fix.checker.engine import Engine
 
-        self._engine = self._engine or Engine(self._database, self._results)
+        self._engine = self._engine or Engine(self._database, self._results, self._disk)
         return self._engine.report(inputs, self._progress)

@@ -11,18 +11,21 @@ from cccl_fix.preprocess.project import Project
 from cccl_fix.store.database import Database
 from cccl_fix.store.encoding import encode
 from cccl_fix.store.saved import SavedFacts
+from cccl_fix.workspace.disk import Disk
 
 
 class Engine:
-    def __init__(self, database: Database, results: Results) -> None:
+    def __init__(self, database: Database, results: Results, disk: Disk) -> None:
         self._database = database
         self._results = results
         self._facts = SavedFacts(database)
+        self._scanner = Scanner(disk, self._facts.manifest.contents)
 
     def report(self, inputs: Inputs, progress: Callable[[str], None]) -> Report:
         disk, earlier = inputs.disk, self._facts.manifest.contents
         disk.probes.clear()
-        project = Project(inputs.settings, disk, inputs.listing, Scanner(disk, earlier))
+        self._scanner.restart()
+        project = Project(inputs.settings, disk, inputs.listing, self._scanner)
         trace: Trace | None = self._database.load(TRACE + inputs.shape) if self._database else None
         if trace and (report := replay(trace, inputs, project, earlier)):
             disk.probes |= trace.result.probes

@@ -23,6 +23,7 @@ from cccl_fix.preprocess.contents import Contents, Script
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.project import Project
 from cccl_fix.preprocess.scans import IN_BRACES, SUPPRESSION, Scan
+from cccl_fix.preprocess.tokens import is_name
 from cccl_fix.store.encoding import decode, encode
 from cccl_fix.store.index import Index
 from cccl_fix.system.processes import WorkerError, core_count
@@ -51,6 +52,8 @@ class Trace(Struct, frozen=True):
     """The words by which files were chosen for each query."""
     words_consulted: set[str]
     judged: _Judged
+    code_digests: dict[str, tuple[int, ...]]
+    """Of the files that libclang read whole."""
     line_starts: dict[str, dict[int, int]]
     """For the lines that the report names."""
 
@@ -71,6 +74,8 @@ class Trace(Struct, frozen=True):
             file.key: encode(None if file in with_problems else _outlines(asked))
             for file, asked in index.asked()
         }
+        whole = sorted({key for plan, _ in judged for key in plan.whole})
+        code = {key: index.ask(by_key[key], queries.code_digest(())) for key in whole}
         searches = [(tuple(query), tuple(words)) for query, words in index.searches.items()]
         line_starts = {}
         for path, lines in lines_in(report).items():
@@ -79,7 +84,9 @@ class Trace(Struct, frozen=True):
             line_starts[path] = {line: starts[line - 1] for line in lines}
         digests = list(inputs.digests.values())
         result = Result.of(report, inputs)
-        return cls(result, digests, answers, encode(searches), words_consulted, judged, line_starts)
+        return cls(
+            result, digests, answers, encode(searches), words_consulted, judged, code, line_starts
+        )
 
 
 def replay(
@@ -92,16 +99,21 @@ def replay(
         return None
     index = Index(project)
     moves: dict[str, list[Move]] = {}
+    recompiled = set()
     try:
         for path, digest in edited.items():
             if path not in earlier or earlier[path].digest != digest:
                 return None
             if scan := _scan_before(earlier[path], project.contents[path]):
-                moves[path] = _moves(trace, index, project.by_key[path], scan)
+                file = project.by_key[path]
+                moves[path] = _moves(trace, index, file, scan)
+                if path in trace.code_digests and not _compiles_alike(trace, index, file, scan):
+                    recompiled.add(path)
         report = moved(
             with_sources(trace.result.report, inputs.disk), moves, trace.line_starts, inputs.disk
         )
-        return report if _libclang_agrees(trace.judged, project, moves) else None
+        affected = [unit for unit in trace.judged if not recompiled.isdisjoint(unit[0].whole)]
+        return report if _libclang_agrees(affected, project, moves) else None
     except (NotMovableError, WorkerError):
         return None
 
@@ -144,10 +156,19 @@ def _moves(trace: Trace, index: Index, file: SourceFile, before: Scan) -> list[M
     return ordered
 
 
+def _compiles_alike(trace: Trace, index: Index, file: SourceFile, before: Scan) -> bool:
+    """Whether the edit only adds functions that no other code names, or changes comments."""
+    project = index.project
+    added = (word for word in file.words() if f" {word} ".encode("latin-1") not in before.words)
+    others = [other for other in project.files if other is not file]
+    unknown = tuple(
+        sorted(w for w in added if is_name(w) and not any(f.mentions(w) for f in others))
+    )
+    return index.ask(file, queries.code_digest(unknown)) == trace.code_digests[file.key]
+
+
 def _libclang_agrees(judged: _Judged, project: Project, moves: dict[str, list[Move]]) -> bool:
-    affected = [
-        (_moved_plan(plan, moves), old) for plan, old in judged if not plan.whole.isdisjoint(moves)
-    ]
+    affected = [(_moved_plan(plan, moves), old) for plan, old in judged]
     for at in range(0, len(affected), core_count()):
         running = [
             (units.start(project, plan), old) for plan, old in affected[at : at + core_count()]

@@ -28,19 +28,21 @@ def findings_of(
 ) -> _Reported:
     """Each with the faults behind it.
 
-    The rules for libraries follow kernels through the whole project. Meanwhile workers go through
-    the other rules, each for a share of the files, to have the facts ready that those need.
+    Most rules follow kernels through the whole project. Meanwhile workers go through the rules
+    about constants, each for a share of the files, to have the facts ready that those need.
     """
     if not model.scope.reported:
         return []
     prefetcher, own = model.reader.prefetcher, model.project.own_files
-    later = [rule for rule in rules if not rule.is_for_libraries]
+    later = [rule for rule in rules if rule.examines == "constants"]
     fresh = sum(file.key in stale for file in own)
     count = min((prefetcher.idle_workers + 1) // 2, fresh // _FILES_WORTH_A_WORKER) if later else 0
     shares = (own[len(own) * n // count : len(own) * (n + 1) // count] for n in range(count))
     names = [rule.name for rule in later]
     prefetcher.run_ahead([partial(_run_ahead, names, sum(f.bit for f in s)) for s in shares])
-    first = _check(model, (rule for rule in rules if rule.is_for_libraries))
+    # Those about exports come first, so that libclang works on them during the others.
+    others = sorted((r for r in rules if r not in later), key=lambda r: r.examines != "exports")
+    first = _check(model, others)
     reported = _reported(model, first, suppressor)
     prefetcher.catch_up()
     return reported + _reported(model, _check(model, later), suppressor)

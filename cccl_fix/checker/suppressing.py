@@ -61,7 +61,7 @@ class Suppressor:
         # It may be meant for a rule that this run leaves out, altogether or in this file.
         applied = set(self._selected)
         if self._scope.why_in_no_library(file):
-            applied -= {name for name, rule in rules.items() if rule.is_for_libraries}
+            applied -= {name for name, rule in rules.items() if rule.examines == "exports"}
         known = [*rules, UNANALYZED, UNUSED_SUPPRESSION]
         if comment.problem:
             return comment.problem

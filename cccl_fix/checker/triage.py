@@ -25,7 +25,9 @@ def make_report(model: Model, stale: Collection[str]) -> Report:
     rules = [rule for rule in all_rules().values() if rule.name in selected]
     suppressor = Suppressor(model, selected)
     reported = findings_of(model, rules, suppressor, stale)
-    passed_over = model.scope.passed_over(by_library_rules=any(r.is_for_libraries for r in rules))
+    passed_over = model.scope.passed_over(
+        by_library_rules=any(r.examines == "exports" for r in rules)
+    )
     unanalyzed = [
         problem
         for problem in _problems(model)

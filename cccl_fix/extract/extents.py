@@ -3,7 +3,6 @@
 import zlib
 
 from cccl_fix.extract.outline import Segment
-from cccl_fix.extract.views import ExpandedView
 from cccl_fix.facts.declarations import Extent, Mark
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.tokens import Token
@@ -15,7 +14,7 @@ def extent_of_segment(segment: Segment, head: list[Token], last: Token) -> Exten
     """A fix may look at the comments above it, so they count, up to a blank line."""
     file = segment.view.file
     first = min(head[0].start, last.start)
-    lowest = 0 if isinstance(segment.view, ExpandedView) or segment.prefix else segment.start
+    lowest = 0 if segment.is_expanded else segment.start
     lowest = max(lowest, first - 40 * _LONGEST_LINE)
     data = file.data
     gap = max(data.rfind(b"\n\n", lowest, first), data.rfind(b"\n\r\n", lowest, first))

@@ -75,6 +75,14 @@ class Segment:
         tokens = self.view.tokens(self.end - 1 if is_closed else self.start, self.end)
         return (tokens or self.prefix)[-1]
 
+    @property
+    def is_expanded(self) -> bool:
+        """Whether a macro's expansion is a part of it."""
+        return bool(self.prefix) or isinstance(self.view, ExpandedView)
+
+    def has_in_head(self, word: str) -> bool:
+        return any(find_word(self.view.text, word, self.start, self.body))
+
     def has_in_body(self, word: str) -> bool:
         return any(find_word(self.view.text, word, self.body, self.end))
 
@@ -331,7 +339,7 @@ class _Splitter:
         if self._prefix:
             head = ExpandedView(view.file, self._prefix).text + " " + head
         kind = kind_of_scope(head.strip())
-        end = _block_end(text, brace, limit) if kind in (None, "class") else None
+        end = block_end(text, brace, limit) if kind in (None, "class") else None
         if end is None:
             # A macro may leave a class open. It is closed by a later `}`, as a namespace is.
             if kind is None:
@@ -348,7 +356,7 @@ class _Splitter:
             segment.opens = Scope(kind, segment)
             return end, end
         while following and following[2]:
-            end = _block_end(text, text.find("{", end), limit) or limit
+            end = block_end(text, text.find("{", end), limit) or limit
             following = _GOES_ON.match(text, end, limit)
         if (following and not following[1]) or ("requires" in head and _REQUIRES.search(head)):
             return start, end
@@ -391,7 +399,7 @@ def _next_delimiter(text: str, start: int, limit: int) -> int:
     return limit
 
 
-def _block_end(text: str, start: int, limit: int) -> int | None:
+def block_end(text: str, start: int, limit: int) -> int | None:
     depth = 0
     while start >= 0 and (close := text.find("}", start, limit)) >= 0:
         depth += text.count("{", start, close) - 1

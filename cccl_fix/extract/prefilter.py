@@ -125,6 +125,11 @@ def may_be_outside_classes(text: str, offset: int, unless_with: Sequence[str] = 
 
     The text's braces have to be paired.
     """
+    return block_around(text, offset, unless_with) is None
+
+
+def block_around(text: str, offset: int, unless_with: Sequence[str] = ()) -> int | None:
+    """Where the function or class starts that the offset is surely in."""
     depth, at = 0, offset
     for _ in range(_MOST_BLOCKS):
         if (opening := text.rfind("{", 0, at)) < 0:
@@ -135,9 +140,11 @@ def may_be_outside_classes(text: str, offset: int, unless_with: Sequence[str] = 
             kind = kind_of_scope(_DIRECTIVE.sub("", head) if "#" in head else head)
             if kind is None:
                 # A head with no parentheses may be a macro that writes a namespace's or a class's.
-                return "(" not in head and any(word.isupper() for word in head.split())
-            statement = text[statement_start(text, offset, 0) : offset]
-            return kind != "class" or any(word in statement for word in unless_with)
+                is_macro = "(" not in head and any(word.isupper() for word in head.split())
+                return None if is_macro else opening
+            statement = text[statement_start(text, offset, 0) : offset] if unless_with else ""
+            is_member = kind == "class" and not any(word in statement for word in unless_with)
+            return opening if is_member else None
         depth -= 1
         at = opening
-    return True
+    return None

@@ -21,7 +21,7 @@ from cccl_fix.workspace.disk import Disk, Stamp
 from cccl_fix.workspace.layout import suffix_of
 from cccl_fix.workspace.limits import LimitError
 
-_FILES_PER_TASK = 48
+_FILES_PER_TASK = 24
 _TEXT_BYTES = 96 << 20
 """How much text stays in memory."""
 _MANGLED_NAME = re.compile(rb"\b_Z\w+")
@@ -34,17 +34,22 @@ class Scanner:
     def __init__(self, disk: Disk, earlier: dict[str, Contents]) -> None:
         self._disk = disk
         self._earlier = earlier
+        self._files: dict[str, SourceFile] = {}
         self.contents: dict[str, Contents] = {}
         self._fresh_text: dict[str, Blanked] = {}
         self._with_text: dict[SourceFile, int] = {}
         self._text_bytes = 0
+
+    def restart(self) -> None:
+        """For the next project, in which a file with the same bytes is the same object."""
+        self._earlier, self.contents = self.contents or self._earlier, {}
 
     def scan(self, paths: Sequence[str]) -> None:
         fresh = [path for path in paths if not self._reuse(path)]
         tasks = [fresh[at : at + _FILES_PER_TASK] for at in range(0, len(fresh), _FILES_PER_TASK)]
         pool = Pool(self._scan_each)
         try:
-            results = pool.map(tasks) if len(tasks) > 3 else map(self._scan_each, tasks)
+            results = pool.map(tasks) if len(tasks) > 6 else map(self._scan_each, tasks)
             for task, result in zip(tasks, results, strict=True):
                 for path, scanned in zip(task, result, strict=True):
                     self._take(path, *scanned)
@@ -63,7 +68,10 @@ class Scanner:
             return EmbeddedSource.all_in(path, contents.code, self._stored)
         if contents.code is None:
             return []
-        file = SourceFile(path, contents.code, self._read)
+        file = self._files.get(path)
+        if file is None or file.scan is not contents.code:
+            file = self._files[path] = SourceFile(path, contents.code, self._read)
+        file.preceded_by = ()
         if text := self._fresh_text.pop(path, None):
             self._with_text[file] = len(file.take_text(text))
         return [file]

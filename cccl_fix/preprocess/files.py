@@ -3,12 +3,16 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from cccl_fix.preprocess.blanking import COMMENT_OR_LITERAL, Blanked, blank
 from cccl_fix.preprocess.directives import Arm, Directive, conditions_of, read_directives
 from cccl_fix.preprocess.scans import Scan, scan
 from cccl_fix.workspace.layout import SOURCE_SUFFIXES, suffix_of
 from cccl_fix.workspace.positions import line_number
+
+if TYPE_CHECKING:
+    from cccl_fix.preprocess.tokens import Macro
 
 END_OF_FILE = 1 << 40
 """An offset past all of any file."""
@@ -29,6 +33,8 @@ class SourceFile:
         """This file in a set of files that is held as a bit mask."""
         self.preceded_by: tuple[SourceFile, ...] = ()
         """What the build puts before it, with no #include."""
+        self.macros: list[Macro] = []
+        """The macro table fills it in."""
         self.spliced_words: dict[int, int] = {}
         self.tables: list[tuple[int, int]] = []
         """These two come with `code`, as `Blanked` describes them."""

@@ -27,12 +27,16 @@ class MacroTable:
         self.macros: list[Macro] = []
         self._leading_to: dict[str, frozenset[str]] = {}
         for file in files:
-            for line in file.scan.macros:
-                if line.name not in _RESERVED:
-                    events = self.events.setdefault(line.name, {}).setdefault(file, [])
-                    events.append(Macro(file, line, len(events)))
-                    if line.body is not None:
-                        self.macros.append(events[-1])
+            if not file.macros:
+                counts: dict[str, int] = defaultdict(int)
+                for line in file.scan.macros:
+                    if line.name not in _RESERVED:
+                        file.macros.append(Macro(file, line, counts[line.name]))
+                        counts[line.name] += 1
+            for macro in file.macros:
+                self.events.setdefault(macro.name, {}).setdefault(file, []).append(macro)
+                if macro.is_definition:
+                    self.macros.append(macro)
 
     def named(self, name: str) -> list[Macro]:
         by_file = self.events.get(name, {})

@@ -1,6 +1,7 @@
 """What a file in codemods/ declares, and what its check yields."""
 
 from collections.abc import Callable, Iterable
+from typing import Literal
 
 from msgspec import Struct
 
@@ -45,8 +46,8 @@ class Rule(Struct, frozen=True, kw_only=True):
     """A header with the fault."""
     check: Callable[[Model], Iterable[Fault]]
     on_by_default: bool = True
-    is_for_libraries: bool = False
-    """It passes over tests, examples and all else that ends up in no shared library."""
+    examines: Literal["exports", "calls", "constants"] = "calls"
+    """A rule about exports passes over tests, examples and all else that is in no library."""
 
 
 def name_span(subject: Declaration | Macro) -> Span:

@@ -1,7 +1,7 @@
 """Answers queries from memory, from what was saved or prefetched, or by parsing."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 from cccl_fix.extract.parser import Parser
@@ -27,11 +27,13 @@ class Row(NamedTuple):
 
 
 class _FileFacts:
-    __slots__ = ("answers", "declarations", "is_saved", "pending", "row")
+    __slots__ = ("answers", "declarations", "earlier", "is_saved", "pending", "row")
 
     def __init__(self, row: Row | None) -> None:
         self.answers: dict[Query[Any], Answer] = {}
         """Those that were asked for, in that order."""
+        self.earlier: dict[Query[Any], Answer] = {}
+        """Those that an earlier analysis in this process asked for."""
         self.declarations: dict[DeclarationId, Declaration] = {}
         self.row = row or Row({}, {})
         self.is_saved = True
@@ -83,7 +85,10 @@ class Index:
     def has(self, file: SourceFile, query: Query[Any]) -> bool:
         """Whether the answer is here, or on its way."""
         facts = self._files.get(file) or self._facts(file)
-        return query in facts.answers or query in facts.row.answers or query in facts.pending
+        return any(
+            query in known
+            for known in (facts.answers, facts.row.answers, facts.pending, facts.earlier)
+        )
 
     def expect(
         self, file: SourceFile, asked: list[Query[Any]], receive: Callable[[], None]
@@ -97,6 +102,12 @@ class Index:
         facts.row.declarations.update(row.declarations)
         facts.is_saved = False
 
+    def take_over(self, old: "Index", is_intact: Callable[[SourceFile], bool]) -> None:
+        """Moves the facts of some files here as they are, which spares encoding them."""
+        for file in list(filter(is_intact, old._files)):
+            facts = self._files[file] = old._files.pop(file)
+            facts.earlier, facts.answers, facts.pending = facts.earlier | facts.answers, {}, {}
+
     def forget_answers(self) -> None:
         for facts in (facts for facts in self._files.values() if facts.answers):
             facts.answers, facts.row, facts.is_saved = {}, Row({}, {}), True
@@ -105,22 +116,26 @@ class Index:
     def asked(self) -> Iterator[tuple[SourceFile, dict[Query[Any], Answer]]]:
         return ((file, facts.answers) for file, facts in self._files.items() if facts.answers)
 
-    def new_rows(self) -> Iterator[tuple[str, Row]]:
+    def new_rows(self, without: Container[str] = ()) -> Iterator[tuple[str, Row]]:
         """Those of the files about which more is known than was saved."""
         for file, facts in self._files.items():
-            if facts.is_saved:
+            if facts.is_saved or file.key in without:
                 continue
-            row = facts.row if len(facts.row.answers) < _MOST_SAVED_ANSWERS else Row({}, {})
-            for query, found in facts.answers.items():
-                if query not in row.answers:
-                    _add(row, file, query, found)
-            yield file.key, row
+            if len(facts.row.answers) > _MOST_SAVED_ANSWERS:
+                facts.row, facts.earlier = Row({}, {}), {}
+            for query, found in (facts.earlier | facts.answers).items():
+                if query not in facts.row.answers:
+                    _add(facts.row, file, query, found)
+            facts.is_saved = True
+            yield file.key, facts.row
 
     def _facts(self, file: SourceFile) -> _FileFacts:
         facts = self._files[file] = _FileFacts(self._saved(file.key))
         return facts
 
     def _find(self, file: SourceFile, facts: _FileFacts, query: Query[Any]) -> Answer:
+        if query in facts.earlier:
+            return facts.earlier.pop(query)
         if query in facts.pending and query not in facts.row.answers:
             facts.pending[query]()
         encoded = facts.row.answers.get(query)

@@ -44,27 +44,35 @@ class SavedFacts:
 
     def index_of(self, project: Project) -> Index:
         """An index that has the facts which still hold in this project."""
-        self._take_last()
-        manifest, state = self.manifest, state_of(project)
+        manifest, state, last = self.manifest, state_of(project), self._last
+        manifest.pasted |= last.project.preprocessor.pasted if last else set()
         self.stale = (
             stale_files(manifest.state, state, project, manifest.pasted)
             if manifest.state
             else set(state)
         )
+        index = self._last = Index(project, self._row)
+        index.verdicts = manifest.compiled
+        if last:
+            rebuilt = _with_rebuilt_references(last.project, project, manifest.pasted)
+            index.take_over(
+                last, lambda file: file.key not in self.stale and file.key not in rebuilt
+            )
+            self._unsaved.update(last.new_rows(without=self.stale))
         for key in self.stale:
             manifest.rows.pop(key, None)
             self._unsaved.pop(key, None)
-        if not manifest.rows and not self._unsaved:
+        if self.stale.issuperset(state):
             manifest.pasted.clear()
         manifest.state, manifest.contents = state, project.contents
-        self._last = Index(project, self._row)
-        self._last.verdicts = manifest.compiled
-        return self._last
+        return index
 
     def records(self) -> dict[str, bytes]:
         """All that has to be written."""
-        self._take_last()
         manifest, records = self.manifest, {}
+        if self._last:
+            self._unsaved.update(self._last.new_rows())
+            manifest.pasted |= self._last.project.preprocessor.pasted
         for key, row in self._unsaved.items():
             encoded = encode(row)
             manifest.rows[key] = name = _ROW + digest_of(encoded).hex()
@@ -76,12 +84,17 @@ class SavedFacts:
         needed = set(self.manifest.rows.values())
         return [name for name in names if name.startswith(_ROW) and name not in needed]
 
-    def _take_last(self) -> None:
-        if self._last:
-            self._unsaved.update(self._last.new_rows())
-            self.manifest.pasted |= self._last.project.preprocessor.pasted
-            self._last = None
-
     def _row(self, key: str) -> Row | None:
         name = self.manifest.rows.get(key)
         return self._unsaved.get(key) or (self._database.load(name) if name else None)
+
+
+def _with_rebuilt_references(old: Project, new: Project, pasted: set[str]) -> set[str]:
+    """The files whose facts may refer to a file or a macro that is another object by now."""
+    replaced = [file for key, file in old.by_key.items() if new.by_key.get(key) is not file]
+    names = {macro.name for file in replaced for macro in file.macros}
+    names |= new.macros.leading_to(names)
+    if not pasted.isdisjoint(names):
+        names |= new.macros.expanding_to("##")
+    users = new.includes.members(new.files_with(names))
+    return {file.key for file in (*replaced, *users, *new.includes.includes_in_braces)}

@@ -22,6 +22,8 @@ R = TypeVar("R")
 
 CRASHED = "crashed or ran out of memory"
 _PR_SET_PDEATHSIG = 1
+_SWITCH_SECONDS = 0.0002
+"""The executor's thread waits this long for the interpreter after each piece that it receives."""
 
 _work: Callable[[Any], Any]
 """What this process does with each task, if it is a pool's worker."""
@@ -41,6 +43,7 @@ class Pool(Generic[T, R]):
     def __init__(self, work: Callable[[T], R]) -> None:
         self._work = work
         self._executor: ProcessPoolExecutor | None = None
+        self._usual_switch = sys.getswitchinterval()
         self.workers = core_count() - 1
 
     @property
@@ -55,6 +58,7 @@ class Pool(Generic[T, R]):
 
         try:
             with _forking() as context:
+                sys.setswitchinterval(_SWITCH_SECONDS)
                 self._executor = self._executor or ProcessPoolExecutor(
                     self.workers, context, _become_worker, (self._work, os.getpid())
                 )
@@ -87,6 +91,7 @@ class Pool(Generic[T, R]):
         if self._executor:
             self._executor.shutdown(cancel_futures=True)
             self._executor = None
+            sys.setswitchinterval(self._usual_switch)
 
 
 class Isolated(Generic[R]):

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
-from cccl_fix.extract.outline import Segment
+from cccl_fix.extract.outline import Segment, block_end
 from cccl_fix.extract.parser import Parser
-from cccl_fix.extract.prefilter import LITERAL_ARGUMENT, may_be_outside_classes, statement_start
+from cccl_fix.extract.prefilter import LITERAL_ARGUMENT, block_around, statement_start
 from cccl_fix.extract.query import query
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
@@ -56,19 +57,25 @@ def _constant_macros(parser: Parser) -> tuple[set[str], set[str]]:
 def _may_have_constant(file: SourceFile, words: list[str], generators: set[str]) -> bool:
     code = file.code
     for word in words:
-        pattern = _ANYTHING if word in generators else _REST_OF_VARIABLE
-        for match in re.finditer(re.escape(word) + pattern, code):
-            before = code[statement_start(code, match.start(), 0) : match.start()]
-            is_nested = before.count("(") > before.count(")") or before.count("<") > before.count(
-                ">"
-            )
-            if (
-                not is_nested
-                and not _TEMPLATE.search(before)
-                and (not file.has_paired_braces or may_be_outside_classes(code, match.start()))
-            ):
+        pattern = _pattern_of(word, word in generators)
+        at = 0
+        while match := pattern.search(code, at):
+            start, at = match.span()
+            before = code[statement_start(code, start, 0) : start]
+            if before.count("(") > before.count(")") or before.count("<") > before.count(">"):
+                continue
+            if _TEMPLATE.search(before):
+                continue
+            block = block_around(code, start)
+            if block is None or not file.has_paired_braces:
                 return True
+            at = max(at, block_end(code, block, len(code)) or at)
     return False
+
+
+@lru_cache(maxsize=1024)
+def _pattern_of(word: str, takes_arguments: bool) -> re.Pattern[str]:
+    return re.compile(re.escape(word) + (_ANYTHING if takes_arguments else _REST_OF_VARIABLE))
 
 
 def _is_constant(declaration: Declaration) -> bool:

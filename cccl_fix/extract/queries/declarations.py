@@ -56,7 +56,12 @@ def written_by(
     macro = parser.macros.events[name][parser.project.by_key[home]][ordinal]
     # Expansion leaves no trace of its name, so its own words stand in.
     own = (token.text for token in macro.body if token.text not in (macro.parameters or ()))
-    segments = parser.heads_with(file, [name, *filter(is_name, own)], [""])
+    uses = [name, *parser.used_in(file, parser.macros.expanding_to(name))]
+    segments = (
+        segment
+        for segment in parser.heads_with(file, [*uses, *filter(is_name, own)], [""])
+        if segment.is_expanded or any(segment.has_in_head(use) for use in uses)
+    )
     return (d for d in parser.all_declarations(segments) if d.generator is macro)
 
 

@@ -75,6 +75,13 @@ def is_used_in_function(parser: Parser, file: SourceFile, macro: str) -> Iterato
 
 
 @query
-def code_digest(_: Parser, file: SourceFile) -> Iterator[int]:
-    """Two copies of a header share it, whatever their comments and spacing."""
-    yield zlib.crc32(" ".join(file.code.split()).encode("latin-1"))
+def code_digest(parser: Parser, file: SourceFile, without: tuple[str, ...]) -> Iterator[int]:
+    """Whatever its comments and spacing, and less the free functions of these names."""
+    code = file.code
+    segments = parser.heads_with(file, without, []) if without else []
+    for segment in (s for s in segments if not s.is_expanded):
+        found = parser.declarations(segment)
+        if found and all(d.kind == "function" and d.name in without for d in found):
+            span = (found[0].tokens[0].start, segment.end)
+            code = code[: span[0]] + " " * (span[1] - span[0]) + code[span[1] :]
+    yield zlib.crc32(" ".join(code.split()).encode("latin-1"))
