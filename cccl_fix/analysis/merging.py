@@ -7,6 +7,7 @@ from cccl_fix.analysis.constants import stays_internal
 from cccl_fix.analysis.hazards import Hazards
 from cccl_fix.analysis.lookup import Typed, type_of_variable
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.origins import argument_at
 from cccl_fix.analysis.runtime import SYMBOL_FUNCTIONS
 from cccl_fix.analysis.solver import follow_callers
 from cccl_fix.analysis.value_types import is_plain
@@ -92,28 +93,37 @@ class Merging:
     def _given_to_symbol_calls(self) -> set[str]:
         model = self._model
         names: set[str] = set()
-        words = set(SYMBOL_FUNCTIONS)
+        positions = {word: {at} for word, at in SYMBOL_FUNCTIONS.items()}
 
-        def learn(function: Declaration, _: str) -> Iterator[str]:
-            calls = (call for call in model.reader.body(function).calls if call.word in words)
-            for value in [argument for call in calls for argument in call.arguments]:
-                for origin in model.tracer.origins(value, function):
-                    source = origin.source
-                    if isinstance(source, Declaration):
-                        names.add(source.name)
-                    elif (
-                        isinstance(source, int)
-                        and source >= 0
-                        and function.name not in words
-                        and _may_name_symbol(function.parameters[source])
-                    ):
-                        words.add(function.name)
+        def learn(function: Declaration, word: str) -> Iterator[str]:
+            calls = (call for call in model.reader.body(function).calls if call.word == word)
+            passed = [
+                each
+                for call in calls
+                for at in positions[word]
+                for each in argument_at(call, at, ())
+            ]
+            for _, source, fields, _ in (
+                o for v, f in passed for o in model.tracer.origins(v, function, f)
+            ):
+                if isinstance(source, Declaration):
+                    names.add(source.name)
+                elif (
+                    isinstance(source, int)
+                    and source >= 0
+                    and _may_name_symbol(function.parameters[source])
+                ):
+                    at = source + (int(fields[0]) if fields and fields[0].isdigit() else 0)
+                    if at not in positions.setdefault(function.name, set()):
+                        positions[function.name].add(at)
                         yield function.name
 
-        follow_callers(model.reader, sorted(words), learn, EVERYWHERE)
+        follow_callers(model.reader, sorted(positions), learn, EVERYWHERE)
         return names
 
 
 def _may_name_symbol(parameter: Parameter) -> bool:
     written = parameter.type
-    return "&" in written.words or (written.name == ("void",) and written.base_is_const)
+    return (
+        written.is_reference or "&" in written.words or bool(written.pointers) or written.is_array
+    )

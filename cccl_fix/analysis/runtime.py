@@ -85,9 +85,18 @@ NAME_LOOKUPS = frozenset(
     | {"cudaLibraryGetKernel", "cudaLibraryGetGlobal"}
 )
 
-SYMBOL_FUNCTIONS = frozenset(
-    {f"cudaMemcpy{way}Symbol{mode}" for way in ("To", "From") for mode in ("", "Async")}
-    | {f"cudaGraphAddMemcpyNode{way}Symbol" for way in ("To", "From")}
-    | {f"cudaGraph{g}MemcpyNodeSetParams{w}Symbol" for g in ("", "Exec") for w in ("To", "From")}
-    | {"cudaGetSymbolAddress", "cudaGetSymbolSize"}
-)
+SYMBOL_FUNCTIONS = {
+    "cudaMemcpyToSymbol": 0,
+    "cudaMemcpyToSymbolAsync": 0,
+    "cudaMemcpyFromSymbol": 1,
+    "cudaMemcpyFromSymbolAsync": 1,
+    "cudaGetSymbolAddress": 1,
+    "cudaGetSymbolSize": 1,
+    "cudaGraphAddMemcpyNodeToSymbol": 4,
+    "cudaGraphAddMemcpyNodeFromSymbol": 5,
+    "cudaGraphMemcpyNodeSetParamsToSymbol": 1,
+    "cudaGraphMemcpyNodeSetParamsFromSymbol": 2,
+    "cudaGraphExecMemcpyNodeSetParamsToSymbol": 2,
+    "cudaGraphExecMemcpyNodeSetParamsFromSymbol": 3,
+}
+"""Which argument of each is the device variable."""

@@ -65,7 +65,8 @@ class Index:
         found = facts.answers.get(query)
         if found is None:
             found = facts.answers[query] = self._find(file, facts, query)
-            self.problems.update((file, problem) for problem in found[1])
+            for problem in found[1]:
+                self.problems.add((file, problem))
             for item in found[0]:
                 if isinstance(item, Declaration) and item.token.macro:
                     self._note_pasted(item)
