@@ -55,6 +55,7 @@ class _Search:
         self._found: dict[Static, LaunchCache] = {}
         self._words = {word for word, e in self._flow.entry_words.items() if not e.launches}
         """Those by which a query is made."""
+        self._examined: dict[Declaration, list[_Query]] = {}
         self._statics: dict[Declaration, _Statics] = {}
 
     def run(self) -> dict[Static, LaunchCache]:
@@ -89,8 +90,9 @@ class _Search:
     def _examine(self, function: Declaration, _: str) -> Iterator[str]:
         """Records its caches. If it has none, and only queries, then a caller may cache it."""
         queries = self._queries(function)
-        if not queries:
+        if not queries or self._examined.get(function) == queries:
             return
+        self._examined[function] = queries
         if function not in self._statics:
             self._statics[function] = _Statics(
                 self._model, function, self._model.reader.body(function)

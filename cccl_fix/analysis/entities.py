@@ -138,8 +138,8 @@ def _order(
 def _precedes(first: Declaration, second: Declaration, graph: IncludeGraph) -> bool:
     file, offset = second.file, second.token.start
     if first.file is file:
-        is_sure = file.conditions_at(first.token.start) <= file.conditions_at(offset)
-        return first.token.start < offset and is_sure
+        at = first.token.start
+        return at < offset and file.conditions_at(at) <= file.conditions_at(offset)
     return graph.may_see(file, first.file) and graph.surely_sees(file, offset, first.file)
 
 

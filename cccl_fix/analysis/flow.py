@@ -87,13 +87,18 @@ class Flow:
         """The names of the functions that launch, or hand a kernel to one that does."""
         self._followed_in_programs: set[str] = set()
         self.sinks: dict[Entity, dict[tuple[int | None, Fields], Sink]] = defaultdict(dict)
+        self._calls: dict[Declaration, list[tuple[str, Call]]] = {}
         self._inlets: dict[object, Inlet] = {}
         self._inlets_of: dict[Entity, set[Inlet]] = defaultdict(set)
         self._sinks_by_name: Counter[str] = Counter()
         self._needs: dict[tuple[int, bool], tuple[int, list[tuple[Inlet, Sink]]]] = {}
-        follow_callers(
-            model.reader, ["<<<", *sorted(self.entry_words)], self._learn, model.scope.libraries
-        )
+        words, within = ["<<<", *sorted(self.entry_words)], model.scope.libraries
+        if model.reader.prefetcher.has_many_workers:
+            # The searches that follow start from these too, and meet the same files.
+            first_words = [*words, *sorted(model.kernels.names)]
+            model.reader.prefetch_host_code(first_words, within, variables=True)
+            model.reader.prefetch_named((name, "anything") for name in sorted(model.kernels.names))
+        follow_callers(model.reader, words, self._learn, within)
 
     def _learn(self, function: Declaration, word: str) -> list[str]:
         """The words by which it is called, if its callers have more to pass."""
@@ -178,8 +183,14 @@ class Flow:
         return can_hold_kernel(written) and not self._model.lookup.classes(Typed(written, context))
 
     def uses_in(self, function: Declaration) -> Iterator[KernelUse]:
-        for call in self._model.reader.body(function).calls:
-            yield from self.uses_in_call(call, function)
+        if function not in self._calls:
+            calls = self._model.reader.body(function).calls
+            self._calls[function] = [
+                ("<<<" if c.launch else c.word or "operator()", c) for c in calls
+            ]
+        for word, call in self._calls[function]:
+            if word == "<<<" or word in self.entry_words or word in self._sink_words:
+                yield from self.uses_in_call(call, function)
 
     def uses_in_call(self, call: Call, function: Declaration) -> Iterator[KernelUse]:
         word = call.word or "operator()"
@@ -307,11 +318,16 @@ class Flow:
 
     def _lets_out(self, word: str, function: Declaration, body: code.Body) -> bool:
         """False for most functions, which only launch or configure the kernels that they name."""
-        spent: set[Expression] = set()
+        handed: list[Expression] = []
         for use in self.uses_in(function):
             if not use.callee or not can_hold_kernel(use.callee.first.type):
-                spent.update(code.walk(*use.call.arguments, use.value))
+                handed += (*use.call.arguments, use.value)
+        spent = set(code.walk(*handed))
         holders: set[Local] = set()
+        if word in self._model.kernels.names and all(
+            n in spent for n in body.names if n.parts[-1] == word
+        ):
+            return False
 
         def has_it(*values: Expression) -> bool:
             names = (
@@ -346,7 +362,7 @@ def _is_read(model: Model, helper: str) -> bool:
     )
 
 
-def _in_order(origins: set[Origin] | frozenset[Origin]) -> list[Origin]:
+def _in_order(origins: frozenset[Origin]) -> list[Origin]:
     """So that the evidence does not depend on the order of a set."""
 
     def key(origin: Origin) -> tuple[object, ...]:

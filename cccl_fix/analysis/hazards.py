@@ -23,7 +23,7 @@ class Hazards:
         asked = (
             (queries.types_with_address(e.first.name, e.is_member), e.first.name) for e in entities
         )
-        if reader.prefetcher.idle_workers > 2:
+        if reader.prefetcher.has_many_workers:
             reader.prefetch((query, reader.files_for(query, name)) for query, name in asked)
 
     def veto(self, entity: Entity) -> str:

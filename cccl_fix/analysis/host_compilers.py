@@ -9,6 +9,7 @@ from cccl_fix.preprocess.includes import Include
 from cccl_fix.preprocess.scans import CONDITIONAL
 from cccl_fix.preprocess.targets import PLAIN_CXX
 
+_CXX_API_HEADER = "cuda_runtime.h"
 _C_API_HEADERS = frozenset({"cuda_runtime_api.h", "cuda_fp16.h", "cuda_bf16.h", "cuda_fp8.h"})
 
 
@@ -18,7 +19,7 @@ def sees_only_c_api(model: Model, file: SourceFile) -> bool:
     files, missing = _included_by_plain_compiler(model, file)
     written = [*(include.name for include in missing), *_pre_included(model, file)]
     names = set(map(os.path.basename, written))
-    if "cuda_runtime.h" in names or any(_needs_nvcc(model, other) for other in files):
+    if _CXX_API_HEADER in names or any(_needs_nvcc(model, other) for other in files):
         return False
     if "cuda_runtime_api.h" in names:
         return True
@@ -49,6 +50,8 @@ def _included_by_plain_compiler(
             arm = model.graph.place(include).directive.arm if include.marks & CONDITIONAL else None
             if target in seen or not presence(current, arm).usually & PLAIN_CXX:
                 continue
+            if include.name == _CXX_API_HEADER:  # That settles it.
+                return files, [include]
             if target is None or os.path.basename(target.path).startswith("cuda_runtime"):
                 missing.append(include)
             else:

@@ -68,6 +68,8 @@ def _uses_in(
 ) -> Iterator[tuple[Name, str]]:
     is_device_code = bool(device_targets(function))
     body = model.reader.body(function, ANY_DEVICE)
+    if not any(name.parts[-1] == constant.name for name in body.names):
+        return
     nodes: list[Expression] = [*body.accesses, *body.calls]
     if not is_device_code:
         nodes = [n for c in body.lambdas if c.is_device for n in (*c.accesses, *c.calls)]
@@ -96,7 +98,11 @@ def _object_operands(
         is_array = constant.type.is_array and isinstance(node.base, Name)
         if is_array or node.is_loop or not _is_constant(node.index):
             yield node.base, "indexes it"
-    elif isinstance(node, Call) and not node.launch:
+    elif (
+        isinstance(node, Call)
+        and not node.launch
+        and any(map(names_it, (node.callee, *node.arguments)))
+    ):
         # nvcc folds a constexpr call whose arguments are all constants.
         is_folded = all(names_it(a) or _is_constant(a) for a in node.arguments)
         if names_it(node.callee) and not (is_folded and constant.may(Specifier.CONSTEXPR)):

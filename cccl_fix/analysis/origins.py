@@ -63,15 +63,22 @@ class Tracer:
         self._summaries: Summaries[tuple[Declaration, int | None, Fields], Origin] = Summaries(
             lambda key: _Trace(self, key[0]).results(*key[1:])
         )
+        self._origins: dict[object, frozenset[Origin]] = {}
         self._writes: dict[Declaration, dict[Local | None, list[_Write]]] = {}
 
-    def origins(self, value: Expression, function: Declaration, fields: Fields = ()) -> set[Origin]:
+    def origins(
+        self, value: Expression, function: Declaration, fields: Fields = ()
+    ) -> frozenset[Origin]:
         """Where `value.fields` may come from."""
+        # A dispatch macro repeats one name thousands of times.
+        key = (value.local or value.parts if isinstance(value, Name) else value, function, fields)
         try:
-            return set(_Trace(self, function).of(value, fields))
+            if key not in self._origins:
+                self._origins[key] = frozenset(_Trace(self, function).of(value, fields))
+            return self._origins[key]
         except RecursionError:
             self.reader.note(function, "a chain of assignments is too long")
-            return set()
+            return frozenset()
 
     def results(self, function: Declaration, slot: int | None, fields: Fields) -> frozenset[Origin]:
         """The origins of what a function returns (slot None), or stores in one of its inputs."""

@@ -88,9 +88,20 @@ class Reader:
     def prefetch_host_code(
         self, words: Sequence[str], within: int, bodies: int = ANY_HOST, *, variables: bool = False
     ) -> None:
+        """`bodies` are the targets for which the bodies are wanted too."""
         kinds = (queries.variables_with, queries.host_code_with)[not variables :]
         asked = ((kind(word), word) for word in words for kind in kinds)
-        self.prefetch(((q, self.files_for(q, word) & within) for q, word in asked), bodies)
+        requests = ((query, self.files_for(query, word) & within) for query, word in asked)
+        in_two_steps = bodies and self.prefetcher.has_many_workers
+        self.prefetch(requests, 0 if in_two_steps else bodies)
+        if in_two_steps:
+            query = queries.host_code_with
+            found = (
+                f
+                for word in words
+                for f in self.index.peek(query(word), self.files_for(query(word), word) & within)
+            )
+            self.prefetcher.prefetch_bodies(found, bodies)
 
     def written_by(self, macro: Macro) -> list[Declaration]:
         """The declarations that a macro generates."""
@@ -168,7 +179,7 @@ class Reader:
         found = self._found.get((query, files))
         if found is None:
             # With few workers, the wait for them is as long as the work.
-            if files.bit_count() > _MANY_FILES and self.prefetcher.idle_workers > 2:
+            if files.bit_count() > _MANY_FILES and self.prefetcher.has_many_workers:
                 self.prefetch([(query, files)])
             found = [item for file in self._graph.members(files) for item in self.ask(file, query)]
             self._found[query, files] = found

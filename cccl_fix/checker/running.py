@@ -43,9 +43,8 @@ def findings_of(
     # Those about exports come first, so that libclang works on them during the others.
     others = sorted((r for r in rules if r not in later), key=lambda r: r.examines != "exports")
     first = _check(model, others)
-    reported = _reported(model, first, suppressor)
     prefetcher.catch_up()
-    return reported + _reported(model, _check(model, later), suppressor)
+    return _reported(model, first + _check(model, later), suppressor)
 
 
 def _run_ahead(rules: list[str], files: int, index: Index) -> None:

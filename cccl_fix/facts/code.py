@@ -191,7 +191,9 @@ def walk(*expressions: Expression) -> list[Expression]:
     found = list(expressions)
     seen = set(found)
     for expression in found:
-        fresh = [part for part in operands(expression) if part not in seen]
-        seen.update(fresh)
-        found += fresh
+        if type(expression) is not Name:
+            for part in operands(expression):
+                if part not in seen:
+                    seen.add(part)
+                    found.append(part)
     return found

@@ -33,7 +33,7 @@ class _FileFacts:
         self.answers: dict[Query[Any], Answer] = {}
         """Those that were asked for, in that order."""
         self.earlier: dict[Query[Any], Answer] = {}
-        """Those that an earlier analysis in this process asked for."""
+        """Those that are decoded, and that this analysis has not asked for."""
         self.declarations: dict[DeclarationId, Declaration] = {}
         self.row = row or Row({}, {})
         self.is_saved = True
@@ -82,6 +82,14 @@ class Index:
     ) -> Iterator[T]:
         for file in self.project.includes.members(self.files_for(query, words, within)):
             yield from self.ask(file, query)
+
+    def peek(self, query: Query[T], files: int) -> Iterator[T]:
+        """The answers, without their counting as asked for."""
+        for file in self.project.includes.members(files):
+            facts = self._files.get(file) or self._facts(file)
+            if query not in facts.answers:
+                facts.earlier[query] = self._find(file, facts, query)
+            yield from (facts.answers.get(query) or facts.earlier[query])[0]
 
     def has(self, file: SourceFile, query: Query[Any]) -> bool:
         """Whether the answer is here, or on its way."""

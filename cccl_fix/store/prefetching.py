@@ -26,7 +26,8 @@ Task = Callable[[Index], None]
 _Requests = list[tuple[int, list[Query[Any]]]]
 
 _FILES_WORTH_A_POOL = 24
-_TASKS_PER_WORKER = 8
+_FILES_PER_TASK = 8
+_TASKS_PER_WORKER = 10
 
 
 class _Fetched(NamedTuple):
@@ -46,6 +47,10 @@ class Prefetcher:
     @property
     def idle_workers(self) -> int:
         return self._pool.workers - sum(not future.done() for future in self._ahead)
+
+    @property
+    def has_many_workers(self) -> bool:
+        return self._pool.has_many_workers
 
     def run_ahead(self, tasks: Sequence[Task]) -> None:
         """For long tasks, whose facts are wanted from `catch_up` on."""
@@ -69,13 +74,26 @@ class Prefetcher:
         if len(missing) < (2 if self._pool.is_running else _FILES_WORTH_A_POOL):
             return
         wanted = [(file.index, asked) for file, asked in missing.items()]
-        size = -(-len(wanted) // (workers * _TASKS_PER_WORKER))
+        self._submit(wanted, bodies, _FILES_PER_TASK)
+
+    def prefetch_bodies(self, functions: Iterable[Declaration], targets: int) -> None:
+        """One by one, since a file of dispatch macros can hold more work than a hundred others."""
+        asked = ((f.file, queries.body(f, targets)) for f in dict.fromkeys(functions))
+        wanted = [
+            (file.index, [query]) for file, query in asked if not self._index.has(file, query)
+        ]
+        if len(wanted) >= (2 if self._pool.is_running else _FILES_WORTH_A_POOL):
+            self._submit(wanted, 0, 1)
+
+    def _submit(self, wanted: _Requests, bodies: int, least: int) -> None:
+        size = max(least, -(-len(wanted) // (self._pool.workers * _TASKS_PER_WORKER)))
         shares = [wanted[at : at + size] for at in range(0, len(wanted), size)]
         futures = self._pool.submit([partial(_ask_all, share, bodies) for share in shares])
         for share, future in zip(shares, futures, strict=False):
             self._waves.add(future)
             for number, asked in share:
-                index.expect(index.project.files[number], asked, partial(self._receive, future))
+                file = self._index.project.files[number]
+                self._index.expect(file, asked, partial(self._receive, future))
 
     def close(self) -> None:
         self._pool.close()
@@ -119,5 +137,17 @@ def _ask_all(requests: _Requests, bodies: int, index: Index) -> None:
     for number, asked in requests:
         file = index.project.files[number]
         for item in [item for query in asked for item in index.ask(file, query)]:
-            if bodies and isinstance(item, Declaration) and item.is_definition:
-                index.ask(file, queries.body(item, bodies))
+            if isinstance(item, Declaration) and item.kind == "function" and item.is_definition:
+                if bodies:
+                    index.ask(file, queries.body(item, bodies))
+                _ask_for_redeclarations(index, item)
+
+
+def _ask_for_redeclarations(index: Index, function: Declaration) -> None:
+    """Whoever finds a function goes on to ask this, and here the file is already split."""
+    if owner := function.owner:
+        index.ask(owner.file, queries.other_views(owner))
+        index.ask(owner.file, queries.members(owner, function.name))
+        index.ask(function.file, queries.defined_outside(owner.name, function.name))
+    else:
+        index.ask(function.file, queries.named(function.name, "anything", False))

@@ -36,8 +36,8 @@ class WorkerError(Exception):
 class Pool(Generic[T, R]):
     """Workers on the other cores, which start with a copy of this process's memory.
 
-    They take a list of tasks from its end. The caller goes through it from the start and takes
-    back what they have not begun, so it never waits for work that it could do itself.
+    The caller goes through a list of tasks from its start. Where workers are few, they take the
+    list from its end, and the caller takes back what they have not begun.
     """
 
     def __init__(self, work: Callable[[T], R]) -> None:
@@ -49,6 +49,11 @@ class Pool(Generic[T, R]):
     @property
     def is_running(self) -> bool:
         return self._executor is not None
+
+    @property
+    def has_many_workers(self) -> bool:
+        """So many that waiting for them is quicker than helping them."""
+        return self.workers > 2
 
     def submit(self, tasks: Sequence[T]) -> "list[Future[R]]":
         """A future for each task, or none at all if there are no workers."""
@@ -62,20 +67,20 @@ class Pool(Generic[T, R]):
                 self._executor = self._executor or ProcessPoolExecutor(
                     self.workers, context, _become_worker, (self._work, os.getpid())
                 )
-                return [self._executor.submit(_do, task) for task in reversed(tasks)][::-1]
+                step = 1 if self.has_many_workers else -1
+                return [self._executor.submit(_do, task) for task in tasks[::step]][::step]
         except BrokenExecutor:
             raise CcclFixError(f"a worker process {CRASHED}") from None
         except (OSError, NotImplementedError):  # Some sandboxes have no semaphores.
             self.workers = 0
             return []
 
-    @staticmethod
-    def take(future: "Future[R]") -> R | None:
-        """The result, or None if no worker had begun, in which case none will."""
+    def take(self, future: "Future[R]") -> R | None:
+        """The result, or None if the task is taken back."""
         from concurrent.futures import BrokenExecutor
 
         try:
-            return None if future.cancel() else future.result()
+            return None if not self.has_many_workers and future.cancel() else future.result()
         except BrokenExecutor:
             raise CcclFixError(f"a worker process {CRASHED}") from None
 
