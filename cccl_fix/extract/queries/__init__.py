@@ -46,13 +46,12 @@ from cccl_fix.extract.queries.passes import guarded_uses, host_only_use
 from cccl_fix.extract.queries.pragmas import pragmas, pragmas_in_generator
 from cccl_fix.extract.queries.references import (
     code_digest,
-    declaring_in_body,
-    files_in_strings,
     is_used_in_function,
     names_in_strings,
     quoting_macros,
     types_with_address,
 )
+from cccl_fix.extract.queries.reliance import declaring_in_body, files_in_strings
 
 __all__ = [
     "CONSTANT_KEYWORDS",

@@ -1,6 +1,5 @@
 """The ways in which code can rely on a symbol without calling it."""
 
-import os
 import re
 import zlib
 from collections.abc import Iterator
@@ -14,7 +13,6 @@ from cccl_fix.preprocess.tokens import spell
 
 _LONGEST_NAME = 400
 _WORD = re.compile(rb"[\w$\x80-\xff]+")
-_FILE_NAME = re.compile(rb'"([\w./-]+\.(?:cu|cuh|h|hpp))"')
 
 
 @query
@@ -22,11 +20,6 @@ def names_in_strings(_: Parser, file: SourceFile) -> list[str]:
     """The words of the strings that could name a symbol."""
     texts = (text for text in file.strings() if b" " not in text)
     return sorted({word.decode("latin-1") for text in texts for word in _WORD.findall(text)})
-
-
-@query
-def files_in_strings(_: Parser, file: SourceFile) -> list[str]:
-    return sorted({os.fsdecode(n) for text in file.strings() for n in _FILE_NAME.findall(text)})
 
 
 @query
@@ -47,15 +40,6 @@ def types_with_address(
             end = len(other.tokens) - len(other.initializer) * (other.kind == "variable")
             for match in re.finditer(pattern, spell(other.tokens[:end])):
                 yield other, (*match[1].split(" :: ")[:-1], name)
-
-
-@query
-def declaring_in_body(parser: Parser, file: SourceFile, name: str) -> Iterator[Declaration]:
-    """The functions that have an `extern` declaration of a function of this name."""
-    pattern = re.compile(rf"extern\b[^;(){{}}]*\b{re.escape(name)}\s*\(")
-    for segment in parser.segments_with(file, name) if file.mentions("extern") else ():
-        if pattern.search(segment.view.text, segment.body, segment.end):
-            yield from parser.declarations(segment)
 
 
 @query_about
