@@ -14,6 +14,7 @@ class Options(Struct, frozen=True, kw_only=True):
     build_dir: str | None = None
     exclude: tuple[str, ...] = ()
     force_inline: bool = False
+    check_sources: bool = False
     changed_since: str | None = None
     use_cache: bool = True
     confine_to: str | None = None

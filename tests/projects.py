@@ -32,8 +32,12 @@ def snapshot(root):
     return {str(p.relative_to(root)): p.read_bytes() for p in files if ".git" not in p.parts}
 
 
+def _options(options):
+    return Options(**{"use_cache": False, "check_sources": True, **options})
+
+
 def check(root, *paths, **options):
-    return api.check([root / path for path in paths] or root, Options(use_cache=False, **options))
+    return api.check([root / path for path in paths] or root, _options(options))
 
 
 def outcomes(report, root):
@@ -71,7 +75,7 @@ def assert_findings(root, *paths, **options):
 def apply(root, *paths, unsafe=False, **options):
     """Fixes, and checks that a second run agrees with what was left and changes nothing."""
     paths = [root / path for path in paths] or root
-    settings = Options(use_cache=False, **options)
+    settings = _options(options)
     first = api.fix(paths, settings, unsafe=unsafe)
     second = api.fix(paths, settings, unsafe=unsafe)
     assert second.changes == (), [finding.symbol for finding in second.fixed]

@@ -1,15 +1,18 @@
 """Which files each kind of analysis has to read, so that none works for what is not reported."""
 
 from collections import Counter
+from collections.abc import Iterable
 from functools import cached_property
 
 from cccl_fix.analysis.nvrtc import RuntimeCompiled
 from cccl_fix.analysis.reader import Reader
 from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.workspace.layout import SOURCE_SUFFIXES
 
 PROGRAMS = "tests, examples and programs"
 BUILT_HIDDEN = "sources built with hidden visibility"
 NVRTC_ONLY = "files that only NVRTC compiles"
+SOURCE_ONLY = "symbols that only a source declares, which --check-sources reports"
 _VENDORED = "vendored code"
 
 
@@ -22,6 +25,8 @@ class Scope:
         self._hidden_sources = frozenset(reader.project.settings.hidden_sources)
         self._is_program: dict[SourceFile, bool] = {}
         self.runtime_compiled = RuntimeCompiled(reader)
+        self.with_unreported_symbols: set[SourceFile] = set()
+        """The sources in which `check-sources` would give a finding."""
 
     @cached_property
     def reported(self) -> int:
@@ -56,6 +61,23 @@ class Scope:
     def is_built_hidden(self, file: SourceFile) -> bool:
         return file.path in self._hidden_sources
 
+    def leaves_to_sources(self, declaring: Iterable[SourceFile]) -> bool:
+        """Whether a symbol that just these files declare is passed over.
+
+        A source that a header includes is as good as a header.
+        """
+        return not self._project.config.check_sources and all(
+            file.suffix in SOURCE_SUFFIXES and not file.bit & self._read_by_headers
+            for file in declaring
+        )
+
+    @cached_property
+    def _read_by_headers(self) -> int:
+        mask = 0
+        for file in self._project.files:
+            mask |= self._project.includes.reach(file) if file.is_header else 0
+        return mask
+
     def why_in_no_library(self, file: SourceFile) -> str:
         if self.is_program(file):
             return PROGRAMS
@@ -69,6 +91,7 @@ class Scope:
         reasons = dict.fromkeys(filter(project.roles.is_vendored, project.checked_paths), _VENDORED)
         if by_library_rules:
             reasons |= {file.path: self.why_in_no_library(file) for file in project.own_files}
+            reasons |= {file.path: SOURCE_ONLY for file in self.with_unreported_symbols}
         return dict(sorted(Counter(filter(None, reasons.values())).items()))
 
     def _defines_main(self, file: SourceFile) -> bool:

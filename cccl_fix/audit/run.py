@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 
+from msgspec.structs import replace
+
 from cccl_fix import api
 from cccl_fix.audit.elf import ElfFile, open_elf
 from cccl_fix.audit.exposure import Exposure, describe, exposures
@@ -29,6 +31,8 @@ def audit(
     `source` is analyzed with `options`. With `thorough`, the code of every exported function is
     read, whatever the types of its parameters.
     """
+    # The binary has the symbol, whichever kind of file declares it.
+    options = replace(options, check_sources=True)
     # A link and its target are one library, which is loaded once.
     distinct: dict[str, str] = {}
     for path in binaries:

@@ -65,13 +65,23 @@ def _reported(model: Model, checked: _Checked, suppressor: Suppressor) -> _Repor
     by_place: dict[tuple[str, str, int], list[Fault]] = {}
     for rule, fault in checked:
         file, start, _ = fault.span
-        if model.scope.reports(file) and fault.is_confirmed():
+        if model.scope.reports(file) and not _passes_over(model, fault) and fault.is_confirmed():
             by_place.setdefault((rule, file.path, file.stored_offset(start)), []).append(fault)
     return [
         (_finding(model, rule, faults), faults)
         for (rule, path, _), faults in by_place.items()
         if not suppressor.covers(rule, path, _lines_of(faults[0]))
     ]
+
+
+def _passes_over(model: Model, fault: Fault) -> bool:
+    """What only a source declares. One confirmed fault is enough to count its file."""
+    scope, exposure = model.scope, fault.exposure
+    if not exposure or not scope.leaves_to_sources(d.file for d in exposure.entity.declarations):
+        return False
+    if exposure.subject.file not in scope.with_unreported_symbols and fault.is_confirmed():
+        scope.with_unreported_symbols.add(exposure.subject.file)
+    return True
 
 
 def _lines_of(fault: Fault) -> range:

@@ -60,7 +60,7 @@ class Suppressor:
         rules, path = all_rules(), file.path
         # It may be meant for a rule that this run leaves out, altogether or in this file.
         applied = set(self._selected)
-        if self._scope.why_in_no_library(file):
+        if self._scope.why_in_no_library(file) or self._scope.leaves_to_sources([file]):
             applied -= {name for name, rule in rules.items() if rule.examines == "exports"}
         known = [*rules, UNANALYZED, UNUSED_SUPPRESSION]
         if comment.problem:

@@ -46,6 +46,11 @@ def add_analysis_arguments(parser: ArgumentParser) -> None:
         action="store_true",
         help="force-inline kernel-pointer functions as well as hiding them",
     )
+    rules.add_argument(
+        "--check-sources",
+        action="store_true",
+        help="also report exposed symbols that only a source file declares",
+    )
 
     inputs = parser.add_argument_group("what is read")
     inputs.add_argument(
@@ -83,6 +88,7 @@ def options_from(namespace: Namespace) -> "Options":
         build_dir=namespace.build_dir,
         exclude=tuple(namespace.exclude or ()),
         force_inline=namespace.force_inline,
+        check_sources=namespace.check_sources,
         changed_since=getattr(namespace, "changed_since", None),
         use_cache=not namespace.no_cache,
     )

@@ -31,6 +31,7 @@ class Config(Struct, frozen=True, rename="kebab"):
     include_dirs: tuple[str, ...] = ()
     defines: tuple[str, ...] = ()
     force_inline: bool = False
+    check_sources: bool = False
     nvrtc: tuple[str, ...] = ()
     nvrtc_only: tuple[str, ...] = ()
     support_header: Annotated[str, Meta(pattern=r"\A[^\x00-\x1f\"\\]+\Z")] | None = None

@@ -72,5 +72,6 @@ def merge_settings(paths: Paths, options: Options) -> Settings:
         include_dirs=tuple(map(os.path.realpath, folders)),
         defines=tuple(defines),
         force_inline=stored.force_inline or options.force_inline,
+        check_sources=stored.check_sources or options.check_sources,
     )
     return replace(settings, config=config)
