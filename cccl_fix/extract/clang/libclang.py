@@ -2,6 +2,8 @@
 
 import ctypes
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -53,20 +55,26 @@ def load() -> Any:
     return cindex
 
 
-def answer(unit: Unit) -> list[Compiled | None]:
-    """None for a declaration that libclang did not see, or found invalid."""
+@contextmanager
+def parsing(unit: Unit, *, with_bodies: bool = False) -> Iterator[Any]:
+    """Gives the translation unit, and raises WorkerError for a crash that libclang survives."""
     cindex = load()
-    _described.clear()
     try:
-        parsed = cindex.TranslationUnit.from_source(
+        yield cindex.TranslationUnit.from_source(
             unit.main,
             _ARGUMENTS,
             unsaved_files=list(unit.files.items()),
-            options=_INCOMPLETE | _SKIP_BODIES | _KEEP_GOING,
+            options=_INCOMPLETE | _KEEP_GOING | (0 if with_bodies else _SKIP_BODIES),
         )
-        return [_answer(parsed, question) for question in unit.questions]
-    except (cindex.TranslationUnitLoadError, MemoryError):  # libclang catches some of its crashes.
+    except (cindex.TranslationUnitLoadError, MemoryError):
         raise WorkerError(CRASHED) from None
+
+
+def answer(unit: Unit) -> list[Compiled | None]:
+    """None for a declaration that libclang did not see, or found invalid."""
+    _described.clear()
+    with parsing(unit) as parsed:
+        return [_answer(parsed, question) for question in unit.questions]
 
 
 def _answer(parsed: Any, question: Question) -> Compiled | None:
@@ -86,8 +94,8 @@ def _answer(parsed: Any, question: Question) -> Compiled | None:
         is_alias = cursor.kind.name in ("TYPEDEF_DECL", "TYPE_ALIAS_DECL")
         parameters = [c for c in cursor.get_children() if c.kind.name == "PARM_DECL"]
         return Compiled(
-            is_hidden=library.clang_getCursorVisibility(cursor) == _HIDDEN,
-            is_internal=_is_internal(cursor),
+            is_hidden=is_hidden(cursor),
+            is_internal=is_internal(cursor),
             first_file=first.file.name if first.file else "",
             type=_describe(cursor.underlying_typedef_type if is_alias else cursor.type),
             parameters=tuple(_describe(parameter.type) for parameter in parameters),
@@ -96,7 +104,11 @@ def _answer(parsed: Any, question: Question) -> Compiled | None:
         return None
 
 
-def _is_internal(cursor: Any) -> bool:
+def is_hidden(cursor: Any) -> bool:
+    return bool(load().conf.lib.clang_getCursorVisibility(cursor) == _HIDDEN)
+
+
+def is_internal(cursor: Any) -> bool:
     return cursor.linkage.name in ("NO_LINKAGE", "INTERNAL", "UNIQUE_EXTERNAL")
 
 
@@ -132,7 +144,7 @@ def _describe_canonical(canonical: Any) -> CompiledType:
     return CompiledType(
         category,
         is_const,
-        is_internal=_is_internal(declaration),
+        is_internal=is_internal(declaration),
         has_mutable_field=any(field.is_mutable_field() for field in fields)
         or any(part.has_mutable_field for part in parts),
         has_copy_constructor=any(map(_is_user_copy_constructor, members))

@@ -9,6 +9,7 @@ import re
 from functools import cache, partial
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -20,6 +21,9 @@ from cccl_fix.preprocess.scans import bears_on_declarations
 from cccl_fix.system.processes import Isolated, prepare_to_crash
 from cccl_fix.workspace.disk import digest_of
 from cccl_fix.workspace.limits import LIBCLANG_BYTES, LIBCLANG_SECONDS
+
+if TYPE_CHECKING:
+    from cccl_fix.extract.clang.libclang import Unit
 
 _FOLDER = "/cccl-fix-unit/"
 _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
@@ -60,10 +64,10 @@ def _reached(project: Project, plan: UnitPlan) -> list[SourceFile]:
     return project.includes.members(reach)
 
 
-def _judge(project: Project, plan: UnitPlan) -> Verdicts:
-    from cccl_fix.extract.clang import libclang
+def in_memory(project: Project, plan: UnitPlan) -> "tuple[Unit, dict[str, str]]":
+    """The unit, and the key of the file behind each of its names."""
+    from cccl_fix.extract.clang.libclang import Unit
 
-    prepare_to_crash(LIBCLANG_BYTES)
     paths = {file: _FOLDER + _name_of(file) for file in _reached(project, plan)}
     files = {
         path: (_with_code if file.key in plan.whole else _directives_only)(project, file)
@@ -75,7 +79,15 @@ def _judge(project: Project, plan: UnitPlan) -> Verdicts:
     files[_FOLDER + "unit.cu"] = b"".join(lines)
     questions = [replace(q, file=paths[project.by_key[q.file]]) for q in plan.questions]
     keys = {path: file.key for file, path in paths.items()}
-    verdicts = libclang.answer(libclang.Unit(_FOLDER + "unit.cu", files, questions))
+    return Unit(_FOLDER + "unit.cu", files, questions), keys
+
+
+def _judge(project: Project, plan: UnitPlan) -> Verdicts:
+    from cccl_fix.extract.clang import libclang
+
+    prepare_to_crash(LIBCLANG_BYTES)
+    unit, keys = in_memory(project, plan)
+    verdicts = libclang.answer(unit)
     return [v and replace(v, first_file=keys.get(v.first_file, "")) for v in verdicts]
 
 
