@@ -48,7 +48,7 @@ def run(paths="project", **options):
     """The report, and whether it came from the cache."""
     options = {"include_dirs": ("earlier", "outside"), "build_dir": "build"} | options
     stages = []
-    report = api.check(paths, Options(**options), progress=stages.append)
+    report = api.check(paths, Options(check_sources=True, **options), progress=stages.append)
     return report, not any(stage.startswith("Analyzing") for stage in stages)
 
 
