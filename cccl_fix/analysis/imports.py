@@ -28,6 +28,11 @@ def bodiless_declarations(model: Model, entity: Entity) -> Iterator[Declaration]
 def sees_a_body(model: Model, declaration: Declaration, bodies: Sequence[Declaration]) -> bool:
     """Whether every build that sees the declaration sees one of the bodies."""
     file = declaration.file
+    if file.scan.is_list:
+        # Each includer makes something else of a list.
+        home = (declaration.generator or declaration).file
+        homes = ((body, (body.generator or body).file) for body in bodies)
+        bodies = [b for b, other in homes if b.file is not file or model.graph.may_see(home, other)]
     given = file.conditions_at(declaration.token.start)
     seen = [b for b in bodies if b.file is file or model.graph.surely_includes(file, given, b.file)]
     texts = {arm.condition for arm in given if arm is arm.group[0]}
@@ -41,7 +46,8 @@ def _possible_redeclarations(model: Model, entity: Entity) -> Iterator[Declarati
     for other in model.lookup.undefined_functions(first.name).get(first.scope, ()):
         if other.accepts(len(first.parameters)) and not other.first.is_templated:
             yield other.first
-    yield from model.reader.with_word(queries.declaring_in_body(first.name), first.name)
+    declaring = model.reader.with_word(queries.declaring_in_body(first.name), first.name)
+    yield from (d for d in declaring if not sees_a_body(model, d, entity.definitions))
 
 
 def extern_templates(model: Model, entity: Entity) -> Iterator[Declaration]:

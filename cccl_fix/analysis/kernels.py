@@ -59,4 +59,5 @@ class Kernels:
 
     @cached_property
     def _files(self) -> int:
-        return self._reader.index.files_for(queries.kernels(), self._reader.spellings("__global__"))
+        words = [each for word in queries.KERNEL_WORDS for each in self._reader.spellings(word)]
+        return self._reader.index.files_for(queries.kernels(), words)

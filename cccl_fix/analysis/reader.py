@@ -36,12 +36,16 @@ class Reader:
         self.project = index.project
         self.ask = index.ask
         self.search = index.search
-        self.words_consulted: set[str] = set()
-        """Those for which it mattered which files have them, apart from any query."""
+        self._words_consulted: set[str] = set()
         self._graph = index.project.includes
         self._bodies: dict[tuple[Declaration, int], Body] = {}
         self._candidates: dict[Query[Any], int] = {}
         self._found: dict[tuple[Query[Any], int], list[Any]] = {}
+
+    @property
+    def words_consulted(self) -> set[str]:
+        """Those for which it mattered which files have them, apart from any query."""
+        return self._words_consulted | self.project.pasting.macros_consulted
 
     def note(self, declaration: Declaration, reason: str, token: Token | None = None) -> None:
         """Reports code as unanalyzed."""
@@ -50,7 +54,7 @@ class Reader:
 
     def files_with(self, words: Iterable[str]) -> int:
         words = list(words)
-        self.words_consulted.update(words)
+        self._words_consulted.update(words)
         return self.project.files_with(words)
 
     def spellings(self, word: str) -> tuple[str, ...]:
@@ -153,8 +157,15 @@ class Reader:
 
     def files_for(self, query: Query[Any], word: str) -> int:
         if query not in self._candidates:
-            self._candidates[query] = self.index.files_for(query, self.spellings(word))
+            self._candidates[query] = self._files_spelling(query, word, self.spellings(word))
         return self._candidates[query]
+
+    def _files_spelling(self, query: Query[Any], word: str, written: Sequence[str]) -> int:
+        """Those with one of the written words, and those in which `##` may make the word."""
+        pasting, names = self.project.pasting, self.spellings(word)
+        files = self.index.files_for(query, written) | pasting.files_making(names)
+        self.index.searches[query] = (*written, *pasting.pieces([word]))
+        return files
 
     def _files_declaring(self, query: Query[Declaration]) -> int:
         if query not in self._candidates:
@@ -162,7 +173,7 @@ class Reader:
             macros = self.index.parser.shared(queries.declaring_macros, *arguments)
             word = word_of(arguments[0])
             if arguments[1] != "type":
-                self._candidates[query] = self.index.files_for(query, (word, *macros))
+                self._candidates[query] = self._files_spelling(query, word, (word, *macros))
                 return self._candidates[query]
             # A macro that declares a type may take its name as an argument.
             declaring, by_macro = (TYPE_NAME + word, *macros), self._with_type_macros

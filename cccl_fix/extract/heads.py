@@ -50,7 +50,11 @@ class HeadReader:
         # The name of an inline namespace does not count, and macros go to lengths to build it.
         if [token.text for token in tokens[:2]] != ["inline", "namespace"]:
             tokens = preprocessor.expand(
-                tokens, file, DEVICE_RDC, lambda t: macros.specifiers_of(t, file)
+                tokens,
+                file,
+                DEVICE_RDC,
+                lambda t: macros.specifiers_of(t, file),
+                segment.view.preferred,
             )
         self._tokens = _without_labels(tokens)
         self._written_specifiers: list[WrittenSpecifier] = []
@@ -195,10 +199,14 @@ class HeadReader:
         while (text := self._text(index)) not in ("", "=", "{", ",", ":"):
             if after := self._take_specifier(index):
                 self._note_position_of(self._written_specifiers[-1])
+            elif text == "(" and self._unwrap_name(index):
+                after = index
             elif text == "[" or (text == "(" and not name):
                 break
             elif text == "(" and self._text(index + 1) not in ("*", "&"):
                 assert name
+                if self._is_body_of_unknown_macro(name, index):
+                    return [self._unknown_function(name[1])]
                 if not self._is_unknown_macro(name[0], index):
                     return self._read_function(*name)
                 self._unknown.append(name[0][-1])
@@ -216,6 +224,39 @@ class HeadReader:
                 self._type_tokens.append(tokens[index])
             index = after
         return self._read_variables(*name) if name and name[0][-1] not in BUILTIN_TYPES else []
+
+    def _unwrap_name(self, opening: int) -> bool:
+        """Drops the parentheses of `T (name)(...)` and `T (name)[...]`."""
+        tokens, last = self._tokens, closing(self._tokens, opening)
+        depth = 1
+        while self._text(opening + depth) == "(":
+            depth += 1
+        if self._text(last + 1) not in ("(", "[") or self._text(last + 2) == "[":
+            return False
+        inner = tokens[opening + depth : last + 1 - depth]
+        if not inner or not self._type_tokens or qualified_name(inner, 0)[1] < len(inner):
+            return False
+        # In `T name(U) (...)` and `T MACRO(name)(...)`, the type has ended before.
+        written = read_type(self._type_tokens, named=True)
+        if written[1] and not written[0].name[-1].isupper():
+            return False
+        if "operator" in (token.text for token in self._type_tokens):
+            return False
+        tokens[opening : last + 1] = inner
+        return True
+
+    def _is_body_of_unknown_macro(
+        self, name: tuple[tuple[str, ...], int, int], opening: int
+    ) -> bool:
+        """`TEST_CASE("name") { ... }`, whose arguments are no parameters."""
+        is_all = name[1] == self._start and closing(self._tokens, opening) == len(self._tokens) - 1
+        is_literal = self._text(opening + 1)[:1] == '"'
+        return is_all and self._has_block and is_literal
+
+    def _unknown_function(self, index: int) -> Declaration:
+        token = self._tokens[index]
+        self._unknown.append(token.text)
+        return self._declaration("function", (token.text,), token, is_definition=True)
 
     def _note_position_of(self, specifier: WrittenSpecifier) -> None:
         """After a `*`, `const` qualifies the pointer, and GCC gives an attribute to the type."""
@@ -357,8 +398,10 @@ class HeadReader:
     ) -> Declaration:
         file, segment = self._file, self._segment
         arm = file.arm_at(token.start)
-        specifiers = list(implied)
+        specifiers, disputed = list(implied), []
         for specifier in self._written_specifiers:
+            if specifier.meaning.maybe(Specifier.DISPUTED):
+                disputed.append(specifier.first.text)
             own_arm = file.arm_at(specifier.first.start) if file.arms else arm
             where = self._preprocessor.presence(file, own_arm)
             is_conditional = own_arm is not arm and own_arm not in self._segment.view.chosen
@@ -387,7 +430,7 @@ class HeadReader:
             written_specifiers=tuple(self._written_specifiers),
             specifiers=Specifiers.union(specifiers),
             has_ignored_visibility=self._has_ignored_visibility,
-            unknown_macros=tuple(self._unknown),
+            unknown_macros=(*self._unknown, *disputed),
             template_parameters=tuple(self._template_parameters),
             **details,
         )

@@ -257,7 +257,9 @@ class Outline:
         return stop
 
     def expand_structure(self, tokens: list[Token], id: DeclarationId) -> ExpandedView:
-        return ExpandedView(self.file, self._structure.expand(tokens, self.file), id)
+        preferred = self.views[id[0]].preferred
+        expanded = self._structure.expand(tokens, self.file, preferred)
+        return ExpandedView(self.file, expanded, id, preferred)
 
 
 def _by_word(segments: list[Segment]) -> dict[str, list[int]]:
@@ -382,8 +384,10 @@ class _Splitter:
 def _is_fresh(segment: Segment) -> bool:
     """Whether the file's first view does not already show the same."""
     view = segment.view
-    return not view.turn or any(
-        a.start < segment.end and segment.start < a.end for a in view.chosen
+    return (
+        not view.turn
+        or bool(view.preferred)
+        or any(a.start < segment.end and segment.start < a.end for a in view.chosen)
     )
 
 

@@ -13,6 +13,7 @@ from cccl_fix.facts.declarations import Declaration, DeclarationId, Problem
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.project import Project
 from cccl_fix.preprocess.scans import IN_BRACES
+from cccl_fix.preprocess.targets import DEVICE_RDC, HOST
 from cccl_fix.preprocess.tokens import is_name
 from cccl_fix.workspace.limits import LimitError
 
@@ -29,6 +30,7 @@ class _ParsedFile:
         self.size = len(outline.file.code)
         self.failure: LimitError | None = None
         self.heads: dict[Segment, tuple[list[Declaration], Problem | None]] = {}
+        self.expansions: dict[tuple[Segment, bool], set[str]] = {}
 
 
 class Parser:
@@ -97,7 +99,36 @@ class Parser:
     def segments_with(self, file: SourceFile, word: str, *, in_head: bool = False) -> list[Segment]:
         """The file's declarations that have the word, written or through a macro."""
         words = (word, *self.used_in(file, self.macros.expanding_to(word)))
-        return list(self.outline(file).segments_with(words, in_head=in_head))
+        outline = self.outline(file)
+        written = list(outline.segments_with(words, in_head=in_head))
+        if not (pasters := self.pasters_in(file, word)):
+            return written
+        known = set(written)
+        found = outline.segments_with((*words, *pasters), in_head=in_head)
+        return [s for s in found if s in known or self._expands_to(s, word, in_head=in_head)]
+
+    def pasters_in(self, file: SourceFile, word: str) -> list[str]:
+        """The macros that the file uses, and that may paste the word together."""
+        if self.project.pasting.files_making((word, *self.macros.expanding_to(word))) & file.bit:
+            return self.used_in(file, self.macros.expanding_to("##"))
+        return []
+
+    def _expands_to(self, segment: Segment, word: str, *, in_head: bool) -> bool:
+        view, known = segment.view, self._files[segment.view.file].expansions
+        in_head = in_head or segment.opens is not None
+        if (segment, in_head) not in known:
+            tokens = segment.head_tokens() + ([] if in_head else segment.body_tokens())
+            try:
+                known[segment, in_head] = {
+                    token.text
+                    for target in (HOST, DEVICE_RDC)
+                    for token in self.preprocessor.expand(
+                        tokens, view.file, target, preferred=view.preferred
+                    )
+                }
+            except LimitError:
+                return True  # Whoever reads it reports the limit.
+        return word in known[segment, in_head]
 
     def heads_with(
         self, file: SourceFile, words: Sequence[str], in_classes: Sequence[str]
@@ -131,7 +162,7 @@ class Parser:
         is_code = word in texts and ("{" in texts or word == "__global__") and "(" in texts
         if is_code and _HARMLESS.isdisjoint(texts[: texts.index(word)]):
             reason = f"cannot parse the declaration around `{word}`"
-            self.problems.append(Problem(tokens[texts.index(word)].start, reason))
+            self.problems.append(Problem(tokens[texts.index(word)].start, reason, word))
 
     def scopes_included_in(self, file: SourceFile) -> list[Declaration | None]:
         """What each #include puts the file in, if any puts it inside braces."""
@@ -151,7 +182,9 @@ class Parser:
             first, *others = self.scopes_included_in(file) or [None]
             is_agreed = first and all(o and _names(o) == _names(first) for o in others)
             # A header with a guard is also meant to be included on its own.
-            is_fragment = is_agreed and first and (first.kind == "class" or not _has_guard(file))
+            is_fragment = (
+                is_agreed and first and (first.kind == "class" or not file.scan.is_guarded)
+            )
             self._enclosing[file] = first if is_fragment else None
         return self._enclosing[file]
 
@@ -179,8 +212,3 @@ def word_of(name: str) -> str:
 
 def _names(scope: Declaration) -> list[tuple[str, str]]:
     return [(around.kind, around.token.text) for around in scope.lineage()]
-
-
-def _has_guard(file: SourceFile) -> bool:
-    is_once = any(d.kind == "pragma" and file.text_of(d) == "once" for d in file.directives)
-    return is_once or any(arm.guards for arm in file.arms[:1])

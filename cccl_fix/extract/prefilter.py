@@ -18,6 +18,7 @@ _DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 _CLOSED_ARM = re.compile(r"#\s*(?:el|if)[^#]*(?=#\s*el)")
 _QUALIFIERS = re.compile(r"(?:\w*\s*::\s*)+\Z")
 _SPECIALIZES = re.compile(r"<\s*>|\b(?:template\s*[^<\s]|friend\b)")
+_PARAMETERS_FOLLOW = re.compile(r"(?:\s*\))++\s*[(\[]")
 _INTRODUCE_A_TYPE = frozenset({"struct", "class", "union", "enum", "using"})
 _NEVER_BEFORE = frozenset({"return", "namespace", "else", "typename", "public", "private", "new"})
 _LONGEST_HEAD = 4000
@@ -54,6 +55,13 @@ def declaring_spots(
             continue
         before = text[statement_start(text, at, start) : at]
         if before.endswith("##") or text.startswith("##", end):
+            continue
+        if (
+            following == ")"
+            and _PARAMETERS_FOLLOW.match(text, end)
+            and before.rstrip()[-1:] in "(:"
+        ):
+            yield at  # `T (name)(...)`
             continue
         if "#" in before:
             # Of rival arms, only the last one stands before the name.

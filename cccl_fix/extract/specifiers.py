@@ -39,14 +39,17 @@ KEYWORDS: dict[str, tuple[Specifier, ...]] = {
     ),
 }
 WITH_OPERANDS = frozenset(
-    """__attribute__ __attribute __declspec alignas __align__ __launch_bounds__ __cluster_dims__
-    __maxnreg__ __block_size__ _Pragma __pragma""".split()  # noqa: SIM905
+    """__attribute__ __attribute __declspec alignas __align__ __builtin_align__ __location__
+    __annotate__ __launch_bounds__ __cluster_dims__ __maxnreg__
+    __block_size__ _Pragma __pragma""".split()  # noqa: SIM905
 )
 _ATTRIBUTES = {
     "global": Specifier.KERNEL,
     "device": Specifier.DEVICE,
     "host": Specifier.HOST,
     "constant": Specifier.CONSTANT_MEMORY,
+    "shared": Specifier.OTHER_MEMORY,
+    "managed": Specifier.OTHER_MEMORY,
     "always_inline": Specifier.FORCE_INLINE,
     "noinline": Specifier.NO_INLINE,
     "dllexport": Specifier.EXPORTED,
@@ -76,7 +79,7 @@ def written_specifier(tokens: Sequence[Token], index: int) -> tuple[Specifiers, 
         return _always([Specifier.STANDARD_ATTRIBUTE, *_attribute(tokens[index:last])]), last
     if text in WITH_OPERANDS and following == "(":
         last = closing(tokens, index + 1)
-        if text.startswith(("__attribute", "__declspec")):
+        if text.startswith(("__attribute", "__declspec", "__location", "__annotate")):
             return _always(_attribute(tokens[index + 1 : last])), last
         if text.lower().endswith("pragma"):
             return _always([Specifier.PRAGMA]), last
@@ -116,15 +119,18 @@ class SpecifierMacros:
 
     def _read(self, token: Token, file: SourceFile) -> Specifiers | None:
         parts = []
+        is_disputed = self._preprocessor.is_disputed(token, file)
         for target, readings in self._preprocessor.readings(token, file).items():
             found = [specifiers_in([] if spell(r) == token.text else r) for r in readings]
             known = [specifiers for specifiers in found if specifiers is not None]
             if len(known) < len(found):
                 return None
             possible = set.union(*known)
-            parts.append(
-                Specifiers({t: (target, target if t in known[0] else 0) for t in possible})
-            )
+            usual = known[0]
+            if is_disputed and possible != (agreed := set.intersection(*known)):
+                possible.add(Specifier.DISPUTED)
+                usual = agreed | usual - {Specifier.HIDDEN, Specifier.STATIC}
+            parts.append(Specifiers({t: (target, target if t in usual else 0) for t in possible}))
         return Specifiers.union(parts)
 
 

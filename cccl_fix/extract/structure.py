@@ -1,6 +1,7 @@
 """The macros that open scopes or generate declarations."""
 
 import re
+from collections.abc import Sequence
 from functools import partial
 
 from cccl_fix.extract.specifiers import SpecifierMacros
@@ -33,9 +34,11 @@ class StructuralMacros:
         self.paired = self.names - self.unpaired
         self._expansions: ExpansionMemo[list[Token] | None] = preprocessor.new_memo()
 
-    def expand(self, tokens: list[Token], file: SourceFile) -> list[Token]:
-        if len(tokens) > 1:
-            return self._expand(tokens, file)
+    def expand(
+        self, tokens: list[Token], file: SourceFile, preferred: Sequence[Macro]
+    ) -> list[Token]:
+        if len(tokens) > 1 or preferred:
+            return self._expand(tokens, file, preferred)
         # Most are namespace macros, which nearly every file uses alike.
         use = tokens[0]
         key = self._preprocessor.definitions_for(use, file)
@@ -50,8 +53,10 @@ class StructuralMacros:
         expanded = self._expand([use], file)
         return None if expanded == [use] else expanded
 
-    def _expand(self, tokens: list[Token], file: SourceFile) -> list[Token]:
-        names, expand = self.names, self._preprocessor.expand
+    def _expand(
+        self, tokens: list[Token], file: SourceFile, preferred: Sequence[Macro] = ()
+    ) -> list[Token]:
+        names, expand = self.names, partial(self._preprocessor.expand, preferred=preferred)
         expanded = expand(tokens, file, DEVICE_RDC, lambda token: token.text not in names)
         is_wrapped = expanded[:1] == tokens[:1] and [t.text for t in tokens[1:2]] == ["("]
         if is_wrapped or any(token.text in names for token in expanded):

@@ -8,7 +8,7 @@ from cccl_fix.facts.declarations import DeclarationId
 from cccl_fix.preprocess.directives import Arm
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.preprocessor import Preprocessor
-from cccl_fix.preprocess.tokens import Token, tokenize
+from cccl_fix.preprocess.tokens import Macro, Token, tokenize
 from cccl_fix.workspace.limits import RIVAL_ARMS, LimitError
 
 
@@ -16,13 +16,20 @@ class View:
     """Text to split into declarations."""
 
     def __init__(
-        self, file: SourceFile, text: str, chosen: Sequence[Arm] = (), turn: int = 0
+        self,
+        file: SourceFile,
+        text: str,
+        chosen: Sequence[Arm] = (),
+        turn: int = 0,
+        preferred: Sequence[Macro] = (),
     ) -> None:
         self.file = file
         self.text = text
         self.chosen = chosen
         """The arms that it shows in place of their rivals."""
         self.turn = turn
+        self.preferred = preferred
+        """The definitions that it gives to macros which each includer defines its own way."""
         self.id: DeclarationId = (turn,)
 
     def tokens(self, start: int, end: int) -> list[Token]:
@@ -32,9 +39,15 @@ class View:
 class ExpandedView(View):
     """What macros expanded to, whose tokens know where they came from."""
 
-    def __init__(self, file: SourceFile, tokens: list[Token], id: DeclarationId = ()) -> None:
+    def __init__(
+        self,
+        file: SourceFile,
+        tokens: list[Token],
+        id: DeclarationId = (),
+        preferred: Sequence[Macro] = (),
+    ) -> None:
         texts = ['""' if token.text[-1] in "\"'" else token.text for token in tokens]
-        super().__init__(file, " ".join(texts))
+        super().__init__(file, " ".join(texts), preferred=preferred)
         self.id = id
         self._tokens = tokens
         self._starts = list(accumulate([len(text) + 1 for text in texts], initial=0))
@@ -61,7 +74,9 @@ def views_of(file: SourceFile, preprocessor: Preprocessor) -> Iterator[View]:
     turns = max(map(len, rivals), default=1)
     if turns > RIVAL_ARMS:
         raise LimitError(f"an #if group splits a statement more than {RIVAL_ARMS} ways")
-    for turn in range(turns):
+    meanings = _meanings(file, preprocessor)
+    for turn in range(max([turns, *map(len, meanings)])):
+        preferred = [macros[min(turn, len(macros) - 1)] for macros in meanings]
         shown = [arms[min(turn, len(arms) - 1)] for arms in rivals]
         others = [
             (arm.start, arm.end)
@@ -69,7 +84,20 @@ def views_of(file: SourceFile, preprocessor: Preprocessor) -> Iterator[View]:
             for arm in arms
             if arm is not chosen
         ]
-        yield View(file, _blank(text, others), shown, turn)
+        yield View(file, _blank(text, others), shown, turn, preferred)
+
+
+def _meanings(file: SourceFile, preprocessor: Preprocessor) -> list[list[Macro]]:
+    """A list is read once for each way in which its includers define a macro that it calls."""
+    if not file.scan.is_list:
+        return []
+    uses = {
+        t.text: t
+        for t in tokenize(file, file.code, 0, len(file.code))
+        if not file.is_in_directive(t.start)
+    }
+    found = (preprocessor.definitions_for(use, file) for use in uses.values())
+    return [list(each.offered) for each in found if each.is_disputed]
 
 
 def _stands_alone(code: str) -> bool:

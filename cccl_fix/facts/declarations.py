@@ -40,6 +40,8 @@ class Problem(Struct, frozen=True):
 
     offset: int
     reason: str
+    word: str = ""
+    """What was sought in a declaration that did not parse."""
 
 
 class Parameter(Struct, frozen=True):

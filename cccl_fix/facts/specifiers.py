@@ -31,6 +31,8 @@ class Specifier(Enum):
     STANDARD_ATTRIBUTE = auto()
     PRAGMA = auto()
     OTHER = auto()
+    DISPUTED = auto()
+    """A macro supplies some, and an includer gives that macro another meaning."""
 
     __hash__ = object.__hash__
 

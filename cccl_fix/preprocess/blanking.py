@@ -15,6 +15,8 @@ COMMENT_OR_LITERAL = re.compile(
 _SPLICE_IN_WORD = re.compile(rb"\\(?<=[\w$]\\)\r?\n(?=[\w$])")
 _SPLICED_WORD = re.compile(rb"(?<![\w$])[\w$]++(?:\\\r?\n[\w$]++)++")
 _SPACED_LAUNCH = re.compile(rb"<<(\s++)<")
+_TEMPLATE_SIGN = re.compile(rb"\{%[-+]?\s*[a-z]|<\s*\{\{|\{\{[ \w.]++\}\}\w")
+_TEMPLATE_TAG = re.compile(rb"\{%.*?(?:%\}|\Z)|\{#.*?(?:#\}|\Z)|\{\{(?!\{)[^{}]*+\}\}", re.DOTALL)
 _SLASH = ord("/")
 
 _LONG_TABLE_BYTES = 1 << 15
@@ -27,6 +29,8 @@ class Blanked(NamedTuple):
     """Where each word that a backslash continues on the next line starts and really ends."""
     tables: list[tuple[int, int]]
     """The stretches of long tables whose items were blanked, for adding no new name."""
+    is_template: bool = False
+    """It has Jinja's tags. Its statements were blanked, and its expressions made into names."""
 
 
 def blank(data: bytes) -> Blanked:
@@ -44,8 +48,11 @@ def blank(data: bytes) -> Blanked:
             code = _SPLICED_WORD.sub(join, code)
         code = code.replace(b"\\\r\n", b"   ").replace(b"\\\n", b"  ")
     code = _SPACED_LAUNCH.sub(rb"<<<\1", code)  # As some editors space a launch.
+    is_template = (b"{%" in code or b"{{" in code) and _TEMPLATE_SIGN.search(code) is not None
+    if is_template:
+        code = _TEMPLATE_TAG.sub(_blank_tag, code)
     tables = _repeated_items(code) if len(code) > _LONG_TABLE_BYTES else []
-    return Blanked(without(code, tables), spliced_words, tables)
+    return Blanked(without(code, tables), spliced_words, tables, is_template)
 
 
 def without(data: bytes, spans: list[tuple[int, int]]) -> bytes:
@@ -62,6 +69,12 @@ def _blank(match: re.Match[bytes]) -> bytes:
     if text[0] == _SLASH:
         return b" " * len(text)
     return (text[:1] + b" " * (len(text) - 2) + text[:1])[: len(text)]
+
+
+def _blank_tag(tag: re.Match[bytes]) -> bytes:
+    if tag[0].startswith(b"{{"):
+        return b"_" * len(tag[0])
+    return re.sub(rb"[^\n]", b" ", tag[0])
 
 
 def _repeated_items(code: bytes) -> list[tuple[int, int]]:

@@ -26,7 +26,9 @@ class SourceFile:
         self.scan = scan
         self._read = read
         self.suffix = suffix_of(path)
-        self.is_header = self.suffix not in SOURCE_SUFFIXES and self.suffix != ".py"
+        self.is_named_as_header = self.suffix not in SOURCE_SUFFIXES and self.suffix != ".py"
+        self.is_header = self.is_named_as_header
+        """A list that only sources include, each with macros of its own, is a part of those."""
         self.index = -1
         """Its place among the project's files."""
         self.bit = 0

@@ -166,13 +166,16 @@ class IncludeGraph:
         return reach_of_each(edges)
 
 
-def reach_of_each(edges: Sequence[Sequence[int]]) -> list[int]:
-    """For each node of a graph, itself and the nodes that it leads to, as a bit mask."""
+def reach_of_each(edges: Sequence[Sequence[int]], masks: Sequence[int] = ()) -> list[int]:
+    """For each node of a graph, itself and the nodes that it leads to, as a bit mask.
+
+    With `masks`, each node stands for its mask.
+    """
     reach = [0] * len(edges)
     for cycle in _components(len(edges), edges.__getitem__):
         mask = 0
         for node in cycle:
-            mask |= 1 << node
+            mask |= masks[node] if masks else 1 << node
             for target in edges[node]:
                 mask |= reach[target]
         for node in cycle:

@@ -74,41 +74,55 @@ class CycleBreaker(Generic[K, T]):
         return self._settled[key]
 
 
-class Consulted:
-    """The names from macros' bodies that the expansion under way has looked up."""
+class Basis:
+    """What an expansion rests on, besides the macros that are written where it stands."""
 
     def __init__(self) -> None:
-        self.names: set[str] | None = None
-        """None where no memo is waiting for them."""
+        self.names: set[str] = set()
+        """Those from macros' bodies that it looked up."""
+        self.overriders = 0
+        """The files that set one of them, out of sight of the macro that uses it."""
+
+    def holds_in(self, file: SourceFile, reach: int) -> bool:
+        return not self.overriders & reach and self.names.isdisjoint(file.macro_names)
+
+
+class Consulted:
+    def __init__(self) -> None:
+        self.basis: Basis | None = None
+        """That of the expansion under way. None where no memo is waiting for it."""
 
 
 class ExpansionMemo(Generic[T]):
-    """Shares a result among files, unless one of them defines a name that it rests on."""
+    """Shares a result among files, unless one of them sets a name that it rests on."""
 
-    def __init__(self, consulted: Consulted, cuts: Callable[[], int]) -> None:
+    def __init__(
+        self, consulted: Consulted, cuts: Callable[[], int], reach: Callable[[SourceFile], int]
+    ) -> None:
         self._consulted = consulted
         self._cuts = cuts
-        self._known: dict[Hashable, tuple[T, set[str]]] = {}
+        self._reach = reach
+        self._known: dict[Hashable, tuple[T, Basis]] = {}
 
     def get(self, key: Hashable, file: SourceFile, offset: int, compute: Callable[[], T]) -> T:
         known = self._known.get(key)
-        if known is None or not known[1].isdisjoint(file.macro_names):
+        if known is None or not known[1].holds_in(file, self._reach(file)):
             own_key = (key, file, file.directives_before(offset))
             known = self._known.get(own_key) or self._compute(key, own_key, file, compute)
-        if self._consulted.names is not None:
-            self._consulted.names |= known[1]
+        if outer := self._consulted.basis:
+            outer.names |= known[1].names
+            outer.overriders |= known[1].overriders
         return known[0]
 
     def _compute(
         self, key: Hashable, own_key: Hashable, file: SourceFile, compute: Callable[[], T]
-    ) -> tuple[T, set[str]]:
-        outer, cuts = self._consulted.names, self._cuts()
-        names: set[str] = set()
-        self._consulted.names = names
+    ) -> tuple[T, Basis]:
+        outer, cuts = self._consulted.basis, self._cuts()
+        basis = self._consulted.basis = Basis()
         try:
-            known = (compute(), names)
+            known = (compute(), basis)
         finally:
-            self._consulted.names = outer
+            self._consulted.basis = outer
         if cuts == self._cuts():
-            self._known[key if names.isdisjoint(file.macro_names) else own_key] = known
+            self._known[key if basis.holds_in(file, self._reach(file)) else own_key] = known
         return known

@@ -1,24 +1,27 @@
 """The one evaluator of conditions and macros, for every target at once."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable, Container, Iterator
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cccl_fix.preprocess import arithmetic
 from cccl_fix.preprocess.directives import NAMES, Arm
 from cccl_fix.preprocess.expansion import Expander
 from cccl_fix.preprocess.files import END_OF_FILE, SourceFile
-from cccl_fix.preprocess.includes import IncludeGraph
+from cccl_fix.preprocess.includes import Include, IncludeGraph
 from cccl_fix.preprocess.macros import MacroTable
 from cccl_fix.preprocess.memos import Consulted, CycleBreaker, ExpansionMemo
+from cccl_fix.preprocess.ordering import Ordering, Stretch
 from cccl_fix.preprocess.resolution import nearest
 from cccl_fix.preprocess.targets import (
     ALWAYS,
     EVERY,
+    HIP_SWITCH,
     NEVER,
     PREDEFINED,
     TARGETS,
@@ -28,11 +31,11 @@ from cccl_fix.preprocess.targets import (
     Number,
     Presence,
 )
-from cccl_fix.preprocess.tokens import Macro, Token, tokenize_condition
+from cccl_fix.preprocess.tokens import Macro, Token, spell, tokenize_condition
 from cccl_fix.workspace.limits import LimitError
 
 _MOST_READINGS = 48
-_MANY_DEFINERS = 32
+_DEVICE_KEYWORDS = ("__global__", "__device__", "__constant__")
 _OPEN = Presence(EVERY, 0, 0)
 _USUAL = Presence(EVERY, 0, EVERY)
 
@@ -47,6 +50,15 @@ class Definitions(Struct, frozen=True, eq=False):
     defined: Presence
     varies: bool = False
     """Whether targets differ."""
+    is_guess: bool = False
+    """The choices come from no file that is known to be read before."""
+    offered: tuple[Macro, ...] = ()
+    """The choices that come from an includer. Another includer may leave the name as it is."""
+
+    @property
+    def is_disputed(self) -> bool:
+        """Whether its meaning depends on the includer."""
+        return bool(self.offered) and len(self.choices) > 1
 
     def under(self, target: int) -> list[Macro]:
         """The possible definitions, the usual one first."""
@@ -59,9 +71,10 @@ _UNDEFINED = Definitions((), _OPEN)
 
 
 class Preprocessor:
-    """Judges each file on its own: it sees its own macros and those of the files it includes.
+    """A file sees its own macros and those of the files it includes, in the order of reading.
 
-    A header that relies on its includer for a macro gets the nearest header's definition.
+    What its includers have defined by then is possible too. Failing all that, it gets the
+    nearest header's definition.
     """
 
     def __init__(
@@ -86,13 +99,15 @@ class Preprocessor:
         self._consulted = Consulted()
         self._truths: ExpansionMemo[Presence] = self.new_memo()
         self._readings: ExpansionMemo[Readings | LimitError] = self.new_memo()
-        self._seen_from: dict[tuple[str, SourceFile], Definitions] = {}
+        self._seen_from: dict[tuple[str, SourceFile, int], Definitions] = {}
         self._folded: dict[object, Definitions] = {}
         self._last_count: dict[object, int] = {}
-        self._definers: dict[str, int] = {}
+        self._setters: dict[str, int] = {}
+        self._ordering = Ordering(includes, self._presence_of_include)
+        self._stretches: dict[tuple[SourceFile, int], list[Stretch]] = {}
 
     def new_memo(self) -> ExpansionMemo[Any]:
-        return ExpansionMemo(self._consulted, lambda: self._arm_truths.cuts)
+        return ExpansionMemo(self._consulted, lambda: self._arm_truths.cuts, self._includes.reach)
 
     def presence_at(self, file: SourceFile, offset: int) -> Presence:
         return self.presence(file, file.arm_at(offset))
@@ -101,6 +116,9 @@ class Preprocessor:
         if arm is None:
             return ALWAYS
         return self._presence.get(arm) or self._judge(file, arm)
+
+    def _presence_of_include(self, include: Include) -> Presence:
+        return self.presence(include.file, self._includes.place(include).directive.arm)
 
     def _judge(self, file: SourceFile, wanted: Arm) -> Presence:
         cuts = self._arm_truths.cuts
@@ -134,13 +152,13 @@ class Preprocessor:
         known = [name for name in NAMES.findall(condition) if name in self.table.events]
         key = (condition, *[self.definitions(name, file, offset) for name in known])
         # What a condition looks up is no concern of an expansion that is waiting for its outcome.
-        outer, self._consulted.names = self._consulted.names, None
+        outer, self._consulted.basis = self._consulted.basis, None
         try:
             return self._truths.get(
                 key, file, offset, partial(self._evaluate, condition, file, offset)
             )
         finally:
-            self._consulted.names = outer
+            self._consulted.basis = outer
 
     def _evaluate(self, condition: str, file: SourceFile, offset: int) -> Presence:
         tokens = tokenize_condition(condition, offset)
@@ -169,8 +187,16 @@ class Preprocessor:
         file: SourceFile,
         target: int,
         keep: Callable[[Token], object] = lambda _: False,
+        preferred: Container[Macro] = (),
     ) -> list[Token]:
-        """Expands by each macro's usual definition, or by another if that one drops its input."""
+        """Expands by each macro's usual definition, or by another if that one says less.
+
+        It does if it drops its input, or leaves out the keywords that CUDA's definition has.
+        """
+
+        def rank(macro: Macro) -> tuple[int, ...]:
+            is_for_device = any(token.text in self._device_words for token in macro.body)
+            return macro in preferred, _parameters_used(macro), is_for_device
 
         def choose(token: Token) -> Macro | None:
             if keep(token):
@@ -179,11 +205,28 @@ class Preprocessor:
             if token.text.islower() and not definitions.defined.usually:
                 return None  # An ordinary name, which only an unusual build renames.
             macros = definitions.under(target) or definitions.under(EVERY)
-            if len(macros) > 1 and macros[0].parameters:
-                return max(macros, key=_parameters_used)
+            if len(macros) > 1:
+                return max(macros, key=rank)
             return macros[0] if macros else None
 
         return Expander(self.table.events, choose, self.pasted).expand(tokens)
+
+    @cached_property
+    def _device_words(self) -> set[str]:
+        return {*_DEVICE_KEYWORDS, *self.table.leading_to(_DEVICE_KEYWORDS)}
+
+    def is_disputed(self, use: Token, file: SourceFile) -> bool:
+        """Whether an includer gives it, or a macro that it uses, another meaning."""
+        waiting, seen = [use], {use.text}
+        for token in waiting:
+            definitions = self.definitions_for(token, file)
+            if definitions.is_disputed:
+                return True
+            inner = (t for macro, _ in definitions.choices for t in macro.own_tokens(token))
+            fresh = {t.text: t for t in inner if t.text in self.table.events and t.text not in seen}
+            seen.update(fresh)
+            waiting += fresh.values()
+        return False
 
     def readings(self, use: Token, file: SourceFile) -> Readings:
         key = self.definitions_for(use, file)
@@ -208,9 +251,13 @@ class Preprocessor:
         """A name in a macro's body means what its user defines, else what that macro sees."""
         if token.macro is None:
             return self.definitions(token.text, file, token.start)
-        if self._consulted.names is not None:
-            self._consulted.names.add(token.text)
-        if token.text in file.macro_names:
+        reach, overriders = self._includes.reach, 0
+        if len(self.table.events.get(token.text, ())) > 1:
+            overriders = self._setters_of(token.text) & ~reach(token.macro.file)
+        if basis := self._consulted.basis:
+            basis.names.add(token.text)
+            basis.overriders |= overriders
+        if token.text in file.macro_names or overriders & reach(file):
             return self.definitions(token.text, file, token.start)
         return self.definitions(token.text, token.macro.file, END_OF_FILE)
 
@@ -218,16 +265,106 @@ class Preprocessor:
         by_file = self.table.events.get(name)
         if not by_file or name in PREDEFINED:
             return _UNDEFINED
-        if file in by_file:
-            count = bisect_left(by_file[file], offset, key=lambda event: event.directive.start)
-            return self._look_up(name, file, count)
-        found = self._seen_from.get((name, file))
+        is_placed = file in by_file or len(by_file) > 1
+        place = (
+            file.directives_before(offset) if is_placed and offset < END_OF_FILE else END_OF_FILE
+        )
+        found = self._seen_from.get((name, file, place))
         if found is None:
             cuts = self._arm_truths.cuts
-            found = self._look_up(name, file, 0)
+            found = self._with_offers(name, file, self._own_view(name, file, place))
             if cuts == self._arm_truths.cuts:
-                self._seen_from[name, file] = found
+                self._seen_from[name, file, place] = found
         return found
+
+    def _setters_of(self, name: str) -> int:
+        if name not in self._setters:
+            self._setters[name] = sum(file.bit for file in self.table.events[name])
+        return self._setters[name]
+
+    def _own_view(self, name: str, file: SourceFile, place: int) -> Definitions:
+        """After this many of the file's directives, whoever includes it."""
+        by_file = self.table.events[name]
+        setters = self._setters_of(name) & self._includes.reach(file)
+        is_ordered = setters.bit_count() > 1 and self._command_line not in by_file
+        if is_ordered and (found := self._in_order(name, file, place, setters)):
+            return found
+        return self._look_up(name, file, _count_before(by_file.get(file, []), place))
+
+    def _in_order(
+        self, name: str, file: SourceFile, place: int, setters: int
+    ) -> Definitions | None:
+        by_file, cuts = self.table.events[name], self._arm_truths.cuts
+        stretches = self._stretches.get((file, setters))
+        if stretches is None:
+            stretches = self._ordering.stretches(file, setters)
+            if cuts == self._arm_truths.cuts:
+                self._stretches[file, setters] = stretches
+        runs = []
+        for source, start, end, where, through in stretches:
+            events = by_file[source]
+            last = _count_before(events, min(end, place) if source is file else end)
+            if through < place and (first := _count_before(events, start)) < last:
+                runs.append((source, first, last, where))
+        if not runs:
+            return None
+        key = (name, *runs)
+        if found := self._folded.get(key):
+            return found
+        choices: list[tuple[Macro, Presence]] = []
+        read = []
+        for source, first, last, where in runs:
+            choices = self._replay(choices, source, by_file[source][first:last], where)
+            read += [event for event in by_file[source][first:last] if event.is_definition]
+        found = _fold(choices, not read, is_guess=False)
+        if read and not choices:
+            # An epilogue has taken it back, but a macro that uses it may expand before that.
+            found = replace(found, choices=((read[-1], _OPEN),), is_guess=True)
+        if cuts == self._arm_truths.cuts:
+            self._folded[key] = found
+        return found
+
+    def _with_offers(self, name: str, file: SourceFile, view: Definitions) -> Definitions:
+        """Adds what includers have defined, wherever that would still hold."""
+        outsiders = self._setters_of(name) & ~self._includes.reach(file)
+        if not outsiders or self._command_line in self.table.events[name]:
+            return view
+        own = [macro for macro, _ in view.choices]
+        if (
+            view.is_guess
+            and own
+            and own[0].file.bit == outsiders & ~self._includes.seen_by(file) == outsiders
+        ):
+            return view
+        if not (outsiders := outsiders & self._ordering.may_precede(file)):
+            return view
+        gives_way = view.is_guess or all(name in macro.conditions for macro in own)
+        sources = sum({macro.file.bit for macro in own})
+        offers: dict[Macro, Presence] = {}
+        for include, read in self._ordering.entries(file, outsiders):
+            # A guard keeps the file's own sources from setting it once more.
+            if gives_way or not sources & (file.bit | ~read):
+                place = include.file.scan.include_places[include.ordinal]
+                choices = self._own_view(name, include.file, place).choices
+                offers.update(choice for choice in choices if choice[0].file.bit & outsiders)
+        kept = () if view.is_guess and offers.keys().isdisjoint(own) else view.choices
+        meanings = {_meaning(macro): macro for macro in reversed(offers)}
+        for macro, _ in kept:
+            meanings.pop(_meaning(macro), None)
+        if not meanings:
+            return view
+        offered = tuple(reversed(meanings.values()))
+        key = (view, offered, tuple(map(offers.get, offered)), bool(kept))
+        if key not in self._folded:
+            added = [
+                (m, Presence(offers[m].maybe, 0, 0 if kept else offers[m].usually)) for m in offered
+            ]
+            found = _fold([*kept, *added], is_open=False, is_guess=view.is_guess)
+            defined = view.defined._replace(maybe=view.defined.maybe | found.defined.maybe)
+            self._folded[key] = replace(
+                found, defined=defined, varies=found.varies or view.varies, offered=offered
+            )
+        return self._folded[key]
 
     def _look_up(self, name: str, file: SourceFile, own_count: int) -> Definitions:
         by_file = self.table.events[name]
@@ -243,7 +380,6 @@ class Preprocessor:
         if done < own_count:
             choices = self._replay(list(self._folded[key, done].choices), file, own[done:])
         else:
-            # Included files come in no known order, so only the file's own events override.
             choices = [choice for run in runs for choice in self._replay([], *run)]
             choices = self._replay(choices, file, own)
         is_open = not any(e.is_definition for _, events in (*runs, (file, own)) for e in events)
@@ -258,27 +394,28 @@ class Preprocessor:
         if self._command_line in by_file:
             return (self._command_line,), False
         seen = self._includes.reach(file)
-        if len(by_file) < _MANY_DEFINERS:
-            sources = tuple([f for f in by_file if f is not file and f.bit & seen])
-        else:
-            if name not in self._definers:
-                self._definers[name] = sum(f.bit for f in by_file)
-            sources = tuple(self._includes.members(self._definers[name] & seen & ~file.bit))
+        sources = tuple(self._includes.members(self._setters_of(name) & seen & ~file.bit))
         if sources or file in by_file:
             return sources, False
         # A header that renames an ordinary word does so for its own includers only.
         is_ordinary = name.islower() and not name.startswith("__")
-        headers = (f for f in by_file if f.is_header and f is not self._fallbacks)
+        headers = (
+            f for f in by_file if f.is_header and not f.scan.is_list and f is not self._fallbacks
+        )
         if not is_ordinary and (lasting := [f for f in headers if by_file[f][-1].is_definition]):
             return (nearest(file.path, lasting),), True
         return (self._fallbacks,) if self._fallbacks in by_file else (), True
 
     def _replay(
-        self, choices: list[tuple[Macro, Presence]], file: SourceFile, events: list[Macro]
+        self,
+        choices: list[tuple[Macro, Presence]],
+        file: SourceFile,
+        events: list[Macro],
+        gate: Presence = ALWAYS,
     ) -> list[tuple[Macro, Presence]]:
         for event in events:
             arm = event.directive.arm
-            presence = self.presence(file, arm)
+            presence = self.presence(file, arm).within(gate)
             elsewhere = presence.negated()
             survivors = (
                 (earlier, where.within(elsewhere))
@@ -318,7 +455,10 @@ class _Reading:
     ) -> Callable[[Token], Macro | None]:
         def choose(token: Token) -> Macro | None:
             if token.text not in chosen:
-                macros = self._definitions(token).under(self._target)
+                definitions = self._definitions(token)
+                macros = definitions.under(self._target)
+                if self._in_condition and len(definitions.offered) == len(definitions.choices):
+                    return None  # Any other includer may set it too.
                 if not macros or (self._in_condition and _is_switch(macros[0])):
                     return None
                 for other in macros[1:]:
@@ -348,7 +488,10 @@ class _Reading:
         elif token.text in USUALLY_DEFINED:
             presence = Presence(EVERY, 0, EVERY)
         else:
-            presence = self._definitions(token).defined
+            definitions = self._definitions(token)
+            presence = definitions.defined
+            if not presence.usually and HIP_SWITCH.fullmatch(token.text):
+                presence = NEVER
         maybe, surely, usually = (int(bool(mask & self._target)) for mask in presence)
         return Number(surely, maybe, usually)
 
@@ -362,7 +505,15 @@ def _fold(choices: list[tuple[Macro, Presence]], is_open: bool, is_guess: bool) 
         usually |= presence.usually
     defined = Presence(maybe, 0 if is_guess else surely, usually)
     masks = [mask for _, presence in choices for mask in presence]
-    return Definitions(tuple(choices), defined, any(0 != mask != EVERY for mask in masks))
+    return Definitions(tuple(choices), defined, any(0 != mask != EVERY for mask in masks), is_guess)
+
+
+def _count_before(events: list[Macro], place: int) -> int:
+    return bisect_left(events, place, key=lambda event: event.line.directive)
+
+
+def _meaning(macro: Macro) -> object:
+    return macro.parameters, spell(macro.body)
 
 
 def _always_followed_by(earlier: Macro, arm: Arm | None) -> bool:

@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Protocol
 
 from cccl_fix.findings import Unanalyzed
+from cccl_fix.preprocess.backends import hip_only_files
 from cccl_fix.preprocess.contents import Contents, Script
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.includes import IncludeGraph
 from cccl_fix.preprocess.macros import MacroTable
+from cccl_fix.preprocess.pasting import Pasting
 from cccl_fix.preprocess.preprocessor import Preprocessor
 from cccl_fix.preprocess.resolution import Resolver
 from cccl_fix.preprocess.scans import CONDITIONAL
@@ -64,6 +66,16 @@ class Project:
         self.by_key = {file.key: file for file in (*self.files, *self.built_in)}
         self.macros = MacroTable(self.by_key.values())
         self.preprocessor = Preprocessor(self.macros, self.includes, *self.built_in)
+        self.pasting = Pasting(self.macros, self.files_with)
+        for file in (file for file in self.files if file.scan.is_list):
+            file.is_header = file.is_named_as_header and not self._is_part_of_sources(file)
+
+    def _is_part_of_sources(self, listing: SourceFile) -> bool:
+        includers = self.includes.members(self.includes.seen_by(listing) & ~listing.bit)
+        return bool(includers) and all(
+            not file.is_named_as_header and any(map(listing.mentions, file.macro_names))
+            for file in includers
+        )
 
     def _link(self, listed: list[SourceFile], outer: list[str]) -> IncludeGraph:
         listing = self.listing
@@ -131,11 +143,24 @@ class Project:
         return self._checked
 
     def is_own(self, path: str) -> bool:
+        """Whether a fix may change it. What a generator makes of an edit is not known."""
+        file = self._by_path.get(path)
+        return self._is_reported(path) and not (file and file.scan.is_template)
+
+    def _is_reported(self, path: str) -> bool:
         return path in self._checked and not self.roles.is_vendored(path)
 
     @cached_property
+    def hip_only(self) -> int:
+        return hip_only_files(self.includes)
+
+    @cached_property
     def own_files(self) -> list[SourceFile]:
-        return [file for file in self.files if self.is_own(file.path)]
+        return [
+            file
+            for file in self.files
+            if self._is_reported(file.path) and not file.bit & self.hip_only
+        ]
 
     def missing_dependencies(self) -> tuple[str, ...]:
         """The top folders, or the names, of the headers that are included and were not found."""

@@ -43,6 +43,9 @@ _TYPE_HEADS = {
     b"using": re.compile(rb"using\b[^;=<:]*+(?!::)"),
     b"typedef": re.compile(rb"typedef\b[^;]{0,2000}+"),
 }
+_STARTS_WITH_CALL = re.compile(r"(?:\s++|#.*+)*+\w++\s*+\(")
+_DIRECTIVE_LINE = re.compile(r"#.*")
+_INNERMOST_CALL = re.compile(r"(?:\b\w++\s*+)?\([^()]*+\)")
 _CONFLICT = re.compile(rb"^<{7} ", re.MULTILINE)
 _LOOKS_LIKE_A_HEADER = re.compile(
     rb'#[ \t]*(?:include[ \t]*[<"]|pragma[ \t]+once|define[ \t]+[A-Z_]{2})|__global__.*\('
@@ -69,6 +72,17 @@ class Scan(Struct, frozen=True):
     """Each word once, between spaces. A set would take ten times the memory."""
     includes: tuple[tuple[str, int], ...] = ()
     """The name and the marks of each."""
+    include_places: tuple[int, ...] = ()
+    """Which of its directives each is."""
+    include_conditions: str = ""
+    """Those of the #if groups around its includes."""
+    order: int = 0
+    """A digest of how its includes, their conditions and its macros' names follow one another."""
+    is_guarded: bool = False
+    is_list: bool = False
+    """Its code is nothing but calls, to which an includer's macros give their meaning."""
+    is_template: bool = False
+    """A generator makes code from it."""
     macros: tuple[MacroLine, ...] = ()
     included_in_strings: tuple[str, ...] = ()
     opening: int = 0
@@ -99,15 +113,30 @@ def scan(data: bytes) -> tuple[Scan, Blanked]:
     code = blanked.code.decode("latin-1")
     directives, _ = read_directives(code)
     words.update(_type_names(blanked.code, words))
-    includes = tuple(_includes(data, code, directives))
+    placed = dict(_includes(data, code, directives))
+    includes = tuple(placed.values())
+    macros = tuple(_macros(data, code, directives, blanked.spliced_words))
+    conditions = {at: _conditions_around(directives[at].arm) for at in placed}
+    steps = {at: f"{placed[at]} {conditions[at]}" for at in placed}
+    steps |= {macro.directive: macro.name for macro in macros}
+    is_guarded = _is_guarded(code, directives)
+    is_list = not is_guarded and _is_list(code)
     in_strings = _included_in_strings(data)
     lines = [data[directive.start : directive.end] for directive in directives]
     is_crlf = b"\r" in data and newline_of(data) != b"\n"
-    layout = repr((includes, in_strings, is_crlf)).encode()
+    layout = repr((includes, in_strings, is_crlf, is_list, blanked.is_template)).encode()
     found = Scan(
         words=b" %s " % b" ".join(words),
         includes=includes,
-        macros=tuple(_macros(data, code, directives, blanked.spliced_words)),
+        include_places=tuple(placed),
+        include_conditions=" ".join(dict.fromkeys(conditions.values())),
+        order=zlib.crc32(
+            ascii((is_guarded, is_list, [steps[at] for at in sorted(steps)])).encode()
+        ),
+        is_guarded=is_guarded,
+        is_list=is_list,
+        is_template=blanked.is_template,
+        macros=macros,
         included_in_strings=in_strings,
         opening=zlib.crc32(data[:256]),
         directives=zlib.crc32(b"\n".join([*lines, layout])),
@@ -143,11 +172,37 @@ def match_definition(
     return match
 
 
-def _includes(data: bytes, code: str, directives: list[Directive]) -> Iterator[tuple[str, int]]:
+def _is_guarded(code: str, directives: list[Directive]) -> bool:
+    first = next((directive.arm for directive in directives if directive.arm), None)
+    is_once = (
+        d.kind == "pragma" and code[d.text_start : d.end].strip() == "once" for d in directives
+    )
+    return bool(first and first.guards) or any(is_once)
+
+
+def _is_list(code: str) -> bool:
+    if "{" in code or not _STARTS_WITH_CALL.match(code):
+        return False
+    code, count = _DIRECTIVE_LINE.sub("", code), 1
+    while count:
+        code, count = _INNERMOST_CALL.subn("@", code)
+    return not code.strip("@;, \t\r\n")
+
+
+def _conditions_around(arm: Arm | None) -> str:
+    around = (each for each in arm.lineage() if not each.is_formality) if arm else ()
+    return " ".join(
+        f"{rival.condition}{'!' * (rival is each)};" for each in around for rival in each.group
+    )
+
+
+def _includes(
+    data: bytes, code: str, directives: list[Directive]
+) -> Iterator[tuple[int, tuple[str, int]]]:
     depth = done = 0
     last = max((d.start for d in directives if d.kind == "include"), default=0)
     has_braces = code.find("{", 0, last) >= 0
-    for directive in directives:
+    for place, directive in enumerate(directives):
         if has_braces:
             span = (done, directive.start)
             depth, done = depth + code.count("{", *span) - code.count("}", *span), directive.end
@@ -158,7 +213,8 @@ def _includes(data: bytes, code: str, directives: list[Directive]) -> Iterator[t
             while arm and arm.is_formality:
                 arm = arm.parent
             marks = QUOTED * (match[1][:1] == b'"') | CONDITIONAL * bool(arm)
-            yield os.fsdecode(match[1][1:-1]).replace("\\", "/"), marks | IN_BRACES * (depth > 0)
+            name = os.fsdecode(match[1][1:-1]).replace("\\", "/")
+            yield place, (name, marks | IN_BRACES * (depth > 0))
 
 
 def bears_on_declarations(code: str, directive: Directive) -> bool:

@@ -3,6 +3,7 @@
 A set of targets is a bit mask.
 """
 
+import re
 from math import inf
 from typing import NamedTuple
 
@@ -26,6 +27,11 @@ class Presence(NamedTuple):
     def within(self, outer: "Presence") -> "Presence":
         return Presence(
             self.maybe & outer.maybe, self.surely & outer.surely, self.usually & outer.usually
+        )
+
+    def joined(self, other: "Presence") -> "Presence":
+        return Presence(
+            self.maybe | other.maybe, self.surely | other.surely, self.usually | other.usually
         )
 
     def negated(self) -> "Presence":
@@ -54,6 +60,7 @@ _OTHER_PLATFORMS = """
     __clang__ __clang_major__ __CUDA__ __CLANG_RDC__ __CUDACC_RTC__ _NVHPC_CUDA __NVCOMPILER
     __NVCOMPILER_CUDA__ __PGI __PGIC__ __INTEL_COMPILER __INTEL_LLVM_COMPILER __ICC __IBMCPP__
     __HIP__ __HIPCC__ __HIP_DEVICE_COMPILE__ __HIP_PLATFORM_AMD__ __HIP_PLATFORM_HCC__
+    __HIPCC_RTC__ __HCC__ __AMDGCN__ __AMDGPU__
 """
 
 PREDEFINED: dict[str, tuple[int, Number]] = {
@@ -70,6 +77,8 @@ PREDEFINED: dict[str, tuple[int, Number]] = {
     "__CUDACC_VER_MAJOR__": (NVCC, Number(11, inf, 12)),
     "__CUDACC_VER_MINOR__": (NVCC, Number(0, 99, 4)),
     "__CUDACC_VER_BUILD__": (NVCC, Number(0, inf, 0)),
+    "__CUDA_ARCH_LIST__": (NVCC, Number(350, inf, 800)),
+    "__NVCC_DIAG_PRAGMA_SUPPORT__": (NVCC, ONE),
     "__CUDA_ARCH__": (ANY_DEVICE, Number(350, inf, 800)),
     "__CUDACC_RDC__": (RDC, ONE),
 }
@@ -83,5 +92,12 @@ USUALLY_DEFINED = {
     "__cpp_inline_variables": 201606,
     "__cpp_rtti": 199711,
     "__cpp_variable_templates": 201304,
+    **dict.fromkeys(("CUDART_VERSION", "CUDA_VERSION", "__CUDART_API_VERSION"), 12040),
+    "__CUDA_API_VER_MAJOR__": 12,
+    "__CUDA_API_VER_MINOR__": 4,
+    **dict.fromkeys(("__gnu_linux__", "__LP64__", "__GXX_WEAK__", "__GXX_RTTI", "__EXCEPTIONS"), 1),
 }
-"""What C++17 defines, and another dialect or a flag may not."""
+"""What C++17, GCC and the toolkit's headers define, and another dialect or a flag may not."""
+
+HIP_SWITCH = re.compile(r"(\w+_)?((USE|USING|ENABLE|WITH)_(HIP|ROCM)|(HIP|ROCM)_(ENABLED|ACTIVE))")
+"""A macro by which a build chooses HIP in place of CUDA."""

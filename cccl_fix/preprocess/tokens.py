@@ -64,6 +64,11 @@ class Macro:
         """The names in the conditions of the innermost #if group around it."""
         return set(NAMES.findall(self.line.group))
 
+    @property
+    def conditions(self) -> set[str]:
+        """The names in the conditions of all the #if groups around it."""
+        return self.tested.union(NAMES.findall(self.line.outer_groups))
+
     @cached_property
     def directive(self) -> Directive:
         return self.file.directives[self.line.directive]

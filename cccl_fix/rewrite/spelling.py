@@ -79,9 +79,12 @@ class Spelling:
                 fitting.sort(key=lambda name: self._familiarity(name, file), reverse=True)
             self._ranked[purpose, file] = fitting
         names = self._ranked[purpose, file]
-        return next(
-            (n for n in names if n == _FORCE_INLINE_KEYWORD or self.sees(n, file, offset)), None
-        )
+        for name in names:
+            if name == _FORCE_INLINE_KEYWORD or (
+                self.sees(name, file, offset) and self._fits(name, purpose, file, offset)
+            ):
+                return name
+        return None
 
     def rdc_test(self, file: SourceFile, offset: int) -> str | None:
         """The project's own way to ask whether device code is relocatable."""
@@ -157,17 +160,20 @@ class Spelling:
             self._candidates[purpose] = sorted(n for n in objects if not _GENERATED.fullmatch(n))
         return self._candidates[purpose] + [_FORCE_INLINE_KEYWORD] * (purpose == "force_inline")
 
-    def _fits(self, name: str, purpose: Purpose, file: SourceFile) -> bool:
+    def _fits(
+        self, name: str, purpose: Purpose, file: SourceFile, offset: int = END_OF_FILE
+    ) -> bool:
         if name == _FORCE_INLINE_KEYWORD:
             owner = self._project.roles.owner
             users = self._users(name, self._graph.reach(file))
             return any(owner(user.path) == owner(file.path) for user in users)
         if not any(self._graph.may_see(file, home) for home in self._project.macros.events[name]):
             return False
+        use, preprocessor = Token(name, offset, offset), self._project.preprocessor
+        if preprocessor.is_disputed(use, file):
+            return False
         try:
-            readings = self._project.preprocessor.readings(
-                Token(name, END_OF_FILE, END_OF_FILE), file
-            )
+            readings = preprocessor.readings(use, file)
         except LimitError:
             return False
         shape = _SHAPES[purpose]

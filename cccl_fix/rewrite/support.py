@@ -11,7 +11,7 @@ from cccl_fix.analysis.model import Model
 from cccl_fix.extract.embedded import EmbeddedSource
 from cccl_fix.findings import Edit
 from cccl_fix.preprocess.files import SourceFile
-from cccl_fix.rewrite.edits import NoFixError, edit, line_after
+from cccl_fix.rewrite.edits import NoFixError, above_comments, edit, line_after
 from cccl_fix.rewrite.libraries import Libraries, at_top
 from cccl_fix.workspace.layout import is_inside
 from cccl_fix.workspace.positions import newline_of
@@ -123,8 +123,20 @@ class Support:
             return Provision(spelling, edits)
         if (file, path) not in self._includes:
             line = f"#include {self.libraries.header_name(file, path)}"
-            self._includes[file, path] = at_top(file, line, _FIRST_RANK)
+            self._includes[file, path] = self._first_lines(file, line)
         return Provision(spelling, [*edits, self._includes[file, path]], adds_include=True)
+
+    def _first_lines(self, file: SourceFile, lines: str) -> Edit:
+        """After the opening includes, unless one of them expands a macro of the file's own."""
+        usual, graph = at_top(file, lines, _FIRST_RANK), self._graph
+        for macro in (macro for macro in file.macros if macro.directive.start < usual.start):
+            users = self._project.files_with([macro.name]) & graph.reach(file) & ~file.bit
+            if users and macro.parameters is not None:
+                groups = (arm.group[0] for arm in file.conditions_at(macro.directive.start))
+                start = min((arm.directive_start for arm in groups), default=macro.directive.start)
+                start = above_comments(file, start)
+                return edit(file, start, start, f"{lines}\n\n", _FIRST_RANK)
+        return usual
 
 
 @cache

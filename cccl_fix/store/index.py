@@ -17,6 +17,7 @@ T = TypeVar("T")
 
 EVERYWHERE = -1
 _MOST_SAVED_ANSWERS = 4000
+_SOUGHT_EVERYWHERE = ("<<<", "cuda", "nvJitLink")
 
 
 class Row(NamedTuple):
@@ -66,11 +67,18 @@ class Index:
         if found is None:
             found = facts.answers[query] = self._find(file, facts, query)
             for problem in found[1]:
-                self.problems.add((file, problem))
+                if self._matters(file, problem):
+                    self.problems.add((file, problem))
             for item in found[0]:
                 if isinstance(item, Declaration) and item.token.macro:
                     self._note_pasted(item)
         return found[0]
+
+    def _matters(self, file: SourceFile, problem: Problem) -> bool:
+        """In a test, no rule is about kernels or the project's functions as such."""
+        if not problem.word or problem.word.startswith(_SOUGHT_EVERYWHERE):
+            return True
+        return not self.project.roles.is_program(file.path, file.is_header)
 
     def files_for(self, query: Query[Any], words: Iterable[str], within: int = EVERYWHERE) -> int:
         """The files with one of the words. The others have to have nothing to say to the query."""

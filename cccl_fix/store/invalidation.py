@@ -21,6 +21,7 @@ class FileState(NamedTuple):
     targets: tuple[str, ...]
     includers: tuple[tuple[str, int, bool], ...]
     """If it is included inside braces: by which files, how, and whether it includes them back."""
+    order: int = 0
 
 
 ProjectState = dict[str, FileState]
@@ -38,6 +39,7 @@ def state_of(project: Project) -> ProjectState:
             file.scan.macros,
             tuple([target.key for target in graph.targets(file)]),
             tuple([(i.file.key, i.marks, graph.may_see(file, i.file)) for i in includers]),
+            file.scan.order,
         )
     return state
 
@@ -52,7 +54,13 @@ def stale_files(
     }
     for key in _seen_differently(old, new, changed):
         names.update(line.name for line in new.get(key, _ABSENT).macros)
-    users = project.files_with(_with_dependents(names, project.macros, pasted)) if names else 0
+    if any(_links(old.get(key, _ABSENT)) != _links(new.get(key, _ABSENT)) for key in changed):
+        names |= _set_in_order(project)
+    names = _with_dependents(names, project.macros, pasted) if names else names
+    tested = (NAMES.findall(file.scan.include_conditions) for file in project.files)
+    if names and not all(map(names.isdisjoint, tested)):
+        names = _with_dependents(names | _set_in_order(project), project.macros, pasted)
+    users = project.files_with(names) | project.pasting.files_making(names) if names else 0
     stale = changed.union(file.key for file in project.includes.members(users))
     enclosed = {
         key: {i[0] for i in state.includers} for key, state in new.items() if state.includers
@@ -60,6 +68,20 @@ def stale_files(
     while more := [key for key in enclosed.keys() - stale if not stale.isdisjoint(enclosed[key])]:
         stale.update(more)
     return stale
+
+
+def _links(state: FileState) -> object:
+    return state.order, state.targets
+
+
+def _set_in_order(project: Project) -> set[str]:
+    """The macros whose meaning in some file may depend on what is read before what."""
+    graph, found = project.includes, set()
+    for name, by_file in project.macros.events.items():
+        setter, *others = by_file
+        if others or project.files_with([name]) & ~graph.seen_by(setter):
+            found.add(name)
+    return found
 
 
 def _redefined(old: FileState, new: FileState) -> set[str]:

@@ -10,6 +10,7 @@ from cccl_fix.extract.queries.bodies import (
 )
 from cccl_fix.extract.queries.constants import CONSTANT_KEYWORDS, constants, needs_cxx17
 from cccl_fix.extract.queries.declarations import (
+    KERNEL_WORDS,
     host_code_with,
     is_included_in_other_scopes,
     kernels,
@@ -55,6 +56,7 @@ from cccl_fix.extract.queries.reliance import declaring_in_body, files_in_string
 
 __all__ = [
     "CONSTANT_KEYWORDS",
+    "KERNEL_WORDS",
     "Sought",
     "arms_about_cuda_13",
     "body",

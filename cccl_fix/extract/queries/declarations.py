@@ -10,6 +10,9 @@ from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.tokens import is_name
 
+KERNEL_WORDS = ("__global__", "global")
+"""The keyword, and the attribute that it stands for."""
+
 
 @query
 def mentioning(parser: Parser, file: SourceFile, word: str, in_head: bool) -> Iterator[Declaration]:
@@ -25,7 +28,8 @@ def variables_with(parser: Parser, file: SourceFile, word: str) -> Iterator[Decl
 
 @query
 def kernels(parser: Parser, file: SourceFile) -> Iterator[Declaration]:
-    for segment in parser.segments_with(file, "__global__", in_head=True):
+    marked = (parser.segments_with(file, word, in_head=True) for word in KERNEL_WORDS)
+    for segment in dict.fromkeys(segment for segments in marked for segment in segments):
         functions = (d for d in parser.declarations(segment) if d.kind == "function")
         if not (found := [d for d in functions if d.may(Specifier.KERNEL)]):
             parser.note_unreadable(segment, "__global__")

@@ -1,8 +1,10 @@
 """Declarations by name, and what decides how a name is looked up."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import partial
+
+from msgspec import Struct
 
 from cccl_fix.extract.parser import Parser, word_of
 from cccl_fix.extract.prefilter import Sought, declaring_spots, may_be_outside_classes, may_declare
@@ -29,6 +31,7 @@ def named(
     word, macros = word_of(name), parser.macros.events
     marks = parser.shared(_marks, sought, in_classes)
     used = parser.used_in(file, parser.shared(declaring_macros, name, sought, in_classes))
+    used += parser.pasters_in(file, word)
     # A file with thousands of names is asked about many of them, and its outline has an index.
     is_crowded = len(file.scan.words) > _CROWDED_BYTES
     if (
@@ -53,7 +56,6 @@ def is_match(declaration: Declaration, name: str, sought: Sought, in_classes: bo
 def declaring_macros(parser: Parser, name: str, sought: Sought, in_classes: bool) -> set[str]:
     """The macros that may declare the name."""
     word, marks = word_of(name), parser.shared(_marks, sought, in_classes)
-    structure = parser.structure
     found = {
         macro.name
         for macro in parser.macros.using(word)
@@ -62,11 +64,21 @@ def declaring_macros(parser: Parser, name: str, sought: Sought, in_classes: bool
             sought,
             macro.text,
             partial(_is_balanced, macro.text),
-            structure.paired,
+            _Callables(parser.macros.events, macro.parameters or ()),
             marks,
         )
     }
     return found | parser.macros.leading_to(found)
+
+
+class _Callables(Struct):
+    """What may be a macro inside a macro's body. A list calls the one that it is given."""
+
+    macros: Container[str]
+    parameters: Container[str]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.macros or name in self.parameters
 
 
 def type_declaring_macros(parser: Parser) -> set[str]:

@@ -1,6 +1,7 @@
 """A file's pragmas, whether directives, `_Pragma` or macros that expand to one."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from cccl_fix.extract.extents import mark
@@ -8,6 +9,7 @@ from cccl_fix.extract.outline import find_word
 from cccl_fix.extract.parser import Parser
 from cccl_fix.extract.query import query, query_within
 from cccl_fix.facts.declarations import Declaration, Mark
+from cccl_fix.preprocess.directives import Arm
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.targets import HOST
 from cccl_fix.preprocess.tokens import Macro, Token, closing, tokenize
@@ -18,12 +20,25 @@ _LONGEST_MACRO_CALL = 400
 
 @query
 def pragmas(parser: Parser, file: SourceFile, pattern: str) -> list[Mark]:
-    """In order, those that match and that nvcc's host pass usually sees. Each ends at its name."""
-    found = [
-        mark(file, start, end, text)
-        for start, end, text in _candidates(parser, file, pattern)
-        if re.search(pattern, text) and parser.preprocessor.presence_at(file, end).usually & HOST
-    ]
+    """In order, those that match and that nvcc's host pass sees. Each ends at its name.
+
+    In an arm that only some builds take, those count that a pop in the same arm takes back.
+    """
+    found: list[Mark] = []
+    pushed: dict[Arm | None, list[list[Mark]]] = defaultdict(list)
+    for start, end, text in sorted(_candidates(parser, file, pattern), key=lambda each: each[1]):
+        if not re.search(pattern, text):
+            continue
+        arm, pragma = file.arm_at(end), mark(file, start, end, text)
+        presence, stack = parser.preprocessor.presence(file, arm), pushed[arm]
+        if presence.usually & HOST:
+            found.append(pragma)
+        elif presence.maybe & HOST and "push" in text:
+            stack.append([pragma])
+        elif stack and "pop" in text:
+            found += [*stack.pop(), pragma]
+        elif stack:
+            stack[-1].append(pragma)
     return sorted(found, key=lambda pragma: pragma.extent.end)
 
 
