@@ -51,6 +51,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     symbol: str
     message: str
     evidence: tuple[Step, ...] = ()
+    judged_by: Literal["libclang", "text"] = "text"
+    """Whether libclang had a valid declaration, or the written text stood in."""
     fix: Fix | None = None
     no_fix_reason: str = ""
     identity: str = ""

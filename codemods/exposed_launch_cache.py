@@ -1,32 +1,51 @@
 from collections.abc import Iterator
+from functools import partial
 
+from cccl_fix.analysis.sequences import Sequences
 from cccl_fix.rewrite.hiding import hide
-from cccl_fix.rule import Fault, Model, Rule, exposure_fault, exposures
+from cccl_fix.rewrite.one_address import keep_one_address
+from cccl_fix.rule import Fault, Model, Rule, Span, exposure_fault, exposures
 
 
 def check(model: Model) -> Iterator[Fault]:
     for found in exposures(model, "cache"):
-        message = (
-            f"`{found.symbol}` guards or remembers a runtime call on a kernel, "
-            "and all libraries share it"
-        )
+        sharers = "sources" if found.needs_static else "libraries"
+        message = f"`{found.symbol}` {found.detail}, and all {sharers} share it"
         yield exposure_fault(found, message, hide)
+    for split in model.shared(Sequences).splits():
+        function, token, kernel = split.function, split.set_up.call.first, split.kernel.first.name
+        if function.file.is_header and not model.scope.why_in_no_library(function.file):
+            symbol = function.qualified_name
+            message = f"`{symbol}` may configure another source's copy of `{kernel}`, hidden or not"
+            span, fix = (
+                Span(function.file, token.start, token.end),
+                partial(keep_one_address, split=split),
+            )
+            yield Fault(span, symbol, message, fix, (), split.set_up.chain, f"copies of {kernel}")
 
 
 RULE = Rule(
     name="exposed-launch-cache",
-    summary="An exported static that guards or caches a runtime call on a kernel.",
+    summary="A part of a kernel's set-up that can reach another copy than its launch does: a "
+    "static that guards or remembers it, a function that does it for its callers, or a table of "
+    "kernels.",
     symptom="A launch that asks for more than 48 KB of shared memory gets `cudaErrorInvalidValue` "
-    "(invalid argument) in the second shared library, or a library gets the occupancy or the PTX "
-    "version of another.",
-    cause='Each library has its own copy of a kernel, but a "configure once" flag in a template or '
-    "an inline function is one object for the whole process. The first library sets it, and the "
-    "second library's kernel is never configured. Hiding a kernel without its flag causes this.",
-    cure="Hide the static member, or the function that holds the local static. One copy per "
-    "library is the cure here, not a hazard. The kernel is hidden in the same step.",
-    unsafe_when="The function holds other mutable statics too; the static member is defined in a "
-    "source file; its kernel stays shared; or a hazard of `exposed-kernel-pointer` applies to the "
-    "function.",
+    "(invalid argument) in the second shared library or source, or a library gets the occupancy "
+    "or the PTX version of another.",
+    cause="Each library has its own copy of a kernel, and so has each source if the kernel is "
+    '`static` or, with nvcc 13, a template. A "configure once" flag, or an inline function that '
+    "configures, is one for the whole process. So the second copy is never configured. Hiding a "
+    "kernel without these causes the fault. A static that an answer only flows into, such as a "
+    "logger, is not reported.",
+    cure="Hidden visibility, where the call only asks about the kernel. Where it configures, "
+    "`static` on each free function and variable of the sequence. Members are hidden, which cures "
+    "libraries; for sources, a second finding has set-up and launch share one address. The kernel "
+    "is hidden in the same step.",
+    unsafe_when="The fix is the shared address; the function or the object holds other state too; "
+    "other code reads the flag; a source launches the kernel and may rely on another's set-up; a "
+    "static member is defined in a source file; its kernel stays shared; or a hazard of "
+    "`exposed-kernel-pointer` applies. There is no fix for a member whose lambda `std::call_once` "
+    "or `std::function` runs.",
     example="""\
 template <class T>
 static __global__ void tile(T* items) { items[0] = T{}; }

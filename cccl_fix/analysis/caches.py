@@ -1,38 +1,24 @@
-"""Finds the statics that guard or remember a runtime call on a kernel."""
+"""Finds the calls that set up a kernel, and the statics that guard or remember them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from typing import NamedTuple
 
+from cccl_fix.analysis.dependence import Dependence, Ties
 from cccl_fix.analysis.entities import Entity
 from cccl_fix.analysis.flow import Flow, KernelUse
+from cccl_fix.analysis.linkage import has_vague_linkage
 from cccl_fix.analysis.model import Model, step
-from cccl_fix.analysis.origins import closures, place_of
-from cccl_fix.analysis.runtime import RUNTIME
+from cccl_fix.analysis.origins import Origin
 from cccl_fix.analysis.solver import follow_callers
-from cccl_fix.facts import code
-from cccl_fix.facts.code import Body, Call, Expression, Local, Name
+from cccl_fix.analysis.statics import Static
+from cccl_fix.facts.code import Call, Local
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.findings import Step
 
-_NO_ANSWER = (("void",), ("cudaError_t",), ("cudaError",), ("CUresult",))
-_LOCKS = frozenset({"mutex", "shared_mutex", "recursive_mutex"})
 
-
-class Static(NamedTuple):
-    variable: Local | Declaration
-    function: Declaration | None
-    """The function that holds it, if it is local."""
-
-
-class LaunchCache(NamedTuple):
-    kernels: set[Entity]
-    chain: tuple[Step, ...]
-
-
-class _Query(NamedTuple):
+class SetUpCall(NamedTuple):
     """A call that configures a kernel or asks about one, and launches nothing."""
 
     call: Call
@@ -41,29 +27,63 @@ class _Query(NamedTuple):
     """Whether the kernel comes from the function's callers."""
     chain: tuple[Step, ...]
     configures: bool
+    is_per_source: bool
+    """It configures a kernel of which each source may have its own copy."""
+    helpers: frozenset[Entity]
+    """Those through which it reaches the runtime."""
 
 
-def launch_caches(model: Model) -> dict[Static, LaunchCache]:
-    return _Search(model).run()
+class LaunchCache:
+    def __init__(self, chain: tuple[Step, ...]) -> None:
+        self.chain = chain
+        self.kernels: set[Entity] = set()
+        self.uses: dict[Declaration, list[SetUpCall]] = defaultdict(list)
+        self.predicates: dict[Declaration, None] = {}
+        """The other functions through which it is read."""
+        self.other_fields: list[str] = []
 
 
-class _Search:
+class Named(NamedTuple):
+    kernels: set[Entity]
+    is_of_input: bool
+    is_per_source: bool
+
+
+def named_kernels(model: Model, uses: Iterable[KernelUse], function: Declaration) -> Named:
+    origins = [o for use in uses for o in model.tracer.origins(use.value, function, use.fields)]
+    kernels = {origin.source for origin in origins if isinstance(origin.source, Entity)}
+    is_per_source = any(map(has_copy_per_source, kernels)) and not any(map(_is_kept, origins))
+    return Named(kernels, any(origin.kind == "input" for origin in origins), is_per_source)
+
+
+def has_copy_per_source(kernel: Entity) -> bool:
+    """nvcc 13 makes every kernel template `static`."""
+    first = kernel.first
+    return first.file.is_header and (first.is_templated or first.is_internal)
+
+
+def _is_kept(origin: Origin) -> bool:
+    """A variable that all sources share gives them one address, unless the compiler folds it."""
+    if origin.kind != "static" or not isinstance(origin.source, Local | Declaration):
+        return False
+    static = Static(origin.source, origin.through)
+    return static.is_state and not static.variable.type.is_const and not static.holder.is_internal
+
+
+class SetUps:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._flow = model.shared(Flow)
-        self._helpers: dict[Entity, dict[Call, _Query]] = {}
-        self._found: dict[Static, LaunchCache] = {}
+        self.calls: dict[Declaration, list[SetUpCall]] = {}
+        self.helpers: dict[Entity, dict[Call, SetUpCall]] = {}
+        """The functions that set up a kernel, and leave the launch to others."""
+        self.caches: dict[Static, LaunchCache] = {}
+        self.unexplained: dict[tuple[Static, Declaration], set[Entity]] = {}
+        """Statics that decide whether a function configures these kernels, and may be settings."""
         self._words = {word for word, e in self._flow.entry_words.items() if not e.launches}
-        """Those by which a query is made."""
-        self._examined: dict[Declaration, list[_Query]] = {}
-        self._statics: dict[Declaration, _Statics] = {}
-
-    def run(self) -> dict[Static, LaunchCache]:
-        reader, within = self._model.reader, self._model.scope.libraries
-        follow_callers(
-            reader, sorted(self._words), self._examine, within, self._examine_initializer
-        )
-        return self._found
+        self._dependences: dict[Declaration, Dependence] = {}
+        words, within = sorted(self._words), model.scope.libraries
+        follow_callers(model.reader, words, self._examine, within, self._examine_initializer)
 
     def _examine_initializer(self, variable: Declaration) -> list[str]:
         """As in `static inline const int blocks = ask(kernel);`."""
@@ -72,278 +92,121 @@ class _Search:
             declared = lookup.members(lookup.written_owners(variable), variable.name)
             first = declared[0] if declared else variable
             if first.may(Specifier.STATIC) or not first.owner:
-                for query in self._queries(variable):
-                    self._record(Static(first, None), query, variable)
+                for set_up in self._calls_in(variable):
+                    self._record(Static(first, None), set_up, variable)
         return []
 
-    def _queries(self, function: Declaration) -> list[_Query]:
-        calls = self._model.reader.body(function).calls
-        asking = (call for call in calls if call.word in self._words and not call.launch)
-        return [query for call in asking if (query := self._query(call, function))]
+    def _calls_in(self, function: Declaration) -> list[SetUpCall]:
+        calls = self._flow.calls_in(function)
+        asking = (call for word, call in calls if word in self._words)
+        return [found for call in asking if (found := self._set_up(call, function))]
 
-    def _record(self, static: Static, query: _Query, function: Declaration) -> None:
-        kernels = self._found.setdefault(static, LaunchCache(set(), query.chain)).kernels
-        kernels.update(query.kernels)
-        if query.is_of_input:
-            kernels.update(self._flow.kernels_passed_to(self._model.lookup.entity(function)))
+    def _kernels(self, set_up: SetUpCall, function: Declaration) -> set[Entity]:
+        entity = self._model.lookup.entity(function)
+        passed = self._flow.kernels_passed_to(entity) if set_up.is_of_input else set()
+        return passed | set_up.kernels
+
+    def _record(self, static: Static, set_up: SetUpCall, function: Declaration) -> LaunchCache:
+        cache = self.caches.setdefault(static, LaunchCache(set_up.chain))
+        cache.kernels |= self._kernels(set_up, function)
+        cache.uses[function].append(set_up)
+        return cache
 
     def _examine(self, function: Declaration, _: str) -> Iterator[str]:
-        """Records its caches. If it has none, and only queries, then a caller may cache it."""
-        queries = self._queries(function)
-        if not queries or self._examined.get(function) == queries:
+        found = self._calls_in(function)
+        if not found or self.calls.get(function) == found:
             return
-        self._examined[function] = queries
-        if function not in self._statics:
-            self._statics[function] = _Statics(
-                self._model, function, self._model.reader.body(function)
-            )
-        served = [
-            (s, query) for query in queries for s in self._statics[function].serving(query.call)
-        ]
-        for static, query in served:
-            self._record(static, query, function)
-        if served:
-            return
-        statics, entity = self._statics[function], self._model.lookup.entity(function)
-        for query in queries:
-            known = self._helpers.get(entity, {}).get(query.call)
-            is_new = (
-                not known or known.kernels < query.kernels or known.configures < query.configures
-            )
-            has_effect = query.configures or statics.lets_answer_out(query.call)
-            if is_new and has_effect and not self._launches(function, query.kernels):
-                self._helpers.setdefault(entity, {})[query.call] = query
+        self.calls[function] = found
+        if function not in self._dependences:
+            self._dependences[function] = Dependence(self._model, function)
+        dependence, entity = self._dependences[function], self._model.lookup.entity(function)
+        for set_up in found:
+            written = self._flow.detours_in(function).implied.get(set_up.call, set_up.call)
+            self._tie(dependence.ties(written, configures=set_up.configures), set_up, function)
+            known = self.helpers.get(entity, {}).get(set_up.call)
+            if known and not _adds_to(known, set_up):
+                continue
+            has_effect = set_up.configures or dependence.lets_answer_out(written)
+            if has_effect and not self._launches(function, set_up):
+                self.helpers.setdefault(entity, {})[set_up.call] = set_up
                 self._words.add(function.name)
                 yield function.name
 
-    def _query(self, call: Call, function: Declaration) -> _Query | None:
+    def _tie(self, ties: Ties, set_up: SetUpCall, function: Declaration) -> None:
+        dependence = self._dependences[function]
+        remembered = (s for s in ties.filled if self._is_remembered(s, ties.guards, function))
+        for static in dict.fromkeys([*ties.guards, *remembered]):
+            cache = self._record(static, set_up, function)
+            readers = (p for p, read in ties.predicates.items() if static in read)
+            cache.predicates.update(dict.fromkeys(readers))
+            if static.function is not function:
+                cache.other_fields = dependence.other_state_in(static)
+        for static in ties.unexplained:
+            self.unexplained[static, function] = self._kernels(set_up, function)
+
+    def _is_remembered(self, static: Static, guards: list[Static], function: Declaration) -> bool:
+        """A static that an answer only flows into, such as a logger, has to stay shared."""
+        if static.function is function or self._dependences[function].consults(static):
+            return True
+        if static.function:
+            return False
+        variable, reader = static.holder, self._model.reader
+        if any(not guard.function and guard.holder.parent is variable.parent for guard in guards):
+            return True
+        within = self._model.scope.libraries & self._model.graph.seen_by(variable.file)
+        return any(
+            other.name in self._flow.launching_words
+            and Dependence(self._model, other).consults(static)
+            for other in reader.host_code_with(variable.name, within)
+        )
+
+    def _set_up(self, call: Call, function: Declaration) -> SetUpCall | None:
         model = self._model
-        here = step(function.file, call.first, f"`{function.name}` calls `{call.word}`")
         entry = self._flow.entry_point(call, function)
-        inner: list[_Query] = []
+        helpers: list[Entity] = []
         if entry is None:
             entities, is_guess = model.lookup.callees(call, function)
-            if not is_guess or all(entity in self._helpers for entity in entities):
-                inner = [
-                    query for entity in entities for query in self._helpers.get(entity, {}).values()
-                ]
-        if not inner and (entry is None or entry.launches):
+            if not is_guess or all(entity in self.helpers for entity in entities):
+                helpers = [entity for entity in entities if entity in self.helpers]
+        if not helpers and (entry is None or entry.launches):
             return None
-        kernels = {kernel for query in inner for kernel in query.kernels}
-        named, is_of_input = self._kernels_of(self._flow.uses_in_call(call, function), function)
-        chain = (here, *(inner[0].chain if inner else ()))
-        configures = entry.configures if entry else any(query.configures for query in inner)
-        return _Query(call, frozenset(kernels | named), is_of_input, chain, configures)
+        inner = [each for entity in helpers for each in self.helpers[entity].values()]
+        named = named_kernels(model, self._flow.uses_in_call(call, function), function)
+        here = step(function.file, call.first, f"`{function.name}` calls `{call.word}`")
+        configures = entry.configures if entry else any(each.configures for each in inner)
+        return SetUpCall(
+            call,
+            frozenset(named.kernels.union(*(each.kernels for each in inner))),
+            named.is_of_input,
+            (here, *(inner[0].chain if inner else ())),
+            configures,
+            (configures and named.is_per_source) or any(each.is_per_source for each in inner),
+            frozenset(helpers),
+        )
 
-    def _kernels_of(
-        self, uses: Iterable[KernelUse], function: Declaration
-    ) -> tuple[set[Entity], bool]:
-        """The kernels that the function names for these uses, and whether a caller gives one."""
-        origins = [
-            o for use in uses for o in self._model.tracer.origins(use.value, function, use.fields)
-        ]
-        kernels = {origin.source for origin in origins if isinstance(origin.source, Entity)}
-        return kernels, any(origin.kind == "input" for origin in origins)
+    def _launches(self, function: Declaration, set_up: SetUpCall) -> bool:
+        """Whether it goes on to launch, so that it holds the whole sequence.
 
-    def _launches(self, function: Declaration, kernels: frozenset[Entity]) -> bool:
-        """Whether it goes on to launch, so that a static around it would hold back the launch too.
-
-        A launch of another kernel does not count.
+        After a setting, a launch of another kernel does not count.
         """
+        model, kernels = self._model, set_up.kernels
         reached = [function]
         for caller in reached:
             for use in (use for use in self._flow.uses_in(caller) if use.launches):
-                launched, is_of_input = self._kernels_of([use], caller)
+                launched, is_of_input, _ = named_kernels(model, [use], caller)
                 if is_of_input or not launched or not kernels or launched & kernels:
                     return True
-            for call in self._model.reader.body(caller).calls:
+            for call in model.reader.body(caller).calls:
                 if call.word in self._flow.launching_words and not call.launch:
-                    entities = self._model.lookup.callees(call, caller).entities
+                    entities = model.lookup.callees(call, caller).entities
                     reached += [d for e in entities for d in e.definitions if d not in reached]
         return False
 
 
-class _Statics:
-    """The ways in which one function ties statics to a call."""
-
-    def __init__(self, model: Model, function: Declaration, body: Body) -> None:
-        self._model = model
-        self._function = function
-        self._body = body
-        self._values: dict[Local, list[Expression]] = defaultdict(list)
-        for local in body.locals:
-            self._values[local] += local.values
-        for assignment in body.assignments:
-            name, _ = place_of(assignment.target)
-            if name and name.local:
-                self._values[name.local].append(assignment.value)
-
-    def serving(self, call: Call) -> list[Static]:
-        outputs = self._outputs(call)
-        written = {name.local for name, _ in map(place_of, outputs) if name and name.local}
-        found = self._held_in(outputs)
-        for statics, parts in self._fillings:
-            if call in parts or any(isinstance(p, Name) and p.local in written for p in parts):
-                found += statics
-        for other, closure in self._callables:
-            if call in closure.calls:
-                found += self._filled_through(other)
-        if self._written:
-            tested = (
-                p for p in self._closure(self._conditions_of(call)) if isinstance(p, Name | Call)
-            )
-            names = {static.variable.name for static in self._written}
-            likely = (p for p in tested if isinstance(p, Call) or p.local or p.parts[-1] in names)
-            found += [static for static in self._held_in(likely) if static in self._written]
-        return [static for static in dict.fromkeys(found) if self._is_state(static)]
-
-    def lets_answer_out(self, call: Call) -> bool:
-        """Whether a caller can learn more of a query than whether it failed."""
-        returned = self._function.type
-        if returned.pointers or returned.name[-1:] not in _NO_ANSWER:
-            return True
-        outputs = self._outputs(call)
-        outputs += [call.callee.base] if isinstance(call.callee, code.Member) else []
-        # A member function may keep the answer in its own object.
-        is_own_member = call.word not in RUNTIME and self._model.lookup.own_members(
-            call.word, self._function
-        )
-        if any(map(self._outlives_call, outputs)) or (is_own_member and not outputs):
-            return True
-        answers = {name.local for name, _ in map(place_of, outputs) if name}
-        assigned = (a.value for a in self._body.assignments if self._outlives_call(a.target))
-        return any(
-            p is call or (isinstance(p, Name) and p.local in answers)
-            for p in self._closure(assigned)
-        )
-
-    @staticmethod
-    def _outlives_call(place: Expression) -> bool:
-        name = place_of(place)[0]
-        local = name and name.local
-        return not local or local.type.is_reference or bool(local.type.pointers)
-
-    def _conditions_of(self, call: Call) -> list[Expression]:
-        """Its own, and those under which a lambda that holds it is called."""
-        callers = (c for c in self._body.calls if any(call in f.calls for f in closures(c.callee)))
-        return [*call.conditions, *(test for caller in callers for test in caller.conditions)]
-
-    @cached_property
-    def _fillings(self) -> list[tuple[list[Static], set[Expression]]]:
-        """The statics that the function gives values to, and all that those values come from."""
-        body = self._body
-        pairs = [([Static(v, self._function)], v.values) for v in body.locals if v.is_static]
-        pairs += [(self._held_in([a.target]), [a.value]) for a in body.assignments]
-        for call in body.calls:
-            if isinstance(call.callee, code.Member) and call.arguments:
-                pairs.append((self._held_in([call.callee.base]), call.arguments))
-        return [(statics, set(self._closure(values))) for statics, values in pairs if statics]
-
-    @cached_property
-    def _callables(self) -> list[tuple[Call, code.Lambda]]:
-        return [(call, c) for call in self._body.calls for a in call.arguments for c in closures(a)]
-
-    def _filled_through(self, call: Call) -> list[Static]:
-        """As in `cache(callable)` and `call_once(flag, callable)`."""
-        others = [argument for argument in call.arguments if not closures(argument)]
-        return self._held_in([call.callee, *others]) + self._statics_of_callees(call)
-
-    def _statics_of_callees(self, call: Call) -> list[Static]:
-        """As in `run_once(callable)`, where the helper holds the flag."""
-        found = []
-        entities, is_guess = self._model.lookup.callees(call, self._function)
-        for callee in (d for entity in entities if not is_guess for d in entity.definitions):
-            body = self._model.reader.body(callee)
-            statics = _Statics(self._model, callee, body)
-            for inner in body.calls:
-                uses = [inner.callee, *inner.arguments[1:]]
-                if any(isinstance(use, Name) and use.local in body.parameters for use in uses):
-                    found += statics.serving(inner)
-                    found += statics._held_in(inner.arguments) if inner.word == "call_once" else []
-        return found
-
-    def _outputs(self, call: Call) -> list[Expression]:
-        """The variables that the call may write: those passed by address or by reference."""
-        callees = (
-            self._model.lookup.callees(call, self._function) if call.word not in RUNTIME else None
-        )
-        firsts = [entity.first for entity in callees.entities] if callees else []
-        places = []
-        for index, argument in enumerate(call.arguments):
-            types = [d.parameters[index].type for d in firsts if index < len(d.parameters)]
-            by_reference = any(t.is_reference and not t.base_is_const for t in types)
-            is_helper_output = not firsts and call.word not in RUNTIME and index == 0
-            if isinstance(argument, code.Address) or by_reference or is_helper_output:
-                places.append(argument)
-        return places
-
-    @cached_property
-    def _written(self) -> set[Static]:
-        places = [assignment.target for assignment in self._body.assignments]
-        for call in self._body.calls:
-            if isinstance(call.callee, code.Member):
-                places.append(call.callee.base)
-            places += [a for a in call.arguments if isinstance(a, code.Address)]
-        return set(filter(self._is_state, self._held_in(places)))
-
-    def _closure(self, values: Iterable[Expression]) -> list[Expression]:
-        """The values, their parts, and what the locals among them were computed from."""
-        parts = code.walk(*values)
-        seen: set[Local] = set()
-        for part in parts:
-            if isinstance(part, Name) and part.local and part.local not in seen:
-                seen.add(part.local)
-                parts += code.walk(*self._values.get(part.local, ()))
-        return parts
-
-    def _held_in(self, places: Iterable[Expression]) -> list[Static]:
-        """The statics that these expressions are parts of, or refer to."""
-        return [static for place in places for static in self._statics_at(place, set())]
-
-    def _statics_at(self, place: Expression, seen: set[Local]) -> Iterator[Static]:
-        model, function = self._model, self._function
-        while isinstance(place, code.Member | code.Element | code.Cast | code.Address):
-            match place:
-                case code.Member(Name(("this",)), name):
-                    place = name
-                case _:
-                    place = code.operands(place)[0]
-        if isinstance(place, Name) and (local := place.local):
-            if local.is_static:
-                yield Static(local, function)
-            elif local not in seen and (local.type.is_reference or local.type.pointers):
-                for value in local.values:
-                    yield from self._statics_at(value, seen | {local})
-        elif isinstance(place, Name) and place.parts != ("this",):
-            found = model.lookup.declarations(place.parts, function, "variable")
-            for variable in (d for d in found if d.kind == "variable"):
-                if variable.may(Specifier.STATIC) or not variable.owner:
-                    yield Static(variable, None)
-        elif isinstance(place, Call) and isinstance(place.callee, code.Member):
-            yield from self._statics_at(place.callee.base, seen)
-            yield from self._accessed(place)
-        elif isinstance(place, Call):
-            yield from self._accessed(place)
-
-    def _accessed(self, call: Call) -> Iterator[Static]:
-        if call.word in RUNTIME or not call.word or "std" in (call.name.parts if call.name else ()):
-            return
-        entities, is_guess = self._model.lookup.callees(call, self._function)
-        for callee in (d for entity in entities if not is_guess for d in entity.definitions):
-            if callee.type.is_reference or callee.type.pointers:
-                for origin in self._model.tracer.results(callee, None, ()):
-                    if origin.kind == "static" and isinstance(origin.source, Local | Declaration):
-                        yield Static(origin.source, origin.through)
-
-    @staticmethod
-    def _is_state(static: Static) -> bool:
-        variable = static.variable
-        if isinstance(variable, Local):
-            is_constant = variable.is_constexpr
-        else:
-            is_constant = variable.may(Specifier.CONSTEXPR) or variable.type.is_const
-        return not is_constant and not is_lock(variable)
+def _adds_to(known: SetUpCall, new: SetUpCall) -> bool:
+    return known._replace(chain=()) != new._replace(chain=())
 
 
-def is_lock(variable: Local | Declaration) -> bool:
-    return not _LOCKS.isdisjoint(variable.type.name[-1:])
+def is_symbol(holder: Entity) -> bool:
+    """Whether every library that uses it has a copy. An ordinary function's static is local."""
+    return has_vague_linkage(holder) or (holder.first.kind == "variable" and holder.is_member)

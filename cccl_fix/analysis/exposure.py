@@ -5,13 +5,17 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal
 
-from cccl_fix.analysis.caches import LaunchCache, Static, launch_caches
-from cccl_fix.analysis.entities import Entity
+from cccl_fix.analysis.bypasses import lambda_escapes, way_around
+from cccl_fix.analysis.caches import SetUps, is_symbol
+from cccl_fix.analysis.entities import Entity, leading
 from cccl_fix.analysis.flow import Flow
 from cccl_fix.analysis.hazards import Hazards
 from cccl_fix.analysis.inlining import can_force_inline
-from cccl_fix.analysis.linkage import Linkage, has_vague_linkage
+from cccl_fix.analysis.linkage import Linkage, can_be_static, has_vague_linkage
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.sequences import Sequences
+from cccl_fix.analysis.statics import Static
+from cccl_fix.analysis.tables import kernel_tables
 from cccl_fix.facts.code import Local
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
@@ -61,22 +65,63 @@ class Exposure:
         return not scope.is_program(file) and not scope.runtime_compiled.only(file)
 
     @cached_property
+    def needs_static(self) -> bool:
+        """Whether hiding is not enough, and internal linkage is."""
+        sequence = self._survey.sequences.of.get(self.entity)
+        if sequence and sequence.per_source:
+            if not sequence.takes_static:
+                return False
+            if self.entity in sequence.per_source:
+                return True
+        return self._is_run_by_library and can_be_static(self.entity)
+
+    @cached_property
+    def _is_run_by_library(self) -> bool:
+        return self.kind != "kernel" and self._survey.has_escaping_lambda(self.entity)
+
+    @cached_property
+    def _way_around(self) -> str:
+        if self.kind == "kernel" or self.needs_static:
+            return ""
+        if self._is_run_by_library:
+            owner = self.entity.first.owner
+            if not (owner and self._model.shared(Linkage).is_written_hidden(owner)):
+                return "an exported template of `std` runs its lambda, so hiding it is not enough"
+        made_by = self._model.shared(Flow).constructed_by.get(self.entity, "")
+        return way_around(self._model, self.entity, made_by)
+
+    @cached_property
     def unmarked(self) -> list[Declaration]:
-        """The declarations that lack the attribute. Empty if it is hidden already."""
-        return self._model.shared(Linkage).exposed_declarations(self.entity)
+        """The declarations that lack the attribute or keyword. Empty if all is well."""
+        linkage = self._model.shared(Linkage)
+        if (self.needs_static or self._way_around) and linkage.of(self.entity) != "internal":
+            return leading(self.entity, self._model.graph)
+        return linkage.exposed_declarations(self.entity)
+
+    @property
+    def is_judged(self) -> bool:
+        return self._model.shared(Linkage).is_judged(self.entity)
 
     @cached_property
     def can_force_inline(self) -> bool:
         is_wanted = self._model.project.config.force_inline and self.kind == "pointer"
-        return is_wanted and can_force_inline(self._model, self.entity)
+        return is_wanted and not self.needs_static and can_force_inline(self._model, self.entity)
 
     @property
     def veto(self) -> str:
-        return self._model.shared(Hazards).veto(self.entity) if self.unmarked else ""
+        if not self.unmarked:
+            return ""
+        return self._model.shared(Hazards).veto(self.entity) or self._way_around
 
     def hazards(self) -> Iterator[str]:
         if self.unmarked:
             yield from self._model.shared(Hazards).of_hiding(self.entity, self._survey.local_caches)
+            sequences = self._survey.sequences
+            kernels = {self.entity}
+            if sequence := sequences.of.get(self.entity):
+                yield from sequence.hazards
+                kernels = sequence.kernels if self.needs_static else kernels
+            yield from sorted(h for k in kernels for h in sequences.kernel_hazards.get(k, ()))
 
     def partners(self) -> "list[Exposure]":
         """Those that have to be hidden together with it."""
@@ -88,11 +133,12 @@ class Survey:
     def __init__(self, model: Model) -> None:
         self.model = model
         self._flow = model.shared(Flow)
-        found = model.shared(launch_caches)
-        self.local_caches = {s.variable for s in found if isinstance(s.variable, Local)}
-        caches = {self._cache(static, cache): cache for static, cache in found.items()}
-        self._caches = {e: cache for e, cache in caches.items() if _is_symbol(e.entity)}
-        candidates = [*self._kernels(), *self._pointer_functions(), *self._caches]
+        self.sequences = model.shared(Sequences)
+        self.local_caches: set[Local] = set()
+        self._kernels_of: dict[Exposure, set[Entity]] = {}
+        others = [*self._pointer_functions(), *self._statics()]
+        others += self._parts({exposure.entity for exposure in others})
+        candidates = [*self._kernels(), *others]
         self.partners = self._pair(candidates)
         self.reported = [
             each for each in candidates if self._is_reported(each.homes) and each.is_in_library
@@ -107,7 +153,7 @@ class Survey:
         return any(map(self.model.scope.reports, homes))
 
     def _kernels(self) -> list[Exposure]:
-        """Those that can be reported, and those that have a cache."""
+        """Those that can be reported, and those that go with something else."""
         model = self.model
         wanted = [
             kernel
@@ -115,7 +161,8 @@ class Survey:
             if self._is_reported([kernel.file, (kernel.generator or kernel).file])
         ]
         model.reader.prefetch_named((kernel.name, "anything") for kernel in wanted)
-        cached = {kernel for cache in self._caches.values() for kernel in cache.kernels}
+        sequences = set(self.sequences.of.values())
+        cached = set[Entity]().union(*self._kernels_of.values(), *(s.kernels for s in sequences))
         others = sorted(
             cached, key=lambda k: (k.first.file.index, k.first.token.start, k.first.name)
         )
@@ -124,7 +171,7 @@ class Survey:
 
     def _pointer_functions(self) -> Iterator[Exposure]:
         flow = self._flow
-        for entity in dict.fromkeys([*list(flow.sinks), *flow.sources]):
+        for entity in dict.fromkeys([*list(flow.sinks), *flow.sources, *flow.wrappers]):
             sinks = [
                 sink
                 for sink in flow.sinks.get(entity, {}).values()
@@ -139,16 +186,50 @@ class Survey:
             elif source := flow.sources.get(entity):
                 detail = f"{source.how} the address of a kernel"
                 yield Exposure(self, "pointer", entity, detail, source.chain)
+            elif chain := flow.wrappers.get(entity):
+                detail = "hands its arguments to the runtime function that it is instantiated with"
+                yield Exposure(self, "pointer", entity, detail, chain)
 
-    def _cache(self, static: Static, cache: LaunchCache) -> Exposure:
+    def _statics(self) -> Iterator[Exposure]:
+        caches = self.model.shared(SetUps).caches
+        for static, cache in caches.items():
+            detail = "guards or remembers a runtime call on a kernel"
+            yield from self._static(static, cache.kernels, detail, cache.chain)
+        for static, kernels, chain in kernel_tables(self.model):
+            if static not in caches:
+                yield from self._static(static, kernels, "holds the address of a kernel", chain)
+
+    def _static(
+        self, static: Static, kernels: set[Entity], detail: str, chain: tuple[Step, ...]
+    ) -> Iterator[Exposure]:
         variable, function = static
-        holder = function or variable
-        assert isinstance(holder, Declaration)
-        exposure = Exposure(self, "cache", self.model.lookup.entity(holder), "", cache.chain)
-        if function:
-            exposure.subject, exposure.token = function, variable.token
-            exposure.symbol = f"{function.qualified_name}::{variable.name}"
-        return exposure
+        if isinstance(variable, Local):
+            self.local_caches.add(variable)
+        entity = self.model.lookup.entity(static.holder)
+        if is_symbol(entity):
+            exposure = Exposure(self, "cache", entity, detail, chain)
+            if function:
+                exposure.subject, exposure.token = function, variable.token
+                exposure.symbol = f"{function.qualified_name}::{variable.name}"
+            self._kernels_of[exposure] = kernels
+            yield exposure
+
+    def _parts(self, known: set[Entity]) -> Iterator[Exposure]:
+        for entity, part in self.sequences.parts.items():
+            if entity not in known and has_vague_linkage(entity):
+                yield Exposure(self, "cache", entity, part.does, part.chain)
+
+    def has_escaping_lambda(self, entity: Entity) -> bool:
+        flow, set_ups = self._flow, self.model.shared(SetUps).calls
+        for function in entity.definitions if has_vague_linkage(entity) else ():
+            if function.kind == "function" and self.model.reader.body(function).lambdas:
+                calls = [
+                    each.call for each in (*flow.uses_in(function), *set_ups.get(function, ()))
+                ]
+                implied = flow.detours_in(function).implied
+                if lambda_escapes(self.model, function, (implied.get(c, c) for c in calls)):
+                    return True
+        return False
 
     def _pair(self, found: list[Exposure]) -> dict[Exposure, dict[Exposure, None]]:
         by_entity: dict[Entity, list[Exposure]] = defaultdict(list)
@@ -164,10 +245,10 @@ class Survey:
         return partners
 
     def _related(self, exposure: Exposure) -> set[Entity]:
-        related = {exposure.entity}
-        if exposure in self._caches:
-            related |= self._caches[exposure].kernels
-        elif exposure.kind == "pointer" and self._flow.sources:
+        related = {exposure.entity, *self._kernels_of.get(exposure, ())}
+        if sequence := self.sequences.of.get(exposure.entity):
+            related.update(sequence.members, sequence.kernels)
+        if exposure.kind == "pointer" and self._flow.sources:
             related |= self._flow.suppliers(exposure.entity) & self._flow.sources.keys()
         return related
 
@@ -175,8 +256,3 @@ class Survey:
 def exposures(model: Model, kind: Kind) -> list[Exposure]:
     """The candidates that can be reported."""
     return [each for each in model.shared(Survey).reported if each.kind == kind]
-
-
-def _is_symbol(holder: Entity) -> bool:
-    """The static of an ordinary function is local."""
-    return has_vague_linkage(holder) or (holder.first.kind == "variable" and holder.is_member)

@@ -5,11 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from cccl_fix.analysis.detours import Detours, detours
 from cccl_fix.analysis.entities import Entity
 from cccl_fix.analysis.lookup import Typed
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.origins import (
     ANY_FIELD,
+    RESULT,
     THIS,
     Fields,
     Origin,
@@ -88,6 +90,12 @@ class Flow:
         self._followed_in_programs: set[str] = set()
         self.sinks: dict[Entity, dict[tuple[int | None, Fields], Sink]] = defaultdict(dict)
         self._calls: dict[Declaration, list[tuple[str, Call]]] = {}
+        self._detours: dict[Declaration, Detours] = {}
+        self.wrappers: dict[Entity, tuple[Step, ...]] = {}
+        """The templates that have a runtime function as an argument."""
+        self.constructed_by: dict[Entity, str] = {}
+        """The constructors that get a kernel through a function of `std`."""
+        self._naming_kernels: dict[Declaration, None] = {}
         self._inlets: dict[object, Inlet] = {}
         self._inlets_of: dict[Entity, set[Inlet]] = defaultdict(set)
         self._sinks_by_name: Counter[str] = Counter()
@@ -106,6 +114,7 @@ class Flow:
         for lost in model.reader.body(function).unread:
             if lost.text == word:
                 model.reader.note(function, f"cannot parse this use of `{word}`", lost)
+        self._follow_detours(function)
         grew = False
         for use in list(self.uses_in(function)):
             if use.launches:
@@ -116,8 +125,21 @@ class Flow:
             return []
         is_operator = function.name == "operator()"
         called_by = function.scope[-1] if is_operator and function.scope else function.name
-        self._sink_words.update((called_by, function.name))
-        return [called_by]
+        objects = model.reader.variables_with(called_by, model.scope.libraries) * is_operator
+        words = [called_by, *(v.name for v in objects if called_by in v.type.words)]
+        words += [v.name for v in objects if v.deduced_type and called_by in v.deduced_type.words]
+        self._sink_words.update((*words, function.name))
+        return words
+
+    def _follow_detours(self, function: Declaration) -> None:
+        model, found = self._model, self.detours_in(function)
+        for call, name in found.by_template:
+            text = f"`{function.name}` gives `{name.parts[-1]}` to `{call.word}`"
+            for entity in model.lookup.callees(call, function).entities:
+                self.wrappers.setdefault(entity, (step(function.file, call.first, text),))
+        for name in found.lost if not model.scope.is_program(function.file) else ():
+            reason = f"cannot follow this use of `{name.parts[-1]}`"
+            model.reader.note(function, reason, name.tokens[-1])
 
     def _learn_from_programs(self, words: Iterable[str]) -> None:
         """Nothing is reported there, but they show which kernels go with which functions."""
@@ -172,8 +194,10 @@ class Flow:
             return None
         if not can_hold_kernel(written) or not (fields or self._could_be_kernel(written, function)):
             return None
-        return ".".join((name, *(f for f in fields if not f.isdigit()))).replace(
-            "this.", "this->", 1
+        return (
+            ".".join((name, *(f for f in fields if not f.isdigit())))
+            .replace("this.", "this->", 1)
+            .replace(f".{RESULT}", RESULT)
         )
 
     def _could_be_kernel(self, written: WrittenType, context: Declaration) -> bool:
@@ -182,13 +206,22 @@ class Flow:
             return True
         return can_hold_kernel(written) and not self._model.lookup.classes(Typed(written, context))
 
-    def uses_in(self, function: Declaration) -> Iterator[KernelUse]:
+    def detours_in(self, function: Declaration) -> Detours:
+        if function not in self._detours:
+            self._detours[function] = detours(self._model.reader.body(function))
+        return self._detours[function]
+
+    def calls_in(self, function: Declaration) -> list[tuple[str, Call]]:
+        """Written and implied, each with the word by which it is found."""
         if function not in self._calls:
-            calls = self._model.reader.body(function).calls
+            calls = [*self._model.reader.body(function).calls, *self.detours_in(function).implied]
             self._calls[function] = [
                 ("<<<" if c.launch else c.word or "operator()", c) for c in calls
             ]
-        for word, call in self._calls[function]:
+        return self._calls[function]
+
+    def uses_in(self, function: Declaration) -> Iterator[KernelUse]:
+        for word, call in self.calls_in(function):
             if word == "<<<" or word in self.entry_words or word in self._sink_words:
                 yield from self.uses_in_call(call, function)
 
@@ -233,6 +266,8 @@ class Flow:
             self._needs[key] = (version, self._needs_of(entities, is_guess))
         for inlet, sink in self._needs[key][1]:
             assert sink.slot is not None
+            if call.made_by:
+                self.constructed_by[self._model.lookup.entity(inlet.first)] = call.made_by
             for value, fields in passed_for(call, inlet.first, sink.slot, sink.fields):
                 yield KernelUse(call, value, fields, inlet, sink.chain, sink.launches)
 
@@ -257,7 +292,8 @@ class Flow:
                     needs.setdefault(inlet, sink)
         return list(needs.items())
 
-    def _upstream(self, function: Entity) -> set[Entity]:
+    def upstream(self, function: Entity) -> set[Entity]:
+        """It, and the functions that pass a kernel pointer of their own on to it."""
         found = {function}
 
         def callers_of(entity: Entity) -> set[Entity]:
@@ -270,11 +306,11 @@ class Flow:
 
     def suppliers(self, function: Entity) -> set[Entity]:
         """The kernels that reach a function's inputs, and the functions that hand them out."""
-        inlets = {inlet for entity in self._upstream(function) for inlet in self._inlets_of[entity]}
+        inlets = {inlet for entity in self.upstream(function) for inlet in self._inlets_of[entity]}
         return {feeder for inlet in inlets for feeder in inlet.supplies}
 
     def kernels_passed_to(self, function: Entity) -> set[Entity]:
-        self._learn_from_programs(entity.first.name for entity in self._upstream(function))
+        self._learn_from_programs(entity.first.name for entity in self.upstream(function))
         return {entity for entity in self.suppliers(function) if entity.may(Specifier.KERNEL)}
 
     @cached_property
@@ -285,11 +321,14 @@ class Flow:
         holders = set(model.kernels.names)
 
         def learn_variable(variable: Declaration) -> Iterator[str]:
-            if variable.name not in holders and model.tracer.starts_as_kernel(variable):
-                holders.add(variable.name)
-                yield variable.name
+            if model.tracer.starts_as_kernel(variable):
+                self._naming_kernels[variable] = None
+                if variable.name not in holders:
+                    holders.add(variable.name)
+                    yield variable.name
 
         def learn(function: Declaration, word: str) -> Iterator[str]:
+            self._naming_kernels[function] = None
             source = next(self._hand_outs(function, word), None)
             if source and (entity := model.lookup.entity(function)) not in found:
                 found[entity] = source
@@ -298,6 +337,12 @@ class Flow:
         follow_callers(model.reader, sorted(holders), learn, within, learn_variable)
         self._learn_from_programs(entity.first.name for entity in found)
         return found
+
+    @property
+    def naming_kernels(self) -> list[Declaration]:
+        """The functions and variables that name a kernel, or something that hands one out."""
+        _ = self.sources
+        return list(self._naming_kernels)
 
     def _hand_outs(self, function: Declaration, word: str) -> Iterator[Source]:
         model = self._model

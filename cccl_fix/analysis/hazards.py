@@ -5,6 +5,7 @@ from functools import cached_property
 
 from cccl_fix.analysis.entities import Entity
 from cccl_fix.analysis.imports import bodiless_declarations, extern_templates
+from cccl_fix.analysis.linkage import Linkage, has_vague_linkage
 from cccl_fix.analysis.local_state import stateful_statics
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.runtime import NAME_LOOKUPS
@@ -12,11 +13,13 @@ from cccl_fix.extract import queries
 from cccl_fix.facts.code import Local
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.preprocess.tokens import Macro, Token
 
 
 class Hazards:
     def __init__(self, model: Model) -> None:
         self._model = model
+        self._of_generators: dict[tuple[Macro, int], list[str]] = {}
 
     def prepare(self, entities: Iterable[Entity]) -> None:
         reader = self._model.reader
@@ -31,6 +34,9 @@ class Hazards:
         instances = entity.specializations + entity.instantiations
         if entity.may(Specifier.EXPORTED) or any(d.may(Specifier.EXPORTED) for d in instances):
             return "it is exported on purpose"
+        # Such a scope keeps its templates exported too, though nobody links to those.
+        if not has_vague_linkage(entity) and self._is_in_exported_scope(entity):
+            return "the scope around it exports it on purpose"
         if entity.first.is_closure:
             return "an attribute does not hide a lambda; make it a function"
         public = (d for d in extern_templates(self._model, entity) if d.file.is_header)
@@ -38,13 +44,39 @@ class Hazards:
             return f"{self.place(found)} declares it `extern template`, so others link to it"
         return ""
 
+    def _is_in_exported_scope(self, entity: Entity) -> bool:
+        linkage = self._model.shared(Linkage)
+        return any(map(linkage.is_in_exported_scope, entity.declarations))
+
     def of_hiding(self, entity: Entity, caches: Collection[Local]) -> Iterator[str]:
-        """`caches` are the statics that are meant to be split per library."""
+        """`caches` are the statics that are meant to be split."""
+        yield from self._of_one(entity, caches)
+        first = entity.first
+        if (macro := first.generator) and first.last_token.macro is macro:
+            key = (macro, first.last_token.offset_in_macro)
+            if key not in self._of_generators:
+                self._of_generators[key] = list(self._of_all_written_like(first, macro, caches))
+            yield from self._of_generators[key]
+
+    def _of_all_written_like(
+        self, first: Declaration, macro: Macro, caches: Collection[Local]
+    ) -> Iterator[str]:
+        """A fix in a macro reaches all that the macro writes at that place."""
+        for other in self._model.reader.written_by(macro):
+            at = other.last_token.offset_in_macro
+            if other.kind == first.kind and at == first.last_token.offset_in_macro:
+                entity = self._model.lookup.entity(other)
+                if reason := self.veto(entity) or next(self._of_one(entity, caches), ""):
+                    yield f"`{macro.name}` writes `{other.name}` at {self.place(other)}: {reason}"
+                    return
+
+    def _of_one(self, entity: Entity, caches: Collection[Local]) -> Iterator[str]:
         model = self._model
         if entity.first.kind == "function" and not entity.may(Specifier.KERNEL):
             for function in entity.definitions:
                 for local in stateful_statics(model, function, caches):
-                    yield f"its static `{local.name}` would be split into one per library"
+                    place = self.place(function, local.token)
+                    yield f"its static `{local.name}` at {place} would be split"
         if found := next(bodiless_declarations(model, entity), None):
             yield f"{self.place(found)} declares it without a definition, so others may link to it"
         if found := next(extern_templates(model, entity), None):
@@ -78,10 +110,10 @@ class Hazards:
             return self._model.reader.ask(declaration.file, queries.quoting_macros(declaration))
         return ()
 
-    def place(self, declaration: Declaration) -> str:
+    def place(self, declaration: Declaration, token: Token | None = None) -> str:
         file = declaration.file
         path = file.path.removeprefix(self._model.project.root + "/")
-        return f"{path}:{file.line_of(declaration.token.start)}"
+        return f"{path}:{file.line_of((token or declaration.token).start)}"
 
     def _is_in_a_string(self, declaration: Declaration) -> bool:
         plain, mangled = self._looked_up
@@ -98,14 +130,22 @@ class Hazards:
         return names, [name for name in names if any(map(str.isdigit, name))]
 
     def _types_with_address(self, entity: Entity) -> Iterator[Declaration]:
-        reader, name = self._model.reader, entity.first.name
-        for other, parts in reader.with_word(
-            queries.types_with_address(name, entity.is_member), name
-        ):
-            if not set(entity.declarations).isdisjoint(
-                self._model.lookup.declarations(parts, other)
-            ):
-                yield other
+        """Also through constants that hold it, and through the type of a lambda that it returns."""
+        reader, lookup = self._model.reader, self._model.lookup
+        holders = [entity]
+        for holder in holders:
+            name = holder.first.name
+            queried = [queries.types_with_address(name, holder.is_member and holder is entity)]
+            if holder.first.type.name == ("auto",) and holder.first.kind == "function":
+                has_lambda = any(reader.body(d).lambdas for d in holder.definitions)
+                queried += [queries.types_of_calls(name)] * has_lambda
+            for other, parts in (found for q in queried for found in reader.with_word(q, name)):
+                if not set(holder.declarations).isdisjoint(lookup.declarations(parts, other)):
+                    yield other
+            if holder.may(Specifier.KERNEL) or holder is not entity:
+                named = reader.variables_with(name, self._model.graph.seen_by(holder.first.file))
+                constants = (lookup.entity(d) for d in named if d.may(Specifier.CONSTEXPR))
+                holders += [c for c in constants if c not in holders and c.first.name != name]
 
 
 def _has_in_order(text: str, parts: list[str]) -> bool:

@@ -35,14 +35,39 @@ class Linkage:
 
     def exposed_declarations(self, entity: Entity) -> list[Declaration]:
         """The declarations on which an attribute is missing."""
-        return [d for d in self.candidates(entity) if not self._compiler_clears(d, entity)]
+        return [
+            d
+            for d in self.candidates(entity)
+            if (
+                self._compiler_objects(d)
+                if self._looks_private(d, entity)
+                else not self._compiler_clears(d, entity)
+            )
+        ]
 
     def candidates(self, entity: Entity) -> list[Declaration]:
-        """The declarations on which an attribute is missing, going by what is written."""
-        if any(map(self._is_internal, entity.declarations)):
-            return []
+        """The declarations that lack an attribute as written, or that get one from a macro."""
         declarations = filter(_host_targets, leading(entity, self._model.graph))
-        return [d for d in declarations if not self._is_hidden(d)]
+        return [
+            d for d in declarations if not self._looks_private(d, entity) or _relies_on_macro(d)
+        ]
+
+    def is_judged(self, entity: Entity) -> bool:
+        declarations = filter(_host_targets, leading(entity, self._model.graph))
+        return all(map(self._model.compiler.facts, declarations))
+
+    def is_in_exported_scope(self, declaration: Declaration) -> bool:
+        if pushed := self._pushed(declaration):
+            return "hidden" not in pushed
+        return any(d.may(Specifier.EXPORTED) for d in declaration.lineage())
+
+    def _looks_private(self, declaration: Declaration, entity: Entity) -> bool:
+        is_internal = any(map(self._is_internal, entity.declarations))
+        return is_internal or self.is_written_hidden(declaration)
+
+    def _compiler_objects(self, declaration: Declaration) -> bool:
+        facts = self._model.compiler.facts(declaration)
+        return facts is not None and not (facts.is_hidden or facts.is_internal)
 
     def _compiler_clears(self, declaration: Declaration, entity: Entity) -> bool:
         facts = self._model.compiler.facts(declaration)
@@ -63,7 +88,7 @@ class Linkage:
             return True
         return not declaration.owner and _usually(declaration, Specifier.STATIC, declaration)
 
-    def _is_hidden(self, declaration: Declaration) -> bool:
+    def is_written_hidden(self, declaration: Declaration) -> bool:
         specifiers, targets = declaration.specifiers, _host_targets(declaration)
         static = 0 if declaration.owner else specifiers.usually(Specifier.STATIC)
         if (static | specifiers.usually(Specifier.HIDDEN)) & targets == targets:
@@ -76,10 +101,14 @@ class Linkage:
                 return True
             if holder.specifiers.maybe(Specifier.EXPORTED) & NVCC_HOST:
                 return False
-        pushed: list[bool] = []
+        return "hidden" in self._pushed(declaration)
+
+    def _pushed(self, declaration: Declaration) -> str:
+        """The visibility pragma that is in force, if any."""
+        pushed: list[str] = []
         for text in self._pragmas_before(declaration):
-            pushed = [*pushed, "hidden" in text] if "push" in text else pushed[:-1]
-        return pushed[-1:] == [True]
+            pushed = [*pushed, text] if "push" in text else pushed[:-1]
+        return "".join(pushed[-1:])
 
     def _pragmas_before(self, declaration: Declaration) -> list[str]:
         """Also those in the macro that generates it."""
@@ -94,6 +123,15 @@ class Linkage:
         if declaration.generator:
             found += ask(file, queries.pragmas_in_generator(declaration, _VISIBILITY_PRAGMA))
         return found
+
+
+def _relies_on_macro(declaration: Declaration) -> bool:
+    """Which definition of a macro is in force is for the compiler to say."""
+    return any(
+        s.is_macro and (s.meaning.maybe(Specifier.HIDDEN) or s.meaning.maybe(Specifier.STATIC))
+        for d in declaration.lineage()
+        for s in d.written_specifiers
+    )
 
 
 def _host_targets(declaration: Declaration) -> int:
@@ -113,3 +151,11 @@ def has_vague_linkage(entity: Entity) -> bool:
         or entity.may(Specifier.CONSTEXPR)
         or any(d.parent and d.parent.kind == "class" for d in entity.definitions)
     )
+
+
+def can_be_static(entity: Entity) -> bool:
+    """Whether `static` would give it internal linkage, and contradict no other declaration."""
+    is_declared_elsewhere = entity.specializations or entity.instantiations
+    is_external = any(map(entity.may, (Specifier.EXTERN, Specifier.EXTERN_C, Specifier.FRIEND)))
+    is_free = not entity.is_member and not entity.first.qualifiers
+    return is_free and not is_declared_elsewhere and not is_external

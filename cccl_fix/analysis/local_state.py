@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterator
 
-from cccl_fix.analysis.caches import is_lock
 from cccl_fix.analysis.lookup import Typed
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.statics import is_lock
 from cccl_fix.analysis.value_types import is_plain
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Local

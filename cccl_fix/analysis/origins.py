@@ -21,6 +21,9 @@ Fields = tuple[str, ...]
 ANY_FIELD = "*"
 """As the last of some fields: the value itself, or anything inside it."""
 
+RESULT = "()"
+"""As a field: what a call of the value returns."""
+
 THIS = -1
 """The object of a member function, among the positions of its parameters."""
 
@@ -32,6 +35,7 @@ _CONTAINER_READS = frozenset({"get", "value", "value_or", "at", "front", "back",
 _CONTAINER_READS |= {"find", "begin", "top"}
 _CONTAINER_WRITES = frozenset({"push_back", "emplace_back", "emplace", "insert", "store", "push"})
 _CONVERSIONS = frozenset({"move", "forward", "addressof", "bit_cast", "ref", "cref", "as_const"})
+_CONVERSIONS |= {"__builtin_addressof", "__addressof", "launder"}
 _PLAIN_TYPES = (
     (BUILTIN_TYPES - {"auto"}) | KERNEL_HANDLES | {"cudaError", "cudaError_t", "cudaStream_t"}
 )
@@ -212,6 +216,8 @@ class _Trace:
                 yield from self._items(value, fields, None)
             case Call():
                 yield from self._result(value, fields)
+            case code.Lambda(_, returns) if fields[:1] == (RESULT,):
+                yield from self._all(returns, fields[1:])
 
     def _all(self, values: Iterable[Expression], fields: Fields) -> Iterator[Origin]:
         for value in values:
@@ -238,7 +244,7 @@ class _Trace:
         self._seen.add((local, fields))
         if local.position is not None:
             yield Origin("input", local.position, fields)
-        elif local.is_closure_input:
+        elif local.is_closure_input and can_hold_kernel(local.type):
             yield Origin("closure", local, fields)
             yield from self._all(self._closure_arguments(local), fields)
         elif local.is_static:
@@ -265,6 +271,11 @@ class _Trace:
                 yield from self._this((variable.name, *fields))
             else:
                 yield from self._static(variable, fields)
+        elif fields[:1] == (RESULT,):
+            for found in self._lookup.declarations(name.parts, self._function):
+                for callee in self._lookup.entity(found).definitions * (found.kind == "function"):
+                    origins = self._tracer.results(callee, None, fields[1:])
+                    yield from (o._replace(through=callee) for o in origins if o.kind == "kernel")
 
     def _static(self, variable: Declaration, fields: Fields) -> Iterator[Origin]:
         yield Origin("static", variable, fields)
@@ -348,6 +359,10 @@ class _Trace:
             return
         for closure in closures(call.callee):
             yield from self._all(closure.returns, fields)
+        if isinstance(call.callee, Name | code.Element) and not (
+            call.word or closures(call.callee)
+        ):
+            yield from self.of(call.callee, (RESULT, *fields))
         parts = call.callee.parts if isinstance(call.callee, Name) and call.word else ()
         if (
             call.word in _CONVERSIONS
@@ -365,6 +380,15 @@ class _Trace:
             for callee in entity.definitions:
                 found = self._tracer.results(callee, THIS if is_type else None, fields)
                 yield from self._across(call, callee, found)
+            first = entity.first
+            if (
+                first.may(Specifier.VIRTUAL)
+                and can_hold_kernel(first.type)
+                and not callees.is_guess
+            ):
+                # An override answers from the object.
+                for value, inside in passed_for(call, first, THIS, (first.name, *fields)):
+                    yield from self.of(value, inside)
         if callees.entities:
             return
         if is_type:
@@ -373,7 +397,7 @@ class _Trace:
             yield from self._items(braces, fields, owners[0] if owners else None)
         elif isinstance(call.callee, code.Member) and call.word in _CONTAINER_READS:
             yield from self.of(call.callee.base, fields[fields[:1] == ("second",) :])
-        elif not parts and not call.word and not isinstance(call.callee, Name):
+        elif not parts and not call.word and not isinstance(call.callee, Name | code.Lambda):
             yield from self._all(call.arguments[:1], fields)  # `(T)(k)` reads as a call.
 
     def _names_a_type(self, parts: tuple[str, ...]) -> bool:

@@ -95,19 +95,27 @@ def _lines_of(fault: Fault) -> range:
 
 def _finding(model: Model, rule: str, faults: Sequence[Fault]) -> Finding:
     """A fix to a macro has to suit every use."""
+    is_judged = all(_is_judged(model, fault) for fault in faults)
+    bare = replace(_bare(rule, faults[0]), judged_by="libclang" if is_judged else "text")
     fixes = []
     for fault in faults:
         fix, reason = remedy(model, fault.fix, fault.hazards)
         if fix is None:
-            return replace(_bare(rule, fault), no_fix_reason=reason)
+            return replace(bare, no_fix_reason=reason)
         fixes.append(fix)
     project, fix = model.project, combined(fixes)
     for edit in fix.edits:
         if not edit.creates and not project.is_own(edit.path):
             name = os.path.relpath(edit.path, project.root)
             reason = f"the fix has to change {name}, which is not among the files checked"
-            return replace(_bare(rule, faults[0]), no_fix_reason=reason)
-    return replace(_bare(rule, faults[0]), fix=fix)
+            return replace(bare, no_fix_reason=reason)
+    return replace(bare, fix=fix)
+
+
+def _is_judged(model: Model, fault: Fault) -> bool:
+    if fault.exposure:
+        return fault.exposure.is_judged
+    return bool(fault.rests_on) and all(map(model.compiler.facts, fault.rests_on))
 
 
 def _bare(rule: str, fault: Fault) -> Finding:

@@ -51,6 +51,8 @@ class _Lowering:
             for index, parameter in enumerate(parameters)
         ]
         self._visible = {local.name: local for local in body.parameters}
+        self._classes: dict[tuple[str, ...], Computed] = {}
+        """The methods of each local class, which an object of it may run."""
         self._returns = body.returns
         self._conditions: tuple[Expression, ...] = ()
         self._read: set[Token] = set()
@@ -160,6 +162,10 @@ class _Lowering:
         values = [self._lower(child) for child in node.named_children]
         return values[-1] if values else _NOTHING
 
+    def _comma(self, node: Node) -> Expression:
+        left, right = self._field(node, "left"), self._field(node, "right")
+        return code.Choice([right, Computed([left])])
+
     def _binary(self, node: Node) -> Expression:
         operands: list[Node | None] = []
         left: Node | None = node
@@ -204,7 +210,7 @@ class _Lowering:
 
     def _assignment(self, node: Node) -> Expression:
         target, value = self._field(node, "left"), self._field(node, "right")
-        self._body.assignments.append(code.Assignment(target, value))
+        self._body.assignments.extend(idioms.assignments_of(target, value))
         return value
 
     def _update(self, node: Node) -> Expression:
@@ -288,6 +294,11 @@ class _Lowering:
             values.append(self._constant(value) if "constexpr" in words else self._lower(value))
         elif is_object and "static" in words and type_node:
             values.append(self._construction(None, type_node))
+        if self._classes and type_node and "static" in words:
+            is_class = type_node.type in ("struct_specifier", "class_specifier")
+            name = self._written_name(type_node.child_by_field_name("name") or type_node)
+            if methods := self._classes.get(name.parts if name else ("",) * (not is_class)):
+                values.append(methods)
         if declarator.type == "reference_declarator" and values and isinstance(values[0], Name):
             self._body.accesses.append(code.Address(values[0]))
         written = read_type(specifiers + self._tokens(declarator), named=True)[0]
@@ -350,8 +361,10 @@ class _Lowering:
     def _local_class(self, node: Node) -> Expression:
         visible = self._visible
         self._visible = dict(visible)
-        for child in sorted(node.named_children, key=lambda c: c.type != "field_declaration"):
-            self._lower(child)
+        members = sorted(node.named_children, key=lambda c: c.type != "field_declaration")
+        methods = Computed([self._lower(member) for member in members])
+        name = self._written_name(node.parent and node.parent.child_by_field_name("name"))
+        self._classes[name.parts if name else ()] = methods
         self._visible = visible
         return _NOTHING
 
@@ -386,7 +399,7 @@ _HANDLERS: dict[str, Callable[[_Lowering, Node], Expression]] = {
         _Lowering._branch,
     ),
     **dict.fromkeys(
-        ("parenthesized_expression", "comma_expression", "parameter_pack_expansion"),
+        ("parenthesized_expression", "parameter_pack_expansion"),
         _Lowering._inner,
     ),
     **dict.fromkeys(
@@ -404,6 +417,7 @@ _HANDLERS: dict[str, Callable[[_Lowering, Node], Expression]] = {
     "binary_expression": _Lowering._binary,
     "call_expression": _Lowering._call,
     "cast_expression": _Lowering._cast,
+    "comma_expression": _Lowering._comma,
     "field_declaration_list": _Lowering._local_class,
     "field_expression": _Lowering._member,
     "for_range_loop": _Lowering._range_loop,

@@ -37,8 +37,17 @@ def _with_implied(call: Call, body: Body) -> Call:
         parts = read_type(written, named=False)[0].name
         braces = code.Braces(arguments, [])
         if parts:
-            body.calls.append(Call(Name(parts, written), arguments, spans, *place, None, braces))
+            body.calls.append(
+                Call(Name(parts, written), arguments, spans, *place, None, braces, word)
+            )
     return call
+
+
+def assignments_of(target: code.Expression, value: code.Expression) -> list[code.Assignment]:
+    if isinstance(target, Call) and target.word == "tie":
+        element = code.Element(value, code.Computed())
+        return [code.Assignment(argument, element) for argument in target.arguments]
+    return [code.Assignment(target, value)]
 
 
 def _undecorated(function: code.Expression) -> code.Expression:

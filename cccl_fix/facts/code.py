@@ -105,6 +105,8 @@ class Call(Struct, frozen=True, eq=False):
     launch: Launch | None = None
     braces: Braces | None = None
     """Set where it surely constructs an object, as `T{a}` and `T x(a)` do."""
+    made_by: str = ""
+    """The function of `std` that makes this call for the writer."""
 
     @property
     def name(self) -> Name | None:

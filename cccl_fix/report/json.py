@@ -26,6 +26,7 @@ def _finding(finding: Finding) -> dict[str, object]:
         "symbol": finding.symbol,
         "message": finding.message,
         "evidence": [_located(step) for step in finding.evidence],
+        "judged_by": finding.judged_by,
         "fix": _fix(finding.fix) if finding.fix else None,
         "no_fix_reason": finding.no_fix_reason or None,
         "fingerprint": finding.fingerprint,

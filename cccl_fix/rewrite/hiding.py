@@ -8,7 +8,7 @@ from cccl_fix.analysis.model import Model
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.rewrite.builder import FixBuilder
-from cccl_fix.rewrite.edits import NoFixError, span_of
+from cccl_fix.rewrite.edits import NoFixError, removal, span_of
 from cccl_fix.rewrite.placement import (
     enclose,
     extent_of,
@@ -27,6 +27,8 @@ def hide(builder: FixBuilder, exposure: Exposure) -> str:
         raise NoFixError(exposure.veto)
     if entity.first.shares_specifiers:
         raise NoFixError("it shares its declaration with another variable")
+    if exposure.needs_static:
+        return _make_static(builder, exposure)
     # Under RDC, a pragma around the first declaration does not reach a later definition.
     enclosed = [*exposure.unmarked, *(d for d in entity.declarations if d.is_definition)]
     if exposure.unmarked and all(_takes_pragma(builder, d) for d in enclosed):
@@ -43,6 +45,22 @@ def hide(builder: FixBuilder, exposure: Exposure) -> str:
         if any(_stub_warns(builder, declaration) for declaration in exposure.unmarked):
             builder.hazards.append("nvcc 12 warns about the attribute, and the pragma has no place")
     return "add " + " and ".join(f"`{spelling}`" for spelling in dict.fromkeys(spellings))
+
+
+def _make_static(builder: FixBuilder, exposure: Exposure) -> str:
+    """nvcc warns about a visibility attribute beside `static`, so that has to go."""
+    for declaration in exposure.entity.declarations:
+        word = "static" * (declaration in exposure.unmarked)
+        attribute = lone_specifier(declaration, Specifier.HIDDEN)
+        if attribute and word:
+            builder.replace(attribute, word)
+        elif attribute:
+            builder.edits.append(removal(attribute))
+        elif word:
+            builder.insert(*specifier_place(declaration), f"{word} ")
+        if declaration.may(Specifier.HIDDEN) and not attribute:
+            silence_around(builder, declaration)
+    return "add `static`"
 
 
 def _takes_pragma(builder: FixBuilder, declaration: Declaration) -> bool:

@@ -1,6 +1,6 @@
 """What a file in codemods/ declares, and what its check yields."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -31,6 +31,8 @@ class Fault(Struct, frozen=True):
     """Asked after every check has run, so that libclang works meanwhile."""
     exposure: Exposure | None = None
     """It names the partners with which this has to be fixed."""
+    rests_on: Sequence[Declaration] = ()
+    """Without an exposure, the declarations whose linkage or type libclang decides."""
 
 
 class Rule(Struct, frozen=True, kw_only=True):

@@ -50,6 +50,7 @@ from cccl_fix.extract.queries.references import (
     is_used_in_function,
     names_in_strings,
     quoting_macros,
+    types_of_calls,
     types_with_address,
 )
 from cccl_fix.extract.queries.reliance import declaring_in_body, files_in_strings
@@ -96,6 +97,7 @@ __all__ = [
     "quoting_macros",
     "top_level",
     "type_declaring_macros",
+    "types_of_calls",
     "types_with_address",
     "uses_in_code",
     "variables_with",

@@ -42,6 +42,20 @@ def types_with_address(
                 yield other, (*match[1].split(" :: ")[:-1], name)
 
 
+@query
+def types_of_calls(
+    parser: Parser, file: SourceFile, name: str
+) -> Iterator[tuple[Declaration, tuple[str, ...]]]:
+    """The fields, bases and aliases whose type is that of a call to the name."""
+    pattern = (
+        rf"(?:decltype \( |invoke_result\w* < )(?:[\w:&(]+ )*?((?:\w+ :: )*){re.escape(name)} "
+    )
+    for other in parser.all_declarations(parser.segments_with(file, name, in_head=True)):
+        if other.kind in ("alias", "class") or (other.kind == "variable" and other.owner):
+            for match in re.finditer(pattern, spell(other.tokens)):
+                yield other, (*match[1].split(" :: ")[:-1], name)
+
+
 @query_about
 def quoting_macros(parser: Parser, declaration: Declaration) -> Iterator[str]:
     """Those that take the whole declaration as an argument, and apply `#`."""

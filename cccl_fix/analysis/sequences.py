@@ -1,0 +1,249 @@
+"""Groups what has to reach one copy of a kernel: its set-up, their state, and its launches.
+
+Hiding gives each library a copy. A setting also has to reach the copy of the *source* that
+launches, which takes `static` on every part of the sequence.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from cccl_fix.analysis.caches import (
+    LaunchCache,
+    SetUpCall,
+    SetUps,
+    has_copy_per_source,
+    is_symbol,
+    named_kernels,
+)
+from cccl_fix.analysis.entities import Entity
+from cccl_fix.analysis.flow import Flow
+from cccl_fix.analysis.hazards import Hazards
+from cccl_fix.analysis.linkage import can_be_static
+from cccl_fix.analysis.model import Model, step
+from cccl_fix.analysis.solver import follow_callers
+from cccl_fix.analysis.statics import Static
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.findings import Step
+
+
+class Part(NamedTuple):
+    """A function that holds a part of a sequence, and not all of it."""
+
+    does: str
+    chain: tuple[Step, ...]
+
+
+class Sequence:
+    def __init__(self) -> None:
+        self.members: dict[Entity, None] = {}
+        self.kernels: set[Entity] = set()
+        self.per_source: dict[Entity, None] = {}
+        """The members of which each source needs its own."""
+        self.hazards: list[str] = []
+
+    @property
+    def takes_static(self) -> bool:
+        """`static` on some of them only would part those from the rest."""
+        return bool(self.per_source) and all(map(can_be_static, self.per_source))
+
+
+class Split(NamedTuple):
+    """A setting that reaches one source's copy, where `static` is no cure."""
+
+    function: Declaration
+    set_up: SetUpCall
+    kernel: Entity
+
+
+class _Launch(NamedTuple):
+    chain: tuple[Step, ...]
+    through: frozenset[Entity]
+
+
+class Sequences:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._flow = model.shared(Flow)
+        self._set_ups = model.shared(SetUps)
+        self._place = model.shared(Hazards).place
+        self.parts: dict[Entity, Part] = {}
+        self.of: dict[Entity, Sequence] = {}
+        self.kernel_hazards: dict[Entity, list[str]] = defaultdict(list)
+        self._configuring: dict[Entity, dict[Entity, None]] = defaultdict(dict)
+        for function, calls in self._set_ups.calls.items():
+            for kernel in {k for each in calls if each.configures for k in each.kernels}:
+                self._configuring[kernel][model.lookup.entity(function)] = None
+        self._launches = {k: self._launchers(k) for k in sorted(self._configuring, key=_position)}
+        self._add_helpers()
+        for static, cache in self._set_ups.caches.items():
+            self._add_cache(static, cache)
+        for kernel in self._launches:
+            self._add_launchers(kernel)
+        for (static, function), kernels in self._set_ups.unexplained.items():
+            if static not in self._set_ups.caches and not static.holder.is_internal:
+                text = (
+                    f"`{static.variable.name}` decides whether {self._place(function)} configures"
+                )
+                self._doubt(kernels, f"{text} the kernel, and stays shared")
+
+    def splits(self) -> Iterator[Split]:
+        lookup = self._model.lookup
+        for function, calls in self._set_ups.calls.items():
+            sequence = self.of.get(lookup.entity(function))
+            if sequence and sequence.per_source and not sequence.takes_static:
+                for set_up in (each for each in calls if each.configures):
+                    uses = self._flow.uses_in_call(set_up.call, function)
+                    named = named_kernels(self._model, uses, function)
+                    if named.is_per_source:
+                        yield Split(function, set_up, min(named.kernels, key=_position))
+
+    def _join(self, members: Iterable[Entity], kernels: Iterable[Entity] = ()) -> Sequence:
+        members = list(members)
+        known = dict.fromkeys(self.of[member] for member in members if member in self.of)
+        joined = max(known, key=lambda sequence: len(sequence.members), default=Sequence())
+        for other in (sequence for sequence in known if sequence is not joined):
+            members += other.members
+            joined.kernels |= other.kernels
+            joined.per_source |= other.per_source
+            joined.hazards += other.hazards
+        joined.members.update(dict.fromkeys(members))
+        joined.kernels.update(kernels)
+        self.of.update(dict.fromkeys(members, joined))
+        return joined
+
+    def _need_per_source(self, sequence: Sequence, members: Iterable[Entity]) -> None:
+        shared = (m for m in members if is_symbol(m) and not _is_internal(m))
+        sequence.per_source.update(dict.fromkeys(shared))
+
+    def _doubt(self, kernels: Iterable[Entity], reason: str) -> None:
+        for kernel in kernels:
+            self.kernel_hazards[kernel].append(reason)
+
+    def _add_helpers(self) -> None:
+        """A helper that gets its kernel from a caller is a matter for the flow of pointers."""
+        helpers = self._set_ups.helpers
+        for entity, calls in helpers.items():
+            for set_up in calls.values():
+                is_partial = any(entity not in self._launches.get(k, ()) for k in set_up.kernels)
+                below = [h for h in set_up.helpers if h in self.parts]
+                names_kernel = set_up.kernels - {
+                    k for h in set_up.helpers for each in helpers[h].values() for k in each.kernels
+                }
+                if is_partial and (below or names_kernel):
+                    self._add_helper(entity, set_up, sorted(below, key=_position))
+
+    def _add_helper(self, entity: Entity, set_up: SetUpCall, below: list[Entity]) -> None:
+        does = "configures a kernel" if set_up.configures else "asks about a kernel"
+        self.parts.setdefault(entity, Part(f"{does} for its callers", set_up.chain))
+        sequence = self._join([entity, *below], set_up.kernels)
+        if set_up.is_per_source:
+            self._need_per_source(sequence, [entity])
+            if entity.first.file.is_header and not is_symbol(entity) and not _is_internal(entity):
+                reason = f"{self._place(entity.first)} would configure only its own source's copy"
+                self._doubt(set_up.kernels, reason)
+
+    def _add_cache(self, static: Static, cache: LaunchCache) -> None:
+        entity_of = self._model.lookup.entity
+        holder, name = entity_of(static.holder), static.variable.name
+        for function, calls in cache.uses.items():
+            user = entity_of(function)
+            members = [holder, *map(entity_of, cache.predicates)]
+            for predicate in members[1:]:
+                self.parts.setdefault(predicate, Part(f"reads `{name}` for a set-up", cache.chain))
+            # Whatever passes the kernel on stands between its copy and the flag's.
+            is_of_input = any(each.is_of_input and each.configures for each in calls)
+            members += sorted(self._flow.upstream(user), key=_position) if is_of_input else ()
+            below = [h for each in calls for h in each.helpers if h in self.parts]
+            sequence = self._join([*members, user, *sorted(below, key=_position)], cache.kernels)
+            may_be_copied = not cache.kernels or any(map(has_copy_per_source, cache.kernels))
+            if any(each.is_per_source for each in calls) or (is_of_input and may_be_copied):
+                self._need_per_source(sequence, members)
+        sequence.hazards += self._other_uses(static, cache)
+        is_public = holder.first.file.is_header and not _is_internal(holder)
+        if is_public and not is_symbol(holder) and not static.function:
+            self._doubt(cache.kernels, f"`{name}` at {self._place(holder.first)} stays shared")
+
+    def _other_uses(self, static: Static, cache: LaunchCache) -> Iterator[str]:
+        """State may be split only if nothing but the sequence has a stake in it."""
+        model, name = self._model, static.variable.name
+        if cache.other_fields:
+            place = self._place(static.holder)
+            yield f"`{name}` at {place} also holds `{cache.other_fields[0]}`, which would be split"
+        own = {*cache.uses, *cache.predicates}
+        for predicate in cache.predicates:
+            entity = model.lookup.entity(predicate)
+            for caller in model.reader.host_code_with(predicate.name, model.scope.libraries):
+                calls = (c for c in model.reader.body(caller).calls if c.word == predicate.name)
+                callees = (e for c in calls for e in model.lookup.callees(c, caller).entities)
+                if caller not in own and entity in callees:
+                    yield f"{self._place(caller)} also reads `{name}`, which would be split"
+
+    def _launchers(self, kernel: Entity) -> dict[Entity, _Launch]:
+        """The functions that launch it, and their callers up to one that configures it too."""
+        model, found = self._model, dict[Entity, _Launch]()
+        name = kernel.first.name
+
+        def learn(function: Declaration, word: str) -> Iterator[str]:
+            entity = model.lookup.entity(function)
+            launch = self._launch_of(kernel, function) if word == name else None
+            if entity not in found and (launch := launch or self._call_to(found, function, word)):
+                found[entity] = launch
+                if entity not in self._configuring[kernel] and entity.first.file.is_header:
+                    yield function.name
+
+        follow_callers(model.reader, [name], learn, model.scope.libraries)
+        return found
+
+    def _launch_of(self, kernel: Entity, function: Declaration) -> _Launch | None:
+        for use in (use for use in self._flow.uses_in(function) if use.launches):
+            if kernel in named_kernels(self._model, [use], function).kernels:
+                text = f"`{function.name}` launches `{kernel.first.name}`"
+                return _Launch((step(function.file, use.call.first, text),), frozenset())
+        return None
+
+    def _call_to(
+        self, launchers: dict[Entity, _Launch], function: Declaration, word: str
+    ) -> _Launch | None:
+        for call in (c for c in self._model.reader.body(function).calls if c.word == word):
+            entities, is_guess = self._model.lookup.callees(call, function)
+            known = [entity for entity in entities if entity in launchers]
+            if known and not (is_guess and len(known) < len(entities)):
+                here = step(function.file, call.first, f"`{function.name}` calls `{word}`")
+                return _Launch((here, *launchers[known[0]].chain), frozenset(known))
+        return None
+
+    def _add_launchers(self, kernel: Entity) -> None:
+        """Those that rely on a set-up elsewhere."""
+        configuring = self._configuring[kernel]
+        by_owner: dict[Declaration | None, list[Entity]] = defaultdict(list)
+        for entity in (entity for entity in configuring if entity in self.parts):
+            by_owner[entity.first.owner].append(entity)
+        sources = {d.file for entity in configuring for d in entity.definitions}
+        relying: set[Entity] = set()
+        for entity, launch in self._launches[kernel].items():
+            if entity in configuring or (launch.through and relying.isdisjoint(launch.through)):
+                continue
+            relying.add(entity)
+            if not entity.first.file.is_header:
+                if has_copy_per_source(kernel) and entity.first.file not in sources:
+                    place = self._place(entity.first)
+                    reason = f"{place} launches the kernel, and may rely on another source's set-up"
+                    self._doubt([kernel], reason)
+                continue
+            below = sorted(launch.through.intersection(self.parts), key=_position)
+            beside = by_owner.get(entity.first.owner) or by_owner.get(None, [])
+            if others := below if launch.through else beside:
+                does = "launches a kernel that another function configures"
+                self.parts.setdefault(entity, Part(does, launch.chain))
+                sequence = self._join([entity, *others])
+                if sequence.per_source or any(map(_is_internal, others)):
+                    self._need_per_source(sequence, [entity] * has_copy_per_source(kernel))
+
+
+def _is_internal(entity: Entity) -> bool:
+    return any(declaration.is_internal for declaration in entity.declarations)
+
+
+def _position(entity: Entity) -> tuple[int, int, str]:
+    return entity.first.file.index, entity.first.token.start, entity.first.name
