@@ -21,7 +21,8 @@ def check(model: Model) -> Iterator[Fault]:
                 Span(function.file, token.start, token.end),
                 partial(keep_one_address, split=split),
             )
-            yield Fault(span, symbol, message, fix, (), split.set_up.chain, f"copies of {kernel}")
+            chain, overload = split.set_up.chain, f"copies of {kernel}"
+            yield Fault(span, symbol, message, fix, (), chain, overload, rests_on=[function])
 
 
 RULE = Rule(

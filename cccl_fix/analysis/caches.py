@@ -12,7 +12,7 @@ from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.origins import Origin
 from cccl_fix.analysis.solver import follow_callers
 from cccl_fix.analysis.statics import Static
-from cccl_fix.facts.code import Call, Local
+from cccl_fix.facts.code import Call, Local, Member
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.findings import Step
@@ -187,19 +187,23 @@ class SetUps:
     def _launches(self, function: Declaration, set_up: SetUpCall) -> bool:
         """Whether it goes on to launch, so that it holds the whole sequence.
 
-        After a setting, a launch of another kernel does not count.
+        A launch of another kernel counts only after a helper's query, which stands for them all.
         """
-        model, kernels = self._model, set_up.kernels
+        model, flow, kernels = self._model, self._flow, set_up.kernels
+        any_will_do = bool(set_up.helpers) and not set_up.configures
         reached = [function]
         for caller in reached:
-            for use in (use for use in self._flow.uses_in(caller) if use.launches):
+            for use in (use for use in flow.uses_in(caller) if use.launches):
                 launched, is_of_input, _ = named_kernels(model, [use], caller)
-                if is_of_input or not launched or not kernels or launched & kernels:
+                if any_will_do or is_of_input or not launched or not kernels or launched & kernels:
                     return True
-            for call in model.reader.body(caller).calls:
-                if call.word in self._flow.launching_words and not call.launch:
+            for call in (call for call in model.reader.body(caller).calls if not call.launch):
+                is_known = call.word in flow.launching_words
+                is_method = isinstance(call.callee, Member)
+                if is_known or (any_will_do and is_method):
                     entities = model.lookup.callees(call, caller).entities
-                    reached += [d for e in entities for d in e.definitions if d not in reached]
+                    found = (d for e in entities for d in e.definitions if d not in reached)
+                    reached += [d for d in found if is_known or d.file in flow.launching_files]
         return False
 
 

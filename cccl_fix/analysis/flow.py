@@ -28,6 +28,7 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import WrittenType
 from cccl_fix.findings import Step
+from cccl_fix.preprocess.files import SourceFile
 
 
 class Inlet:
@@ -87,6 +88,7 @@ class Flow:
         self._sink_words: set[str] = set()
         self.launching_words: set[str] = set()
         """The names of the functions that launch, or hand a kernel to one that does."""
+        self.launching_files: set[SourceFile] = set()
         self._followed_in_programs: set[str] = set()
         self.sinks: dict[Entity, dict[tuple[int | None, Fields], Sink]] = defaultdict(dict)
         self._calls: dict[Declaration, list[tuple[str, Call]]] = {}
@@ -119,6 +121,7 @@ class Flow:
         for use in list(self.uses_in(function)):
             if use.launches:
                 self.launching_words.add(function.name)
+                self.launching_files.add(function.file)
             for origin in _in_order(model.tracer.origins(use.value, function, use.fields)):
                 grew |= self._record(function, use, origin)
         if not grew:

@@ -87,16 +87,22 @@ class Sequences:
                 )
                 self._doubt(kernels, f"{text} the kernel, and stays shared")
 
-    def splits(self) -> Iterator[Split]:
-        lookup = self._model.lookup
+    def splits(self) -> list[Split]:
+        """One for each class and kernel, since one fix serves all its members."""
+        lookup, found = self._model.lookup, dict[object, Split]()
+        cached = {function for cache in self._set_ups.caches.values() for function in cache.uses}
         for function, calls in self._set_ups.calls.items():
             sequence = self.of.get(lookup.entity(function))
-            if sequence and sequence.per_source and not sequence.takes_static:
+            # A setting that is made for the sake of a query reaches the copy that is asked.
+            is_probe = function not in cached and not all(each.configures for each in calls)
+            if sequence and sequence.per_source and not sequence.takes_static and not is_probe:
                 for set_up in (each for each in calls if each.configures):
                     uses = self._flow.uses_in_call(set_up.call, function)
                     named = named_kernels(self._model, uses, function)
-                    if named.is_per_source:
-                        yield Split(function, set_up, min(named.kernels, key=_position))
+                    for kernel in sorted(named.kernels, key=_position) * named.is_per_source:
+                        key = (lookup.class_of(function) or function, kernel)
+                        found.setdefault(key, Split(function, set_up, kernel))
+        return list(found.values())
 
     def _join(self, members: Iterable[Entity], kernels: Iterable[Entity] = ()) -> Sequence:
         members = list(members)

@@ -27,7 +27,7 @@ def keep_one_address(builder: FixBuilder, split: Split) -> str:
     if len(uses) < 2:
         raise NoFixError("its class does not name the kernel for the launch")
     spellings = {_spelling(builder, name, definition, owner) for _, definition, name in uses}
-    if len(spellings) > 1:
+    if len({tuple(t.text for t in name.unqualified) for _, _, name in uses}) > 1:
         raise NoFixError("its class names several instances of the kernel")
     if reason := why_ambiguous(uses[0][2], [kernel], None):
         raise NoFixError(reason)
@@ -38,7 +38,7 @@ def keep_one_address(builder: FixBuilder, split: Split) -> str:
         raise NoFixError(f"its class has a member `{accessor}` already")
     for _, definition, name in uses:
         builder.replace(_with_ampersand(builder, name, definition), f"{accessor}()")
-    _define(builder, uses[0][0], accessor, spellings.pop())
+    _define(builder, uses[0][0], accessor, max(sorted(spellings), key=len))
     builder.hazards.append("it needs C++14, and launches outside this class keep their own copy")
     return f"keep the kernel's address in `{accessor}()`"
 
