@@ -5,19 +5,26 @@ from msgspec.structs import replace
 from cccl_fix.checker.checker import Checker, Progress
 from cccl_fix.findings import FileChange, Finding, Outcome, Report
 from cccl_fix.options import Options
+from cccl_fix.rewrite.planning import usable
 from cccl_fix.workspace.settings import Paths
 
 __all__ = ["Finding", "Options", "Outcome", "Paths", "Progress", "Report", "check", "fix"]
 
 _DEFAULTS = Options()
-_MOST_PASSES = 5
 
 
 def check(
-    paths: Paths = ".", options: Options = _DEFAULTS, *, progress: Progress | None = None
+    paths: Paths = ".",
+    options: Options = _DEFAULTS,
+    *,
+    rehearse: bool = True,
+    progress: Progress | None = None,
 ) -> Report:
-    """Reports the faults in `paths`. `progress` is told the name of each stage as it starts."""
-    return Checker(paths, options, progress).findings()
+    """Reports the faults in `paths`. `progress` is told the name of each stage as it starts.
+
+    A caller that uses no edit can save time with `rehearse=False`, which leaves the fixes untried.
+    """
+    return Checker(paths, options, progress).findings(rehearse=rehearse)
 
 
 def fix(
@@ -26,25 +33,33 @@ def fix(
     *,
     unsafe: bool = False,
     write: bool = True,
+    rehearse: bool = True,
     progress: Progress | None = None,
 ) -> Outcome:
-    """Applies the safe fixes, or all with `unsafe`. Without `write`, no file changes."""
+    """Applies the safe fixes, or all with `unsafe`. Without `write`, no file changes.
+
+    Those fixes are always rehearsed. `rehearse` is about the unsafe ones that are left.
+    """
     checker = Checker(paths, options, progress)
     changes: dict[str, FileChange] = {}
     fixed: list[Finding] = []
-    report = checker.findings()
-    for _ in range(_MOST_PASSES):
-        planned = checker.fix(report, unsafe=unsafe)
+    # Every pass that a rehearsal lets through leaves fewer findings, so this ends.
+    planned, report = checker.fix(unsafe=unsafe)
+    while planned.fixed:
         fixed += planned.fixed
         for change in planned.changes:
             changes[change.path] = replace(changes.get(change.path, change), new=change.new)
-        if planned.changes:
-            report = checker.findings()
-        if not planned.deferred:
-            break
+        planned, report = checker.fix(unsafe=unsafe)
     ordered = tuple(changes[path] for path in sorted(changes))
     if write:
         from cccl_fix.rewrite.writing import write_changes
 
         write_changes(ordered, report.root)
+        if any(change.old is None for change in ordered):
+            # Git may ignore a new file, and then a fresh run sees another project.
+            for path in changes:
+                checker.update(path)
+            return Outcome(ordered, tuple(fixed), checker.findings())
+    if rehearse and usable(report.findings, unsafe=True):
+        report = checker.findings()
     return Outcome(ordered, tuple(fixed), report)

@@ -41,9 +41,9 @@ def audit(
         files = [stack.enter_context(open_elf(path)) for path in distinct.values()]
         files.sort(key=lambda elf: not elf.is_executable)
         folder = None if source is None else os.fspath(source)
-        sources = (
-            None if folder is None else Sources(api.check([folder], options, progress=progress))
-        )
+        sources = None
+        if folder is not None:
+            sources = Sources(api.check([folder], options, rehearse=False, progress=progress))
         described = tuple(map(describe, files))
         found: dict[str, Exposure] = {}
         for elf, binary in zip(files, described, strict=True):

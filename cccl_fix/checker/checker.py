@@ -1,18 +1,21 @@
 """The checker, on which the command, the API, the bot and the migration run."""
 
 import os
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
 
 from msgspec.structs import replace
 
+from cccl_fix.checker.rehearsal import Flaw, Rehearsal, flaws_in_report
 from cccl_fix.checker.results import Inputs, Results
 from cccl_fix.findings import Finding, Plan, Report
 from cccl_fix.options import Options
-from cccl_fix.rewrite.planning import plan
+from cccl_fix.rewrite.planning import partner_groups, usable
 from cccl_fix.store.database import Database
 from cccl_fix.system.interpreter import with_stack_of, without_garbage_collection
-from cccl_fix.workspace.disk import Disk, FileChangedError, Overlay
+from cccl_fix.workspace.disk import Disk, FileChangedError, Overlay, digest_of
 from cccl_fix.workspace.layout import may_be_code
 from cccl_fix.workspace.limits import STACK_FRAMES
 from cccl_fix.workspace.listing import Listing
@@ -20,7 +23,9 @@ from cccl_fix.workspace.settings import Paths, Settings, as_list, merge_settings
 
 if TYPE_CHECKING:
     from cccl_fix.checker.engine import Engine
+    from cccl_fix.preprocess.project import Project
 
+T = TypeVar("T")
 Progress = Callable[[str], None]
 
 _ATTEMPTS = 4
@@ -39,6 +44,8 @@ class Checker:
         self._results = Results(self._database, self._disk)
         self._listings: dict[tuple[str, ...], Listing] = {}
         self._engine: Engine | None = None
+        self._latest: tuple[str, Report] | None = None
+        """With its key. The report of a rehearsal that passed is the next one asked for."""
         self._at_revision: Overlay | None = None
         self._report_at_revision: Report | None = None
         if options.changed_since is not None and layout.named:
@@ -52,6 +59,7 @@ class Checker:
         self._disk.overlay.pop(path, None)
         self._disk.forget(path)
         self._listings.clear()
+        self._latest = None
 
     def suppose(self, contents: Overlay) -> None:
         """Lets these contents stand in for those on disk, in place of any given before."""
@@ -59,65 +67,137 @@ class Checker:
             self._disk.forget(path)
         self._disk.overlay = dict(contents)
 
-    def findings(self, paths: Paths | None = None) -> Report:
-        """In these paths of the project, or else in those that the checker was made for."""
+    def findings(self, paths: Paths | None = None, *, rehearse: bool = True) -> Report:
+        """In these paths of the project, or else in those that the checker was made for.
+
+        Without `rehearse`, the fixes are untried, and their edits must not leave the tool.
+        """
         settings = self._settings
         if paths is not None:
             named = tuple(sorted(set(map(os.path.realpath, as_list(paths)))))
             settings = replace(settings, layout=replace(settings.layout, named=named))
         if not settings.layout.named:
             return Report(root=self.root)
-        with without_garbage_collection(), with_stack_of(STACK_FRAMES):
-            try:
-                report = self._report_while_files_change(settings)
-                return report if report.is_clean else self._only_new(report)
-            finally:
-                self._database.close()
+        work = self._rehearsed if rehearse else self._report
+        return self._run(lambda: self._only_new(work(settings)))
 
-    def fix(
-        self, report: Report, findings: Iterable[Finding] | None = None, *, unsafe: bool = False
-    ) -> Plan:
-        """Supposes that the report's fixes, or those of some of its findings, were applied."""
-        planned = plan(report, findings, unsafe=unsafe)
-        self.suppose(self._disk.overlay | {change.path: change.new for change in planned.changes})
-        return planned
+    def fix(self, *, unsafe: bool = False) -> tuple[Plan, Report]:
+        """Supposes that the fixes which pass a rehearsal together were applied.
+
+        It also gives the report from before them, in which the fixes that failed are withdrawn.
+        """
+        if not self._settings.layout.named:
+            return Plan(), Report(root=self.root)
+        planned, report = self._run(lambda: self._fixes(unsafe))
+        self.suppose(self._with(planned))
+        return planned, report
+
+    def _run(self, work: Callable[[], T]) -> T:
+        """It starts again if a file changes meanwhile."""
+        with without_garbage_collection(), with_stack_of(STACK_FRAMES), closing(self._database):
+            for _ in range(_ATTEMPTS - 1):
+                try:
+                    return work()
+                except FileChangedError:
+                    self._disk.forget()
+                    self._listings.clear()
+                    self._engine = self._latest = None
+            return work()
+
+    def _rehearsed(self, settings: Settings) -> Report:
+        """The safe fixes are tried without the others, as --apply takes them."""
+        report = self._report(settings)
+        rehearsal = Rehearsal(report, partial(self._try_out, settings, report))
+        safe = self._offered(report, unsafe=False)
+        rehearsal.try_all(safe)
+        tried = {finding.fingerprint for finding in safe}
+        every = self._offered(rehearsal.report, unsafe=True)
+        groups = (g for g in partner_groups(every) if any(f.fingerprint not in tried for f in g))
+        rehearsal.try_all([finding for group in groups for finding in group])
+        return rehearsal.report
+
+    def _fixes(self, unsafe: bool) -> tuple[Plan, Report]:
+        report = self._report(self._settings)
+        rehearsal = Rehearsal(report, partial(self._try_out, self._settings, report))
+        planned = rehearsal.passing(self._offered(report, unsafe=unsafe))
+        report = self._only_new(rehearsal.report)
+        shown = {finding.fingerprint: finding for finding in report.findings}
+        fixed = (shown[f.fingerprint] for f in planned.fixed if f.fingerprint in shown)
+        return replace(planned, fixed=tuple(fixed)), report
+
+    def _offered(self, report: Report, *, unsafe: bool) -> list[Finding]:
+        """The findings whose fixes would leave the tool, with their partners, new or not."""
+        shown = {finding.fingerprint for finding in self._only_new(report).findings}
+        groups = partner_groups(usable(report.findings, unsafe=unsafe))
+        return [f for g in groups if any(f.fingerprint in shown for f in g) for f in g]
+
+    def _try_out(self, settings: Settings, report: Report, planned: Plan) -> list[Flaw]:
+        """libclang compares the edited files on another core, while the rules run again."""
+        self._progress("Rehearsing the fixes")
+        inputs = self._inputs(settings)
+        overlays = (self._disk.overlay, self._with(planned))
+        fixes = repr([(finding.fingerprint, finding.fix) for finding in planned.fixed])
+        key = digest_of(os.fsencode(inputs.key + fixes)).hex()
+
+        def project(is_fixed: bool) -> "Project":
+            self.suppose(overlays[is_fixed])
+            return self._started_engine().project(self._inputs(settings))
+
+        with self._supposing(overlays[True]), ExitStack() as stack:
+            if not (compared := self._results.find_comparison(key)):
+                from cccl_fix.checker.comparing import Comparing
+
+                self._started_engine()  # A forked process must not touch the database.
+                running = stack.enter_context(closing(Comparing(report, planned, project)))
+            after = self._report(settings, lambda _: None)
+            if flaws := list(flaws_in_report(report, planned, after)):
+                return flaws
+            return compared.flaws if compared else running.flaws(self._results, key)
+
+    def _with(self, planned: Plan) -> Overlay:
+        return self._disk.overlay | {change.path: change.new for change in planned.changes}
+
+    @contextmanager
+    def _supposing(self, contents: Overlay) -> Iterator[None]:
+        now = self._disk.overlay
+        self.suppose(contents)
+        try:
+            yield
+        finally:
+            self.suppose(now)
 
     def _only_new(self, report: Report) -> Report:
         """What the revision of `changed_since` did not have, if there is one."""
-        if self._at_revision is None:
+        if self._at_revision is None or report.is_clean:
             return report
         from cccl_fix.checker.changed import since
 
         if self._report_at_revision is None:
             # A fault may have moved here from a file that is not named.
-            layout, now = self._settings.layout, self._disk.overlay
+            layout = self._settings.layout
             whole = replace(layout, named=tuple(sorted({layout.root, *layout.named})))
-            self.suppose(self._at_revision)
-            self._report_at_revision = self._report_while_files_change(
-                replace(self._settings, layout=whole)
-            )
-            self.suppose(now)
+            with self._supposing(self._at_revision):
+                self._report_at_revision = self._report(replace(self._settings, layout=whole))
         return since(report, self._report_at_revision)
 
-    def _report_while_files_change(self, settings: Settings) -> Report:
-        for _ in range(_ATTEMPTS - 1):
-            try:
-                return self._report(settings)
-            except FileChangedError:
-                self._disk.forget()
-                self._listings.clear()
-                self._engine = None
-        return self._report(settings)
+    def _report(self, settings: Settings, progress: Progress | None = None) -> Report:
+        progress = progress or self._progress
+        progress("Reading files")
+        inputs = self._inputs(settings)
+        if self._latest and self._latest[0] == inputs.key:
+            return self._latest[1]
+        report = self._results.find(inputs) or self._started_engine().report(inputs, progress)
+        self._latest = inputs.key, report
+        return report
 
-    def _report(self, settings: Settings) -> Report:
-        self._progress("Reading files")
+    def _inputs(self, settings: Settings) -> Inputs:
         named = settings.layout.named
         if named not in self._listings:
             self._listings[named] = Listing.of(settings.layout, self._disk)
-        inputs = Inputs(settings, self._listings[named], self._disk)
-        if report := self._results.find(inputs):
-            return report
+        return Inputs(settings, self._listings[named], self._disk)
+
+    def _started_engine(self) -> "Engine":
         from cccl_fix.checker.engine import Engine
 
         self._engine = self._engine or Engine(self._database, self._results, self._disk)
-        return self._engine.report(inputs, self._progress)
+        return self._engine

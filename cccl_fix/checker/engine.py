@@ -21,11 +21,15 @@ class Engine:
         self._facts = SavedFacts(database)
         self._scanner = Scanner(disk, self._facts.manifest.contents)
 
+    def project(self, inputs: Inputs) -> Project:
+        """It takes over the files of the one before, which is of no use afterwards."""
+        inputs.disk.probes.clear()
+        self._scanner.restart()
+        return Project(inputs.settings, inputs.disk, inputs.listing, self._scanner)
+
     def report(self, inputs: Inputs, progress: Callable[[str], None]) -> Report:
         disk, earlier = inputs.disk, self._facts.manifest.contents
-        disk.probes.clear()
-        self._scanner.restart()
-        project = Project(inputs.settings, disk, inputs.listing, self._scanner)
+        project = self.project(inputs)
         trace: Trace | None = self._database.load(TRACE + inputs.shape) if self._database else None
         if trace and (report := replay(trace, inputs, project, earlier)):
             disk.probes |= trace.result.probes

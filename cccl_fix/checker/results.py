@@ -6,6 +6,7 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
+from cccl_fix.checker.rehearsal import Flaw
 from cccl_fix.findings import Report
 from cccl_fix.store.database import Database
 from cccl_fix.store.encoding import encode
@@ -14,9 +15,9 @@ from cccl_fix.workspace.listing import Listing
 from cccl_fix.workspace.settings import Settings
 from cccl_fix.workspace.toolkits import toolkits
 
-RESULT, TRACE = "result ", "trace "
+RESULT, TRACE, _COMPARISON = "result ", "trace ", "comparison "
 _STAMPS = "stamps"
-_MOST_KEPT = {RESULT: 24, TRACE: 6}
+_MOST_KEPT = {RESULT: 64, TRACE: 6, _COMPARISON: 48}
 
 
 class Inputs:
@@ -71,7 +72,14 @@ class Result(Struct, frozen=True):
             and self.in_repositories != inputs.listing.in_repositories
         ):
             return False
-        return all(inputs.disk.state(path) == state for path, state in self.probes.items())
+        return _still_hold(self.probes, inputs.disk)
+
+
+class Compared(Struct, frozen=True):
+    """What libclang held against some fixes."""
+
+    flaws: list[Flaw]
+    probes: dict[str, bytes]
 
 
 class Results:
@@ -92,6 +100,17 @@ class Results:
             self._database.save(records, lambda _: [])
         return report
 
+    def find_comparison(self, key: str) -> Compared | None:
+        """The disk has to have the fixes in its overlay."""
+        found: Compared | None = (
+            self._database.load(_COMPARISON + key) if self._database.exists else None
+        )
+        return found if found and _still_hold(found.probes, self._disk) else None
+
+    def save_comparison(self, key: str, compared: Compared) -> None:
+        if self._database:
+            self._database.save({_COMPARISON + key: encode(compared)}, self.unneeded)
+
     def records(self, report: Report, inputs: Inputs) -> dict[str, bytes]:
         return {RESULT + inputs.key: encode(Result.of(report, inputs)), **self._stamps()}
 
@@ -111,6 +130,10 @@ class Results:
             return {}
         self._saved_stamps = stamps
         return {_STAMPS: encode(stamps)}
+
+
+def _still_hold(probes: dict[str, bytes], disk: Disk) -> bool:
+    return all(disk.state(path) == state for path, state in probes.items())
 
 
 def with_sources(report: Report, disk: Disk) -> Report:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from cccl_fix.findings import Outcome, Report
 
 _FORMATS = ("text", "json", "sarif", "github", "gitlab", "rdjson")
+_FORMATS_WITH_EDITS = ("json", "sarif", "rdjson")
 _USAGE = """\
 cccl-fix [--diff | --apply] [OPTION...] [PATH...]
        cccl-fix explain|review|migrate|audit ..."""
@@ -44,7 +45,7 @@ def main(argv: list[str]) -> int:
     from cccl_fix.cli.progress import terminal_progress
 
     paths, options = arguments.paths or ["."], options_from(arguments)
-    outcome = None
+    outcome, rehearse = None, arguments.format in _FORMATS_WITH_EDITS
     with terminal_progress() as progress:
         if arguments.diff or arguments.apply:
             outcome = api.fix(
@@ -52,11 +53,12 @@ def main(argv: list[str]) -> int:
                 options,
                 unsafe=arguments.unsafe_fixes,
                 write=arguments.apply,
+                rehearse=rehearse,
                 progress=progress,
             )
             report = outcome.remaining
         else:
-            report = api.check(paths, options, progress=progress)
+            report = api.check(paths, options, rehearse=rehearse, progress=progress)
     if outcome and arguments.diff:
         _print_patch(outcome)
         return int(bool(outcome.changes) or not report.is_clean)

@@ -16,7 +16,7 @@ from cccl_fix.migrate.messages import commit_message
 from cccl_fix.migrate.results import Commit, Migration, Refusal, fault_key
 from cccl_fix.options import Options
 from cccl_fix.report.summary import counted
-from cccl_fix.rewrite.planning import partner_groups, plan
+from cccl_fix.rewrite.planning import partner_groups, plan, usable
 from cccl_fix.system.git import top_level
 from cccl_fix.workspace.settings import as_list
 
@@ -126,8 +126,8 @@ class _Run:
             done.add(rule)
 
     def _untried_units(self) -> list[_Unit]:
-        usable = [f for f in self.report.findings if f.fix and (self._unsafe or not f.fix.hazards)]
-        return [u for u in partner_groups(usable) if self._tried.isdisjoint(map(fault_key, u))]
+        units = partner_groups(usable(self.report.findings, unsafe=self._unsafe))
+        return [u for u in units if self._tried.isdisjoint(map(fault_key, u))]
 
     def _fix_rule(self, rule: str) -> None:
         """Fixes that overlap take several passes, which add up to one commit."""

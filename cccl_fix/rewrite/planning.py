@@ -14,11 +14,10 @@ def plan(
     Equal edits merge. Partners are taken together or not at all.
     """
     chosen = report.findings if findings is None else findings
-    usable = [f for f in chosen if f.fix and (unsafe or not f.fix.hazards)]
     accepted: dict[str, set[Edit]] = defaultdict(set)
     fixed: list[Finding] = []
     deferred: list[Finding] = []
-    for group in partner_groups(usable):
+    for group in partner_groups(usable(chosen, unsafe=unsafe)):
         edits = {edit for finding in group if finding.fix for edit in finding.fix.edits}
         if any(_conflict(edit, other) for edit in edits for other in accepted.get(edit.path, ())):
             deferred += group
@@ -31,6 +30,11 @@ def plan(
         for path, edits in sorted(accepted.items())
     )
     return Plan(tuple(changes), tuple(fixed), tuple(deferred))
+
+
+def usable(findings: Iterable[Finding], *, unsafe: bool) -> list[Finding]:
+    """Those with a safe fix, or with `unsafe` those with any."""
+    return [f for f in findings if f.fix and (unsafe or not f.fix.hazards)]
 
 
 def partner_groups(findings: Iterable[Finding]) -> Iterator[list[Finding]]:
@@ -56,10 +60,23 @@ def combined(fixes: Sequence[Fix]) -> Fix:
 def apply_edits(data: bytes, edits: Iterable[Edit]) -> bytes:
     pieces = []
     done = 0
-    for edit in sorted(edits, key=lambda e: (e.start, e.end, e.rank, e.text)):
+    for edit in _in_order(edits):
         pieces += [data[done : edit.start], edit.text]
         done = edit.end
     return b"".join([*pieces, data[done:]])
+
+
+def offset_before(edits: Iterable[Edit], offset: int) -> int:
+    """Where an offset of the edited file was. One in new text was at the start of its edit."""
+    for edit in _in_order(edits):
+        if offset < edit.start + len(edit.text):
+            return min(offset, edit.start)
+        offset += edit.end - edit.start - len(edit.text)
+    return offset
+
+
+def _in_order(edits: Iterable[Edit]) -> list[Edit]:
+    return sorted(edits, key=lambda e: (e.start, e.end, e.rank, e.text))
 
 
 def _conflict(edit: Edit, other: Edit) -> bool:

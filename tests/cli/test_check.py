@@ -35,7 +35,7 @@ from cccl_fix import api
 from cccl_fix.cli.main import main
 from cccl_fix.findings import Report
 
-def check(paths, options, progress):
+def check(paths, options, rehearse, progress):
     if progress:
         progress("Parsing [headers]")
     deadline = time.monotonic() + float(sys.argv[1])
@@ -74,7 +74,7 @@ def calls(monkeypatch):
     """What the command asks of the API."""
     calls = []
 
-    def check(paths, options, progress):
+    def check(paths, options, rehearse, progress):
         calls.append((paths, options))
         return Report(root="/")
 

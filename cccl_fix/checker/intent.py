@@ -1,0 +1,68 @@
+"""Tells which of libclang's declarations some fixes are meant to change."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from cccl_fix.checker.rules import all_rules
+from cccl_fix.extract.clang.census import Entry, Place
+from cccl_fix.findings import Finding, Report
+from cccl_fix.preprocess.project import Project
+from cccl_fix.workspace.positions import line_number
+
+
+class Intent:
+    """A fix is meant for the entity that its finding stands at, or that a step of its evidence
+    declares, and for their members and instances. One at a #define is meant for the macro's uses.
+    """
+
+    def __init__(self, project: Project, report: Report, findings: Sequence[Finding]) -> None:
+        self._sources = report.sources
+        self._findings = findings
+        self._evidence = {(step.path, step.line) for f in findings for step in f.evidence}
+        self._to_hide = {
+            Place(f.path, f.start): f for f in findings if all_rules()[f.rule].examines == "exports"
+        }
+        words = (report.sources[f.path][f.start : f.end].decode("latin-1") for f in findings)
+        macros = set(filter(project.macros.named, words))
+        self._macros = macros | project.macros.leading_to(macros)
+
+    def to_hide(self, entry: Entry) -> Finding | None:
+        return self._to_hide.get(entry.place) if entry.is_valid else None
+
+    def among(self, entries: list[Entry]) -> Callable[[Entry], bool]:
+        """A test for the entries of one unit."""
+        by_path: dict[str, list[Entry]] = defaultdict(list)
+        for entry in entries:
+            by_path[entry.place.path].append(entry)
+        subjects = list(filter(self._is_pointed_at, entries))
+        # Where libclang has no valid declaration it joins none, and only the name is left.
+        names = {entry.name for entry in subjects}
+        unjoined = {entry.name for entry in subjects if not entry.is_valid}
+        for finding in self._findings:
+            parts = [part.split("<")[0] for part in finding.symbol.split("::")[-2:]]
+            found = _standing_at(finding.start, parts, by_path[finding.path])
+            subjects += found
+            own = {entry.name for entry in found} or parts
+            names.update(own)
+            if not found or not all(entry.is_valid for entry in found):
+                unjoined.update(own)
+        entities = {entry.lineage[0] for entry in subjects}
+
+        def is_meant(entry: Entry) -> bool:
+            by_name = unjoined if entry.is_valid else names
+            return entry.name in by_name or not entities.isdisjoint(entry.lineage)
+
+        return is_meant
+
+    def _is_pointed_at(self, entry: Entry) -> bool:
+        path, offset = entry.place
+        data = self._sources.get(path, b"")
+        if (path, line_number(data, min(offset, len(data)))) in self._evidence:
+            return True
+        return bool(self._macros) and not self._macros.isdisjoint(entry.words(data))
+
+
+def _standing_at(offset: int, names: list[str], entries: list[Entry]) -> list[Entry]:
+    """A local static stands at its function, and a macro's argument at the macro's use."""
+    last = max((e.place.offset for e in entries if e.place.offset <= offset), default=None)
+    return [e for e in entries if e.place.offset == last and (last == offset or e.name in names)]
