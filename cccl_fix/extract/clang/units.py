@@ -122,9 +122,13 @@ def _directives_only(project: Project, file: SourceFile) -> bytes:
     )
 
 
-@cache
 def _name_of(file: SourceFile) -> str:
-    number, name = file.index, ""
+    return _in_base_36(file.index)
+
+
+@cache
+def _in_base_36(number: int) -> str:
+    name = ""
     while number or not name:
         number, digit = divmod(number, len(_DIGITS))
         name = _DIGITS[digit] + name
