@@ -27,7 +27,7 @@ class Intent:
         self._macros = macros | project.macros.leading_to(macros)
 
     def to_hide(self, entry: Entry) -> Finding | None:
-        return self._to_hide.get(entry.place) if entry.is_valid else None
+        return self._to_hide.get(entry.place) if entry.is_joined else None
 
     def among(self, entries: list[Entry]) -> Callable[[Entry], bool]:
         """A test for the entries of one unit."""
@@ -35,21 +35,21 @@ class Intent:
         for entry in entries:
             by_path[entry.place.path].append(entry)
         subjects = list(filter(self._is_pointed_at, entries))
-        # Where libclang has no valid declaration it joins none, and only the name is left.
+        # Where libclang does not join declarations, only the name is left.
         names = {entry.name for entry in subjects}
-        unjoined = {entry.name for entry in subjects if not entry.is_valid}
+        unjoined = {entry.name for entry in subjects if not entry.is_joined}
         for finding in self._findings:
             parts = [part.split("<")[0] for part in finding.symbol.split("::")[-2:]]
             found = _standing_at(finding.start, parts, by_path[finding.path])
             subjects += found
             own = {entry.name for entry in found} or parts
             names.update(own)
-            if not found or not all(entry.is_valid for entry in found):
+            if not found or not all(entry.is_joined for entry in found):
                 unjoined.update(own)
         entities = {entry.lineage[0] for entry in subjects}
 
         def is_meant(entry: Entry) -> bool:
-            by_name = unjoined if entry.is_valid else names
+            by_name = unjoined if entry.is_joined else names
             return entry.name in by_name or not entities.isdisjoint(entry.lineage)
 
         return is_meant

@@ -51,6 +51,7 @@ def inject(monkeypatch, fault):
 
     monkeypatch.setattr(cindex.TranslationUnit, "from_source", from_source)
     monkeypatch.setattr(units, "LIBCLANG_SECONDS", 2)
+    monkeypatch.setattr("cccl_fix.checker.comparing.LIBCLANG_SECONDS", 2)
 
 
 @pytest.mark.parametrize(

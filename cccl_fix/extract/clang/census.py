@@ -42,7 +42,8 @@ class Entry(NamedTuple):
     """Of a class, only the head counts."""
     name: str
     reach: Literal["internal", "hidden", "exported"]
-    is_valid: bool
+    is_joined: bool
+    """To its redeclarations. An invalid one is not, and a friend may not be yet."""
     lineage: tuple[Place, ...]
     """The first declaration of its entity, then those of its templates and of its classes."""
 
@@ -83,7 +84,7 @@ class _Reader:
         self._files = files
         self._library = libclang.load().conf.lib
 
-    def entries(self, cursors: Iterable[Any]) -> Iterator[Entry]:
+    def entries(self, cursors: Iterable[Any], *, are_friends: bool = False) -> Iterator[Entry]:
         for cursor in cursors:
             kind = _kind_of(cursor)
             if kind in _WITH_LINKAGE and (place := self._place(cursor.location)):
@@ -96,11 +97,11 @@ class _Reader:
                     max([place.offset, *within]),
                     cursor.spelling.split("<")[0],
                     "internal" if libclang.is_internal(cursor) else reach,
-                    not self._library.clang_isInvalidDeclaration(cursor),
+                    not are_friends and not self._library.clang_isInvalidDeclaration(cursor),
                     tuple(self._lineage(cursor)) or (place,),
                 )
             if kind in _SCOPES:
-                yield from self.entries(cursor.get_children())
+                yield from self.entries(cursor.get_children(), are_friends=kind == "FRIEND_DECL")
 
     def errors(self, parsed: Any) -> Iterator[Error]:
         for diagnostic in parsed.diagnostics:
