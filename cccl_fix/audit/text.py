@@ -9,6 +9,7 @@ from cccl_fix.report.entries import caveat
 from cccl_fix.report.paths import relative
 from cccl_fix.report.summary import counted
 from cccl_fix.report.terminal import Terminal, printable
+from cccl_fix.workspace.layout import SOURCE_SUFFIXES, suffix_of
 
 _INDENT = "  "
 
@@ -79,7 +80,10 @@ def _summary(audit: Audit, terminal: Terminal) -> Iterator[str]:
         step = "--source DIR shows the line and the fix of each."
         yield terminal.paragraph(step, "next: ", "bold green")
     elif audit.source is not None and any(fault.sources for fault in audit.faults):
-        step = f"`cccl-fix migrate {shlex.quote(audit.source)}`, then rebuild and audit again."
+        suffixes = {suffix_of(found.path) for fault in audit.faults for found in fault.sources}
+        option = "--check-sources " * bool(suffixes & SOURCE_SUFFIXES)
+        command = f"cccl-fix migrate {option}{shlex.quote(audit.source)}"
+        step = f"`{command}`, then rebuild and audit again."
         yield terminal.paragraph(step, "next: ", "bold green")
 
 
