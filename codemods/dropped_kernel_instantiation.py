@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from cccl_fix.analysis.kernel_names import why_ambiguous
-from cccl_fix.analysis.passes import HostOnlyName, host_only_kernel_names
+from cccl_fix.analysis.passes import HostOnlyName, host_only_kernel_names, host_only_launcher_calls
 from cccl_fix.rule import Fault, FixBuilder, Model, NoFixError, Rule, span_of
 
 
@@ -16,6 +16,21 @@ def check(model: Model) -> Iterator[Fault]:
         )
         span, fix = span_of(function.file, token), partial(_fix, found=found)
         yield Fault(span, function.qualified_name, message, fix, overload=kernel)
+    for function, name, kernel in host_only_launcher_calls(model):
+        helper = name.parts[-1]
+        message = (
+            f"`{function.name}` calls `{helper}` in the host pass only, "
+            f"so `{kernel}` gets no device code"
+        )
+        span = span_of(function.file, name.unqualified[0])
+        refuse = partial(_refuse, helper=helper, kernel=kernel)
+        yield Fault(span, function.qualified_name, message, refuse, overload=helper)
+
+
+def _refuse(_: FixBuilder, helper: str, kernel: str) -> str:
+    raise NoFixError(
+        f"`{helper}` chooses the template arguments; write `(void) {kernel}<...>;` before the guard"
+    )
 
 
 def _fix(builder: FixBuilder, found: HostOnlyName) -> str:
@@ -35,7 +50,8 @@ def _fix(builder: FixBuilder, found: HostOnlyName) -> str:
 
 RULE = Rule(
     name="dropped-kernel-instantiation",
-    summary="A kernel template that a `__host__ __device__` function names in the host pass only.",
+    summary="A kernel template that a `__host__ __device__` function names in the host pass only, "
+    "itself or through other templates.",
     symptom="The code builds without a warning, and the launch fails with "
     "`cudaErrorInvalidDeviceFunction` or `named symbol not found`.",
     cause="nvcc makes device code only for the instances of a kernel that the device pass sees. "
@@ -44,8 +60,8 @@ RULE = Rule(
     cure="`(void) kernel<T>;` before the guard, or at the start of the function where the guard "
     "is inside a statement.",
     unsafe_when="The name also stands under an unrelated `#if`, or `if constexpr`, inside the "
-    "guard. There is no fix if the kernel is overloaded, or if its template arguments are deduced "
-    "or declared inside the guard.",
+    "guard. There is no fix if another template names the kernel, if the kernel is overloaded, "
+    "or if its template arguments are deduced or declared inside the guard.",
     example="""\
 template <class T>
 static __global__ void clear(T* item) { *item = T{}; }

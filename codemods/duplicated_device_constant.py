@@ -105,11 +105,12 @@ RULE = Rule(
     cure="`inline` under RDC only, and from C++17 only, in place of any `static`. Where a macro "
     "supplies the specifiers, the macro gets a second definition, behind the project's own test "
     "for RDC if it has one. nvc++ is left as it was.",
-    unsafe_when="Copies can differ between sources: the value depends on a macro that a source "
-    "may set, or on the address of something internal; the type has internal linkage or a mutable "
-    "member, or is unknown; another header defines the same qualified name. Also when the constant "
-    "reaches a `cuda*Symbol*` call or may be looked up by name. A macro's fix is safe only if it "
-    "is safe for every use.",
+    unsafe_when="It was not shown that all copies are equal: the type or the value depends, at any "
+    "remove, on a macro that a source may set, on a name that the header's includes do not "
+    "declare, or on the address of something internal; the type has internal linkage or a mutable "
+    "member; another header defines the same qualified name. Also when the constant may reach a "
+    "`cuda*Symbol*` call or be looked up by name. A macro's fix is safe only if it is safe for "
+    "every use.",
     example="__device__ constexpr int primes[] = {2, 3, 5, 7};\n",
     check=check,
     examines="constants",

@@ -3,6 +3,7 @@ from functools import partial
 
 from cccl_fix.analysis.device_launches import DeviceLaunch, launches_that_copy
 from cccl_fix.analysis.kernel_names import why_ambiguous
+from cccl_fix.facts.spaces import host_device_targets
 from cccl_fix.rewrite.launches import through_launcher
 from cccl_fix.rule import Fault, FixBuilder, Model, NoFixError, Rule, span_of, step
 
@@ -12,10 +13,10 @@ _HAZARD = "it changes how the kernel is launched"
 def check(model: Model) -> Iterator[Fault]:
     for launch in launches_that_copy(model):
         function, call = launch.function, launch.call
-        message = (
-            f"this launch in `{function.name}`, which is `__host__ __device__`, "
-            "may not compile with -dc"
-        )
+        where = f"`{function.name}`, which is `__host__ __device__`,"
+        if not host_device_targets(function):
+            where = f"a device lambda of `{function.name}`"
+        message = f"this launch in {where} may not compile with -dc"
         text = f"`{launch.argument}` may have a user-provided copy constructor"
         evidence = [step(function.file, launch.argument_start, text)]
         span, fix = span_of(function.file, call.first), partial(_fix, launch=launch)
@@ -45,8 +46,8 @@ def _fix(builder: FixBuilder, launch: DeviceLaunch) -> str:
 
 RULE = Rule(
     name="host-device-launch",
-    summary="A `<<<>>>` launch in a `__host__ __device__` function, with an argument that may have "
-    "a user-provided copy constructor.",
+    summary="A `<<<>>>` launch in a `__host__ __device__` function or lambda, with an argument "
+    "that may have a user-provided copy constructor.",
     symptom="With `-dc` or `-rdc=true`, nvcc stops with `cannot pass an argument with a "
     "user-provided copy-constructor to a device-side kernel launch`, even if only the host calls "
     "the function.",

@@ -1,9 +1,10 @@
 from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.analysis.constants import in_device_memory, namespace_constants
+from cccl_fix.analysis.constants import in_device_memory, namespace_constants, with_specializations
 from cccl_fix.analysis.merging import Merging
 from cccl_fix.analysis.object_uses import device_uses
+from cccl_fix.analysis.residence import why_not_on_device
 from cccl_fix.rewrite.constants import put_in_place_of, use_own_constant_macro
 from cccl_fix.rule import (
     Declaration,
@@ -24,12 +25,19 @@ def check(model: Model) -> Iterator[Fault]:
     merging = model.shared(Merging)
     merging.prepare(filter(_gets_merged, needed))
     for constant, use in needed.items():
-        hazards = merging.hazards_with_siblings(constant) if _gets_merged(constant) else ()
+        hazards = _hazards(model, constant)
         symbol = constant.qualified_name
         message = f"device code needs `{symbol}` as an object, and it exists on the host only"
         yield Fault(
             name_span(constant), symbol, message, partial(_fix, constant=constant), hazards, [use]
         )
+
+
+def _hazards(model: Model, constant: Declaration) -> Iterator[str]:
+    for declaration in with_specializations(model, constant):
+        yield from why_not_on_device(model, declaration)
+    if _gets_merged(constant):
+        yield from model.shared(Merging).hazards_with_siblings(constant)
 
 
 def _is_host_only(constant: Declaration) -> bool:
@@ -53,8 +61,6 @@ def _gets_merged(constant: Declaration) -> bool:
 def _fix(builder: FixBuilder, constant: Declaration) -> str:
     if constant.may(Specifier.EXTERN) or not constant.is_definition:
         raise NoFixError("its definition is elsewhere")
-    if not constant.may(Specifier.CONSTEXPR) and builder.model.reader.body(constant).calls:
-        raise NoFixError("a device variable cannot be initialized at run time; make it constexpr")
     is_inline = constant.may(Specifier.INLINE) and not constant.may(Specifier.STATIC)
     if _is_private(constant) and not constant.may(Specifier.INLINE):
         spelling = put_in_place_of(builder, constant, "LOCAL_ON_DEVICE")
@@ -72,13 +78,15 @@ RULE = Rule(
     symptom='nvcc stops with `identifier "x" is undefined in device code`, often only once a '
     "kernel instantiates the function that uses it.",
     cause="Device code may read the value of a `constexpr` scalar. Taking its address, binding a "
-    "reference to it, calling it or indexing it needs an object in device memory, and there is "
-    "none.",
+    "reference to it, calling it, indexing it or using an array as a pointer needs an object in "
+    "device memory, and there is none.",
     cure="`__device__` in the device pass only, so that the host still reads the constant. An "
     "`inline constexpr` constant gets the project's own macro, such as `_CCCL_GLOBAL_CONSTANT`. "
     "Any other gets a generated one that leaves its linkage on the host as it was.",
-    unsafe_when="The constant was not inline, and its copies can differ between sources, as for "
-    "`duplicated-device-constant`. There is no fix if it is initialized at run time.",
+    unsafe_when="It was not shown that the constant can live on the device: it may be initialized "
+    "at run time, holds the address of something on the host, or has virtual functions or a "
+    "mutable member. Also when it was not inline, and its copies can differ between sources, as "
+    "for `duplicated-device-constant`.",
     example="""\
 constexpr int primes[] = {2, 3, 5, 7};
 

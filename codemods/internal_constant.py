@@ -42,7 +42,7 @@ def _is_internal(constant: Declaration) -> bool:
     ):
         return False
     # No keyword changes the linkage of what is in an unnamed namespace.
-    if constant.is_in_unnamed_namespace or constant.may(Specifier.INLINE):
+    if constant.is_in_unnamed_namespace or constant.may(Specifier.INLINE) or constant.template:
         return False
     return not in_device_memory(constant)
 
@@ -66,9 +66,10 @@ RULE = Rule(
     symptom="The constant has a different address in each source, and an inline function that "
     "refers to it breaks the one-definition rule. Binaries hold one copy per source.",
     cause="`static` gives the variable internal linkage. A header counts as C++17 if `-p` shows "
-    "that, or if it, or a header that it always includes, uses C++17 under no condition.",
-    cure="`inline constexpr`. A constant that may be needed as an object is hidden too, so that "
-    "the fix exports nothing.",
+    "that, or if it, or a header that it always includes, uses C++17 under no condition or "
+    "stops an older dialect with an `#error` or a `static_assert`.",
+    cure="`inline constexpr`. Unless it is a scalar of which only the value is plainly used, it is "
+    "hidden too, so that the fix exports nothing.",
     unsafe_when="Its copies can differ between sources, as for `duplicated-device-constant`.",
     example="""\
 namespace tiles::detail {

@@ -1,9 +1,10 @@
 from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.analysis.host_compilers import may_be_c, sees_only_c_api
+from cccl_fix.analysis.host_compilers import may_be_c, plain_calls_of, sees_only_c_api
 from cccl_fix.analysis.runtime import RUNTIME, EntryPoint
 from cccl_fix.analysis.value_types import type_of_value
+from cccl_fix.facts.code import Name
 from cccl_fix.rule import Call, Declaration, Fault, FixBuilder, Model, Rule, span_of, targets
 
 
@@ -23,10 +24,25 @@ def check(model: Model) -> Iterator[Fault]:
 
 
 def _is_uncast(model: Model, call: Call, entry: EntryPoint, function: Declaration) -> bool:
-    if entry.position >= len(call.arguments):
+    return _passes_function(model, call, entry.position, function, set())
+
+
+def _passes_function(
+    model: Model, call: Call, position: int, function: Declaration, seen: set[object]
+) -> bool:
+    """A parameter of a template has the types that a host compiler's callers give it."""
+    if position >= len(call.arguments) or position == call.first_pack or (call, position) in seen:
         return False
-    passed = type_of_value(model, call.arguments[entry.position], function)
-    return passed.category in ("function", "function pointer")
+    seen.add((call, position))
+    argument = call.arguments[position]
+    category = type_of_value(model, argument, function).category
+    local = argument.local if isinstance(argument, Name) else None
+    if category != "dependent" or not local or local.position is None:
+        return category in ("function", "function pointer")
+    return any(
+        _passes_function(model, outer, local.position, caller, seen)
+        for caller, outer in plain_calls_of(model, function)
+    )
 
 
 def _fix(builder: FixBuilder, call: Call, entry: EntryPoint, function: Declaration) -> str:
@@ -35,7 +51,12 @@ def _fix(builder: FixBuilder, call: Call, entry: EntryPoint, function: Declarati
     builder.insert(file, start, f"{cast}(")
     builder.insert(file, end, ")")
     # The C++ overloads have default arguments, all zero, and the C functions have none.
-    if missing := entry.c_parameters - len(call.arguments):
+    missing = entry.c_parameters - len(call.arguments)
+    if missing > 0 and call.first_pack is None:
+        if call.last.macro and call.last.macro.is_variadic:
+            builder.hazards.append(
+                f"other uses of `{call.last.macro.name}` may pass more arguments"
+            )
         file, start, _ = span_of(function.file, call.last)
         builder.insert(file, start, ", 0" * missing, rank=1)
     return f"cast it with `{cast.strip()}`"
@@ -49,12 +70,13 @@ RULE = Rule(
     "'void (*)()' to 'const void*'` or `no matching function for call to 'cudaFuncGetAttributes'`.",
     cause="`cuda_runtime_api.h` declares these functions with `const void*`. The overloads that "
     "take a function pointer are in `cuda_runtime.h`, which nvcc includes by itself and a host "
-    "compiler does not. Code that only nvcc can see, code that includes `cuda_runtime.h`, and an "
-    "argument whose type is a template parameter are not reported.",
+    "compiler does not. Code that only nvcc can see and code that includes `cuda_runtime.h` are "
+    "not reported. An argument whose type is a template parameter is, if a caller that a host "
+    "compiler builds passes a function.",
     cure="`reinterpret_cast<const void*>`, or a C cast in a header that C may include. "
     "clang suggests `&` instead, which compiles and passes "
     "the address of the pointer variable.",
-    unsafe_when="Never.",
+    unsafe_when="Default arguments have to be written out in a variadic macro.",
     example="""\
 #include <cuda_runtime_api.h>
 

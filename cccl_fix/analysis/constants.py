@@ -1,28 +1,92 @@
 """The constants at namespace scope."""
 
+from collections.abc import Iterator
+from functools import reduce
+from operator import or_
+
+from cccl_fix.analysis.lookup import type_of_variable
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.value_types import is_plain
 from cccl_fix.extract import queries
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier, Specifiers
-from cccl_fix.facts.types import BUILTIN_TYPES
+from cccl_fix.facts.types import BUILTIN_TYPES, WrittenType
 from cccl_fix.preprocess.files import END_OF_FILE, SourceFile
 from cccl_fix.preprocess.targets import DEVICE_RDC
 from cccl_fix.preprocess.tokens import Macro
 
 
 def namespace_constants(model: Model) -> list[Declaration]:
-    """Those that are no templates, and that can be reported: in their file, or at their macro."""
+    """Those that can be reported: in their file, or at their macro."""
     table, reported = model.project.macros, model.scope.reported
     words = {*queries.CONSTANT_KEYWORDS, *table.leading_to(queries.CONSTANT_KEYWORDS)}
     own = {name for name in words for macro in table.named(name) if macro.file.bit & reported}
     users = model.reader.files_with(own | table.leading_to(own)) if reported else 0
     files = model.reader.index.files_for(queries.constants(), words, reported | users)
-    model.reader.prefetch([(queries.constants(), files)])
-    return [
-        c
-        for file in model.graph.members(files)
-        for c in model.reader.ask(file, queries.constants())
+    with_aliases = model.reader.index.files_for(queries.const_aliases(), ["const"])
+    with_aliases &= model.reader.files_with(["using", "typedef"]) & _included_by(model, reported)
+    model.reader.prefetch([(queries.constants(), files), (queries.const_aliases(), with_aliases)])
+    written = (
+        c for f in model.graph.members(files) for c in model.reader.ask(f, queries.constants())
+    )
+    found = dict.fromkeys([*written, *_const_by_alias(model, with_aliases)])
+    return [constant for constant in found if not is_specialization(constant)]
+
+
+def _included_by(model: Model, files: int) -> int:
+    return reduce(or_, map(model.graph.reach, model.graph.members(files)), 0)
+
+
+def _const_by_alias(model: Model, files: int) -> Iterator[Declaration]:
+    reader = model.reader
+    aliases = [
+        a for f in model.graph.members(files) for a in reader.ask(f, queries.const_aliases())
     ]
+    for alias in aliases:
+        seen = model.graph.seen_by(alias.file)
+        for user in reader.mentioning(alias.name, in_head=True, within=seen):
+            if user.owner or user.qualifiers or user.type.name[-1:] != (alias.name,):
+                continue
+            if user.kind == "alias" and user not in aliases and is_const(model, user):
+                aliases.append(user)
+            elif user.kind == "variable" and is_const(model, user):
+                yield user
+
+
+def through_aliases(model: Model, declaration: Declaration) -> Iterator[WrittenType]:
+    """Its type, then what that stands for, until a pointer or a reference intervenes."""
+    chain = [declaration]
+    for current in chain:
+        typed = type_of_variable(current).type
+        yield typed
+        if typed.name and not (typed.pointers or typed.is_reference or is_plain(typed)):
+            found = model.lookup.declarations(typed.name, current, "type")
+            chain += [d for d in found if d.kind == "alias" and d not in chain]
+
+
+def is_const(model: Model, declaration: Declaration) -> bool:
+    if declaration.may(Specifier.CONSTEXPR) or declaration.type.is_const:
+        return True
+    return any(t.is_const and not t.is_reference for t in through_aliases(model, declaration))
+
+
+def is_array(model: Model, variable: Declaration) -> bool:
+    return any(written.is_array for written in through_aliases(model, variable))
+
+
+def is_specialization(constant: Declaration) -> bool:
+    """Also a partial one."""
+    following = constant.tokens[constant.tokens.index(constant.token) + 1 :]
+    return bool(constant.template) and [token.text for token in following[:1]] == ["<"]
+
+
+def with_specializations(model: Model, constant: Declaration) -> list[Declaration]:
+    """They have to agree with their template on where they live."""
+    if not constant.template:
+        return [constant]
+    named = model.reader.named(constant.name, within=model.graph.seen_by(constant.file))
+    variables = (d for d in named if d.kind == "variable" and d.scope == constant.scope)
+    return [constant, *filter(is_specialization, variables)]
 
 
 def in_device_memory(declaration: Declaration) -> int:

@@ -26,12 +26,11 @@ class DeviceLaunch(NamedTuple):
 
 def launches_that_copy(model: Model) -> Iterator[DeviceLaunch]:
     reader = model.reader
-    within = model.scope.reporting("<<<") & reader.files_with(reader.spellings("__host__"))
+    on_device = reader.files_with([*reader.spellings("__host__"), *reader.spellings("__device__")])
+    within = model.scope.reporting("<<<") & on_device
     reader.prefetch_host_code(["<<<"], within, bodies=0)
     for function in reader.host_code_with("<<<", within):
-        if not host_device_targets(function) & DEVICE_RDC:
-            continue
-        for call in reader.body(function, DEVICE_RDC).calls:
+        for call in _calls_on_device(model, function):
             if call.launch is None:
                 continue
             callee = call.callee
@@ -42,6 +41,15 @@ def launches_that_copy(model: Model) -> Iterator[DeviceLaunch]:
                         function, call, kernels, written, call.argument_ends[index][0]
                     )
                     break
+
+
+def _calls_on_device(model: Model, function: Declaration) -> list[Call]:
+    if host_device_targets(function) & DEVICE_RDC:
+        return model.reader.body(function, DEVICE_RDC).calls
+    if not model.reader.has_in_body(function, "__device__"):
+        return []
+    lambdas = model.reader.body(function, DEVICE_RDC).lambdas
+    return list(dict.fromkeys(call for each in lambdas if each.is_device for call in each.calls))
 
 
 def _may_copy(

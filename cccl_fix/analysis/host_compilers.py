@@ -1,9 +1,12 @@
 """Which files a plain C++ compiler may build, with only the C API of the runtime in sight."""
 
 import os
+from collections.abc import Iterator
 
 from cccl_fix.analysis.model import Model
 from cccl_fix.extract import queries
+from cccl_fix.facts.code import Call
+from cccl_fix.facts.declarations import Declaration
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.includes import Include
 from cccl_fix.preprocess.scans import CONDITIONAL
@@ -25,6 +28,17 @@ def sees_only_c_api(model: Model, file: SourceFile) -> bool:
         return True
     # A dependency that was not found may bring cuda_runtime.h.
     return not _C_API_HEADERS.isdisjoint(names) and all(include.is_system for include in missing)
+
+
+def plain_calls_of(model: Model, function: Declaration) -> Iterator[tuple[Declaration, Call]]:
+    """Those that a plain compiler builds with only the C API in sight."""
+    for caller in model.reader.host_code_with(function.name, model.graph.seen_by(function.file)):
+        if caller.presence.maybe & PLAIN_CXX and sees_only_c_api(model, caller.file):
+            for call in model.reader.body(caller, PLAIN_CXX).calls:
+                if call.word == function.name:
+                    entities, is_guess = model.lookup.callees(call, caller)
+                    if not is_guess and list(entities) == [model.lookup.entity(function)]:
+                        yield caller, call
 
 
 def _pre_included(model: Model, file: SourceFile) -> tuple[str, ...]:

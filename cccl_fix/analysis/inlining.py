@@ -1,10 +1,14 @@
 """Whether a function can be force-inlined and still compile."""
 
+from collections import defaultdict
+
 from cccl_fix.analysis.entities import Entity
 from cccl_fix.analysis.flow import Flow
 from cccl_fix.analysis.imports import sees_a_body
 from cccl_fix.analysis.linkage import Linkage, has_vague_linkage
 from cccl_fix.analysis.model import Model
+from cccl_fix.facts.code import Call
+from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 
 
@@ -25,15 +29,33 @@ def can_force_inline(model: Model, entity: Entity) -> bool:
 
 
 def _is_recursive(model: Model, entity: Entity) -> bool:
+    """Through functions that are, or may become, force-inlined. A call in doubt may be any."""
     flow = model.shared(Flow)
-    names = {other.first.name for other in (*flow.sinks, *flow.sources)}
+    by_name: dict[str, list[Entity]] = defaultdict(list)
+    for other in dict.fromkeys((entity, *flow.sinks, *flow.sources)):
+        by_name[other.first.name].append(other)
     reached = [entity]
     for caller in reached:
         for function in caller.definitions:
-            for call in model.reader.body(function).calls:
-                if call.word in names or (not call.word and "operator()" in names):
-                    callees = model.lookup.callees(call, function).entities
-                    if entity in callees:
-                        return True
-                    reached += [callee for callee in callees if callee not in reached]
+            body = model.reader.body(function)
+            callees = [other for token in body.unread for other in by_name.get(token.text, ())]
+            for call in body.calls:
+                callees += _inlined_callees(model, call, function, by_name)
+            if entity in callees:
+                return True
+            reached += [callee for callee in dict.fromkeys(callees) if callee not in reached]
     return False
+
+
+def _inlined_callees(
+    model: Model, call: Call, caller: Declaration, by_name: dict[str, list[Entity]]
+) -> list[Entity]:
+    if call.launch:
+        return []
+    namesakes = by_name.get(call.word or "operator()", [])
+    entities, is_guess = model.lookup.callees(call, caller)
+    found = [callee for callee in entities if namesakes or callee.may(Specifier.FORCE_INLINE)]
+    is_standard = call.name is not None and "std" in call.name.parts[:-1]
+    if (is_guess or not entities) and not is_standard:
+        return found + [other for other in namesakes if other.accepts(len(call.arguments))]
+    return found

@@ -3,18 +3,26 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from cccl_fix.analysis.constants import stays_internal
+from cccl_fix.analysis.constants import (
+    in_device_memory,
+    is_specialization,
+    stays_internal,
+    with_specializations,
+)
 from cccl_fix.analysis.hazards import Hazards
 from cccl_fix.analysis.lookup import Typed, type_of_variable
 from cccl_fix.analysis.model import Model
-from cccl_fix.analysis.origins import argument_at
+from cccl_fix.analysis.origins import argument_at, place_of
 from cccl_fix.analysis.runtime import SYMBOL_FUNCTIONS
 from cccl_fix.analysis.solver import follow_callers
 from cccl_fix.analysis.value_types import is_plain
 from cccl_fix.analysis.variation import Variation
 from cccl_fix.extract import queries
+from cccl_fix.facts.code import Address, Element
 from cccl_fix.facts.declarations import Declaration, Parameter
+from cccl_fix.facts.spaces import device_targets
 from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.preprocess.targets import HOST_RDC
 from cccl_fix.store.index import EVERYWHERE
 
 
@@ -33,7 +41,7 @@ class Merging:
         macro = constant.generator
         uses = self._model.reader.written_by(macro) if macro else []
         siblings = [use for use in uses if use.kind == "variable"]
-        for sibling in dict.fromkeys([constant, *siblings]):
+        for sibling in dict.fromkeys([*with_specializations(self._model, constant), *siblings]):
             yield from self.hazards(sibling)
 
     def hazards(self, constant: Declaration) -> Iterator[str]:
@@ -46,6 +54,9 @@ class Merging:
             yield f"{self._hazards.place(twin)} defines another `{constant.qualified_name}`"
         if constant.name in self._given_to_symbol_calls:
             yield f"{name} reaches a cuda*Symbol* call, which would change it for every source"
+        elif user := next(self._host_users(constant), None):
+            place = self._hazards.place(user)
+            yield f"{place} hands {name} on in host code, where it may reach a cuda*Symbol* call"
         yield from self._hazards.of_lookup(constant)
         yield from self._hazards.of_scope(constant)
         yield from self._hazards.of_macros(constant)
@@ -57,6 +68,8 @@ class Merging:
         else:
             written = type_of_variable(constant).type
             if not written.name or written.pointers or is_plain(written) or "std" in written.name:
+                return ""
+            if written.name[0] in constant.template_names:
                 return ""
             lookup = self._model.lookup
             owners = lookup.classes(Typed(written, constant))
@@ -75,7 +88,7 @@ class Merging:
         for other in reader.named(constant.name, "variable"):
             if not other.is_definition or other.scope != constant.scope:
                 continue
-            if other.template == "specialization" or constant.template == "specialization":
+            if is_specialization(other) or is_specialization(constant):
                 continue
             if other.file is constant.file:
                 is_twin = other.token.start != constant.token.start and not other.excludes(constant)
@@ -88,6 +101,31 @@ class Merging:
             is_internal = other.is_in_unnamed_namespace or other.may(Specifier.EXTERN)
             if is_twin and not is_internal and other.presence.maybe & constant.presence.maybe:
                 yield other
+
+    def _host_users(self, constant: Declaration) -> Iterator[Declaration]:
+        """The host has little use for a device variable, other than to name it to the runtime."""
+        model = self._model
+        if constant.may(Specifier.CONSTEXPR) or not in_device_memory(constant) & HOST_RDC:
+            return
+        if not (model.reader.files_with(SYMBOL_FUNCTIONS) or self._lacks_dependencies):
+            return
+        for user in model.reader.mentioning(
+            constant.name, within=model.graph.seen_by(constant.file)
+        ):
+            if user is constant or device_targets(user) or in_device_memory(user):
+                continue
+            body = model.reader.body(user)
+            read = {access.base for access in body.accesses if isinstance(access, Element)}
+            read -= {
+                place_of(access.of)[0] for access in body.accesses if isinstance(access, Address)
+            }
+            names = (n for n in body.names if n.parts[-1] == constant.name and n not in read)
+            if any(constant in model.lookup.declarations(name.parts, user) for name in names):
+                yield user
+
+    @cached_property
+    def _lacks_dependencies(self) -> bool:
+        return bool(self._model.project.missing_dependencies())
 
     @cached_property
     def _given_to_symbol_calls(self) -> set[str]:

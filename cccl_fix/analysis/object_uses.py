@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
 
+from cccl_fix.analysis.constants import is_array, through_aliases
 from cccl_fix.analysis.lookup import type_of_variable
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.origins import place_of
+from cccl_fix.analysis.value_types import is_plain, is_vector
 from cccl_fix.extract import queries
 from cccl_fix.extract.query import Query
 from cccl_fix.facts import code
@@ -17,8 +18,6 @@ from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.findings import Step
 from cccl_fix.preprocess.targets import ANY_DEVICE
 
-T = TypeVar("T")
-
 _TAKE_REFERENCES = frozenset({"min", "max", "clamp", "minmax", "tie", "addressof", "cref"})
 # CUDA has overloads of these that take values, and they win.
 _BUILT_IN_MATH = re.compile(r"f?(min|max|abs)f?|(pow|exp2?|log2?|r?sqrt|fma)f?")
@@ -27,7 +26,7 @@ _PER_THREAD = frozenset({"threadIdx", "blockIdx", "blockDim", "gridDim", "this"}
 
 def device_uses(model: Model, constants: Sequence[Declaration]) -> dict[Declaration, Step]:
     """The first such use of each constant that has one."""
-    searches = [_search(model, queries.device_code_with_object(c.name), c) for c in constants]
+    searches = [_search(model, constant) for constant in constants]
     model.reader.prefetch(searches)
     found = (_first_use(model, c, *search) for c, search in zip(constants, searches, strict=True))
     return {constant: use for constant, use in zip(constants, found, strict=True) if use}
@@ -35,13 +34,18 @@ def device_uses(model: Model, constants: Sequence[Declaration]) -> dict[Declarat
 
 def may_be_used_as_object(model: Model, constant: Declaration) -> bool:
     """On the host or the device, going by how the name is written alone."""
-    query, files = _search(model, queries.has_object_use(constant.name), constant)
-    return any(model.reader.ask(file, query) for file in model.graph.members(files))
+    query, files = queries.has_object_use(constant.name), model.graph.seen_by(constant.file)
+    return any(model.reader.with_word(query, constant.name, files))
 
 
-def _search(model: Model, query: Query[T], constant: Declaration) -> tuple[Query[T], int]:
-    index = model.reader.index
-    words = (constant.name, *index.parser.shared(queries.macros_with_object, constant.name))
+def _search(model: Model, constant: Declaration) -> tuple[Query[tuple[Declaration, bool]], int]:
+    index, name, written = model.reader.index, constant.name, constant.type
+    is_number = is_plain(written) and written.name != ("auto",) and not is_vector(written)
+    is_scalar = (is_number or bool(written.pointers)) and not (
+        written.is_array or constant.template
+    )
+    query = queries.device_code_with_object(name, is_scalar)
+    words = (name, *index.parser.shared(queries.macros_with_object, name, is_scalar))
     return query, index.files_for(query, words, model.graph.seen_by(constant.file))
 
 
@@ -60,7 +64,7 @@ def _may_mean(model: Model, function: Declaration, constant: Declaration) -> boo
     """Whether the plain name can refer to the constant in this function."""
     if any(parameter.name == constant.name for parameter in function.parameters):
         return False
-    return constant in model.lookup.declarations((constant.name,), function, "variable")
+    return constant in model.lookup.declarations((constant.name,), function, _sought(constant))
 
 
 def _uses_in(
@@ -73,12 +77,86 @@ def _uses_in(
     nodes: list[Expression] = [*body.accesses, *body.calls]
     if not is_device_code:
         nodes = [n for c in body.lambdas if c.is_device for n in (*c.accesses, *c.calls)]
-    for node in nodes:
-        for operand, how in _object_operands(model, node, function, constant):
-            name = place_of(operand)[0]
-            is_it = name and constant in model.lookup.declarations(name.parts, function, "variable")
-            if name and is_it and _runs(model, function):
+    operands = [use for node in nodes for use in _object_operands(model, node, function, constant)]
+    values = _evaluated(body, nodes, is_device_code)
+    operands += _implicit_uses(model, values, function, constant)
+    if is_device_code and function.type.is_reference:
+        own = (value for value in body.returns if isinstance(value, Name | code.Member))
+        operands += [(value, "returns a reference to it") for value in own]
+    for operand, how in operands:
+        name = place_of(operand)[0]
+        if name and not name.local and name.parts[-1] == constant.name:
+            is_it = constant in model.lookup.declarations(name.parts, function, _sought(constant))
+            if is_it and _runs(model, function):
                 yield name, how
+
+
+def _sought(constant: Declaration) -> queries.Sought:
+    return "anything" if constant.template else "variable"
+
+
+def _evaluated(body: code.Body, nodes: list[Expression], is_device_code: bool) -> list[Expression]:
+    """The expressions that the device works out at run time."""
+    if not is_device_code:
+        return code.walk(*nodes, *(v for c in body.lambdas if c.is_device for v in c.returns))
+    values = [v for local in body.locals if not local.is_constexpr for v in local.values]
+    values += [assignment.value for assignment in body.assignments]
+    return [code.Choice([*values, *body.returns]), *code.walk(*nodes, *values, *body.returns)]
+
+
+def _implicit_uses(
+    model: Model, values: list[Expression], function: Declaration, constant: Declaration
+) -> Iterator[tuple[Expression, str]]:
+    """Where an array becomes a pointer, or an overloaded operator binds a reference."""
+
+    def is_array_in_it(value: Expression) -> bool:
+        name = place_of(value)[0]
+        if not name or name.local or name.parts[-1] != constant.name:
+            return False
+        if isinstance(value, code.Member):
+            typed = model.lookup.type_of(value, function)
+            return typed is not None and typed.type.is_array
+        return value is name and is_array(model, constant)
+
+    for user in values:
+        is_read = isinstance(user, code.Cast) and (not user.to or user.to.words == ("void",))
+        if is_read or isinstance(user, code.Element | code.Address | code.Member):
+            continue
+        for value in filter(is_array_in_it, code.operands(user)):
+            # `_object_operands` knows when a call is folded.
+            if not isinstance(user, Call) or not isinstance(value, Name):
+                yield value, "uses it as a pointer"
+    beside = model.reader.ask(function.file, queries.operators_beside(function, constant.name))
+    for user in values if beside else ():
+        for name in (value for value in code.operands(user) if isinstance(value, Name)):
+            starts = {token.start for token in name.tokens}
+            is_folded = isinstance(user, code.Computed) and _is_constant(user)
+            for symbol in (symbol for at, symbol in beside if at in starts):
+                overloads = _overloads(model, f"operator{symbol}", function, constant)
+                if overloads and all(
+                    binds and not (is_folded and overload.may(Specifier.CONSTEXPR))
+                    for overload, binds in overloads
+                ):
+                    yield name, f"passes it by reference to `operator{symbol}`"
+
+
+def _overloads(
+    model: Model, operator: str, function: Declaration, constant: Declaration
+) -> list[tuple[Declaration, bool]]:
+    """The operators that take the constant's class, and whether each takes it by reference."""
+    typed = type_of_variable(constant)
+    chain = list(through_aliases(model, constant))
+    classes = model.lookup.classes(typed) or []
+    if any(t.pointers or t.is_array for t in chain) or not (classes or any(map(is_vector, chain))):
+        return []
+    names = {t.name[-1] for t in chain if t.name}
+    names.update(base.name for owner in classes for base in model.lookup.family(owner))
+    members = model.lookup.members(classes, operator)
+    found = [(member, True) for member in members]
+    for free in model.reader.named(operator, within=model.graph.reach(function.file)):
+        taken = [p.type for p in free.parameters if not names.isdisjoint(p.type.name[-1:])]
+        found += [(free, all(t.is_reference for t in taken))] if taken else []
+    return found
 
 
 def _object_operands(
@@ -95,8 +173,8 @@ def _object_operands(
     elif isinstance(node, code.Address) and names_it(node.of):
         yield node.of, "takes its address"
     elif isinstance(node, code.Element) and names_it(node.base):
-        is_array = constant.type.is_array and isinstance(node.base, Name)
-        if is_array or node.is_loop or not _is_constant(node.index):
+        is_whole = isinstance(node.base, Name) and is_array(model, constant)
+        if is_whole or node.is_loop or not _is_constant(node.index):
             yield node.base, "indexes it"
     elif (
         isinstance(node, Call)
@@ -109,7 +187,7 @@ def _object_operands(
             yield node.callee, "calls it"
         for index, argument in enumerate(node.arguments):
             if isinstance(argument, Name) and names_it(argument):
-                if constant.type.is_array and not is_folded:
+                if is_array(model, constant) and not is_folded:
                     yield argument, f"passes it to `{node.word}`"
                 elif _binds_reference(model, node, index, function, constant, is_folded):
                     yield argument, f"passes it by reference to `{node.word}`"
@@ -132,7 +210,9 @@ def _binds_reference(
     for callee in callees:
         taken = callee.parameters[min(index, len(callee.parameters) - 1)].type
         # A conversion makes a temporary, and the reference binds to that.
-        is_same_type = taken.name[-1:] == type_of_variable(constant).type.name[-1:]
+        is_same_type = not _type_names(model, constant, call.arguments[index]).isdisjoint(
+            taken.name[-1:]
+        )
         is_deduced = not {"auto", *callee.template_names}.isdisjoint(taken.name)
         if not (taken.is_reference and (is_same_type or is_deduced)):
             return False
@@ -141,6 +221,14 @@ def _binds_reference(
         ):
             return False
     return True
+
+
+def _type_names(model: Model, constant: Declaration, use: Expression) -> set[str]:
+    """The names of its type. That of a template's instance may be one of the arguments."""
+    names = {written.name[-1] for written in through_aliases(model, constant) if written.name}
+    if isinstance(use, Name) and not names.isdisjoint(constant.template_names):
+        names.update(token.text for token in use.template_arguments or ())
+    return names
 
 
 def _is_constant(value: Expression) -> bool:

@@ -1,10 +1,13 @@
 """Finds kernel templates that a `__host__ __device__` function names in the host pass alone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
+from itertools import pairwise
 from typing import NamedTuple
 
 from cccl_fix.analysis.entities import Entity
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.runtime import RUNTIME
+from cccl_fix.analysis.solver import follow_callers
 from cccl_fix.extract import queries
 from cccl_fix.facts.code import Body, Call, Name
 from cccl_fix.facts.declarations import Declaration
@@ -26,7 +29,23 @@ class HostOnlyName(NamedTuple):
     """More than the pass decides whether the name is compiled."""
 
 
-def host_only_kernel_names(model: Model) -> Iterator[HostOnlyName]:
+class HostOnlyCall(NamedTuple):
+    """A call of a template that launches a kernel template, itself or through others."""
+
+    function: Declaration
+    name: Name
+    kernel: str
+
+
+class _Search(NamedTuple):
+    within: int
+    """The files that may have a `__host__ __device__` function to report."""
+    seen: int
+    templates: set[str]
+    """The names of the kernel templates."""
+
+
+def _search(model: Model) -> _Search:
     reader = model.reader
     within = model.scope.reporting("<<<") & reader.files_with(reader.spellings("__host__"))
     seen = 0
@@ -37,17 +56,75 @@ def host_only_kernel_names(model: Model) -> Iterator[HostOnlyName]:
         *model.kernels.in_libraries,
         *model.kernels.declared_in(seen & ~model.scope.libraries),
     )
-    templates = {kernel.name for kernel in kernels if kernel.is_templated}
-    searches = [(queries.guarded_uses(word), word) for word in sorted(templates)]
+    return _Search(within, seen, {kernel.name for kernel in kernels if kernel.is_templated})
+
+
+def _guarded(model: Model, words: Set[str]) -> Iterator[tuple[Declaration, int, int]]:
+    """The functions that have a word under a guard, with each pair of passes that compiles them."""
+    reader, within = model.reader, model.shared(_search).within
+    searches = [(queries.guarded_uses(word), word) for word in sorted(words)]
     reader.prefetch((query, reader.files_for(query, word) & within) for query, word in searches)
     functions = (f for query, word in searches for f in reader.with_word(query, word, within))
     for function in dict.fromkeys(functions):
-        body = model.reader.body(function)
-        names = (name for name in body.names if name.parts[-1] in templates)
-        if any(_guard_of(function, body, name) for name in names):
+        body = reader.body(function)
+        names = (*body.names, *(call.name for call in body.calls if call.name))
+        if any(_guard_of(function, body, name) for name in names if name.parts[-1] in words):
             for host, device in ((HOST, DEVICE), (HOST_RDC, DEVICE_RDC)):
                 if device & host_device_targets(function):
-                    yield from _dropped(model, function, host, device)
+                    yield function, host, device
+
+
+def host_only_kernel_names(model: Model) -> Iterator[HostOnlyName]:
+    for function, host, device in _guarded(model, model.shared(_search).templates):
+        yield from _dropped(model, function, host, device)
+
+
+def host_only_launcher_calls(model: Model) -> Iterator[HostOnlyCall]:
+    launchers = _launcher_templates(model)
+    for function, host, device in _guarded(model, {launcher.name for launcher in launchers}):
+        body, on_device = model.reader.body(function, host), model.reader.body(function, device)
+        named = {name.parts[-1] for name in on_device.names}
+        for call in body.calls:
+            kernels = _launched_by(model, call, function, launchers) - named
+            guard = _guard_of(function, body, call.name) if kernels and call.name else None
+            if call.name and guard is not None:
+                written, at = spell(call.name.unqualified), call.name.tokens[-1].start
+                query = queries.host_only_use(function, written, at, guard, host, device)
+                if model.reader.ask(function.file, query):
+                    yield HostOnlyCall(function, call.name, min(kernels))
+
+
+def _launcher_templates(model: Model) -> dict[Declaration, set[str]]:
+    """The host templates that launch kernel templates. Any other function instantiates its own."""
+    within, seen, templates = model.shared(_search)
+    launchers: dict[Declaration, set[str]] = {}
+
+    def learn(function: Declaration, word: str) -> Iterator[str]:
+        if not function.is_templated or function.template == "specialization":
+            return
+        body, kernels = model.reader.body(function), set()
+        if word in templates and any(c.launch or c.word in RUNTIME for c in body.calls):
+            names = (name for name in body.names if name.parts[-1] == word)
+            named = (k for name in names for k in model.kernels.named_by(name, function))
+            kernels = {k.first.name for k in named if k.first.is_templated and not k.instantiations}
+        for call in (call for call in body.calls if call.word == word):
+            kernels |= _launched_by(model, call, function, launchers)
+        if not kernels <= launchers.get(function, set()):
+            launchers.setdefault(function, set()).update(kernels)
+            yield function.name
+
+    follow_callers(model.reader, sorted(templates) if within else (), learn, seen)
+    return launchers
+
+
+def _launched_by(
+    model: Model, call: Call, caller: Declaration, launchers: dict[Declaration, set[str]]
+) -> set[str]:
+    if not any(launcher.name == call.word for launcher in launchers):
+        return set()
+    entities, is_guess = model.lookup.callees(call, caller)
+    definitions = () if is_guess else (d for entity in entities for d in entity.definitions)
+    return {kernel for definition in definitions for kernel in launchers.get(definition, ())}
 
 
 def _dropped(model: Model, function: Declaration, host: int, device: int) -> Iterator[HostOnlyName]:
@@ -66,9 +143,29 @@ def _dropped(model: Model, function: Declaration, host: int, device: int) -> Ite
                 kernels,
                 next((call for call in body.calls if call.callee is name), None),
                 use.place,
-                out_of_scope=list(_out_of_scope(model, function, body, name, use.skipped, device)),
+                out_of_scope=[
+                    *_declared_in_guard(model, function, name, use.place, host),
+                    *_out_of_scope(model, function, body, name, use.skipped, device),
+                ],
                 is_conditional=use.is_conditional,
             )
+
+
+def _declared_in_guard(
+    model: Model, function: Declaration, name: Name, place: int, host: int
+) -> Iterator[str]:
+    query = queries.declared_between(function, place, name.tokens[-1].start, host)
+    declared = set(model.reader.ask(function.file, query))
+    known = {*function.template_names, *(p.name for p in function.parameters), *queries.KEYWORDS}
+    for before, token in pairwise(name.tokens):
+        word = token.text
+        if is_name(word) and word not in known and before.text != "::":
+            may_be_imported = "namespace" in declared and not (
+                word == "std" or model.lookup.is_in_scope((word,), function)
+            )
+            if word in declared or may_be_imported:
+                yield word
+    yield from declared.intersection(name.parts[:1])
 
 
 def _out_of_scope(

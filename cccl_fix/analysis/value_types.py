@@ -14,10 +14,10 @@ from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import BUILTIN_TYPES, WrittenType
 from cccl_fix.preprocess.tokens import is_name
 
-_PLAIN_TYPES = re.compile(
-    r"u?int\w*_t|s?size_t|ptrdiff_t|dim3|cuda\w+_t|(u?(char|short|int|long)|float|double)[1-4]"
-    r"|(__)?(nv_)?(half|bfloat16)2?"
+_VECTORS = re.compile(
+    r"(u?(char|short|int|long|longlong)|float|double)[1-4](_16a|_32a)?|dim3|(__)?(nv_)?(half|bfloat16)2?"
 )
+_PLAIN_TYPES = re.compile(rf"u?int\w*_t|s?size_t|ptrdiff_t|cuda\w+_t|{_VECTORS.pattern}")
 _UNKNOWN = CompiledType()
 
 
@@ -56,6 +56,11 @@ def _pointee(model: Model, pointer: Expression, function: Declaration) -> Compil
 def is_plain(written: WrittenType) -> bool:
     """Whether the language, the C library or the toolkit names the type, and it is plain data."""
     return any(name in BUILTIN_TYPES or _PLAIN_TYPES.fullmatch(name) for name in written.name[-1:])
+
+
+def is_vector(written: WrittenType) -> bool:
+    """Whether it is one of the toolkit's small classes, such as `float2`."""
+    return any(map(_VECTORS.fullmatch, written.name[-1:]))
 
 
 def resolve(model: Model, typed: Typed | None, seen: tuple[Typed, ...] = ()) -> CompiledType:

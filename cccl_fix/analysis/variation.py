@@ -1,177 +1,210 @@
 """Whether a constant's value can depend on the source that includes its header."""
 
-import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import filterfalse
 
+from cccl_fix.analysis.composition import STANDARD_MACRO, Composition, Part
 from cccl_fix.analysis.model import Model
-from cccl_fix.analysis.solver import solve
-from cccl_fix.analysis.value_types import is_plain
+from cccl_fix.analysis.value_types import is_vector
 from cccl_fix.extract import queries
-from cccl_fix.facts import code
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.facts.types import WrittenType
 from cccl_fix.preprocess.directives import Arm
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.targets import DEVICE_RDC, PREDEFINED
-from cccl_fix.preprocess.tokens import Macro, Token, is_name
+from cccl_fix.preprocess.tokens import Macro, Token, closing, is_name, tokenize_condition
 
-_PER_SOURCE = frozenset({"__BASE_FILE__", "__COUNTER__", "__DATE__", "__TIME__", "__TIMESTAMP__"})
-_STANDARD_MACRO = re.compile(
-    r"""([SUW]?CHAR|U?SHRT|U?L?LONG|U?INT(_LEAST|_FAST|PTR|MAX)?\d*|S?SIZE|PTRDIFF|FLT|L?DBL)
-    _(MAX|MIN|TRUE_MIN|EPSILON|C|BIT|RADIX|(MANT_)?DIG|(MAX|MIN)(_10)?_EXP)
-    | M_(\d_)?(E|PI|LN|LOG|SQRT)\w* | CUDART_\w+ | NULL | NAN | INFINITY | HUGE_VAL\w?""",
-    re.VERBOSE,
+_PER_SOURCE = frozenset(
+    """__BASE_FILE__ __COUNTER__ __DATE__ __TIME__ __TIMESTAMP__ __INCLUDE_LEVEL__ __FAST_MATH__
+    __USE_FAST_MATH__ __OPTIMIZE__ __CUDACC_DEBUG__""".split()  # noqa: SIM905
 )
 
 
 class Variation:
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._invariant: set[Declaration] = set()
+        self._composition = model.shared(Composition)
+        self._reasons: dict[Part, str] = {}
+        self._chosen_by_compiler: dict[str, bool] = {}
         self._macros = model.project.macros
         self._preprocessor = model.project.preprocessor
 
     def reason(self, constant: Declaration) -> str:
         """Why it can, or nothing."""
-        reasons: list[str] = []
-        seen = {constant}
+        parts = self._composition.parts(constant)
+        for part in parts:
+            if part not in self._reasons:
+                self._reasons[part] = next(self._own_reasons(part), "")
+            if reason := self._reasons[part]:
+                return f"{reason} ({self._composition.place(part)})"
+        for found in filter(_is_per_source, self._composition.addressed(constant)):
+            return f"it holds the address of `{found.name}`, which is one per source"
+        return "" if parts else "its definition could not be read"
 
-        def parts_to_examine(declaration: Declaration) -> list[Declaration]:
-            if reasons or declaration in self._invariant:
-                return []
-            if reason := self._own_reason(declaration):
-                reasons.append(reason)
-                return []
-            fresh = [part for part in self._parts(declaration) if part not in seen]
-            seen.update(fresh)
-            return fresh
+    def _own_reasons(self, part: Part) -> Iterator[str]:
+        file, declaration = part.file, part.declaration
+        for name in filter(None, (*self._open_conditions(part), *self._open_macros(part))):
+            yield f"it depends on `{name}`"
+        if declaration and declaration.is_closure:
+            yield "a lambda has a different type in each source"
+        first, last = map(file.directives_before, part.ingredients.span)
+        if any(directive.kind == "include" for directive in file.directives[first:last]):
+            yield "its value comes from an included file"
+        links = self._composition.links(part)
+        for name in links.unknown:
+            yield f"`{name}` is left to each source, or is not in the code read"
+        homes: dict[str, SourceFile] = {}
+        for other in filter(
+            _has_one_definition, filter(None, (p.declaration for p in links.parts))
+        ):
+            if homes.setdefault(other.qualified_name, other.file) is not other.file:
+                yield f"more than one header defines `{other.qualified_name}`"
 
-        solve([constant], parts_to_examine)
-        self._invariant.update(() if reasons else seen)
-        return reasons[0] if reasons else ""
+    def _open_conditions(self, part: Part) -> Iterator[str]:
+        """From the #if groups inside it, and from those that decide whether it is there."""
+        file, declaration = part.file, part.declaration
+        start, end = part.ingredients.span
+        arms = file.arms_within(start, end)
+        around = sorted(file.conditions_at(end - 1), key=lambda arm: arm.start)
+        if declaration and declaration.owner and declaration.kind == "variable":
+            arms += [arm for arm in around if arm.start > declaration.owner.token.start]
+        if declaration and declaration.template == "specialization":
+            arms += [] if _is_for_extended_type(declaration) else around
+        elif declaration:
+            named = self._model.reader.named
+            rivals = named(declaration.name, in_classes=True, within=file.bit) if around else []
+            for rival in rivals:
+                if _is_rival(rival, declaration):
+                    shared = file.conditions_at(rival.token.start)
+                    arms += [arm for arm in around if arm not in shared]
+        else:
+            arms += [arm for arm in around if len(arm.group) > 1]
+        arms += self._passed_over(declaration) if declaration else []
+        return (self._open_condition(file, arm, set()) for arm in arms)
 
-    def _own_reason(self, constant: Declaration) -> str:
-        names = (*self._open_conditions(constant), *self._open_macros(constant))
-        if name := next(filter(None, names), ""):
-            return f"it depends on `{name}`"
-        if constant.is_closure:
-            return "a lambda has a different type in each source"
-        file, first, last = constant.file, constant.token.start, constant.last_token.end
-        inside = file.directives[file.directives_before(first) : file.directives_before(last)]
-        if any(directive.kind == "include" for directive in inside):
-            return "its value comes from an included file"
-        return next(self._addresses(constant), "")
+    def _passed_over(self, declaration: Declaration) -> list[Arm]:
+        """The arms that a macro's default rules out, and that may add to it or replace it."""
+        file = declaration.file
+        arms = [a for a in file.arms if not self._preprocessor.presence(file, a).maybe]
+        if not arms or not declaration.name:
+            return arms
+        naming = self._model.reader.ask(file, queries.arms_with(declaration.name))
+        near = [file.arms[index] for index in naming]
+        near += file.arms_within(declaration.token.start, declaration.last_token.start)
+        return [arm for arm in arms if arm in near]
 
-    def _open_conditions(self, constant: Declaration) -> Iterator[str]:
-        """From the #if groups inside it, and from the one that chooses among its definitions."""
-        file = constant.file
-        for arm in file.arms_within(constant.token.start, constant.last_token.start):
-            yield self._open_condition(file, arm)
-        own_arm = file.arm_at(constant.token.start)
-        if own_arm and len(own_arm.group) > 1:
-            rivals = self._model.reader.named(constant.name, within=file.bit)
-            if any(constant.excludes(rival) for rival in rivals):
-                yield self._open_condition(file, own_arm)
-
-    def _open_condition(self, file: SourceFile, arm: Arm) -> str:
+    def _open_condition(self, file: SourceFile, arm: Arm, seen: set[str]) -> str:
         """A macro that a build may set, on which the choice among the arm's group depends."""
-        for tested in arm.group:
-            truth = self._preprocessor.truth(tested.condition or "1", file, tested.directive_start)
+        for tested in arm.group[: arm.group.index(arm) + 1]:
+            at = tested.directive_start
+            truth = self._preprocessor.truth(tested.condition or "1", file, at)
             is_open = truth.maybe & ~truth.surely & DEVICE_RDC
-            if is_open and (settable := [n for n in tested.names if not self._is_of_compiler(n)]):
-                return settable[0]
+            for name in filterfalse(self._is_of_compiler, _tested(tested.condition)):
+                if is_open or self._open_macro(Token(name, at, at), file, seen):
+                    return name
         return ""
 
     def _is_of_compiler(self, name: str) -> bool:
         """Whether it describes the compiler or the dialect, which one program keeps the same."""
-        return name.startswith("__") or name in PREDEFINED or name in self._compiler_macros
+        if name in _PER_SOURCE:
+            return False
+        if name.startswith("__") or name in PREDEFINED or name in self._compiler_macros:
+            return True
+        if "DOXYGEN" in name:
+            return True
+        if name not in self._chosen_by_compiler:
+            self._chosen_by_compiler[name] = False
+            tests = [_tested(macro.line.group) for macro in self._macros.named(name)]
+            self._chosen_by_compiler[name] = bool(tests) and all(
+                names and all(map(self._is_of_compiler, names)) for names in tests
+            )
+        return self._chosen_by_compiler[name]
 
     @cached_property
     def _compiler_macros(self) -> set[str]:
         chosen = {m.name for m in self._macros.macros if not m.tested.isdisjoint(PREDEFINED)}
         return chosen | self._macros.leading_to([*PREDEFINED, *chosen])
 
-    def _open_macros(self, constant: Declaration) -> Iterator[str]:
-        seen = {constant.generator.name} if constant.generator else set()
-        for token in self._model.reader.ask(constant.file, queries.written_names(constant)):
-            yield self._open_macro(token, constant.file, seen)
+    def _open_macros(self, part: Part) -> Iterator[str]:
+        generator = part.declaration and part.declaration.generator
+        seen = {generator.name} if generator else set()
+        return (self._open_macro(token, part.file, seen) for token in part.ingredients.written)
 
     def _open_macro(self, token: Token, file: SourceFile, seen: set[str]) -> str:
         """A macro, used by this token, that one source may define differently from another."""
         name = token.text
         if name in _PER_SOURCE:
             return name
-        if name in seen or not is_name(name) or _STANDARD_MACRO.fullmatch(name):
+        if name in seen or not is_name(name) or STANDARD_MACRO.fullmatch(name):
             return ""
         seen.add(name)
         if self._model.reader.specifiers_of(token, file) is not None:
             return ""
         macros = self._preprocessor.definitions_for(token, file).under(DEVICE_RDC)
-        if not macros:
-            return name if self._is_left_to_the_build(name, file) else ""
+        if self._is_set_by_an_includer(name, file, macros):
+            return name
         for macro in macros:
-            if self._can_be_overridden(macro) or not self._model.graph.may_see(file, macro.file):
+            if self._can_be_overridden(macro, seen) or not self._model.graph.may_see(
+                file, macro.file
+            ):
                 return name
             for inner in macro.own_tokens(token):
                 if found := self._open_macro(inner, file, seen):
                     return found
-        return ""
+        is_chosen_by_include = len({m.file for m in macros}) > 1 < len({m.text for m in macros})
+        return name if is_chosen_by_include else ""
 
-    def _can_be_overridden(self, macro: Macro) -> bool:
-        """Whether it holds a value that a build may change."""
+    def _can_be_overridden(self, macro: Macro, seen: set[str]) -> bool:
         arm = macro.directive.arm
-        if arm is None or not any(token.text[0] in '0123456789"' for token in macro.body):
+        if arm and arm.guards == macro.name:
+            return True
+        has_rival = len(self._macros.named(macro.name)) > 1
+        arms = macro.file.conditions_at(macro.directive.start) if has_rival else ()
+        return any(self._open_condition(macro.file, each, seen) for each in arms)
+
+    def _is_set_by_an_includer(self, name: str, file: SourceFile, own: list[Macro]) -> bool:
+        """Whether a file that includes this one has a definition of its own."""
+        if not own and not name.isupper():
             return False
-        if arm.guards:
-            return arm.guards == macro.name
-        return len(arm.group) > 1 and bool(self._open_condition(macro.file, arm))
-
-    def _is_left_to_the_build(self, name: str, file: SourceFile) -> bool:
-        """Whether an includer defines it, or it is in capitals and declared nowhere."""
-        if macros := self._macros.named(name):
-            return name.isupper() and any(self._model.graph.may_see(m.file, file) for m in macros)
-        if not name.isupper() or len(name) < 3:
-            return False
-        reader = self._model.reader
-        is_enumerator = any(reader.with_word(queries.is_enumerator(name), name))
-        return not is_enumerator and not self._model.reader.named(name, in_classes=True)
-
-    def _parts(self, declaration: Declaration) -> Iterator[Declaration]:
-        """The aliases, fields, constants and functions that its type and its value are made of."""
-        lookup, reader = self._model.lookup, self._model.reader
-        names = (
-            [declaration.type.name]
-            if declaration.type.name and not is_plain(declaration.type)
-            else []
+        graph, texts = self._model.graph, {macro.text for macro in own}
+        return any(
+            macro.file is not file and macro.text not in texts and graph.may_see(macro.file, file)
+            for macro in self._macros.named(name)
+            if not graph.may_see(file, macro.file)
         )
-        if declaration.kind != "alias":
-            names += [name.parts for name in reader.body(declaration, DEVICE_RDC).names]
-        for parts in dict.fromkeys(names):
-            for found in lookup.declarations(parts, declaration):
-                if found.kind == "class" and found.is_definition:
-                    members = reader.members(found)
-                    yield from (
-                        m for m in members if m.kind == "variable" and not m.may(Specifier.STATIC)
-                    )
-                elif found is not declaration and found.kind != "class" and not found.is_templated:
-                    yield found
 
-    def _addresses(self, constant: Declaration) -> Iterator[str]:
-        body = (
-            self._model.reader.body(constant, DEVICE_RDC)
-            if constant.kind == "variable"
-            else code.Body()
-        )
-        addressed = {access.of for access in body.accesses if isinstance(access, code.Address)}
-        called = {call.callee for call in body.calls}
-        for name in (name for name in body.names if name not in called):
-            for found in self._model.lookup.declarations(name.parts, constant):
-                decays = found.kind == "function" or (
-                    found.type.is_array and constant.type.pointers
-                )
-                if (name in addressed or decays) and _is_per_source(found):
-                    yield f"it holds the address of `{found.name}`, which is one per source"
+
+def _tested(condition: str) -> list[str]:
+    """The macros in a condition. The operand of `__has_builtin(x)` and its like is none."""
+    tokens = tokenize_condition(condition, 0)
+    names, index = [], 0
+    while index < len(tokens):
+        text = tokens[index].text
+        if is_name(text) and text != "defined":
+            names.append(text)
+            if [token.text for token in tokens[index + 1 : index + 2]] == ["("]:
+                index = closing(tokens, index + 1)
+        index += 1
+    return names
+
+
+def _is_for_extended_type(specialization: Declaration) -> bool:
+    """A source that goes without `__half`, `__int128` or their like has no instance for it."""
+    head = specialization.tokens[: len(specialization.tokens) - len(specialization.initializer)]
+    words = (token.text for token in head if token.text.startswith("__"))
+    return any(word.endswith(("128", "128_t")) or is_vector(WrittenType((word,))) for word in words)
+
+
+def _is_rival(one: Declaration, other: Declaration) -> bool:
+    owners = {d.owner and d.owner.token.start for d in (one, other)}
+    return one.scope == other.scope and len(owners) == 1
+
+
+def _has_one_definition(declaration: Declaration) -> bool:
+    is_defined = declaration.is_definition or declaration.kind == "alias"
+    return is_defined and declaration.kind != "function" and not declaration.is_templated
 
 
 def _is_per_source(declaration: Declaration) -> bool:

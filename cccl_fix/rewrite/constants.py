@@ -1,6 +1,6 @@
 """The edits that the rules about constants share."""
 
-from cccl_fix.analysis.constants import in_device_memory, stays_internal
+from cccl_fix.analysis.constants import in_device_memory, stays_internal, with_specializations
 from cccl_fix.extract import queries
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
@@ -8,7 +8,12 @@ from cccl_fix.preprocess.targets import DEVICE_RDC, HOST_RDC
 from cccl_fix.preprocess.tokens import Macro
 from cccl_fix.rewrite.builder import FixBuilder
 from cccl_fix.rewrite.edits import NoFixError, Span, line_after, logical_line_start, removal
-from cccl_fix.rewrite.placement import lone_specifier, specifier_place, written_specifier
+from cccl_fix.rewrite.placement import (
+    lone_specifier,
+    silence_around,
+    specifier_place,
+    written_specifier,
+)
 
 
 def replaceable(constant: Declaration, *specifiers: Specifier) -> list[Span]:
@@ -31,6 +36,17 @@ def put_in_place_of(
     builder: FixBuilder, constant: Declaration, suffix: str, *specifiers: Specifier
 ) -> str:
     """Writes a generated macro, and takes out the keywords that it must not stand beside."""
+    declarations = with_specializations(builder.model, constant)
+    spellings = [_put_in_place_of(builder, d, suffix, specifiers) for d in declarations]
+    return spellings[0]
+
+
+def _put_in_place_of(
+    builder: FixBuilder, constant: Declaration, suffix: str, specifiers: tuple[Specifier, ...]
+) -> str:
+    if constant.template and specifiers:
+        # nvcc warns about a hidden instance that it takes to have internal linkage.
+        silence_around(builder, constant)
     spans = replaceable(constant, *specifiers)
     if constant.generator:
         refuse_other_uses(builder, constant.generator)
@@ -50,7 +66,7 @@ def use_own_constant_macro(
     place = specifier_place(constant)
     spelling = builder.spelling.own_macro("global_constant", *place)
     constexpr = lone_specifier(constant, Specifier.CONSTEXPR)
-    if not spelling or not constexpr or constant.shares_specifiers:
+    if not spelling or not constexpr or constant.shares_specifiers or constant.template:
         return None
     if not is_inline:
         # Such a macro makes it inline on the host, where it must not become an exported symbol.

@@ -82,3 +82,18 @@ def test_the_runtime_gets_the_kernels_own_address(host, tmp_path):
 )
 def test_no_finding_where_the_overloads_are_in_sight(files, tmp_path):
     assert projects.check(projects.write(tmp_path, files)).is_clean
+
+
+@pytest.mark.parametrize(
+    ("argument", "source", "is_found"),
+    [("k", "a.cpp", True), ("(const void*) k", "a.cpp", False), ("k", "a.cu", False)],
+)
+def test_a_template_parameter_has_its_callers_types(argument, source, is_found, tmp_path):
+    header = """
+        #include <cuda_runtime_api.h>
+        template <class K> static void inner(K k) { cudaFuncSetCacheConfig(k, cudaFuncCachePreferL1); }
+        template <class K> static void outer(K k) { inner(k); }
+        """
+    caller = f'#include "a.h"\nstatic void f(void (*k)()) {{ outer({argument}); }}\n'
+    report = projects.check(projects.write(tmp_path, {"a.h": header, source: caller}))
+    assert [f.symbol for f in report.findings] == ["inner"] * is_found

@@ -75,3 +75,65 @@ def test_the_projects_own_launcher_is_used_with_the_same_conversions(nvcc, tmp_p
     launch = b"::lib::chevrons(1, 32, 0, 0).go(sum<It>, it, static_cast<double>(2), out);"
     assert launch in after["include/lib/sum.cuh"]
     toolchain.cuda(nvcc, "-Iinclude", "-dc", "use.cu", cwd=tmp_path)
+
+
+KERNEL = "template <int N, class T> static __global__ void fill(T*) {}\n"
+DROPPED = "// expect: dropped-kernel-instantiation"
+
+
+def on_host_only(*statements):
+    lines = "\n".join(statements)
+    return f"template <class T> __host__ __device__ void f(T* p) {{\n#ifndef __CUDA_ARCH__\n{lines}\n#endif\n}}\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "arguments", "outcome"),
+    [
+        ("enum { n = 2 };", "n, T", "no-fix"),
+        ("enum class E { one };", "int(E::one), T", "no-fix"),
+        ("union U { T t; };", "sizeof(U), T", "no-fix"),
+        ("using namespace std;", "1, remove_cv_t<T>", "no-fix"),
+        ("namespace s = std;", "1, s::remove_cv_t<T>", "no-fix"),
+        ("struct Other { T t; };", "n, T", ""),
+        ("using std::size_t;", "1, std::remove_cv_t<T>", ""),
+    ],
+)
+def test_a_name_from_inside_the_guard_cannot_move_out(before, arguments, outcome, tmp_path):
+    launch = f"fill<{arguments}><<<1, 1>>>(p); {DROPPED} {outcome}"
+    header = f"constexpr int n = 1;\n{KERNEL}{on_host_only(before, launch)}"
+    projects.assert_findings(projects.write(tmp_path, {"a.cuh": header}))
+
+
+HELPERS = f"""{KERNEL}
+template <class T> static void inner(T* p) {{ fill<1, T><<<1, 1>>>(p); }}
+template <class T> static void outer(T* p) {{ inner(p); }}
+namespace {{
+template <class T> struct Filler {{ static void go(T* p) {{ fill<2, T><<<1, 1>>>(p); }} }};
+}}
+static void plain(int* p) {{ inner(p); }}
+"""
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        on_host_only(f"outer(p); {DROPPED} no-fix"),
+        on_host_only(f"Filler<T>::go(p); {DROPPED} no-fix"),
+        on_host_only("plain(p);"),
+        on_host_only("outer(p);").replace("{\n", "{\n(void) fill<1, T>;\n", 1),
+    ],
+)
+def test_a_kernel_behind_other_templates(function, tmp_path):
+    projects.assert_findings(projects.write(tmp_path, {"a.cuh": HELPERS + function}))
+
+
+def test_a_launch_in_a_lambda(tmp_path):
+    header = """
+        template <class It> static __global__ void first(It) {}
+        template <class It> static void run(It it)
+        {
+          auto both = [=] __host__ __device__ { first<It><<<1, 1>>>(it); }; // expect: host-device-launch unsafe
+          auto host = [=] { first<It><<<1, 1>>>(it); };
+        }
+        """
+    projects.assert_findings(projects.write(tmp_path, {"a.cuh": header}))

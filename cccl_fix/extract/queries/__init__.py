@@ -8,7 +8,12 @@ from cccl_fix.extract.queries.bodies import (
     names_in_value,
     written_names,
 )
-from cccl_fix.extract.queries.constants import CONSTANT_KEYWORDS, constants, needs_cxx17
+from cccl_fix.extract.queries.constants import (
+    CONSTANT_KEYWORDS,
+    const_aliases,
+    constants,
+    needs_cxx17,
+)
 from cccl_fix.extract.queries.declarations import (
     KERNEL_WORDS,
     host_code_with,
@@ -28,6 +33,7 @@ from cccl_fix.extract.queries.files import (
     needs_nvcc,
     uses_in_code,
 )
+from cccl_fix.extract.queries.ingredients import KEYWORDS, arms_with, enumerators, ingredients
 from cccl_fix.extract.queries.names import (
     declaring_macros,
     defined_outside,
@@ -42,8 +48,9 @@ from cccl_fix.extract.queries.objects import (
     device_code_with_object,
     has_object_use,
     macros_with_object,
+    operators_beside,
 )
-from cccl_fix.extract.queries.passes import guarded_uses, host_only_use
+from cccl_fix.extract.queries.passes import declared_between, guarded_uses, host_only_use
 from cccl_fix.extract.queries.pragmas import pragmas, pragmas_in_generator
 from cccl_fix.extract.queries.references import (
     code_digest,
@@ -58,15 +65,20 @@ from cccl_fix.extract.queries.reliance import declaring_in_body, files_in_string
 __all__ = [
     "CONSTANT_KEYWORDS",
     "KERNEL_WORDS",
+    "KEYWORDS",
     "Sought",
     "arms_about_cuda_13",
+    "arms_with",
     "body",
     "code_digest",
+    "const_aliases",
     "constants",
+    "declared_between",
     "declaring_in_body",
     "declaring_macros",
     "defined_outside",
     "device_code_with_object",
+    "enumerators",
     "files_in_strings",
     "first_use",
     "guarded_uses",
@@ -75,6 +87,7 @@ __all__ = [
     "has_object_use",
     "host_code_with",
     "host_only_use",
+    "ingredients",
     "is_enumerator",
     "is_included_in_other_scopes",
     "is_match",
@@ -91,6 +104,7 @@ __all__ = [
     "namespace_aliases",
     "needs_cxx17",
     "needs_nvcc",
+    "operators_beside",
     "other_views",
     "pragmas",
     "pragmas_in_generator",

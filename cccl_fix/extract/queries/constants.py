@@ -4,26 +4,38 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from cccl_fix.extract.outline import Segment, block_end
+from cccl_fix.extract.outline import ANGLES, Segment, block_end
 from cccl_fix.extract.parser import Parser
 from cccl_fix.extract.prefilter import LITERAL_ARGUMENT, block_around, statement_start
 from cccl_fix.extract.query import query
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.preprocess.directives import NAMES, Arm, conditions_of
 from cccl_fix.preprocess.files import SourceFile
-from cccl_fix.preprocess.targets import ANY_DEVICE
+from cccl_fix.preprocess.targets import ANY_DEVICE, NVCC
 
 CONSTANT_KEYWORDS = ("const", "constexpr")
-_NO_VARIABLE = re.compile(r"\s*(?:template|using|typedef|static_assert|friend|enum)\b")
+_NO_VARIABLE = re.compile(r"\s*(?:using|typedef|static_assert|friend|enum)\b")
 _DECLARATOR_END = re.compile(r"[=({;\[]")
 _ALIGNMENT = re.compile(r"(?:alignas|__align__|__attribute__|\b[A-Z_]{4,})\s*$")
 _ANYTHING = r"\s*\("
 # `T name =`, `T name[`, `T name{` or `T name(1`, where only template arguments may hold commas.
 _REST_OF_VARIABLE = (
     r"\b(?:[\w\s:*$\x80-\xff]|<[^;{}]*>|\w\([^;{}]*\)\s*(?=[A-Za-z]))*?"
-    r"\w\s*(?:[=\[{;]|\(\s*[-\d\"'{])"
+    r"(?:\w\s*(?:<[^;{}()]*>\s*)?(?:[=\[{;]|\(\s*[-\d\"'{])|\(\s*\*[\w\s]+[)\[])"
 )
-_TEMPLATE = re.compile(r"\btemplate\s*<")
+_STATEMENT_END = re.compile(r"[{;]")
+_NO_VARIABLE_TEMPLATE = re.compile(r"<|\b(?:using|struct|class|union|concept|operator)\b")
+# Traits are read by value, and a library may have thousands.
+_TRAIT = re.compile(r"\bbool\s+\w+\s*[=<]")
+_POINTER_DECLARATOR = re.compile(r"\(\s*\*")
+_CONST_ALIAS = re.compile(r"(?:using\s+\w+\s*=|typedef)[^;{}&<]*\bconst\b")
+_BELOW_CXX17 = re.compile(
+    r"\w+(?:<(?:201[5-7]\d\d|201[5-7]|17)|<=(?:201[4-6]\d\d|201[4-6]|14))L?"
+    r"|!defined__cpp_(?:inline_variables|if_constexpr)"
+)
+_FROM_CXX17 = re.compile(r"\w+(?:>=(?:201[5-9]|202\d|17|20)|>(?:201[4-9]|202\d|14|17))(?:\d\d)?L?")
+_DIALECT_ASSERTION = re.compile(r"static_assert\s*\(\s*(__cplusplus[^,)]*)[,)]")
 _CXX17 = re.compile(
     r"if constexpr|namespace \w+::|inline constexpr [\w:<>, ]+[={]"
     r"|std::(?:optional|variant|string_view|is_\w+_v)\b"
@@ -32,7 +44,6 @@ _CXX17 = re.compile(
 
 @query
 def constants(parser: Parser, file: SourceFile) -> Iterator[Declaration]:
-    """Those that are no templates."""
     macros, generators = parser.shared(_constant_macros)
     words = [*filter(file.mentions, CONSTANT_KEYWORDS), *parser.used_in(file, macros)]
     if _may_have_constant(file, words, generators):
@@ -41,10 +52,56 @@ def constants(parser: Parser, file: SourceFile) -> Iterator[Declaration]:
 
 
 @query
-def needs_cxx17(_: Parser, file: SourceFile) -> Iterator[bool]:
-    starts = (match.start() for match in _CXX17.finditer(file.code))
-    if any(not file.conditions_at(at) and not file.is_in_directive(at) for at in starts):
+def const_aliases(parser: Parser, file: SourceFile) -> Iterator[Declaration]:
+    """Those at namespace scope that write `const` at the top of a type."""
+    starts = (match.start() for match in _CONST_ALIAS.finditer(file.code))
+    if any(block_around(file.code, at) is None for at in starts):
+        segments = (s for s in parser.outline(file).top_level if s.has_in_head("const"))
+        aliases = (s for s in segments if _CONST_ALIAS.search(s.view.text, s.start, s.body))
+        found = parser.all_declarations(aliases)
+        yield from (d for d in found if d.kind == "alias" and d.type.is_const)
+
+
+@query
+def needs_cxx17(parser: Parser, file: SourceFile) -> Iterator[bool]:
+    starts = [match.start() for match in _CXX17.finditer(file.code)]
+    assertions = _DIALECT_ASSERTION.finditer(file.code)
+    starts += [m.start() for m in assertions if _FROM_CXX17.fullmatch("".join(m[1].split()))]
+    errors = (directive.arm for directive in file.directives if directive.kind == "error")
+    if any(not file.conditions_at(at) and not file.is_in_directive(at) for at in starts) or any(
+        arm and _is_taken_below_cxx17(parser, file, arm) for arm in errors
+    ):
         yield True
+
+
+def _is_taken_below_cxx17(parser: Parser, file: SourceFile, arm: Arm) -> bool:
+    def tests(pattern: re.Pattern[str], condition: str) -> bool:
+        text = re.sub(r"[\s()]", "", condition)
+        name = NAMES.match(text)
+        dialects = {"__cplusplus", *parser.macros.expanding_to("__cplusplus")}
+        dialects.update(m.name for m in parser.macros.named(name[0] if name else "") if m.tested)
+        return bool(pattern.fullmatch(text)) and (not name or name[0] in dialects)
+
+    def always(outer: Arm) -> bool:
+        return parser.preprocessor.presence(file, outer).surely & NVCC == NVCC
+
+    def can_be_taken_first(rival: Arm) -> bool:
+        is_possible = parser.preprocessor.presence(file, rival).maybe & NVCC
+        return bool(is_possible) and not tests(_FROM_CXX17, rival.condition)
+
+    earlier = arm.group[: arm.group.index(arm)]
+    if not all(map(always, conditions_of(arm.parent))) or any(map(can_be_taken_first, earlier)):
+        return False
+    if not arm.condition:
+        return any(tests(_FROM_CXX17, rival.condition) for rival in earlier)
+    return any(
+        all(
+            tests(_BELOW_CXX17, term)
+            or parser.preprocessor.truth(term, file, arm.directive_start).surely & NVCC == NVCC
+            for term in option.split("&&")
+        )
+        for option in arm.condition.split("||")
+    )
 
 
 def _constant_macros(parser: Parser) -> tuple[set[str], set[str]]:
@@ -64,7 +121,7 @@ def _may_have_constant(file: SourceFile, words: list[str], generators: set[str])
             before = code[statement_start(code, start, 0) : start]
             if before.count("(") > before.count(")") or before.count("<") > before.count(">"):
                 continue
-            if _TEMPLATE.search(before):
+            if "template" in before and not _may_be_template(code, start - len(before), len(code)):
                 continue
             block = block_around(code, start)
             if block is None or not file.has_paired_braces:
@@ -83,7 +140,7 @@ def _is_constant(declaration: Declaration) -> bool:
         declaration.kind == "variable"
         and not declaration.owner
         and not declaration.qualifiers
-        and not declaration.template
+        and declaration.template != "instantiation"
         and not declaration.type.is_reference
         and (
             declaration.may(Specifier.CONSTEXPR)
@@ -108,12 +165,29 @@ def _may_be_variable(segment: Segment) -> bool:
     if segment.is_macro_call:
         return True
     end = _DECLARATOR_END.search(text, start, segment.end)
-    if not end or "template" in text[start : end.start()]:
+    if not end:
         return bool(segment.prefix)
+    if "template" in text[start : end.start()]:
+        return bool(segment.prefix) or _may_be_template(text, start, segment.end)
     return end[0] != "(" or any(_parenthesized_variable(text, start, end.start()))
+
+
+def _may_be_template(text: str, start: int, limit: int) -> bool:
+    """Whether a statement that starts with `template` may declare a variable."""
+    end = _STATEMENT_END.search(text, start, limit)
+    head, count = text[start : end.end() if end else limit], 1
+    if _TRAIT.search(head.rpartition("constexpr")[2] or head) and "__device__" not in head:
+        return False
+    while count:
+        head, count = ANGLES.subn(" ", head)
+    first = _DECLARATOR_END.search(head)
+    if not first or _NO_VARIABLE_TEMPLATE.search(head, 0, first.start()):
+        return False
+    return first[0] != "(" or LITERAL_ARGUMENT.match(head, first.start()) is not None
 
 
 def _parenthesized_variable(text: str, start: int, opening: int) -> Iterator[object]:
     yield LITERAL_ARGUMENT.match(text, opening)
+    yield _POINTER_DECLARATOR.match(text, opening)
     yield _ALIGNMENT.search(text, max(start, opening - 80), opening)
     yield text.count("<", start, opening) > text.count(">", start, opening)

@@ -13,10 +13,11 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import host_device_targets
 from cccl_fix.preprocess.directives import NAMES
 from cccl_fix.preprocess.files import SourceFile
-from cccl_fix.preprocess.tokens import Token, spell
+from cccl_fix.preprocess.tokens import Token, closing, closing_angle, spell
 
 _BRACKET = re.compile(r"[()]")
 _LONGEST_NAME = 200
+_DECLARE_NAMES = frozenset({"enum", "struct", "class", "union", "using", "typedef", "namespace"})
 _BEFORE_A_BLOCK = frozenset({")", ";", "{", "}", "else"})
 _GO_ON_WITH_A_STATEMENT = frozenset({"else", "case", "default", "catch", "while"})
 
@@ -65,6 +66,24 @@ def host_only_use(
         is_optional = presence(file, place - 1).surely & ~presence(file, at).surely & host
         is_conditional = bool(is_optional) or "if constexpr" in spell(between)
         yield HostOnlyUse(place, frozenset(token.text for token in between), is_conditional)
+
+
+@query_within
+def declared_between(
+    parser: Parser, function: Declaration, start: int, end: int, targets: int
+) -> Iterator[str]:
+    """The words of the local types, using-declarations and lambdas' template heads there."""
+    tokens = [t for t in body_tokens(parser, function, targets) if start <= t.start < end]
+    for index, token in enumerate(tokens):
+        last = index
+        if token.text in _DECLARE_NAMES:
+            while last < len(tokens) - 1 and tokens[last].text != ";":
+                last = (closing(tokens, last) if tokens[last].text == "{" else last) + 1
+        elif token.text == "<" and index and tokens[index - 1].text == "]":
+            last = closing_angle(tokens, index) or index
+        for at in range(index + 1, min(last, len(tokens))):
+            if tokens[at + 1 : at + 2] and tokens[at + 1].text != "::":
+                yield tokens[at].text
 
 
 def _is_between_statements(tokens: list[Token], offset: int) -> bool:
