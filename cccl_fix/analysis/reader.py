@@ -164,7 +164,7 @@ class Reader:
         """Those with one of the written words, and those in which `##` may make the word."""
         pasting, names = self.project.pasting, self.spellings(word)
         files = self.index.files_for(query, written) | pasting.files_making(names)
-        self.index.searches[query] = (*written, *pasting.pieces([word]))
+        self.index.searches[query] = (*written, *pasting.pieces(word))
         return files
 
     def _files_declaring(self, query: Query[Declaration]) -> int:

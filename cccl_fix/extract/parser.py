@@ -109,7 +109,7 @@ class Parser:
 
     def pasters_in(self, file: SourceFile, word: str) -> list[str]:
         """The macros that the file uses, and that may paste the word together."""
-        if self.project.pasting.files_making((word, *self.macros.expanding_to(word))) & file.bit:
+        if self.project.pasting.may_make(file, (word, *self.macros.expanding_to(word))):
             return self.used_in(file, self.macros.expanding_to("##"))
         return []
 

@@ -2,13 +2,39 @@
 
 import re
 from collections.abc import Callable, Iterable
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import combinations
+from typing import NamedTuple
 
 from cccl_fix.preprocess.expansion import LONGEST_PASTED_NAME
+from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.macros import MacroTable
+from cccl_fix.preprocess.tokens import is_name
 
 _SEAM = re.compile(r"(?=_)|(?<=_)|(?<=[a-z])(?=[A-Z])|(?=[A-Z][a-z])|(?<=\D)(?=\d)|(?<=\d)(?=\D)")
+_ENDS_OPERAND = re.compile(r"\s*+(?:[,)]|##|\Z)")
+
+
+class _Piece(NamedTuple):
+    text: str
+    is_first: bool
+    is_last: bool
+
+    def is_operand_in(self, code: str) -> bool:
+        """Whether it stands beside `##`, or at that end of an argument or of a macro's body."""
+        end = 0
+        while (start := code.find(self.text, end)) >= 0:
+            end = start + len(self.text)
+            if is_name(f"_{code[end : end + 1] or ' '}") or (
+                start and is_name(f"_{code[start - 1]}")
+            ):
+                continue
+            while start and code[start - 1].isspace():
+                start -= 1
+            starts_operand = self.is_first or not start or code[start - 1] in "(,#"
+            if starts_operand and (self.is_last or _ENDS_OPERAND.match(code, end)):
+                return True
+        return False
 
 
 class Pasting:
@@ -18,45 +44,65 @@ class Pasting:
         self._table = table
         self._files_with = files_with
         self._making: dict[str, int] = {}
-        self._having: dict[str, int] = {}
+        self._supplied: dict[_Piece, int] = {}
         self.macros_consulted: set[str] = set()
         """Those for which it mattered which files use them."""
 
     def files_making(self, names: Iterable[str]) -> int:
+        """Going by the files' words alone."""
         found = 0
         for name in names if self._users else ():
             if name not in self._making:
-                self._making[name] = self._files_making(name)
+                self._making[name] = _joining(name, self._users, self._files_having)
             found |= self._making[name]
         return found
 
-    def pieces(self, names: Iterable[str]) -> list[str]:
-        """The words that could be pasted into these names."""
-        spans = ((name, span) for name in names if self._users for span in _spans(name))
-        return sorted({name[start:end] for name, (start, end) in spans})
+    def may_make(self, file: SourceFile, names: Iterable[str]) -> bool:
+        """Going by its text too."""
+        likely = (name for name in names if self.files_making([name]) & file.bit)
+        return any(_joining(name, file.bit, partial(self._file_having, file)) for name in likely)
 
-    def _files_making(self, name: str) -> int:
-        up_to = {0: self._users}
-        for start, end in _spans(name):
-            if files := up_to.get(start):
-                up_to[end] = up_to.get(end, 0) | files & self._files_having(name[start:end])
-        return up_to.get(len(name), 0) if name else 0
+    def pieces(self, name: str) -> list[str]:
+        """The words that could be pasted into the name."""
+        return [name[start:end] for start, end in _spans(name)] if self._users else []
 
-    def _files_having(self, piece: str) -> int:
-        if piece not in self._having:
-            files = self._files_with([piece])
-            if files:
-                # A number is no word of a macro's body, so any user may have it.
-                macros = self._table.expanding_to(piece)
-                self.macros_consulted |= macros
-                files = self._users if piece[0].isdigit() else files | self._files_with(macros)
-            self._having[piece] = files
-        return self._having[piece]
+    def _files_having(self, piece: _Piece) -> int:
+        written = self._files_with([piece.text])
+        return written and written | self._through_macros(piece)
+
+    def _file_having(self, file: SourceFile, piece: _Piece) -> int:
+        if not self._files_having(piece) & file.bit:
+            return 0
+        return file.bit * bool(self._through_macros(piece) & file.bit or piece.is_operand_in(file.code))
+
+    def _through_macros(self, piece: _Piece) -> int:
+        if piece not in self._supplied:
+            table, text = self._table, piece.text
+            # The table knows no numbers.
+            users = table.using(text) if is_name(text) else (m for m in table.macros if text in m.text)
+            names = {macro.name for macro in users if piece.is_operand_in(macro.text)}
+            names |= table.leading_to(names)
+            if piece.is_first and not text.strip("_"):
+                # Namespace macros, which every file uses, have it for names of their own.
+                names = {name for name in names if any(m.parameters for m in table.named(name))}
+            self.macros_consulted |= names
+            self._supplied[piece] = self._files_with(names)
+        return self._supplied[piece]
 
     @cached_property
     def _users(self) -> int:
         self.macros_consulted |= self._table.expanding_to("##")
         return self._files_with(self._table.expanding_to("##"))
+
+
+def _joining(name: str, files: int, having: Callable[[_Piece], int]) -> int:
+    """Those of the files that have all the pieces of some way to cut the name."""
+    up_to, size = {0: files}, len(name)
+    for start, end in _spans(name):
+        if so_far := up_to.get(start):
+            piece = _Piece(name[start:end], not start, end == size)
+            up_to[end] = up_to.get(end, 0) | so_far & having(piece)
+    return up_to.get(size, 0) if name else 0
 
 
 @lru_cache(maxsize=1 << 12)
@@ -65,6 +111,8 @@ def _spans(name: str) -> list[tuple[int, int]]:
     size = len(name)
     if size > LONGEST_PASTED_NAME:
         return []
-    seams = sorted({0, size, *(seam.start() for seam in _SEAM.finditer(name))})
+    # Leading underscores are not put there one by one.
+    lead = size - len(name.lstrip("_"))
+    seams = sorted({0, size, *(seam.start() for seam in _SEAM.finditer(name, lead))})
     halves = (half for at in range(1, size) for half in ((0, at), (at, size)))
     return sorted({*combinations(seams, 2), *halves} - {(0, size)})
