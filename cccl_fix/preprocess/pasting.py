@@ -73,13 +73,17 @@ class Pasting:
     def _file_having(self, file: SourceFile, piece: _Piece) -> int:
         if not self._files_having(piece) & file.bit:
             return 0
-        return file.bit * bool(self._through_macros(piece) & file.bit or piece.is_operand_in(file.code))
+        return file.bit * bool(
+            self._through_macros(piece) & file.bit or piece.is_operand_in(file.code)
+        )
 
     def _through_macros(self, piece: _Piece) -> int:
         if piece not in self._supplied:
             table, text = self._table, piece.text
             # The table knows no numbers.
-            users = table.using(text) if is_name(text) else (m for m in table.macros if text in m.text)
+            users = (
+                table.using(text) if is_name(text) else (m for m in table.macros if text in m.text)
+            )
             names = {macro.name for macro in users if piece.is_operand_in(macro.text)}
             names |= table.leading_to(names)
             if piece.is_first and not text.strip("_"):

@@ -101,7 +101,10 @@ def test_a_list_is_read_once_for_each_meaning(tmp_path):
 
 
 def test_saved_facts_follow_a_pasted_name(tmp_path):
-    files = {"c.h": "#define G(n) hip##n\n", "a.cuh": '#include "c.h"\n' + tune("G(FuncSetCacheConfig)")}
+    files = {
+        "c.h": "#define G(n) hip##n\n",
+        "a.cuh": '#include "c.h"\n' + tune("G(FuncSetCacheConfig)"),
+    }
     root = projects.write(tmp_path, files)
     assert api.check(root).findings == ()
     projects.write(root, {"c.h": "#define G(n) cuda##n\n"})
