@@ -10,7 +10,7 @@ import shutil
 import statistics
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -75,19 +75,21 @@ def cases(scratch: Path) -> Iterator[Case]:
     root = repository.root
     add = partial(add_function, root / EDITED, FUNCTION)
     add_finding = partial(add_function, root / EDITED, FUNCTION_WITH_FINDING)
-    yield Case("A function added to one header", (TOOL,), root, add)
-    yield Case("The same, that header named", (TOOL, EDITED), root, add)
-    yield Case("A function with a finding added", (TOOL,), root, add_finding)
+    yield after_edit("A function added to one header", (TOOL,), root, add)
+    yield after_edit("The same, that header named", (TOOL, EDITED), root, add)
+    yield after_edit("A function with a finding added", (TOOL,), root, add_finding)
 
     def edit() -> None:
         add()
         repository.commit({})
 
-    yield Case("`--changed-since`, after an edit", (TOOL, "--changed-since", "main"), root, edit)
+    yield after_edit(
+        "`--changed-since`, after an edit", (TOOL, "--changed-since", "main"), root, edit
+    )
     server = StandIn(repository)
     os.environ["GITHUB_TOKEN"] = TOKEN
     review = ("review", "--dry-run", "--api-url", server.url, "--repo", "owner/project")
-    yield Case("`review --dry-run`, after an edit", (TOOL, *review, "--pr", "7"), root, edit)
+    yield after_edit("`review --dry-run`, after an edit", (TOOL, *review, "--pr", "7"), root, edit)
 
     yield Case("Ten distinct copies, cold", COLD, ten_copies(cccl, scratch / "ten"), rounds=3)
     yield Case("CCCL 3.5, cold", COLD, toolchain.corpus("cccl-3.5"), rounds=3)
@@ -104,7 +106,17 @@ def checkout_cases(checkout: Path, scratch: Path) -> Iterator[Case]:
     yield Case("CCCL's repository, cold", COLD, root, rounds=3)
     for name, text in (("a function", FUNCTION), ("a finding", FUNCTION_WITH_FINDING)):
         add = partial(add_function, root / edited, text)
-        yield Case(f"The same, one file named, with {name} added", (TOOL, edited), root, add)
+        yield after_edit(f"The same, one file named, with {name} added", (TOOL, edited), root, add)
+
+
+def after_edit(name: str, command: tuple[str, ...], root: Path, edit: Callable[[], None]) -> Case:
+    """A run before the edit takes in those of the other rows, so that only this one is timed."""
+
+    def prepare() -> None:
+        seconds(Case(name, command, root))
+        edit()
+
+    return Case(name, command, root, prepare)
 
 
 def add_function(header: Path, function: str) -> None:
