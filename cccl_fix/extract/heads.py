@@ -412,7 +412,7 @@ class HeadReader:
             )
         self._count += 1
         details.setdefault("template", self._template)
-        last = segment.last_token()
+        last, meaning = segment.last_token(), Specifiers.union(specifiers)
         return Declaration(
             kind=kind,
             file=file,
@@ -428,8 +428,9 @@ class HeadReader:
             last_token=last,
             specifiers_start=self._start,
             written_specifiers=tuple(self._written_specifiers),
-            specifiers=Specifiers.union(specifiers),
-            has_ignored_visibility=self._has_ignored_visibility,
+            specifiers=meaning,
+            has_ignored_visibility=self._has_ignored_visibility
+            or bool(disputed and meaning.maybe(Specifier.HIDDEN)),
             unknown_macros=(*self._unknown, *disputed),
             template_parameters=tuple(self._template_parameters),
             **details,

@@ -176,6 +176,15 @@ class Parser:
                     found[-1] = self._declaration_of(scope, include.file) if scope else None
         return found
 
+    def is_included_in_block(self, file: SourceFile) -> bool:
+        """Whether a header includes it inside a function or an initializer."""
+        graph = self.project.includes
+        return any(
+            self.outline(include.file).scope_at(graph.place(include).start) is None
+            for include in graph.includes_in_braces.get(file, ())
+            if include.marks & IN_BRACES and include.file.is_named_as_header
+        )
+
     def enclosing(self, file: SourceFile) -> Declaration | None:
         """The scope in which all of the file stands, if it is only ever included there."""
         if file not in self._enclosing:

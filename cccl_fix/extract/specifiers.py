@@ -7,7 +7,7 @@ from cccl_fix.facts.specifiers import Specifier, Specifiers
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.memos import ExpansionMemo
 from cccl_fix.preprocess.preprocessor import Preprocessor
-from cccl_fix.preprocess.targets import EVERY
+from cccl_fix.preprocess.targets import ANY_HOST, EVERY
 from cccl_fix.preprocess.tokens import Token, closing, spell
 
 KEYWORDS: dict[str, tuple[Specifier, ...]] = {
@@ -129,7 +129,8 @@ class SpecifierMacros:
             usual = known[0]
             if is_disputed and possible != (agreed := set.intersection(*known)):
                 possible.add(Specifier.DISPUTED)
-                usual = agreed | usual - {Specifier.HIDDEN, Specifier.STATIC}
+                if target & ANY_HOST:  # Where symbols are exported.
+                    usual = agreed | usual - {Specifier.HIDDEN, Specifier.STATIC}
             parts.append(Specifiers({t: (target, target if t in usual else 0) for t in possible}))
         return Specifiers.union(parts)
 

@@ -83,8 +83,9 @@ class Declaration(Struct, frozen=True, eq=False, dict=True):
     written_specifiers: tuple[WrittenSpecifier, ...] = ()
     specifiers: Specifiers = Specifiers()
     has_ignored_visibility: bool = False
-    """It has a visibility attribute in a place where GCC ignores it."""
+    """It has a visibility attribute that GCC ignores there, or that an includer takes away."""
     unknown_macros: tuple[str, ...] = ()
+    """Those that are not defined, or on whose meaning includers disagree."""
     template: Template = ""
     template_parameters: tuple[TemplateParameter, ...] = ()
     """Those of all its template headers."""

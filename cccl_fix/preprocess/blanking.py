@@ -17,6 +17,7 @@ _SPLICED_WORD = re.compile(rb"(?<![\w$])[\w$]++(?:\\\r?\n[\w$]++)++")
 _SPACED_LAUNCH = re.compile(rb"<<(\s++)<")
 _TEMPLATE_SIGN = re.compile(rb"\{%[-+]?\s*[a-z]|<\s*\{\{|\{\{[ \w.]++\}\}\w")
 _TEMPLATE_TAG = re.compile(rb"\{%.*?(?:%\}|\Z)|\{#.*?(?:#\}|\Z)|\{\{(?!\{)[^{}]*+\}\}", re.DOTALL)
+_TEMPLATE_BRANCH = re.compile(rb"\{%[-+]?\s*(if|for|elif|else|endif|endfor)\b")
 _SLASH = ord("/")
 
 _LONG_TABLE_BYTES = 1 << 15
@@ -50,7 +51,7 @@ def blank(data: bytes) -> Blanked:
     code = _SPACED_LAUNCH.sub(rb"<<<\1", code)  # As some editors space a launch.
     is_template = (b"{%" in code or b"{{" in code) and _TEMPLATE_SIGN.search(code) is not None
     if is_template:
-        code = _TEMPLATE_TAG.sub(_blank_tag, code)
+        code = _without_tags(code)
     tables = _repeated_items(code) if len(code) > _LONG_TABLE_BYTES else []
     return Blanked(without(code, tables), spliced_words, tables, is_template)
 
@@ -71,10 +72,30 @@ def _blank(match: re.Match[bytes]) -> bytes:
     return (text[:1] + b" " * (len(text) - 2) + text[:1])[: len(text)]
 
 
+def _without_tags(code: bytes) -> bytes:
+    """Of the arms of an `if` that each open or close a bracket, only the first is kept."""
+    plain = _TEMPLATE_TAG.sub(_blank_tag, code)
+    later_arms: list[int | None] = []
+    for tag in _TEMPLATE_BRANCH.finditer(code):
+        if tag[1] in (b"if", b"for"):
+            later_arms.append(None)
+        elif later_arms:
+            start, end = later_arms.pop(), tag.start()
+            arm = b"" if start is None else plain[start:end]
+            if arm.count(b"{") != arm.count(b"}") or arm.count(b"(") != arm.count(b")"):
+                plain = plain[:start] + _spaces_for(arm) + plain[end:]
+            later_arms += [end] * tag[1].startswith(b"el")
+    return plain
+
+
+def _spaces_for(text: bytes) -> bytes:
+    return re.sub(rb"[^\n]", b" ", text)
+
+
 def _blank_tag(tag: re.Match[bytes]) -> bytes:
     if tag[0].startswith(b"{{"):
         return b"_" * len(tag[0])
-    return re.sub(rb"[^\n]", b" ", tag[0])
+    return _spaces_for(tag[0])
 
 
 def _repeated_items(code: bytes) -> list[tuple[int, int]]:

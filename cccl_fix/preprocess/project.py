@@ -13,10 +13,10 @@ from cccl_fix.preprocess.contents import Contents, Script
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.includes import IncludeGraph
 from cccl_fix.preprocess.macros import MacroTable
+from cccl_fix.preprocess.missing import missing_dependencies
 from cccl_fix.preprocess.pasting import Pasting
 from cccl_fix.preprocess.preprocessor import Preprocessor
 from cccl_fix.preprocess.resolution import Resolver
-from cccl_fix.preprocess.scans import CONDITIONAL
 from cccl_fix.workspace.disk import Disk
 from cccl_fix.workspace.globs import glob_matcher
 from cccl_fix.workspace.layout import is_inside, may_be_code
@@ -163,20 +163,7 @@ class Project:
         ]
 
     def missing_dependencies(self) -> tuple[str, ...]:
-        """The top folders, or the names, of the headers that are included and were not found."""
-        missing: set[str] = set()
-        graph = self.includes
-        for file in self.own_files:
-            for include in graph.of[file]:
-                if include.target or include.is_system or include.name == "nv/target":
-                    continue
-                name = include.name.split("/")[0] if include.name[0] != "." else include.name
-                if name not in missing and (
-                    not include.marks & CONDITIONAL
-                    or self.preprocessor.presence(file, graph.place(include).directive.arm).usually
-                ):
-                    missing.add(name)
-        return tuple(sorted(missing))
+        return missing_dependencies(self.own_files, self.includes, self.preprocessor, self.roles)
 
     def _own_include_root(self, folders: list[str]) -> str:
         includes = (include for file in self.listed for include in self.includes.of[file])

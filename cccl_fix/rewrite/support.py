@@ -88,6 +88,8 @@ class Support:
 
     def _home(self, file: SourceFile) -> tuple[str, str]:
         """The path of the file's macro header, and the prefix of its macros."""
+        if file.scan.is_template:
+            raise NoFixError("it is in a generator's template, which may repeat or drop an edit")
         if file not in self._homes:
             project = self._project
             folder, prefix, _ = self.libraries.of(file)

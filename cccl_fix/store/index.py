@@ -75,9 +75,11 @@ class Index:
         return found[0]
 
     def _matters(self, file: SourceFile, problem: Problem) -> bool:
-        """In a test, no rule is about kernels or the project's functions as such."""
+        """Only the rules about exports seek kernels and the project's functions as such."""
         if not problem.word or problem.word.startswith(_SOUGHT_EVERYWHERE):
             return True
+        if file.scan.is_template and not (file.is_header or self.project.config.check_sources):
+            return False
         return not self.project.roles.is_program(file.path, file.is_header)
 
     def files_for(self, query: Query[Any], words: Iterable[str], within: int = EVERYWHERE) -> int:

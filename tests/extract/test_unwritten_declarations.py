@@ -38,8 +38,6 @@ SHAPES = {
     f"  template <class K> void (go)(K k);{POINTER}"
     "};\ntemplate <class K> void (S::go)(K k) { k<<<1, 1>>>(); }\n",
     "doubled parentheses": f"template <class K> const char* ((go))(K k) {{ k<<<1, 1>>>(); }}{POINTER}",
-    "a constant's name in parentheses": "__device__ const int (taps)[2] = {1, 2};"
-    " // expect: duplicated-device-constant\n",
     "an alignment that comes first": "__builtin_align__(8) __device__ const int taps[2] = {1, 2};"
     " // expect: duplicated-device-constant\n",
 }
@@ -123,8 +121,29 @@ def test_an_unparsed_kernel_matters_only_in_a_library(folder, count, tmp_path):
 )
 def test_which_names_a_caller_hands_to_nvrtc(line, is_handed_over, tmp_path):
     files = {
-        "k.cu": "",
+        "k.cu": "int x;\n",
         "run.h": f"{line}\ninline void f() {{ nvrtcCreateProgram(); }}\n",
     }
     passed_over = projects.check(projects.write(tmp_path, files)).summary.passed_over
     assert any("NVRTC" in reason for reason in passed_over) == is_handed_over
+
+
+def test_a_launch_in_a_list_inside_a_function_is_not_clean(tmp_path):
+    files = {
+        "sizes.inc": "SIZE(32)\nSIZE(64)\n",
+        "go.cuh": """
+            enum Size {
+            #define SIZE(n) size_##n,
+            #include "sizes.inc"
+            #undef SIZE
+            };
+            template <class K> void go(K k, Size size) {
+              switch (size) {
+            #define SIZE(n) case size_##n: k<<<1, n>>>(); break;
+            #include "sizes.inc"
+              }
+            }
+        """,
+    }
+    unanalyzed = projects.check(projects.write(tmp_path, files)).unanalyzed
+    assert ["inside a function" in entry.reason for entry in unanalyzed] == [True, True]

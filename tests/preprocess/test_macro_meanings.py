@@ -97,6 +97,20 @@ SHAPES = {
         "t.cuh": "{% for n in sizes %}\ntemplate <class T> __global__ void fill_{{ n }}(T*) {}"
         " // expect: exposed-kernel no-fix\n{% endfor %}\n"
     },
+    "a template whose arms each open a function": {
+        "t.cuh": "{% if a %}\ninline void f(int) {\n{% else %}\ninline void f(long) {\n{% endif %}\n"
+        f"}}\n{KERNEL} // expect: exposed-kernel no-fix\n"
+    },
+    "an includer empties a member's default": {
+        "t.cuh": f"#ifndef LOCAL\n#define LOCAL {HIDDEN}\n#endif\nstruct S {{\n{TUNE}"
+        " // expect: exposed-kernel-pointer unsafe\n};\n",
+        "a.cu": '#define LOCAL\n#include "t.cuh"\n',
+    },
+    "an includer empties a default of static": {
+        "t.cuh": f"#ifndef LOCAL\n#define LOCAL static\n#endif\n{TUNE}"
+        " // expect: exposed-kernel-pointer unsafe\n",
+        "a.cu": '#define LOCAL\n#include "t.cuh"\n',
+    },
     "braces that are no template's": {
         "t.cuh": f"struct P {{ int a[1]; }};\ninline P p(int n) {{ return {{{{ n }}}}; }}\n{KERNEL}"
         " // expect: exposed-kernel\n"
@@ -135,3 +149,13 @@ def test_saved_facts_follow_a_change_of_order(name, before, after, tmp_path):
     projects.write(root, {name: after})
     assert api.check(root) == api.check(root, Options(use_cache=False))
     assert len(api.check(root).findings) == 1
+
+
+def test_only_dependencies_that_could_change_a_result_are_named(tmp_path):
+    files = {
+        "include/a.cuh": "#include <raft/core.hpp>\n#include <fmt/core.h>\n#include <cublas_v2.h>\n",
+        "tests/a.cu": "#include <testkit/testkit.hpp>\n",
+        "tests/b.cpp": "#include <cuda_runtime_api.h>\n#include <helpers/all.h>\n",
+    }
+    summary = projects.check(projects.write(tmp_path, files)).summary
+    assert summary.missing_dependencies == ("helpers", "raft")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cccl_fix.extract.parser import Parser, word_of
 from cccl_fix.extract.query import query, query_about
-from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.declarations import Declaration, Problem
 from cccl_fix.facts.spaces import is_host_code
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.files import SourceFile
@@ -45,7 +45,10 @@ def host_functions(parser: Parser, file: SourceFile, word: str) -> Iterator[Decl
     """Those whose bodies may have the word."""
     for segment in parser.segments_with(file, word):
         declarations = parser.declarations(segment)
-        if not declarations:
+        if word.startswith(("<<<", "cuda")) and parser.is_included_in_block(file):
+            reason = f"cannot follow `{word}` in a file that is included inside a function"
+            parser.problems.append(Problem(segment.last_token().start, reason, word))
+        elif not declarations:
             parser.note_unreadable(segment, word)
         for function in filter(is_host_code, declarations):
             if word not in (function.name, *function.qualifiers) or segment.has_in_body(word):
