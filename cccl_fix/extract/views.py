@@ -97,7 +97,7 @@ def _meanings(file: SourceFile, preprocessor: Preprocessor) -> list[list[Macro]]
         if not file.is_in_directive(t.start)
     }
     found = (preprocessor.definitions_for(use, file) for use in uses.values())
-    return [list(each.offered) for each in found if each.is_disputed]
+    return [[macro for macro, _ in each.choices] for each in found if each.is_disputed]
 
 
 def _stands_alone(code: str) -> bool:
