@@ -233,7 +233,7 @@ def test_bad_input_gets_one_line_and_status_2(arguments, cause):
     ],
 )
 def test_no_failure_prints_a_traceback_unless_asked(error, message, monkeypatch, capsys):
-    def check(*arguments, progress):
+    def check(*arguments, **options):
         raise error
 
     monkeypatch.setattr(api, "check", check)
