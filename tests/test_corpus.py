@@ -10,6 +10,7 @@ import pytest
 
 from tests import projects, toolchain
 
+EXPOSED = ("exposed-kernel", "exposed-kernel-pointer", "exposed-launch-cache")
 DATA = Path(__file__).with_name("data")
 with (DATA / "cccl-2.3.2-sites.tsv").open() as table:
     # The rows in NVIDIA's own fix are theirs. The others are model-labelled.
@@ -40,7 +41,7 @@ def compiler_for(name):
     return ordered[-1 if name.startswith("cccl-3") else 0]
 
 
-def test_cccl_2_3_2_has_the_known_sites_and_five_more():
+def test_cccl_2_3_2_has_the_known_sites_and_the_readers_of_the_ptx_version():
     sites = {(site["path"], int(site["line"]), site["rule"]) for site in SITES}
     found = findings("cccl-2.3.2")
     assert len(sites) == 29
@@ -49,9 +50,19 @@ def test_cccl_2_3_2_has_the_known_sites_and_five_more():
         "THRUST_INLINE_CONSTANT",
         "_LIBCUDACXX_CPO_ACCESSIBILITY",
         "cub::GetPerDeviceAttributeCache::cache",
+        *["cub::PtxVersion"] * 2,
+        *["cub::PtxVersionUncached"] * 2,
         "cuda::std::__itoa::__pow10_32",
         "cuda::std::__itoa::__pow10_64",
+        "thrust::cuda_cub::core::AgentLauncher::get_plan",
+        "thrust::cuda_cub::core::get_ptx_version",
     ]
+
+
+@pytest.mark.parametrize("name", ["cccl-2.3.2", "cccl-3.0", "cutlass-3.3"])
+def test_libclang_judges_the_exposed_symbols(name):
+    found = projects.check(toolchain.corpus(name), select=EXPOSED).findings
+    assert sum(finding.judged_by == "libclang" for finding in found) >= 0.95 * len(found) > 0
 
 
 def test_no_toolkit_is_needed(monkeypatch):

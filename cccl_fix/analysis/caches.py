@@ -31,6 +31,8 @@ class SetUpCall(NamedTuple):
     """It configures a kernel of which each source may have its own copy."""
     helpers: frozenset[Entity]
     """Those through which it reaches the runtime."""
+    getters: frozenset[Entity]
+    """The functions that hand it the kernel."""
 
 
 class LaunchCache:
@@ -47,13 +49,15 @@ class Named(NamedTuple):
     kernels: set[Entity]
     is_of_input: bool
     is_per_source: bool
+    getters: set[Declaration]
 
 
 def named_kernels(model: Model, uses: Iterable[KernelUse], function: Declaration) -> Named:
     origins = [o for use in uses for o in model.tracer.origins(use.value, function, use.fields)]
     kernels = {origin.source for origin in origins if isinstance(origin.source, Entity)}
     is_per_source = any(map(has_copy_per_source, kernels)) and not any(map(_is_kept, origins))
-    return Named(kernels, any(origin.kind == "input" for origin in origins), is_per_source)
+    getters = {origin.through for origin in origins if origin.kind == "kernel" and origin.through}
+    return Named(kernels, any(o.kind == "input" for o in origins), is_per_source, getters)
 
 
 def has_copy_per_source(kernel: Entity) -> bool:
@@ -182,6 +186,7 @@ class SetUps:
             configures,
             (configures and named.is_per_source) or any(each.is_per_source for each in inner),
             frozenset(helpers),
+            frozenset(map(model.lookup.entity, named.getters)),
         )
 
     def _launches(self, function: Declaration, set_up: SetUpCall) -> bool:
@@ -194,7 +199,7 @@ class SetUps:
         reached = [function]
         for caller in reached:
             for use in (use for use in flow.uses_in(caller) if use.launches):
-                launched, is_of_input, _ = named_kernels(model, [use], caller)
+                launched, is_of_input, *_ = named_kernels(model, [use], caller)
                 if any_will_do or is_of_input or not launched or not kernels or launched & kernels:
                     return True
             for call in (call for call in model.reader.body(caller).calls if not call.launch):

@@ -6,8 +6,10 @@ Files that hold those declarations, or the types in their heads, go in whole.
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 from cccl_fix.analysis.reader import Reader
+from cccl_fix.extract import queries
 from cccl_fix.extract.clang import units
 from cccl_fix.extract.queries import Sought
 from cccl_fix.extract.specifiers import KEYWORDS
@@ -47,6 +49,8 @@ class Compiler:
         self._jobs: deque[_Job] = deque()
         self._waiting: dict[Declaration, None] = {}
         self._started: set[Declaration] = set()
+        self._asked: set[SourceFile] = set()
+        """The files of the declarations in the unit that is being planned."""
         self.judged: list[tuple[UnitPlan, Verdicts]] = []
         self.has_failed = False
 
@@ -140,10 +144,14 @@ class Compiler:
         reach = 0
         for file in included:
             reach |= self._project.includes.reach(file)
+        self._asked = {declaration.file for declaration in declarations}
         needed = self._needed(declarations, reach)
+        importing = self._importing(needed, reach)
         return UnitPlan(
             included=tuple(file.key for file in included),
-            whole=frozenset(file.key for file in (*included, *(d.file for d in needed))),
+            whole=frozenset(
+                file.key for file in (*included, *importing, *(d.file for d in needed))
+            ),
             standard_templates=tuple(sorted({n for d in needed for n in _standard_templates(d)})),
             questions=tuple(Question(d.file.key, d.token.start, d.name) for d in declarations),
         )
@@ -154,6 +162,10 @@ class Compiler:
         fresh = list(needed)
         done: set[str] = set()
         for _ in range(_ROUNDS_OF_TYPES):
+            for declaration in fresh:
+                aliases = [d for d in self._member_aliases(declaration) if d not in needed]
+                needed.update(dict.fromkeys(aliases))
+                fresh += aliases
             names = {name for declaration in fresh for name in _names_in_head(declaration)} - done
             done |= names
             names = {name for name in names if name not in self._project.macros.events}
@@ -165,6 +177,32 @@ class Compiler:
             fresh = [d for d in named if d not in needed]
             needed.update(dict.fromkeys(fresh))
         return list(needed)
+
+    def _member_aliases(self, declaration: Declaration) -> Iterator[Declaration]:
+        """Those of the classes around it that its head names."""
+        owners = [
+            d for d in declaration.lineage()[1:] if d.kind == "class" and d.file in self._asked
+        ]
+        texts = [token.text for token in declaration.tokens] if owners else []
+        words = [text for before, text in pairwise(["", *texts]) if before != "::"]
+        names = set(filter(is_name, words)) - _KEYWORDS - declaration.template_names
+        names -= {declaration.name, *(parameter.name for parameter in declaration.parameters)}
+        for name in sorted(names.difference(self._project.macros.events)):
+            members = (d for owner in owners for d in self._reader.members(owner, name))
+            yield from (member for member in members if member.kind == "alias")
+
+    def _importing(self, declarations: list[Declaration], reach: int) -> list[SourceFile]:
+        """The files that bring a template of `std`, which one of these names, into a namespace."""
+        asked = (d for d in declarations if d.file in self._asked)
+        texts = ([token.text for token in declaration.tokens] for declaration in asked)
+        names = {
+            name
+            for text in texts
+            for scope, colons, name in zip(text, text[1:], text[2:], strict=False)
+            if colons == "::" and scope != "std" and name in units.standard_names()
+        }
+        found = (self._reader.with_word(queries.importing(n), n, reach) for n in sorted(names))
+        return [self._project.by_key[key] for keys in found for key in keys]
 
 
 def _outermost_file(declaration: Declaration) -> SourceFile:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from cccl_fix.analysis.runtime import RUNTIME
 from cccl_fix.facts import code
-from cccl_fix.facts.code import Body, Call, Expression, Name
+from cccl_fix.facts.code import Body, Call, Name
 
 
 class Detours(NamedTuple):
@@ -45,12 +45,12 @@ def _template_arguments(body: Body) -> Iterator[tuple[Call, Name]]:
 
 def _uses(name: Name, body: Body) -> Iterator[tuple[Call, int]]:
     """Each call that takes or stands for the function, and where its own arguments start."""
-    holders = [local for local in body.locals if any(_bare(v) is name for v in local.values)]
+    holders = [local for local in body.locals if any(code.bare(v) is name for v in local.values)]
     for call in body.calls:
-        callee = _bare(call.callee)
+        callee = code.bare(call.callee)
         if callee is name or (isinstance(callee, Name) and callee.local in holders):
             yield call, 0
-        for index, argument in enumerate(map(_bare, call.arguments)):
+        for index, argument in enumerate(map(code.bare, call.arguments)):
             if argument is name or (isinstance(argument, Name) and argument.local in holders):
                 yield call, index + 1
 
@@ -62,9 +62,3 @@ def _imply(found: Detours, name: Name, call: Call, start: int) -> None:
         found.lost.append(name)
     else:
         found.implied[implied] = call
-
-
-def _bare(value: Expression) -> Expression:
-    while isinstance(value, code.Cast | code.Address):
-        value = value.of
-    return value

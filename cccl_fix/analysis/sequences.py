@@ -16,6 +16,7 @@ from cccl_fix.analysis.caches import (
     is_symbol,
     named_kernels,
 )
+from cccl_fix.analysis.dead_ends import dead_ends
 from cccl_fix.analysis.entities import Entity
 from cccl_fix.analysis.flow import Flow
 from cccl_fix.analysis.hazards import Hazards
@@ -86,6 +87,11 @@ class Sequences:
                     f"`{static.variable.name}` decides whether {self._place(function)} configures"
                 )
                 self._doubt(kernels, f"{text} the kernel, and stays shared")
+        for function, call, found in dead_ends(model):
+            reason = f"a kernel goes to `{call.word}`, which is not in the code read"
+            if not model.scope.why_in_no_library(function.file):
+                model.reader.note(function, reason, call.first)
+                self._doubt(found, f"at {self._place(function, call.first)} {reason}")
 
     def splits(self) -> list[Split]:
         """One for each class and kernel, since one fix serves all its members."""
@@ -142,9 +148,10 @@ class Sequences:
     def _add_helper(self, entity: Entity, set_up: SetUpCall, below: list[Entity]) -> None:
         does = "configures a kernel" if set_up.configures else "asks about a kernel"
         self.parts.setdefault(entity, Part(f"{does} for its callers", set_up.chain))
-        sequence = self._join([entity, *below], set_up.kernels)
+        own = [entity, *_getters([set_up])]
+        sequence = self._join([*own, *below], set_up.kernels)
         if set_up.is_per_source:
-            self._need_per_source(sequence, [entity])
+            self._need_per_source(sequence, own)
             if entity.first.file.is_header and not is_symbol(entity) and not _is_internal(entity):
                 reason = f"{self._place(entity.first)} would configure only its own source's copy"
                 self._doubt(set_up.kernels, reason)
@@ -157,6 +164,7 @@ class Sequences:
             members = [holder, *map(entity_of, cache.predicates)]
             for predicate in members[1:]:
                 self.parts.setdefault(predicate, Part(f"reads `{name}` for a set-up", cache.chain))
+            members += _getters(calls)
             # Whatever passes the kernel on stands between its copy and the flag's.
             is_of_input = any(each.is_of_input and each.configures for each in calls)
             members += sorted(self._flow.upstream(user), key=_position) if is_of_input else ()
@@ -245,6 +253,12 @@ class Sequences:
                 sequence = self._join([entity, *others])
                 if sequence.per_source or any(map(_is_internal, others)):
                     self._need_per_source(sequence, [entity] * has_copy_per_source(kernel))
+
+
+def _getters(calls: Iterable[SetUpCall]) -> list[Entity]:
+    """One that all sources share hands out the first source's copy."""
+    found = {getter for each in calls if each.is_per_source for getter in each.getters}
+    return sorted((getter for getter in found if getter.first.kind == "function"), key=_position)
 
 
 def _is_internal(entity: Entity) -> bool:

@@ -1,5 +1,8 @@
 """Ties together the findings that have to be fixed in one step."""
 
+import os
+import re
+
 from msgspec.structs import replace
 
 from cccl_fix.analysis.exposure import Exposure
@@ -8,9 +11,18 @@ from cccl_fix.analysis.solver import solve
 from cccl_fix.findings import Finding
 from cccl_fix.rule import Fault
 
+_PLACE = re.compile(r"\w:\d")
 
-def with_partners(findings: list[Finding], faults: list[list[Fault]]) -> list[Finding]:
-    """A fix is safe only if every partner, and every partner's partner, is safely fixed too."""
+
+def with_partners(root: str, findings: list[Finding], faults: list[list[Fault]]) -> list[Finding]:
+    """A fix is safe only if every partner, and every partner's partner, is safely fixed too.
+
+    A hazard that names no place gets that of its finding.
+    """
+
+    def place(finding: Finding) -> str:
+        return f"{os.path.relpath(finding.path, root)}:{finding.line}"
+
     exposures = [[fault.exposure for fault in group if fault.exposure] for group in faults]
     index_of = {exposure: index for index, group in enumerate(exposures) for exposure in group}
     partners = [[p for exposure in group for p in exposure.partners()] for group in exposures]
@@ -18,8 +30,11 @@ def with_partners(findings: list[Finding], faults: list[list[Fault]]) -> list[Fi
     blamed: dict[int, str] = {}
     for index, group in enumerate(partners):
         if absent := min((p for p in group if p not in index_of), key=_order, default=None):
-            name = shown(absent.symbol)
-            blamed[index] = f"its partner `{name}` is not fixed in this run, and stays shared"
+            name, file = shown(absent.symbol), absent.subject.file
+            at = f"{os.path.relpath(file.path, root)}:{file.line_of(absent.token.start)}"
+            blamed[index] = (
+                f"its partner `{name}` at {at} is not fixed in this run, and stays shared"
+            )
     unsafe = dict.fromkeys(
         [*(i for i, f in enumerate(findings) if not f.fix or f.fix.hazards), *blamed]
     )
@@ -27,7 +42,8 @@ def with_partners(findings: list[Finding], faults: list[list[Fault]]) -> list[Fi
     def drag_down(index: int) -> list[int]:
         fresh = [other for other in linked[index] if other not in unsafe]
         unsafe.update(dict.fromkeys(fresh))
-        reason = f"its partner `{findings[index].symbol}` has no safe fix, and stays shared"
+        reason = f"its partner `{findings[index].symbol}` at {place(findings[index])} "
+        reason += "has no safe fix, and stays shared"
         blamed.update(dict.fromkeys(fresh, reason))
         return fresh
 
@@ -38,6 +54,7 @@ def with_partners(findings: list[Finding], faults: list[list[Fault]]) -> list[Fi
             others = (findings[other] for other in linked[index] if other != index)
             fingerprints = tuple(sorted(other.fingerprint for other in others if other.fix))
             hazards = (*fix.hazards, blamed[index]) if index in blamed else fix.hazards
+            hazards = tuple(h if _PLACE.search(h) else f"{h} ({place(finding)})" for h in hazards)
             finding = replace(finding, fix=replace(fix, hazards=hazards), partners=fingerprints)
         result.append(finding)
     return result

@@ -37,7 +37,7 @@ def make_report(model: Model, stale: Collection[str]) -> Report:
     reported += [(finding, []) for finding in suppressor.unused()]
     reported.sort(key=lambda pair: (pair[0].path, pair[0].start, pair[0].rule))
     findings = with_partners(
-        _identified(project, [f for f, _ in reported]), [g for _, g in reported]
+        project.root, _identified(project, [f for f, _ in reported]), [g for _, g in reported]
     )
     paths = {f.path for f in findings} | {e.path for f in findings if f.fix for e in f.fix.edits}
     summary = Summary(

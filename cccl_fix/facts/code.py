@@ -199,3 +199,10 @@ def walk(*expressions: Expression) -> list[Expression]:
                     seen.add(part)
                     found.append(part)
     return found
+
+
+def bare(value: Expression) -> Expression:
+    """Less its casts, `&` and `*`."""
+    while isinstance(value, Cast | Address):
+        value = value.of
+    return value

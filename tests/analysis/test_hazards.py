@@ -6,7 +6,7 @@ from tests import projects
 
 POINTER = "// expect: exposed-kernel-pointer"
 KERNEL = "// expect: exposed-kernel"
-CACHE = "// expect: exposed-launch-cache"
+CACHE = "// expect: exposed-launch-cache unsafe"
 TUNE = "cudaFuncSetCacheConfig(k, cudaFuncCachePreferL1);"
 CONFIGURE = "static bool done; {}\nif (!done) {{ cudaFuncSetCacheConfig(tile<T>, cudaFuncCachePreferL1); done = true; }}"
 

@@ -15,7 +15,7 @@ RUNTIME = Path(__file__).parents[1] / "promises/runtime.cpp"
 _SHAPES_PER_BUILD = 250
 
 
-def verdicts(shapes, scratch):
+def verdicts(shapes, scratch, unsafe=False):
     """Each shape, with its verdict and the builds in which it fails after the fix."""
     root, out = scratch / "project", scratch / "out"
     out.mkdir()
@@ -30,7 +30,7 @@ def verdicts(shapes, scratch):
     toolchain.run(*compile_runtime, "-shared", "-o", "libruntime.so", cwd=out)
     toolchain.run("g++", Path(__file__).with_name("driver.cpp"), "-ldl", "-o", "driver", cwd=out)
     before = _failures(root, out, len(shapes))
-    left = projects.apply(root).remaining
+    left = projects.apply(root, unsafe=unsafe).remaining
     reported = {Path(entry.path).stem for entry in (*left.findings, *left.unanalyzed)}
     after = _failures(root, out, len(shapes))
     for n, shape in enumerate(shapes):

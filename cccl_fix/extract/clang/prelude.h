@@ -51,6 +51,11 @@ struct __nv_fp8_e4m3 {};
 struct __nv_fp8_e5m2 {};
 struct cudaFuncAttributes {};
 struct cudaLaunchConfig_t {};
+struct cudaLaunchAttribute {};
+struct cudaDeviceProp {};
+struct cudaKernelNodeParams {};
+typedef struct CUgraphNode_st* cudaGraphNode_t;
+typedef struct CUgraphExec_st* cudaGraphExec_t;
 struct CUtensorMap {};
 struct dim3 { constexpr dim3(unsigned = 1, unsigned = 1, unsigned = 1) {} };
 
@@ -63,6 +68,7 @@ template <bool B, class T = void> using enable_if_t = typename enable_if<B, T>::
 template <bool, class T, class F> struct conditional { using type = T; };
 template <class T, class F> struct conditional<false, T, F> { using type = F; };
 template <bool B, class T, class F> using conditional_t = typename conditional<B, T, F>::type;
+template <class...> using void_t = void;
 template <class T> struct add_pointer { using type = T*; };
 template <class T> using add_pointer_t = T*;
 template <class T, T V> struct integral_constant { static constexpr T value = V; };

@@ -143,3 +143,10 @@ def _stand_ins(templates: tuple[str, ...], prelude: bytes) -> bytes:
         if not re.search(rb"\b%s\b" % re.escape(name.encode("latin-1")), prelude)
     ]
     return "namespace std {{ {} }}\n".format(" ".join(lines)).encode("latin-1")
+
+
+@cache
+def standard_names() -> frozenset[str]:
+    """The templates that the prelude declares in `std`."""
+    prelude = Path(__file__).with_name("prelude.h").read_text().partition("namespace std")[2]
+    return frozenset(re.findall(r"> (?:struct|using|constexpr bool) (\w+)", prelude))

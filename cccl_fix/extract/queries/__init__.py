@@ -54,6 +54,7 @@ from cccl_fix.extract.queries.passes import declared_between, guarded_uses, host
 from cccl_fix.extract.queries.pragmas import pragmas, pragmas_in_generator
 from cccl_fix.extract.queries.references import (
     code_digest,
+    importing,
     is_used_in_function,
     names_in_strings,
     quoting_macros,
@@ -87,6 +88,7 @@ __all__ = [
     "has_object_use",
     "host_code_with",
     "host_only_use",
+    "importing",
     "ingredients",
     "is_enumerator",
     "is_included_in_other_scopes",

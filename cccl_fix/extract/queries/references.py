@@ -83,3 +83,10 @@ def code_digest(parser: Parser, file: SourceFile, without: tuple[str, ...]) -> I
             span = (found[0].tokens[0].start, segment.end)
             code = code[: span[0]] + " " * (span[1] - span[0]) + code[span[1] :]
     yield zlib.crc32(" ".join(code.split()).encode("latin-1"))
+
+
+@query
+def importing(_: Parser, file: SourceFile, name: str) -> Iterator[str]:
+    """The file's key, if it has a using-declaration of the name."""
+    if re.search(rf"using\s+[\w:]+::{re.escape(name)}\s*;", file.code):
+        yield file.key

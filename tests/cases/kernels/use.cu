@@ -21,8 +21,8 @@ int use(int* p)
   hide_per_pass<<<1, 1>>>(p);
   hide_early_return<int>();
   hide_call_once<int>();
-  keep_with_callable<int>();
+  hide_with_callable<int>();
   keep_initializing(p);
-  return hide_initialized<int>() + keep_through_accessor<int>() + Tuner<int>::keep_prepare()
-       + Tuner<Private>::keep_prepare() + keep_device_count();
+  return hide_initialized<int>() + hide_through_accessor<int>() + Tuner<int>::hide_prepare()
+       + Tuner<Private>::hide_prepare() + keep_device_count();
 }

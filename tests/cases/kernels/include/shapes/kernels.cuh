@@ -111,7 +111,7 @@ void hide_call_once()
 }
 
 template <class T>
-int keep_asking()
+int hide_asking() // expect: exposed-launch-cache
 {
   cudaFuncAttributes attributes;
   cudaFuncGetAttributes(&attributes, hide_tile<T>);
@@ -126,10 +126,10 @@ int& hide_accessor()
 }
 
 template <class T>
-int keep_through_accessor()
+int hide_through_accessor() // expect: exposed-launch-cache
 {
   int& registers = hide_accessor<T>();
-  if (registers < 0) registers = keep_asking<T>();
+  if (registers < 0) registers = hide_asking<T>();
   return registers;
 }
 
@@ -142,7 +142,7 @@ void hide_run_once(Action action)
 }
 
 template <class T>
-void keep_with_callable()
+void hide_with_callable() // expect: exposed-launch-cache
 {
   hide_run_once([] { cudaFuncSetCacheConfig(hide_tile<T>, cudaFuncCachePreferShared); });
 }
@@ -153,7 +153,7 @@ struct Tuner {
   static inline bool hide_ready = false; // expect: exposed-launch-cache
   static inline int keep_calls = 0;
 
-  static int keep_prepare()
+  static int hide_prepare() // expect: exposed-launch-cache
   {
     ++keep_calls;
     if (!hide_ready) {

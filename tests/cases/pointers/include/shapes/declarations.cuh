@@ -92,7 +92,7 @@ public:
   template <class K>
   friend void hide_friend(const Exported&, K, int*); // expect: exposed-kernel-pointer
 
-  virtual void hide_virtual(const void* k) { cudaFuncSetCacheConfig(k, cudaFuncCachePreferL1); } // expect: exposed-kernel-pointer
+  void hide_beside_virtual(const void* k) { cudaFuncSetCacheConfig(k, cudaFuncCachePreferL1); } // expect: exposed-kernel-pointer
   virtual ~Exported() = default;
 };
 

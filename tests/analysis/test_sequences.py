@@ -1,0 +1,108 @@
+"""What goes with a kernel's set-up, and what has to stay shared."""
+
+import re
+
+import pytest
+
+from tests import projects
+
+KERNEL = "template <class T> static __global__ void tile(T*) {}\n"
+SET = "cudaFuncSetAttribute(tile<int>, cudaFuncAttributeMaxDynamicSharedMemorySize, 65536);"
+ASK = "cudaFuncAttributes found; cudaFuncGetAttributes(&found, tile<int>);"
+LAUNCH = "tile<int><<<1, 1, 65536>>>(nullptr);"
+CACHE = "// expect: exposed-launch-cache"
+POINTER = "// expect: exposed-kernel-pointer"
+LOG = """
+struct Log {
+  static Log& get() { static Log log; return log; }
+  bool is_on() const { return level > 0; }
+  void note(int value) { lines.push_back(value); }
+  int level = 0, last = 0;
+  std::vector<int> lines;
+};
+"""
+SHAPES = {
+    "a whole sequence": f"inline void run() {{ {SET} {LAUNCH} }}",
+    "a launch two calls down": f"""
+        inline void go() {{ {LAUNCH} }}
+        inline void start() {{ go(); }}
+        inline void run() {{ {SET} start(); }}""",
+    "halves": f"""
+        inline void prepare() {{ {SET} }} {CACHE}
+        inline void go() {{ {LAUNCH} }} {CACHE}
+        inline void run() {{ prepare(); go(); }}""",
+    "a logger that is asked first": f"{LOG} inline void f() {{ if (Log::get().is_on()) {{ {ASK} Log::get().note(found.numRegs); }} }}",
+    "a logger's field": f"{LOG} inline void f() {{ {ASK} Log::get().last = found.numRegs; }}",
+    "a map of answers": f"""
+        struct Answers {{
+          bool has(int key) const {{ return all.count(key); }}
+          void put(int key, int value) {{ all[key] = value; }}
+          std::map<int, int> all;
+        }};
+        inline Answers& answers() {{ static Answers one; return one; }} {CACHE}
+        static void f(int key) {{ if (!answers().has(key)) {{ {ASK} answers().put(key, found.numRegs); }} }}""",
+    "a flag beside other state": f"""
+        struct Context {{ bool is_ready; int handles; }};
+        inline Context& context() {{ static Context one; return one; }} {CACHE} unsafe
+        static void run() {{ if (!context().is_ready) {{ {SET} context().is_ready = true; }} {LAUNCH} }}""",
+    "a predicate that others ask": f"""
+        inline bool is_first() {{ static int calls; return ++calls == 1; }} {CACHE} unsafe
+        inline void greet() {{ if (is_first()) puts("hello"); }}
+        static void run() {{ if (is_first()) {{ {SET} }} {LAUNCH} }}""",
+    "a setting": f"""
+        template <class T> __global__ void other(T*) {{}} // expect: exposed-kernel unsafe
+        inline bool wants_more;
+        inline void run() {{ if (wants_more) {{ {SET.replace("tile", "other")} }} other<int><<<1, 1>>>(0); }}""",
+    "a named local class": f"""
+        inline void run() {{
+          struct Once {{ Once() {{ {SET} }} }};
+          static Once once; {CACHE}
+          {LAUNCH}
+        }}""",
+    "a member with call_once": f"""
+        struct Op {{
+          void run() {{
+            static std::once_flag once; {CACHE} no-fix
+            std::call_once(once, [] {{ {ASK} }});
+          }}
+        }};""",
+    "a local table": f"inline void run(int i) {{ static void (*all[])(int*) = {{tile<int>, tile<int>}}; all[i]<<<1, 1>>>(0); }} {CACHE}",
+    "one constant address": "template <class T> struct Op { static constexpr auto code = &tile<T>; };",
+    "a runtime function in a local": f"inline void f(const void* k) {{ auto tune = &cudaFuncSetCacheConfig; tune(k, 0); }} {POINTER}",
+    "an override": f"struct Op : Base {{ void run() override {{ code<<<1, 1>>>(); }} void (*code)(); }}; {POINTER} no-fix",
+}
+
+
+@pytest.mark.parametrize("text", SHAPES.values(), ids=SHAPES)
+def test_findings(text, tmp_path):
+    report = projects.assert_findings(projects.write(tmp_path, {"a.cuh": KERNEL + text}))
+    hazards = [hazard for f in report.findings if f.fix for hazard in f.fix.hazards]
+    assert all(re.search(r"a\.cuh:\d", hazard) for hazard in hazards)
+
+
+@pytest.mark.parametrize(
+    ("statement", "reason"),
+    [
+        ("table.launch = cudaLaunchKernel;", "cannot follow this use of `cudaLaunchKernel`"),
+        ("dependency::tune(tile<int>);", "a kernel goes to `tune`, which is not in the code read"),
+    ],
+)
+def test_what_cannot_be_followed_is_unanalyzed(statement, reason, tmp_path):
+    projects.write(tmp_path, {"a.cuh": f"{KERNEL}inline void f() {{ {statement} }}"})
+    assert [(u.line, u.reason) for u in projects.check(tmp_path).unanalyzed] == [(2, reason)]
+
+
+def test_a_source_that_relies_on_another_makes_static_unsafe(tmp_path):
+    files = {
+        "a.cuh": f"{KERNEL}inline void prepare() {{ {SET} }} {CACHE} unsafe\ninline void go() {{ {LAUNCH} }} {CACHE} unsafe",
+        "first.cu": '#include "a.cuh"\nvoid first() { prepare(); go(); }',
+        "second.cu": '#include "a.cuh"\nvoid second() { go(); }',
+    }
+    projects.assert_findings(projects.write(tmp_path, files))
+
+
+def test_static_takes_the_place_of_the_attribute(tmp_path):
+    hidden = '__attribute__((visibility("hidden")))'
+    projects.write(tmp_path, {"a.cuh": f"{KERNEL}{hidden} inline void prepare() {{ {SET} }}"})
+    projects.apply(tmp_path)
+    assert "\nstatic inline void prepare()" in (tmp_path / "a.cuh").read_text()
