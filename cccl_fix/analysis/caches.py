@@ -126,11 +126,13 @@ class SetUps:
         dependence, entity = self._dependences[function], self._model.lookup.entity(function)
         for set_up in found:
             written = self._flow.detours_in(function).implied.get(set_up.call, set_up.call)
-            self._tie(dependence.ties(written, configures=set_up.configures), set_up, function)
+            ties = dependence.ties(written, configures=set_up.configures)
+            self._tie(ties, set_up, function)
             known = self.helpers.get(entity, {}).get(set_up.call)
             if known and not _adds_to(known, set_up):
                 continue
-            has_effect = set_up.configures or dependence.lets_answer_out(written)
+            fills_cache = any(s in self.caches and s.function is not function for s in ties.filled)
+            has_effect = set_up.configures or fills_cache or dependence.lets_answer_out(written)
             if has_effect and not self._launches(function, set_up):
                 self.helpers.setdefault(entity, {})[set_up.call] = set_up
                 self._words.add(function.name)

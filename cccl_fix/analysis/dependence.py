@@ -9,7 +9,7 @@ from cccl_fix.analysis.origins import closures, place_of
 from cccl_fix.analysis.runtime import RUNTIME
 from cccl_fix.analysis.statics import Static, StaticsOf, Touches
 from cccl_fix.facts import code
-from cccl_fix.facts.code import Call, Expression, Local, Name
+from cccl_fix.facts.code import Call, Expression, Name
 from cccl_fix.facts.declarations import Declaration
 
 _NO_ANSWER = (("void",), ("cudaError_t",), ("cudaError",), ("CUresult",))
@@ -75,7 +75,7 @@ class Dependence:
         return self._statics.other_fields(static, used.get(static, set()))
 
     def lets_answer_out(self, call: Call) -> bool:
-        """Whether a caller can learn more of a query than whether it failed."""
+        """Whether a caller can learn more of a query than whether it failed, statics aside."""
         if _gives_answer(self._function):
             return True
         outputs = self._outputs(call)
@@ -84,14 +84,20 @@ class Dependence:
         is_own_member = call.word not in RUNTIME and self._model.lookup.own_members(
             call.word, self._function
         )
-        if any(map(_outlives_call, outputs)) or (is_own_member and not outputs):
+        if any(map(self._outlives_call, outputs)) or (is_own_member and not outputs):
             return True
         answers = {name.local for name, _ in map(place_of, outputs) if name}
-        assigned = (a.value for a in self._body.assignments if _outlives_call(a.target))
+        assigned = (a.value for a in self._body.assignments if self._outlives_call(a.target))
         return any(
             p is call or (isinstance(p, Name) and p.local in answers)
             for p in self._statics.sources_of(assigned)
         )
+
+    def _outlives_call(self, place: Expression) -> bool:
+        name = place_of(place)[0]
+        local = name and name.local
+        is_outside = not local or local.type.is_reference or bool(local.type.pointers)
+        return is_outside and not self._statics.held_in([place])
 
     @cached_property
     def _consulted(self) -> Touches:
@@ -187,9 +193,3 @@ class Dependence:
 
 def _gives_answer(function: Declaration) -> bool:
     return bool(function.type.pointers) or function.type.name[-1:] not in _NO_ANSWER
-
-
-def _outlives_call(place: Expression) -> bool:
-    name = place_of(place)[0]
-    local: Local | None = name.local if name else None
-    return not local or local.type.is_reference or bool(local.type.pointers)

@@ -109,7 +109,7 @@ HAZARDS = {
             "a.cuh": "template <class T> static __global__ void own(T) {}\n"
             f"template <class T> auto get() {{ static int n; ++n; return own<T>; }} {POINTER} unsafe\n"
             f"template <class K> void use(K k) {{ {TUNE} }} {POINTER} unsafe\n"
-            "inline void both() { use(get<int>()); } // expect: exposed-launch-cache"
+            "inline void both() { use(get<int>()); } // expect: exposed-launch-cache unsafe"
         },
     ),
 }
