@@ -109,7 +109,7 @@ class Parser:
 
     def pasters_in(self, file: SourceFile, word: str) -> list[str]:
         """The macros that the file uses, and that may paste the word together."""
-        if self.project.pasting.may_make(file, (word, *self.macros.expanding_to(word))):
+        if self.project.pasting.may_make(file, self.shared(_pastable_spellings, word)):
             return self.used_in(file, self.macros.expanding_to("##"))
         return []
 
@@ -212,6 +212,11 @@ class Parser:
         if found:
             return found[0]
         return self._declaration_of(scope.parent, file) if scope.parent else self.enclosing(file)
+
+
+def _pastable_spellings(parser: Parser, word: str) -> list[str]:
+    spellings = (word, *parser.macros.expanding_to(word))
+    return [name for name in spellings if parser.project.pasting.files_making([name])]
 
 
 def word_of(name: str) -> str:

@@ -12,7 +12,7 @@ from cccl_fix.preprocess.macros import MacroTable
 from cccl_fix.preprocess.tokens import is_name
 
 _SEAM = re.compile(r"(?=_)|(?<=_)|(?<=[a-z])(?=[A-Z])|(?=[A-Z][a-z])|(?<=\D)(?=\d)|(?<=\d)(?=\D)")
-_ENDS_OPERAND = re.compile(r"\s*+(?:[,)]|##|\Z)")
+_WHAT_FOLLOWS = re.compile(r"\s*+([,)]|##|\Z)")
 
 
 class _Piece(NamedTuple):
@@ -31,10 +31,16 @@ class _Piece(NamedTuple):
                 continue
             while start and code[start - 1].isspace():
                 start -= 1
-            starts_operand = self.is_first or not start or code[start - 1] in "(,#"
-            if starts_operand and (self.is_last or _ENDS_OPERAND.match(code, end)):
+            following = _WHAT_FOLLOWS.match(code, end)
+            if self._fits(code[start - 1] if start else "(", following[1] if following else "?"):
                 return True
         return False
+
+    def _fits(self, before: str, after: str) -> bool:
+        if self.is_first and self.text == "_" and after != "##":
+            return False  # As an argument, it is the separator or the probe of widely used macros.
+        starts = before != "#" if self.is_first else before in "(,#"
+        return starts and (after != "##" if self.is_last else after != "?")
 
 
 class Pasting:
@@ -53,22 +59,40 @@ class Pasting:
         found = 0
         for name in names if self._users else ():
             if name not in self._making:
-                self._making[name] = _joining(name, self._users, self._files_having)
+                self._making[name] = self._joining(name, self._users, self._files_having)
             found |= self._making[name]
         return found
 
     def may_make(self, file: SourceFile, names: Iterable[str]) -> bool:
         """Going by its text too."""
+        if not self._users & file.bit:
+            return False
         likely = (name for name in names if self.files_making([name]) & file.bit)
-        return any(_joining(name, file.bit, partial(self._file_having, file)) for name in likely)
+        return any(
+            self._joining(name, file.bit, partial(self._file_having, file)) for name in likely
+        )
 
     def pieces(self, name: str) -> list[str]:
         """The words that could be pasted into the name."""
         return [name[start:end] for start, end in _spans(name)] if self._users else []
 
+    def _joining(self, name: str, files: int, having: Callable[[_Piece], int]) -> int:
+        """Those of the files that have all the pieces of some way to cut the name."""
+        size, ends = len(name), {len(name)}
+        known = []
+        for start, end in reversed(_spans(name)):
+            if end in ends and self._files_with([name[start:end]]):
+                ends.add(start)
+                known.append((start, end))
+        up_to = {0: files}
+        for start, end in reversed(known):
+            if so_far := up_to.get(start):
+                piece = _Piece(name[start:end], not start, end == size)
+                up_to[end] = up_to.get(end, 0) | so_far & having(piece)
+        return up_to.get(size, 0) if name else 0
+
     def _files_having(self, piece: _Piece) -> int:
-        written = self._files_with([piece.text])
-        return written and written | self._through_macros(piece)
+        return self._files_with([piece.text]) | self._through_macros(piece)
 
     def _file_having(self, file: SourceFile, piece: _Piece) -> int:
         if not self._files_having(piece) & file.bit:
@@ -86,9 +110,6 @@ class Pasting:
             )
             names = {macro.name for macro in users if piece.is_operand_in(macro.text)}
             names |= table.leading_to(names)
-            if piece.is_first and not text.strip("_"):
-                # Namespace macros, which every file uses, have it for names of their own.
-                names = {name for name in names if any(m.parameters for m in table.named(name))}
             self.macros_consulted |= names
             self._supplied[piece] = self._files_with(names)
         return self._supplied[piece]
@@ -97,16 +118,6 @@ class Pasting:
     def _users(self) -> int:
         self.macros_consulted |= self._table.expanding_to("##")
         return self._files_with(self._table.expanding_to("##"))
-
-
-def _joining(name: str, files: int, having: Callable[[_Piece], int]) -> int:
-    """Those of the files that have all the pieces of some way to cut the name."""
-    up_to, size = {0: files}, len(name)
-    for start, end in _spans(name):
-        if so_far := up_to.get(start):
-            piece = _Piece(name[start:end], not start, end == size)
-            up_to[end] = up_to.get(end, 0) | so_far & having(piece)
-    return up_to.get(size, 0) if name else 0
 
 
 @lru_cache(maxsize=1 << 12)
