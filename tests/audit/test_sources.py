@@ -59,3 +59,9 @@ def test_the_reports_give_the_line_and_the_fix(project, monkeypatch, capsys):
     text = " ".join(capsys.readouterr().out.split())
     assert f"source: include/library.cuh:8:17 fix: {source['fix']['title'].rstrip('.')}" in text
     assert "source: no such finding in include" in text
+
+
+def test_what_only_a_source_declares_is_tied_to_its_line(project, command):
+    text = " ".join(command("audit", str(project / "lib.so"), "--source", str(project)).out.split())
+    assert "use.cu:2:17" in text
+    assert "cccl-fix migrate --check-sources" in text
