@@ -36,8 +36,9 @@ def _options(options):
     return Options(**{"use_cache": False, "check_sources": True, **options})
 
 
-def check(root, *paths, **options):
-    return api.check([root / path for path in paths] or root, _options(options))
+def check(root, *paths, rehearse=True, **options):
+    paths = [root / path for path in paths] or root
+    return api.check(paths, _options(options), rehearse=rehearse)
 
 
 def outcomes(report, root):

@@ -22,8 +22,11 @@ class Intent:
         self._to_hide = {
             Place(f.path, f.start): f for f in findings if all_rules()[f.rule].examines == "exports"
         }
-        words = (report.sources[f.path][f.start : f.end].decode("latin-1") for f in findings)
-        macros = set(filter(project.macros.named, words))
+        places, paths = {(f.path, f.start) for f in findings}, {f.path for f in findings}
+        near = (macro for macro in project.macros.macros if macro.file.path in paths)
+        macros = {
+            m.name for m in near if (m.file.path, m.file.stored_offset(m.name_start)) in places
+        }
         self._macros = macros | project.macros.leading_to(macros)
 
     def to_hide(self, entry: Entry) -> Finding | None:

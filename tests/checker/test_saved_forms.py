@@ -63,17 +63,23 @@ def verdicts(report):
 @pytest.fixture(scope="module")
 def clean(tmp_path_factory):
     roots = {case: projects.copy_case(case, tmp_path_factory.mktemp(case)) for case in CASES}
-    return {case: projects.check(root) for case, root in roots.items()}
+    return {case: projects.check(root, rehearse=False) for case, root in roots.items()}
 
 
 @pytest.mark.parametrize("case", CASES)
 @pytest.mark.parametrize("form", KEEP_LINES | ADD_LINES)
 def test_the_findings_are_the_same(form, case, clean, tmp_path):
-    report = projects.check(saved(case, tmp_path, (KEEP_LINES | ADD_LINES)[form]))
+    report = projects.check(saved(case, tmp_path, (KEEP_LINES | ADD_LINES)[form]), rehearse=False)
     assert verdicts(report) == verdicts(clean[case])
     assert report.unanalyzed == ()
     if form in KEEP_LINES:
         assert [f.line for f in report.findings] == [f.line for f in clean[case].findings]
+
+
+@pytest.mark.parametrize("case", ["kernels", "pointers"])
+def test_a_rehearsal_reads_split_words(case, clean, tmp_path):
+    report = projects.check(saved(case, tmp_path, ADD_LINES["split words, CRLF"]))
+    assert verdicts(report) == verdicts(clean[case])
 
 
 def from_windows(data):

@@ -19,7 +19,7 @@ _WITH_LINKAGE = (
     | {"FUNCTION_DECL", "FUNCTION_TEMPLATE", "CXX_METHOD", "CONVERSION_FUNCTION"}
     | {"CONSTRUCTOR", "DESTRUCTOR", "VAR_DECL", "UNEXPOSED_DECL"}
 )
-_WORD = re.compile(rb"\w+")
+_WORD = re.compile(rb"\w(?:\w|\\\r?\n)*")
 _LAST = "cccl_fix_last"
 _MISSING_NAME = re.compile(
     r"(?:undeclared identifier|unknown type name|no (?:member|template|type) named) '(\w+)'"
@@ -51,7 +51,7 @@ class Entry(NamedTuple):
         """Those that it is written with, given its file's bytes."""
         last = _WORD.match(data, self.end)
         found = _WORD.findall(data, self.start, last.end() if last else self.end)
-        return [word.decode() for word in found]
+        return [word.translate(None, b"\\\r\n").decode() for word in found]
 
 
 class Error(NamedTuple):
