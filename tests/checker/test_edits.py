@@ -270,27 +270,27 @@ def test_an_edit_that_changes_no_fact_moves_the_report_with_no_analysis(tmp_path
         for name, text in MACROS.items()
     }
     root = projects.write(tmp_path, padded)
-    before, stages = api.check(root), []
+    before, stages = api.check(root, rehearse=False), []
     replace_in(
         root / "include/m/kernels.cuh",
         "// Clears.",
         "inline int added(int x) { return x; }\n\n// Clears.",
     )
-    after = api.check(root, progress=stages.append)
+    after = api.check(root, progress=stages.append, rehearse=False)
     assert stages == ["Reading files"]
-    assert before != after == api.check(root, Options(use_cache=False))
+    assert before != after == api.check(root, Options(use_cache=False), rehearse=False)
 
 
 def test_only_the_edited_file_and_the_users_of_an_edited_macro_are_parsed_again(tmp_path, parsed):
     root = projects.write(tmp_path, MACROS)
-    api.check(root)
+    api.check(root, rehearse=False)
     parsed.clear()
     replace_in(root / "src/use.cu", "m::tune(k);", "m::tune(k); m::tune(k);")
-    api.check(root)
+    api.check(root, rehearse=False)
     assert parsed == {"use.cu"}
     replace_in(root / "include/m/config.h", "M_TABLE __device__", "M_TABLE __constant__")
     parsed.clear()
-    api.check(root)
+    api.check(root, rehearse=False)
     assert parsed - {"config.h"} == {"kernels.cuh"}
 
 
