@@ -201,6 +201,7 @@ def test_json_fields():
                     "edits": [edit],
                 },
                 "no_fix_reason": None,
+                "judged_by": "text",
                 "fingerprint": "f1",
                 "partners": [],
             }
