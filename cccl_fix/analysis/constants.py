@@ -71,7 +71,7 @@ def is_const(model: Model, declaration: Declaration) -> bool:
 
 
 def is_array(model: Model, variable: Declaration) -> bool:
-    return any(written.is_array for written in through_aliases(model, variable))
+    return variable.type.is_array or any(t.is_array for t in through_aliases(model, variable))
 
 
 def is_specialization(constant: Declaration) -> bool:

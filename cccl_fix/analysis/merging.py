@@ -31,6 +31,7 @@ class Merging:
         self._model = model
         self._hazards = model.shared(Hazards)
         self._variation = Variation(model)
+        self._shown_variation = Variation(model, needs_evidence=True)
 
     def prepare(self, constants: Iterable[Declaration]) -> None:
         """Puts all the questions to libclang at once."""
@@ -48,15 +49,17 @@ class Merging:
         if stays_internal(self._model, constant):
             return
         name = f"`{constant.name}`"
-        if reason := self._variation.reason(constant) or self._unshareable_type(constant):
+        # Where the host has one object already, the language holds all sources to one value.
+        specifiers = constant.specifiers
+        is_one = specifiers.usually(Specifier.INLINE) & ~specifiers.usually(Specifier.STATIC)
+        variation = self._shown_variation if is_one & HOST_RDC else self._variation
+        if reason := variation.reason(constant) or self._unshareable_type(constant):
             yield f"copies of {name} can differ between sources: {reason}"
         if twin := next(self._twins(constant), None):
             yield f"{self._hazards.place(twin)} defines another `{constant.qualified_name}`"
-        if constant.name in self._given_to_symbol_calls:
-            yield f"{name} reaches a cuda*Symbol* call, which would change it for every source"
-        elif user := next(self._host_users(constant), None):
-            place = self._hazards.place(user)
-            yield f"{place} hands {name} on in host code, where it may reach a cuda*Symbol* call"
+        # The runtime knows only the variables that the host pass registers.
+        if in_device_memory(constant) & HOST_RDC:
+            yield from self._symbol_calls(constant)
         yield from self._hazards.of_lookup(constant)
         yield from self._hazards.of_scope(constant)
         yield from self._hazards.of_macros(constant)
@@ -90,6 +93,10 @@ class Merging:
                 continue
             if is_specialization(other) or is_specialization(constant):
                 continue
+            if other.file is not constant.file and all(
+                map(self._is_beside_main, (other, constant))
+            ):
+                continue
             if other.file is constant.file:
                 is_twin = other.token.start != constant.token.start and not other.excludes(constant)
             else:
@@ -102,10 +109,25 @@ class Merging:
             if is_twin and not is_internal and other.presence.maybe & constant.presence.maybe:
                 yield other
 
+    def _is_beside_main(self, variable: Declaration) -> bool:
+        """No program has two sources that define `main`."""
+        file = variable.file
+        found = [] if file.is_header else self._model.reader.named("main", within=file.bit)
+        return any(d.is_definition and not d.scope for d in found)
+
+    def _symbol_calls(self, constant: Declaration) -> Iterator[str]:
+        name = f"`{constant.name}`"
+        if user := self._given_to_symbol_calls.get(constant.qualified_name):
+            place = self._hazards.place(user)
+            yield f"{place} hands {name} to a cuda*Symbol* call, which would reach every source"
+        elif user := next(self._host_users(constant), None):
+            place = self._hazards.place(user)
+            yield f"{place} hands {name} on in host code, where it may reach a cuda*Symbol* call"
+
     def _host_users(self, constant: Declaration) -> Iterator[Declaration]:
         """The host has little use for a device variable, other than to name it to the runtime."""
         model = self._model
-        if constant.may(Specifier.CONSTEXPR) or not in_device_memory(constant) & HOST_RDC:
+        if constant.may(Specifier.CONSTEXPR):
             return
         if not (model.reader.files_with(SYMBOL_FUNCTIONS) or self._lacks_dependencies):
             return
@@ -128,9 +150,10 @@ class Merging:
         return bool(self._model.project.missing_dependencies())
 
     @cached_property
-    def _given_to_symbol_calls(self) -> set[str]:
+    def _given_to_symbol_calls(self) -> dict[str, Declaration]:
+        """By qualified name, each with the function that names it."""
         model = self._model
-        names: set[str] = set()
+        names: dict[str, Declaration] = {}
         positions = {word: {at} for word, at in SYMBOL_FUNCTIONS.items()}
 
         def learn(function: Declaration, word: str) -> Iterator[str]:
@@ -145,7 +168,7 @@ class Merging:
                 o for v, f in passed for o in model.tracer.origins(v, function, f)
             ):
                 if isinstance(source, Declaration):
-                    names.add(source.name)
+                    names.setdefault(source.qualified_name, function)
                 elif (
                     isinstance(source, int)
                     and source >= 0

@@ -39,14 +39,18 @@ def may_be_used_as_object(model: Model, constant: Declaration) -> bool:
 
 
 def _search(model: Model, constant: Declaration) -> tuple[Query[tuple[Declaration, bool]], int]:
-    index, name, written = model.reader.index, constant.name, constant.type
-    is_number = is_plain(written) and written.name != ("auto",) and not is_vector(written)
-    is_scalar = (is_number or bool(written.pointers)) and not (
-        written.is_array or constant.template
-    )
-    query = queries.device_code_with_object(name, is_scalar)
-    words = (name, *index.parser.shared(queries.macros_with_object, name, is_scalar))
+    index, name, shape = model.reader.index, constant.name, _shape(model, constant)
+    query = queries.device_code_with_object(name, shape)
+    words = (name, *index.parser.shared(queries.macros_with_object, name, shape))
     return query, index.files_for(query, words, model.graph.seen_by(constant.file))
+
+
+def _shape(model: Model, constant: Declaration) -> queries.Shape:
+    if is_array(model, constant):
+        return "array"
+    *_, last = through_aliases(model, constant)
+    is_number = not last.name or (is_plain(last) and not is_vector(last))
+    return "scalar" if is_number or last.pointers else "class"
 
 
 def _first_use(
@@ -244,7 +248,7 @@ def _runs(model: Model, function: Declaration) -> bool:
     """A constexpr function may read any constant, as long as only the compiler calls it."""
     if not function.may(Specifier.CONSTEXPR):
         return True
-    for caller in model.reader.mentioning(function.name):
+    for caller in model.reader.mentioning(function.name, within=model.graph.seen_by(function.file)):
         if (
             caller.kind == "function"
             and device_targets(caller)

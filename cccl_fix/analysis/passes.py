@@ -1,19 +1,21 @@
 """Finds kernel templates that a `__host__ __device__` function names in the host pass alone."""
 
-from collections.abc import Iterator, Set
+from collections import defaultdict
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 from cccl_fix.analysis.entities import Entity
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.runtime import RUNTIME
-from cccl_fix.analysis.solver import follow_callers
+from cccl_fix.analysis.solver import solve
 from cccl_fix.extract import queries
-from cccl_fix.facts.code import Body, Call, Name
+from cccl_fix.facts.code import Body, Call, Member, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import host_device_targets
 from cccl_fix.preprocess.targets import DEVICE, DEVICE_RDC, HOST, HOST_RDC
 from cccl_fix.preprocess.tokens import is_name, spell
+from cccl_fix.store.index import EVERYWHERE
 
 
 class HostOnlyName(NamedTuple):
@@ -59,12 +61,14 @@ def _search(model: Model) -> _Search:
     return _Search(within, seen, {kernel.name for kernel in kernels if kernel.is_templated})
 
 
-def _guarded(model: Model, words: Set[str]) -> Iterator[tuple[Declaration, int, int]]:
-    """The functions that have a word under a guard, with each pair of passes that compiles them."""
+def _guarded(model: Model, words: dict[str, int]) -> Iterator[tuple[Declaration, int, int]]:
+    """The functions that have a word, in its files, under a guard; and each pair of passes."""
     reader, within = model.reader, model.shared(_search).within
-    searches = [(queries.guarded_uses(word), word) for word in sorted(words)]
-    reader.prefetch((query, reader.files_for(query, word) & within) for query, word in searches)
-    functions = (f for query, word in searches for f in reader.with_word(query, word, within))
+    searches = [(queries.guarded_uses(word), word, words[word] & within) for word in sorted(words)]
+    reader.prefetch(
+        (query, reader.files_for(query, word) & files) for query, word, files in searches
+    )
+    functions = (function for search in searches for function in reader.with_word(*search))
     for function in dict.fromkeys(functions):
         body = reader.body(function)
         names = (*body.names, *(call.name for call in body.calls if call.name))
@@ -75,16 +79,21 @@ def _guarded(model: Model, words: Set[str]) -> Iterator[tuple[Declaration, int, 
 
 
 def host_only_kernel_names(model: Model) -> Iterator[HostOnlyName]:
-    for function, host, device in _guarded(model, model.shared(_search).templates):
+    for function, host, device in _guarded(
+        model, dict.fromkeys(model.shared(_search).templates, EVERYWHERE)
+    ):
         yield from _dropped(model, function, host, device)
 
 
 def host_only_launcher_calls(model: Model) -> Iterator[HostOnlyCall]:
     launchers = _launcher_templates(model)
-    for function, host, device in _guarded(model, {launcher.name for launcher in launchers}):
+    words: dict[str, int] = defaultdict(int)
+    for launcher in launchers:
+        words[launcher.name] |= model.graph.seen_by(launcher.file)
+    for function, host, device in _guarded(model, words):
         body, on_device = model.reader.body(function, host), model.reader.body(function, device)
         named = {name.parts[-1] for name in on_device.names}
-        for call in body.calls:
+        for call in (call for call in body.calls if call.word in words):
             kernels = _launched_by(model, call, function, launchers) - named
             guard = _guard_of(function, body, call.name) if kernels and call.name else None
             if call.name and guard is not None:
@@ -95,32 +104,41 @@ def host_only_launcher_calls(model: Model) -> Iterator[HostOnlyCall]:
 
 
 def _launcher_templates(model: Model) -> dict[Declaration, set[str]]:
-    """The host templates that launch kernel templates. Any other function instantiates its own."""
-    within, seen, templates = model.shared(_search)
+    """The templates that launch kernel templates. Any other function instantiates its own."""
+    reader, (_, seen, templates) = model.reader, model.shared(_search)
     launchers: dict[Declaration, set[str]] = {}
-
-    def learn(function: Declaration, word: str) -> Iterator[str]:
-        if not function.is_templated or function.template == "specialization":
-            return
-        body, kernels = model.reader.body(function), set()
-        if word in templates and any(c.launch or c.word in RUNTIME for c in body.calls):
-            names = (name for name in body.names if name.parts[-1] == word)
+    for word in ("<<<", *(word for word, entry in RUNTIME.items() if entry.launches)):
+        for function in filter(
+            _is_template, reader.host_code_with(word, seen) if templates else ()
+        ):
+            names = (name for name in reader.body(function).names if name.parts[-1] in templates)
             named = (k for name in names for k in model.kernels.named_by(name, function))
-            kernels = {k.first.name for k in named if k.first.is_templated and not k.instantiations}
-        for call in (call for call in body.calls if call.word == word):
-            kernels |= _launched_by(model, call, function, launchers)
-        if not kernels <= launchers.get(function, set()):
-            launchers.setdefault(function, set()).update(kernels)
-            yield function.name
+            if found := {
+                k.first.name for k in named if k.first.is_templated and not k.instantiations
+            }:
+                launchers[function] = found
 
-    follow_callers(model.reader, sorted(templates) if within else (), learn, seen)
+    def callers(launcher: Declaration) -> Iterator[Declaration]:
+        within = seen & model.graph.seen_by(launcher.file)
+        for caller in filter(_is_template, reader.host_code_with(launcher.name, within)):
+            for call in (call for call in reader.body(caller).calls if call.word == launcher.name):
+                kernels = _launched_by(model, call, caller, launchers)
+                if not kernels <= launchers.get(caller, set()):
+                    launchers.setdefault(caller, set()).update(kernels)
+                    yield caller
+
+    solve(list(launchers), callers)
     return launchers
+
+
+def _is_template(function: Declaration) -> bool:
+    return function.is_templated and function.template != "specialization"
 
 
 def _launched_by(
     model: Model, call: Call, caller: Declaration, launchers: dict[Declaration, set[str]]
 ) -> set[str]:
-    if not any(launcher.name == call.word for launcher in launchers):
+    if isinstance(call.callee, Member) and not model.lookup.type_of(call.callee.base, caller):
         return set()
     entities, is_guess = model.lookup.callees(call, caller)
     definitions = () if is_guess else (d for entity in entities for d in entity.definitions)

@@ -23,7 +23,9 @@ _PER_SOURCE = frozenset(
 
 
 class Variation:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, *, needs_evidence: bool = False) -> None:
+        """With `needs_evidence`, a name that is left open counts only if a source gives it."""
+        self._needs_evidence = needs_evidence
         self._model = model
         self._composition = model.shared(Composition)
         self._reasons: dict[Part, str] = {}
@@ -53,7 +55,7 @@ class Variation:
         if any(directive.kind == "include" for directive in file.directives[first:last]):
             yield "its value comes from an included file"
         links = self._composition.links(part)
-        for name in links.unknown:
+        for name in filter(self._may_be_given, links.unknown):
             yield f"`{name}` is left to each source, or is not in the code read"
         homes: dict[str, SourceFile] = {}
         for other in filter(
@@ -102,9 +104,19 @@ class Variation:
             truth = self._preprocessor.truth(tested.condition or "1", file, at)
             is_open = truth.maybe & ~truth.surely & DEVICE_RDC
             for name in filterfalse(self._is_of_compiler, _tested(tested.condition)):
-                if is_open or self._open_macro(Token(name, at, at), file, seen):
+                if (is_open and self._may_be_given(name)) or self._open_macro(
+                    Token(name, at, at), file, seen
+                ):
                     return name
         return ""
+
+    def _may_be_given(self, name: str) -> bool:
+        if not self._needs_evidence:
+            return True
+        is_test = self._model.project.roles.is_program
+        files = [macro.file for macro in self._macros.named(name)]
+        files += [declaration.file for declaration in self._model.reader.named(name)]
+        return any(not file.is_header and not is_test(file.path, False) for file in files)
 
     def _is_of_compiler(self, name: str) -> bool:
         """Whether it describes the compiler or the dialect, which one program keeps the same."""

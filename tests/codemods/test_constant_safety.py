@@ -204,3 +204,22 @@ def test_a_scalar_that_may_be_bound_is_hidden(use, tmp_path):
     )
     projects.apply(tmp_path, extend_select=("internal-constant",))
     assert b"HIDDEN inline constexpr int n" in (tmp_path / "a.h").read_bytes()
+
+
+@pytest.mark.parametrize(("source", "outcome"), [("", SAFE), ("#define WIDE", UNSAFE)])
+def test_what_is_inline_on_the_host_differs_only_if_a_source_says_so(source, outcome, tmp_path):
+    header = f"""
+        #ifdef __CUDA_ARCH__
+        #  define CONSTANT __device__ constexpr {outcome}
+        #else
+        #  define CONSTANT inline constexpr
+        #endif
+        #ifdef WIDE
+        using Real = double;
+        #else
+        using Real = float;
+        #endif
+        CONSTANT Real table[] = {{1}};
+        """
+    files = {"a.h": header, "a.cu": f'{source}\n#include "a.h"'}
+    projects.assert_findings(projects.write(tmp_path, files))

@@ -45,6 +45,7 @@ from cccl_fix.extract.queries.names import (
     type_declaring_macros,
 )
 from cccl_fix.extract.queries.objects import (
+    Shape,
     device_code_with_object,
     has_object_use,
     macros_with_object,
@@ -67,6 +68,7 @@ __all__ = [
     "CONSTANT_KEYWORDS",
     "KERNEL_WORDS",
     "KEYWORDS",
+    "Shape",
     "Sought",
     "arms_about_cuda_13",
     "arms_with",

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import Literal
 
 from cccl_fix.extract.outline import Segment, find_word
 from cccl_fix.extract.parser import Parser
@@ -15,6 +16,11 @@ from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.targets import ANY_DEVICE
 from cccl_fix.preprocess.tokens import closing_angle, is_name
 
+Shape = Literal["scalar", "class", "array"]
+
+_TEMPLATE_ARGUMENTS = re.compile(r"<(?:[^<>;]|<(?:[^<>;]|<[^<>;]*>)*>)*>")
+_OPERATOR_AFTER = re.compile(r"\s*[-+*/%^|&<>=!]")
+_OPERATOR_BEFORE = re.compile(r"[-+*/%^|&<>!~]=?$|==$")
 _OBJECT_AFTER = re.compile(r"\s*(?:[\[(.]|([,)}]))")
 _QUALIFIERS = re.compile(r"(?:\w*::)+$")
 _ADDRESS_OR_REFERENCE = re.compile(r"&(?:(?<![\w)\]&]\s&)(?<![\w)\]&]&)|\s*\w+\s*=)$")
@@ -24,10 +30,10 @@ _ARITHMETIC = frozenset("+ - * / % == != <= >= < > << | ^".split())  # noqa: SIM
 
 @query
 def device_code_with_object(
-    parser: Parser, file: SourceFile, name: str, is_scalar: bool
+    parser: Parser, file: SourceFile, name: str, shape: Shape
 ) -> Iterator[tuple[Declaration, bool]]:
     """Each function that has device code, and whether a macro or a qualifier may hide the name."""
-    for segment, by_macro in _segments(parser, file, name, is_scalar):
+    for segment, by_macro in _segments(parser, file, name, shape):
         text, span = segment.view.text, (segment.body, segment.end)
         for function in parser.declarations(segment):
             is_code = function.kind == "function" and function.is_definition
@@ -88,20 +94,20 @@ def operators_beside(parser: Parser, function: Declaration, name: str) -> Iterat
             yield from ((tokens[at].start, s) for s in symbols if s not in "([")
 
 
-def macros_with_object(parser: Parser, name: str, is_scalar: bool) -> set[str]:
+def macros_with_object(parser: Parser, name: str, shape: Shape) -> set[str]:
     users = parser.macros.using(name)
-    found = {m.name for m in users if _has_object_syntax(name, is_scalar, m.text, 0, len(m.text))}
+    found = {m.name for m in users if _has_object_syntax(name, shape, m.text, 0, len(m.text))}
     return found | parser.macros.leading_to(found)
 
 
 def _segments(
-    parser: Parser, file: SourceFile, name: str, is_scalar: bool
+    parser: Parser, file: SourceFile, name: str, shape: Shape
 ) -> Iterator[tuple[Segment, bool]]:
-    by_macro = bool(parser.used_in(file, parser.shared(macros_with_object, name, is_scalar)))
-    if by_macro or _has_object_syntax(name, is_scalar, file.code, 0, len(file.code)):
+    by_macro = bool(parser.used_in(file, parser.shared(macros_with_object, name, shape)))
+    if by_macro or _has_object_syntax(name, shape, file.code, 0, len(file.code)):
         for segment in parser.segments_with(file, name):
             is_written = not _is_parameter(name, segment) and _has_object_syntax(
-                name, is_scalar, segment.view.text, segment.body, segment.end
+                name, shape, segment.view.text, segment.body, segment.end
             )
             if by_macro or is_written:
                 yield segment, by_macro
@@ -120,18 +126,24 @@ def _is_parameter(name: str, segment: Segment) -> bool:
     return name in head and f"::{name}" not in body and re.search(pattern, head) is not None
 
 
-def _has_object_syntax(name: str, is_scalar: bool, text: str, start: int, limit: int) -> bool:
+def _has_object_syntax(name: str, shape: Shape, text: str, start: int, limit: int) -> bool:
     for end in find_word(text, name, start, limit):
-        if not is_scalar:
+        if shape == "array":
             return True
-        after = _OBJECT_AFTER.match(text, end)
         lead = text[max(end - len(name) - 80, 0) : end - len(name)]
+        arguments = _TEMPLATE_ARGUMENTS.match(text, end)
+        last = arguments.end() if arguments else end
+        after = _OBJECT_AFTER.match(text, last)
         before = lead.rstrip()
         if before.endswith("::"):
             before = _QUALIFIERS.sub("", before).rstrip()
         if after and (not after[1] or before.endswith(("(", ",", ":", "{"))):
             return True
-        if before.endswith("return") and text.startswith(";", end):
+        if before.endswith("return") and text.startswith(";", last):
+            return True
+        if shape == "class" and (
+            _OPERATOR_AFTER.match(text, last) or _OPERATOR_BEFORE.search(before)
+        ):
             return True
         if before.endswith(("&", "=")) and _ADDRESS_OR_REFERENCE.search(before):
             return True
