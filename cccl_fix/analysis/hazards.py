@@ -101,7 +101,7 @@ class Hazards:
 
     def of_macros(self, *declarations: Declaration) -> Iterator[str]:
         for name in dict.fromkeys(name for d in declarations for name in d.unknown_macros):
-            yield f"`{name}` is not defined in the code read, and may set its linkage"
+            yield f"`{name}` has no single definition in the code read, and may set its linkage"
         for name in dict.fromkeys(name for d in declarations for name in self._quoting(d)):
             yield f"`{name}` also turns it into a string, which the fix would change"
 

@@ -75,6 +75,8 @@ class Linkage:
         masks = map(declaration.specifiers.usually, (Specifier.STATIC, Specifier.HIDDEN))
         if facts is None or (any(masks) and not declaration.owner):
             return False
+        if declaration.may(Specifier.DISPUTED):  # It read the macro as only one includer has it.
+            return False
         # clang honours an attribute after a `*` or on a later declaration. nvcc and GCC do not.
         later = (d for d in entity.declarations if d is not declaration)
         is_misplaced = declaration.has_ignored_visibility or any(

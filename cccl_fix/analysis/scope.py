@@ -13,6 +13,7 @@ PROGRAMS = "tests, examples and programs"
 BUILT_HIDDEN = "sources built with hidden visibility"
 NVRTC_ONLY = "files that only NVRTC compiles"
 SOURCE_ONLY = "symbols that only a source declares, which --check-sources reports"
+_HIP_ONLY = "code that only HIP compiles"
 _VENDORED = "vendored code"
 
 
@@ -89,6 +90,8 @@ class Scope:
         """The files that were asked about, and that some or all rules leave out, by reason."""
         project = self._project
         reasons = dict.fromkeys(filter(project.roles.is_vendored, project.checked_paths), _VENDORED)
+        hip_only = project.includes.members(project.hip_only)
+        reasons |= {f.path: _HIP_ONLY for f in hip_only if f.path in project.checked_paths}
         if by_library_rules:
             reasons |= {file.path: self.why_in_no_library(file) for file in project.own_files}
             reasons |= {file.path: SOURCE_ONLY for file in self.with_unreported_symbols}

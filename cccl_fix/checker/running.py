@@ -107,7 +107,10 @@ def _finding(model: Model, rule: str, faults: Sequence[Fault]) -> Finding:
     for edit in fix.edits:
         if not edit.creates and not project.is_own(edit.path):
             name = os.path.relpath(edit.path, project.root)
-            reason = f"the fix has to change {name}, which is not among the files checked"
+            file = project.by_key.get(edit.path)
+            is_template = file is not None and file.scan.is_template
+            what = "a generator's template" if is_template else "not among the files checked"
+            reason = f"the fix has to change {name}, which is {what}"
             return replace(bare, no_fix_reason=reason)
     return replace(bare, fix=fix)
 

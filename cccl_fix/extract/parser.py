@@ -15,6 +15,7 @@ from cccl_fix.preprocess.project import Project
 from cccl_fix.preprocess.scans import IN_BRACES
 from cccl_fix.preprocess.targets import DEVICE_RDC, HOST
 from cccl_fix.preprocess.tokens import is_name
+from cccl_fix.system.interpreter import collect_new_garbage
 from cccl_fix.workspace.limits import LimitError
 
 P = ParamSpec("P")
@@ -63,9 +64,11 @@ class Parser:
         return cast("T", self._shared[key])
 
     def release_memory(self) -> None:
-        """Between queries, drops the state of the files that were parsed first."""
-        while self._outlined_bytes > _OUTLINED_BYTES and len(self._files) > 1:
-            self._outlined_bytes -= self._files.pop(next(iter(self._files))).size
+        """Between queries, drops what was parsed once that is too much."""
+        if self._outlined_bytes > _OUTLINED_BYTES and len(self._files) > 1:
+            self._files.clear()
+            self._outlined_bytes = 0
+            collect_new_garbage()  # An outline and its segments refer to each other.
 
     def outline(self, file: SourceFile) -> Outline:
         """Raises LimitError if the file cannot be split into declarations."""

@@ -22,7 +22,7 @@ from cccl_fix.workspace.layout import suffix_of
 from cccl_fix.workspace.limits import LimitError
 
 _FILES_PER_TASK = 24
-_TEXT_BYTES = 96 << 20
+_TEXT_BYTES = 64 << 20
 """How much text stays in memory."""
 _MANGLED_NAME = re.compile(rb"\b_Z\w+")
 _RUN_TIME_COMPILERS = re.compile(rb"nvrtc|RawKernel|RawModule|SourceModule|cuda\.core")

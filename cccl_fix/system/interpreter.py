@@ -9,13 +9,22 @@ from contextlib import contextmanager
 @contextmanager
 def without_garbage_collection() -> Iterator[None]:
     """An analysis makes a great many objects and frees few, so collecting them only costs time."""
-    was_enabled = gc.isenabled()
+    was_enabled, was_frozen = gc.isenabled(), gc.get_freeze_count()
     gc.disable()
     try:
         yield
     finally:
+        if not was_frozen:
+            gc.unfreeze()
         if was_enabled:
             gc.enable()
+
+
+def collect_new_garbage() -> None:
+    """What survives is not looked at again, so the cost stays linear."""
+    gc.collect()
+    if not gc.isenabled():
+        gc.freeze()
 
 
 @contextmanager

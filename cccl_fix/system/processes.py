@@ -1,5 +1,6 @@
 """Forked processes: a pool to use more cores, and one apart to outlive a crash or a hang."""
 
+import gc
 import os
 import resource
 import signal
@@ -174,6 +175,7 @@ def _end_with(parent: int) -> None:
 
 def _become_worker(work: Callable[[Any], Any], parent: int) -> None:
     global _work
+    gc.freeze()  # Collecting the parent's objects would copy all their pages.
     _work = work
     _end_with(parent)
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections import Counter
+from functools import partial
 from random import Random
 
 import pytest
@@ -210,17 +211,19 @@ def check_after_each_edit(editor, count):
     live = Checker(root, Options(use_cache=False))
     for _ in range(count):
         touched = editor.edit()
-        cold = api.check(root, Options(use_cache=False))
+        rehearse = editor.count % 5 == 0
+        check = partial(api.check, rehearse=rehearse)
+        cold = check(root, Options(use_cache=False))
         stages = []
-        assert api.check(root, progress=stages.append) == cold, editor.count
+        assert check(root, progress=stages.append) == cold, editor.count
         analyzed[any(stage.startswith("Analyzing") for stage in stages)] += 1
         live = live if touched is not None else Checker(root, Options(use_cache=False))
         for path in touched or ():
             live.update(path)
-        assert live.findings() == cold, editor.count
+        assert live.findings(rehearse=rehearse) == cold, editor.count
         if editor.random.random() < 0.2:
             named = editor.random.choice(editor.files())
-            assert api.check(named) == api.check(named, Options(use_cache=False)), editor.count
+            assert check(named) == check(named, Options(use_cache=False)), editor.count
     return analyzed
 
 

@@ -10,6 +10,11 @@
 #define __CUDACC_VER_BUILD__ 0
 #define __CUDA_ARCH_LIST__ 800
 #define CUDART_VERSION 12040
+#define CUDA_VERSION 12040
+#define __CUDART_API_VERSION 12040
+#define __CUDA_API_VER_MAJOR__ 12
+#define __CUDA_API_VER_MINOR__ 4
+#define __NVCC_DIAG_PRAGMA_SUPPORT__ 1
 #define CUDARTAPI
 #define NULL nullptr
 
@@ -21,6 +26,7 @@
 #define __managed__ __attribute__((device))
 #define __forceinline__ inline __attribute__((always_inline))
 #define __align__(bytes) __attribute__((aligned(bytes)))
+#define __builtin_align__ __align__
 #define __grid_constant__
 #define __launch_bounds__(...)
 #define __cluster_dims__(...)
