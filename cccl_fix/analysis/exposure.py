@@ -248,8 +248,10 @@ class Survey:
         related = {exposure.entity, *self._kernels_of.get(exposure, ())}
         if sequence := self.sequences.of.get(exposure.entity):
             related.update(sequence.members, sequence.kernels)
-        if exposure.kind == "pointer" and self._flow.sources:
-            related |= self._flow.suppliers(exposure.entity) & self._flow.sources.keys()
+        if exposure.kind == "pointer":
+            # A launch in each library's own runtime needs a set-up in that runtime.
+            suppliers = self._flow.suppliers(exposure.entity)
+            related |= suppliers & self._flow.sources.keys() | self.sequences.configuring(suppliers)
         return related
 
 

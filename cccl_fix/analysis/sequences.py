@@ -110,6 +110,16 @@ class Sequences:
                         found.setdefault(key, Split(function, set_up, kernel))
         return list(found.values())
 
+    def configuring(self, kernels: Iterable[Entity]) -> set[Entity]:
+        """The members of the sequences that configure these."""
+        functions = (f for kernel in kernels for f in self._configuring.get(kernel, ()))
+        return {
+            m
+            for sequence in {self.of.get(f) for f in functions}
+            if sequence
+            for m in sequence.members
+        }
+
     def _join(self, members: Iterable[Entity], kernels: Iterable[Entity] = ()) -> Sequence:
         members = list(members)
         known = dict.fromkeys(self.of[member] for member in members if member in self.of)

@@ -66,6 +66,15 @@ SHAPES = {
             std::call_once(once, [] {{ {ASK} }});
           }}
         }};""",
+    "a launcher whose set-up stays shared": f"""
+        inline void go(void (*k)(int*)) {{ k<<<1, 1>>>(0); }} {POINTER} unsafe
+        struct Op {{
+          void run() {{
+            static std::once_flag once; {CACHE} no-fix
+            std::call_once(once, [] {{ {SET} }}); {CACHE} unsafe
+            go(tile<int>);
+          }}
+        }};""",
     "a local table": f"inline void run(int i) {{ static void (*all[])(int*) = {{tile<int>, tile<int>}}; all[i]<<<1, 1>>>(0); }} {CACHE}",
     "one constant address": "template <class T> struct Op { static constexpr auto code = &tile<T>; };",
     "a runtime function in a local": f"inline void f(const void* k) {{ auto tune = &cudaFuncSetCacheConfig; tune(k, 0); }} {POINTER}",
