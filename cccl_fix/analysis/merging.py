@@ -60,7 +60,9 @@ class Merging:
         # The runtime knows only the variables that the host pass registers.
         if in_device_memory(constant) & HOST_RDC:
             yield from self._symbol_calls(constant)
-        yield from self._hazards.of_lookup(constant)
+        # Its host symbol stays as it is, and under RDC its device symbol had no fixed name.
+        if not is_one & HOST_RDC:
+            yield from self._hazards.of_lookup(constant)
         yield from self._hazards.of_scope(constant)
         yield from self._hazards.of_macros(constant)
 

@@ -215,6 +215,8 @@ def _is_rival(one: Declaration, other: Declaration) -> bool:
 
 
 def _has_one_definition(declaration: Declaration) -> bool:
+    if "__LINE__" in declaration.name:  # A macro pastes a different name at each use.
+        return False
     is_defined = declaration.is_definition or declaration.kind == "alias"
     return is_defined and declaration.kind != "function" and not declaration.is_templated
 

@@ -25,7 +25,9 @@ _REST_OF_VARIABLE = (
     r"(?:\w\s*(?:<[^;{}()]*>\s*)?(?:[=\[{;]|\(\s*[-\d\"'{])|\(\s*\*[\w\s]+[)\[])"
 )
 _STATEMENT_END = re.compile(r"[{;]")
-_NO_VARIABLE_TEMPLATE = re.compile(r"<|\b(?:using|struct|class|union|concept|operator)\b")
+_NO_VARIABLE_TEMPLATE = re.compile(
+    r"<|\b(?:using|struct|class|union|concept|operator)\b|_CONCEPT\b|::\s*\w+\s*$"
+)
 # Traits are read by value, and a library may have thousands.
 _TRAIT = re.compile(r"\bbool\s+\w+\s*[=<]")
 _POINTER_DECLARATOR = re.compile(r"\(\s*\*")
