@@ -19,12 +19,16 @@ def check(
     *,
     rehearse: bool = True,
     progress: Progress | None = None,
+    contents: dict[str, bytes | None] | None = None,
 ) -> Report:
     """Reports the faults in `paths`. `progress` is told the name of each stage as it starts.
 
     A caller that uses no edit can save time with `rehearse=False`, which leaves the fixes untried.
+    `contents` stand in for the files at these real, absolute paths. None stands for no file.
     """
-    return Checker(paths, options, progress).findings(rehearse=rehearse)
+    checker = Checker(paths, options, progress)
+    checker.suppose(contents or {})
+    return checker.findings(rehearse=rehearse)
 
 
 def fix(

@@ -6,6 +6,7 @@ Each `WORD(name)` in a file is a finding:
     WRAP     gets a line above and a line below
     INCLUDE  becomes GOOD, and shares an #include on line 1
     CREATE   the same, and the included file is created
+    REMOTE   stays, and only gets that #include
     PAIR     becomes GOOD, together with each other PAIR of that name
     CLASH    replaces its whole line
     DROP     deletes its line
@@ -14,6 +15,7 @@ Each `WORD(name)` in a file is a finding:
 """
 
 import re
+from collections import Counter
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -24,15 +26,16 @@ from cccl_fix.options import Options
 from cccl_fix.rewrite.planning import plan
 from cccl_fix.workspace.positions import column_number, decode, line_number, newline_of
 
-_FAULT = re.compile(rb"(BAD|WRAP|INCLUDE|CREATE|PAIR|CLASH|DROP|RISKY|MANUAL)\((.*?)\)")
+_FAULT = re.compile(rb"(BAD|WRAP|INCLUDE|CREATE|REMOTE|PAIR|CLASH|DROP|RISKY|MANUAL)\((.*?)\)")
 
 
-def check(paths, options=Options()):  # noqa: B008
+def check(paths, options=Options(), contents=None):  # noqa: B008
     root = Path(paths[0])
-    sources = {str(path): path.read_bytes() for path in sorted(root.rglob("*.cuh"))}
+    on_disk = {str(path): path.read_bytes() for path in sorted(root.rglob("*.cuh"))}
+    sources = {p: data for p, data in (on_disk | (contents or {})).items() if data is not None}
     findings = _findings(root, sources)
     if options.changed_since:
-        old = sources | files_at(options.changed_since, str(root), lambda p: p.endswith(".cuh"))
+        old = on_disk | files_at(options.changed_since, str(root), lambda p: p.endswith(".cuh"))
         findings = only_new(findings, _findings(root, old))
     return Report(root=str(root), findings=tuple(findings), sources=sources)
 
@@ -46,10 +49,11 @@ def applied(repository, unsafe=False):
 
 
 def _findings(root, sources):
-    findings = []
+    findings, copies = [], Counter()
     for path, data in sources.items():
         for match in _FAULT.finditer(data or b""):
             identity = decode(match[0])
+            copies[path, identity] += 1
             finding = Finding(
                 rule="exposed-kernel",
                 path=path,
@@ -62,7 +66,7 @@ def _findings(root, sources):
                 fix=_fix(root, path, data, match),
                 no_fix_reason="it is exported on purpose",
                 identity=identity,
-                fingerprint=f"{path} {match.start()}",
+                fingerprint=f"{path} {identity} {copies[path, identity]}",
             )
             findings.append(finding)
     return [
@@ -85,6 +89,7 @@ def _fix(root, path, data, match):
     edits = {
         b"WRAP": (above, good, below),
         b"INCLUDE": (include, good),
+        b"REMOTE": (include,),
         b"CREATE": (include, good, Edit(f"{root}/support.h", 0, 0, b"// new\n", creates=True)),
         b"CLASH": (Edit(path, start, end, data[start:end].replace(b"CLASH", b"GOOD")),),
         b"DROP": (Edit(path, start, end, b""),),

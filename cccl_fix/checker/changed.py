@@ -15,8 +15,8 @@ from cccl_fix.system.git import git, is_blob, read_blobs, resolve_commit, top_le
 
 T = TypeVar("T")
 
-_FILE_MODES = ("100644", "100755")
-_SUBMODULE_MODE = "160000"
+FILE_MODES = ("100644", "100755")
+SUBMODULE_MODE = "160000"
 
 # From the closest match to the loosest, so that of two equal faults the added one is left over.
 _MATCH_KEYS: tuple[Callable[[Finding], Hashable], ...] = (
@@ -79,9 +79,9 @@ def _overlay(commit: str, root: str, wanted: Callable[[str], bool]) -> dict[str,
         fields, name = entry.split("\t", 1)
         mode, _, object_id = fields.split()
         path = os.path.join(root, name)
-        if mode in _FILE_MODES and wanted(path):
+        if mode in FILE_MODES and wanted(path):
             then[path] = object_id
-        elif mode == _SUBMODULE_MODE and _is_repository_with(object_id, path):
+        elif mode == SUBMODULE_MODE and _is_repository_with(object_id, path):
             overlay |= _overlay(object_id, path, wanted)
     for name in _listing("ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=root):
         path = os.path.join(root, name)

@@ -25,6 +25,7 @@ def main(argv: list[str]) -> int:
 def _review(arguments: Namespace) -> int:
     from cccl_fix.review.bot import Bot
     from cccl_fix.review.client import Client
+    from cccl_fix.review.ownership import any_owner
     from cccl_fix.review.target import find_target, find_token
 
     options = options_from(arguments)
@@ -34,9 +35,9 @@ def _review(arguments: Namespace) -> int:
         raise CcclFixError("no token: set GITHUB_TOKEN in the environment, or pass --dry-run")
     if not 0 < arguments.timeout <= 3600:
         raise CcclFixError("--timeout must be above 0 and at most 3600 seconds")
-    with closing(Client(target, token, arguments.timeout)) as client:
-        bot = Bot(client, unsafe=arguments.unsafe_fixes)
-        report = bot.analyze(arguments.paths, options)
+    with closing(Client(target, token, arguments.timeout)) as client, any_owner():
+        bot = Bot(client, arguments.paths, options, unsafe=arguments.unsafe_fixes)
+        report = bot.analyze()
         if arguments.dry_run:
             bot.show(report)
         else:

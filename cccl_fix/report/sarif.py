@@ -73,7 +73,8 @@ def _result(finding: Finding, group: list[Finding] | None, report: Report) -> Ob
         "level": "warning",
         "message": _message(explained(finding)),
         "locations": [_location(finding.path, region)],
-        "partialFingerprints": {"primaryLocationLineHash": finding.fingerprint},
+        # Not primaryLocationLineHash: upload-sarif computes that, and warns of one that differs.
+        "partialFingerprints": {f"{TOOL}/v1": finding.fingerprint},
     }
     if finding.evidence:
         result["relatedLocations"] = [

@@ -10,7 +10,16 @@ import msgspec
 import tenacity
 
 from cccl_fix.errors import CcclFixError
-from cccl_fix.review.models import Blob, ChangedFile, Post, PullRequest, Review, User
+from cccl_fix.review.models import (
+    Blob,
+    ChangedFile,
+    Comparison,
+    Post,
+    PullRequest,
+    Review,
+    Tree,
+    User,
+)
 from cccl_fix.review.target import Target
 from cccl_fix.version import VERSION
 
@@ -82,17 +91,24 @@ class Client:
         return self._list(f"{self._pull}/comments", list[Post])
 
     def blob(self, blob_id: str) -> bytes | None:
+        blob = self._get_if_allowed(f"{self._repository}/git/blobs/{blob_id}", Blob)
+        return b64decode(blob.content) if blob else None
+
+    def tree(self, commit: str) -> Tree | None:
+        return self._get_if_allowed(f"{self._repository}/git/trees/{commit}?recursive=1", Tree)
+
+    def merge_base(self, base: str, head: str) -> str | None:
+        """Not worth an error, and GitHub gives up on a large comparison."""
         try:
-            return b64decode(self._get(f"{self._repository}/git/blobs/{blob_id}", Blob).content)
-        except Refused:
+            path = f"{self._repository}/compare/{base}...{head}?per_page=1"
+            return self._get(path, Comparison).merge_base_commit.sha
+        except CcclFixError:
             return None
 
     def own_login(self) -> str | None:
         """The token's user. An app's token, such as that of GitHub Actions, has none."""
-        try:
-            return self._get("user", User).login
-        except Refused:
-            return None
+        user = self._get_if_allowed("user", User)
+        return user.login if user else None
 
     def create_review(self, review: Review) -> None:
         """Tries once: a review can be created even though the answer is an error."""
@@ -100,6 +116,21 @@ class Client:
 
     def delete_pending_review(self, review_id: int) -> None:
         self._send("DELETE", f"{self._pull}/reviews/{review_id}")
+
+    def edit_comment(self, comment_id: int, body: str) -> bool:
+        """Whether it worked. The next run tries again."""
+        path = f"{self._repository}/pulls/comments/{comment_id}"
+        try:
+            self._send("PATCH", path, msgspec.json.encode({"body": body}))
+        except (CcclFixError, _Transient):
+            return False
+        return True
+
+    def _get_if_allowed(self, path: str, kind: type[T]) -> T | None:
+        try:
+            return self._get(path, kind)
+        except Refused:
+            return None
 
     def _get(self, path: str, kind: type[T]) -> T:
         return self._read(path, kind)[0]

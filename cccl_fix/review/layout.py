@@ -1,15 +1,19 @@
-"""Decides where in a review each finding goes."""
+"""Decides where in a review each finding and each fix goes."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from functools import cache
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from cccl_fix.findings import Edit, Finding, Report
+from cccl_fix.report.diff import unified_diff
 from cccl_fix.report.entries import edits_by_path, entries
-from cccl_fix.review import history
 from cccl_fix.review.diff import Diff, Lines
+from cccl_fix.review.history import History, Keys, absent, key, patch_digest
+from cccl_fix.review.models import Post
+from cccl_fix.review.standing import Standing, suggests
 from cccl_fix.review.suggestions import Span, Suggester
 from cccl_fix.rewrite.planning import partner_groups, plan
 
@@ -17,40 +21,41 @@ MOST_COMMENTS = 30
 _PATCH_CONTEXT = 3
 
 
-class Placed(NamedTuple):
-    """A comment. It has no `suggestion` if its finding has no fix to offer."""
+class Placed(Struct):
+    """A comment to post."""
 
     lines: Lines
-    """In the pull request's head."""
-    findings: list[Finding]
-    """Those that this comment reports."""
     suggestion: str | None = None
-    helps: tuple[Finding, ...] = ()
-    """Those that are reported elsewhere, and whose fix needs this suggestion too."""
-    needs: tuple[Lines, ...] = ()
+    findings: list[Finding] = []
+    """Those that this comment reports."""
+    helps: list[Finding] = []
+    """Those that are reported elsewhere, and whose fix needs this suggestion."""
+    needs: set[Lines] = set()
     """The other suggestions that the fixes of `findings` need."""
 
 
 class Layout(Struct, kw_only=True):
-    comments: list[Placed] = []
-    patched: list[Finding] = []
-    """Fixed by one patch in the review's body."""
-    listed: list[Finding] = []
-    """Without a fix to offer, and without a line to comment on."""
-    surplus: list[Finding] = []
-    """Past the limit on comments."""
-    deferred: frozenset[str] = frozenset()
+    job: str
+    keys: Keys
+    new: frozenset[str]
+    """Fingerprints of the findings that no earlier run reported."""
+    deferred: frozenset[str]
     """Fingerprints of the findings whose fix overlaps another and has to wait for it."""
-    keys: dict[str, str] = {}
-    """By fingerprint: what a marker remembers of each finding."""
+    patched: list[Finding]
+    """New or not: all whose fix is offered, and is no suggestion."""
+    patch: bytes
+    is_patch_new: bool
+    comments: list[Placed] = []
+    listed: list[Finding] = []
+    """New, not in the patch, and without a line to comment on."""
+    surplus: list[Finding] = []
+    """New, and past the limit on comments."""
+    stale: list[Post] = []
+    """Earlier suggestions that could be committed, and are not part of a fix any more."""
 
     @property
-    def in_body(self) -> list[Finding]:
-        return self.patched + self.listed + self.surplus
-
-    @property
-    def findings(self) -> list[Finding]:
-        return [finding for placed in self.comments for finding in placed.findings] + self.in_body
+    def has_news(self) -> bool:
+        return bool(self.new or self.comments or self.is_patch_new)
 
 
 class _Unit(NamedTuple):
@@ -62,90 +67,128 @@ class _Unit(NamedTuple):
     """Empty if it cannot be suggested."""
 
 
-def lay_out(report: Report, diff: Diff, posted: Collection[str], *, unsafe: bool) -> Layout:
-    planned = plan(report, unsafe=unsafe)
-    deferred = frozenset(finding.fingerprint for finding in planned.deferred)
-    layout = Layout(deferred=deferred, keys=_keys(report, deferred))
-    new = history.not_posted(layout.keys, posted)
-    suggester = Suggester(report.sources, diff)
-    units = []
-    for group in partner_groups(planned.fixed):
-        if any(finding.fingerprint in new for finding in group):
+def lay_out(report: Report, diff: Diff, history: History, *, unsafe: bool) -> Layout:
+    """The suggestions that stand afterwards and the newest patch add up to every fix."""
+    arranger = _Arranger(report, diff, history, unsafe)
+    # That a fix could now move from the patch to a suggestion is no reason for a review.
+    as_before = arranger.layout(kept_in_patch=arranger.in_last_review)
+    return arranger.layout() if as_before.has_news and arranger.in_last_review else as_before
+
+
+class _Arranger:
+    def __init__(self, report: Report, diff: Diff, history: History, unsafe: bool) -> None:
+        self._report = report
+        self._diff = diff
+        self._entries = entries(report)
+        self._keys = {
+            finding.fingerprint: key(finding.identity, os.path.relpath(finding.path, report.root))
+            for finding in self._entries
+        }
+        self._job = history.job
+        self._new = history.unreported(self._keys)
+        last = history.last_review
+        self._last_patch = last.patch
+        unlisted = absent(self._keys, [*last.first_reported, *last.repeated])
+        self.in_last_review = self._keys.keys() - unlisted
+        self._suggester = suggester = Suggester(report.sources, diff)
+        self._standing = Standing(history, diff.root)
+        self._text = cache(suggester.text)
+        self._planned = plan(report, unsafe=unsafe)
+        self._units = []
+        for group in partner_groups(self._planned.fixed):
             edits = {edit for in_file in edits_by_path(group).values() for edit in in_file}
-            units.append(_Unit(group, edits, suggester.spans(edits) or []))
+            self._units.append(_Unit(group, edits, suggester.spans(edits) or []))
 
-    inline, patched = _split(units, suggester)
-    layout.patched = [finding for unit in patched for finding in unit.findings]
-    spans: list[Span] = []
-    suggested = []
-    for unit in inline:
-        if len(with_unit := suggester.merged(spans + unit.spans)) <= MOST_COMMENTS:
-            spans = with_unit
-            suggested.append(unit)
-        else:
-            layout.surplus += unit.findings
-    layout.comments = _suggestions(spans, suggested, suggester)
-
-    fixed = {finding.fingerprint for finding in planned.fixed}
-    for finding in entries(report):
-        if finding.fingerprint in fixed or finding.fingerprint not in new:
-            continue
-        lines = suggester.locate(Lines(finding.path, finding.line, finding.line))
-        if lines is None:
-            layout.listed.append(finding)
-        elif len(layout.comments) < MOST_COMMENTS:
-            layout.comments.append(Placed(lines, [finding]))
-        else:
-            layout.surplus.append(finding)
-    return layout
-
-
-def _keys(report: Report, deferred: frozenset[str]) -> dict[str, str]:
-    """A deferred finding gets another key, so that its fix is still offered later."""
-    return {
-        finding.fingerprint: history.key(
-            finding.identity + " deferred" * (finding.fingerprint in deferred),
-            os.path.relpath(finding.path, report.root),
+    def layout(self, kept_in_patch: Collection[str] = ()) -> Layout:
+        inline = self._clear_of_patch(
+            unit
+            for unit in self._units
+            if unit.spans and not any(f.fingerprint in kept_in_patch for f in unit.findings)
         )
-        for finding in entries(report)
-    }
+        inline = self._clear_of_patch(self._within_limit(inline))
+        patched = [finding for unit in self._others(inline) for finding in unit.findings]
+        patch = unified_diff(plan(self._report, patched, unsafe=True).changes, self._diff.root)
+        spans = self._suggester.merged(span for unit in inline for span in unit.spans)
+        due = {s: Placed(s.lines, self._text(s)) for s in spans if not self._post_of(s)}
+        kept = [self._post_of(span) for span in spans]
+        layout = Layout(
+            job=self._job,
+            keys=self._keys,
+            new=self._new,
+            deferred=frozenset(finding.fingerprint for finding in self._planned.deferred),
+            patched=patched,
+            patch=patch,
+            is_patch_new=bool(patch) and patch_digest(patch) != self._last_patch,
+            comments=list(due.values()),
+            stale=[post for post in self._standing.of_this_job if post not in kept],
+        )
+        parts = {
+            finding.fingerprint: [span for span in spans if span.edits & unit.edits]
+            for unit in inline
+            for finding in unit.findings
+        }
+        in_patch = {finding.fingerprint for finding in patched}
+        for finding in self._entries:
+            own = parts.get(finding.fingerprint, [])
+            posted = [due[span] for span in own if span in due]
+            if home := self._home(finding, posted, layout):
+                home.findings.append(finding)
+                home.needs |= {span.lines for span in own if due.get(span) is not home}
+                for other in (comment for comment in posted if comment is not home):
+                    other.helps.append(finding)
+            elif finding.fingerprint in self._new and self._diff.shows(_line_of(finding)):
+                layout.surplus.append(finding)
+            elif finding.fingerprint in self._new and finding.fingerprint not in in_patch:
+                layout.listed.append(finding)
+        return layout
+
+    def _home(self, finding: Finding, suggestions: list[Placed], layout: Layout) -> Placed | None:
+        """The comment that reports a finding. It is added if no suggestion is on its line."""
+        line = _line_of(finding)
+        nearest = min(suggestions, key=lambda placed: _distance(placed.lines, line), default=None)
+        if (nearest and nearest.lines.overlaps(line)) or finding.fingerprint not in self._new:
+            return nearest
+        if len(layout.comments) >= MOST_COMMENTS or not self._diff.shows(line):
+            return nearest
+        layout.comments.append(Placed(line))
+        return layout.comments[-1]
+
+    def _post_of(self, span: Span) -> Post | None:
+        """The comment that already makes this suggestion."""
+        there = self._standing.ending_at(span.lines)
+        return next((post for post in there if suggests(post, self._text(span))), None)
+
+    def _others(self, units: Iterable[_Unit]) -> list[_Unit]:
+        taken = set(map(id, units))
+        return [unit for unit in self._units if id(unit) not in taken]
+
+    def _clear_of_patch(self, units: Iterable[_Unit]) -> list[_Unit]:
+        """A suggestion in the patch's lines or context would break it, so it joins the patch."""
+        inline = list(units)
+        patched = self._others(inline)
+        for unit in patched:
+            for path, first, last in map(self._suggester.touched, unit.edits):
+                context = Lines(path, first - _PATCH_CONTEXT, last + _PATCH_CONTEXT)
+                near = [u for u in inline if any(s.lines.overlaps(context) for s in u.spans)]
+                inline = [u for u in inline if u not in near]
+                patched += near
+        return inline
+
+    def _within_limit(self, units: list[_Unit]) -> list[_Unit]:
+        """Suggestions that stand already do not count."""
+        spans: list[Span] = []
+        taken = []
+        for unit in sorted(units, key=lambda unit: not all(map(self._post_of, unit.spans))):
+            with_unit = self._suggester.merged(spans + unit.spans)
+            if sum(not self._post_of(span) for span in with_unit) <= MOST_COMMENTS:
+                spans = with_unit
+                taken.append(unit)
+        return taken
 
 
-def _split(units: list[_Unit], suggester: Suggester) -> tuple[list[_Unit], list[_Unit]]:
-    """A suggestion in the patch's lines or context would break it, so it joins the patch."""
-    inline = [unit for unit in units if unit.spans]
-    patched = [unit for unit in units if not unit.spans]
-    for unit in patched:
-        for path, first, last in map(suggester.touched, unit.edits):
-            context = Lines(path, first - _PATCH_CONTEXT, last + _PATCH_CONTEXT)
-            near = [u for u in inline if any(_overlap(s.lines, context) for s in u.spans)]
-            inline = [u for u in inline if u not in near]
-            patched += near
-    return inline, patched
+def _line_of(finding: Finding) -> Lines:
+    return Lines(finding.path, finding.line, finding.line)
 
 
-def _suggestions(spans: list[Span], units: list[_Unit], suggester: Suggester) -> list[Placed]:
-    in_head = {span: lines for span in spans if (lines := suggester.locate(span.lines))}
-    reported: dict[Span, list[Finding]] = {span: [] for span in spans}
-    helped: dict[Span, list[Finding]] = {span: [] for span in spans}
-    needed: dict[Span, set[Lines]] = {span: set() for span in spans}
-    for unit in units:
-        parts = [span for span in spans if span.edits & unit.edits]
-        for finding in unit.findings:
-            home = min(parts, key=lambda span: _distance(span.lines, finding))
-            reported[home].append(finding)
-            for other in (span for span in parts if span != home):
-                helped[other].append(finding)
-                needed[home].add(in_head[other])
-    return [
-        Placed(in_head[s], reported[s], suggester.text(s), (*helped[s],), (*sorted(needed[s]),))
-        for s in spans
-    ]
-
-
-def _overlap(a: Lines, b: Lines) -> bool:
-    return a.path == b.path and a.first <= b.last and b.first <= a.last
-
-
-def _distance(lines: Lines, finding: Finding) -> tuple[bool, int]:
-    return lines.path != finding.path, max(lines.first - finding.line, finding.line - lines.last)
+def _distance(lines: Lines, line: Lines) -> tuple[bool, int]:
+    return lines.path != line.path, max(lines.first - line.first, line.first - lines.last)

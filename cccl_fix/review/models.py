@@ -29,6 +29,21 @@ class Blob(Struct, frozen=True):
     content: str
 
 
+class TreeEntry(Struct, frozen=True):
+    path: str
+    mode: str
+    sha: ObjectId
+
+
+class Tree(Struct, frozen=True):
+    tree: list[TreeEntry]
+    truncated: bool
+
+
+class Comparison(Struct, frozen=True):
+    merge_base_commit: Commit
+
+
 class User(Struct, frozen=True):
     login: str
 
@@ -40,6 +55,9 @@ class Post(Struct, frozen=True):
     body: str | None = None
     user: User | None = None
     state: str = ""
+    path: str = ""
+    line: int | None = None
+    """In the present head. A comment has none once a push has made it outdated."""
 
 
 class Comment(Struct, frozen=True, omit_defaults=True):

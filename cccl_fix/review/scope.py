@@ -28,19 +28,15 @@ def quotable(report: Report, checkout: Checkout) -> Report:
 
 def near_changes(report: Report, diff: Diff) -> Report:
     """Stands in for `--changed-since` where the base commit is missing."""
-
-    def is_touched(path: str, line: int) -> bool:
-        return diff.may_touch(path, line, report.sources.get(path))
-
     touched = [
         finding
         for finding in report.findings
-        if is_touched(finding.path, finding.line)
-        or any(is_touched(step.path, step.line) for step in finding.evidence)
+        if diff.may_touch(finding.path, finding.line)
+        or any(diff.may_touch(step.path, step.line) for step in finding.evidence)
     ]
     kept = {fingerprint for f in touched for fingerprint in (f.fingerprint, *f.partners)}
     return replace(
         report,
         findings=tuple(finding for finding in report.findings if finding.fingerprint in kept),
-        unanalyzed=tuple(gap for gap in report.unanalyzed if is_touched(gap.path, gap.line)),
+        unanalyzed=tuple(gap for gap in report.unanalyzed if diff.may_touch(gap.path, gap.line)),
     )

@@ -16,7 +16,7 @@ _JOIN_WITHIN = 12
 
 
 class Span(NamedTuple):
-    """Lines of the checkout, and the edits that lie in them."""
+    """Lines of the head, and the edits that lie in them."""
 
     lines: Lines
     edits: frozenset[Edit]
@@ -33,7 +33,7 @@ class Suggester:
         spans = []
         for edit in edits:
             lines = next(filter(self._can_suggest, self._choices(edit)), None)
-            if lines is None or b"\r" in edit.text.replace(b"\r\n", b""):
+            if lines is None or b"\r" in edit.text:
                 return None
             spans.append(Span(lines, frozenset([edit])))
         return self.merged(spans, _JOIN_WITHIN)
@@ -50,18 +50,14 @@ class Suggester:
             result.append(span)
         return result
 
-    def locate(self, lines: Lines) -> Lines | None:
-        data = self._sources.get(lines.path)
-        return None if data is None else self._diff.locate(lines, data)
-
     def text(self, span: Span) -> str:
-        """What replaces the span's lines. GitHub supplies the file's line ends."""
+        """What replaces the span's lines."""
         path, first, last = span.lines
         data = self._sources[path]
         lines = apply_edits(data, span.edits).split(b"\n")
         following = data.count(b"\n") + 1 - last
         kept = lines[first - 1 : len(lines) - following]
-        return "".join(line.removesuffix(b"\r").decode() + "\n" for line in kept)
+        return "".join(line.decode() + "\n" for line in kept)
 
     def touched(self, edit: Edit) -> Lines:
         data = self._sources.get(edit.path, b"")
@@ -84,7 +80,7 @@ class Suggester:
         lacks_line_end = lines.last > data.count(b"\n")
         if holds_mark or lacks_line_end or not self._is_plain(lines.path):
             return False
-        return self.locate(lines) is not None
+        return self._diff.shows(lines)
 
 
 def _leaves_whole_lines(data: bytes, edit: Edit) -> bool:
@@ -93,7 +89,4 @@ def _leaves_whole_lines(data: bytes, edit: Edit) -> bool:
 
 def _survives_web_edit(data: bytes) -> bool:
     """GitHub may change the encoding or the line ends of any other file when it commits."""
-    has_one_line_end = b"\r" not in data or (
-        data.count(b"\r") == data.count(b"\r\n") == data.count(b"\n")
-    )
-    return has_one_line_end and b"\0" not in data and as_text(data) is not None
+    return b"\r" not in data and b"\0" not in data and as_text(data) is not None

@@ -3,16 +3,15 @@
 import os
 from base64 import encodebytes
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 
-from cccl_fix.findings import Finding, Report
-from cccl_fix.report.diff import unified_diff
+from cccl_fix.findings import Finding
 from cccl_fix.report.entries import as_text, caveat
 from cccl_fix.report.markdown import block, code, prose
-from cccl_fix.review.history import marker
+from cccl_fix.report.summary import counted
+from cccl_fix.review.history import Marker, patch_digest
 from cccl_fix.review.layout import MOST_COMMENTS, Layout, Placed
-from cccl_fix.review.models import Comment, PullRequest, Review
-from cccl_fix.rewrite.planning import plan
+from cccl_fix.review.models import Comment, Review
 from cccl_fix.workspace.positions import decode
 
 _BODY_LIMIT = 65_000
@@ -22,22 +21,23 @@ _MOST_NAMED = 5
 
 
 class Writer:
-    def __init__(self, report: Report, layout: Layout, pull: PullRequest, root: str) -> None:
-        self._report = report
+    def __init__(self, layout: Layout, command: str, root: str) -> None:
         self._layout = layout
-        self._pull = pull
+        self._command = command
         self._root = root
+        self._in_patch = _fingerprints(layout.patched)
 
-    def review(self) -> Review:
+    def review(self, commit: str) -> Review:
         comments = [self._comment(placed) for placed in self._layout.comments]
-        return Review(self._pull.head.sha, "COMMENT", self.body(), comments)
+        return Review(commit, "COMMENT", self.body(), comments)
 
     def body(self) -> str:
         layout = self._layout
-        total = len(layout.findings)
-        before = [f"**cccl-fix** has {total} new finding{'s' * (total != 1)} on this pull request."]
+        before = [self._headline()]
         if layout.patched:
-            before += ["### Fixed by a patch", self._list(layout.patched)]
+            surplus = _fingerprints(layout.surplus)
+            listed = [finding for finding in layout.patched if finding.fingerprint not in surplus]
+            before += [f"### {len(layout.patched):,} fixed by a patch", self._list(listed)]
         after = []
         if layout.listed:
             after += ["### To fix by hand", self._list(layout.listed)]
@@ -48,19 +48,31 @@ class Writer:
                 ", ".join(f"{code(rule)}: {count}" for rule, count in rules),
                 self._list(layout.surplus),
             ]
-        if any(finding.fix for finding in layout.findings):
-            base = f'"$(git merge-base HEAD {self._pull.base.sha[:12]})"'
-            command = block("sh", f"cccl-fix --apply --changed-since {base}\n")
-            after += ["To apply every safe fix on your own machine:", command]
-        after.append(self._marker(layout.in_body))
+        commented = [finding for placed in layout.comments for finding in placed.findings]
+        in_body = layout.patched + layout.listed + layout.surplus
+        if any(finding.fix for finding in commented + in_body):
+            after += [
+                "To apply every safe fix on your own machine, run this at the top of the branch:",
+                block("sh", f"{self._command}\n"),
+            ]
+        first = layout.new - _fingerprints(commented)
+        keys = self._keys(in_body, first), self._keys(layout.patched, self._in_patch - first)
+        after.append(str(Marker(layout.job, *keys, patch_digest(layout.patch))))
         if layout.patched:
             before.append(self._patch(_BODY_LIMIT - len("\n\n".join(before + after))))
-        return "\n\n".join(before + after)
+        return "\n\n".join(filter(None, before + after))
+
+    def _headline(self) -> str:
+        new, total = len(self._layout.new), len(self._layout.keys)
+        if not new:
+            return f"**cccl-fix** has brought its fixes up to date. Still open: {total:,}."
+        earlier = f" Still open from earlier reviews: {total - new:,}." if total > new else ""
+        return f"**cccl-fix** has {counted(new, 'new finding')} on this pull request.{earlier}"
 
     def _patch(self, room: int) -> str:
-        changes = plan(self._report, self._layout.patched, unsafe=True).changes
-        patch = unified_diff(changes, self._root)
-        readable = block("diff", decode(patch).replace("\r\n", "\n"))
+        patch = self._layout.patch
+        # GitHub's copy button drops the last line end, without which git calls the patch corrupt.
+        readable = block("diff", decode(patch).replace("\r\n", "\n") + "\n")
         parts = ["Apply this whole patch with `git apply`:", readable]
         if as_text(patch) is None or b"\r" in patch or b"\0" in patch:
             parts[0] = "The patch reads:"
@@ -69,6 +81,8 @@ class Writer:
                 "Pass this exact copy to `base64 -d | git apply`:",
                 block("base64", encodebytes(patch).decode()),
             ]
+        if len(self._layout.keys) > len(self._layout.new):
+            parts.insert(0, "This patch takes the place of any in earlier reviews.")
         text = "\n\n".join(parts)
         if len(text) > room:
             return "The patch is too long for a review. The command at the end applies it."
@@ -80,13 +94,18 @@ class Writer:
             parts.append(f"And {len(placed.findings) - _MOST_NAMED} more on these lines.")
         if placed.helps:
             symbols = _named([code(finding.symbol or finding.rule) for finding in placed.helps])
-            parts.append(f"The fix for {symbols} needs this suggestion as well as its own.")
+            parts.append(f"The fix for {symbols} needs this suggestion.")
+        others = _named([self._place(path, line) for path, line, _ in sorted(placed.needs)])
         if placed.suggestion is not None:
             parts.append(block("suggestion", placed.suggestion))
-        if placed.needs:
-            others = _named([self._place(lines.path, lines.first) for lines in placed.needs])
-            parts.append(f"Accept this in one batch with the rest of the fix, at {others}.")
-        body = "\n\n".join([*parts, self._marker(placed.findings)])
+            if others:
+                parts.append(f"Accept this in one batch with the rest of the fix, at {others}.")
+        elif others:
+            parts.append(f"The fix is suggested at {others}. Accept its parts in one batch.")
+        elif (fix := placed.findings[0].fix) and placed.findings[0].fingerprint in self._in_patch:
+            parts.append(f"Fix: {prose(fix.title)}. It is part of the patch in the newest review.")
+        marker = Marker(self._layout.job, self._keys(placed.findings, self._layout.new))
+        body = "\n\n".join([*parts, str(marker)])
         path, first, last = placed.lines
         start = (first, "RIGHT") if first < last else (None, None)
         return Comment(self._name(path), last, "RIGHT", body, *start)
@@ -109,14 +128,19 @@ class Writer:
             sentences.append("Its fix overlaps another, and is offered once that one is in.")
         return " ".join([f"**{finding.rule}**:", *map(prose, filter(None, sentences))])
 
-    def _marker(self, findings: Sequence[Finding]) -> str:
-        return marker(self._layout.keys[finding.fingerprint] for finding in findings)
+    def _keys(self, findings: Iterable[Finding], among: Collection[str]) -> list[str]:
+        fingerprints = dict.fromkeys(finding.fingerprint for finding in findings)
+        return [self._layout.keys[each] for each in fingerprints if each in among]
 
     def _place(self, path: str, line: int) -> str:
         return code(f"{self._name(path)}:{line}")
 
     def _name(self, path: str) -> str:
         return os.path.relpath(path, self._root)
+
+
+def _fingerprints(findings: Iterable[Finding]) -> set[str]:
+    return {finding.fingerprint for finding in findings}
 
 
 def _named(names: Sequence[str]) -> str:

@@ -45,7 +45,9 @@ def test_sarif_has_what_code_scanning_needs(repo, report_on):
         assert rule["shortDescription"]["text"] and rule["help"]["text"]
         assert "fixes" not in result
     assert all(0 < len(rule["fullDescription"]["text"]) <= 1024 for rule in rules.values())
-    assert len({r["partialFingerprints"]["primaryLocationLineHash"] for r in run["results"]}) == 3
+    # upload-sarif warns of each primaryLocationLineHash that it did not compute itself.
+    assert all(set(result["partialFingerprints"]) == {"cccl-fix/v1"} for result in run["results"])
+    assert len({r["partialFingerprints"]["cccl-fix/v1"] for r in run["results"]}) == 3
     (related,) = run["results"][0]["relatedLocations"]
     assert related["physicalLocation"]["artifactLocation"]["uri"] == "a%20b/%E6%A0%B8.cuh"
     assert related["message"]["text"] == r"calls operator\[\](int)"
@@ -155,7 +157,7 @@ def test_fingerprints_survive_moved_lines(repo, command):
         repo.write({"a.cuh": text})
         results = sarif_run(command("--format", "sarif").out)["results"]
         issues = json.loads(command("--format", "gitlab").out)
-        in_sarif = {r["partialFingerprints"]["primaryLocationLineHash"] for r in results}
+        in_sarif = {r["partialFingerprints"]["cccl-fix/v1"] for r in results}
         assert len(in_sarif) == 2 and in_sarif == {issue["fingerprint"] for issue in issues}
         return in_sarif
 

@@ -1,4 +1,6 @@
 import json
+import tempfile
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -33,6 +35,25 @@ def open_pull(repo):
         return repo.commit(head)
 
     return commit_both
+
+
+@pytest.fixture
+def on_runner(repo, tmp_path, monkeypatch):
+    """Enters a checkout of the pull request's merge, or its head. Depth 0 is all history."""
+
+    def check_out(depth, base_gains=(), ref="merge"):
+        repo.git("switch", "-q", "main")
+        repo.commit(base_gains)
+        repo.git("switch", "-qC", "merge")
+        repo.git("merge", "-q", "--no-edit", "pr")
+        repo.git("switch", "-q", "pr")
+        folder = tempfile.mkdtemp(dir=tmp_path)
+        depths = [f"--depth={depth}"] if depth else []
+        repo.git("clone", "-q", "--single-branch", "-b", ref, *depths, repo.root.as_uri(), folder)
+        monkeypatch.chdir(folder)
+        return Path(folder)
+
+    return check_out
 
 
 @pytest.fixture

@@ -1,7 +1,8 @@
 """A stand-in for GitHub on loopback. Its one pull request is from the branch `pr` into `main`.
 
 Requests are checked against GitHub's published schemas, as githubkit packages them. The rules
-that those do not express (hunks, pending reviews, sizes) are written out here.
+that those do not express are written out here: hunks, pending reviews, sizes, outdated comments,
+which suggestions can be committed, and what the copy button gives.
 """
 
 import json
@@ -31,6 +32,11 @@ def fenced(body, kind):
     return [token.content for token in tokens if token.type == "fence" and token.info == kind]
 
 
+def copied(body, kind):
+    """What the copy button of each such block gives: it drops the last line end."""
+    return [text.removesuffix("\n").encode() for text in fenced(body, kind)]
+
+
 def error(status, message, headers=()):
     return status, {"message": message, "documentation_url": "https://example.invalid"}, headers
 
@@ -54,6 +60,7 @@ class StandIn:
         self.released = threading.Event()
         self._ids = count(1)
         self._files = {}
+        self._accepted = set()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.stand_in = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
@@ -64,24 +71,40 @@ class StandIn:
         self._server.shutdown()
         self._server.server_close()
 
+    def suggestions(self):
+        """The comments whose suggestion is neither outdated nor committed."""
+        current = (c for c in self._followed_comments() if c["line"])
+        unused = (comment for comment in current if comment["id"] not in self._accepted)
+        return [comment for comment in unused if fenced(comment["body"], "suggestion")]
+
     def accept_everything(self):
-        """Commits all suggestions as one batch, then applies each review's patch."""
+        self.accept_suggestions()
+        self.apply_newest_patch()
+
+    def accept_suggestions(self):
+        """Makes them all in the head's files, as one batch."""
+        assert self.repository.git("rev-parse", "HEAD") == self._tips()[0]
         taken = set()
-        for comment in sorted(self.comments, key=lambda comment: -comment["line"]):
-            for suggestion in fenced(comment["body"], "suggestion"):
-                path, last = self.repository.root / comment["path"], comment["line"]
-                first = comment.get("start_line", last)
-                numbers = {(path, n) for n in range(first, last + 1)}
-                assert not numbers & taken, "a batch takes one suggestion per line"
-                taken |= numbers
-                lines = path.read_bytes().splitlines(keepends=True)
-                line_end = b"\r\n" if lines[last - 1].endswith(b"\r\n") else b"\n"
-                lines[first - 1 : last] = [suggestion.encode().replace(b"\n", line_end)]
-                path.write_bytes(b"".join(lines))
-        for review in self.reviews:
-            exact = [b64decode(text) for text in fenced(review["body"], "base64")]
-            for patch in exact or [text.encode() for text in fenced(review["body"], "diff")]:
-                self.repository.raw("apply", input=patch)
+        for comment in sorted(self.suggestions(), key=lambda comment: -comment["line"]):
+            path, last = self.repository.root / comment["path"], comment["line"]
+            first = comment.get("start_line", last)
+            numbers = {(path, n) for n in range(first, last + 1)}
+            assert not numbers & taken, "a batch takes one suggestion per line"
+            taken |= numbers
+            shown = self._shown_lines(comment["path"])
+            assert shown[first] == shown[last], "a suggestion cannot span a deleted line"
+            data = path.read_bytes()
+            assert b"\r" not in data, "what GitHub does to CRLF is not known"
+            lines = data.splitlines(keepends=True)
+            (suggestion,) = fenced(comment["body"], "suggestion")
+            lines[first - 1 : last] = [suggestion.encode()]
+            path.write_bytes(b"".join(lines))
+            self._accepted.add(comment["id"])
+
+    def apply_newest_patch(self):
+        body = self.reviews[-1]["body"]
+        for patch in [b64decode(text) for text in copied(body, "base64")] or copied(body, "diff"):
+            self.repository.raw("apply", input=patch)
 
     def add_review(self, body, login, state="COMMENTED"):
         fields = {"id": next(self._ids), "body": body, "user": {"login": login}, "state": state}
@@ -118,7 +141,7 @@ class StandIn:
                 visible = [r for r in self.reviews if r["state"] != "PENDING" or self._is_own(r)]
                 return self._page(path, query, visible)
             case "GET", ["comments"]:
-                return self._page(path, query, self.comments)
+                return self._page(path, query, self._followed_comments())
             case "POST", ["reviews"]:
                 return self._create_review(body)
             case "DELETE", ["reviews", number]:
@@ -130,6 +153,16 @@ class StandIn:
             case "GET", ["repos", "owner", "project", "git", "blobs", blob]:
                 content = encodebytes(self.repository.raw("cat-file", "blob", blob)).decode()
                 return 200, with_fields_of(models.Blob, content=content, encoding="base64"), ()
+            case "GET", ["repos", "owner", "project", "git", "trees", commit]:
+                return 200, self._tree(commit, "recursive" in query), ()
+            case "GET", ["repos", "owner", "project", "compare", commits]:
+                commit = {"sha": self.repository.git("merge-base", *commits.split("..."))}
+                return 200, with_fields_of(models.CommitComparison, merge_base_commit=commit), ()
+            case "PATCH", ["repos", "owner", "project", "pulls", "comments", number]:
+                schema = models.ReposOwnerRepoPullsCommentsCommentIdPatchBody
+                (comment,) = (c for c in self.comments if c["id"] == int(number))
+                comment["body"] = schema.model_validate_json(body, extra="forbid").body
+                return 200, comment, ()
         return error(404, "Not Found")
 
     def _page(self, path, query, items):
@@ -137,6 +170,55 @@ class StandIn:
         link = f'<{self.url}{path}?per_page={size}&page={number + 1}>; rel="next"'
         headers = [("Link", link)] if number * size < len(items) else []
         return 200, items[(number - 1) * size : number * size], headers
+
+    def _tree(self, commit, is_recursive):
+        listing = self.repository.git("ls-tree", "-z", *["-r", "-t"] * is_recursive, commit)
+        rows = (re.split(r"[ \t]", row, maxsplit=3) for row in listing.split("\0")[:-1])
+        entries = [dict(zip(("mode", "type", "sha", "path"), row, strict=True)) for row in rows]
+        tree = {"sha": commit, "truncated": False, "tree": entries}
+        models.GitTree.model_validate(tree, extra="forbid")
+        return tree
+
+    def _followed_comments(self):
+        """A comment moves with its lines. A push that changes them makes it outdated."""
+        head = self._tips()[0]
+        for comment in (c for c in self.comments if c["line"] and c["commit_id"] != head):
+            diff = (
+                "diff",
+                "-U0",
+                "--no-renames",
+                comment["commit_id"],
+                head,
+                "--",
+                comment["path"],
+            )
+            hunks = re.findall(r"(?m)^@@ -(\d+),?(\d*) \+\d+,?(\d*)", self.repository.git(*diff))
+            hunks = [(int(start), int(old or 1), int(new or 1)) for start, old, new in hunks]
+            first, last = comment.get("start_line", comment["line"]), comment["line"]
+            # A hunk that only adds lines starts at the line above them.
+            is_outdated = any(
+                start <= last and first < start + old if old else first <= start < last
+                for start, old, _ in hunks
+            )
+            shift = sum(new - old for start, old, new in hunks if start < first)
+            for name in {"line", "start_line"} & set(comment):
+                comment[name] = None if is_outdated else comment[name] + shift
+            comment["commit_id"] = head
+        return self.comments
+
+    def _shown_lines(self, path):
+        """By line of the head: its hunk, and how many lines were deleted above it."""
+        (patch,) = (f.get("patch", "") for f in self._changed_files() if f["filename"] == path)
+        shown, deleted = {}, 0
+        for line in patch.split("\n"):
+            if line.startswith("@@"):
+                hunk, number = line, int(line.split("+")[1].split()[0].split(",")[0])
+            elif line.startswith("-"):
+                deleted += 1
+            elif line.startswith((" ", "+")):
+                shown[number] = hunk, deleted
+                number += 1
+        return shown
 
     def _tips(self):
         return tuple(self.repository.git("rev-parse", "pr", "main").split())
@@ -182,6 +264,7 @@ class StandIn:
         review = self.add_review(request.get("body", ""), self.login, state)
         for comment in request.get("comments", ()):
             fields = comment | {"id": next(self._ids), "user": review["user"]}
+            fields["commit_id"] = request.get("commit_id") or self._tips()[0]
             self.comments.append(with_fields_of(models.PullRequestReviewComment, **fields))
         return 200, review, ()
 
@@ -209,18 +292,11 @@ class StandIn:
         return next(filter(None, map(self._problem_with_comment, comments)), None)
 
     def _problem_with_comment(self, comment):
-        patches = {file["filename"]: file.get("patch", "") for file in self._changed_files()}
-        if comment["path"] not in patches:
+        if comment["path"] not in (file["filename"] for file in self._changed_files()):
             return "Path could not be resolved"
         if {comment.get("side", "RIGHT"), comment.get("start_side", "RIGHT")} != {"RIGHT"}:
             return "A suggestion cannot be made on deleted lines"
-        hunk_of = {}
-        for line in patches[comment["path"]].split("\n"):
-            if line.startswith("@@"):
-                hunk, number = line, int(line.split("+")[1].split()[0].split(",")[0])
-            elif line.startswith((" ", "+")):
-                hunk_of[number] = hunk
-                number += 1
+        hunk_of = {n: hunk for n, (hunk, _) in self._shown_lines(comment["path"]).items()}
         if comment.get("line") not in hunk_of:
             return "Line could not be resolved"
         if comment.get("start_line", 0) >= comment["line"]:
@@ -244,7 +320,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(data)
 
-    do_GET = do_POST = do_DELETE = _serve
+    do_GET = do_POST = do_PATCH = do_DELETE = _serve
 
     def log_message(self, *_):
         pass

@@ -1,6 +1,7 @@
 """`--changed-since` and the bot, with the real analyzer."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -9,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.review.stand_in import PULL, TOKEN, fenced
-from tests.toolchain import corpus
+from tests.repository import Repository
+from tests.review.stand_in import PULL, REPOSITORY, TOKEN, copied, error, fenced
+from tests.toolchain import compilers, corpus, cuda
 from tests.toy import filler
 
 COMMAND = Path(sys.executable).with_name("cccl-fix")
@@ -20,6 +22,7 @@ CONFIG = """#pragma once
 #define LIB_HIDDEN __attribute__((visibility("hidden")))
 """
 PRELUDE = '#pragma once\n#include "config.cuh"\n'
+KERNEL = "template <class T> __global__ void fill(T) {}\n"
 
 
 def occupancy(name, specifier=""):
@@ -71,22 +74,18 @@ def test_a_change_that_exposes_a_function_elsewhere(repo, open_pull, github, com
 
 
 @pytest.mark.parametrize(
-    ("base", "added", "has_patch"),
+    ("base", "added", "is_suggested"),
     [
-        ({"config.cuh": CONFIG}, PRELUDE + occupancy("f") + occupancy("g"), False),
+        ({"config.cuh": CONFIG}, PRELUDE + occupancy("f") + occupancy("g"), True),
         ({"config.cuh": CONFIG}, (PRELUDE + occupancy("f")).replace("\n", "\r\n"), False),
-        (
-            {},
-            "#pragma once\ntemplate <class T> __global__ void fill(T) {}\n" + occupancy("f"),
-            True,
-        ),
+        ({"cccl-fix.toml": 'support-header = "linkage.h"\n'}, KERNEL + occupancy("f"), False),
     ],
     ids=["own macro", "CRLF", "support header"],
 )
-def test_accepting_equals_apply(base, added, has_patch, repo, open_pull, github, command):
+def test_accepting_equals_apply(base, added, is_suggested, repo, open_pull, github, command):
     open_pull(base, {"a.cuh": added})
     assert command("review").status == 1
-    assert (github.rejections, bool(github.comments)) == ([], not has_patch)
+    assert github.comments and bool(github.suggestions()) == is_suggested
     assert command("--apply").status == 0
     applied = repo.contents()
     repo.git("stash", "--include-untracked")
@@ -94,21 +93,71 @@ def test_accepting_equals_apply(base, added, has_patch, repo, open_pull, github,
     assert repo.contents() == applied
 
 
-def test_suggestions_that_share_the_support_header(repo, open_pull, github, command):
-    repo.write({"old.cuh": "#pragma once\n" + occupancy("old")})
-    command("--apply")
-    text = f"#pragma once\n{filler(20)}{occupancy('f')}{filler(20)}{occupancy('g')}"
-    open_pull({}, {"a.cuh": text})
+def test_fixes_that_share_missing_macros(repo, open_pull, github, command):
+    open_pull({}, {"a.cuh": f"#pragma once\n{filler(20)}{occupancy('f')}"})
     command("review")
-    repo.commit({"a.cuh": None, "b.cuh": filler(3) + text})
+    repo.commit({"a.cuh": f"#pragma once\n{filler(20)}{occupancy('f')}{filler(20)}{KERNEL}"})
+    command("review")
     assert "already posted" in command("review").err
-    repo.git("reset", "--hard", "HEAD~")
     command("--apply")
     applied = repo.contents()
-    repo.git("restore", ".")
-    assert len(github.comments) == 3
+    repo.git("stash", "--include-untracked")
     github.accept_everything()
     assert repo.contents() == applied
+
+
+@pytest.mark.parametrize("depth", [1, 2])
+def test_what_is_accepted_compiles_on_the_head(depth, repo, open_pull, github, command, on_runner):
+    """Only the base has the macro for a.cuh. Both have the one for b.cuh."""
+    use = "__global__ void kernel() {}\nint use() { return f(kernel) + g(kernel); }\n"
+    other = CONFIG.replace("LIB_", "OTHER_")
+    added = {
+        "lib/a.cuh": PRELUDE + occupancy("f"),
+        "other/b.cuh": PRELUDE + occupancy("g"),
+        "use.cu": f'#include "lib/a.cuh"\n#include "other/b.cuh"\n{use}',
+    }
+    open_pull({"lib/config.cuh": "#pragma once\n", "other/config.cuh": other}, added)
+    on_runner(depth, base_gains={"lib/config.cuh": CONFIG})
+    assert command("review").status == 1
+    bodies = {comment["path"]: comment["body"] for comment in github.comments}
+    assert "merge the base into this branch" in bodies["lib/a.cuh"]
+    assert [comment["path"] for comment in github.suggestions()] == ["other/b.cuh"]
+    github.accept_everything()
+    cuda(compilers()[0], "-c", "use.cu", "-o", os.devnull, cwd=repo.root)
+
+
+def test_a_fault_that_only_the_merge_has(open_pull, github, command, on_runner):
+    caller = '#include "inner.cuh"\ntemplate <class K> int outer(K k) { return inner(k); }\n'
+    harmless = "template <class Kernel> LIB_HIDDEN int inner(Kernel) { return 1; }\n"
+    open_pull({"config.cuh": CONFIG, "inner.cuh": PRELUDE + harmless}, {"a.cuh": PRELUDE + caller})
+    on_runner(2, base_gains={"inner.cuh": PRELUDE + occupancy("inner", "LIB_HIDDEN ")})
+    assert command("review").status == 1
+    (comment,) = github.comments
+    assert comment["line"] == 4 and "only together with changes in the base" in comment["body"]
+    assert not github.suggestions()
+
+
+@pytest.mark.parametrize("can_compare", [True, False])
+def test_the_printed_command_needs_no_fetch_of_the_base(
+    can_compare, repo, open_pull, github, command, on_runner, tmp_path
+):
+    source = "lib dir/a.cu"
+    old = {"lib dir/config.cuh": CONFIG, "lib dir/old.cuh": PRELUDE + occupancy("old")}
+    head = open_pull(old, {source: PRELUDE + occupancy("f"), "b.cuh": occupancy("elsewhere")})
+    clone = tmp_path / "author"
+    repo.git("clone", "-q", repo.root.as_uri(), str(clone))
+    on_runner(2, base_gains={"more.cuh": ""})
+    if not can_compare:
+        path = f"{REPOSITORY}/compare/{repo.git('rev-parse', 'main')}...{head}"
+        github.faults["GET", path].append(error(404, "Not Found"))
+    command("review", "--check-sources", "lib dir")
+    (printed,) = copied(github.reviews[0]["body"], "sh")
+    assert (b"git fetch" in printed) != can_compare
+    environment = os.environ | {"PATH": f"{COMMAND.parent}{os.pathsep}{os.environ['PATH']}"}
+    subprocess.run(printed, shell=True, cwd=clone, env=environment, check=True)
+    github.accept_everything()
+    assert Repository(clone).contents() == repo.contents()
+    assert repo.git("diff", "--name-only") == source
 
 
 def test_a_pull_request_of_1000_files(repo, open_pull, github, command):

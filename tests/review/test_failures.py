@@ -85,6 +85,7 @@ def test_after_a_422_the_fix_goes_in_as_a_patch(repo, github, command):
     expected = applied(repo)
     assert command("review").status == 1
     assert [review["state"] for review in github.reviews] == ["COMMENTED"]
+    assert "already posted" in command("review").err
     github.accept_everything()
     assert repo.contents() == expected
 
@@ -167,3 +168,25 @@ def test_the_stand_in_refuses_what_github_refuses(comment, github):
     request = {"event": "COMMENT", "body": "Text", "comments": comments}
     answer = httpx.post(github.url + CREATE[1], json=request, headers=headers, trust_env=False)
     assert (answer.status_code, github.comments) == (422, [])
+
+
+@pytest.mark.parametrize(
+    ("head", "first", "complaint"),
+    [("a\nc\nd\n", 1, "deleted line"), ("a\r\nb\r\n", 2, "CRLF")],
+)
+def test_the_stand_in_commits_only_what_github_does(head, first, complaint, repo, github):
+    repo.git("switch", "-q", "main")
+    repo.commit({"b.cuh": "a\nb\nc\nd\n"})
+    repo.git("switch", "-qC", "pr")
+    commit = repo.commit({"b.cuh": head})
+    comment = {"id": 1, "commit_id": commit, "path": "b.cuh", "start_line": first, "line": 2}
+    github.comments.append(comment | {"body": "```suggestion\nx\n```"})
+    with pytest.raises(AssertionError, match=complaint):
+        github.accept_suggestions()
+
+
+def test_the_stand_in_copies_a_patch_as_github_does(github):
+    patch = "--- a/a.cuh\n+++ b/a.cuh\n@@ -1 +1 @@\n-BAD(f)\n+GOOD(f)\n"
+    github.add_review(f"```diff\n{patch}```", BOT)
+    with pytest.raises(AssertionError, match="corrupt patch"):
+        github.apply_newest_patch()

@@ -84,7 +84,7 @@ def test_actionlint_passes_the_documented_workflows(repo, actionlint):
         # As a local action, its inputs are checked too.
         local = re.sub(r"uses: OWNER/cccl-fix@\S+", "uses: ./action", text)
         repo.write({f".github/workflows/{n}.yml": text, f".github/workflows/{n}-local.yml": local})
-    assert len(WORKFLOWS) == 2 and run(actionlint) == ""
+    assert len(WORKFLOWS) == 3 and run(actionlint) == ""
 
 
 def test_the_action_and_the_examples_fit_their_schemas(tmp_path):
@@ -96,18 +96,110 @@ def test_the_action_and_the_examples_fit_their_schemas(tmp_path):
         assert "ok" in run(*check, tmp_path / "document.yml")
 
 
+def test_the_workflow_for_forks_runs_nothing_of_the_pull_request():
+    (workflow,) = (yaml.safe_load(text) for text in WORKFLOWS if "pull_request_target" in text)
+    checkout, review = workflow["jobs"]["review"]["steps"]
+    assert review["uses"] == "OWNER/cccl-fix@REF" and checkout["uses"].startswith(
+        "actions/checkout"
+    )
+    assert checkout["with"]["ref"] == "${{ github.event.pull_request.head.sha }}"
+    assert (checkout["with"]["persist-credentials"], checkout["with"]["fetch-depth"]) == (False, 0)
+    assert workflow["permissions"] == {"contents": "read", "pull-requests": "write"}
+
+
+@pytest.fixture
+def run_step(tmp_path):
+    """Runs a step of the action as a runner does, with these values for its expressions."""
+    values = {"inputs.token": TOKEN, "inputs.fail-on-findings": "true"}
+    outputs = tmp_path / "outputs"
+
+    def run_named(name, given=(), **variables):
+        (step,) = (step for step in ACTION["runs"]["steps"] if step.get("name") == name)
+        values.update(given)
+        environment = os.environ | {"RUNNER_TEMP": str(tmp_path), "GITHUB_OUTPUT": str(outputs)}
+        environment |= {"GITHUB_ACTION_PATH": str(PROJECT), **variables}
+        for variable, expression in step["env"].items():
+            environment[variable] = values.get(expression.strip("${ }"), "")
+        outputs.write_text("")
+        script = [shutil.which("bash"), "-eo", "pipefail", "-c", step["run"]]
+        done = subprocess.run(script, env=environment, capture_output=True, text=True)
+        for key, value in (line.split("=", 1) for line in outputs.read_text().splitlines()):
+            values[f"steps.{step['id']}.outputs.{key}"] = value
+        return done
+
+    return run_named
+
+
+@pytest.fixture
+def installed(tmp_path):
+    (tmp_path / "cccl-fix").mkdir()
+    (tmp_path / "cccl-fix/bin").symlink_to(Path(sys.executable).parent)
+
+
+@pytest.mark.usefixtures("installed")
 @pytest.mark.parametrize(
     ("arguments", "fail_on_findings", "status"),
     [("", "true", 1), ("--exclude *.h\n--no-cache", "false", 0), ("--select typo", "false", 2)],
 )
-def test_the_actions_review_step(arguments, fail_on_findings, status, open_pull, github, tmp_path):
+def test_the_actions_review_step(arguments, fail_on_findings, status, open_pull, github, run_step):
     open_pull({"b.h": "", "c.h": ""}, {"a.cuh": KERNEL % 0})
-    (tmp_path / "cccl-fix").mkdir()
-    (tmp_path / "cccl-fix/bin").symlink_to(Path(sys.executable).parent)
-    step = ACTION["runs"]["steps"][-1]
-    inputs = {"token": TOKEN, "args": arguments, "fail-on-findings": fail_on_findings}
-    environment = os.environ | {"RUNNER_TEMP": str(tmp_path)}
-    for name, expression in step["env"].items():
-        environment[name] = inputs[re.fullmatch(r"\$\{\{ inputs\.(\S+) }}", expression)[1]]
-    done = subprocess.run(["bash", "-eo", "pipefail", "-c", step["run"]], env=environment)
-    assert (done.returncode, len(github.reviews)) == (status, status != 2)
+    inputs = {"inputs.args": arguments, "inputs.fail-on-findings": fail_on_findings}
+    assert (run_step("Review", inputs).returncode, len(github.reviews)) == (status, status != 2)
+
+
+@pytest.mark.usefixtures("installed")
+def test_a_checkout_that_another_user_owns(open_pull, github, on_runner, run_step):
+    open_pull({"a.cuh": KERNEL % 0}, {"a.cuh": KERNEL % 0 + "// A remark.\n", "b.cuh": KERNEL % 1})
+    checkout = on_runner(2)
+    variables = {"GIT_TEST_ASSUME_DIFFERENT_OWNER": "1"}
+    if os.geteuid() == 0:
+        run("chown", "-R", "1001", checkout)
+        variables = {}
+    refusal = subprocess.run(["git", "status"], env=os.environ | variables, capture_output=True)
+    assert b"safe.directory" in refusal.stderr
+    done = run_step("Review", **variables)
+    assert done.returncode == 1 and "warning" not in done.stderr
+    assert {comment["path"] for comment in github.comments} == {"b.cuh"}
+
+
+def fake_python(folder, condition="true"):
+    """It runs only under the condition, and so does the cccl-fix that it pretends to install."""
+    python = folder / "bin/python3"
+    python.parent.mkdir(parents=True)
+    python.write_text(f"""#!/bin/bash
+{condition} || exit 127
+case $* in
+  *" venv "*) mkdir -p "${{@: -1}}/bin"; cp "$0" "${{@: -1}}/bin/python" ;;
+  *" pip "*) touch "${{@: -1}}/built" && cp "$0" "${{0%/*}}/cccl-fix" ;;
+  review*) echo "{folder.name} $LD_LIBRARY_PATH" ;;
+esac
+""")
+    python.chmod(0o755)
+    return python
+
+
+@pytest.mark.parametrize("set_up", ["needs its library", "cannot run", "failed"])
+def test_the_action_finds_a_python_in_a_container(set_up, run_step, tmp_path, monkeypatch):
+    monkeypatch.delenv("LD_LIBRARY_PATH", raising=False)
+    library = tmp_path / "tool cache/lib"
+    condition = f'[[ $LD_LIBRARY_PATH == "{library}" ]]' if "library" in set_up else "false"
+    python = "" if set_up == "failed" else str(fake_python(library.parent, condition))
+    path = f"{fake_python(tmp_path / 'image').parent}:{os.environ['PATH']}"
+    done = run_step("Install cccl-fix", {"steps.python.outputs.python-path": python}, PATH=path)
+    assert done.returncode == 0, done.stderr
+    expected = f"tool cache {library}" if "library" in set_up else "image"
+    assert run_step("Review").stdout.strip() == expected
+    assert not (PROJECT / "built").exists()
+
+
+def test_the_action_says_when_there_is_no_python(run_step, tmp_path):
+    done = run_step("Install cccl-fix", PATH=str(tmp_path))
+    assert done.returncode == 2 and done.stdout.startswith("::error::cccl-fix needs Python 3.11")
+
+
+def test_the_action_installs_and_reviews(open_pull, github, run_step, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    open_pull({}, {"a.cuh": KERNEL % 0})
+    done = run_step("Install cccl-fix", {"steps.python.outputs.python-path": sys.executable})
+    assert done.returncode == 0, done.stderr
+    assert (run_step("Review").returncode, len(github.reviews)) == (1, 1)

@@ -2,11 +2,11 @@
 
 import json
 import random
-import shutil
 
 import pytest
 
-from tests.review.stand_in import PULL, fenced
+from cccl_fix.findings import Report, Unanalyzed
+from tests.review.stand_in import fenced
 from tests.toy import applied, filler
 
 pytestmark = pytest.mark.usefixtures("toy_rules")
@@ -47,7 +47,6 @@ def test_a_clean_pull_request_gets_no_review(open_pull, github, command):
         ("WRAP(f)\nWRAP(g)\n", 1),
         ("a\nDROP(f)\nb\n", 1),
         ("CLASH(f)\nBAD(g)\n", 2),
-        ("a\r\nWRAP(f)\r\nb\r\n", 1),
         ("\ufeffa\nBAD(f)\n", 1),
         ("BAD(f) // ``` ````\n", 1),
         (f"{filler(20)}INCLUDE(f)\n{filler(20)}INCLUDE(g)\n", 3),
@@ -68,7 +67,7 @@ def test_shapes_that_can_be_suggested(text, comments, open_pull, github, review_
         b"\xef\xbb\xbfBAD(f)\n",
         b"// caf\xe9\nBAD(f)\n",
         b"a\r\nBAD(f)\nb\r\n",
-        b"a\r\nCREATE(f)\r\n",
+        b"a\r\nWRAP(f)\r\nb\r\n",
         b"a\nBAD(f)",
         b"BAD(f)\n" + filler(3000).encode(),
     ],
@@ -77,26 +76,64 @@ def test_shapes_that_can_be_suggested(text, comments, open_pull, github, review_
 def test_shapes_that_need_a_patch(data, open_pull, github, review_and_accept):
     open_pull({}, {"a.cuh": data})
     assert "`a.cuh:" in review_and_accept()
-    assert not github.comments
+    assert not github.suggestions()
 
 
 def test_a_fix_with_a_line_outside_the_diff_is_one_patch(open_pull, github, review_and_accept):
     open_pull({"a.cuh": filler(30)}, {"a.cuh": f"{filler(30)}INCLUDE(f)\n{filler(9, 'x')}BAD(g)\n"})
     (patch,) = fenced(review_and_accept(), "diff")
     assert "+#include" in patch and "+GOOD(f)" in patch
-    assert [fenced(c["body"], "suggestion") for c in github.comments] == [["GOOD(g)\n"]]
+    assert [fenced(c["body"], "suggestion") for c in github.comments] == [["GOOD(g)\n"], []]
+    on_its_line = github.comments[1]
+    assert on_its_line["line"] == 31 and "f is exposed" in on_its_line["body"]
+    assert "Fix: Hide it. It is part of the patch" in on_its_line["body"]
+
+
+def test_unanalyzed_code_gets_a_comment_on_its_line(open_pull, github, command, monkeypatch):
+    def check(paths, _):
+        return Report(root=paths[0], unanalyzed=(Unanalyzed(f"{paths[0]}/a.cuh", 2, "odd"),))
+
+    open_pull({}, {"a.cuh": filler(3)})
+    monkeypatch.setattr("cccl_fix.api.check", check)
+    command("review")
+    assert [(c["line"], "**unanalyzed**: odd" in c["body"]) for c in github.comments] == [(2, True)]
+
+
+def test_a_finding_whose_fix_lies_elsewhere_gets_its_own_comment(open_pull, github, command):
+    open_pull({}, {"a.cuh": f"{filler(20)}REMOTE(f)\n"})
+    command("review")
+    suggestion, own = github.comments
+    assert (suggestion["line"], own["line"]) == (1, 21) and github.suggestions() == [suggestion]
+    assert "f is exposed" in own["body"] and "suggested at `a.cuh:1`" in own["body"]
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "comments"),
+    [
+        ("a\nb\nold\nc\n", "a\nb\nINCLUDE(f)\nc\n", 2),
+        ("a\nb\nc\nold\nd\n", "a\nWRAP(f)\nb\nPAIR(g)\nc\nPAIR(g)\nd\n", 3),
+        ("a\nb\nold\nc\n", "a\nPAIR(g)\nb\nc\nPAIR(g)\n", 2),
+    ],
+)
+def test_no_suggestion_spans_a_deleted_line(
+    base, head, comments, open_pull, github, review_and_accept
+):
+    open_pull({"a.cuh": base}, {"a.cuh": head})
+    assert not fenced(review_and_accept(), "diff")
+    assert len(github.comments) == comments
 
 
 def test_a_suggestion_that_would_break_the_patch_joins_it(open_pull, github, review_and_accept):
     open_pull({}, {"a.cuh": f"{filler(20)}CREATE(f)\n\nBAD(g)\n\n\nBAD(h)\n"})
     review_and_accept()
-    assert not github.comments
+    assert not github.suggestions()
+    assert [comment["line"] for comment in github.comments] == [21, 23, 26]
 
 
 def test_partners_go_into_the_patch_together(open_pull, github, review_and_accept):
     open_pull({}, {"a.cuh": "PAIR(f)\n", "b.cuh": "PAIR(f)"})
     review_and_accept()
-    assert not github.comments
+    assert not github.suggestions()
 
 
 def test_the_parts_of_a_fix_name_each_other(open_pull, github, review_and_accept):
@@ -108,18 +145,23 @@ def test_the_parts_of_a_fix_name_each_other(open_pull, github, review_and_accept
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_random_changes(seed, open_pull, review_and_accept):
+def test_random_changes(seed, open_pull, github, review_and_accept):
     chance = random.Random(seed)
     base, head = {}, {}
     for name in ("a.cuh", "b.cuh"):
         lines = filler(60, name).splitlines(keepends=True)
         base[name] = "".join(lines)
         for n in range(6):
+            del lines[chance.randrange(len(lines))]
             word = chance.choice(["BAD", "WRAP", "INCLUDE", "CREATE", "PAIR", "BAD", "WRAP"])
             lines.insert(chance.randint(0, len(lines)), f"{word}({n})\n")
         head[name] = "".join(lines)
     open_pull(base, head)
     review_and_accept()
+    for name, text in head.items():
+        ranges = [(c.get("start_line", c["line"]), c["line"], c["path"]) for c in github.comments]
+        for number, line in enumerate(text.splitlines(), 1):
+            assert "(" not in line or any(a <= number <= b and p == name for a, b, p in ranges)
 
 
 def test_unsafe_and_missing_fixes_say_why(open_pull, github, command):
@@ -143,19 +185,18 @@ def test_an_overlapping_fix_is_offered_in_the_next_round(repo, open_pull, github
         command("review")
         github.accept_everything()
         repo.commit()
-        for comment in github.comments:
-            comment["body"] = comment["body"].replace("```suggestion", "```accepted")
     assert repo.contents() == {"a.cuh": b"GOOD(f) GOOD(g)\n"}
 
 
-def test_past_30_comments_the_rest_are_summed_up(open_pull, github, command):
-    open_pull({}, {"a.cuh": filler(20) + "".join(f"INCLUDE(f{n})\n" for n in range(40))})
+@pytest.mark.parametrize(("word", "suggestions"), [("BAD", 30), ("INCLUDE", 0)])
+def test_past_30_comments_the_rest_are_summed_up_and_patched(
+    word, suggestions, open_pull, github, command, review_and_accept
+):
+    open_pull({}, {"a.cuh": "".join(f"{filler(19)}{word}(f{n})\n" for n in range(40))})
     command("review")
-    command("review")
-    (review,) = github.reviews
-    assert len(github.comments) == 30
-    assert sum("#include" in comment["body"] for comment in github.comments) == 1
-    assert "11 more, past the limit of 30" in review["body"] and "`a.cuh:60`" in review["body"]
+    assert (len(github.comments), len(github.suggestions())) == (30, suggestions)
+    body = review_and_accept()
+    assert "10 more, past the limit of 30" in body and "`a.cuh:800`" in body
 
 
 def test_a_patch_is_never_cut_short(open_pull, github, command):
@@ -164,25 +205,6 @@ def test_a_patch_is_never_cut_short(open_pull, github, command):
     body = github.reviews[0]["body"]
     assert "too long for a review" in body and not fenced(body, "diff")
     assert "cccl-fix --apply" in body
-
-
-def test_a_second_run_posts_nothing_even_after_moves(repo, open_pull, github, command):
-    faults = f"BAD(f)\n{filler(9)}MANUAL(g)\n{filler(9)}CREATE(h)\n"
-    open_pull({}, {"a.cuh": filler(9) + faults})
-    for n in range(120):
-        github.add_review(f"Remark {n}", "someone")
-    command("review")
-    repo.commit({"a.cuh": None, "b.cuh": filler(30) + faults})
-    again = command("review")
-    assert (again.status, len(github.reviews), len(github.comments)) == (1, 121, 2)
-    assert "already posted" in again.err
-
-    repo.commit({"c.cuh": "BAD(f)\n"})
-    command("review")
-    assert [comment["path"] for comment in github.comments[2:]] == ["c.cuh"]
-    repo.commit({"0.cuh": "BAD(f)\n", "b.cuh": None, "a.cuh": faults})
-    command("review")
-    assert [comment["path"] for comment in github.comments[3:]] == ["0.cuh"]
 
 
 def test_a_personal_token_knows_its_own_posts(open_pull, github, command):
@@ -202,37 +224,3 @@ def test_dry_run_prints_the_request_and_posts_nothing(open_pull, github, command
     command("review")
     assert (printed["commit_id"], printed["body"]) == (head, github.reviews[0]["body"])
     assert printed["comments"][0].items() <= github.comments[0].items()
-
-
-@pytest.mark.parametrize("depth", [1, 2])
-def test_a_merge_commit_checkout(depth, repo, open_pull, github, command, tmp_path, monkeypatch):
-    open_pull({"a.cuh": filler(30)}, {"a.cuh": filler(30) + "WRAP(f)\nend\n"})
-    expected = applied(repo)
-    repo.git("switch", "-q", "main")
-    repo.commit({"a.cuh": f"BAD(on main)\n{filler(7, 'main')}{filler(30)}"})
-    repo.git("switch", "-qc", "merge")
-    repo.git("merge", "-q", "--no-edit", "pr")
-    monkeypatch.chdir(repo.shallow_clone(tmp_path / "runner", depth).root)
-    result = command("review")
-    assert ("fetch-depth: 2" in result.err) == (depth == 1)
-    assert [(c["start_line"], c["line"]) for c in github.comments] == [(31, 32)]
-    repo.git("switch", "-q", "pr")
-    github.accept_everything()
-    assert repo.contents() == expected
-
-
-def test_a_checkout_without_git(repo, open_pull, github, command, tmp_path, monkeypatch):
-    old = {"a.cuh": "BAD(old)\n" + filler(9), "b.cuh": "BAD(renamed)\n"}
-    open_pull(old, {"a.cuh": old["a.cuh"] + "BAD(f)\n", "b.cuh": None, "c.cuh": old["b.cuh"]})
-    shutil.copytree(repo.root, tmp_path / "plain", ignore=shutil.ignore_patterns(".git"))
-    monkeypatch.chdir(tmp_path / "plain")
-    assert "only faults at the changed lines" in command("review").err
-    assert "1 new finding " in github.reviews[0]["body"] and github.comments[0]["line"] == 11
-
-
-def test_a_checkout_of_the_base_is_an_error(repo, open_pull, github, command):
-    open_pull({}, {"a.cuh": "BAD(f)\n"})
-    repo.git("switch", "-q", "main")
-    result = command("review")
-    assert result.status == 2 and "lacks the pull request's head" in result.err
-    assert ("POST", f"{PULL}/reviews") not in github.requests
