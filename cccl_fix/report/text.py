@@ -1,9 +1,11 @@
 """The report for people: each finding with its source line, its evidence and its fix."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from itertools import pairwise
 
 from cccl_fix.findings import UNANALYZED, Edit, Finding, Fix, Outcome, Report, Unanalyzed
 from cccl_fix.report import summary
+from cccl_fix.report.causes import Group, by_cause, by_reason, in_general, short_name
 from cccl_fix.report.excerpt import excerpt
 from cccl_fix.report.paths import relative
 from cccl_fix.report.terminal import PIPE, Terminal, cell_width, printable
@@ -11,19 +13,31 @@ from cccl_fix.rewrite.planning import apply_edits
 from cccl_fix.workspace.positions import line_end, line_number, line_start
 
 _MOST_FIX_LINES = 6
+_MOST_UNANALYZED = 3
+"""Places for each reason, in a report that has findings too."""
 _FRAME = "bold blue"
 
 
 def render(report: Report, terminal: Terminal = PIPE, applied: Outcome | None = None) -> str:
     """With `applied`, the report is what that outcome left."""
-    blocks = ["".join(_Block(finding, report, terminal).lines()) for finding in report.findings]
-    blocks += [_unanalyzed(entry, terminal) for entry in report.unanalyzed]
-    return "\n".join([*blocks, summary.of_report(report, terminal, applied)])
+    blocks = [_Block(group, report, terminal).lines() for group in by_cause(report.findings)]
+    most = _MOST_UNANALYZED if report.findings else None
+    blocks += [_unanalyzed(places, most, terminal) for places in by_reason(report.unanalyzed)]
+    return "\n".join([*map("".join, blocks), summary.of_report(report, terminal, applied)])
 
 
-def _unanalyzed(entry: Unanalyzed, terminal: Terminal) -> str:
-    headline = terminal.paragraph(entry.reason, f"{UNANALYZED}: ", "bold yellow", hang=2)
-    return f"{headline}{terminal.paint('   --> ', _FRAME)}{_place(entry.path, entry.line)}\n"
+def _unanalyzed(places: list[Unanalyzed], most: int | None, terminal: Terminal) -> Iterator[str]:
+    reason = ""
+    shown = places[:most]
+    for place in sorted(shown, key=lambda place: place.reason):
+        if place.reason != reason:
+            reason = place.reason
+            yield terminal.paragraph(reason, f"{UNANALYZED}: ", "bold yellow", hang=2)
+        yield f"{terminal.paint('   --> ', _FRAME)}{_place(place.path, place.line)}\n"
+    if rest := places[len(shown) :]:
+        files = summary.counted(len({place.path for place in rest}), "file")
+        more = f"and {len(rest):,} more of this kind in {files} (--format json lists all)"
+        yield terminal.paragraph(more, "    = ", _FRAME)
 
 
 def _place(path: str, *numbers: int) -> str:
@@ -31,31 +45,73 @@ def _place(path: str, *numbers: int) -> str:
 
 
 class _Block:
-    """The lines of one finding, which share a gutter for line numbers."""
+    """One finding in full, then what sets apart each other one with its cause."""
 
-    def __init__(self, finding: Finding, report: Report, terminal: Terminal) -> None:
-        self._finding = finding
+    def __init__(self, group: Group, report: Report, terminal: Terminal) -> None:
+        self._group = group
+        self._finding = group.lead
         self._sources = report.sources
         self._terminal = terminal
-        self._gutter = max(3, len(str(finding.line)))
+        self._gutter = max(3, len(str(group.lead.line)))
         self._code_width = terminal.width - self._gutter - len(" | ")
+        self._said: set[Hashable] = set()
 
     def lines(self) -> Iterator[str]:
         finding, terminal = self._finding, self._terminal
         yield terminal.paragraph(finding.message, f"{finding.rule}: ", "bold red", hang=2)
-        arrow = terminal.paint(" " * self._gutter + "--> ", _FRAME)
-        yield f"{arrow}{_place(finding.path, finding.line, finding.column)}\n"
+        yield f"{self._arrow(finding)}\n"
         yield from self._source_line()
-        for step in finding.evidence:
+        yield from self._evidence(finding)
+        yield self._cure(finding)
+        if finding.fix:
+            yield from self._edits(finding.fix)
+        yield from self._hazards(finding)
+        if others := self._group.others:
+            tie = "to be fixed with it" if self._group.are_partners else "with the same cause"
+            yield self._note(f"{len(others):,} more {tie}:", "", "bold red")
+        for above, other in pairwise([finding, *others]):
+            yield from self._differences(other, above)
+
+    def _differences(self, other: Finding, above: Finding) -> Iterator[str]:
+        name = f" `{printable(short_name(other))}`" if other.symbol else ""
+        rule = "" if other.rule == self._finding.rule else f" ({other.rule})"
+        yield f"{self._arrow(other)}{name}{rule}\n"
+        # Evidence says what the message does, and more.
+        if not other.evidence and _claim(other) != _claim(above):
+            yield self._note("", other.message, _FRAME)
+        yield from self._evidence(other)
+        if _cure_in_general(other) != _cure_in_general(above):
+            yield self._cure(other)
+        yield from self._hazards(other)
+
+    def _arrow(self, finding: Finding) -> str:
+        arrow = self._terminal.paint(" " * self._gutter + "--> ", _FRAME)
+        return arrow + _place(finding.path, finding.line, finding.column)
+
+    def _evidence(self, finding: Finding) -> Iterator[str]:
+        for step in filter(self._is_news, finding.evidence):
             place = (
                 f"line {step.line}" if step.path == finding.path else _place(step.path, step.line)
             )
             yield self._note("", f"{place}: {step.text}", _FRAME)
-        if finding.fix:
-            yield from self._fix(finding.fix)
-        else:
+
+    def _cure(self, finding: Finding) -> str:
+        if not finding.fix:
             reason = finding.no_fix_reason or "this has to be changed by hand"
-            yield self._note("no fix: ", reason, "bold yellow")
+            return self._note("no fix: ", reason, "bold yellow")
+        if finding.fix.hazards:
+            return self._note("unsafe fix: ", finding.fix.title, "bold yellow")
+        return self._note("fix: ", finding.fix.title, "bold green")
+
+    def _hazards(self, finding: Finding) -> Iterator[str]:
+        for hazard in finding.fix.hazards if finding.fix else ():
+            if self._is_news(hazard, in_general(hazard, finding)):
+                yield self._note("hazard: ", hazard, "bold yellow")
+
+    def _is_news(self, *wordings: Hashable) -> bool:
+        is_news = self._said.isdisjoint(wordings)
+        self._said.update(wordings)
+        return is_news
 
     def _source_line(self) -> Iterator[str]:
         finding = self._finding
@@ -66,11 +122,7 @@ class _Block:
         yield self._row(finding.line, "|", "".join(line))
         yield self._row("", "|", " " * cell_width(line.before) + carets)
 
-    def _fix(self, fix: Fix) -> Iterator[str]:
-        if fix.hazards:
-            yield self._note("unsafe fix: ", fix.title, "bold yellow")
-        else:
-            yield self._note("fix: ", fix.title, "bold green")
+    def _edits(self, fix: Fix) -> Iterator[str]:
         path = self._finding.path
         if own := [edit for edit in fix.edits if edit.path == path and path in self._sources]:
             rows = list(self._changed_lines(self._sources[path], own))
@@ -85,8 +137,6 @@ class _Block:
                 yield self._note(
                     "", f"the fix {verb} {', '.join(map(relative, sorted(paths)))}", _FRAME
                 )
-        for hazard in fix.hazards:
-            yield self._note("hazard: ", hazard, "bold yellow")
 
     def _changed_lines(self, data: bytes, edits: list[Edit]) -> Iterator[str]:
         """The lines that the edits change or add, under their present numbers."""
@@ -111,6 +161,16 @@ class _Block:
     def _note(self, label: str, text: str, style: str) -> str:
         bullet = " " * self._gutter + " = "
         return self._terminal.paragraph(text, bullet + label, style, hang=len(bullet) + 2)
+
+
+def _claim(finding: Finding) -> tuple[str, str]:
+    return finding.rule, in_general(finding.message, finding)
+
+
+def _cure_in_general(finding: Finding) -> tuple[str, str]:
+    if finding.fix:
+        return finding.fix.applicability, in_general(finding.fix.title, finding)
+    return "", in_general(finding.no_fix_reason, finding)
 
 
 def _touched_lines(data: bytes, edits: list[Edit]) -> list[tuple[int, int, list[Edit]]]:

@@ -159,6 +159,80 @@ def test_unanalyzed_code_is_not_called_clean():
     assert "cccl-fix explain unanalyzed" in output
 
 
+def several(*changes):
+    """The usual finding on lines 1, 2 and so on, each with these fields changed."""
+    report = report_on(evidence=())
+    findings = (
+        replace(
+            report.findings[0],
+            **{"symbol": f"lib::f{n}", "message": f"`lib::f{n}` is exported", **fields},
+            line=n,
+            fingerprint=f"f{n}",
+        )
+        for n, fields in enumerate(changes, 1)
+    )
+    return replace(report, findings=tuple(findings))
+
+
+def lines_by_block(report):
+    blocks = text.render(report).split("\n\n")[:-1]
+    return [[int(n) for n in re.findall(r"--> \S+?:(\d+)", block)] for block in blocks]
+
+
+def unsafe(*hazards):
+    return {"fix": Fix("hide it", (), hazards)}
+
+
+def test_findings_with_one_cause_are_shown_together():
+    macro, other = ({"fix": None, "no_fix_reason": f"`{m}` makes it static"} for m in "MN")
+    report = several(macro, {}, macro, other, {}, macro)
+    assert lines_by_block(report) == [[1, 3, 6], [2, 5], [4]]
+    assert text.render(report).split("\n\n")[0].splitlines()[-4:] == [
+        "    = no fix: `M` makes it static",
+        "    = 2 more with the same cause:",
+        "   --> include/a.cuh:3:5 `f3`",
+        "   --> include/a.cuh:6:5 `f6`",
+    ]
+    assert "6 findings" in text.render(report)
+
+
+def test_a_hazard_is_one_cause_whichever_finding_it_names():
+    own = [unsafe(f"dlsym finds `f{n}` (include/a.cuh:{n})") for n in (1, 2)]
+    report = several(*own, unsafe("dlsym finds `f3` (include/b.cuh:3)"), {})
+    assert lines_by_block(report) == [[1, 2], [3], [4]]
+    assert text.render(report).count("= hazard:") == 2
+
+
+def test_chains_that_end_in_one_call_give_each_step_once():
+    call, other_call = (Step(path("b.h"), line, f"asks at {line}") for line in (9, 20))
+    outer = {"evidence": (Step(path(), 3, "passes `k` on"), call), "fix": Fix("inline it", ())}
+    report = several({"evidence": (call,)}, {"evidence": (other_call,)}, outer)
+    assert lines_by_block(report) == [[1, 3], [2]]
+    output = text.render(report)
+    assert output.count("asks at 9") == 1
+    assert "`f3`\n    = line 3: passes `k` on\n    = fix: inline it\n" in output
+
+
+def test_partners_follow_the_one_that_holds_them_back():
+    blocked = unsafe("its partner `lib::f4` at include/a.cuh:4 has no safe fix")
+    cache = {"rule": "exposed-launch-cache", **unsafe("it has a counter")}
+    report = several(blocked | {"partners": ("f3",)}, {}, cache, {"fix": None})
+    assert lines_by_block(report) == [[4, 1, 3], [2]]
+    output = prose(text.render(report))
+    assert "2 more to be fixed with it" in output and "`f3` (exposed-launch-cache)" in output
+    assert "= hazard: it has a counter" in output
+
+
+def test_unanalyzed_code_does_not_bury_the_findings():
+    gaps = [Unanalyzed(path(f"{n % 7}.h"), n, f"cannot parse `w{n % 50}`") for n in range(1, 501)]
+    report = replace(report_on(), unanalyzed=(*gaps, Unanalyzed(path(), 1, "it is UTF-16")))
+    output = text.render(report)
+    assert output.startswith("exposed-kernel-pointer") and output.count("\n") < 30
+    assert "and 497 more of this kind in 7 files" in output and "it is UTF-16" in output
+    assert "501 unanalyzed places" in prose(output)
+    assert text.render(replace(report, findings=())).count("-->") == 501
+
+
 def test_the_summary_of_a_fix_names_the_new_header_and_the_abi():
     changes = (FileChange(path(), SOURCE, b""), FileChange(path("include/support.h"), None, b""))
     outcome = Outcome(changes, report_on().findings, Report(root=path(".")))
