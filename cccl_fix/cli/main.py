@@ -19,6 +19,9 @@ _INTERRUPTED = 130
 
 def run() -> int:
     """For a process that ends right after, and so need not free what a check has built."""
+    if sys.getfilesystemencoding() != "utf-8" and not sys.flags.utf8_mode:
+        # Sources are UTF-8, and names from them end up in paths and saved facts.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     if sys.argv[1:2] != ["migrate"]:
         gc.disable()
     status = main()

@@ -8,13 +8,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from cccl_fix.report.terminal import printable
 from cccl_fix.workspace.positions import decode
 
 _GRACE_SECONDS = 3
 _MOST_LINES = 20
 _LINES_BEFORE = 2
 _LONGEST_LINE = 400
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x1b\]8;[^\x07\x1b]*(?:\x07|\x1b\\)")
+"""Colours, and the links that GCC puts on the names of its warnings."""
 _ERROR = re.compile(r"\berror(?: #?[\w-]+)?:|undefined reference|multiple definition", re.I)
 
 
@@ -51,7 +53,8 @@ class Build:
 
     def _failure(self, status: int) -> Failure:
         output = _COLOUR.sub("", decode(self.log.read_bytes())).replace(self._top + os.sep, "")
-        lines = [line[:_LONGEST_LINE].rstrip() for line in output.splitlines() if line.strip()]
+        said = filter(None, (line.rstrip() for line in output.splitlines()))
+        lines = [printable(line[:_LONGEST_LINE].expandtabs()) for line in said]
         first = next((n for n, line in enumerate(lines) if _ERROR.search(line)), None)
         if first is None:
             return Failure(status, "".join(lines[-1:]), "\n".join(lines[-_MOST_LINES:]))

@@ -4,10 +4,12 @@ As in `git bisect`, HEAD is detached and each state is a commit. The user's bran
 """
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 
+import tenacity
 from filelock import FileLock, Timeout
 
 from cccl_fix.errors import CcclFixError
@@ -16,6 +18,21 @@ from cccl_fix.system.signals import signals_held_back
 from cccl_fix.workspace.layout import HEADER_SUFFIXES, SOURCE_SUFFIXES
 
 _MOST_NAMES = 3
+LOCK_WAIT_SECONDS = 15
+_LOCKED = re.compile(r"'(.*?\.lock)': File exists")
+_OPERATIONS = {
+    "rebase-apply/applying": "am",
+    "rebase-apply": "rebase",
+    "rebase-merge": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
+"""By what they keep in git's folder until they are finished."""
+
+
+class _Locked(CcclFixError):
+    """Another git process holds a lock, or one that crashed has left it."""
 
 
 class Checkout:
@@ -51,7 +68,8 @@ class Checkout:
         # The build's litter does no harm, but code would shape fixes on a branch that lacks it.
         code = HEADER_SUFFIXES | SOURCE_SUFFIXES
         untracked = self._status("--untracked-files=all")
-        if sources := [name for name in untracked if Path(name).suffix.lower() in code]:
+        sources = [n for n in _outside_build_folders(untracked) if Path(n).suffix.lower() in code]
+        if sources:
             raise CcclFixError(
                 f"there is untracked code in {listed(sources)}: "
                 "commit it, ignore it or `git stash -u` it, then run again"
@@ -83,6 +101,7 @@ class Checkout:
         except Timeout:
             raise CcclFixError("another migration is running in this work tree") from None
         with lock:
+            self._require_no_operation()
             self._give_back()
             try:
                 yield
@@ -99,12 +118,25 @@ class Checkout:
             self._journal.write_bytes(os.fsencode("\n".join([*notes, commit])))
             self._switch("--detach", commit)
 
+    def _require_no_operation(self) -> None:
+        for mark, command in _OPERATIONS.items():
+            if (self.folder.parent / mark).exists():
+                raise CcclFixError(
+                    f"`git {command}` is in progress: finish it with `git {command} --continue` "
+                    f"or `git {command} --abort`, then run again"
+                )
+
     def _give_back(self) -> None:
         with signals_held_back():
             if self._is_on_a_visit():
                 home, first, *_ = self._read_journal()
                 try:
                     self._switch(*(["--detach"] if home == first else ["--no-guess"]), home)
+                except _Locked as error:
+                    raise CcclFixError(
+                        f"{error}; HEAD is left on a trial, and {home} is as it was: "
+                        f"run `git checkout {home}`"
+                    ) from error
                 except CcclFixError as error:
                     raise CcclFixError(
                         f"files were edited during the migration, and the edits are kept; "
@@ -121,8 +153,24 @@ class Checkout:
         return []
 
     def _switch(self, *target: str) -> None:
+        """Editors and shell prompts lock the index for a moment, whenever files change."""
+        tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(_Locked),
+            stop=tenacity.stop_after_delay(LOCK_WAIT_SECONDS),
+            wait=tenacity.wait_fixed(0.1),
+            reraise=True,
+        )(self._try_to_switch, target)
+
+    def _try_to_switch(self, target: tuple[str, ...]) -> None:
         # Never forced: git refuses rather than lose an edit that was made meanwhile.
-        self.git("switch", "--quiet", "--no-overwrite-ignore", "--no-recurse-submodules", *target)
+        command = ("switch", "--quiet", "--no-overwrite-ignore", "--no-recurse-submodules", *target)
+        try:
+            # `git switch -` goes by the reflog's last "checkout" entry, and this makes none.
+            git(*command, cwd=self.top, variables={"GIT_REFLOG_ACTION": "cccl-fix migrate"})
+        except CcclFixError as error:
+            if lock := _LOCKED.search(str(error)):
+                raise _Locked(f"{lock[1]} stays locked: remove it if no git is running") from error
+            raise
 
     def _status(self, untracked: str) -> list[str]:
         status = self.git("status", "--porcelain", "-z", "--no-renames", untracked)
@@ -133,6 +181,13 @@ def state_folder(top: str) -> Path:
     """Where the report and the last build's output are kept, out of the work tree."""
     git_folder = git("rev-parse", "--absolute-git-dir", cwd=top).removesuffix(b"\n")
     return Path(os.fsdecode(git_folder), "cccl-fix")
+
+
+def _outside_build_folders(untracked: list[str]) -> Iterator[str]:
+    """A build in the top folder has only CMakeFiles to tell its files from the user's."""
+    paths = list(map(PurePath, untracked))
+    builds = {path.parent for path in paths if path.name == "CMakeCache.txt"} - {PurePath()}
+    return (str(p) for p in paths if "CMakeFiles" not in p.parts and builds.isdisjoint(p.parents))
 
 
 def listed(names: list[str]) -> str:

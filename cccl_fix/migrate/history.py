@@ -24,10 +24,13 @@ class Snapshot:
         self.commit = commit
         self._files = self._entries(commit.encode(), "-r")
 
+    def holds(self, path: str) -> bool:
+        return os.fsencode(self._name(path)) in self._files
+
     def can_hold(self, edit: Edit) -> bool:
-        name = self._name(edit.path)
         if not edit.creates:
-            return os.fsencode(name) in self._files
+            return self.holds(edit.path)
+        name = self._name(edit.path)
         above = (self._files.get(os.fsencode(folder)) for folder in name.parents)
         return name.parts[0] != os.pardir and not any(above)
 

@@ -1,12 +1,12 @@
 """Turns the fixes into a branch, one rule at a time."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 
 from cccl_fix import api
 from cccl_fix.errors import CcclFixError
-from cccl_fix.findings import Finding, Report
+from cccl_fix.findings import FileChange, Finding, Report
 from cccl_fix.migrate.bisection import sift
 from cccl_fix.migrate.building import Build, Failure
 from cccl_fix.migrate.checkout import Checkout, listed
@@ -55,9 +55,12 @@ def migrate(
         run = _Run(checkout, partial(api.check, paths, options), build, unsafe, tell)
         try:
             run.fix_every_rule()
+            run.leave_build_working()
             if run.commits:
                 checkout.git("branch", "--no-track", "--", branch, run.commits[-1].id)
         except BaseException:
+            if gone := sorted(os.path.relpath(path, checkout.top) for path in run.built_with):
+                tell(f"If make now has no rule for {listed(gone)}, delete its dependency files")
             if run.commits:
                 kept = counted(len(run.commits), "finished commit")
                 tell(f"To keep the {kept}: git branch {branch} {run.commits[-1].id[:12]}")
@@ -112,7 +115,9 @@ class _Run:
         self.formatter = Formatter(checkout.top)
         self.commits: list[Commit] = []
         self.refusals: list[Refusal] = []
-        self._tip = checkout.head
+        self._start = self._tip = checkout.head
+        self.built_with: dict[str, FileChange] = {}
+        """The new files that the build's dependency files may name."""
         tell("Analyzing")
         self.report = check()
 
@@ -124,6 +129,22 @@ class _Run:
             rule = min(rules)
             self._fix_rule(rule)
             done.add(rule)
+
+    def leave_build_working(self) -> None:
+        if self.built_with:
+            self._let_build_forget(Snapshot(self._checkout.top, self._start), staying=())
+
+    def _let_build_forget(self, snapshot: Snapshot, staying: Collection[str]) -> None:
+        """make stops at a dependency file that names a missing header.
+
+        The snapshot includes none of the new headers that it lacks. Building it while those are
+        still there takes them out of the dependency files.
+        """
+        lacking = {path: new for path, new in self.built_with.items() if not snapshot.holds(path)}
+        if going := lacking.keys() - staying:
+            self._checkout.visit(self._commit_of(snapshot, lacking.values()))
+            self._confirmed_failure("Building so that no dependency file names a new header")
+            self.built_with = {p: new for p, new in self.built_with.items() if p not in going}
 
     def _untried_units(self) -> list[_Unit]:
         units = partner_groups(usable(self.report.findings, unsafe=self._unsafe))
@@ -154,9 +175,11 @@ class _Run:
             for unit, failure in failed:
                 reason = f"With this fix, the build fails with status {failure.status}."
                 self.refusals.append(Refusal(tuple(unit), reason, failure.excerpt))
+        has_failed = not self._last_build_passed
+        self._let_build_forget(snapshot, self._new_files(units))
         self._tip = self._trial(snapshot, units) if units else self._tip
         self._checkout.visit(self._tip)
-        if not self._last_build_passed:
+        if has_failed:
             # A full disk or a flaky test would otherwise be blamed on the fixes.
             self._require_a_passing_build("on files that it passed before")
         if units:
@@ -173,21 +196,35 @@ class _Run:
             self._tried.update(map(fault_key, unit))
         return not strays
 
+    def _new_files(self, units: Sequence[_Unit]) -> dict[str, FileChange]:
+        changes = plan(self.report, _findings(units), unsafe=True).changes
+        return {change.path: change for change in changes if change.old is None}
+
     def _trial(self, snapshot: Snapshot, units: Sequence[_Unit]) -> str:
         changes = plan(self.report, _findings(units), unsafe=True).changes
-        tree = snapshot.tree_with(map(self.formatter.formatted, changes))
+        return self._commit_of(snapshot, map(self.formatter.formatted, changes))
+
+    def _commit_of(self, snapshot: Snapshot, changes: Iterable[FileChange]) -> str:
+        tree = snapshot.tree_with(changes)
         return commit_tree(self._checkout.top, tree, snapshot.commit, _TRIAL_MESSAGE)
 
     def _failure_of(self, rule: str, snapshot: Snapshot, units: list[_Unit]) -> Failure | None:
+        created = self._new_files(units)
+        self._let_build_forget(snapshot, created)
         self._checkout.visit(self._trial(snapshot, units))
+        self.built_with |= created
         return self._verify(f"{rule}: building with {counted(len(units), 'fix', 'fixes')}")
 
     def _require_a_passing_build(self, when: str) -> None:
-        if (failure := self._verify(f"Building {when}")) and self._build:
+        if (failure := self._confirmed_failure(f"Building {when}")) and self._build:
             raise CcclFixError(
                 f"the --verify command fails {when}, with status {failure.status}: "
                 f"{failure.headline or 'it printed nothing'} (all its output: {self._build.log})"
             )
+
+    def _confirmed_failure(self, stage: str) -> Failure | None:
+        """One failure may be chance, such as a build that was killed."""
+        return self._verify(stage) and self._verify(f"{stage}, again")
 
     def _verify(self, stage: str) -> Failure | None:
         self._tell(stage)

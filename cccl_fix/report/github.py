@@ -28,6 +28,10 @@ def _annotation(finding: Finding, report: Report, base: str) -> str:
         if end_line == finding.line:  # GitHub refuses columns on a range of several lines.
             properties |= {"col": finding.column, "endColumn": end_column}
     properties["title"] = f"{TOOL} ({finding.rule})"
-    listed = ",".join(f"{k}={str(v).translate(_IN_PROPERTY)}" for k, v in properties.items())
-    message = re.sub(r"[^\r\n]+", lambda line: printable(line[0]), explained(finding))
-    return f"::warning {listed}::{message.translate(_IN_MESSAGE)}\n"
+    listed = ",".join(f"{k}={_escaped(str(v), _IN_PROPERTY)}" for k, v in properties.items())
+    return f"::warning {listed}::{_escaped(explained(finding), _IN_MESSAGE)}\n"
+
+
+def _escaped(text: str, escapes: dict[int, str]) -> str:
+    """GitHub has escapes for line ends, but none for other control characters."""
+    return re.sub(r"[^\r\n]+", lambda line: printable(line[0]), text).translate(escapes)

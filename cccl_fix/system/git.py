@@ -3,7 +3,7 @@
 import hashlib
 import os
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from cccl_fix.errors import CcclFixError
 
@@ -13,7 +13,13 @@ _SETTINGS = ("safe.bareRepository=explicit", "core.fsmonitor=false", f"core.hook
 _LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 
 
-def git(*args: str, cwd: str, input: bytes | None = None, options: Sequence[str] = ()) -> bytes:
+def git(
+    *args: str,
+    cwd: str,
+    input: bytes | None = None,
+    options: Sequence[str] = (),
+    variables: Mapping[str, str] | None = None,
+) -> bytes:
     """Returns what git printed. No hook runs, and paths are no patterns unless `options` say so.
 
     Pass a revision that a user gave through `resolve_commit` first.
@@ -21,7 +27,7 @@ def git(*args: str, cwd: str, input: bytes | None = None, options: Sequence[str]
     command = ["git", "--no-pager", "--no-optional-locks", "--literal-pathspecs", *options]
     command += [word for setting in _SETTINGS for word in ("-c", setting)]
     environment = {k: v for k, v in os.environ.items() if k not in _LOCATION_VARIABLES}
-    environment |= {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+    environment |= {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C", **(variables or {})}
     try:
         done = subprocess.run(
             [*command, *args], cwd=cwd, env=environment, input=input or b"", capture_output=True

@@ -17,10 +17,10 @@ def test_exactly_the_bad_units_are_left_out(is_bad):
 
 
 @given(st.integers(0, 63))
-def test_one_bad_unit_costs_few_builds_and_none_is_repeated(bad):
+def test_one_bad_unit_costs_few_builds_and_only_the_verdict_is_repeated(bad):
     trials = []
     sift(range(64), lambda units: trials.append(tuple(units)) or (bad in units or None))
-    assert len(trials) == len(set(trials)) <= 2 * 6 + 2
+    assert len(trials) - 1 == len(set(trials)) <= 2 * 6 + 2
 
 
 def test_of_two_that_clash_one_is_kept():

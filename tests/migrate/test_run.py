@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from cccl_fix.findings import Edit, Finding, Fix, Report
 from cccl_fix.migrate import migrate
 from tests.projects import write
 from tests.repository import commit_everything, git, state, subjects
+from tests.toolchain import run
 
 BRANCH = "cccl-fix/migrate"
 # `kernel_a` is a finding of the rule `exposed-kernel`, whose fix writes `KERNEL_a`.
@@ -37,6 +39,7 @@ def toy_check(paths, options):
                 edits.append(Edit(path, 0, 2, b"//" + match[2]))
             if "header" in name and not support.exists():
                 edits.append(Edit(str(support), 0, 0, b"#pragma  once\n", creates=True))
+                edits.append(Edit(path, 0, 0, b'#include "new/support.h"\n'))
             hazards = ("it holds <mutable> state",) if "unsafe" in name else ()
             partner = f"{'cache' if kind == 'kernel' else 'kernel'}_{name}"
             findings.append(
@@ -257,3 +260,102 @@ def test_an_edit_during_the_run_is_never_lost(edited, branch, repository, capsys
         branch,
         start,
     )
+
+
+@pytest.mark.parametrize("text", ["kernel_a\n", "kernel_a kernel_b kernel_bad kernel_c\n"])
+def test_one_killed_build_drops_no_fix(text, repository):
+    folder = repository(text)
+    plain = migrate(branch="plain", verify=rejecting("KERNEL_bad"))
+    for killed in range(1, plain.builds + 1):
+        (folder / "runs").write_text("")
+        kill = f"echo >> runs; test $(wc -l < runs) != {killed} || kill -9 $$;"
+        migrate(branch=f"killed-{killed}", verify=kill + rejecting("KERNEL_bad"))
+        assert on_branch(revision=f"killed-{killed}") == on_branch(revision="plain")
+    assert "KERNEL_a" in on_branch(revision="plain")
+
+
+def test_a_short_lock_on_the_index_is_waited_out(repository):
+    folder = repository()
+    before = state(folder)
+    migrate(verify="touch .git/index.lock; (sleep 0.5; rm .git/index.lock) &")
+    assert state(folder) == before and len(subjects(folder)) == 2
+
+
+def test_a_lasting_lock_is_called_a_lock(repository, capsys, monkeypatch):
+    monkeypatch.setattr("cccl_fix.migrate.checkout.LOCK_WAIT_SECONDS", 0.2)
+    folder = repository()
+    before = state(folder)
+    message = error_of(capsys, "--verify", "! grep -q KERNEL */* || touch .git/index.lock")
+    assert "index.lock stays locked" in message and "edit" not in message
+    (folder / ".git/index.lock").unlink()
+    git(folder, *re.search(r"run `git (.*)`", message)[1].split())
+    assert state(folder) == before
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        ["rebase", "--exec", "false", "HEAD~"],
+        ["merge", "--no-commit", "--strategy=ours", "side"],
+        ["cherry-pick", "side"],
+    ],
+    ids=lambda start: start[0],
+)
+def test_no_start_while_git_is_half_way(start, repository, capsys):
+    folder = repository()
+    git(folder, "switch", "-c", "side")
+    commit_everything(write(folder, {"b.txt": "side"}))
+    git(folder, "switch", "main")
+    commit_everything(write(folder, {"b.txt": "main"}))
+    subprocess.run(["git", *start], capture_output=True)
+    before = state(folder)
+    assert f"`git {start[0]}` is in progress" in error_of(capsys)
+    assert state(folder) == before
+    git(folder, start[0], "--abort")
+
+
+@pytest.mark.parametrize("build", ["out/debug", "."])
+def test_a_cmake_build_folder_need_not_be_ignored(build, repository, capsys):
+    folder = repository(
+        files={"CMakeLists.txt": "cmake_minimum_required(VERSION 3.16)\nproject(a C)"}
+    )
+    run(Path(sys.executable).with_name("cmake"), "-S", ".", "-B", build)
+    assert "CMakeCCompilerId.c" in git(folder, "status", "--short", "-uall")
+    assert main(["migrate"]) == 0
+    write(folder, {"out/mine.cuh": ""})
+    assert "untracked code in out/mine.cuh:" in error_of(capsys, "--branch", "again")
+
+
+MAKEFILE = "a.i: include/a.cuh\n\tgcc -E -x c -MD -MT $@ -MF a.d $< -o $@\n-include a.d\n"
+
+
+@pytest.mark.parametrize("rejected", ["nothing", "KERNEL_header", "KERNEL_b", "CAST_c"])
+def test_make_works_during_and_after_a_run_that_creates_a_header(rejected, repository):
+    repository("kernel_header kernel_b cast_c\n", {"Makefile": MAKEFILE})
+    migration = migrate(verify=f"make || exit; {rejecting(rejected)}")
+    left = [finding.symbol.upper() for finding in migration.remaining.findings]
+    assert left == ([] if rejected == "nothing" else [rejected.upper()])
+    run("make")
+
+
+def test_a_run_that_is_cut_short_names_the_header_that_make_may_miss(repository, capsys):
+    repository("kernel_header\n", {"other.txt": ""})
+    assert main(["migrate", "--verify", "! grep -q KERNEL */*.cuh || echo >> other.txt"]) == 2
+    assert "no rule for include/new/support.h" in capsys.readouterr().err
+
+
+def test_git_switch_dash_goes_where_it_did(repository):
+    folder = repository()
+    git(folder, "switch", "-c", "work")
+    migrate(verify="true")
+    git(folder, "switch", "-")
+    assert git(folder, "branch", "--show-current") == "main"
+
+
+def test_no_control_character_of_the_build_reaches_the_report(repository, capsys):
+    repository("kernel_a\n")
+    said = r"error: \033]0;title\007\000\033c\302\233\342\200\256\tend \033]8;;u\007-Wx\n"
+    main(["migrate", "--verify", f"! grep -q KERNEL */* || ! printf '{said}'"])
+    report = capsys.readouterr().out
+    assert all(line.isprintable() for line in report.split("\n"))
+    assert re.search(r"error: \\x1b]0;title\\x07\\x00\\x1bc\\x9b\\u202e +end -Wx", report)

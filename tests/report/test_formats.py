@@ -105,6 +105,12 @@ def test_annotations_escape_their_text(report_on):
     )
 
 
+def test_annotations_pass_no_control_character(report_on):
+    output = github.render(report_on({"a\x1b[2J\x07.cuh": "BAD(\x1bc\x00\u202e\x9b)\n"}))
+    assert output.removesuffix("\n").isprintable()
+    assert r"file=a\x1b[2J\x07.cuh," in output and r"::\x1bc\x00\u202e\x9b is exposed" in output
+
+
 def test_unanalyzed_code_shows_in_every_format(repo, report_on):
     def with_gaps(*lines):
         gaps = (Unanalyzed(f"{repo.root}/a.cuh", line, "cannot be parsed") for line in lines)
