@@ -1,4 +1,4 @@
-# Both hooks are serial: a run reads the whole project, and batches may share a support header.
+# Both hooks are serial: a run reads the whole project, and batches may edit one header.
 - id: cccl-fix
   name: cccl-fix
   description: Reports linkage faults in C++/CUDA code

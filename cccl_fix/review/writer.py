@@ -37,7 +37,7 @@ class Writer:
         if layout.patched:
             surplus = _fingerprints(layout.surplus)
             listed = [finding for finding in layout.patched if finding.fingerprint not in surplus]
-            before += [f"### {len(layout.patched):,} fixed by a patch", self._list(listed)]
+            before += [f"### Fixed by a patch ({len(layout.patched):,})", self._list(listed)]
         after = []
         if layout.listed:
             after += ["### To fix by hand", self._list(layout.listed)]
