@@ -45,7 +45,7 @@ def test_try_repo_runs_both_hooks_in_batches(repo, tmp_path, command):
     faulty = ["-a.cuh", "include/lib/a.CUH", "include/lib/z.cu", "include/lib/zz"]
     files = {name: KERNEL % n for n, name in enumerate(faulty)} | {"LICENSE": "Some words.\n"}
     files |= {f"include/lib/m{n:03}{'x' * 200}.h": "#pragma once\n" for n in range(800)}
-    repo.write(files)
+    repo.write(files | {"cccl-fix.toml": "check-sources = true\n"})
     repo.git("add", "-A")
     shutil.copytree(repo.root, tmp_path / "whole")
     assert command("--apply", str(tmp_path / "whole")).status == 0
@@ -57,7 +57,7 @@ def test_try_repo_runs_both_hooks_in_batches(repo, tmp_path, command):
     )
     assert done.returncode == 1, done.stdout + done.stderr
     _, checked, fixed = re.split(r"- hook id: .*", done.stdout)
-    assert all(f"{name}:2:" in checked for name in faulty)
+    assert all(f"{name}:2:" in checked for name in faulty), checked
     assert len(re.findall(r"(?m)^Checked \d", checked)) >= 2, "one summary for each batch"
     assert "files were modified" in fixed and "exit code" not in fixed
     assert repo.contents() == Repository(tmp_path / "whole").contents()
