@@ -40,7 +40,9 @@ def check(model: Model) -> Iterator[Fault]:
     for constant in spelled_out:
         symbol, fix = constant.qualified_name, partial(_fix_declaration, constant=constant)
         hazards = merging.hazards_with_siblings(constant)
-        yield Fault(name_span(constant), symbol, f"`{symbol}` {_COPIED}", fix, hazards)
+        yield Fault(
+            name_span(constant), symbol, f"`{symbol}` {_COPIED}", fix, hazards, rests_on=[constant]
+        )
     for macro, declared in by_macro.items():
         affected = [use for use in uses[macro] if constant_macro(model, use) is macro]
         hazards = (hazard for use in affected for hazard in merging.hazards(use))
@@ -50,7 +52,9 @@ def check(model: Model) -> Iterator[Fault]:
             first.file, first.token, f"it declares `{first.name}`, one of {len(declared)}"
         )
         message = f"each constant that `{macro.name}` declares {_COPIED}"
-        yield Fault(name_span(macro), macro.name, message, fix_macro, hazards, [evidence])
+        yield Fault(
+            name_span(macro), macro.name, message, fix_macro, hazards, [evidence], rests_on=[first]
+        )
 
 
 def _is_duplicated(model: Model, constant: Declaration) -> bool:

@@ -23,13 +23,19 @@ def check(model: Model) -> Iterator[Fault]:
     constants = filter(_is_host_only, model.shared(namespace_constants))
     needed = device_uses(model, [c for c in constants if model.scope.reports(name_span(c).file)])
     merging = model.shared(Merging)
-    merging.prepare(filter(_gets_merged, needed))
+    merging.prepare(needed)
     for constant, use in needed.items():
         hazards = _hazards(model, constant)
         symbol = constant.qualified_name
         message = f"device code needs `{symbol}` as an object, and it exists on the host only"
         yield Fault(
-            name_span(constant), symbol, message, partial(_fix, constant=constant), hazards, [use]
+            name_span(constant),
+            symbol,
+            message,
+            partial(_fix, constant=constant),
+            hazards,
+            [use],
+            rests_on=[constant],
         )
 
 

@@ -31,7 +31,7 @@ def check(model: Model) -> Iterator[Fault]:
         symbol = constant.qualified_name
         message = f"`{symbol}` is `static`, so each source has an object of its own"
         fix, hazards = partial(_fix, constant=constant), merging.hazards_with_siblings(constant)
-        yield Fault(name_span(constant), symbol, message, fix, hazards)
+        yield Fault(name_span(constant), symbol, message, fix, hazards, rests_on=[constant])
 
 
 def _is_internal(constant: Declaration) -> bool:

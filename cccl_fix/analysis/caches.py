@@ -33,6 +33,7 @@ class SetUpCall(NamedTuple):
     """Those through which it reaches the runtime."""
     getters: frozenset[Entity]
     """The functions that hand it the kernel."""
+    gives_handle: bool
 
 
 class LaunchCache:
@@ -132,7 +133,11 @@ class SetUps:
             if known and not _adds_to(known, set_up):
                 continue
             fills_cache = any(s in self.caches and s.function is not function for s in ties.filled)
-            has_effect = set_up.configures or fills_cache or dependence.lets_answer_out(written)
+            has_effect = (
+                set_up.configures
+                or fills_cache
+                or dependence.lets_answer_out(written, is_handle=set_up.gives_handle)
+            )
             if has_effect and not self._launches(function, set_up):
                 self.helpers.setdefault(entity, {})[set_up.call] = set_up
                 self._words.add(function.name)
@@ -189,6 +194,7 @@ class SetUps:
             (configures and named.is_per_source) or any(each.is_per_source for each in inner),
             frozenset(helpers),
             frozenset(map(model.lookup.entity, named.getters)),
+            entry.gives_handle if entry else all(each.gives_handle for each in inner),
         )
 
     def _launches(self, function: Declaration, set_up: SetUpCall) -> bool:
@@ -206,12 +212,17 @@ class SetUps:
                     return True
             for call in (call for call in model.reader.body(caller).calls if not call.launch):
                 is_known = call.word in flow.launching_words
-                is_method = isinstance(call.callee, Member)
-                if is_known or (any_will_do and is_method):
+                if is_known or (any_will_do and self._may_lead_to_launch(call)):
                     entities = model.lookup.callees(call, caller).entities
                     found = (d for e in entities for d in e.definitions if d not in reached)
                     reached += [d for d in found if is_known or d.file in flow.launching_files]
         return False
+
+    def _may_lead_to_launch(self, call: Call) -> bool:
+        if isinstance(call.callee, Member):
+            return True
+        is_template = call.name is not None and call.name.template_arguments is not None
+        return is_template and any(f.mentions(call.word) for f in self._flow.launching_files)
 
 
 def _adds_to(known: SetUpCall, new: SetUpCall) -> bool:

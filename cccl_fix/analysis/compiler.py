@@ -18,6 +18,7 @@ from cccl_fix.facts.compiled import Compiled, Question, UnitPlan, Verdicts
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.types import BUILTIN_TYPES
 from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.switches import switches_for
 from cccl_fix.preprocess.tokens import is_name
 from cccl_fix.system.processes import Isolated, WorkerError, core_count
 
@@ -71,10 +72,15 @@ class Compiler:
         """Sets libclang to work on other cores."""
         fresh, self._waiting = list(self._waiting), {}
         self._started.update(fresh)
-        for group in self._groups(fresh):
-            plan = self._plan(group)
-            self._jobs.append(_Job(group, plan, units.key_of(self._project, plan)))
-            self._start_some()
+        by_switches: dict[tuple[str, ...], list[Declaration]] = defaultdict(list)
+        for each in fresh:
+            switches = switches_for(self._project.preprocessor, each.file, each.token.start)
+            by_switches[switches].append(each)
+        for switches, declarations in by_switches.items():
+            for group in self._groups(declarations):
+                plan = self._plan(group, switches)
+                self._jobs.append(_Job(group, plan, units.key_of(self._project, plan)))
+                self._start_some()
 
     def close(self) -> None:
         for job in self._jobs:
@@ -138,7 +144,7 @@ class Compiler:
     def _copied(self) -> int:
         return sum(file.bit for file in self._copies)
 
-    def _plan(self, declarations: list[Declaration]) -> UnitPlan:
+    def _plan(self, declarations: list[Declaration], switches: tuple[str, ...]) -> UnitPlan:
         outermost = map(_outermost_file, declarations)
         included = list(dict.fromkeys(f for file in outermost for f in (*file.preceded_by, file)))
         reach = 0
@@ -154,6 +160,7 @@ class Compiler:
             ),
             standard_templates=tuple(sorted({n for d in needed for n in _standard_templates(d)})),
             questions=tuple(Question(d.file.key, d.token.start, d.name) for d in declarations),
+            switches=switches,
         )
 
     def _needed(self, declarations: list[Declaration], reach: int) -> list[Declaration]:

@@ -1,16 +1,17 @@
 """How a function ties statics to one of its calls, by control and by data."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.origins import closures, place_of
-from cccl_fix.analysis.runtime import RUNTIME
+from cccl_fix.analysis.runtime import KERNEL_HANDLES, RUNTIME
 from cccl_fix.analysis.statics import Static, StaticsOf, Touches
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Call, Expression, Name
 from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.specifiers import Specifier
 
 _NO_ANSWER = (("void",), ("cudaError_t",), ("cudaError",), ("CUresult",))
 
@@ -74,23 +75,34 @@ class Dependence:
         used = Touches(self._consulted, self._statics.written)
         return self._statics.other_fields(static, used.get(static, set()))
 
-    def lets_answer_out(self, call: Call) -> bool:
+    def lets_answer_out(self, call: Call, *, is_handle: bool) -> bool:
         """Whether a caller can learn more of a query than whether it failed, statics aside."""
-        if _gives_answer(self._function):
-            return True
         outputs = self._outputs(call)
+        if self._returns_handle(call, outputs) if is_handle else _gives_answer(self._function):
+            return True
         outputs += [call.callee.base] if isinstance(call.callee, code.Member) else []
         # A member function may keep the answer in its own object.
-        is_own_member = call.word not in RUNTIME and self._model.lookup.own_members(
-            call.word, self._function
+        members = self._model.lookup.own_members(call.word, self._function)
+        is_own_member = call.word not in RUNTIME and not all(
+            member.may(Specifier.STATIC) for member in members
         )
         if any(map(self._outlives_call, outputs)) or (is_own_member and not outputs):
             return True
-        answers = {name.local for name, _ in map(place_of, outputs) if name}
         assigned = (a.value for a in self._body.assignments if self._outlives_call(a.target))
+        return self._flows_into(assigned, call, outputs)
+
+    def _returns_handle(self, call: Call, outputs: list[Expression]) -> bool:
+        """What the driver goes on to say of a handle is the same in every library."""
+        may_be_handle = not {*KERNEL_HANDLES, "auto"}.isdisjoint(self._function.type.name)
+        return may_be_handle and self._flows_into(self._body.returns, call, outputs)
+
+    def _flows_into(
+        self, values: Iterable[Expression], call: Call, outputs: list[Expression]
+    ) -> bool:
+        answers = {name.local for name, _ in map(place_of, outputs) if name}
         return any(
             p is call or (isinstance(p, Name) and p.local in answers)
-            for p in self._statics.sources_of(assigned)
+            for p in self._statics.sources_of(values)
         )
 
     def _outlives_call(self, place: Expression) -> bool:
@@ -186,10 +198,21 @@ class Dependence:
             types = [d.parameters[index].type for d in firsts if index < len(d.parameters)]
             by_reference = any(t.is_reference and not t.base_is_const for t in types)
             is_helper_output = not firsts and call.word not in RUNTIME and index == 0
-            if isinstance(argument, code.Address) or by_reference or is_helper_output:
+            is_filled = any(t.pointers and not t.base_is_const for t in types) or (
+                call.word in RUNTIME and index < RUNTIME[call.word].position
+            )
+            by_pointer = isinstance(argument, code.Address) or (is_filled and _is_pointer(argument))
+            if by_pointer or by_reference or is_helper_output:
                 places.append(argument)
         return places
 
 
 def _gives_answer(function: Declaration) -> bool:
     return bool(function.type.pointers) or function.type.name[-1:] not in _NO_ANSWER
+
+
+def _is_pointer(value: Expression) -> bool:
+    """To an object, so not to a kernel."""
+    local = value.local if isinstance(value, Name) else None
+    written = local.type if local else None
+    return bool(written and written.pointers and written.name[-1:] != ("void",))

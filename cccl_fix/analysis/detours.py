@@ -56,9 +56,19 @@ def _uses(name: Name, body: Body) -> Iterator[tuple[Call, int]]:
 
 
 def _imply(found: Detours, name: Name, call: Call, start: int) -> None:
+    """A wrapper may supply the first argument itself, and return what is stored there."""
+    entry = RUNTIME[name.parts[-1]]
     arguments, ends = call.arguments[start:], call.argument_ends[start:]
-    implied = replace(call, callee=name, arguments=arguments, argument_ends=ends, braces=None)
-    if implied.first_pack is None and len(arguments) <= max(RUNTIME[name.parts[-1]].position, 0):
+    given = replace(call, callee=name, arguments=arguments, argument_ends=ends, braces=None)
+    supplied = replace(
+        given,
+        arguments=[code.Choice([]), *arguments],
+        argument_ends=[(call.first, call.first), *ends],
+    )
+    has_output = entry.position > 0 and (not entry.launches or entry.fields)
+    is_short = len(arguments) < (entry.c_parameters or entry.position + 1)
+    implied = supplied if has_output and is_short and given.first_pack is None else given
+    if implied.first_pack is None and len(implied.arguments) <= max(entry.position, 0):
         found.lost.append(name)
     else:
         found.implied[implied] = call

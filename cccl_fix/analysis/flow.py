@@ -207,7 +207,8 @@ class Flow:
         """An object of a class may hold a kernel's address, but is none."""
         if written.is_function_pointer or "<" in written.words:
             return True
-        return can_hold_kernel(written) and not self._model.lookup.classes(Typed(written, context))
+        classes = self._model.lookup.classes(Typed(written, context)) or ()
+        return can_hold_kernel(written) and all(each.template_parameters for each in classes)
 
     def detours_in(self, function: Declaration) -> Detours:
         if function not in self._detours:

@@ -72,7 +72,7 @@ class Lookup:
             owners = [declaration.owner] if declaration.owner else self.written_owners(declaration)
             for owner in owners:
                 self._join_methods(owner, declaration.name)
-            if not owners:
+            if not owners and not self._join_in_program(declaration):
                 self.functions_named(declaration.name)
         if declaration not in self._entity_of:
             self._entity_of[declaration] = Entity([declaration])
@@ -87,6 +87,17 @@ class Lookup:
         classes = [d for d in named if d.kind == "class" and d.is_definition]
         same = [d for d in classes if d.inner_scope == declaration.scope]
         return self._reachable(same or classes, lambda d: d, declaration)
+
+    def _join_in_program(self, declaration: Declaration) -> bool:
+        """A function that only one test declares needs no search of the others."""
+        file = declaration.file
+        if not self._reader.project.is_program_source(file) or declaration.qualifiers:
+            return False
+        seen = self._reader.named(declaration.name, within=self._graph.reach(file))
+        if any(other.file is not file for other in seen):
+            return False
+        self._join(other for other in seen if not other.qualifiers)
+        return True
 
     def _join_methods(self, owner: Declaration, name: str) -> None:
         key = (owner.file, owner.token.start, name)

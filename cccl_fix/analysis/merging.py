@@ -113,9 +113,7 @@ class Merging:
 
     def _is_beside_main(self, variable: Declaration) -> bool:
         """No program has two sources that define `main`."""
-        file = variable.file
-        found = [] if file.is_header else self._model.reader.named("main", within=file.bit)
-        return any(d.is_definition and not d.scope for d in found)
+        return not variable.file.is_header and self._model.scope.defines_main(variable.file)
 
     def _symbol_calls(self, constant: Declaration) -> Iterator[str]:
         name = f"`{constant.name}`"
@@ -157,6 +155,7 @@ class Merging:
         model = self._model
         names: dict[str, Declaration] = {}
         positions = {word: {at} for word, at in SYMBOL_FUNCTIONS.items()}
+        learnt: set[tuple[Declaration, int]] = set()
 
         def learn(function: Declaration, word: str) -> Iterator[str]:
             calls = (call for call in model.reader.body(function).calls if call.word == word)
@@ -177,8 +176,9 @@ class Merging:
                     and _may_name_symbol(function.parameters[source])
                 ):
                     at = source + (int(fields[0]) if fields and fields[0].isdigit() else 0)
-                    if at not in positions.setdefault(function.name, set()):
-                        positions[function.name].add(at)
+                    if (function, at) not in learnt:
+                        learnt.add((function, at))
+                        positions.setdefault(function.name, set()).add(at)
                         yield function.name
 
         follow_callers(model.reader, sorted(positions), learn, EVERYWHERE)

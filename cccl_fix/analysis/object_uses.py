@@ -16,6 +16,7 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import device_targets
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.findings import Step
+from cccl_fix.preprocess.backends import is_host_arm_for_hip
 from cccl_fix.preprocess.targets import ANY_DEVICE
 
 _TAKE_REFERENCES = frozenset({"min", "max", "clamp", "minmax", "tie", "addressof", "cref"})
@@ -91,7 +92,8 @@ def _uses_in(
         name = place_of(operand)[0]
         if name and not name.local and name.parts[-1] == constant.name:
             is_it = constant in model.lookup.declarations(name.parts, function, _sought(constant))
-            if is_it and _runs(model, function):
+            is_for_host = is_host_arm_for_hip(model.graph, function.file, name.tokens[-1].start)
+            if is_it and not is_for_host and _runs(model, function):
                 yield name, how
 
 

@@ -29,6 +29,8 @@ THIS = -1
 
 _EXACT_FIELDS = 4
 """Past these, "anything inside" stands for the rest of the way, which a list makes endless."""
+_FIELDS_BEFORE_ANY = 2
+"""Fewer where the way is vague already, since the ways multiply with each field."""
 _MOST_ARGUMENTS = 256
 """What C++ promises for one call. A function that peels a pack would otherwise count for ever."""
 _CONTAINER_READS = frozenset({"get", "value", "value_or", "at", "front", "back", "data", "load"})
@@ -119,7 +121,8 @@ class Tracer:
 
 
 def _widened(fields: Fields) -> Fields:
-    return (*fields[:_EXACT_FIELDS], ANY_FIELD) if len(fields) > _EXACT_FIELDS else fields
+    most = _FIELDS_BEFORE_ANY + 1 if fields[-1:] == (ANY_FIELD,) else _EXACT_FIELDS
+    return (*fields[:_FIELDS_BEFORE_ANY], ANY_FIELD) if len(fields) > most else fields
 
 
 def can_hold_kernel(written: WrittenType) -> bool:
@@ -376,7 +379,10 @@ class _Trace:
             return
         callees = self._lookup.callees(call, self._function)
         is_type = bool(call.braces) or (bool(parts) and self._names_a_type(parts))
+        is_on_unknown = callees.is_guess and isinstance(call.callee, code.Member)
         for entity in callees.entities:
+            if is_on_unknown and entity.may(Specifier.STATIC):
+                continue  # `pointer.get()` is no call of some registry's accessor.
             for callee in entity.definitions:
                 found = self._tracer.results(callee, THIS if is_type else None, fields)
                 yield from self._across(call, callee, found)

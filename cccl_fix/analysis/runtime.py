@@ -12,6 +12,7 @@ class EntryPoint(NamedTuple):
     """If the C function takes `const void*`, its number of parameters."""
     configures: bool = False
     """It changes the kernel, where the others that launch nothing only ask about it."""
+    gives_handle: bool = False
 
 
 def _query(position: int, c_parameters: int = 0) -> EntryPoint:
@@ -43,8 +44,8 @@ RUNTIME = {
     "cudaFuncSetAttribute": _setting(0, 3),
     "cudaFuncSetCacheConfig": _setting(0, 2),
     "cudaFuncSetSharedMemConfig": _setting(0, 2),
-    "cudaGetFuncBySymbol": _query(1, 2),
-    "cudaGetKernel": _query(1, 2),
+    "cudaGetFuncBySymbol": EntryPoint(1, c_parameters=2, gives_handle=True),
+    "cudaGetKernel": EntryPoint(1, c_parameters=2, gives_handle=True),
     "cudaOccupancyAvailableDynamicSMemPerBlock": _query(1, 4),
     "cudaOccupancyMaxActiveBlocksPerMultiprocessor": _query(1, 4),
     "cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags": _query(1, 5),

@@ -51,12 +51,12 @@ class Scope:
             is_own = file in project.listed or project.is_own(file.path)
             if is_own and not project.roles.is_vendored(file.path) and not self.is_program(file):
                 mask |= project.includes.reach(file)
-        return mask
+        return mask & ~project.hip_only
 
     def is_program(self, file: SourceFile) -> bool:
         if file not in self._is_program:
             known = self._project.roles.is_program(file.path, file.is_header)
-            self._is_program[file] = self._defines_main(file) if known is None else known
+            self._is_program[file] = self.defines_main(file) if known is None else known
         return self._is_program[file]
 
     def is_built_hidden(self, file: SourceFile) -> bool:
@@ -97,6 +97,6 @@ class Scope:
             reasons |= {file.path: SOURCE_ONLY for file in self.with_unreported_symbols}
         return dict(sorted(Counter(filter(None, reasons.values())).items()))
 
-    def _defines_main(self, file: SourceFile) -> bool:
+    def defines_main(self, file: SourceFile) -> bool:
         found = self._reader.named("main", within=file.bit)
         return any(d.is_definition and not d.scope and d.presence.usually for d in found)

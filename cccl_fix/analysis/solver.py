@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from functools import partial
 from typing import Generic, TypeVar
 
 from cccl_fix.analysis.reader import Reader
@@ -45,21 +44,27 @@ def follow_callers(
     `learn_variable` does the same for the variables that have a word.
     """
 
-    def step(word: str) -> Iterable[str]:
+    project = reader.project
+
+    def step(key: tuple[str, int]) -> Iterable[tuple[str, int]]:
+        word, files = key
         if learn_variable:
-            for variable in reader.variables_with(word, within):
-                yield from learn_variable(variable)
-        for function in reader.host_code_with(word, within):
+            for variable in reader.variables_with(word, files):
+                yield from ((name, within) for name in learn_variable(variable))
+        for function in reader.host_code_with(word, files):
+            # Thousands of tests may each have a function of one name.
+            is_private = project.is_program_source(function.file)
+            callers = within & project.includes.seen_by(function.file) if is_private else within
             try:
-                yield from learn(function, word)
+                yield from ((name, callers) for name in learn(function, word))
             except RecursionError:
                 reader.note(function, "a chain of assignments or of calls is too long")
 
-    solve(
-        words,
-        step,
-        partial(reader.prefetch_host_code, within=within, variables=bool(learn_variable)),
-    )
+    def prepare(wave: list[tuple[str, int]]) -> None:
+        sought = [word for word, files in wave if files == within]
+        reader.prefetch_host_code(sought, within, variables=bool(learn_variable))
+
+    solve(((word, within) for word in words), step, prepare)
 
 
 class Summaries(Generic[K, V]):

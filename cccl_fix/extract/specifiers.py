@@ -7,7 +7,7 @@ from cccl_fix.facts.specifiers import Specifier, Specifiers
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.memos import ExpansionMemo
 from cccl_fix.preprocess.preprocessor import Preprocessor
-from cccl_fix.preprocess.targets import ANY_HOST, EVERY
+from cccl_fix.preprocess.targets import ANY_HOST, EVERY, HOST
 from cccl_fix.preprocess.tokens import Token, closing, spell
 
 KEYWORDS: dict[str, tuple[Specifier, ...]] = {
@@ -118,6 +118,11 @@ class SpecifierMacros:
         return self._known.get(definitions, file, token.start, partial(self._read, token, file))
 
     def _read(self, token: Token, file: SourceFile) -> Specifiers | None:
+        # One expansion is far cheaper than all, and some macros write thousands of statements.
+        if token.text in self._preprocessor.table.expanding_to(";") and any(
+            each.text == ";" for each in self._preprocessor.expand([token], file, HOST)
+        ):
+            return None
         parts = []
         is_disputed = self._preprocessor.is_disputed(token, file)
         for target, readings in self._preprocessor.readings(token, file).items():

@@ -27,6 +27,8 @@ class UnitPlan(Struct, frozen=True):
     standard_templates: tuple[str, ...]
     """Those of `std` that the declarations name."""
     questions: tuple[Question, ...]
+    switches: tuple[str, ...] = ()
+    """The macros to define, so that the #if arms around the declarations are taken."""
 
 
 class CompiledType(Struct, frozen=True):

@@ -1,5 +1,6 @@
 """The one evaluator of conditions and macros, for every target at once."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Callable, Container, Iterator
 from functools import cached_property, partial
@@ -205,6 +206,8 @@ class Preprocessor:
             if token.text.islower() and not definitions.defined.usually:
                 return None  # An ordinary name, which only an unusual build renames.
             macros = definitions.under(target) or definitions.under(EVERY)
+            if token.text.startswith("cuda"):
+                macros = [macro for macro in macros if not _is_for_port(macro)]
             if len(macros) > 1:
                 return max(macros, key=rank)
             return macros[0] if macros else None
@@ -529,3 +532,9 @@ def _is_switch(macro: Macro) -> bool:
 
 def _parameters_used(macro: Macro) -> int:
     return len({token.text for token in macro.body}.intersection(macro.parameters or ()))
+
+
+def _is_for_port(macro: Macro) -> bool:
+    """As `#define cudaMalloc hipMalloc`, which no build for CUDA has."""
+    ending = macro.name.removeprefix("cuda")
+    return ending[:1].isupper() and re.fullmatch(rf"\s*[a-z]+{ending}\s*", macro.text) is not None

@@ -19,7 +19,7 @@ from cccl_fix.preprocess.preprocessor import Preprocessor
 from cccl_fix.preprocess.resolution import Resolver
 from cccl_fix.workspace.disk import Disk
 from cccl_fix.workspace.globs import glob_matcher
-from cccl_fix.workspace.layout import is_inside, may_be_code
+from cccl_fix.workspace.layout import configured_name, is_inside, may_be_code
 from cccl_fix.workspace.listing import Listing
 from cccl_fix.workspace.roles import Roles
 from cccl_fix.workspace.settings import Settings
@@ -97,7 +97,7 @@ class Project:
         settings = self.settings
         is_excluded = glob_matcher(self.config.exclude, self.root)
         is_excluded_here = glob_matcher(settings.excluded_here, self.root, settings.working_folder)
-        named = filter(self.roles.is_named, paths)
+        named = (p for p in paths if self.roles.is_named(p) and configured_name(p) == p)
         return {path for path in named if not is_excluded(path) and not is_excluded_here(path)}
 
     def load(self, path: str) -> SourceFile | None:
@@ -147,12 +147,16 @@ class Project:
         file = self._by_path.get(path)
         return self._is_reported(path) and not (file and file.scan.is_template)
 
+    def is_program_source(self, file: SourceFile) -> bool:
+        """Whether its path makes it a source of a test, an example or a benchmark."""
+        return not file.is_header and bool(self.roles.is_program(file.path, False))
+
     def _is_reported(self, path: str) -> bool:
         return path in self._checked and not self.roles.is_vendored(path)
 
     @cached_property
     def hip_only(self) -> int:
-        return hip_only_files(self.includes)
+        return hip_only_files(self.includes, self.preprocessor)
 
     @cached_property
     def own_files(self) -> list[SourceFile]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache
 
 from cccl_fix.preprocess.files import SourceFile
-from cccl_fix.workspace.layout import folders_of, is_inside
+from cccl_fix.workspace.layout import configured_name, folders_of, is_inside
 
 _SYSTEM_HEADER = re.compile(
     r"""[a-z][a-z_0-9]* | (sys|linux|asm|bits|ext|arpa|net|netinet|experimental|crt|nvtx3)/.*
@@ -65,7 +65,11 @@ class Resolver:
         self._outer_folders = outer_folders
         self._unread = unread
         self._load = load
-        self._by_base_name = _by_base_name(file.path for file in listed if file.suffix != ".py")
+        paths = [file.path for file in listed if file.suffix != ".py"]
+        self._by_base_name = _by_base_name(paths)
+        self._configured = _by_base_name(
+            filter(lambda p: configured_name(p) != p, paths), configured_name
+        )
         self._candidates: dict[str, list[SourceFile]] = {}
         self._resolved: dict[tuple[str, str, int], Resolved] = {}
 
@@ -98,7 +102,15 @@ class Resolver:
         if matches := self._ending_in(name, self._unread_by_base_name):
             return matches
         found = self._load_from(self._outer_folders, name) if "/" in name else None
-        return [found] if found else []
+        return [found] if found else self._configured_as(name)
+
+    def _configured_as(self, name: str) -> list[SourceFile]:
+        """A build may put the header that it makes in any folder."""
+        paths = self._configured.get(name.rpartition("/")[2], [])
+        in_place = [p for p in paths if configured_name(p).endswith(os.sep + name)]
+        top = name.partition("/")[0].lower()
+        own = (path for path in paths if "/" not in name or top in path.lower().split(os.sep))
+        return list(filter(None, map(self._load, in_place or own)))
 
     def _ending_in(self, name: str, by_base_name: dict[str, list[str]]) -> list[SourceFile]:
         ending = os.sep + os.path.normpath(name)
@@ -114,8 +126,10 @@ class Resolver:
         return _by_base_name(self._unread())
 
 
-def _by_base_name(paths: Iterable[str]) -> dict[str, list[str]]:
+def _by_base_name(
+    paths: Iterable[str], name_of: Callable[[str], str] = str
+) -> dict[str, list[str]]:
     found = defaultdict(list)
     for path in paths:
-        found[path.rpartition(os.sep)[2]].append(path)
+        found[name_of(path).rpartition(os.sep)[2]].append(path)
     return found

@@ -14,6 +14,7 @@ HEADER_SUFFIXES = frozenset(
     {".cuh", ".h", ".hh", ".hpp", ".hxx", ".h++", ".inl", ".ipp", ".tpp", ".tcc", ".inc", ".txx"}
 )
 _CODE_SUFFIXES = HEADER_SUFFIXES | SOURCE_SUFFIXES | {"", ".py"}
+_CONFIGURED_SUFFIXES = (".in", ".cmake")
 
 
 class Layout(Struct, frozen=True):
@@ -47,7 +48,15 @@ def suffix_of(path: str) -> str:
 
 
 def may_be_code(path: str) -> bool:
-    return suffix_of(path) in _CODE_SUFFIXES
+    return suffix_of(path) in _CODE_SUFFIXES or configured_name(path) != path
+
+
+def configured_name(path: str) -> str:
+    """`config.h` for `config.h.in`, of which a build makes that header. Any other is as it is."""
+    if not path.endswith(_CONFIGURED_SUFFIXES):
+        return path
+    header = path.removesuffix(".in").removesuffix(".cmake")
+    return header if suffix_of(header) in HEADER_SUFFIXES else path
 
 
 def is_inside(path: str, folder: str) -> bool:

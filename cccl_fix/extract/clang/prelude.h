@@ -62,6 +62,15 @@ struct cudaDeviceProp {};
 struct cudaKernelNodeParams {};
 typedef struct CUgraphNode_st* cudaGraphNode_t;
 typedef struct CUgraphExec_st* cudaGraphExec_t;
+typedef struct CUctx_st* CUcontext;
+typedef struct CUkern_st* CUkernel;
+typedef struct CUstream_st* CUstream;
+typedef int CUdevice;
+typedef enum cudaError_enum { CUDA_SUCCESS } CUresult;
+typedef enum CUfunction_attribute_enum {} CUfunction_attribute;
+enum cudaFuncAttribute {};
+enum cudaFuncCache {};
+enum cudaSharedMemConfig {};
 struct CUtensorMap {};
 struct dim3 { constexpr dim3(unsigned = 1, unsigned = 1, unsigned = 1) {} };
 

@@ -53,7 +53,13 @@ def key_of(project: Project, plan: UnitPlan) -> bytes:
         )
         for file in _reached(project, plan)
     ]
-    rest = (plan.included, plan.standard_templates, plan.questions, project.config.defines)
+    rest = (
+        plan.included,
+        plan.standard_templates,
+        plan.questions,
+        plan.switches,
+        project.config.defines,
+    )
     return digest_of(os.fsencode(repr((files, rest))))
 
 
@@ -75,6 +81,7 @@ def in_memory(project: Project, plan: UnitPlan) -> "tuple[Unit, dict[str, str]]"
     }
     prelude = Path(__file__).with_name("prelude.h").read_bytes()
     lines = [prelude, _stand_ins(plan.standard_templates, prelude), project.command_line.data]
+    lines += [b"#define %s 1\n" % name.encode("latin-1") for name in plan.switches]
     lines += [b'#include "%s"\n' % _name_of(project.by_key[key]).encode() for key in plan.included]
     files[_FOLDER + "unit.cu"] = b"".join(lines)
     questions = [replace(q, file=paths[project.by_key[q.file]]) for q in plan.questions]

@@ -6,7 +6,6 @@ from cccl_fix.extract.queries.bodies import (
     first_use,
     has_in_body,
     names_in_value,
-    written_names,
 )
 from cccl_fix.extract.queries.constants import (
     CONSTANT_KEYWORDS,
@@ -37,7 +36,6 @@ from cccl_fix.extract.queries.ingredients import KEYWORDS, arms_with, enumerator
 from cccl_fix.extract.queries.names import (
     declaring_macros,
     defined_outside,
-    is_enumerator,
     is_match,
     named,
     names_in_using,
@@ -92,7 +90,6 @@ __all__ = [
     "host_only_use",
     "importing",
     "ingredients",
-    "is_enumerator",
     "is_included_in_other_scopes",
     "is_match",
     "is_used_in_function",
@@ -120,5 +117,4 @@ __all__ = [
     "uses_in_code",
     "variables_with",
     "written_by",
-    "written_names",
 ]

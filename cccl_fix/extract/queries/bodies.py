@@ -1,7 +1,6 @@
 """The bodies of functions, and the initializers of variables."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 
 from cccl_fix.extract.parser import Parser
 from cccl_fix.extract.query import query_about, query_within
@@ -42,21 +41,6 @@ def has_in_body(parser: Parser, declaration: Declaration, word: str) -> Iterator
 def names_in_value(parser: Parser, variable: Declaration) -> list[str]:
     tokens = variable.initializer + parser.segment_of(variable).body_tokens()
     return sorted(filter(is_name, {token.text for token in tokens}))
-
-
-@query_within
-def written_names(parser: Parser, declaration: Declaration) -> Iterator[Token]:
-    """Before macros expand: those in a function's body or in all of a variable, less qualifiers."""
-    segment = parser.segment_of(declaration)
-    tokens = segment.body_tokens()
-    if declaration.kind != "function":
-        tokens = segment.head_tokens() + tokens
-    tokens = tokens or [declaration.token]
-    seen = set()
-    for token, following in pairwise([*tokens, tokens[-1]]):
-        if following.text != "::" and token.text not in seen and is_name(token.text):
-            seen.add(token.text)
-            yield token
 
 
 def body_tokens(parser: Parser, declaration: Declaration, targets: int) -> list[Token]:

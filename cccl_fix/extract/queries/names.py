@@ -124,10 +124,3 @@ def names_in_using(_: Parser, file: SourceFile) -> list[str]:
 @query
 def namespace_aliases(_: Parser, file: SourceFile) -> list[str]:
     return sorted(set(_NAMESPACE_ALIAS.findall(file.code)))
-
-
-@query
-def is_enumerator(parser: Parser, file: SourceFile, name: str) -> Iterator[bool]:
-    segments = parser.segments_with(file, name) if file.mentions("enum") else []
-    if any("enum" in segment.view.text[segment.start : segment.body] for segment in segments):
-        yield True
