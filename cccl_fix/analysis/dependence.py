@@ -1,6 +1,6 @@
 """How a function ties statics to one of its calls, by control and by data."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -88,21 +88,21 @@ class Dependence:
         )
         if any(map(self._outlives_call, outputs)) or (is_own_member and not outputs):
             return True
+        answers = {name.local for name, _ in map(place_of, outputs) if name}
         assigned = (a.value for a in self._body.assignments if self._outlives_call(a.target))
-        return self._flows_into(assigned, call, outputs)
+        return any(
+            p is call or (isinstance(p, Name) and p.local in answers)
+            for p in self._statics.sources_of(assigned)
+        )
 
     def _returns_handle(self, call: Call, outputs: list[Expression]) -> bool:
         """What the driver goes on to say of a handle is the same in every library."""
-        may_be_handle = not {*KERNEL_HANDLES, "auto"}.isdisjoint(self._function.type.name)
-        return may_be_handle and self._flows_into(self._body.returns, call, outputs)
-
-    def _flows_into(
-        self, values: Iterable[Expression], call: Call, outputs: list[Expression]
-    ) -> bool:
-        answers = {name.local for name, _ in map(place_of, outputs) if name}
-        return any(
-            p is call or (isinstance(p, Name) and p.local in answers)
-            for p in self._statics.sources_of(values)
+        holders = {name.local for name, _ in map(place_of, outputs) if name}
+        holders.update(v for v in self._body.locals if call in map(code.bare, v.values))
+        returned = map(code.bare, self._body.returns)
+        return not {*KERNEL_HANDLES, "auto"}.isdisjoint(self._function.type.name) and any(
+            value is call or (isinstance(value, Name) and value.local in holders)
+            for value in returned
         )
 
     def _outlives_call(self, place: Expression) -> bool:

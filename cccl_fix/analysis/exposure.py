@@ -104,7 +104,8 @@ class Exposure:
 
     @cached_property
     def can_force_inline(self) -> bool:
-        is_wanted = self._model.project.config.force_inline and self.kind == "pointer"
+        is_wanted = self._model.project.config.force_inline or _is_missed_by_clang(self.subject)
+        is_wanted &= self.kind == "pointer"
         return is_wanted and not self.needs_static and can_force_inline(self._model, self.entity)
 
     @property
@@ -253,6 +254,12 @@ class Survey:
             suppliers = self._flow.suppliers(exposure.entity)
             related |= suppliers & self._flow.sources.keys() | self.sequences.configuring(suppliers)
         return related
+
+
+def _is_missed_by_clang(function: Declaration) -> bool:
+    """clang 16 drops the visibility of a member template of a class template."""
+    owner = function.owner
+    return bool(function.template_parameters and owner and owner.is_templated)
 
 
 def exposures(model: Model, kind: Kind) -> list[Exposure]:

@@ -14,7 +14,11 @@ from cccl_fix.findings import Finding, Plan, Report
 from cccl_fix.options import Options
 from cccl_fix.rewrite.planning import partner_groups, usable
 from cccl_fix.store.database import Database
-from cccl_fix.system.interpreter import with_stack_of, without_garbage_collection
+from cccl_fix.system.interpreter import (
+    collect_earlier_analyses,
+    with_stack_of,
+    without_garbage_collection,
+)
 from cccl_fix.workspace.disk import Disk, FileChangedError, Overlay, digest_of
 from cccl_fix.workspace.layout import may_be_code
 from cccl_fix.workspace.limits import STACK_FRAMES
@@ -35,6 +39,7 @@ class Checker:
     """It takes each file to stay as it first saw it, until `update`. It writes to no file."""
 
     def __init__(self, paths: Paths, options: Options, progress: Progress | None = None) -> None:
+        collect_earlier_analyses()
         self._settings = merge_settings(paths, options)
         self._progress = progress or (lambda _: None)
         layout = self._settings.layout

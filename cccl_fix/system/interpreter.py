@@ -20,6 +20,19 @@ def without_garbage_collection() -> Iterator[None]:
             gc.enable()
 
 
+class _Heap:
+    blocks = 0
+    """Its size when an analysis last started on a clean one."""
+
+
+def collect_earlier_analyses() -> None:
+    """The collector seldom runs in a program that does little else than call the API."""
+    if _Heap.blocks and sys.getallocatedblocks() > 2 * _Heap.blocks:
+        gc.collect()
+        _Heap.blocks = 0
+    _Heap.blocks = _Heap.blocks or sys.getallocatedblocks()
+
+
 def collect_new_garbage() -> None:
     """What survives is not looked at again, so the cost stays linear."""
     gc.collect()

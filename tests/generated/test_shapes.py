@@ -1,20 +1,27 @@
 from collections import Counter
 
-from tests.generated.shapes import Shape, sample
-from tests.generated.trial import verdicts
+import pytest
+
+from tests.generated import constant_trial, constants, kernel_trial, kernels
+from tests.generated.judging import WRONG
 
 
-def test_fixes_do_no_harm_and_cure_most_faults(tmp_path):
-    results = list(verdicts(sample(seed=1, count=80), tmp_path))
-    assert [result for result in results if result[1] in ("harmed", "false all-clear")] == []
+@pytest.mark.parametrize(
+    ("shapes", "trial"), [(kernels, kernel_trial), (constants, constant_trial)]
+)
+def test_fixes_do_no_harm_and_cure_most_faults(shapes, trial, tmp_path):
+    results = list(trial.verdicts(shapes.sample(seed=1, count=80), tmp_path))
+    assert [result for result in results if result[1] in WRONG] == []
     tally = Counter(verdict for _, verdict, _ in results)
     assert tally["cured"] >= 0.8 * (tally["cured"] + tally["reported"]) > 0
 
 
 def test_one_address_cures_the_members(tmp_path):
     shapes = [
-        Shape(declared, "by name", passed, "under a flag", "bare", "force-inlined member")
+        kernels.Shape(declared, "by name", passed, "under a flag", "bare", "force-inlined member")
         for declared in ("template", "static template", "static")
         for passed in ("chevrons", "runtime call", "helper")
     ]
-    assert {verdict for _, verdict, _ in verdicts(shapes, tmp_path, unsafe=True)} == {"cured"}
+    assert {verdict for _, verdict, _ in kernel_trial.verdicts(shapes, tmp_path, unsafe=True)} == {
+        "cured"
+    }
