@@ -105,7 +105,8 @@ def _may_precede(before: str, following: str, macros: Container[str]) -> bool:
     is_type = not _INTRODUCE_A_TYPE.isdisjoint(words[-3:])
     if "<" in before:
         # It is a template argument, unless a comparison in a template's head upset the count.
-        return "template" in before and last != "," and following in "({:="
+        is_template = "template" in before or before.partition("<")[0].strip() in macros
+        return is_template and last != "," and following in "({:="
     if following == "<":
         return is_type or specializes or _SPECIALIZES.search(before) is not None
     return following != ")" and (last == "," or "=" not in before)

@@ -75,6 +75,47 @@ SHAPES = {
             go(tile<int>);
           }}
         }};""",
+    "ways to configure once": f"""
+        template <class T> void tune() {{ {SET} }} {CACHE}
+        template <class T> void a() {{ static std::once_flag flag; std::call_once(flag, tune<T>); }} {CACHE}
+        template <class T> void b() {{ static bool done; auto f = [&] {{ tune<T>(); done = true; }}; if (!done) f(); }} {CACHE}""",
+    "a constructor that configures": f"""
+        template <class T> void tune() {{ {SET} }} {CACHE} {CACHE} no-fix
+        template <class T> struct Tuned {{ Tuned() {{ tune<T>(); }} }}; {CACHE}
+        template <class T> void run() {{ static Tuned<T> once; }} {CACHE}""",
+    "a constructor behind make_unique": f"""
+        struct Init {{ template <class K> Init(K k) {{ cudaFuncSetCacheConfig(k, 0); }} }}; {POINTER} no-fix
+        template <class K> void make(K k) {{ std::make_unique<Init>(k); }} {POINTER}""",
+    "an answer through a wrapper's pointer": f"""
+        static void ask(cudaFuncAttributes* out) {{ cudaFuncGetAttributes(out, tile<int>); }}
+        inline int registers(int device) {{
+          static std::map<int, cudaFuncAttributes> all; {CACHE}
+          if (!all.count(device)) {{ cudaFuncAttributes found; ask(&found); all.emplace(device, found); }}
+          return all[device].numRegs;
+        }}""",
+    "a logger beside a smart pointer": f"""
+        {LOG}
+        template <class H> static auto* store(H& handle) {{ return handle.own.get(); }}
+        template <class H> static void run(H& handle) {{
+          if (!store(handle)->is_ready) {{ {SET} Log::get().note(1); }} {LAUNCH}
+        }}""",
+    "a launch by the driver's handle": f"""
+        static CUfunction handle(const void* k) {{ CUfunction f; cudaGetFuncBySymbol(&f, k); return f; }}
+        template <class K> static auto start(K k) {{ return cuLaunchKernel(handle((const void*) k)); }}
+        inline int sort() {{ start(tile<int>); return 0; }}
+        inline CUfunction tile_handle() {{ return handle((const void*) tile<int>); }} {CACHE}""",
+    "a wrapper that supplies the output": f"""
+        template <auto f, class... Ts> static auto checked(Ts... all) {{ int out; f(&out, all...); return out; }}
+        template <class K> int blocks(K k, int threads) {{ {POINTER}
+          return checked<cudaOccupancyMaxActiveBlocksPerMultiprocessor>(k, threads, 0);
+        }}""",
+    "a kernel in a variant": f"""
+        template <class... Ts> struct Either {{}};
+        struct Job {{
+          using Code = Either<CUfunction, const void*>;
+          void go() {{ cudaLaunchKernel(*std::get_if<const void*>(&code)); }} {POINTER}
+          Code code;
+        }};""",
     "a local table": f"inline void run(int i) {{ static void (*all[])(int*) = {{tile<int>, tile<int>}}; all[i]<<<1, 1>>>(0); }} {CACHE}",
     "one constant address": "template <class T> struct Op { static constexpr auto code = &tile<T>; };",
     "a runtime function in a local": f"inline void f(const void* k) {{ auto tune = &cudaFuncSetCacheConfig; tune(k, 0); }} {POINTER}",

@@ -55,9 +55,7 @@ def test_fixed_code_exports_only_what_it_should(case, force_inline, nvcc, host, 
     assert projects.apply(tmp_path, force_inline=force_inline).remaining.is_clean
     other_arms = ["-rdc=true", "-DSHAPES_WIDE", "-DSHAPES_TUNED", "-DSHAPES_VERBOSE"]
     for flags in ([], other_arms) if host == "g++" else ([],):
-        # clang 16 ignores the attribute on a member template of a class template.
-        beyond_reach = {"hide_nested"} if host != "g++" and not force_inline else set()
-        assert exported_names(tmp_path, nvcc, *flags, host=host) - beyond_reach == kept
+        assert exported_names(tmp_path, nvcc, *flags, host=host) == kept
 
 
 @pytest.mark.parametrize("nvcc", toolchain.compilers())

@@ -59,15 +59,6 @@ COMPILED = {
         #undef LOCAL
         template <class K> void after(K k) {{ k<<<1, 1>>>(); }} {POINTER}
         """,
-    "ways to configure once": f"""
-        #include <mutex>
-        template <class T> static __global__ void tile(T*) {{}}
-        template <class T> void tune() {{ cudaFuncSetCacheConfig(tile<T>, cudaFuncCachePreferL1); }}
-        template <class T> struct Tuned {{ Tuned() {{ tune<T>(); }} }};
-        template <class T> void a() {{ static Tuned<T> once; }} {CACHE}
-        template <class T> void b() {{ static std::once_flag flag; std::call_once(flag, tune<T>); }} {CACHE}
-        template <class T> void c() {{ static bool done; auto f = [&] {{ tune<T>(); done = true; }}; if (!done) f(); }} {CACHE}
-        """,
     "a kernel in a variable": f"""
         template <class T> static __global__ void tile(T*) {{}}
         template <class T> struct Op {{
@@ -81,10 +72,7 @@ COMPILED = {
     "through the standard library": f"""
         #include <cstring>
         #include <functional>
-        #include <memory>
         template <class K> void set(K k) {{ cudaFuncSetCacheConfig(k, cudaFuncCachePreferL1); }} {POINTER}
-        struct Init {{ template <class K> Init(K k) {{ set(k); }} }}; {POINTER}
-        template <class K> void a(K k) {{ std::make_unique<Init>(k); }} {POINTER}
         template <class K> void b(K k) {{ std::invoke(set<K>, k); }} {POINTER}
         template <class K> void c(K from) {{ void* k; memcpy(&k, &from, sizeof k); {LAUNCH} }} {POINTER}
         """,

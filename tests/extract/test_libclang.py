@@ -151,3 +151,13 @@ def test_output_depends_on_neither_cores_nor_hash_seed(tmp_path):
     }
     assert len(outputs) == 1
     assert "exposed-kernel-pointer" in outputs.pop()
+
+
+@pytest.mark.parametrize(
+    "opening",
+    ["#ifdef LIB_CUDA", "#if defined(A) && (B || !defined(C))", "#ifndef LIB_CUDA\n#else"],
+)
+def test_code_behind_a_switch_is_judged(opening, tmp_path):
+    text = f"{opening}\ntemplate <class T> __global__ void fill(T*) {{}}\n#endif\n"
+    (finding,) = projects.check(projects.write(tmp_path, {"a.cuh": text})).findings
+    assert finding.judged_by == "libclang"

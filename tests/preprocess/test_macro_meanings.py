@@ -84,6 +84,26 @@ SHAPES = {
         "hip.h": "#include <hip/hip_runtime.h>\n",
         "t.h": includes("hip") + KERNEL,
     },
+    "included under HIP's switch": {
+        "all.h": f"#ifdef LIB_USE_HIP\n{includes('amd')}#endif\n{includes('common')}",
+        "amd.h": includes("common") + KERNEL,
+        "common.h": f"{KERNEL.replace('fill', 'copy')} // expect: exposed-kernel\n",
+    },
+    "named for HIP": {"t.hip.hpp": KERNEL},
+    "HIP's mark of the device pass": {
+        "t.cuh": "#include <hip/hip_runtime.h>\n#ifdef __NVCC__\n#endif\nconstexpr int all[] = {1};\n"
+        "__host__ __device__ inline int at(int i) {\n"
+        "#ifdef __HIP_DEVICE_COMPILE__\nreturn 0;\n#else\nreturn all[i];\n#endif\n}",
+    },
+    "a port's names for the runtime": {
+        "port.h": "#define cudaLaunchKernel otherLaunchKernel\n",
+        "t.cuh": f"#ifdef LIB_PORT\n{includes('port')}#endif\n"
+        "inline void go(void* k) { cudaLaunchKernel(k); } // expect: exposed-kernel-pointer\n",
+    },
+    "a header that the build configures": {
+        "cmake/lib/config.h.in": f"#cmakedefine LIB_WIDE\n#define LIB_SIZE @SIZE@\n{HIDES}",
+        "t.cuh": includes("lib/config") + TUNE,
+    },
     "HIP's arm": {"t.h": f"#ifdef LIB_USE_HIP\n{KERNEL}\n#endif\n"},
     "HIP or CUDA": {
         "t.h": "#ifdef USE_ROCM\n#include <hip/hip_runtime.h>\n#endif\n"

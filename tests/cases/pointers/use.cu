@@ -71,6 +71,7 @@ void use_declarations(int* p)
   hide_specialized(reinterpret_cast<const void*>(k), p);
   hide_recursive(k, p, 2);
   Exported exported;
+  exported.hide_beside_virtual((const void*) k);
   exported.hide_in_exported_class(k, p);
   hide_friend(exported, k, p);
   Outer<int>::Inner::hide_nested(k, p);
