@@ -8,6 +8,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
+from itertools import takewhile
 from typing import Literal
 
 from cccl_fix.extract.structure import StructuralMacros
@@ -32,10 +33,14 @@ _CLASS = re.compile(
     re.ASCII,
 )
 _GOES_ON = re.compile(r"\s*(?:(;)|[,>){(.=&|?*+<-]|(catch\b))")
-_REQUIRES = re.compile(r"\brequires\s*(?:\([^{}]*\)\s*)?$")
+_REQUIRES = re.compile(r"\brequires\s*(\((?:(?!\brequires\b)[^{}])*\)\s*)?$")
+_IN_CONSTRAINT = re.compile(
+    r"(?:=|\brequires|(?:=|\brequires\b).*(?:&&|\|\||\band|\bor))[\s!]*$", re.S
+)
 _WORD_PARTS = frozenset(c for c in map(chr, range(256)) if is_name(f"_{c}"))
 _CALL = re.compile(rf"\s*({NAME})\s*\(", re.ASCII)
 _LAST_NAME = re.compile(rf"(?<![\w$]){NAME}\Z", re.ASCII)
+_DECLARATOR = re.compile(rf"[\s*&]*{NAME}\s*[={{\[;,]", re.ASCII)
 _LONG_LIST = 50
 _WORTH_AN_INDEX = 5_000
 
@@ -356,11 +361,13 @@ class _Splitter:
         if kind and not (following and following[0][-1] in ",>"):
             segment = self._add(view, start, brace, end)
             segment.opens = Scope(kind, segment)
+            if _DECLARATOR.match(text, end, limit) and "typedef" not in head:
+                self._prefix = _as_type(segment.head_tokens())
             return end, end
         while following and following[2]:
             end = block_end(text, text.find("{", end), limit) or limit
             following = _GOES_ON.match(text, end, limit)
-        if (following and not following[1]) or ("requires" in head and _REQUIRES.search(head)):
+        if (following and not following[1]) or _opens_requirements(head):
             return start, end
         end = following.end() if following else end
         self._add(view, start, brace, end)
@@ -379,6 +386,23 @@ class _Splitter:
     def _next_id(self) -> DeclarationId:
         self._count += 1
         return (*self._id, self._count)
+
+
+def _opens_requirements(head: str) -> bool:
+    """`requires (T a) {` does, unless it is the clause that ends a function's head."""
+    match = _REQUIRES.search(head) if "requires" in head else None
+    return match is not None and (
+        not match[1] or _IN_CONSTRAINT.search(head, 0, match.start()) is not None
+    )
+
+
+def _as_type(head: list[Token]) -> list[Token]:
+    """The specifiers and the type that a class's head gives to a variable after its body."""
+    tokens = list(takewhile(lambda token: token.text not in (":", "final"), head))
+    keys = ("struct", "class", "union")
+    if tokens[-1].text in keys:
+        tokens.append(Token("unnamed_class", tokens[-1].end, tokens[-1].end))
+    return [token for token in tokens if token.text not in keys]
 
 
 def _is_fresh(segment: Segment) -> bool:

@@ -59,6 +59,12 @@ COMPILED = {
         #undef LOCAL
         template <class K> void after(K k) {{ k<<<1, 1>>>(); }} {POINTER}
         """,
+    "constants after their class": """
+        __device__ constexpr struct Query { int all[2]; } query{}; // expect: duplicated-device-constant
+        constexpr struct Point { int all[2]; } origin = {{1, 2}}; // expect: host-only-constant
+        __device__ const int (taps)[2] = {1, 2}; // expect: duplicated-device-constant
+        __device__ inline int at(int i) { return origin.all[i] + query.all[i] + taps[i]; }
+        """,
     "a kernel in a variable": f"""
         template <class T> static __global__ void tile(T*) {{}}
         template <class T> struct Op {{
@@ -79,6 +85,13 @@ COMPILED = {
 }
 
 JUDGED = {
+    "after a trailing requires-clause": {
+        "a.h": f"""
+            template <class T> void f(T) requires(sizeof(T) > 1) {{}}
+            template <class K> void g(K k) requires requires(K a) {{ a(); }} {{ {LAUNCH} }} {POINTER}
+            template <class K> void h(K k) {{ {LAUNCH} }} {POINTER}
+            """
+    },
     "bodies that some sources do not see": {
         "a.h": f"""
             void single_file(const void* k); {POINTER} unsafe

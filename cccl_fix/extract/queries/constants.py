@@ -22,7 +22,7 @@ _ANYTHING = r"\s*\("
 # `T name =`, `T name[`, `T name{` or `T name(1`, where only template arguments may hold commas.
 _REST_OF_VARIABLE = (
     r"\b(?:[\w\s:*$\x80-\xff]|<[^;{}]*>|\w\([^;{}]*\)\s*(?=[A-Za-z]))*?"
-    r"(?:\w\s*(?:<[^;{}()]*>\s*)?(?:[=\[{;]|\(\s*[-\d\"'{])|\(\s*\*[\w\s]+[)\[])"
+    r"(?:\w\s*(?:<[^;{}()]*>\s*)?(?:[=\[{;]|\(\s*[-\d\"'{])|\(\s*\*[\w\s]+[)\[]|\(\w+\)\s*\[)"
 )
 _STATEMENT_END = re.compile(r"[{;]")
 _NO_VARIABLE_TEMPLATE = re.compile(
@@ -30,7 +30,7 @@ _NO_VARIABLE_TEMPLATE = re.compile(
 )
 # Traits are read by value, and a library may have thousands.
 _TRAIT = re.compile(r"\bbool\s+\w+\s*[=<]")
-_POINTER_DECLARATOR = re.compile(r"\(\s*\*")
+_POINTER_DECLARATOR = re.compile(r"\(\s*\*|\(\w+\)\s*\[")
 _CONST_ALIAS = re.compile(r"(?:using\s+\w+\s*=|typedef)[^;{}&<]*\bconst\b")
 _BELOW_CXX17 = re.compile(
     r"\w+(?:<(?:201[5-7]\d\d|201[5-7]|17)|<=(?:201[4-6]\d\d|201[4-6]|14))L?"

@@ -27,7 +27,8 @@ def guarded_uses(parser: Parser, file: SourceFile, word: str) -> Iterator[Declar
     """The `__host__ __device__` functions in which an #if or a macro may hold the word."""
     for function in filter(host_device_targets, host_functions(parser, file, word)):
         span = (function.token.start, function.last_token.start)
-        if function.is_expanded or parser.used_in(file, parser.macros.expanding_to(word)):
+        by_macro = parser.used_in(file, parser.macros.expanding_to(word))
+        if function.is_expanded or by_macro or parser.pasters_in(file, word):
             yield function
             continue
         ends = list(find_word(file.code, word, *span))
