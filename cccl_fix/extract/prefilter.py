@@ -105,7 +105,9 @@ def _may_precede(before: str, following: str, macros: Container[str]) -> bool:
     is_type = not _INTRODUCE_A_TYPE.isdisjoint(words[-3:])
     if "<" in before:
         # It is a template argument, unless a comparison in a template's head upset the count.
-        is_template = "template" in before or before.partition("<")[0].strip() in macros
+        is_template = "template" in before or any(
+            w in macros for w in before.partition("<")[0].split()[-1:]
+        )
         return is_template and last != "," and following in "({:="
     if following == "<":
         return is_type or specializes or _SPECIALIZES.search(before) is not None
