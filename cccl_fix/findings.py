@@ -111,6 +111,8 @@ class Plan(Struct, frozen=True):
     fixed: tuple[Finding, ...] = ()
     deferred: tuple[Finding, ...] = ()
     """Fixes that overlap one in `fixed`, and have to wait for another pass."""
+    edits: tuple[Edit, ...] = ()
+    """Those of `fixed`, less the ones that cancel out."""
 
 
 class Outcome(Struct, frozen=True):

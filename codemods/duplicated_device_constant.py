@@ -79,7 +79,7 @@ def _is_duplicated(model: Model, constant: Declaration) -> bool:
 def _fix_declaration(builder: FixBuilder, constant: Declaration) -> str:
     if constant.is_in_unnamed_namespace:
         raise NoFixError("it is in an unnamed namespace; move it out first")
-    spelling = put_in_place_of(builder, constant, "RDC_INLINE", Specifier.STATIC, Specifier.INLINE)
+    spelling = put_in_place_of(builder, constant, "rdc_inline", Specifier.STATIC, Specifier.INLINE)
     return f"make it inline under RDC, with `{spelling}`"
 
 

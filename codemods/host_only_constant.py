@@ -6,6 +6,7 @@ from cccl_fix.analysis.merging import Merging
 from cccl_fix.analysis.object_uses import device_uses
 from cccl_fix.analysis.residence import why_not_on_device
 from cccl_fix.rewrite.constants import put_in_place_of, use_own_constant_macro
+from cccl_fix.rewrite.purposes import Purpose
 from cccl_fix.rule import (
     Declaration,
     Fault,
@@ -69,12 +70,12 @@ def _fix(builder: FixBuilder, constant: Declaration) -> str:
         raise NoFixError("its definition is elsewhere")
     is_inline = constant.may(Specifier.INLINE) and not constant.may(Specifier.STATIC)
     if _is_private(constant) and not constant.may(Specifier.INLINE):
-        spelling = put_in_place_of(builder, constant, "LOCAL_ON_DEVICE")
+        spelling = put_in_place_of(builder, constant, "local_on_device")
     elif own := use_own_constant_macro(builder, constant, is_inline):
         spelling = own
     else:
-        suffix = "INLINE_ON_DEVICE" if is_inline else "ON_DEVICE"
-        spelling = put_in_place_of(builder, constant, suffix, Specifier.STATIC, Specifier.INLINE)
+        purpose: Purpose = "inline_on_device" if is_inline else "on_device"
+        spelling = put_in_place_of(builder, constant, purpose, Specifier.STATIC, Specifier.INLINE)
     return f"declare it with `{spelling}`"
 
 
@@ -88,7 +89,7 @@ RULE = Rule(
     "device memory, and there is none.",
     cure="`__device__` in the device pass only, so that the host still reads the constant. An "
     "`inline constexpr` constant gets the project's own macro, such as `_CCCL_GLOBAL_CONSTANT`. "
-    "Any other gets a generated one that leaves its linkage on the host as it was.",
+    "Any other gets one that leaves its linkage on the host as it was.",
     unsafe_when="It was not shown that the constant can live on the device: it may be initialized "
     "at run time, holds the address of something on the host, or has virtual functions or a "
     "mutable member. Also when it was not inline, and its copies can differ between sources, as "

@@ -2,9 +2,15 @@ import os
 from collections.abc import Iterator
 from functools import partial
 
+from cccl_fix.analysis.hazards import Hazards
 from cccl_fix.analysis.nvjitlink import HEADER, Use, direct_uses, installed_wrappers
-from cccl_fix.rewrite.libraries import Library
+from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.includes import Include
+from cccl_fix.preprocess.scans import IN_BRACES
+from cccl_fix.rewrite.libraries import Libraries, Library
+from cccl_fix.rewrite.new_headers import NewHeaders
 from cccl_fix.rewrite.nvjitlink import helper_header, known_wrappers
+from cccl_fix.rewrite.prefixes import Prefixes
 from cccl_fix.rule import (
     Fault,
     FixBuilder,
@@ -40,9 +46,13 @@ def _fix(builder: FixBuilder, use: Use, uses: list[Use]) -> str:
     library = _library(builder, use, uses)
     path = _existing_helper(builder, use, uses, library)
     if path is None:
-        path = os.path.join(library.folder, f"{library.prefix.lower()}_nvjitlink.h")
-        builder.edits += builder.support.new_header(path, helper_header(library.prefix).decode())
-    name = builder.support.libraries.header_name(use.file, path)
+        headers = builder.model.shared(NewHeaders)
+        sharers = (u.file for u in uses if _library(builder, u, uses) == library)
+        prefix = min(map(builder.model.shared(Prefixes).of, sharers))
+        path = headers.path(library.folder, prefix, "_nvjitlink")
+        builder.create(path, helper_header(prefix).decode())
+    builder.hazards += _clashes_with_cuda_h(builder.model, use)
+    name = builder.model.shared(Libraries).header_name(use.file, path)
     builder.replace(Span(use.file, use.include.start, use.include.end), name)
     spans = [Span(use.file, directive.start, directive.end) for directive in use.switches]
     for prototype in (p for p in use.prototypes if p.name in known_wrappers()):
@@ -51,9 +61,26 @@ def _fix(builder: FixBuilder, use: Use, uses: list[Use]) -> str:
     return f"include {name} instead"
 
 
+def _clashes_with_cuda_h(model: Model, use: Use) -> Iterator[str]:
+    """The helper includes cuda.h, to learn the toolkit's version."""
+    graph, file = model.graph, use.file
+    ways = [i for i in graph.of[file] if graph.place(i) == use.include]
+    ways += (i for includes in graph.of.values() for i in includes if _leads_to(model, i, file))
+    if any(include.marks & IN_BRACES for include in ways):
+        yield "it is included inside braces, where the helper's cuda.h must not be"
+    around = graph.reach(file) | graph.seen_by(file)
+    for own in model.reader.named("CUresult", "type", within=around):
+        if os.path.basename(own.file.path) != "cuda.h":
+            yield f"{model.shared(Hazards).place(own)} declares a type of the helper's cuda.h"
+
+
+def _leads_to(model: Model, include: Include, file: SourceFile) -> bool:
+    return include.target is not None and model.graph.may_see(include.target, file)
+
+
 def _library(builder: FixBuilder, use: Use, uses: list[Use]) -> Library:
     """One helper serves the tree, unless its headers are installed as several libraries."""
-    libraries, owner = builder.support.libraries, builder.model.project.roles.owner
+    libraries, owner = builder.model.shared(Libraries), builder.model.project.roles.owner
     own = libraries.of(use.file)
     others = [libraries.of(u.file) for u in uses if owner(u.file.path) == owner(use.file.path)]
     return own if own.is_public else min(others, key=lambda other: (not other.is_public, other))
@@ -92,7 +119,8 @@ RULE = Rule(
     "12 and to the plain names on CUDA 13. A sound helper that the project already has is used; "
     "one that declares the plain names on CUDA 12 is pointed at the generated helper.",
     unsafe_when="An `nvJitLink.h` on this machine, or on the include path, has a wrapper that the "
-    "helper lacks.",
+    "helper lacks; the include stands inside a namespace or other braces; the project declares "
+    "the driver's types itself; or a build file lists the new header's neighbours by name.",
     example="#include <nvJitLink.h>\n",
     check=check,
 )

@@ -104,7 +104,9 @@ def is_scalar(model: Model, constant: Declaration) -> bool:
 
 def stays_internal(model: Model, constant: Declaration) -> bool:
     """Whether a fix leaves it one per source, as a `static` beside a constant macro does."""
-    has_own_static = constant.has_keyword("static") and constant_macro(model, constant) is not None
+    macro = constant_macro(model, constant)
+    statics = (s.first for s in constant.written_specifiers if s.first.text == "static")
+    has_own_static = macro is not None and any(token.macro is not macro for token in statics)
     return has_own_static or constant.is_in_unnamed_namespace
 
 
@@ -114,7 +116,7 @@ def constant_macro(model: Model, declaration: Declaration) -> Macro | None:
     token = next(
         (s.first for s in declaration.written_specifiers if _makes_constants(s.meaning)), None
     )
-    macro = None
+    macro = None if token else _macro_with_type(declaration)
     while token:
         definitions = model.project.preprocessor.definitions_for(token, declaration.file)
         inner = next(iter(definitions.under(DEVICE_RDC)), None)
@@ -125,6 +127,16 @@ def constant_macro(model: Model, declaration: Declaration) -> Macro | None:
         specifiers = ((use, reader.specifiers_of(use, declaration.file)) for use in uses)
         token = next((use for use, found in specifiers if found and _makes_constants(found)), None)
     return macro
+
+
+def _macro_with_type(declaration: Declaration) -> Macro | None:
+    """One that writes more than specifiers stands expanded in the declaration."""
+    written = declaration.written_specifiers
+    for macro in dict.fromkeys(s.first.macro for s in written if not declaration.generator):
+        own = Specifiers.union(s.meaning for s in written if s.first.macro is macro)
+        if macro and macro.parameters is None and _makes_constants(own):
+            return macro
+    return None
 
 
 def _makes_constants(specifiers: Specifiers) -> bool:

@@ -94,6 +94,10 @@ class Checker:
         if not self._settings.layout.named:
             return Plan(), Report(root=self.root)
         planned, report = self._run(lambda: self._fixes(unsafe))
+        if planned.changes:
+            from cccl_fix.rewrite.formatting import formatted_plan
+
+            planned = formatted_plan(planned)
         self.suppose(self._with(planned))
         return planned, report
 
@@ -119,7 +123,11 @@ class Checker:
         every = self._offered(rehearsal.report, unsafe=True)
         groups = (g for g in partner_groups(every) if any(f.fingerprint not in tried for f in g))
         rehearsal.try_all([finding for group in groups for finding in group])
-        return rehearsal.report
+        if not every:
+            return rehearsal.report
+        from cccl_fix.rewrite.formatting import formatted_fixes
+
+        return formatted_fixes(rehearsal.report)
 
     def _fixes(self, unsafe: bool) -> tuple[Plan, Report]:
         report = self._report(self._settings)

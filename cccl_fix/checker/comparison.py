@@ -6,7 +6,6 @@ Only those files go in with their code, so both sides have errors for the names 
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -48,7 +47,7 @@ class Comparison:
         self._project = project
         self._with_bodies = with_bodies
         self._edits: dict[str, set[Edit]] = defaultdict(set)
-        for edit in chain.from_iterable(f.fix.edits for f in planned.fixed if f.fix):
+        for edit in planned.edits:
             self._edits[edit.path].add(edit)
         self._created = {change.path for change in planned.changes if change.old is None}
         self._paths = {*self._edits, *(finding.path for finding in planned.fixed)}

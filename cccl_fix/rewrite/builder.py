@@ -6,6 +6,10 @@ from typing import NamedTuple
 from cccl_fix.analysis.model import Model, shown
 from cccl_fix.findings import Edit, Fix
 from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.targets import HOST
+from cccl_fix.preprocess.tokens import spell
+from cccl_fix.rewrite.definitions import Definitions, Provision
+from cccl_fix.rewrite.directives import in_style_of
 from cccl_fix.rewrite.edits import (
     NoFixError,
     Span,
@@ -16,14 +20,13 @@ from cccl_fix.rewrite.edits import (
     line_after,
     starts_line,
 )
-from cccl_fix.rewrite.spelling import Purpose, Spelling
-from cccl_fix.rewrite.support import Provision, Support
+from cccl_fix.rewrite.homes import Homes
+from cccl_fix.rewrite.new_headers import NewHeaders
+from cccl_fix.rewrite.purposes import Purpose
+from cccl_fix.rewrite.silencing import Silencing, turning_off
+from cccl_fix.rewrite.spelling import Spelling
 
-_GENERATED_FOR: dict[Purpose, str] = {
-    "hidden": "HIDDEN",
-    "force_inline": "FORCEINLINE",
-    "always_inline": "ALWAYS_INLINE",
-}
+_SILENCING_RANK = -60
 
 
 class Remedy(NamedTuple):
@@ -35,9 +38,10 @@ class FixBuilder:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.spelling = model.shared(Spelling)
-        self.support = model.shared(Support)
         self.edits: list[Edit] = []
         self.hazards: list[str] = []
+        self._silent: dict[SourceFile, bool] = {}
+        """Where a new definition turns warnings off, and whether it does for kernels too."""
 
     def insert(self, file: SourceFile, offset: int, text: str, rank: int = 0) -> None:
         self.edits.append(edit(file, offset, offset, text, rank))
@@ -56,12 +60,35 @@ class FixBuilder:
         self.edits.append(edit(*span, text))
 
     def macro(self, purpose: Purpose, file: SourceFile, offset: int) -> str:
-        """The project's own macro if it has one, and else a generated one."""
-        own = self.spelling.own_macro(purpose, file, offset)
-        return own or self.generated(_GENERATED_FOR[purpose], file, offset)
+        """The project's own macro if it has one, and else a new one."""
+        return self.spelling.own_macro(purpose, file, offset) or self.define(purpose, file, offset)
 
-    def generated(self, suffix: str, file: SourceFile, offset: int) -> str:
-        return self.use(self.support.macro(suffix, file, offset), file)
+    def define(self, purpose: Purpose, file: SourceFile, offset: int) -> str:
+        provision = self.model.shared(Definitions).provide(purpose, file, offset)
+        if provision.is_silent:
+            self._silent[file] = self._silent.get(file) or purpose == "kernel"
+        return self.use(provision, file)
+
+    def silence(self, file: SourceFile, offset: int, *, is_kernel: bool = False) -> None:
+        """Turns off, once for the file, the warnings that a macro written at the offset draws."""
+        if file in self._silent and (self._silent[file] or not is_kernel):
+            return
+        if warnings := self.model.shared(Silencing).still_on(file, offset, is_kernel=is_kernel):
+            top = self.model.shared(Homes).top_of(file)
+            names = self.spelling.own_macros("silence", file, top.offset)
+            own = (name for name in names if self._turns_off(name, warnings, file, top.offset))
+            lines = next(own, None) or in_style_of(file, turning_off(warnings))
+            self.edits.append(top.add(lines, _SILENCING_RANK))
+
+    def _turns_off(self, name: str, warnings: list[str], file: SourceFile, offset: int) -> bool:
+        readings = self.spelling.readings(name, file, offset)
+        return readings is not None and all(each in spell(readings[HOST][0]) for each in warnings)
+
+    def create(self, path: str, text: str) -> None:
+        headers = self.model.shared(NewHeaders)
+        if edits := headers.create(path, text):
+            self.edits += edits
+            self.hazards += headers.listings(path)
 
     def use(self, provision: Provision, file: SourceFile) -> str:
         self.edits += provision.edits

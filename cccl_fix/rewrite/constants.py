@@ -1,6 +1,6 @@
 """The edits that the rules about constants share."""
 
-from cccl_fix.analysis.constants import in_device_memory, stays_internal, with_specializations
+from cccl_fix.analysis.constants import stays_internal, with_specializations
 from cccl_fix.extract import queries
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
@@ -10,10 +10,11 @@ from cccl_fix.rewrite.builder import FixBuilder
 from cccl_fix.rewrite.edits import NoFixError, Span, line_after, logical_line_start, removal
 from cccl_fix.rewrite.placement import (
     lone_specifier,
-    silence_around,
     specifier_place,
     written_specifier,
 )
+from cccl_fix.rewrite.purposes import Purpose
+from cccl_fix.rewrite.silencing import Silencing
 
 
 def replaceable(constant: Declaration, *specifiers: Specifier) -> list[Span]:
@@ -33,25 +34,25 @@ def replaceable(constant: Declaration, *specifiers: Specifier) -> list[Span]:
 
 
 def put_in_place_of(
-    builder: FixBuilder, constant: Declaration, suffix: str, *specifiers: Specifier
+    builder: FixBuilder, constant: Declaration, purpose: Purpose, *specifiers: Specifier
 ) -> str:
-    """Writes a generated macro, and takes out the keywords that it must not stand beside."""
+    """Writes a macro, and takes out the keywords that it must not stand beside."""
     declarations = with_specializations(builder.model, constant)
-    spellings = [_put_in_place_of(builder, d, suffix, specifiers) for d in declarations]
+    spellings = [_put_in_place_of(builder, d, purpose, specifiers) for d in declarations]
     return spellings[0]
 
 
 def _put_in_place_of(
-    builder: FixBuilder, constant: Declaration, suffix: str, specifiers: tuple[Specifier, ...]
+    builder: FixBuilder, constant: Declaration, purpose: Purpose, specifiers: tuple[Specifier, ...]
 ) -> str:
-    if constant.template and specifiers:
-        # nvcc warns about a hidden instance that it takes to have internal linkage.
-        silence_around(builder, constant)
     spans = replaceable(constant, *specifiers)
     if constant.generator:
         refuse_other_uses(builder, constant.generator)
     place = specifier_place(constant)
-    spelling = builder.generated(suffix, *place)
+    spelling = builder.macro(purpose, *place)
+    if constant.template and specifiers:
+        # nvcc warns about a hidden instance that it takes to have internal linkage.
+        builder.silence(*place)
     if spans:
         builder.replace(spans[0], spelling)
         builder.edits += map(removal, spans[1:])
@@ -71,7 +72,7 @@ def use_own_constant_macro(
     if not is_inline:
         # Such a macro makes it inline on the host, where it must not become an exported symbol.
         hidden = builder.spelling.own_macro("hidden", *place)
-        if not hidden or not builder.spelling.is_silenced(*place, is_kernel=False):
+        if not hidden or builder.model.shared(Silencing).still_on(*place, is_kernel=False):
             return None
         spelling = f"{hidden} {spelling}"
     builder.edits += map(removal, replaceable(constant, Specifier.STATIC, Specifier.INLINE))
@@ -94,8 +95,8 @@ def inline_macro_under_rdc(builder: FixBuilder, macro: Macro, uses: list[Declara
     file, directive = macro.file, macro.directive
     start = logical_line_start(file, directive.start)
     words = ["inline"]
-    if any(in_device_memory(use) & HOST_RDC for use in uses):
-        # The host pass registers it, so it would become an exported symbol.
+    if builder.model.project.preprocessor.presence(file, directive.arm).maybe & HOST_RDC:
+        # The host pass would make it an exported symbol.
         words.append(builder.macro("hidden", file, start))
         if any(stays_internal(builder.model, use) for use in uses):
             builder.hazards.append("nvcc warns about the attribute on a use that stays internal")

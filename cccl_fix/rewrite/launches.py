@@ -12,6 +12,7 @@ from cccl_fix.preprocess.resolution import nearest
 from cccl_fix.preprocess.tokens import is_name, split_at_commas
 from cccl_fix.rewrite.builder import FixBuilder
 from cccl_fix.rewrite.edits import Span, span_of
+from cccl_fix.rewrite.launcher import generated_launcher
 
 
 def through_launcher(
@@ -28,7 +29,7 @@ def through_launcher(
     casts = _conversions(call, kernels) if own else None
     if own and casts is not None:
         return _use_own(builder, own, call, casts, start, opening, closing)
-    spelling = builder.use(builder.support.launcher(file, start), file)
+    spelling = generated_launcher(builder, file, start)
     builder.insert(file, start, f"{spelling}(")
     builder.replace(opening._replace(start=len(file.data[: opening.start].rstrip(b" "))), ", ")
     builder.replace(closing, ")")

@@ -2,16 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from cccl_fix.findings import Edit
-from cccl_fix.preprocess.directives import Directive
+from cccl_fix.analysis.model import Model
 from cccl_fix.preprocess.files import SourceFile
-from cccl_fix.preprocess.project import Project
-from cccl_fix.rewrite.edits import above_comments, edit, line_after
 from cccl_fix.workspace.layout import is_inside
 
 _DEFAULT_PREFIX = "CCCL_FIX"
@@ -19,7 +15,6 @@ _PARTS_OF_A_LIBRARY = frozenset(
     {"detail", "details", "internal", "impl", "util", "utils", "common"}
 )
 _SOURCE_FOLDERS = frozenset({"src", "csrc", "source"})
-_CODE = re.compile(r"\S")
 
 
 class Library(NamedTuple):
@@ -27,15 +22,16 @@ class Library(NamedTuple):
 
     folder: str
     prefix: str
+    """Its name as the start of a macro's, for a project that has no macros to go by."""
     is_public: bool = False
 
 
 class Libraries:
     """No choice here depends on which files were named, or on the name of the checkout."""
 
-    def __init__(self, project: Project) -> None:
-        self._project = project
-        self._is_anchored = project.settings.layout.is_anchored
+    def __init__(self, model: Model) -> None:
+        self._project = model.project
+        self._is_anchored = model.project.settings.layout.is_anchored
 
     def of(self, file: SourceFile) -> Library:
         """A file that is not installed uses the library whose headers it already includes."""
@@ -45,8 +41,7 @@ class Libraries:
             targets = filter(None, (i.target for i in self._project.includes.of[file]))
             used = {self.holding(t) for t in targets if owner(t.path) == owner(file.path)}
             library = min((other for other in used if other.is_public), default=library)
-        configured = self._project.config.support_prefix
-        return library._replace(prefix=configured) if configured else library
+        return library
 
     def holding(self, file: SourceFile) -> Library:
         root = self._project.root
@@ -116,44 +111,3 @@ class Libraries:
 
 def _as_source(path: str) -> str:
     return os.fsencode(path).decode("latin-1")
-
-
-def at_top(file: SourceFile, lines: str, rank: int) -> Edit:
-    """Adds lines after a file's opening includes, before any code and under no condition."""
-    opening = list(_opening_directives(file))
-    anchors = [d for d in opening if d.kind == "include"] or [
-        d for d in opening if _is_guard(file, d)
-    ]
-    if anchors:
-        return line_after(
-            file, anchors[-1].end, lines if anchors[-1].kind == "include" else f"\n{lines}", rank
-        )
-    first = _CODE.search(file.code)
-    start = above_comments(file, first.start()) if first else 0
-    return edit(file, start, start, f"{lines}\n\n", rank)
-
-
-def _opening_directives(file: SourceFile) -> Iterator[Directive]:
-    done = 0
-    for directive in file.directives:
-        if _CODE.search(file.code, done, directive.start):
-            return
-        done = directive.end
-        arm = directive.arm
-        if arm is None or (arm.parent is None and _is_include_guard(file, directive)):
-            yield directive
-
-
-def _is_include_guard(file: SourceFile, directive: Directive) -> bool:
-    """Whether the directive's arm holds all of the file's code."""
-    arm = directive.arm
-    assert arm
-    after = file.code.find("\n", arm.end)
-    return bool(arm.guards) and (after < 0 or not _CODE.search(file.code, after))
-
-
-def _is_guard(file: SourceFile, directive: Directive) -> bool:
-    text = file.text_of(directive)
-    if directive.kind == "define":
-        return directive.arm is not None and text.split()[:1] == [directive.arm.guards]
-    return directive.kind == "pragma" and text == "once"

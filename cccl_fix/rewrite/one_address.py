@@ -7,7 +7,7 @@ from cccl_fix.facts.code import Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.rewrite.builder import FixBuilder
 from cccl_fix.rewrite.edits import NoFixError, Span, above_comments, indentation, starts_line
-from cccl_fix.rewrite.placement import extent_of, is_silenced
+from cccl_fix.rewrite.placement import extent_of
 
 
 def keep_one_address(builder: FixBuilder, split: Split) -> str:
@@ -78,9 +78,7 @@ def _define(builder: FixBuilder, before: Declaration, accessor: str, kernel: str
         "  return address;",
         "}",
     ]
-    if not is_silenced(builder, before):
-        push, pop = (builder.generated(suffix, file, start) for suffix in ("PUSH", "POP"))
-        lines = [push, *lines, pop]
+    builder.silence(file, start)
     if starts_line(file, start):
         text = "".join(f"{indentation(file, start)}{line}\n" for line in lines)
         builder.insert(file, above_comments(file, start), f"{text}\n", rank=-15)

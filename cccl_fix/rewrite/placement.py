@@ -1,5 +1,6 @@
 """Where a specifier, and the pragmas around a declaration, have to go."""
 
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from cccl_fix.facts.declarations import Declaration
@@ -18,10 +19,11 @@ from cccl_fix.rewrite.edits import (
     span_of,
     starts_line,
 )
+from cccl_fix.rewrite.pairs import CLOSING_RANK, OPENING_RANK
+from cccl_fix.rewrite.silencing import Silencing
 
 _LANGUAGE_KEYWORDS = frozenset({"static", "inline", "constexpr", "const", "virtual", "explicit"})
 _LANGUAGE_KEYWORDS |= {"__forceinline__", "friend"}
-_PUSH_RANK, _POP_RANK = -10, -20
 
 
 def specifier_place(declaration: Declaration) -> tuple[SourceFile, int]:
@@ -114,33 +116,62 @@ def extent_of(declaration: Declaration) -> Extent:
     return Extent(declaration.file, first.start, last.end, False)
 
 
+def add_static(builder: FixBuilder, declaration: Declaration, spelling: str = "static") -> None:
+    """Before `__global__`, as most people write it."""
+    file, offset = specifier_place(declaration)
+    keyword = lone_specifier(declaration, Specifier.KERNEL)
+    arm = file.arm_at(offset)
+    is_beside = keyword and keyword.file is file and file.arm_at(keyword.start) is arm
+    if keyword and is_beside and not declaration.may(Specifier.STANDARD_ATTRIBUTE):
+        offset = min(offset, keyword.start)
+    builder.insert(file, offset, f"{spelling} ")
+
+
+def add_hidden(builder: FixBuilder, declaration: Declaration) -> str:
+    place = specifier_place(declaration)
+    spelling = builder.macro("hidden", *place)
+    builder.insert(*place, f"{spelling} ")
+    silence(builder, declaration)
+    return spelling
+
+
 def is_silenced(builder: FixBuilder, declaration: Declaration) -> bool:
     file, start, _, _ = extent_of(declaration)
-    return builder.spelling.is_silenced(file, start, is_kernel=declaration.may(Specifier.KERNEL))
+    is_kernel = declaration.may(Specifier.KERNEL)
+    return not builder.model.shared(Silencing).still_on(file, start, is_kernel=is_kernel)
 
 
-def silence_around(builder: FixBuilder, declaration: Declaration) -> None:
-    """Turns off the warnings that a visibility attribute draws, for this declaration alone."""
-    if not is_silenced(builder, declaration):
-        enclose(builder, extent_of(declaration), "PUSH", "POP")
+def silence(builder: FixBuilder, declaration: Declaration) -> None:
+    """A visibility attribute draws warnings where the declaration may turn out to be internal."""
+    file, start, _, in_macro = extent_of(declaration)
+    if declaration.is_templated or declaration.template or declaration.is_internal or in_macro:
+        builder.silence(file, start, is_kernel=declaration.may(Specifier.KERNEL))
 
 
-def enclose(builder: FixBuilder, extent: Extent, *suffixes: str) -> str:
-    """Puts a pair of generated macros around a declaration, and gives the first one's name."""
+def enclose(builder: FixBuilder, extent: Extent) -> str:
+    """Puts the visibility pragma around a declaration, and gives the opening macro's name."""
     file, start, end, in_macro = extent
-    opening, closing = (builder.generated(suffix, file, start) for suffix in suffixes)
+    opening = builder.spelling.own_macro("hidden_begin", file, start)
+    closings = list(builder.spelling.own_macros("hidden_end", file, start))
+    if opening and closings:
+        closing = _partner(opening, closings)
+    else:
+        opening = builder.define("hidden_begin", file, start)
+        closing = builder.define("hidden_end", file, start)
     indent = indentation(file, start)
-    if not in_macro:
-        start, end = _under_same_conditions(file, start, end)
     if not in_macro and starts_line(file, start):
-        builder.insert(file, above_comments(file, start), f"{indent}{opening}\n", _PUSH_RANK)
+        builder.insert(file, above_comments(file, start), f"{indent}{opening}\n", OPENING_RANK)
     else:
-        builder.insert(file, start, f"{opening} ", _PUSH_RANK)
+        builder.insert(file, start, f"{opening} ", OPENING_RANK)
     if not in_macro and ends_line(file, end):
-        builder.edits.append(line_after(file, end, indent + closing, _POP_RANK))
+        builder.edits.append(line_after(file, end, indent + closing, CLOSING_RANK))
     else:
-        builder.insert(file, end, f" {closing}", _POP_RANK)
+        builder.insert(file, end, f" {closing}", CLOSING_RANK)
     return opening
+
+
+def _partner(name: str, others: list[str]) -> str:
+    return max(others, key=lambda other: SequenceMatcher(None, name, other).ratio())
 
 
 def _under_same_conditions(file: SourceFile, start: int, end: int) -> tuple[int, int]:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from cccl_fix.findings import Edit, FileChange, Finding, Fix, Plan, Report
+from cccl_fix.rewrite.pairs import with_shared_pairs
 
 
 def plan(
@@ -25,11 +26,13 @@ def plan(
         fixed += group
         for edit in edits:
             accepted[edit.path].add(edit)
-    changes = (
-        FileChange(path, old := report.sources.get(path), apply_edits(old or b"", edits))
-        for path, edits in sorted(accepted.items())
-    )
-    return Plan(tuple(changes), tuple(fixed), tuple(deferred))
+    changes, made = [], []
+    for path, in_file in sorted(accepted.items()):
+        old = report.sources.get(path)
+        needed = with_shared_pairs(old or b"", in_order(in_file))
+        changes.append(FileChange(path, old, apply_edits(old or b"", needed)))
+        made += needed
+    return Plan(tuple(changes), tuple(fixed), tuple(deferred), tuple(made))
 
 
 def usable(findings: Iterable[Finding], *, unsafe: bool) -> list[Finding]:
@@ -60,7 +63,7 @@ def combined(fixes: Sequence[Fix]) -> Fix:
 def apply_edits(data: bytes, edits: Iterable[Edit]) -> bytes:
     pieces = []
     done = 0
-    for edit in _in_order(edits):
+    for edit in in_order(edits):
         pieces += [data[done : edit.start], edit.text]
         done = edit.end
     return b"".join([*pieces, data[done:]])
@@ -68,14 +71,14 @@ def apply_edits(data: bytes, edits: Iterable[Edit]) -> bytes:
 
 def offset_before(edits: Iterable[Edit], offset: int) -> int:
     """Where an offset of the edited file was. One in new text was at the start of its edit."""
-    for edit in _in_order(edits):
+    for edit in in_order(edits):
         if offset < edit.start + len(edit.text):
             return min(offset, edit.start)
         offset += edit.end - edit.start - len(edit.text)
     return offset
 
 
-def _in_order(edits: Iterable[Edit]) -> list[Edit]:
+def in_order(edits: Iterable[Edit]) -> list[Edit]:
     return sorted(edits, key=lambda e: (e.start, e.end, e.rank, e.text))
 
 

@@ -1,59 +1,21 @@
 """Finds the project's own macro for a purpose, by what macros expand to."""
 
-import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Literal, NamedTuple
 
 from cccl_fix.analysis.model import Model
 from cccl_fix.extract import queries
-from cccl_fix.extract.specifiers import specifiers_in
-from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.directives import Arm, conditions_of, cover_every_build
 from cccl_fix.preprocess.files import END_OF_FILE, SourceFile
+from cccl_fix.preprocess.preprocessor import Readings
 from cccl_fix.preprocess.resolution import shared_folders
-from cccl_fix.preprocess.scans import ATTRIBUTE_WARNING
-from cccl_fix.preprocess.targets import DEVICE, DEVICE_RDC, HOST, HOST_RDC, NVCC, NVCC_HOST, RDC
+from cccl_fix.preprocess.targets import RDC
 from cccl_fix.preprocess.tokens import Macro, Token
+from cccl_fix.rewrite.purposes import SHAPES, Purpose
 from cccl_fix.store.index import EVERYWHERE
 from cccl_fix.workspace.limits import LimitError
 
-Purpose = Literal[
-    "hidden", "kernel", "void kernel", "force_inline", "always_inline", "global_constant"
-]
-
-
-class _Shape(NamedTuple):
-    """What a macro has to expand to."""
-
-    word: str
-    on_host: frozenset[Specifier]
-    on_device: frozenset[Specifier]
-    optional_on_device: frozenset[Specifier] = frozenset()
-
-
-def _same(word: str, *specifiers: Specifier) -> _Shape:
-    return _Shape(word, frozenset(specifiers), frozenset(specifiers))
-
-
-_SHAPES: dict[Purpose, _Shape] = {
-    "hidden": _same("visibility __visibility__", Specifier.HIDDEN),
-    "kernel": _same("__global__", Specifier.KERNEL, Specifier.HIDDEN),
-    "void kernel": _same("__global__", Specifier.KERNEL, Specifier.HIDDEN),
-    "force_inline": _same(
-        "always_inline __always_inline__ __forceinline__", Specifier.INLINE, Specifier.FORCE_INLINE
-    ),
-    "always_inline": _same("always_inline __always_inline__", Specifier.FORCE_INLINE),
-    "global_constant": _Shape(
-        "constexpr",
-        frozenset({Specifier.INLINE, Specifier.CONSTEXPR}),
-        frozenset({Specifier.DEVICE, Specifier.CONSTEXPR}),
-        frozenset({Specifier.INLINE, Specifier.HIDDEN}),
-    ),
-}
 _FORCE_INLINE_KEYWORD = "__forceinline__"
-_GENERATED = re.compile(r"\w+_LINKAGE_[A-Z_]+")
-_DIAGNOSTIC_PRAGMA = r"1407|-Wattributes|diagnostic\s+(push|pop)"
 _NEIGHBOURS = 12
 
 
@@ -62,29 +24,36 @@ class Spelling:
         self._project = model.project
         self._graph = model.graph
         self._reader = model.reader
-        self._system_headers: dict[SourceFile, bool] = {}
         self._candidates: dict[Purpose, list[str]] = {}
         self._ranked: dict[tuple[Purpose, SourceFile], list[str]] = {}
 
+    def configured(self, purpose: Purpose) -> str | None:
+        name: str | None = getattr(self._project.config.macros, purpose, None)
+        return name
+
     def own_macro(self, purpose: Purpose, file: SourceFile, offset: int) -> str | None:
         """The macro that a colleague would write here, if the project has one."""
-        configured = getattr(self._project.config.macros, purpose, None)
-        if configured and (
-            not self._project.macros.named(configured) or self.sees(configured, file, offset)
-        ):
-            return str(configured)
+        return next(self.own_macros(purpose, file, offset), None)
+
+    def own_macros(self, purpose: Purpose, file: SourceFile, offset: int) -> Iterator[str]:
+        """The best one first."""
+        if configured := self.configured(purpose):
+            if self.sees(configured, file, offset):
+                yield configured
+            elif not self._project.macros.named(configured):
+                # A dependency that was not read has it, or else it is waiting to be defined.
+                yield from [configured] * bool(self._reader.files_with([configured]))
+                return
         if (purpose, file) not in self._ranked:
-            fitting = [name for name in self._names_for(purpose) if self._fits(name, purpose, file)]
+            fitting = [name for name in self._names_for(purpose) if self.fits(name, purpose, file)]
             if len(fitting) > 1:
                 fitting.sort(key=lambda name: self._familiarity(name, file), reverse=True)
             self._ranked[purpose, file] = fitting
-        names = self._ranked[purpose, file]
-        for name in names:
+        for name in self._ranked[purpose, file]:
             if name == _FORCE_INLINE_KEYWORD or (
-                self.sees(name, file, offset) and self._fits(name, purpose, file, offset)
+                self.sees(name, file, offset) and self.fits(name, purpose, file, offset)
             ):
-                return name
-        return None
+                yield name
 
     def rdc_test(self, file: SourceFile, offset: int) -> str | None:
         """The project's own way to ask whether device code is relocatable."""
@@ -96,29 +65,6 @@ class Spelling:
                 if truth.usually == truth.surely == RDC and self._is_own(name, file, offset):
                     return test
         return None
-
-    def is_silenced(self, file: SourceFile, offset: int, *, is_kernel: bool) -> bool:
-        """Whether the project already turns off the warnings that a visibility attribute draws."""
-        if self._says_system_header(file):
-            return file.is_header
-        texts = [
-            text
-            for other in self._graph.members(self._silencers & self._graph.reach(file))
-            if other is file or self._graph.surely_sees(file, offset, other)
-            for text in self._in_force(other, offset if other is file else END_OF_FILE)
-        ]
-        needed = ("1407", "-Wattributes") if is_kernel else ("1407",)
-        return all(any(word in text for text in texts) for word in needed)
-
-    def _says_system_header(self, file: SourceFile) -> bool:
-        if file not in self._system_headers:
-            self._system_headers[file] = any(
-                directive.kind == "pragma"
-                and "system_header" in file.text_of(directive)
-                and self._project.preprocessor.presence(file, directive.arm).usually & NVCC == NVCC
-                for directive in file.directives
-            )
-        return self._system_headers[file]
 
     def sees(self, name: str, file: SourceFile, offset: int) -> bool:
         """Whether every compiler has the project's own definition of this macro at the offset."""
@@ -134,6 +80,27 @@ class Spelling:
             )
             for home, events in by_file.items()
         )
+
+    def fits(
+        self, name: str, purpose: Purpose, file: SourceFile, offset: int = END_OF_FILE
+    ) -> bool:
+        if name == _FORCE_INLINE_KEYWORD:
+            owner = self._project.roles.owner
+            users = self._users(name, self._graph.reach(file))
+            return any(owner(user.path) == owner(file.path) for user in users)
+        readings = self.readings(name, file, offset)
+        return readings is not None and SHAPES[purpose].fits(readings)
+
+    def readings(self, name: str, file: SourceFile, offset: int) -> Readings | None:
+        """None if its meaning here is not known."""
+        homes = self._project.macros.events.get(name, ())
+        if not any(self._graph.may_see(file, home) for home in homes):
+            return None
+        use, preprocessor = Token(name, offset, offset), self._project.preprocessor
+        try:
+            return None if preprocessor.is_disputed(use, file) else preprocessor.readings(use, file)
+        except LimitError:
+            return None
 
     def _is_own(self, name: str, file: SourceFile, offset: int) -> bool:
         by_file = self._project.macros.events[name].items()
@@ -155,40 +122,10 @@ class Spelling:
     def _names_for(self, purpose: Purpose) -> list[str]:
         if purpose not in self._candidates:
             macros = self._project.macros
-            names = macros.leading_to(_SHAPES[purpose].word.split())
+            names = macros.leading_to(SHAPES[purpose].words.split())
             objects = (n for n in names if all(m.parameters is None for m in macros.named(n)))
-            self._candidates[purpose] = sorted(n for n in objects if not _GENERATED.fullmatch(n))
+            self._candidates[purpose] = sorted(objects)
         return self._candidates[purpose] + [_FORCE_INLINE_KEYWORD] * (purpose == "force_inline")
-
-    def _fits(
-        self, name: str, purpose: Purpose, file: SourceFile, offset: int = END_OF_FILE
-    ) -> bool:
-        if name == _FORCE_INLINE_KEYWORD:
-            owner = self._project.roles.owner
-            users = self._users(name, self._graph.reach(file))
-            return any(owner(user.path) == owner(file.path) for user in users)
-        if not any(self._graph.may_see(file, home) for home in self._project.macros.events[name]):
-            return False
-        use, preprocessor = Token(name, offset, offset), self._project.preprocessor
-        if preprocessor.is_disputed(use, file):
-            return False
-        try:
-            readings = preprocessor.readings(use, file)
-        except LimitError:
-            return False
-        shape = _SHAPES[purpose]
-        for target in (HOST, HOST_RDC, DEVICE, DEVICE_RDC):
-            wanted = shape.on_host if target & NVCC_HOST else shape.on_device
-            spare = frozenset() if target & NVCC_HOST else shape.optional_on_device
-            for index, tokens in enumerate(readings[target]):
-                rest = [token for token in tokens if token.text != "void"]
-                specifiers = specifiers_in(rest)
-                if specifiers is None or (len(rest) < len(tokens)) != (purpose == "void kernel"):
-                    return False
-                # An unusual build, such as that of the docs, may get less, but never more.
-                if not (specifiers - spare <= wanted if index else specifiers - spare == wanted):
-                    return purpose == "global_constant" and index > 0
-        return True
 
     def _familiarity(self, name: str, file: SourceFile) -> tuple[object, ...]:
         """How near the files that use it are, nearest first."""
@@ -211,29 +148,7 @@ class Spelling:
         simple = (
             n for n in names if all(len(m.body) < 8 and not m.parameters for m in macros.named(n))
         )
-        return sorted(
-            (n for n in simple if not _GENERATED.fullmatch(n)), key=lambda n: ("RDC" not in n, n)
-        )
-
-    @cached_property
-    def _silencers(self) -> int:
-        return self._reader.files_with(["1407", ATTRIBUTE_WARNING])
-
-    def _in_force(self, file: SourceFile, end: int) -> Iterator[str]:
-        """nvcc and GCC each keep a stack, and a pop undoes what followed its push."""
-        stacks: dict[bool, list[list[str]]] = {True: [[]], False: [[]]}
-        for pragma in self._reader.ask(file, queries.pragmas(_DIAGNOSTIC_PRAGMA)):
-            offset, text = pragma.extent.end, pragma.text
-            stack = stacks["nv_" in text]
-            if offset >= end:
-                break
-            if "push" in text:
-                stack.append([])
-            elif "pop" in text:
-                stack[:] = stack[:-1] or [[]]
-            elif "suppress" in text or "ignored" in text:
-                stack[-1].append(text)
-        return (text for stack in stacks.values() for level in stack for text in level)
+        return sorted(simple, key=lambda n: ("RDC" not in n, n))
 
 
 def _is_put_before(header: SourceFile, file: SourceFile) -> bool:
@@ -244,5 +159,14 @@ def _is_put_before(header: SourceFile, file: SourceFile) -> bool:
 def _is_always_defined(home: SourceFile, events: list[Macro], given: frozenset[Arm]) -> bool:
     """Whether each way through the file meets a definition, or an #error."""
     arms = [event.directive.arm for event in events if event.is_definition]
+    guards = {a for arm in arms for a in conditions_of(arm) if _defines_what_it_lacks(home, a)}
     arms += [directive.arm for directive in home.directives if directive.kind == "error"]
-    return cover_every_build([conditions_of(arm) - given for arm in arms])
+    return cover_every_build([conditions_of(arm) - given - guards for arm in arms])
+
+
+def _defines_what_it_lacks(home: SourceFile, arm: Arm) -> bool:
+    """As an `#ifndef X` around the definitions of X does, however deep they lie."""
+    name = arm.condition.removeprefix("!defined(").removesuffix(")")
+    definitions = (m for m in home.macros if m.name == name and m.is_definition)
+    is_guard = name != arm.condition and arm.condition[:1] == "!" and len(arm.group) == 1
+    return is_guard and any(arm.start <= macro.directive.start < arm.end for macro in definitions)

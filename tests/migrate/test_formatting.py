@@ -56,7 +56,7 @@ def test_no_token_is_added(tmp_path):
 
 def test_a_style_outside_the_repository_does_not_count(tmp_path):
     (tmp_path / ".clang-format").write_text(STYLE)
-    (tmp_path / "repository").mkdir()
+    (tmp_path / "repository/.git").mkdir(parents=True)
     assert formatted(tmp_path / "repository", b"", b"int  x ;\n", style=None) == (b"int  x ;\n", {})
 
 

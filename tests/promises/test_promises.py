@@ -37,9 +37,10 @@ class Case:
     def __init__(self, folder, scratch):
         self.folder, self.scratch = folder, scratch
         script = 'echo "$WANT"; echo "${FLAGS:-}"; echo $(declare -F works cured)'
-        self.want, flags, judges = self.shell(script, folder)[1].split("\n")[:3]
+        script += '; echo "${FOLDER:-project}"'
+        self.want, flags, judges, name = self.shell(script, folder)[1].split("\n")[:4]
         self.flags, self.judges = ["--no-cache", "--check-sources", *flags.split()], judges.split()
-        self.root = shutil.copytree(folder / "project", scratch / "project")
+        self.root = shutil.copytree(folder / "project", scratch / name)
         git(self.root, "init")
         git(self.root, "add", "--all", "--force")
 

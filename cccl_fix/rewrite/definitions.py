@@ -1,0 +1,145 @@
+"""Defines the macros that a fix needs and the project lacks."""
+
+import os
+import re
+from collections.abc import Callable
+from functools import cache, partial
+from itertools import chain, count
+from pathlib import Path
+from string import Template
+from typing import Any, NamedTuple
+
+from cccl_fix.analysis.model import Model
+from cccl_fix.extract.embedded import EmbeddedSource
+from cccl_fix.findings import Edit
+from cccl_fix.preprocess.files import END_OF_FILE, SourceFile
+from cccl_fix.rewrite.directives import in_style_of
+from cccl_fix.rewrite.edits import NoFixError
+from cccl_fix.rewrite.homes import Home, Homes
+from cccl_fix.rewrite.new_headers import NewHeaders, guarded
+from cccl_fix.rewrite.prefixes import Prefixes
+from cccl_fix.rewrite.purposes import Purpose
+from cccl_fix.rewrite.spelling import Spelling
+from cccl_fix.workspace.layout import is_inside
+
+_SECTION = re.compile(r"^@(\w+)\n", re.MULTILINE)
+_DEFINED_WITH: dict[Purpose, Purpose] = {"hidden_end": "hidden_begin"}
+_FIRST_RANK = -100
+
+
+class Provision(NamedTuple):
+    """What to write, and the edits that make it available."""
+
+    spelling: str
+    edits: tuple[Edit, ...] = ()
+    adds_include: bool = False
+    is_silent: bool = False
+    """Its definition turns off the warnings that it draws."""
+
+
+class Definitions:
+    """Each definition is an edit of its own, so that the fixes which need it share it."""
+
+    def __init__(self, model: Model) -> None:
+        self._project = model.project
+        self._graph = model.graph
+        self._reader = model.reader
+        self._spelling = model.shared(Spelling)
+        self._homes = model.shared(Homes)
+        self._prefixes = model.shared(Prefixes)
+        self._new_headers = model.shared(NewHeaders)
+        self._defined: dict[tuple[Purpose, SourceFile, int], Provision] = {}
+        self._names: dict[tuple[Purpose, str], str] = {}
+
+    def provide(self, purpose: Purpose, file: SourceFile, offset: int) -> Provision:
+        if file.scan.is_template:
+            raise NoFixError("it is in a generator's template, which may repeat or drop an edit")
+        if self._project.config.support_header and not isinstance(file, EmbeddedSource):
+            return self._from_support_header(purpose, file, offset)
+        return self._define(purpose, self._homes.of(file, offset))
+
+    def name(self, purpose: Purpose, prefix: str) -> str:
+        """One that clashes with nothing."""
+        if (purpose, prefix) not in self._names:
+            usual = f"{prefix}_{purpose.upper().replace('FORCE_', 'FORCE')}"
+            wanted = filter(None, (self._spelling.configured(purpose), usual))
+            names = chain(wanted, (f"{usual}_{number}" for number in count(2)))
+            self._names[purpose, prefix] = next(n for n in names if self.may_define(n, purpose))
+        return self._names[purpose, prefix]
+
+    def may_define(self, name: str, purpose: Purpose) -> bool:
+        """Whether the name is free, or its definitions mean the same and give way to another."""
+        macros = self._project.macros.named(name)
+        if not macros:
+            return not self._reader.files_with([name])
+        # The two macros of a pair share one guard.
+        guard = name.replace("_END", "_BEGIN") if purpose in _DEFINED_WITH else name
+        return all(
+            guard in macro.conditions and self._spelling.fits(name, purpose, macro.file)
+            for macro in macros
+        )
+
+    def text(self, purpose: Purpose, prefix: str) -> str:
+        """For a file that defines all that it needs."""
+        return _filled(purpose, partial(self.name, prefix=prefix))
+
+    def _define(self, purpose: Purpose, home: Home) -> Provision:
+        key = (purpose, home.file, home.offset)
+        if key not in self._defined:
+            section, prefix = _DEFINED_WITH.get(purpose, purpose), self._prefixes.of(home.file)
+            needed: list[Provision] = []
+
+            def spell(other: Purpose) -> str:
+                if _DEFINED_WITH.get(other, other) == section:
+                    return self.name(other, prefix)
+                own = self._spelling.own_macro(other, home.file, home.offset)
+                needed.append(Provision(own) if own else self._define(other, home))
+                return needed[-1].spelling
+
+            text = in_style_of(home.file, _filled(section, spell))
+            edit = home.add(text, _FIRST_RANK + list(_sections()).index(section))
+            edits = (*(edit for provision in needed for edit in provision.edits), edit)
+            is_silent = "nv_diag_suppress" in text or any(p.is_silent for p in needed)
+            self._defined[key] = Provision(spell(purpose), edits, is_silent=is_silent)
+        return self._defined[key]
+
+    def _from_support_header(self, purpose: Purpose, file: SourceFile, offset: int) -> Provision:
+        project, configured = self._project, self._project.config.support_header or ""
+        path = os.path.realpath(os.path.join(project.root, configured))
+        if not is_inside(path, project.root):
+            raise NoFixError(f"support-header is outside the project: {configured}")
+        header = project.load(path)
+        if header is None:
+            provision = self._in_new_header(purpose, path)
+        elif header is file:
+            return self._define(purpose, self._homes.top_of(file))
+        elif own := self._spelling.own_macro(purpose, header, END_OF_FILE):
+            provision = Provision(own)
+        else:
+            provision = self._define(purpose, self._homes.inside(header))
+        if header and self._graph.surely_sees(file, offset, header):
+            return provision
+        include = self._new_headers.include(file, path)
+        return provision._replace(edits=(*provision.edits, include), adds_include=True)
+
+    def _in_new_header(self, purpose: Purpose, path: str) -> Provision:
+        """It gets every macro, so that every fix creates the same bytes."""
+        prefix = self._prefixes.of(self._new_headers.nearest_file(path))
+        is_house_style = bool(self._spelling.configured("kernel"))
+        sections = (s for s in _sections() if s != "kernel" or is_house_style)
+        text = "\n\n".join(self.text(section, prefix) for section in sections)
+        whole = guarded("linkage macros", f"{prefix}_LINKAGE_H", f"{text}\n")
+        edits = self._new_headers.create(path, whole)
+        return Provision(self.name(purpose, prefix), edits, is_silent=True)
+
+
+@cache
+def _sections() -> dict[Purpose, Template]:
+    text = Path(__file__).with_name("linkage_macros.h.in").read_text(encoding="ascii")
+    parts: list[Any] = _SECTION.split(text)[1:]
+    return {name: Template(body.rstrip()) for name, body in zip(*[iter(parts)] * 2, strict=True)}
+
+
+def _filled(section: Purpose, spell: Callable[[Any], str]) -> str:
+    template = _sections()[section]
+    return template.substitute({name: spell(name) for name in template.get_identifiers()})

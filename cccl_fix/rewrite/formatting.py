@@ -1,0 +1,121 @@
+"""Keeps a file clean that was clean under the project's .clang-format."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+from msgspec.structs import replace
+
+from cccl_fix.findings import Edit, FileChange, Finding, Plan, Report
+from cccl_fix.rewrite.clang_format import FormatError, has_style, is_ignored, proposals
+from cccl_fix.rewrite.planning import apply_edits, in_order, plan
+from cccl_fix.system.processes import core_count
+
+_MOST_PASSES = 3
+"""clang-format does not always accept its own output."""
+
+_Replacements = dict[Edit, list[Edit]]
+
+
+def formatted_plan(planned: Plan) -> Plan:
+    with ThreadPoolExecutor(core_count()) as pool:
+        changes = pool.map(lambda change: kept_clean(change) or change, planned.changes)
+        return replace(planned, changes=tuple(changes))
+
+
+def kept_clean(change: FileChange) -> FileChange | None:
+    """None unless the file was clean. A generated header has the same bytes on every machine."""
+    path, data = change.path, change.new
+    try:
+        if change.old is None or not _is_clean(path, change.old):
+            return None
+        for _ in range(_MOST_PASSES):
+            if not (edits := proposals(path, data)):
+                break
+            data = apply_edits(data, edits)
+    except FormatError:
+        return None
+    return replace(change, new=data)
+
+
+def _is_clean(path: str, data: bytes) -> bool:
+    return has_style(path) and not is_ignored(path) and not proposals(path, data)
+
+
+def formatted_fixes(report: Report) -> Report:
+    """Gives each fix the changes of layout that it causes, for those who take fixes one by one."""
+    by_path: dict[str, set[Edit]] = defaultdict(set)
+    for finding in plan(report, unsafe=True).fixed:
+        for edit in finding.fix.edits if finding.fix else ():
+            if not edit.creates:
+                by_path[edit.path].add(edit)
+
+    def lay_out(path: str) -> _Replacements:
+        return _laid_out(path, report.sources[path], in_order(by_path[path]))
+
+    replacements: _Replacements = {}
+    with ThreadPoolExecutor(core_count()) as pool:
+        for found in pool.map(lay_out, filter(report.sources.__contains__, by_path)):
+            replacements |= found
+    return replace(report, findings=tuple(_with(f, replacements) for f in report.findings))
+
+
+def _with(finding: Finding, replacements: _Replacements) -> Finding:
+    if not finding.fix:
+        return finding
+    edits = (new for old in finding.fix.edits for new in replacements.get(old, [old]))
+    return replace(finding, fix=replace(finding.fix, edits=tuple(edits)))
+
+
+def _laid_out(path: str, old: bytes, edits: list[Edit]) -> _Replacements:
+    """A change inside an edit becomes part of it, and any other goes with the nearest edit."""
+    new = apply_edits(old, edits)
+    try:
+        changes = proposals(path, new) if _is_clean(path, old) else []
+    except FormatError:
+        return {}
+    placed = dict(_places(edits))
+    inside: _Replacements = defaultdict(list)
+    beside: _Replacements = defaultdict(list)
+    for change in (_trimmed(change, new) for change in changes):
+        owner = min(edits, key=lambda edit: _distance(placed[edit], change))
+        for piece, holder, shift in _pieces(change, placed):
+            moved = replace(piece, start=piece.start + shift, end=piece.end + shift)
+            (inside[holder] if holder else beside[owner]).append(moved)
+    return {e: [replace(e, text=apply_edits(e.text, inside[e])), *beside[e]] for e in edits}
+
+
+def _places(edits: Iterable[Edit]) -> Iterator[tuple[Edit, range]]:
+    """Where the edited file has the text of each."""
+    growth = 0
+    for edit in edits:
+        yield edit, range(edit.start + growth, edit.start + growth + len(edit.text))
+        growth += len(edit.text) - (edit.end - edit.start)
+
+
+def _distance(place: range, change: Edit) -> int:
+    return max(place.start - change.end, change.start - place.stop, 0)
+
+
+def _pieces(change: Edit, placed: dict[Edit, range]) -> Iterator[tuple[Edit, Edit | None, int]]:
+    """Cuts it at the edits' ends. Each piece has its edit, if any, and the way to its offsets."""
+    ends = {end for place in placed.values() for end in (place.start, place.stop)}
+    cuts = [change.start, *sorted(e for e in ends if change.start < e < change.end), change.end]
+    for index in range(len(cuts) - 1):
+        start, end = cuts[index : index + 2]
+        piece = replace(change, start=start, end=end, text=b"" if index else change.text)
+        holder = next((e for e, at in placed.items() if at.start <= start <= end <= at.stop), None)
+        yield piece, holder, -placed[holder].start if holder else _shift_at(start, placed)
+
+
+def _shift_at(offset: int, placed: dict[Edit, range]) -> int:
+    before = [edit.end - at.stop for edit, at in placed.items() if at.stop <= offset]
+    return before[-1] if before else 0
+
+
+def _trimmed(change: Edit, data: bytes) -> Edit:
+    """Less the line ends that it leaves as they are, so that it touches few lines."""
+    ends = (at + 1 for at, byte in enumerate(change.text) if byte == ord("\n"))
+    old = data[change.start : change.end]
+    count = max((end for end in ends if old.startswith(change.text[:end])), default=0)
+    return replace(change, start=change.start + count, text=change.text[count:])

@@ -1,0 +1,151 @@
+"""Makes a kernel private, in the fewest words that are sure to do."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cccl_fix.analysis.exposure import Exposure
+from cccl_fix.analysis.internal_linkage import InternalLinkage, is_private_to_source
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.preprocess.tokens import spell
+from cccl_fix.rewrite.builder import FixBuilder
+from cccl_fix.rewrite.definitions import Definitions
+from cccl_fix.rewrite.edits import Span, span_of
+from cccl_fix.rewrite.libraries import Libraries
+from cccl_fix.rewrite.placement import (
+    add_hidden,
+    add_static,
+    enclose,
+    extent_of,
+    is_silenced,
+    lone_specifier,
+    silence,
+    written_specifier,
+)
+from cccl_fix.rewrite.purposes import holds_void, may_mean
+
+
+class _KernelMacro(NamedTuple):
+    name: str
+    span: Span
+    """What it replaces."""
+    may_be_static: bool = False
+    may_hide: bool = True
+
+
+def hide_kernel(builder: FixBuilder, exposure: Exposure) -> str:
+    entity = exposure.entity
+    if name := use_kernel_macro(builder, exposure):
+        return f"declare it with `{name}`"
+    if _takes_static(builder, exposure):
+        for declaration in entity.declarations:
+            add_static(builder, declaration)
+        return "add `static`"
+    # Under RDC, a pragma around the first declaration does not reach a later definition.
+    enclosed = [*exposure.unmarked, *(d for d in entity.declarations if d.is_definition)]
+    if all(_takes_pragma(builder, declaration) for declaration in enclosed):
+        names = [enclose(builder, extent_of(declaration)) for declaration in enclosed]
+        return f"put it after `{names[0]}`"
+    names = [add_hidden(builder, declaration) for declaration in exposure.unmarked]
+    _silence_specializations(builder, exposure)
+    return f"add `{names[0]}`"
+
+
+def use_kernel_macro(builder: FixBuilder, exposure: Exposure) -> str | None:
+    """Writes it in place of `__global__`, if the project has or asks for one that will do."""
+    internal = builder.model.shared(InternalLinkage)
+    chosen = {}
+    for declaration in exposure.entity.declarations:
+        macros = _kernel_macros(builder, declaration)
+        usable = (m for m in macros if not m.may_be_static or internal.is_harmless(exposure))
+        if macro := next(usable, None):
+            chosen[declaration] = macro
+        elif declaration in exposure.unmarked:
+            return None
+    # `static` may not follow a declaration that lacks it.
+    is_mixed = len({macro.name for macro in chosen.values()}) > 1
+    for declaration, macro in chosen.items():
+        is_editable = builder.model.project.is_own(macro.span.file.path)
+        if declaration in exposure.unmarked or (is_editable and not is_mixed):
+            _write(builder, declaration, macro)
+    if any(macro.may_hide for macro in chosen.values()):
+        _silence_specializations(builder, exposure)
+    return chosen[exposure.unmarked[0]].name
+
+
+def _write(builder: FixBuilder, declaration: Declaration, macro: _KernelMacro) -> None:
+    file, start, _ = macro.span
+    if macro.name not in builder.spelling.own_macros("kernel", file, start):
+        builder.define("kernel", file, start)
+    builder.replace(macro.span, macro.name)
+    if macro.may_hide:
+        silence(builder, declaration)
+
+
+def _kernel_macros(builder: FixBuilder, declaration: Declaration) -> Iterator[_KernelMacro]:
+    """The best first."""
+    keyword = written_specifier(declaration, Specifier.KERNEL)
+    span = lone_specifier(declaration, Specifier.KERNEL)
+    if not keyword or not span or declaration.type.pointers:
+        return
+    (file, start, _), spelling = span, builder.spelling
+    house_style = spelling.configured("kernel")
+    # Another macro for it may be there to vanish in some builds.
+    meanings = {spell(m.body) for m in builder.model.project.macros.named(keyword.first.text)}
+    if keyword.is_macro and not (house_style and meanings == {"__global__"}):
+        return
+    if file.conditions_at(start) - file.conditions_at(declaration.token.start):
+        return
+    names = list(spelling.own_macros("kernel", file, start))
+    is_missing = house_style and house_style not in names
+    if is_missing and builder.model.shared(Definitions).may_define(house_style or "", "kernel"):
+        yield _KernelMacro(house_style or "", span)
+    following = declaration.tokens[declaration.tokens.index(keyword.last) + 1]
+    for name in names:
+        readings = spelling.readings(name, file, start)
+        if readings is None:
+            yield _KernelMacro(name, span)
+            continue
+        meaning = (may_mean(readings, Specifier.STATIC), may_mean(readings, Specifier.HIDDEN))
+        if not holds_void(readings):
+            yield _KernelMacro(name, span, *meaning)
+        elif following.text == "void" and following.macro is keyword.last.macro:
+            yield _KernelMacro(name, span_of(declaration.file, keyword.first, following), *meaning)
+
+
+def _takes_static(builder: FixBuilder, exposure: Exposure) -> bool:
+    """Not in a public header, whose users were not read, nor where the project hides instead."""
+    model, first = builder.model, exposure.entity.first
+    if not is_private_to_source(model, exposure.entity):
+        libraries, place = model.shared(Libraries), extent_of(first)[:2]
+        if any(libraries.holding(d.file).is_public for d in exposure.entity.declarations):
+            return False
+        own = builder.spelling.own_macro
+        if own("hidden_begin", *place) or (own("hidden", *place) and is_silenced(builder, first)):
+            return False
+    return model.shared(InternalLinkage).is_harmless(exposure)
+
+
+def _takes_pragma(builder: FixBuilder, declaration: Declaration) -> bool:
+    """Whether to hide a kernel template with `#pragma GCC visibility`.
+
+    nvcc 12 copies an attribute into stubs at the end of the source. There GCC warns about it,
+    and only a warning that stays turned off cures that.
+    """
+    if declaration.template != "template":
+        return False
+    extent = extent_of(declaration)
+    is_in_class = any(around.kind == "class" for around in declaration.lineage())
+    is_part_of_macro = declaration.generator is not None and not extent.in_macro
+    # The pragma would hide a class that the parameters declare.
+    head = declaration.tokens[declaration.specifiers_start :]
+    declares_class = any(token.text in ("struct", "class", "union") for token in head)
+    if is_in_class or is_part_of_macro or declares_class or not extent.is_under_one_condition:
+        return False
+    return not is_silenced(builder, declaration)
+
+
+def _silence_specializations(builder: FixBuilder, exposure: Exposure) -> None:
+    """nvcc 12 copies a kernel's attribute to them, and GCC warns about it there."""
+    for specialization in exposure.entity.specializations:
+        silence(builder, specialization)
