@@ -47,8 +47,7 @@ def _fix(builder: FixBuilder, use: Use, uses: list[Use]) -> str:
     path = _existing_helper(builder, use, uses, library)
     if path is None:
         headers = builder.model.shared(NewHeaders)
-        sharers = (u.file for u in uses if _library(builder, u, uses) == library)
-        prefix = min(map(builder.model.shared(Prefixes).of, sharers))
+        prefix = builder.model.shared(Prefixes).of(headers.neighbour(library.folder))
         path = headers.path(library.folder, prefix, "_nvjitlink")
         builder.create(path, helper_header(prefix).decode())
     builder.hazards += _clashes_with_cuda_h(builder.model, use)

@@ -31,6 +31,8 @@ class InternalLinkage:
             return False
         if entity.may(Specifier.STATIC) or entity.may(Specifier.HIDDEN) or any(exposure.hazards()):
             return False
+        if model.scope.runtime_compiled.may_be(first.file):  # Its kernels are found by name.
+            return False
         # It may be this function, with its types spelled another way.
         if model.lookup.undefined_functions(first.name).get(first.scope):
             return False

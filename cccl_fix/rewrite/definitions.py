@@ -124,7 +124,7 @@ class Definitions:
 
     def _in_new_header(self, purpose: Purpose, path: str) -> Provision:
         """It gets every macro, so that every fix creates the same bytes."""
-        prefix = self._prefixes.of(self._new_headers.nearest_file(path))
+        prefix = self._prefixes.of(self._new_headers.neighbour(os.path.dirname(path)))
         is_house_style = bool(self._spelling.configured("kernel"))
         sections = (s for s in _sections() if s != "kernel" or is_house_style)
         text = "\n\n".join(self.text(section, prefix) for section in sections)

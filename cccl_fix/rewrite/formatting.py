@@ -78,7 +78,7 @@ def _laid_out(path: str, old: bytes, edits: list[Edit]) -> _Replacements:
     inside: _Replacements = defaultdict(list)
     beside: _Replacements = defaultdict(list)
     for change in (_trimmed(change, new) for change in changes):
-        owner = min(edits, key=lambda edit: _distance(placed[edit], change))
+        owner = min(edits, key=lambda edit: _distance(placed[edit], change, new))
         for piece, holder, shift in _pieces(change, placed):
             moved = replace(piece, start=piece.start + shift, end=piece.end + shift)
             (inside[holder] if holder else beside[owner]).append(moved)
@@ -93,8 +93,12 @@ def _places(edits: Iterable[Edit]) -> Iterator[tuple[Edit, range]]:
         growth += len(edit.text) - (edit.end - edit.start)
 
 
-def _distance(place: range, change: Edit) -> int:
-    return max(place.start - change.end, change.start - place.stop, 0)
+def _distance(place: range, change: Edit, data: bytes) -> tuple[int, int]:
+    """An edit in the same statement is nearer than any other."""
+    start, end = (
+        (place.stop, change.start) if place.start < change.end else (change.end, place.start)
+    )
+    return sum(data.count(mark, start, end) for mark in b";{}"), end - start
 
 
 def _pieces(change: Edit, placed: dict[Edit, range]) -> Iterator[tuple[Edit, Edit | None, int]]:

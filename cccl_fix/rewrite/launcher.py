@@ -14,34 +14,46 @@ from cccl_fix.rewrite.libraries import Libraries
 from cccl_fix.rewrite.new_headers import NewHeaders, guarded
 from cccl_fix.rewrite.prefixes import Prefixes
 
-_NAMESPACE = re.compile(rb"namespace (\w+_linkage)\b")
+_NAMESPACE = re.compile(r"namespace (\w+_linkage)\b")
+_AFTER_MACROS = -50
 
 
 def generated_launcher(builder: FixBuilder, file: SourceFile, offset: int) -> str:
     """Makes it available at the offset, and gives its name."""
-    model, prefix = builder.model, builder.model.shared(Prefixes).of(file)
-    namespace = f"{prefix.lower().lstrip('_')}_linkage"
-    template = Template(Path(__file__).with_name("launcher.h.in").read_text(encoding="ascii"))
-    if isinstance(file, EmbeddedSource):  # A string cannot include a header of the project's.
-        if found := _NAMESPACE.search(file.data):
-            return f"{found[1].decode()}::launch"
-        hidden = builder.use(model.shared(Definitions).provide("hidden", file, offset), file)
-        text = template.substitute(prefix=prefix, namespace=namespace, hidden=hidden)
-        builder.edits.append(at_top(file, text.rstrip(), -50))
-        return f"{namespace}::launch"
+    if isinstance(file, EmbeddedSource):
+        return _in_string(builder, file, offset)
+    model = builder.model
     headers, definitions = model.shared(NewHeaders), model.shared(Definitions)
     folder = model.shared(Libraries).of(file).folder
     if configured := model.project.config.support_header:
         folder = os.path.dirname(os.path.normpath(os.path.join(model.project.root, configured)))
+    prefix = model.shared(Prefixes).of(headers.neighbour(folder))
     path = headers.path(folder, prefix, "_linkage_launch")
-    hidden = definitions.name("hidden", prefix)
-    text = template.substitute(prefix=prefix, namespace=namespace, hidden=hidden)
-    text = f"{definitions.text('hidden', prefix)}\n\n{text}"
+    code = _code(prefix, definitions.name("hidden", prefix))
+    text = f"{definitions.text('hidden', prefix)}\n\n{code}"
     builder.create(path, guarded("launcher", f"{prefix}_LINKAGE_LAUNCH_CUH", text))
     header = model.project.load(path)
-    if header and (found := _NAMESPACE.search(header.data)):
-        namespace = found[1].decode()
+    name = (header and _name_in(header.code)) or _name_in(code)
     if header and model.graph.surely_sees(file, offset, header):
-        return f"{namespace}::launch"
-    include = headers.include(file, path)
-    return builder.use(Provision(f"{namespace}::launch", (include,), adds_include=True), file)
+        return name
+    return builder.use(Provision(name, (headers.include(file, path),), adds_include=True), file)
+
+
+def _in_string(builder: FixBuilder, file: EmbeddedSource, offset: int) -> str:
+    """A string cannot include a header of the project's."""
+    if name := _name_in(file.code):
+        return name
+    code = _code(builder.model.shared(Prefixes).of(file), builder.define("hidden", file, offset))
+    builder.edits.append(at_top(file, code.rstrip(), _AFTER_MACROS))
+    return _name_in(code)
+
+
+def _code(prefix: str, hidden: str) -> str:
+    template = Template(Path(__file__).with_name("launcher.h.in").read_text(encoding="ascii"))
+    namespace = f"{prefix.lower().lstrip('_')}_linkage"
+    return template.substitute(prefix=prefix, namespace=namespace, hidden=hidden)
+
+
+def _name_in(code: str) -> str:
+    match = _NAMESPACE.search(code)
+    return f"{match[1]}::launch" if match else ""

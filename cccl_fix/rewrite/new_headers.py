@@ -53,15 +53,16 @@ class NewHeaders:
         if existing is not None or (os.path.lexists(path) and path not in disk.overlay):
             raise NoFixError(f"its support header would replace {path}")
         data = self._licence(os.path.dirname(path)) + text.encode("latin-1")
-        newline = newline_of(self.nearest_file(path).stored)
+        newline = newline_of(self.neighbour(os.path.dirname(path)).stored)
         return (Edit(path, 0, 0, data.replace(b"\n", newline), creates=True),)
 
     def include(self, file: SourceFile, path: str) -> Edit:
         line = f"#include {self._libraries.header_name(file, path)}"
         return self._homes.top_of(file).add(line, _INCLUDE_RANK)
 
-    def nearest_file(self, path: str) -> SourceFile:
-        return nearest(path, self._neighbours_in(os.path.dirname(path)) or self._project.files)
+    def neighbour(self, folder: str) -> SourceFile:
+        """The file that a new header in the folder takes after."""
+        return nearest(f"{folder}/", self._neighbours_in(folder) or self._project.files)
 
     def listings(self, path: str) -> Iterator[str]:
         """Hazards: a build that names the headers beside a new one would leave that out."""

@@ -84,3 +84,30 @@ def test_a_wrapper_that_the_table_lacks_makes_the_fix_unsafe(tmp_path, monkeypat
     )
     (finding,) = projects.assert_findings(root).findings
     assert "nvJitLinkFuture" in finding.fix.hazards[0]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.h": f"namespace jit {{\n#include <nvJitLink.h> {EXPECT} unsafe\n}}\n"},
+        {
+            "a.h": f"#include <nvJitLink.h> {EXPECT} unsafe\n",
+            "b.cpp": 'namespace jit {\n#include "a.h"\n}\n',
+        },
+        {"a.h": f"#include <nvJitLink.h> {EXPECT} unsafe\ntypedef int CUresult;\n"},
+        {
+            "src/a.h": f"#include <nvJitLink.h> {EXPECT} unsafe\n",
+            "CMakeLists.txt": "install(FILES src/a.h DESTINATION include)\n",
+        },
+    ],
+    ids=["in a namespace", "its file in a namespace", "own driver types", "installed by name"],
+)
+def test_where_the_helper_may_not_build_the_fix_is_unsafe(files, tmp_path):
+    projects.assert_findings(projects.write(tmp_path, files))
+
+
+def test_the_helper_takes_after_its_neighbours(tmp_path):
+    licence = "// SPDX-License-Identifier: MIT\n\n"
+    header = f"{licence}#define ACME_JIT 1\n#include <nvJitLink.h>\n"
+    projects.apply(projects.write(tmp_path, {"include/lib/a.hpp": header}))
+    assert (tmp_path / "include/lib/acme_nvjitlink.hpp").read_text().startswith(f"{licence}/* Gen")

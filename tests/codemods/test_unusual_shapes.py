@@ -143,6 +143,7 @@ JUDGED = {
             """,
     },
     "hazards in Python": {
+        "cccl-fix.toml": "support-header = 'lib/support.h'",
         "lib/k.cuh": f"template <class T> __global__ void fill(T*) {{}} {KERNEL} unsafe",
         "a.cu": f"void run(void (*k)()) {{ k<<<1, 1>>>(); }} {POINTER} unsafe",
         "m.py": "m = cupy.RawModule(code='#include <lib/k.cuh>')\nf = getattr(ctypes.CDLL('a.so'), '_Z3runPFvvE')",

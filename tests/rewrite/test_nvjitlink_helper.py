@@ -230,14 +230,18 @@ def test_helper_leaves_no_macro_on_a_function_name(project):
     assert not {*known_wrappers(), "NVJITLINK_NO_INLINE"} & set(macros.split())
 
 
-def test_without_the_toolkits_version_the_error_says_what_to_do(project):
-    (project / "cuda.h").write_text("/* Not the toolkit's. */\n")
+@pytest.mark.parametrize("release", HEADER_KINDS, ids=dotted)
+def test_without_the_toolkits_version_it_builds_as_the_plain_include(project, release):
     (project / "use.c").write_text(LINKS_PTX)
-    command = ["gcc", "-fsyntax-only", "-I.", "-I", header_of((12, 9)).parent, "use.c"]
-    failed = subprocess.run(command, cwd=project, capture_output=True, text=True)
-    assert failed.returncode != 0
-    assert "or define DEMO_NVJITLINK_MAJOR" in failed.stderr
-    run(*command, *STRICT, "-DDEMO_NVJITLINK_MAJOR=12", cwd=project)
+
+    def create(*flags):
+        folder = header_of(release).parent
+        run("gcc", *STRICT, "-isystem", folder, *flags, "-c", "use.c", cwd=project)
+        return {name for name in symbols("--undefined-only", project / "use.o") if "Create" in name}
+
+    (project / "cuda.h").write_text("/* Not the toolkit's. */\n")
+    assert create("-I.") == {"__nvJitLinkCreate_{}_{}".format(*release)}
+    assert create(f"-DDEMO_NVJITLINK_MAJOR={release[0]}") <= stable_names(release, ["demo.h"])
 
 
 def run_with_library(project, release):

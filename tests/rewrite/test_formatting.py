@@ -1,0 +1,66 @@
+"""A file that was clean under its .clang-format stays clean, and no other is laid out."""
+
+import os
+import sys
+
+import pytest
+
+from cccl_fix.rewrite.planning import plan
+from tests import projects, toolchain
+
+STYLE = "BasedOnStyle: LLVM\nBinPackParameters: false\nIndentPPDirectives: AfterHash\n"
+HEADER = b"""\
+#pragma once
+
+template <class Kernel>
+void launch_on_the_default_stream(Kernel kernel,
+                                  int threads_per_block,
+                                  int number_of_blocks) {
+  kernel<<<number_of_blocks, threads_per_block>>>();
+}
+
+template <class Kernel> void launch_once(Kernel kernel) { kernel<<<1, 1>>>(); }
+"""
+
+
+@pytest.fixture(autouse=True)
+def installed_clang_format(monkeypatch):
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
+
+
+def project(root, header=HEADER, style=STYLE):
+    return projects.write(root, {".clang-format": style, "a.cuh": header})
+
+
+def assert_clean(root):
+    toolchain.run("clang-format", "--dry-run", "-Werror", "a.cuh", cwd=root)
+
+
+@pytest.mark.parametrize("newline", [b"\n", b"\r\n"])
+@pytest.mark.parametrize("start", [b"", b"\xef\xbb\xbf", b"// caf\xe9\n"])
+def test_fixes_keep_it_clean_whether_applied_or_taken_from_a_report(start, newline, tmp_path):
+    assert_clean(project(tmp_path, (start + HEADER).replace(b"\n", newline)))
+    (from_report,) = plan(projects.check(tmp_path)).changes
+    assert len(projects.apply(tmp_path).fixed) == 2
+    assert_clean(tmp_path)
+    assert from_report.new == (tmp_path / "a.cuh").read_bytes()
+
+
+def test_each_fix_alone_keeps_it_clean(tmp_path):
+    report = projects.check(project(tmp_path))
+    assert len(report.findings) == 2
+    for finding in report.findings:
+        (tmp_path / "a.cuh").write_bytes(plan(report, [finding]).changes[0].new)
+        assert_clean(tmp_path)
+
+
+@pytest.mark.parametrize("why", ["not clean", "ignored", "broken style", "not installed"])
+def test_otherwise_no_byte_beyond_the_edit_changes(why, tmp_path, monkeypatch):
+    header = HEADER + b"int   x ;\n" * (why == "not clean")
+    project(tmp_path, header, "NoSuchKey: 1\n" if why == "broken style" else STYLE)
+    if why == "ignored":
+        (tmp_path / ".clang-format-ignore").write_text("a.cuh\n")
+    if why == "not installed":
+        monkeypatch.setenv("PATH", str(tmp_path))
+    (change,) = projects.apply(tmp_path).changes
+    assert change.new.replace(b"CCCL_FIX_HIDDEN void", b"void").endswith(header.partition(b"\n")[2])
