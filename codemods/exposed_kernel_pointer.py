@@ -30,14 +30,15 @@ RULE = Rule(
     "The pointer may come as a parameter, in a field of one, or in a field of `this`, and may pass "
     "through other functions on its way.",
     cure="Hidden visibility on the function's first declaration, so that each library keeps its "
-    "own copy. A lambda or a local class is hidden through the function around it. With "
+    "own copy. A function that only its own source knows becomes `static`. A lambda or a local "
+    "class is hidden through the function around it. With "
     "`--force-inline` the function is force-inlined as well, also if it is hidden already, unless "
     "it is recursive, virtual or not inline.",
     unsafe_when="It has a static that is, or points to, mutable state; some file declares it "
     "without seeing its body; its address is part of a type; it may be looked up by name; a macro "
     "in its declaration is unknown; a function that hands out the kernel, or consumes it, stays "
-    "shared; or the fix adds an include to a file that NVRTC may compile. There is no fix if it is "
-    "exported explicitly, or declared `extern template` in a header.",
+    "shared; or the fix includes `support-header` in a file that NVRTC may compile. There is no "
+    "fix if it is exported explicitly, or declared `extern template` in a header.",
     example="""\
 template <class Kernel>
 int blocks_per_sm(Kernel kernel)

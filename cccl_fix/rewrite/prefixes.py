@@ -1,12 +1,13 @@
 """What the names of a project's macros start with."""
 
+import os
 import re
-from collections import Counter, defaultdict
-from functools import cached_property
+from collections import Counter
 
 from cccl_fix.analysis.model import Model
 from cccl_fix.preprocess.files import SourceFile
-from cccl_fix.rewrite.libraries import Libraries
+from cccl_fix.rewrite.libraries import Libraries, Library
+from cccl_fix.workspace.layout import is_inside
 
 _PREFIX = re.compile(r"_?[A-Z][A-Z0-9]+(?=_[A-Z])")
 _NOBODYS = frozenset(
@@ -22,13 +23,14 @@ class Prefixes:
     def __init__(self, model: Model) -> None:
         self._project = model.project
         self._libraries = model.shared(Libraries)
+        self._counts: dict[tuple[str, str], Counter[str]] = {}
 
     def of(self, file: SourceFile) -> str:
-        """The commonest among the file's own, or else in its project, or else a folder's name."""
+        """The commonest among the file's own, or else in its library, or else a folder's name."""
         if configured := self._project.config.support_prefix:
             return configured
-        by_folder = self._libraries.of(file).prefix
-        counts = self._counts[self._project.roles.owner(file.path)]
+        library = self._libraries.of(file)
+        by_folder, counts = library.prefix, self._counts_around(file, library)
         least = max(counts.values(), default=0) * _LEAST_SHARE
         own = [prefix for prefix in _prefixes_in(file) if counts[prefix] >= least]
         prefix = max(sorted(own or counts), key=counts.__getitem__, default=by_folder)
@@ -40,14 +42,22 @@ class Prefixes:
     def _is_used(self, prefix: str) -> bool:
         return any(name.startswith(f"{prefix}_") for name in self._project.macros.events)
 
-    @cached_property
-    def _counts(self) -> dict[str, Counter[str]]:
-        """For each project, in how many of its headers each prefix starts a macro."""
-        counts: dict[str, Counter[str]] = defaultdict(Counter)
-        for file in self._project.listed:
-            if file.is_header:
-                counts[self._project.roles.owner(file.path)].update(_prefixes_in(file))
-        return counts
+    def _counts_around(self, file: SourceFile, library: Library) -> Counter[str]:
+        """A tree may hold several libraries, each with a prefix of its own."""
+        owner = self._project.roles.owner(file.path)
+        if not library.is_public:
+            return self._count(owner, "")
+        above = os.path.dirname(library.folder)
+        return self._count(owner, library.folder) or self._count(owner, above)
+
+    def _count(self, owner: str, folder: str) -> Counter[str]:
+        """In how many of a project's headers there each prefix starts a macro."""
+        if (owner, folder) not in self._counts:
+            project = self._project
+            headers = (f for f in project.listed if f.is_header and is_inside(f.path, folder))
+            own = (header for header in headers if project.roles.owner(header.path) == owner)
+            self._counts[owner, folder] = Counter(p for h in own for p in _prefixes_in(h))
+        return self._counts[owner, folder]
 
 
 def _prefixes_in(file: SourceFile) -> set[str]:

@@ -128,7 +128,7 @@ def test_apply_fixes_and_a_second_run_changes_nothing(project):
     done = command("--apply", "include")
     assert (done.returncode, done.stderr) == (0, "")
     assert "Fixed 1 finding in 1 file" in done.stdout
-    assert "install it" in " ".join(done.stdout.split())
+    assert "Created" not in done.stdout
     fixed = files(project)
     assert command("--apply", "include").returncode == 0
     assert files(project) == fixed

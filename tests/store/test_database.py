@@ -31,7 +31,7 @@ PROJECT = {
         template <class K> void launch(K k) { k<<<1, 1>>>(); }
         namespace lib::sizes { inline constexpr int small = 2; static constexpr int large = 4; }
     """,
-    "project/lib/source.cu": "__global__ void in_source() {}\n",
+    "project/lib/source.cu": "#include <nvJitLink.h>\n__global__ void in_source() {}\n",
     "outside/dep/linkage.h": EXPOSED,
     "earlier/README": "",
     "build/compile_commands.json": "[]",
@@ -113,7 +113,7 @@ def edit_that_keeps_size_and_time(root):
     os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
-def taking_the_support_header_s_place(root):
+def taking_the_new_header_s_place(root):
     edits = (edit for finding in run()[0].findings for edit in finding.fix.edits)
     os.mkdir(next(edit.path for edit in edits if edit.creates))
 
@@ -131,7 +131,8 @@ CHANGES = {
     "shadowed dependency": writing("earlier/dep/linkage.h", HIDDEN),
     "defines of the build": building_with("-DNO_KERNELS"),
     "visibility of the build": building_with("-Xcompiler -fvisibility=hidden"),
-    "place of the support header": taking_the_support_header_s_place,
+    "place of a new header": taking_the_new_header_s_place,
+    "list of headers": writing("project/CMakeLists.txt", "install(FILES lib/kernels.cuh)"),
 }
 
 
