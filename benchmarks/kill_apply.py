@@ -44,7 +44,7 @@ def sample_library(headers):
 
     The files differ in size, so that a limit on size can stop a run at any of them.
     """
-    return {
+    return {"cccl-fix.toml": b"support-header = 'include/demo/linkage.h'\n"} | {
         f"include/demo/part{n % 4}/{name}{n}.cuh": (
             "#pragma once\n" + "// padding\n" * 40 * (n + 10) + code.format(n=n)
         ).encode()

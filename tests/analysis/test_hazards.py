@@ -85,6 +85,7 @@ HAZARDS = {
     "under jit": (
         "NVRTC",
         {
+            "cccl-fix.toml": "support-header = 'support.h'",
             "jit/a.cuh": '#include "../b.cuh"',
             "b.cuh": f"template <class T> __global__ void k(T) {{}} {KERNEL} unsafe",
         },
@@ -92,6 +93,7 @@ HAZARDS = {
     "included from a string": (
         "NVRTC",
         {
+            "cccl-fix.toml": "support-header = 'support.h'",
             "a.cpp": 'auto s = R"(#include <lib/b.cuh>)";',
             "lib/b.cuh": f"template <class T> __global__ void k(T) {{}} {KERNEL} unsafe",
         },
