@@ -33,13 +33,18 @@ def write_changes(changes: Sequence[FileChange], root: str) -> None:
 
 
 def _by_real_path(changes: Sequence[FileChange]) -> dict[Path, FileChange]:
-    """New files come first, so that no file ever includes one that is missing."""
     wanted: dict[Path, FileChange] = {}
-    for change in sorted(changes, key=lambda change: change.old is not None):
+    for change in sorted(changes, key=_urgency):
         path = Path(os.path.realpath(change.path))
         if wanted.setdefault(path, change).new != change.new:
             raise _refusal(path, "two links to it need different fixes")
     return wanted
+
+
+def _urgency(change: FileChange) -> tuple[bool, bool]:
+    """New files and new macros come first, so that no file ever uses one that is missing."""
+    gains_macro = change.new.count(b"define") > (change.old or b"").count(b"define")
+    return change.old is not None, not gains_macro
 
 
 def _is_due(path: Path, change: FileChange) -> bool:
