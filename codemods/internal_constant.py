@@ -19,9 +19,9 @@ from cccl_fix.rule import (
 
 def check(model: Model) -> Iterator[Fault]:
     static = filter(_is_internal, model.shared(namespace_constants))
-    constants = [
-        c for c in static if model.scope.reports(name_span(c).file) and is_cxx17(model, c.file)
-    ]
+    reported = [c for c in static if model.scope.reports(name_span(c).file)]
+    model.scope.maybe_before_cxx17 = {c.file for c in reported if not is_cxx17(model, c.file)}
+    constants = [c for c in reported if c.file not in model.scope.maybe_before_cxx17]
     # Constants that device code needs as objects belong to the other two rules.
     on_device = device_uses(model, constants)
     constants = [constant for constant in constants if constant not in on_device]

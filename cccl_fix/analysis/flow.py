@@ -29,6 +29,7 @@ from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import WrittenType
 from cccl_fix.findings import Step
 from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.tokens import is_name
 
 
 class Inlet:
@@ -97,6 +98,8 @@ class Flow:
         """The templates that have a runtime function as an argument."""
         self.constructed_by: dict[Entity, str] = {}
         """The constructors that get a kernel through a function of `std`."""
+        self._run_unseen: dict[str, dict[Entity, Inlet]] = defaultdict(dict)
+        """By class, the destructors and operators that use a kernel. No name finds their calls."""
         self._naming_kernels: dict[Declaration, None] = {}
         self._inlets: dict[object, Inlet] = {}
         self._inlets_of: dict[Entity, set[Inlet]] = defaultdict(set)
@@ -127,6 +130,12 @@ class Flow:
         if not grew:
             return []
         is_operator = function.name == "operator()"
+        if function.scope and not is_operator and not is_name(function.name):
+            entity, owner = model.lookup.entity(function), function.scope[-1]
+            inlet = self._run_unseen[owner].setdefault(entity, Inlet(function))
+            self._inlets_of[entity].add(inlet)
+            self._sink_words.add(owner)
+            return [owner]
         called_by = function.scope[-1] if is_operator and function.scope else function.name
         objects = model.reader.variables_with(called_by, model.scope.libraries) * is_operator
         words = [called_by, *(v.name for v in objects if called_by in v.type.words)]
@@ -238,6 +247,12 @@ class Flow:
                 yield KernelUse(call, value, fields, None, (), entry.launches)
         elif word in self._sink_words:
             yield from self._uses_by_callees(call, function)
+            yield from self._uses_by_new_object(call)
+
+    def _uses_by_new_object(self, call: Call) -> Iterator[KernelUse]:
+        for entity, inlet in self._run_unseen.get(call.word, {}).items():
+            for sink in (sink for sink in self.sinks[entity].values() if sink.slot == THIS):
+                yield KernelUse(call, call, sink.fields, inlet, sink.chain, sink.launches)
 
     def entry_point(self, call: Call, function: Declaration) -> EntryPoint | None:
         """What the tables say of a call."""

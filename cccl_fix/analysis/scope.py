@@ -13,6 +13,7 @@ PROGRAMS = "tests, examples and programs"
 BUILT_HIDDEN = "sources built with hidden visibility"
 NVRTC_ONLY = "files that only NVRTC compiles"
 SOURCE_ONLY = "symbols that only a source declares, which --check-sources reports"
+_BEFORE_CXX17 = "static constants in headers that may be built before C++17"
 _HIP_ONLY = "code that only HIP compiles"
 _VENDORED = "vendored code"
 
@@ -28,6 +29,8 @@ class Scope:
         self.runtime_compiled = RuntimeCompiled(reader)
         self.with_unreported_symbols: set[SourceFile] = set()
         """The sources in which `check-sources` would give a finding."""
+        self.maybe_before_cxx17: set[SourceFile] = set()
+        """The headers in which `internal-constant` would give one, were they shown to be C++17."""
 
     @cached_property
     def reported(self) -> int:
@@ -95,7 +98,8 @@ class Scope:
         if by_library_rules:
             reasons |= {file.path: self.why_in_no_library(file) for file in project.own_files}
             reasons |= {file.path: SOURCE_ONLY for file in self.with_unreported_symbols}
-        return dict(sorted(Counter(filter(None, reasons.values())).items()))
+        every = [*reasons.values(), *[_BEFORE_CXX17] * len(self.maybe_before_cxx17)]
+        return dict(sorted(Counter(filter(None, every)).items()))
 
     def defines_main(self, file: SourceFile) -> bool:
         found = self._reader.named("main", within=file.bit)

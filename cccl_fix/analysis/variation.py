@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import filterfalse
 
 from cccl_fix.analysis.composition import STANDARD_MACRO, Composition, Part
+from cccl_fix.analysis.constants import constant_macro
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.value_types import is_vector
 from cccl_fix.extract import queries
@@ -28,7 +29,7 @@ class Variation:
         self._needs_evidence = needs_evidence
         self._model = model
         self._composition = model.shared(Composition)
-        self._reasons: dict[Part, str] = {}
+        self._reasons: dict[tuple[Part, Macro | None], str] = {}
         self._chosen_by_compiler: dict[str, bool] = {}
         self._macros = model.project.macros
         self._preprocessor = model.project.preprocessor
@@ -36,18 +37,25 @@ class Variation:
     def reason(self, constant: Declaration) -> str:
         """Why it can, or nothing."""
         parts = self._composition.parts(constant)
+        fixed = constant_macro(self._model, constant)
         for part in parts:
-            if part not in self._reasons:
-                self._reasons[part] = next(self._own_reasons(part), "")
-            if reason := self._reasons[part]:
+            # A source that brings its own definition of that macro goes without the fix.
+            exempt = (
+                fixed
+                if fixed and part.declaration and part.declaration.kind == "variable"
+                else None
+            )
+            if (part, exempt) not in self._reasons:
+                self._reasons[part, exempt] = next(self._own_reasons(part, exempt), "")
+            if reason := self._reasons[part, exempt]:
                 return f"{reason} ({self._composition.place(part)})"
         for found in filter(_is_per_source, self._composition.addressed(constant)):
             return f"it holds the address of `{found.name}`, which is one per source"
         return "" if parts else "its definition could not be read"
 
-    def _own_reasons(self, part: Part) -> Iterator[str]:
+    def _own_reasons(self, part: Part, exempt: Macro | None) -> Iterator[str]:
         file, declaration = part.file, part.declaration
-        for name in filter(None, (*self._open_conditions(part), *self._open_macros(part))):
+        for name in filter(None, (*self._open_conditions(part), *self._open_macros(part, exempt))):
             yield f"it depends on `{name}`"
         if declaration and declaration.is_closure:
             yield "a lambda has a different type in each source"
@@ -139,10 +147,13 @@ class Variation:
         chosen = {m.name for m in self._macros.macros if not m.tested.isdisjoint(PREDEFINED)}
         return chosen | self._macros.leading_to([*PREDEFINED, *chosen])
 
-    def _open_macros(self, part: Part) -> Iterator[str]:
+    def _open_macros(self, part: Part, exempt: Macro | None) -> Iterator[str]:
         generator = part.declaration and part.declaration.generator
-        seen = {generator.name} if generator else set()
-        return (self._open_macro(token, part.file, seen) for token in part.ingredients.written)
+        seen = {macro.name for macro in (generator, exempt) if macro}
+        tokens = list(part.ingredients.written)
+        if exempt and (use := next((t for t in tokens if t.text == exempt.name), None)):
+            tokens += exempt.own_tokens(use)
+        return (self._open_macro(token, part.file, seen) for token in tokens)
 
     def _open_macro(self, token: Token, file: SourceFile, seen: set[str]) -> str:
         """A macro, used by this token, that one source may define differently from another."""

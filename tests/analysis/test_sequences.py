@@ -116,6 +116,11 @@ SHAPES = {
           void go() {{ cudaLaunchKernel(*std::get_if<const void*>(&code)); }} {POINTER}
           Code code;
         }};""",
+    "a destructor and an operator": f"""
+        struct Later {{ Later(void (*k)()) : code(k) {{}} ~Later() {{ code<<<1, 1>>>(); }} void (*code)(); }}; {POINTER}
+        struct Job {{ void operator|(int n) {{ code<<<n, 1>>>(); }} void (*code)(); }}; {POINTER}
+        template <class K> void defer(K k) {{ Later later(k); }} {POINTER}
+        template <class K> void now(K k) {{ Job{{k}} | 1; }} {POINTER}""",
     "a local table": f"inline void run(int i) {{ static void (*all[])(int*) = {{tile<int>, tile<int>}}; all[i]<<<1, 1>>>(0); }} {CACHE}",
     "one constant address": "template <class T> struct Op { static constexpr auto code = &tile<T>; };",
     "a runtime function in a local": f"inline void f(const void* k) {{ auto tune = &cudaFuncSetCacheConfig; tune(k, 0); }} {POINTER}",

@@ -211,3 +211,20 @@ def test_internal_constants_become_one_object_that_is_not_exported(tmp_path):
     toolchain.run("./main", cwd=tmp_path)
     toolchain.run(*build, "-fPIC", "-shared", "a.cpp", "-o", "lib.so", cwd=tmp_path)
     assert toolchain.exports(tmp_path / "lib.so") == ["a()"]
+
+
+def test_headers_of_an_unknown_dialect_are_counted(tmp_path):
+    projects.write(tmp_path, {"a.h": "static constexpr int a = 1, b = 2;", "b.h": "int f();"})
+    report = projects.check(tmp_path, select=("internal-constant",))
+    assert report.findings == ()
+    assert [count for why, count in report.summary.passed_over.items() if "C++17" in why] == [1]
+
+
+def test_a_default_for_the_macro_that_is_fixed_is_no_hazard(tmp_path):
+    header = """
+        #ifndef TABLE
+        #define TABLE __device__ static constexpr int // expect: duplicated-device-constant
+        #endif
+        TABLE small[] = {1, 2};
+        """
+    projects.assert_findings(projects.write(tmp_path, {"a.cuh": header}))
