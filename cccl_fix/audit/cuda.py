@@ -2,6 +2,7 @@
 
 import re
 
+from cccl_fix.analysis.runtime import RUNTIME, SYMBOL_FUNCTIONS
 from cccl_fix.audit.elf import ElfFile
 from cccl_fix.audit.names import template_of
 from cccl_fix.workspace.positions import decode
@@ -9,10 +10,11 @@ from cccl_fix.workspace.positions import decode
 STATIC_RUNTIME = "static"
 CLANG_STUB_PREFIX = "__device_stub__"
 
-_MANGLED_STRING = re.compile(rb"_Z[\w.$\x80-\xff]+(?=\0)")
+_MANGLED_STRING = re.compile(rb"_Z[\w.$\x80-\xff]++\0?")
 _NVCC_STUB = re.compile(r"_Z\d+__device_stub__Z(\d+)(.+)")
 _GENERATED = re.compile(r"__device_stub__Z|__wrapper__device_stub_|^_ZGV|^(__)?cuda[A-Z]")
 _FUNCTION_TYPE = re.compile(r"Fv(?<!functionIFv)(?<!_handlerIFv)")  # Not within std::function.
+_STANDARD = re.compile(r"_ZZ?N?K?(S[tabsiod]|9__gnu_cxx)")
 _PINNED = re.compile(r"(__nv[A-Za-z]\w*?)_(\d+)_([1-9]\d*)")
 
 
@@ -30,11 +32,32 @@ def runtime_of(elf: ElfFile) -> str | None:
     return None
 
 
+def is_before_13(elf: ElfFile, runtime: str) -> bool:
+    """CUDA 13 gave the plain names to the `_v2` functions, and launches through a new one."""
+    if runtime == STATIC_RUNTIME:
+        return elf.data.find(b"cudaGetDeviceProperties_v2\0", *elf.span(".rodata")) >= 0
+    if version := re.search(r"\.so\.(\d+)", runtime):
+        return int(version[1]) < 13
+    return not any(name.startswith("__cudaLaunchKernel") for name in elf.imports)
+
+
+def may_use_kernels(elf: ElfFile, runtime: str) -> bool:
+    """Many files only ask the runtime about devices, or allocate memory."""
+    entries = (*RUNTIME, *SYMBOL_FUNCTIONS, "__cuda")
+    return runtime == STATIC_RUNTIME or any(name.startswith(entries) for name in elf.imports)
+
+
+def has_own_cxx_functions(elf: ElfFile) -> bool:
+    return any(name.startswith("_Z") and not _STANDARD.match(name) for name in elf.functions)
+
+
 def exported_kernels(elf: ElfFile) -> set[str]:
     """A kernel is registered under its symbol's name, so even a stripped file has that string."""
     if not elf.address_of(".nvFatBinSegment"):
         return set()
-    registered = set(map(decode, _MANGLED_STRING.findall(elf.data, *elf.span(".rodata"))))
+    rodata = elf.span(".rodata") if has_own_cxx_functions(elf) else (0, 0)
+    texts = (match[0] for match in _MANGLED_STRING.finditer(elf.data, *rodata))
+    registered = {decode(text[:-1]) for text in texts if text.endswith(b"\0")}
     kernels = elf.functions.keys() & registered
     # The host compiler spells some template arguments otherwise, such as a `__device__` lambda.
     # Then the template must match, and registering takes the function's address.

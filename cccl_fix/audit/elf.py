@@ -1,8 +1,6 @@
-"""Reads what the dynamic linker would see of an ELF file. The file is mapped, never loaded."""
+"""Reads what the dynamic linker would see of an ELF file."""
 
 import mmap
-import os
-import stat
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,17 +9,22 @@ from typing import IO, Any, cast
 
 from elftools.common.exceptions import ELFError
 from elftools.construct import ConstructError
+from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 from elftools.elf.enums import ENUM_DT_FLAGS_1
 
 from cccl_fix.errors import CcclFixError
 
 _UNDEFINED = 0
-_LOCAL, _WEAK = 0, 2
-_FUNCTION = 2
+_LOCAL, _WEAK, _UNIQUE = 0, 2, 10
+_OBJECT, _FUNCTION, _THREAD_LOCAL = 1, 2, 6
 _DEFAULT, _PROTECTED = 0, 3
 _VERSION_INDEX = 0x7FFF
 _DAMAGE = (ELFError, ConstructError, struct.error, LookupError, ValueError, OverflowError)
+
+
+class NotABinaryError(CcclFixError):
+    """The file is sound, but nothing that the dynamic linker loads."""
 
 
 class ElfFile:
@@ -32,7 +35,9 @@ class ElfFile:
         self.data = data
         self._elf: Any = ELFFile(cast("IO[bytes]", data))
         if self._elf["e_type"] not in ("ET_DYN", "ET_EXEC"):
-            raise CcclFixError(f"{path}: not a shared library or an executable; link it first")
+            raise NotABinaryError(f"{path}: not a shared library or an executable; link it first")
+        if self._elf["e_machine"] in ("EM_CUDA", "EM_AMDGPU"):
+            raise NotABinaryError(f"{path}: holds only device code")
         self._order = "<" if self._elf.little_endian else ">"
         self._sections = self._checked_sections()
         self.machine: str = self._elf.get_machine_arch()
@@ -42,6 +47,7 @@ class ElfFile:
         ]
         tags = [tag for table in self._of_type("SHT_DYNAMIC") for tag in table.iter_tags()]
         self.needed: list[str] = [tag.needed for tag in tags if tag["d_tag"] == "DT_NEEDED"]
+        self.soname: str | None = next((t.soname for t in tags if t["d_tag"] == "DT_SONAME"), None)
         self.is_executable = self._elf["e_type"] == "ET_EXEC" or any(
             tag["d_tag"] == "DT_FLAGS_1" and tag["d_val"] & ENUM_DT_FLAGS_1["DF_1_PIE"]
             for tag in tags
@@ -53,6 +59,10 @@ class ElfFile:
         """The index of each definition that other files can bind to."""
         self.functions: dict[str, int] = {}
         """The address of each exported function."""
+        self.variables: set[str] = set()
+        """The exported objects that can change."""
+        self.unique: set[str] = set()
+        """The exports that are `STB_GNU_UNIQUE`."""
         self.imports: dict[str, bool] = {}
         """Whether the file fails to load without each undefined symbol."""
         self._protected: set[str] = set()
@@ -76,6 +86,10 @@ class ElfFile:
                 return self.data[first : min(first + size, offset + length)]
         return b""
 
+    def release(self) -> None:
+        """Gives back the memory of the pages that were read. They come again when needed."""
+        self.data.madvise(mmap.MADV_DONTNEED)
+
     @cached_property
     def slots(self) -> dict[int, str | int]:
         """By address, the pointers that the dynamic linker fills in: a symbol, or an address."""
@@ -86,13 +100,14 @@ class ElfFile:
         tables = (table for name, table in self._relocations.items() if not name.endswith(".plt"))
         return {to for table in tables for to in table.values() if isinstance(to, str)}
 
-    def looks_up(self, name: str) -> bool:
-        """Whether the file's own uses of a symbol go wherever the dynamic linker says."""
-        return name in self._looked_up
+    @cached_property
+    def looked_up(self) -> set[str]:
+        """The exports whose uses in this file go wherever the dynamic linker says."""
+        return set(self.exports).intersection(self.slots.values()) - self._protected
 
-    def version_of(self, name: str) -> str | None:
-        """The version that a linker script gave to an export."""
-        return self._versions.get(self.exports[name])
+    def versions(self) -> dict[str, str]:
+        """The versions that a linker script gave to exports."""
+        return {name: self._versions[i] for name, i in self.exports.items() if i in self._versions}
 
     @cached_property
     def _relocations(self) -> dict[str, dict[int, str | int]]:
@@ -107,10 +122,6 @@ class ElfFile:
                 for table in self._of_type(kind)
                 if self._sections[table["sh_link"]]["sh_type"] == "SHT_DYNSYM"
             }
-
-    @cached_property
-    def _looked_up(self) -> set[str | int]:
-        return set(self.slots.values()) - self._protected
 
     @cached_property
     def _versions(self) -> dict[int, str]:
@@ -141,7 +152,7 @@ class ElfFile:
         for section in sections:
             if section["sh_type"] == "SHT_NOBITS":
                 if section.name == ".text":
-                    raise CcclFixError(f"{self.path}: holds only debug information")
+                    raise NotABinaryError(f"{self.path}: holds only debug information")
             elif section["sh_offset"] + section["sh_size"] > size:
                 raise ELFError(f"it ends before its section {section.name}")
         return sections
@@ -151,6 +162,11 @@ class ElfFile:
 
     def _read_symbols(self, table: Any) -> None:
         strings = table.stringtable.data()
+        writable = {
+            index
+            for index, section in enumerate(self._sections)
+            if section["sh_flags"] & SH_FLAGS.SHF_WRITE and ".rel.ro" not in section.name
+        }
         if self._elf.elfclass == 64:
             entries = struct.iter_unpack(self._order + "IBBHQ8x", table.data())
         else:
@@ -168,28 +184,24 @@ class ElfFile:
             self.exports[name] = index
             if info & 15 == _FUNCTION:
                 self.functions[name] = address
+            elif info & 15 in (_OBJECT, _THREAD_LOCAL) and section in writable:
+                self.variables.add(name)
+            if binding == _UNIQUE:
+                self.unique.add(name)
             if visibility == _PROTECTED:
                 self._protected.add(name)
 
 
-@contextmanager
-def open_elf(path: str) -> Iterator[ElfFile]:
-    try:
-        if not stat.S_ISREG(os.stat(path).st_mode):
-            raise CcclFixError(f"{path}: not a regular file")
-        with open(path, "rb") as file:
-            magic = file.read(8)
-            if magic == b"!<arch>\n":
-                raise CcclFixError(f"{path}: a static archive; audit what it is linked into")
-            if not magic.startswith(b"\x7fELF"):
-                raise CcclFixError(f"{path}: not an ELF file")
-            data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    except OSError as error:
-        raise CcclFixError(f"{path}: {error.strerror}") from error
-    with data:
-        with _explained(path):
-            elf = ElfFile(path, data)
-        yield elf
+def check_magic(path: str, start: bytes) -> None:
+    if start == b"!<arch>\n":
+        raise NotABinaryError(f"{path}: a static archive; audit what it is linked into")
+    if not start.startswith(b"\x7fELF"):
+        raise NotABinaryError(f"{path}: not an ELF file")
+
+
+def read_elf(path: str, data: mmap.mmap) -> ElfFile:
+    with _explained(path):
+        return ElfFile(path, data)
 
 
 @contextmanager

@@ -4,10 +4,17 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple
 
+from cccl_fix.analysis.runtime import SYMBOL_FUNCTIONS
 from cccl_fix.audit import cuda
 from cccl_fix.audit.elf import ElfFile
 from cccl_fix.audit.names import demangle, name_of, template_of
-from cccl_fix.audit.results import KERNEL, KERNEL_POINTER, PINNED_IMPORT, Binary
+from cccl_fix.audit.results import (
+    DEVICE_SYMBOL,
+    KERNEL,
+    KERNEL_POINTER,
+    LAUNCH_CACHE,
+    PINNED_IMPORT,
+)
 from cccl_fix.audit.sources import Sources
 from cccl_fix.findings import Finding
 
@@ -15,6 +22,7 @@ if TYPE_CHECKING:
     from cccl_fix.audit.kernel_flow import Effects
 
 _REGISTERED = "The file registers it as a kernel."
+_DECIDES = "The machine code shows that it decides whether a kernel is configured."
 # How many levels of calls are read.
 _DEEP, _SHALLOW = 12, 3
 
@@ -28,57 +36,92 @@ class Exposure(NamedTuple):
     demangled: str
 
 
-def describe(elf: ElfFile) -> Binary:
-    can_decode = elf.machine == "x64" and find_spec("iced_x86") is not None
-    return Binary(elf.path, elf.is_executable, cuda.runtime_of(elf), can_decode)
+class Exposures:
+    def __init__(self, elf: ElfFile, sources: Sources | None, thorough: bool) -> None:
+        self._elf = elf
+        self._sources = sources
+        self._thorough = thorough
+        self._pinned = cuda.pinned_imports(elf)
+        self.runtime = cuda.runtime_of(elf)
+        self.can_read_code = elf.machine == "x64" and find_spec("iced_x86") is not None
 
+    @property
+    def uses_cuda(self) -> bool:
+        return bool(self.runtime or self._pinned)
 
-def exposures(
-    elf: ElfFile, binary: Binary, sources: Sources | None, thorough: bool
-) -> Iterator[Exposure]:
-    for mangled, version in cuda.pinned_imports(elf).items():
-        evidence = f"Toolkits older than {version} lack this import, and cannot load the file."
-        includes = sources.of_rule(PINNED_IMPORT) if sources else ()
-        yield Exposure(PINNED_IMPORT, mangled, evidence, includes, mangled, mangled)
+    def __iter__(self) -> Iterator[Exposure]:
+        sources = self._sources
+        for mangled, version in self._pinned.items():
+            evidence = f"Toolkits older than {version} lack this import, and cannot load the file."
+            includes = sources.of_rule(PINNED_IMPORT) if sources else ()
+            yield Exposure(PINNED_IMPORT, mangled, evidence, includes, mangled, mangled)
 
-    def depth_for(name: str) -> int:
-        if thorough or cuda.has_function_type(name) or (sources and sources.may_name(name)):
-            return _DEEP
-        # `const void*` is rarely a kernel, and a C name does not show its parameters at all.
-        return _SHALLOW if "PKv" in name or not name.startswith("_Z") else 0
+        kernels = cuda.exported_kernels(self._elf)
+        yield from self._of_kernels(kernels)
+        others = [n for n in self._elf.exports if n not in kernels and not cuda.is_generated(n)]
+        effects, caches = self._read_code(others)
+        for mangled in sorted(caches):
+            yield from _named(mangled, LAUNCH_CACHE, _DECIDES, sources)
+        for mangled in others:
+            if mangled not in caches:
+                yield from _judged(mangled, effects.get(mangled), sources)
 
-    kernels = cuda.exported_kernels(elf)
-    flow = None
-    if binary.runtime and binary.code_was_read:
-        from cccl_fix.audit.kernel_flow import KernelFlow
-        from cccl_fix.audit.machine_code import MachineCode
-
-        code = MachineCode(elf, binary.runtime == cuda.STATIC_RUNTIME)
-        flow = KernelFlow(code, depth_for)
-
-    short_names: dict[str | None, str] = {}
-    for mangled in elf.exports:
-        if mangled in kernels:
+    def _of_kernels(self, kernels: set[str]) -> Iterator[Exposure]:
+        short_names: dict[str | None, str] = {}
+        for mangled in sorted(kernels):
             # Only a source could tell apart the instances of one template, which may be thousands.
-            template = None if sources else template_of(mangled)
+            template = None if self._sources else template_of(mangled)
             if template and template in short_names:
                 symbol = short_names[template]
                 yield Exposure(KERNEL, symbol, _REGISTERED, (), mangled, demangle(mangled))
                 continue
-            for exposure in _named(mangled, KERNEL, _REGISTERED, sources):
+            for exposure in _named(mangled, KERNEL, _REGISTERED, self._sources):
                 short_names[template] = exposure.symbol
                 yield exposure
-        elif (depth := depth_for(mangled)) and not cuda.is_generated(mangled):
-            address = elf.functions.get(mangled)
-            effects = flow.of_export(address, depth) if flow and address is not None else None
-            yield from _judged(mangled, effects, sources)
+
+    def _read_code(self, exports: list[str]) -> "tuple[dict[str, Effects], set[str]]":
+        """What these functions do with their arguments, and the file's launch caches."""
+        if not self.runtime or not self.can_read_code:
+            return {}, set()
+        if not self._sources and not cuda.may_use_kernels(self._elf, self.runtime):
+            return {}, set()
+        # The decoder is installed on x86-64 only.
+        from cccl_fix.audit.kernel_flow import KernelFlow
+        from cccl_fix.audit.launch_caches import launch_caches
+        from cccl_fix.audit.machine_code import MachineCode
+        from cccl_fix.audit.references import References
+
+        elf = self._elf
+        references = References(MachineCode(elf, self.runtime == cuda.STATIC_RUNTIME))
+        is_before_13 = cuda.is_before_13(elf, self.runtime)
+        untyped = {}
+        if cuda.has_own_cxx_functions(elf):
+            untyped = KernelFlow(references, lambda _: _DEEP, is_before_13).of_untyped_uses()
+        flow = KernelFlow(references, self._depth_for, is_before_13)
+        effects = {}
+        for name in filter(elf.functions.__contains__, exports):
+            address, depth = elf.functions[name], self._depth_for(name)
+            if address in untyped:
+                effects[name] = untyped[address]
+            elif depth == _DEEP or (depth and flow.hands_on(address, depth)):
+                effects[name] = flow.of_export(address, depth)
+        return effects, launch_caches(references)
+
+    def _depth_for(self, name: str) -> int:
+        is_in_source = self._sources and self._sources.may_name(name)
+        if self._thorough or cuda.has_function_type(name) or is_in_source:
+            return _DEEP
+        # `const void*` is rarely a kernel, and a C name does not show its parameters at all.
+        return _SHALLOW if "PKv" in name or not name.startswith("_Z") else 0
 
 
 def _judged(mangled: str, effects: "Effects | None", sources: Sources | None) -> Iterator[Exposure]:
-    if effects and effects.kernels:
-        uses = ", ".join(sorted(set(effects.kernels.values())))
-        evidence = f"Its machine code hands an argument to {uses}."
-        yield from _named(mangled, KERNEL_POINTER, evidence, sources)
+    if effects and (uses := set(effects.handed.values())):
+        as_kernel = uses - SYMBOL_FUNCTIONS.keys()
+        evidence = f"Its machine code hands an argument to {', '.join(sorted(as_kernel or uses))}."
+        yield from _named(
+            mangled, KERNEL_POINTER if as_kernel else DEVICE_SYMBOL, evidence, sources
+        )
     elif sources and sources.may_name(mangled) and not (effects and effects.callbacks):
         yield from _named(mangled, None, "", sources)
 

@@ -1,4 +1,4 @@
-"""An audit as one JSON object. docs/migration.md lists its fields."""
+"""An audit as one JSON object. docs/audit.md lists its fields."""
 
 import json
 
@@ -10,19 +10,23 @@ from cccl_fix.report.paths import relative
 
 
 def render(audit: Audit) -> str:
+    packages = {binary.path: binary.package for binary in audit.binaries}
     document = {
         "binaries": [asdict(binary) for binary in audit.binaries],
-        "findings": [_fault(fault) for fault in audit.faults],
+        "findings": [_fault(fault, packages) for fault in audit.faults],
+        "passed_over": audit.passed_over,
+        "errors": audit.errors,
     }
     # Without `indent`, which is many times slower on a library's worth of symbols.
     return json.dumps(document) + "\n"
 
 
-def _fault(fault: Fault) -> dict[str, object]:
+def _fault(fault: Fault, packages: dict[str, str | None]) -> dict[str, object]:
     return {
         "rule": fault.rule,
         "symbol": fault.symbol,
         "collides": fault.collides,
+        "packages": sorted({package for path in fault.files if (package := packages[path])}),
         "evidence": fault.evidence,
         "sources": [_source(finding) for finding in fault.sources],
         "instances": [_instance(instance) for instance in fault.instances],

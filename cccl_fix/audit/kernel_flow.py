@@ -1,4 +1,4 @@
-"""Tells from its machine code whether a function hands one of its arguments to CUDA as a kernel.
+"""Tells from its machine code whether a function hands an argument to CUDA as a kernel or a symbol.
 
 A kernel pointer and a host callback can have the very same type, so the symbol cannot tell.
 """
@@ -6,31 +6,47 @@ A kernel pointer and a host callback can have the very same type, so the symbol 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 
-from iced_x86 import FlowControl, Instruction, Mnemonic, OpKind, Register
+from iced_x86 import FlowControl, Instruction, Mnemonic, Register
 
-from cccl_fix.analysis.runtime import RUNTIME
-from cccl_fix.audit.machine_code import CONFIGURE_LAUNCH, Callee, MachineCode
+from cccl_fix.analysis.runtime import RUNTIME, SYMBOL_FUNCTIONS
+from cccl_fix.audit.machine_code import CONFIGURE_LAUNCH, Callee
+from cccl_fix.audit.references import References
 from cccl_fix.audit.registers import ARGUMENT_REGISTERS, State, Value
 
 LAUNCH = "a <<<>>> launch"
 
 _CALL_OR_JUMP = re.compile(rb"[\xe8\xe9\xeb\xff]")
-# The C functions that take a kernel, itself or as the first field of a node's parameters.
-_KERNEL_ARGUMENTS = {
-    name: Value(argument) if entry.fields else argument
-    for name, entry in RUNTIME.items()
-    if entry.c_parameters or entry.fields == ("func",)
-    for argument in [Value(ARGUMENT_REGISTERS[entry.position])]
-}
+# `cudaGraphNodeParams` has the node's type first, and a kernel's parameters at this offset.
+_KERNEL_OF_NODE = 16
+_ANY_NODE = frozenset(name for name, entry in RUNTIME.items() if entry.fields == ("kernel", "func"))
+# No type in a function's name gives these away, so they are followed up from their callers.
+_UNTYPED = frozenset({*SYMBOL_FUNCTIONS, *(name for name, e in RUNTIME.items() if e.fields)})
+_HELPER_DEPTH = 4
+
+
+def _runtime_arguments(is_before_13: bool) -> dict[str, Value]:
+    """Where each C function has its kernel or its device symbol."""
+    found = {name: Value(ARGUMENT_REGISTERS[index]) for name, index in SYMBOL_FUNCTIONS.items()}
+    for name, entry in RUNTIME.items():
+        position = entry.position
+        if position < 0 and is_before_13 and not name.endswith("_v2"):
+            position -= 1  # It had five parameters, not six.
+        argument = Value(ARGUMENT_REGISTERS[position])
+        if entry.fields:
+            found[name] = Value(argument.plus(_KERNEL_OF_NODE if name in _ANY_NODE else 0))
+        elif entry.c_parameters:
+            found[name] = argument
+    return found
 
 
 @dataclass(slots=True)
 class Effects:
     """What a function does with the values that its caller gave it."""
 
-    kernels: dict[Value, str] = field(default_factory=dict)
-    """Those that it takes for kernels, each with where it ends up."""
+    handed: dict[Value, str] = field(default_factory=dict)
+    """Those that it takes for kernels or device symbols, each with where it ends up."""
     callbacks: set[Value] = field(default_factory=set)
     """Those that it calls as ordinary functions."""
     stores: dict[Value, Value | None] = field(default_factory=dict)
@@ -41,11 +57,31 @@ _NO_EFFECTS = Effects()
 
 
 class KernelFlow:
-    def __init__(self, code: MachineCode, depth_for: Callable[[str], int]) -> None:
+    def __init__(
+        self, references: References, depth_for: Callable[[str], int], is_before_13: bool
+    ) -> None:
         """`depth_for` says how many levels of calls an export is worth, counting itself."""
-        self.code = code
+        self.code = references.code
+        self._references = references
+        self.hands_on = cache(self._hands_on)
         self._depth_for = depth_for
+        self._arguments = _runtime_arguments(is_before_13)
         self._effects: dict[int, tuple[int, Effects]] = {}
+
+    def of_untyped_uses(self) -> dict[int, Effects]:
+        """The functions that hand on a device symbol, or a kernel in a graph node's parameters."""
+        found: dict[int, Effects] = {}
+        level = self._references.users_of_runtime(_UNTYPED)
+        while level:
+            for address in level:
+                self._effects.pop(address, None)  # More is known of its callees by now.
+            effects = {
+                address: self.of_function(address, _HELPER_DEPTH) for address in sorted(level)
+            }
+            fresh = {a: e for a, e in effects.items() if not _UNTYPED.isdisjoint(e.handed.values())}
+            found |= fresh
+            level = self._references.users_of(fresh) - found.keys()
+        return found
 
     def of_function(self, address: int, depth: int) -> Effects:
         known_depth, effects = self._effects.get(address, (0, _NO_EFFECTS))
@@ -64,9 +100,17 @@ class KernelFlow:
             name = self.code.names.get(callee)
             if name is None or self._depth_for(name):
                 return self.of_function(callee, depth)
-        elif callee and (entry := callee.removesuffix("_ptsz")) in _KERNEL_ARGUMENTS:
-            return Effects({_KERNEL_ARGUMENTS[entry]: entry})
+        elif callee and callee in self._arguments:
+            return Effects({self._arguments[callee]: callee})
         return _NO_EFFECTS
+
+    def _hands_on(self, callee: Callee, depth: int) -> bool:
+        """Decodes a function only if it calls one that does, which spares most of them."""
+        if isinstance(callee, str):
+            return callee in self._arguments or callee == CONFIGURE_LAUNCH
+        calls = self._references.made_by(callee).calls if depth else ()
+        is_suspect = any(self.hands_on(call, depth - 1) for call in calls)
+        return is_suspect and bool(self.of_function(callee, depth).handed)
 
 
 class _Walk:
@@ -85,8 +129,8 @@ class _Walk:
             self._follow(*self._waiting.pop())
         # An optimizer may copy the code after a launch into the launch's own branch.
         for callback in self._effects.callbacks:
-            if self._effects.kernels.get(callback) == LAUNCH:
-                del self._effects.kernels[callback]
+            if self._effects.handed.get(callback) == LAUNCH:
+                del self._effects.handed[callback]
         return self._effects
 
     def _follow(self, address: int, state: State, is_launching: bool) -> None:
@@ -122,7 +166,8 @@ class _Walk:
         if instruction.mnemonic == Mnemonic.JMP:
             target = state.operand(instruction, 0)
             if instruction.is_jmp_near_indirect and not target:  # A switch, perhaps.
-                self._waiting[:0] = [(case, State(state), False) for case in self._cases()]
+                cases = self._flow.code.cases(self._extent.start)
+                self._waiting[:0] = [(case, State(state), False) for case in cases]
             self._call(instruction, target, state, is_launching)
         returned = state.registers.get(Register.RAX)
         if returned and returned.is_from_caller:
@@ -131,29 +176,22 @@ class _Walk:
             if address.is_from_caller:
                 self._effects.stores[address] = value if value and value.is_from_caller else None
 
-    def _cases(self) -> list[int]:
-        ends = (FlowControl.UNCONDITIONAL_BRANCH, FlowControl.RETURN, FlowControl.INDIRECT_BRANCH)
-        instructions = self._flow.code.instructions(self._extent.start)
-        return [i.next_ip for i in instructions if i.flow_control in ends]
-
     def _call(
         self, instruction: Instruction, target: Value | None, state: State, is_launching: bool
     ) -> Callee | None:
-        callee = None
-        if instruction.op0_kind == OpKind.NEAR_BRANCH64:
-            callee = self._flow.code.callee_at(instruction.near_branch_target)
-        elif instruction.is_ip_rel_memory_operand:
-            callee = self._flow.code.callee_in_slot(instruction.ip_rel_memory_address)
-        elif target and target.is_from_caller and not _is_virtual_call(target, state):
+        callee = self._flow.code.callee_of(instruction)
+        if target and target.is_from_caller and not _is_virtual_call(target, state):
             if is_launching:
-                self._effects.kernels.setdefault(target, LAUNCH)
+                self._effects.handed.setdefault(target, LAUNCH)
             else:
                 self._effects.callbacks.add(target)
 
         effects = self._flow.of_callee(callee, self._depth - 1)
-        for value, use in effects.kernels.items():
+        for value, use in effects.handed.items():
+            if use in _ANY_NODE and _is_another_kind_of_node(value, state):
+                continue
             if (kernel := state.at_call(value)) and kernel.is_from_caller:
-                self._effects.kernels.setdefault(kernel, use)
+                self._effects.handed.setdefault(kernel, use)
         for value in effects.callbacks:
             if (callback := state.at_call(value)) and callback.is_from_caller:
                 self._effects.callbacks.add(callback)
@@ -163,6 +201,13 @@ class _Walk:
             state.store(address, stored)
         state.come_back(returned)
         return callee
+
+
+def _is_another_kind_of_node(kernel: Value, state: State) -> bool:
+    """A host function and a memset's target lie where a kernel would. A kernel's type is 0."""
+    field = kernel.base
+    kind = state.at_call(Value(field.plus(-_KERNEL_OF_NODE))) if isinstance(field, Value) else None
+    return kind is not None and kind.base == Register.NONE and kind.offset != 0
 
 
 def _is_virtual_call(target: Value, state: State) -> bool:

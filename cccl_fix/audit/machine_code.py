@@ -4,16 +4,21 @@ import re
 import struct
 from array import array
 from bisect import bisect_right
-from functools import cache
+from functools import cache, cached_property
 
-from iced_x86 import Decoder, Instruction, Mnemonic, OpKind
+from iced_x86 import Decoder, FlowControl, Instruction, Mnemonic, OpKind
 
 from cccl_fix.audit.elf import ElfFile
 
 CONFIGURE_LAUNCH = "__cudaPushCallConfiguration"
 
 _LONGEST_FUNCTION = 1 << 18
+_LONGEST_API_FUNCTION, _LONGEST_CONFIGURATION = 1 << 13, 1 << 9
+_ADDRESS_LOAD = re.compile(
+    rb"(?:[\x48\x4c][\x8b\x8d]|\x0f[\x7e\x16])[\x05\x0d\x15\x1d\x25\x2d\x35\x3d](.{4})", re.DOTALL
+)
 _PLT_ENTRY = re.compile(rb"(?:\xf3\x0f\x1e\xfa)?\xf2?\xff\x25(.{4})", re.DOTALL)
+_RUNTIME_SYMBOL = re.compile(r"(__)?cuda[A-Z]")
 _RUNTIME_NAME = re.compile(rb"(cuda[A-Z]\w+)\0")
 # Version 1, with a table of 32-bit offsets from the header: what every linker writes.
 _UNWIND_HEADER = b"\x01\x1b\x03\x3b"
@@ -22,13 +27,23 @@ Callee = int | str
 """The address of code in this file, or the name of a function of the runtime or another file."""
 
 
+def api_name(symbol: str) -> str:
+    """Without the suffix that selects a default stream for each thread."""
+    return symbol.removesuffix("_ptsz").removesuffix("_ptds")
+
+
 class MachineCode:
     def __init__(self, elf: ElfFile, has_static_runtime: bool) -> None:
-        self._elf = elf
-        self._has_static_runtime = has_static_runtime
+        self.elf = elf
+        self.has_static_runtime = has_static_runtime
         self.names = {address: name for name, address in elf.functions.items()}
-        self._starts = sorted({*self.names, *self._unwound_functions()})
+        self._is_start = {*self.names, *self._unwound_functions()}
+        self._starts = sorted(self._is_start)
         self.callee_at = cache(self._callee_at)
+
+    def start_of(self, address: int) -> int:
+        following = bisect_right(self._starts, address)
+        return self._starts[following - 1] if following else address
 
     def end_of(self, start: int) -> int:
         following = bisect_right(self._starts, start)
@@ -36,60 +51,101 @@ class MachineCode:
         return min(self._starts[following], limit) if following < len(self._starts) else limit
 
     def bytes_of(self, start: int) -> bytes:
-        return self._elf.read(start, self.end_of(start) - start)
+        return self.elf.read(start, self.end_of(start) - start)
 
     def instructions(self, start: int) -> list[Instruction]:
         return list(Decoder(64, self.bytes_of(start), ip=start))
 
+    def cases(self, start: int) -> list[int]:
+        """Where a `switch` in this function may lead: wherever control cannot fall to."""
+        ends = (FlowControl.UNCONDITIONAL_BRANCH, FlowControl.RETURN, FlowControl.INDIRECT_BRANCH)
+        return [i.next_ip for i in self.instructions(start) if i.flow_control in ends]
+
+    def owners_of(self, start: int) -> set[int]:
+        """A part that the compiler moved away as seldom run jumps back into its function."""
+        jumps = (i.near_branch_target for i in self.instructions(start) if not i.is_call_near)
+        outward = {jump for jump in jumps if jump and jump not in self.linkage_table}
+        return {owner for jump in outward if (owner := self.start_of(jump)) not in (start, jump)}
+
+    @cached_property
+    def linkage_table(self) -> dict[int, int]:
+        """The slot that each entry of the procedure linkage table jumps through."""
+        slots = {}
+        for section in (".plt", ".plt.sec", ".plt.got"):
+            first, end = self.elf.span(section)
+            start = self.elf.address_of(section)
+            for entry in range(start, start + end - first, 8):
+                if slot := self._slot_jumped_through(entry):
+                    slots[entry] = slot
+        return slots
+
+    def referent(self, address: int) -> Callee | None:
+        """The function or the symbol that code means by this address, if any."""
+        if address in self.linkage_table or address in self._is_start:
+            return self.callee_at(address)
+        return (
+            self.callee_in_slot(address) if isinstance(self.elf.slots.get(address), str) else None
+        )
+
+    def callee_of(self, call: Instruction) -> Callee | None:
+        if call.op0_kind == OpKind.NEAR_BRANCH64:
+            return self.callee_at(call.near_branch_target)
+        if call.is_ip_rel_memory_operand:
+            return self.callee_in_slot(call.ip_rel_memory_address)
+        return None
+
     def callee_in_slot(self, slot: int) -> Callee | None:
-        target = self._elf.slots.get(slot)
-        if isinstance(target, str) and not target.startswith(("cuda", "__cuda")):
-            return self._elf.functions.get(target, target)
-        return target
+        target = self.elf.slots.get(slot)
+        if not isinstance(target, str):
+            return target
+        is_api = _RUNTIME_SYMBOL.match(target)
+        return api_name(target) if is_api else self.elf.functions.get(target, target)
 
     def _callee_at(self, address: int) -> Callee | None:
-        if entry := _PLT_ENTRY.match(self._elf.read(address, 12)):
-            return self.callee_in_slot(address + entry.end() + struct.unpack("<i", entry[1])[0])
-        if self._has_static_runtime and address not in self.names:
+        if slot := self._slot_jumped_through(address):
+            return self.callee_in_slot(slot)
+        if self.has_static_runtime and address not in self.names:
             return self._name_in_static_runtime(address) or address
         return address
 
+    def _slot_jumped_through(self, address: int) -> int | None:
+        entry = _PLT_ENTRY.match(self.elf.read(address, 12))
+        return address + entry.end() + struct.unpack("<i", entry[1])[0] if entry else None
+
     def _name_in_static_runtime(self, start: int) -> str | None:
-        instructions = self.instructions(start)
-        if self._configures_a_launch(start, instructions):
+        size = self.end_of(start) - start
+        if size <= _LONGEST_CONFIGURATION and self._configures_a_launch(start):
             return CONFIGURE_LAUNCH
         # Each function of the API tells profilers its own name, through a table of callbacks.
-        if not any(
-            i.is_call_near_indirect and not i.is_ip_rel_memory_operand for i in instructions
-        ):
-            return None
-        for instruction in instructions:
-            if instruction.is_ip_rel_memory_operand:
-                address = instruction.ip_rel_memory_address
-                text = self._elf.slots.get(address, address)
-                if isinstance(text, int) and (
-                    name := _RUNTIME_NAME.match(self._elf.read(text, 96))
-                ):
-                    return name[1].decode()
+        code = self.bytes_of(start) if size <= _LONGEST_API_FUNCTION else b""
+        for load in _ADDRESS_LOAD.finditer(code):
+            address = start + load.end() + struct.unpack("<i", load[1])[0]
+            text = self.elf.slots.get(address, address)
+            if isinstance(text, int) and (name := _RUNTIME_NAME.match(self.elf.read(text, 96))):
+                calls = (i for i in self.instructions(start) if i.is_call_near_indirect)
+                is_api = not all(call.is_ip_rel_memory_operand for call in calls)
+                return api_name(name[1].decode()) if is_api else None
         return None
 
-    def _configures_a_launch(self, start: int, instructions: list[Instruction]) -> bool:
+    def _configures_a_launch(self, start: int) -> bool:
         """This one has no name, but a shape that it shares with its neighbour, which undoes it.
 
         Each of the two gets the thread's state twice, and reports errors through one function.
         """
-        pushes = _direct_calls(instructions)
+        if self.bytes_of(start).count(0xE8) < 4:
+            return False
+        pushes = _direct_calls(self.instructions(start))
         if len(pushes) != 4 or len(set(pushes)) != 3 or pushes.count(pushes[0]) != 2:
             return False
         pops = _direct_calls(self.instructions(self.end_of(start)))
         return pops.count(pushes[0]) == 2 and len(set(pushes) & set(pops)) == 2
 
     def _unwound_functions(self) -> list[int]:
-        first, end = self._elf.span(".eh_frame_hdr")
-        header = self._elf.data[first:end]
+        first, end = self.elf.span(".eh_frame_hdr")
+        header = self.elf.data[first:end]
         if not header.startswith(_UNWIND_HEADER):
             return []
-        base = self._elf.address_of(".eh_frame_hdr")
+        base = self.elf.address_of(".eh_frame_hdr")
         return [base + offset for offset in array("i", header[12 : len(header) & ~3])[::2]]
 
 

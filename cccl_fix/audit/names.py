@@ -54,6 +54,7 @@ def template_of(symbol: str) -> str | None:
 
 
 def name_of(demangled: str) -> Name:
+    demangled = demangled.removeprefix("guard variable for ")
     operator = ""
     if "operator" in demangled and (match := _OPERATOR.search(demangled)):
         operator = match[0]

@@ -12,7 +12,7 @@ ARGUMENT_REGISTERS = (
     Register.R8,
     Register.R9,
 )
-_KEPT_BY_CALLEES = (
+KEPT_BY_CALLEES = (
     Register.RSP,
     Register.RBP,
     Register.RBX,
@@ -24,7 +24,7 @@ _KEPT_BY_CALLEES = (
 _WORD = 8
 _DEEPEST_LOAD = 6
 _REGISTERS = [register for name, register in vars(Register).items() if name.isupper()]
-_WHOLE: dict[int, int] = {r: RegisterExt.full_register(r) for r in _REGISTERS}
+WHOLE: dict[int, int] = {r: RegisterExt.full_register(r) for r in _REGISTERS}
 _WORD_SIZED = frozenset(r for r in _REGISTERS if RegisterExt.size(r) >= _WORD)
 # The second word of a vector register is kept under this much more than the register's number.
 _HIGH = 1000
@@ -39,7 +39,10 @@ _IMMEDIATES = frozenset({OpKind.IMMEDIATE8TO64, OpKind.IMMEDIATE32TO64})
 
 
 class Value(NamedTuple):
-    """`offset` past what a register held on entry, or past what memory held at another value."""
+    """`offset` past what a register held on entry, or past what memory held at another value.
+
+    A constant is an offset past no register.
+    """
 
     base: "int | Value"
     offset: int = 0
@@ -55,7 +58,7 @@ class Value(NamedTuple):
     def is_from_caller(self) -> bool:
         """Whether this is an argument, or was reached through one."""
         if isinstance(self.base, int):
-            return self.base != Register.RSP
+            return self.base not in (Register.RSP, Register.NONE)
         if self.base.base == Register.RSP:
             return self.base.offset > 0
         return self.base.is_from_caller
@@ -97,7 +100,7 @@ class State:
         self.registers[Register.RSP] = top and top.plus(offset)
 
     def come_back(self, returned: Value | None) -> None:
-        self.registers = {register: self.registers.get(register) for register in _KEPT_BY_CALLEES}
+        self.registers = {register: self.registers.get(register) for register in KEPT_BY_CALLEES}
         self.registers[Register.RAX] = returned
         self.move_stack(_WORD)
 
@@ -106,7 +109,9 @@ class State:
         if kind == OpKind.REGISTER:
             register = instruction.op_register(index)
             is_wide = register in _WORD_SIZED
-            return self.registers.get(_WHOLE[register] + word * _HIGH) if is_wide else None
+            return self.registers.get(WHOLE[register] + word * _HIGH) if is_wide else None
+        if kind == OpKind.IMMEDIATE32 and instruction.op0_kind == OpKind.MEMORY:
+            return Value(Register.NONE, instruction.immediate32)
         return self.load(self._address(instruction, word)) if kind == OpKind.MEMORY else None
 
     def step(self, instruction: Instruction) -> None:
@@ -138,7 +143,7 @@ class State:
             self.store(self._address(instruction, word), value)
         elif register := instruction.op0_register:
             is_wide = register in _WORD_SIZED
-            self.registers[_WHOLE[register] + word * _HIGH] = value if is_wide else None
+            self.registers[WHOLE[register] + word * _HIGH] = value if is_wide else None
 
     def _address(self, instruction: Instruction, word: int = 0) -> Value | None:
         # An index is left out: any element of an array that a caller passed is the caller's.

@@ -7,12 +7,17 @@ from cccl_fix.findings import Finding
 KERNEL = "exposed-kernel"
 KERNEL_POINTER = "exposed-kernel-pointer"
 LAUNCH_CACHE = "exposed-launch-cache"
+DEVICE_SYMBOL = "exposed-device-symbol"
 PINNED_IMPORT = "versioned-inline-wrapper"
 
 
 class Binary(Struct, frozen=True):
     path: str
+    package: str | None
+    """The name and version of the Python package that it belongs to."""
     is_executable: bool
+    is_module: bool
+    """Whether it is an extension module of Python."""
     runtime: str | None
     """"static" if it has its own CUDA runtime, else the shared one's name, or None."""
     code_was_read: bool
@@ -44,6 +49,10 @@ class Fault(Struct, frozen=True, kw_only=True):
     def collides(self) -> bool:
         return any(instance.overridden for instance in self.instances)
 
+    @property
+    def files(self) -> list[str]:
+        return list(dict.fromkeys(path for instance in self.instances for path in instance.files))
+
 
 class Audit(Struct, frozen=True):
     binaries: tuple[Binary, ...]
@@ -52,3 +61,9 @@ class Audit(Struct, frozen=True):
     """Collisions first."""
     source: str | None
     """The folder in which the faults were looked up."""
+    is_search: bool
+    """Whether folders or wheels were searched for the binaries."""
+    passed_over: int
+    """How many binaries in those have nothing to do with CUDA."""
+    errors: tuple[str, ...]
+    """What could not be read in those, and why."""

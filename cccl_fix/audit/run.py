@@ -1,21 +1,27 @@
-"""Audits binaries that are loaded into one process."""
+"""Audits binaries that may be loaded into one process."""
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 
 from msgspec.structs import replace
 
 from cccl_fix import api
-from cccl_fix.audit.elf import ElfFile, open_elf
-from cccl_fix.audit.exposure import Exposure, describe, exposures
+from cccl_fix.audit.elf import NotABinaryError
+from cccl_fix.audit.exposure import Exposure
+from cccl_fix.audit.inputs import Input, Inputs
+from cccl_fix.audit.library import Library, read_library
+from cccl_fix.audit.loading import Loader
 from cccl_fix.audit.results import PINNED_IMPORT, Audit, Fault, Instance
 from cccl_fix.audit.sources import Sources
+from cccl_fix.errors import CcclFixError
 from cccl_fix.options import Options
-from cccl_fix.system.interpreter import without_garbage_collection
+from cccl_fix.system.interpreter import collect_new_garbage, without_garbage_collection
+from cccl_fix.system.processes import Pool
 
 _DEFAULTS = Options()
+_FILES_WORTH_A_POOL = 8
 
 
 def audit(
@@ -26,43 +32,76 @@ def audit(
     thorough: bool = False,
     progress: api.Progress | None = None,
 ) -> Audit:
-    """Reports the faults in `binaries`, which are given in load order.
+    """Reports the faults in `binaries`: files in load order, folders and wheels.
 
     `source` is analyzed with `options`. With `thorough`, the code of every exported function is
     read, whatever the types of its parameters.
     """
-    # The binary has the symbol, whichever kind of file declares it.
-    options = replace(options, check_sources=True)
-    # A link and its target are one library, which is loaded once.
-    distinct: dict[str, str] = {}
-    for path in binaries:
-        distinct.setdefault(os.path.realpath(path), os.fspath(path))
-    with without_garbage_collection(), ExitStack() as stack:
-        files = [stack.enter_context(open_elf(path)) for path in distinct.values()]
-        files.sort(key=lambda elf: not elf.is_executable)
-        folder = None if source is None else os.fspath(source)
+    progress = progress or (lambda stage: None)
+    progress("Looking for libraries")
+    inputs = Inputs(os.fspath(path) for path in binaries)
+    files, errors = inputs.files, inputs.errors
+    folder = None if source is None else os.fspath(source)
+    libraries = []
+    with without_garbage_collection():
         sources = None
         if folder is not None:
+            # The binary has the symbol, whichever kind of file declares it.
+            options = replace(options, check_sources=True)
             sources = Sources(api.check([folder], options, rehearse=False, progress=progress))
-        described = tuple(map(describe, files))
-        found: dict[str, Exposure] = {}
-        for elf, binary in zip(files, described, strict=True):
-            if progress:
-                progress(f"Reading {elf.path}")
-            for exposure in exposures(elf, binary, sources, thorough):
-                found.setdefault(exposure.mangled, exposure)
-        faults = list(_grouped(list(found.values()), files))
-    faults.sort(key=lambda fault: (not fault.collides, fault.rule, fault.symbol))
-    return Audit(described, tuple(faults), folder)
+        with closing(_read(files, sources, thorough)) as results:
+            for number, file in enumerate(files, 1):
+                progress(f"Reading {number} of {len(files)}: {os.path.basename(file.path)}")
+                result = next(results)
+                if isinstance(result, Library):
+                    libraries.append(result)
+                elif file.is_named:
+                    raise result
+                elif not isinstance(result, NotABinaryError):
+                    errors.append(str(result))
+        libraries.sort(key=lambda library: not library.is_executable)
+        faults = sorted(_faults(libraries), key=lambda f: (not f.collides, f.rule, f.symbol))
+    return Audit(
+        binaries=tuple(library.binary for library in libraries if library.binary),
+        faults=tuple(faults),
+        source=folder,
+        is_search=not files or not all(file.is_named for file in files),
+        passed_over=sum(library.binary is None for library in libraries),
+        errors=tuple(errors),
+    )
 
 
-def _grouped(found: Sequence[Exposure], files: Sequence[ElfFile]) -> Iterator[Fault]:
+def _read(
+    files: Sequence[Input], sources: Sources | None, thorough: bool
+) -> Generator[Library | CcclFixError, None, None]:
+    def read(file: Input) -> Library | CcclFixError:
+        result = read_library(file, sources, thorough)
+        collect_new_garbage()  # The tables of one file can take hundreds of megabytes.
+        return result
+
+    with closing(Pool(read)) as pool:
+        yield from pool.map(files) if len(files) >= _FILES_WORTH_A_POOL else map(read, files)
+
+
+def _faults(libraries: Sequence[Library]) -> Iterator[Fault]:
+    found: dict[str, Exposure] = {}
+    holders = defaultdict(list)
+    for library in libraries:
+        for exposure in library.exposures:
+            found.setdefault(exposure.mangled, exposure)
+            if exposure.rule == PINNED_IMPORT:
+                holders[exposure.mangled].append(library)
+    for library in libraries:
+        for name in library.exports.intersection(found):
+            if found[name].rule != PINNED_IMPORT:
+                holders[name].append(library)
     groups = defaultdict(list)
-    for exposure in found:
+    for exposure in found.values():
         places = tuple([(finding.path, finding.start) for finding in exposure.sources])
         groups[exposure.rule, exposure.symbol, places].append(exposure)
+    loader = Loader(libraries)
     for group in groups.values():
-        instances = [_instance(exposure, files) for exposure in group]
+        instances = [_instance(exposure, holders[exposure.mangled], loader) for exposure in group]
         instances.sort(key=lambda instance: (not instance.overridden, instance.mangled))
         yield Fault(
             rule=group[0].rule,
@@ -73,23 +112,11 @@ def _grouped(found: Sequence[Exposure], files: Sequence[ElfFile]) -> Iterator[Fa
         )
 
 
-def _instance(exposure: Exposure, files: Sequence[ElfFile]) -> Instance:
-    name = exposure.mangled
-    if exposure.rule == PINNED_IMPORT:
-        return Instance(name, name, tuple(elf.path for elf in files if name in elf.imports))
-    holders = [elf for elf in files if name in elf.exports]
-    if len(holders) == 1:
-        return Instance(name, exposure.demangled, (holders[0].path,))
-    overridden = []
-    for elf in holders[1:]:
-        if elf.looks_up(name) and not elf.is_executable:
-            winner = next(other for other in holders if _can_bind(name, elf, other))
-            if winner is not elf:
-                overridden.append((elf.path, winner.path))
-    paths = tuple([elf.path for elf in holders])
-    return Instance(name, exposure.demangled, paths, tuple(overridden))
-
-
-def _can_bind(name: str, user: ElfFile, provider: ElfFile) -> bool:
-    wanted, offered = user.version_of(name), provider.version_of(name)
-    return wanted is None or offered is None or wanted == offered
+def _instance(exposure: Exposure, holders: Sequence[Library], loader: Loader) -> Instance:
+    pairs = loader.overridden(exposure.mangled, holders) if len(holders) > 1 else ()
+    return Instance(
+        exposure.mangled,
+        exposure.demangled,
+        tuple([library.path for library in holders]),
+        tuple([(loser.path, winner.path) for loser, winner in pairs]),
+    )

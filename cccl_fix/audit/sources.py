@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from cccl_fix.audit.names import Name, split_parameters, without_template_arguments
-from cccl_fix.audit.results import KERNEL, KERNEL_POINTER, LAUNCH_CACHE
+from cccl_fix.audit.results import DEVICE_SYMBOL, KERNEL, KERNEL_POINTER, LAUNCH_CACHE
 from cccl_fix.findings import Finding, Report
 from cccl_fix.workspace.positions import decode
 
@@ -19,7 +19,7 @@ class Sources:
         self._by_name: dict[str, list[Finding]] = defaultdict(list)
         words = set()
         for finding in report.findings:
-            if finding.rule in (KERNEL, KERNEL_POINTER, LAUNCH_CACHE):
+            if finding.rule in (KERNEL, KERNEL_POINTER, LAUNCH_CACHE, DEVICE_SYMBOL):
                 scopes = finding.symbol.split("::")
                 self._by_name[scopes[-1]].append(finding)
                 words.update([scope for scope in scopes if scope.isidentifier()][-1:])

@@ -1,4 +1,4 @@
-"""`cccl-fix audit BINARY...`: the same faults, seen in built libraries."""
+"""`cccl-fix audit PATH...`: the same faults, seen in built libraries."""
 
 import sys
 from argparse import ArgumentParser
@@ -10,19 +10,21 @@ from cccl_fix.cli.arguments import (
     parse_with_paths,
 )
 from cccl_fix.cli.streams import write_result
+from cccl_fix.errors import CcclFixError
 from cccl_fix.report.terminal import terminal_of
 
 _DESCRIPTION = """\
-Reports the exported kernels, the exported functions that take kernel pointers,
-and the imports pinned to a toolkit minor version, in ELF libraries and
-executables. It needs no GPU or toolkit, and never loads what it reads."""
+Reports exported kernels and launch caches, exported functions that take a
+kernel or a device symbol, and imports pinned to a toolkit minor version. It
+reads ELF libraries and executables, also in folders and wheels, and says which
+collide. It needs no source, GPU or toolkit, and never loads what it reads."""
 
 
 def main(argv: list[str]) -> int:
     parser = _parser()
     arguments = parse_with_paths(parser, argv)
     if not arguments.paths:
-        parser.error("name at least one BINARY")
+        parser.error("name at least one library, folder or wheel")
 
     from cccl_fix.audit import audit, json, text
     from cccl_fix.cli.progress import terminal_progress
@@ -38,16 +40,19 @@ def main(argv: list[str]) -> int:
     if arguments.format == "json":
         write_result(json.render(result))
     else:
-        write_result(text.render(result, terminal_of(sys.stdout)))
+        write_result(text.render(result, terminal_of(sys.stdout), everything=arguments.all))
+    if result.errors:
+        raise CcclFixError("; ".join(result.errors))
     return int(bool(result.faults))
 
 
 def _parser() -> ArgumentParser:
     parser = new_parser("cccl-fix audit", _DESCRIPTION)
-    parser.usage = "cccl-fix audit [--source DIR] [OPTION...] BINARY..."
+    parser.usage = "cccl-fix audit [--source DIR] [OPTION...] PATH..."
     parser.epilog = "exit status: 0 if there is nothing to report, 1 if there is, 2 on an error"
     add = parser.add_argument
-    add("paths", metavar="BINARY", nargs="*", help="libraries and executables, in load order")
+    add("paths", metavar="PATH", nargs="*", help="binaries in load order, folders and wheels")
+    add("--all", action="store_true", help="list every finding in a folder or a wheel")
     add("--source", metavar="DIR", help="tie each symbol to its line and fix in this source tree")
     add("--thorough", action="store_true", help="read every exported function's code (slower)")
     add("--format", choices=("text", "json"), default="text", help="(default: %(default)s)")

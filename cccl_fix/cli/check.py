@@ -28,7 +28,7 @@ other commands, each with its own --help:
   explain [RULE]        list the rules, or describe one
   review                suggest the fixes on a pull request
   migrate [PATH...]     make a branch with one verified commit per rule
-  audit BINARY...       find the same faults in built libraries
+  audit PATH...         find the same faults in libraries, folders and wheels
 
 exit status: 0 if nothing is left to report, 1 if something is, 2 on an error"""
 

@@ -193,7 +193,6 @@ def test_what_is_no_library_gets_a_clear_error(shapes, shapes_object, tmp_path, 
         "archive": "static archive",
         "debug": "only debug information",
         "pipe": "not a regular file",
-        "": "not a regular file",
         "missing": "No such file",
     }.items():
         assert main(["audit", str(shapes), str(tmp_path / name)]) == 2

@@ -1,0 +1,64 @@
+"""The ways through one function's machine code."""
+
+from collections.abc import Iterable
+
+from iced_x86 import FlowControl, Instruction
+
+from cccl_fix.audit.machine_code import MachineCode
+
+_NEVER_RETURN = frozenset(
+    {"abort", "exit", "_exit", "_Exit", "__assert_fail", "__stack_chk_fail", "_ZSt9terminatev"}
+    | {"__cxa_throw", "__cxa_rethrow", "_Unwind_Resume"}
+)
+_CALLS = (FlowControl.CALL, FlowControl.INDIRECT_CALL)
+_ENDS = (FlowControl.RETURN, FlowControl.EXCEPTION, FlowControl.INTERRUPT)
+
+
+class ControlFlow:
+    """Takes in the parts that the compiler moved away as seldom run, but no exception handler."""
+
+    def __init__(self, code: MachineCode, start: int) -> None:
+        self._code = code
+        self.instructions = {i.ip: i for i in code.instructions(start)}
+        self.successors: dict[int, list[int]] = {}
+        self.calls: set[int] = set()
+        """With the jumps that end the function by entering another."""
+        self.exits: set[int] = set()
+        waiting = [start]
+        while waiting:
+            address = waiting.pop()
+            if address not in self.successors and address in self.instructions:
+                following = self._after(self.instructions[address])
+                self.successors[address] = [a for a in following if a in self.instructions]
+                waiting += following
+
+    def reached_from(self, start: int, *, avoiding: int) -> set[int]:
+        reached, waiting = {avoiding}, [start]
+        while waiting:
+            if (address := waiting.pop()) not in reached:
+                reached.add(address)
+                waiting += self.successors[address]
+        return reached - {avoiding}
+
+    def _after(self, instruction: Instruction) -> Iterable[int]:
+        control, target = instruction.flow_control, instruction.near_branch_target
+        if control == FlowControl.NEXT:
+            return (instruction.next_ip,)
+        if control in _CALLS:
+            self.calls.add(instruction.ip)
+            callee = self._code.callee_of(instruction)
+            ends = isinstance(callee, str) and (callee in _NEVER_RETURN or "__throw_" in callee)
+            return () if ends else (instruction.next_ip,)
+        if control == FlowControl.CONDITIONAL_BRANCH:
+            if target not in self.instructions:
+                self.instructions |= {i.ip: i for i in self._code.instructions(target)}
+            return instruction.next_ip, target
+        if target in self.instructions:
+            return (target,)
+        self.exits.add(instruction.ip)
+        if control in _ENDS:
+            return ()
+        if control == FlowControl.INDIRECT_BRANCH and not instruction.is_ip_rel_memory_operand:
+            return self._code.cases(self._code.start_of(instruction.ip))
+        self.calls.add(instruction.ip)
+        return ()

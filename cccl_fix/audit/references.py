@@ -1,0 +1,112 @@
+"""Finds what refers to what in x86-64 code without decoding it, which would take minutes.
+
+Four bytes that only happen to give a function's exact address are rare, and whoever asks goes on
+to decode the code.
+"""
+
+import re
+from array import array
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache, cached_property
+from itertools import accumulate, compress, count
+from operator import add
+from typing import NamedTuple
+
+from cccl_fix.audit.machine_code import Callee, MachineCode
+
+# What stands before a displacement: a call, a jump, or an operand relative to the next instruction.
+_OPCODE = rb"[\xe8\xe9\x05\x0d\x15\x1d\x25\x2d\x35\x3d]"
+_REFERENCE = re.compile(
+    rb"(?:(?P<direct>[\xe8\xe9])|(?P<indirect>\xff[\x15\x25])"
+    rb"|[\x48\x4c][\x8b\x8d][\x05\x0d\x15\x1d\x25\x2d\x35\x3d])(?=...[\x00-\x1f\xe0-\xff])",
+    re.DOTALL,
+)
+_DISPLACEMENT = 4
+_PAGE_BITS = 16
+_WINDOW = 1 << 18
+
+
+class Mentions(NamedTuple):
+    calls: set[Callee]
+    addresses: set[Callee]
+    """Of the functions and exported objects that it names otherwise."""
+
+
+class References:
+    def __init__(self, code: MachineCode) -> None:
+        self.code = code
+        self._elf = code.elf
+        self.made_by = cache(self._made_by)
+
+    def users_of(self, callees: Iterable[Callee]) -> set[int]:
+        """The functions that call one of these, or take its address."""
+        targets: set[int] = set()
+        for callee in callees:
+            targets.update(self._ways_to.get(callee, ()))
+            if isinstance(callee, int):
+                targets.add(callee)
+        return self._functions_that_refer_to(targets)
+
+    def users_of_runtime(self, names: Collection[str]) -> set[int]:
+        """The same for functions of the runtime, be it shared or linked in."""
+        return self.users_of([*names, *self._in_static_runtime(names)])
+
+    def _in_static_runtime(self, names: Collection[str]) -> list[int]:
+        """Each holds its own name, directly or through a pointer."""
+        if not self.code.has_static_runtime:
+            return []
+        first, end = self._elf.span(".rodata")
+        base = self._elf.address_of(".rodata") - first
+        pattern = re.compile(rb"(?:%b)(?:_ptsz|_ptds)?\0" % "|".join(names).encode())
+        texts = {base + match.start() for match in pattern.finditer(self._elf.data, first, end)}
+        pointers = {slot for slot, target in self._elf.slots.items() if target in texts}
+        holders = self._functions_that_refer_to(texts | pointers)
+        return [start for start in holders if self.code.callee_at(start) in names]
+
+    @cached_property
+    def _ways_to(self) -> dict[Callee | None, list[int]]:
+        """The slots and the entries of the procedure linkage table that stand for each callee."""
+        ways = defaultdict(list)
+        for slot, target in self._elf.slots.items():
+            if isinstance(target, str):
+                ways[self.code.callee_in_slot(slot)].append(slot)
+        for entry, slot in self.code.linkage_table.items():
+            ways[self.code.callee_in_slot(slot)].append(entry)
+        return ways
+
+    def _functions_that_refer_to(self, targets: set[int]) -> set[int]:
+        return {self.code.start_of(site) for site in self._sites(targets)} if targets else set()
+
+    def _sites(self, targets: set[int]) -> Iterator[int]:
+        """Within a short stretch of code, few values fit the upper half of a displacement."""
+        pages = {target >> _PAGE_BITS for target in targets}
+        first, end = self._elf.span(".text")
+        text = self._elf.address_of(".text")
+        for start in range(text, text + end - first, _WINDOW):
+            code = self._elf.read(start, _WINDOW + _DISPLACEMENT)
+            nearest, farthest = start >> _PAGE_BITS, start + len(code) >> _PAGE_BITS
+            halves = {page - own for page in pages for own in range(nearest, farthest + 2)}
+            third = _any_of(half & 0xFF for half in halves)
+            fourth = _any_of(half >> 8 & 0xFF for half in halves)
+            # No Python code runs for each match, of which there are millions.
+            parts = re.split(b"(?s)%b(?=(..%b%b))" % (_OPCODE, third, fourth), code)
+            ends = list(accumulate(map(len, parts[:-1:2]), initial=start + _DISPLACEMENT))
+            ends = list(map(add, ends[1:], count(1)))
+            meant = map(add, ends, array("i", b"".join(parts[1::2])))
+            yield from (end - 1 for end in compress(ends, map(targets.__contains__, meant)))
+            self._elf.release()
+
+    def _made_by(self, start: int) -> Mentions:
+        code = self.code.bytes_of(start)
+        mentions = Mentions(set(), set())
+        for match in _REFERENCE.finditer(code):
+            end = match.end() + _DISPLACEMENT
+            target = start + end + int.from_bytes(code[match.end() : end], "little", signed=True)
+            if target != start and (callee := self.code.referent(target)):
+                (mentions.calls if match.lastgroup else mentions.addresses).add(callee)
+        return mentions
+
+
+def _any_of(values: Iterable[int]) -> bytes:
+    return b"[%b]" % re.escape(bytes(sorted(set(values))))

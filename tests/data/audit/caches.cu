@@ -1,0 +1,183 @@
+// Objects named `bad_*` decide whether a kernel is configured. Those named `good_*` do not,
+// although they are exported too, and are used beside the same calls.
+#include <atomic>
+#include <cstdio>
+#include <map>
+#include <mutex>
+#include <unordered_set>
+
+#define KEPT __attribute__((noinline))
+#define ENLARGE(k) cudaFuncSetAttribute(k, cudaFuncAttributeMaxDynamicSharedMemorySize, 65536)
+#define LAUNCH(k) k<<<1, 1, 65536>>>()
+
+template <int N>
+static __global__ void kernel() {}
+
+inline int device()
+{
+  int ordinal = 0;
+  cudaGetDevice(&ordinal);
+  return ordinal;
+}
+
+inline void with_a_flag()
+{
+  static bool bad_flag = false;
+  if (!bad_flag) {
+    ENLARGE(kernel<0>);
+    bad_flag = true;
+  }
+  LAUNCH(kernel<0>);
+}
+
+inline void with_an_initializer()
+{
+  static cudaError_t bad_initialized = ENLARGE(kernel<1>);
+  if (bad_initialized == cudaSuccess) LAUNCH(kernel<1>);
+}
+
+template <class T>
+struct Plan
+{
+  static thread_local int bad_ordinal;
+  static thread_local int good_count;
+
+  static int prepare()
+  {
+    int current = device();
+    if (current == bad_ordinal) return 0;
+    if (cudaDeviceGetAttribute(&good_count, cudaDevAttrMultiProcessorCount, current)) return 1;
+    if (ENLARGE(kernel<2>)) return 1;
+    bad_ordinal = current;
+    return 0;
+  }
+  static void run()
+  {
+    if (prepare() == 0) LAUNCH(kernel<2>);
+  }
+};
+template <class T> thread_local int Plan<T>::bad_ordinal = -1;
+template <class T> thread_local int Plan<T>::good_count = -1;
+
+inline void with_call_once()
+{
+  static std::once_flag good_greeting, bad_once;
+  std::call_once(good_greeting, [] { std::puts("hello"); });
+  std::call_once(bad_once, [] { ENLARGE(kernel<3>); });
+  LAUNCH(kernel<3>);
+}
+
+inline void with_an_array()
+{
+  static std::atomic<bool> bad_per_device[16];
+  if (!bad_per_device[device()].exchange(true)) ENLARGE(kernel<4>);
+  LAUNCH(kernel<4>);
+}
+
+inline void with_a_set()
+{
+  static std::mutex good_mutex;
+  static std::unordered_set<int> bad_set;
+  std::lock_guard<std::mutex> lock(good_mutex);
+  if (bad_set.insert(device()).second) ENLARGE(kernel<5>);
+  LAUNCH(kernel<5>);
+}
+
+inline void with_a_map(int bytes)
+{
+  static std::map<int, int> bad_sizes;
+  int& largest = bad_sizes[device()];
+  if (largest < bytes) {
+    ENLARGE(kernel<6>);
+    largest = bytes;
+  }
+  LAUNCH(kernel<6>);
+}
+
+KEPT inline bool& flag()
+{
+  static bool bad_behind_a_getter;
+  return bad_behind_a_getter;
+}
+KEPT inline void set_up() { ENLARGE(kernel<7>); }
+inline void through_helpers()
+{
+  if (!flag()) {
+    set_up();
+    flag() = true;
+  }
+  LAUNCH(kernel<7>);
+}
+
+KEPT inline void launch_once(bool& done)
+{
+  if (!done) ENLARGE(kernel<8>);
+  done = true;
+  LAUNCH(kernel<8>);
+}
+inline void lends_its_flag()
+{
+  static bool bad_lent;
+  launch_once(bad_lent);
+}
+
+__attribute__((cold, noinline)) inline void announce() { std::puts("first"); }
+inline void seldom()
+{
+  static int bad_seldom;
+  if (bad_seldom++ == 0) {
+    announce();
+    ENLARGE(kernel<9>);
+  }
+  LAUNCH(kernel<9>);
+}
+
+struct Logger
+{
+  int level, lines;
+  Logger() : level(device()), lines(0) {}
+  void write(const char* text, int code)
+  {
+    if (level > 1) lines += std::printf("%s %d\n", text, code);
+  }
+};
+inline Logger& logger()
+{
+  static Logger good_logger;
+  return good_logger;
+}
+inline bool good_setting;
+inline int good_budget = 100;
+inline int good_last_error;
+
+inline void with_other_statics()
+{
+  logger().write("before", 0);
+  if (good_budget-- <= 0) return;
+  if (good_setting) cudaFuncSetCacheConfig(kernel<10>, cudaFuncCachePreferL1);
+  good_last_error = cudaDeviceSynchronize();
+  if (good_last_error) return;
+  logger().write("configured", ENLARGE(kernel<10>));
+  LAUNCH(kernel<10>);
+}
+
+inline int with_an_answer()
+{
+  static int good_answer;
+  if (!good_answer) cudaOccupancyMaxActiveBlocksPerMultiprocessor(&good_answer, kernel<11>, 1, 0);
+  return good_answer;
+}
+
+#define ENTRY(name, call) extern "C" void name(int n) { call; }
+ENTRY(entry0, with_a_flag())
+ENTRY(entry1, with_an_initializer())
+ENTRY(entry2, for (int i = 0; i < n; ++i) Plan<int>::run())
+ENTRY(entry3, with_call_once())
+ENTRY(entry4, with_an_array())
+ENTRY(entry5, with_a_set())
+ENTRY(entry6, with_a_map(n))
+ENTRY(entry7, through_helpers())
+ENTRY(entry8, lends_its_flag())
+ENTRY(entry9, seldom())
+ENTRY(entry10, with_other_statics())
+ENTRY(entry11, with_an_answer())
