@@ -125,12 +125,16 @@ class _Block:
     def _edits(self, fix: Fix) -> Iterator[str]:
         path = self._finding.path
         if own := [edit for edit in fix.edits if edit.path == path and path in self._sources]:
-            rows = list(self._changed_lines(self._sources[path], own))
+            # A macro's definition would crowd out the line that uses it.
+            short = [edit for edit in own if edit.text.count(b"\n") < _MOST_FIX_LINES]
+            rows = list(self._changed_lines(self._sources[path], short or own))
             yield from rows[:_MOST_FIX_LINES]
             if len(rows) > _MOST_FIX_LINES:
                 yield self._row(
                     "", "+", f"... and {summary.counted(len(rows) - _MOST_FIX_LINES, 'more line')}"
                 )
+            if short and short != own:
+                yield self._note("", "the fix also defines a macro in this file", _FRAME)
         for verb, creates in (("edits", False), ("creates", True)):
             paths = {e.path for e in fix.edits if e.path != path and e.creates == creates}
             if paths:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from cccl_fix.analysis.model import Model, shown
-from cccl_fix.findings import Edit, Fix
+from cccl_fix.findings import Edit, Finding, Fix
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.targets import HOST
 from cccl_fix.preprocess.tokens import spell
@@ -22,6 +22,7 @@ from cccl_fix.rewrite.edits import (
 )
 from cccl_fix.rewrite.homes import Homes
 from cccl_fix.rewrite.new_headers import NewHeaders
+from cccl_fix.rewrite.planning import usable, with_edits
 from cccl_fix.rewrite.purposes import Purpose
 from cccl_fix.rewrite.silencing import Silencing, turning_off
 from cccl_fix.rewrite.spelling import Spelling
@@ -95,6 +96,14 @@ class FixBuilder:
         if provision.adds_include and self.model.scope.runtime_compiled.may_be(file):
             self.hazards.append("the file may be handed to NVRTC, which may not find a new include")
         return provision.spelling
+
+
+def with_few_definitions(model: Model, findings: list[Finding]) -> list[Finding]:
+    """Fixes that are applied together define a macro once, where one sees another's definition."""
+    safe = (edit for f in usable(findings, unsafe=False) if f.fix for edit in f.fix.edits)
+    substitutes = model.shared(Definitions).substitutes(safe)
+    swaps = {old: [new] for old, new in substitutes.items()}
+    return [with_edits(f, swaps) if f.fix and not f.fix.hazards else f for f in findings]
 
 
 def remedy(model: Model, write: Callable[[FixBuilder], str], hazards: Iterable[str] = ()) -> Remedy:

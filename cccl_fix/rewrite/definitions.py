@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from functools import cache, partial
 from itertools import chain, count
 from pathlib import Path
@@ -49,6 +50,9 @@ class Definitions:
         self._prefixes = model.shared(Prefixes)
         self._new_headers = model.shared(NewHeaders)
         self._defined: dict[tuple[Purpose, SourceFile, int], Provision] = {}
+        self._made: dict[Edit, tuple[str, SourceFile]] = {}
+        """The macro that each definition is for, and its file."""
+        self._users: dict[Edit, list[tuple[SourceFile, int]]] = defaultdict(list)
         self._names: dict[tuple[Purpose, str], str] = {}
 
     def provide(self, purpose: Purpose, file: SourceFile, offset: int) -> Provision:
@@ -56,7 +60,31 @@ class Definitions:
             raise NoFixError("it is in a generator's template, which may repeat or drop an edit")
         if self._project.config.support_header and not isinstance(file, EmbeddedSource):
             return self._from_support_header(purpose, file, offset)
-        return self._define(purpose, self._homes.of(file, offset))
+        provision = self._define(purpose, self._homes.of(file, offset))
+        for edit in provision.edits:
+            self._users[edit].append((file, offset))
+        return provision
+
+    def substitutes(self, wanted: Iterable[Edit]) -> dict[Edit, Edit]:
+        """For each of these definitions that it is needless to repeat, the one that will do."""
+        copies: dict[str, list[Edit]] = defaultdict(list)
+        for edit in sorted(self._users.keys() & wanted):
+            copies[self._made[edit][0]].append(edit)
+        found: dict[Edit, Edit] = {}
+        for edits in copies.values():
+            for edit in edits:
+                users = [u for e in edits if found.get(e, e) == edit for u in self._users[e]]
+                others = (other for other in edits if other != edit and other not in found)
+                if other := next((o for o in others if self._serves(o, users)), None):
+                    found |= {e: other for e in edits if found.get(e, e) == edit}
+        return found
+
+    def _serves(self, definition: Edit, users: list[tuple[SourceFile, int]]) -> bool:
+        home, graph = self._made[definition][1], self._graph
+        return home.is_header and all(
+            graph.surely_sees(file, offset, home) and not graph.may_see(home, file)
+            for file, offset in users
+        )
 
     def name(self, purpose: Purpose, prefix: str) -> str:
         """One that clashes with nothing."""
@@ -98,8 +126,9 @@ class Definitions:
 
             text = in_style_of(home.file, _filled(section, spell))
             edit = home.add(text, _FIRST_RANK + list(_sections()).index(section))
+            self._made[edit] = self.name(section, prefix), home.file
             edits = (*(edit for provision in needed for edit in provision.edits), edit)
-            is_silent = "nv_diag_suppress" in text or any(p.is_silent for p in needed)
+            is_silent = "nv_diag_suppress" in text
             self._defined[key] = Provision(spell(purpose), edits, is_silent=is_silent)
         return self._defined[key]
 

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 from msgspec.structs import replace
 
-from cccl_fix.findings import Edit, FileChange, Finding, Plan, Report
+from cccl_fix.findings import Edit, FileChange, Plan, Report
 from cccl_fix.rewrite.clang_format import FormatError, has_style, is_ignored, proposals
-from cccl_fix.rewrite.planning import apply_edits, in_order, plan
+from cccl_fix.rewrite.planning import apply_edits, in_order, plan, with_edits
 from cccl_fix.system.processes import core_count
 
 _MOST_PASSES = 3
@@ -57,14 +57,7 @@ def formatted_fixes(report: Report) -> Report:
     with ThreadPoolExecutor(core_count()) as pool:
         for found in pool.map(lay_out, filter(report.sources.__contains__, by_path)):
             replacements |= found
-    return replace(report, findings=tuple(_with(f, replacements) for f in report.findings))
-
-
-def _with(finding: Finding, replacements: _Replacements) -> Finding:
-    if not finding.fix:
-        return finding
-    edits = (new for old in finding.fix.edits for new in replacements.get(old, [old]))
-    return replace(finding, fix=replace(finding.fix, edits=tuple(edits)))
+    return replace(report, findings=tuple(with_edits(f, replacements) for f in report.findings))
 
 
 def _laid_out(path: str, old: bytes, edits: list[Edit]) -> _Replacements:

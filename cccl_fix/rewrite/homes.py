@@ -15,7 +15,9 @@ from cccl_fix.rewrite.directives import above, at_top, below
 from cccl_fix.rewrite.libraries import Libraries
 
 _NAME_OF_A_HOME = re.compile(
-    r"config|macro|define|defs|qualifier|attribute|annotation|compiler|visibility|portab", re.I
+    r"(config|macro|define|defs|qualifier|attribute|annotation|visibility|portability)s?(?![a-z])"
+    r"|^(compiler|configuration)\.",
+    re.I,
 )
 _MADE_BY_A_TOOL = re.compile(rb"generated|do not (edit|modify)", re.I)
 _OPENING_BYTES = 2000

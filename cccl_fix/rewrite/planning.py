@@ -1,7 +1,9 @@
 """Adds fixes up to whole-file changes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from msgspec.structs import replace
 
 from cccl_fix.findings import Edit, FileChange, Finding, Fix, Plan, Report
 from cccl_fix.rewrite.pairs import with_shared_pairs
@@ -58,6 +60,14 @@ def combined(fixes: Sequence[Fix]) -> Fix:
     edits = dict.fromkeys(edit for fix in fixes for edit in fix.edits)
     hazards = dict.fromkeys(hazard for fix in fixes for hazard in fix.hazards)
     return Fix(fixes[0].title, tuple(edits), tuple(hazards))
+
+
+def with_edits(finding: Finding, swaps: Mapping[Edit, Sequence[Edit]]) -> Finding:
+    """With these edits in place of some of its own."""
+    if not finding.fix or not swaps:
+        return finding
+    edits = dict.fromkeys(new for old in finding.fix.edits for new in swaps.get(old, [old]))
+    return replace(finding, fix=replace(finding.fix, edits=tuple(edits)))
 
 
 def apply_edits(data: bytes, edits: Iterable[Edit]) -> bytes:

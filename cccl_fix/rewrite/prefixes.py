@@ -14,7 +14,6 @@ _NOBODYS = frozenset(
     """BLOCK CHECK CUDA DEBUG DECLARE DEFINE DEVICE DISABLE ENABLE GPU HAS HAVE HIP HOST INCLUDE
     KERNEL LOG MAX MIN NO NUM TEST USE WARP WITH""".split()  # noqa: SIM905
 )
-_LEAST_SHARE = 0.1
 
 
 class Prefixes:
@@ -26,14 +25,12 @@ class Prefixes:
         self._counts: dict[tuple[str, str], Counter[str]] = {}
 
     def of(self, file: SourceFile) -> str:
-        """The commonest among the file's own, or else in its library, or else a folder's name."""
+        """The commonest in the file's library, or else a folder's name."""
         if configured := self._project.config.support_prefix:
             return configured
         library = self._libraries.of(file)
         by_folder, counts = library.prefix, self._counts_around(file, library)
-        least = max(counts.values(), default=0) * _LEAST_SHARE
-        own = [prefix for prefix in _prefixes_in(file) if counts[prefix] >= least]
-        prefix = max(sorted(own or counts), key=counts.__getitem__, default=by_folder)
+        prefix = max(sorted(counts), key=counts.__getitem__, default=by_folder)
         # A prefix may have several words.
         if by_folder.startswith(f"{prefix}_") and self._is_used(by_folder):
             return by_folder

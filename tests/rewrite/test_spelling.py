@@ -173,6 +173,16 @@ def test_failing_that_it_goes_in_the_file(config, include, paths, tmp_path):
     assert after["a.h"].count("#ifndef CCCL_FIX_HIDDEN\n") == 1
 
 
+def test_files_that_include_one_another_define_it_once(tmp_path):
+    files = {
+        f"{name}.h": include + FUNCTION.replace("tune", name)
+        for name, include in (("a", '#include "b.h"\n'), ("b", '#include "c.h"\n'), ("c", ""))
+    }
+    after = fixed(tmp_path, files)
+    assert [name for name in after if "#define" in after[name]] == ["c.h"]
+    assert all("CCCL_FIX_HIDDEN inline" in text for text in after.values())
+
+
 def test_a_later_run_uses_the_same_name_and_defines_it_only_where_it_is_missing(tmp_path):
     first = fixed(tmp_path, {"include/my_lib/a.h": FUNCTION})["include/my_lib/a.h"]
     files = {

@@ -104,6 +104,14 @@ def test_a_new_file_gets_the_mode_of_any_other(root):
     assert (root / "z/z.h").stat().st_mode == usual
 
 
+def test_a_header_that_gains_a_macro_is_written_before_its_users(root, monkeypatch):
+    order, replace = [], Path.replace
+    monkeypatch.setattr(Path, "replace", lambda copy, to: order.append(replace(copy, to).name))
+    new = {"a/one.h": b"HIDDEN one", "b/two.h": b"#define HIDDEN"}
+    write_changes([FileChange(str(root / name), OLD[name], new[name]) for name in new], str(root))
+    assert order == ["two.h", "one.h"]
+
+
 def test_the_longest_file_name_works(tmp_path):
     header = tmp_path / ("x" * 253 + ".h")
     header.write_bytes(b"old")
