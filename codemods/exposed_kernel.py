@@ -40,10 +40,10 @@ RULE = Rule(
     "stub finds nothing to launch. nvcc 13 hides kernels by itself, but a header has to work with "
     "both.",
     cure="The project's kernel macro, if it has one that hides or means `static`. Else `static`, "
-    "where no other source needs the kernel and its header is not a public one. Else hidden "
-    "visibility, which a template gets from `#pragma GCC visibility`, since the attribute would "
-    "draw a warning from nvcc 12. A kernel that is no template and is defined in a header becomes "
-    "`static`.",
+    "where no other source needs the kernel, but in a public header only as a last resort. Else "
+    "hidden visibility, which a template gets from `#pragma GCC visibility`, since the attribute "
+    "would draw a warning from nvcc 12. A kernel that is no template and is defined in a header "
+    "becomes `static`.",
     unsafe_when="It is no template and is defined in a header; some file declares the kernel "
     'without seeing its body; it is `extern "C"` or otherwise looked up by name; its address is '
     "part of a type; its launch cache stays shared; or the fix includes `support-header` in a file "

@@ -14,7 +14,7 @@ from cccl_fix.checker.running import findings_of
 from cccl_fix.checker.suppressing import Suppressor
 from cccl_fix.findings import UNANALYZED, Finding, Report, Summary, Unanalyzed
 from cccl_fix.preprocess.project import Project
-from cccl_fix.rewrite.builder import with_few_definitions
+from cccl_fix.rewrite.builder import with_less_repetition
 
 _MOST_NAMED = 3
 
@@ -40,7 +40,7 @@ def make_report(model: Model, stale: Collection[str]) -> Report:
     findings = with_partners(
         project.root, _identified(project, [f for f, _ in reported]), [g for _, g in reported]
     )
-    findings = with_few_definitions(model, findings)
+    findings = with_less_repetition(model, findings)
     paths = {f.path for f in findings} | {e.path for f in findings if f.fix for e in f.fix.edits}
     summary = Summary(
         files_read=len({file.path for file in project.files}),

@@ -6,10 +6,7 @@ from typing import NamedTuple
 from cccl_fix.analysis.model import Model, shown
 from cccl_fix.findings import Edit, Finding, Fix
 from cccl_fix.preprocess.files import SourceFile
-from cccl_fix.preprocess.targets import HOST
-from cccl_fix.preprocess.tokens import spell
 from cccl_fix.rewrite.definitions import Definitions, Provision
-from cccl_fix.rewrite.directives import in_style_of
 from cccl_fix.rewrite.edits import (
     NoFixError,
     Span,
@@ -20,14 +17,11 @@ from cccl_fix.rewrite.edits import (
     line_after,
     starts_line,
 )
-from cccl_fix.rewrite.homes import Homes
 from cccl_fix.rewrite.new_headers import NewHeaders
 from cccl_fix.rewrite.planning import usable, with_edits
 from cccl_fix.rewrite.purposes import Purpose
-from cccl_fix.rewrite.silencing import Silencing, turning_off
+from cccl_fix.rewrite.silencing import Silencing
 from cccl_fix.rewrite.spelling import Spelling
-
-_SILENCING_RANK = -60
 
 
 class Remedy(NamedTuple):
@@ -41,6 +35,8 @@ class FixBuilder:
         self.spelling = model.shared(Spelling)
         self.edits: list[Edit] = []
         self.hazards: list[str] = []
+        self.last_macro = ""
+        """The one that `silence` is for."""
         self._silent: dict[SourceFile, bool] = {}
         """Where a new definition turns warnings off, and whether it does for kernels too."""
 
@@ -62,7 +58,9 @@ class FixBuilder:
 
     def macro(self, purpose: Purpose, file: SourceFile, offset: int) -> str:
         """The project's own macro if it has one, and else a new one."""
-        return self.spelling.own_macro(purpose, file, offset) or self.define(purpose, file, offset)
+        name = self.spelling.own_macro(purpose, file, offset) or self.define(purpose, file, offset)
+        self.last_macro = name
+        return name
 
     def define(self, purpose: Purpose, file: SourceFile, offset: int) -> str:
         provision = self.model.shared(Definitions).provide(purpose, file, offset)
@@ -74,16 +72,7 @@ class FixBuilder:
         """Turns off, once for the file, the warnings that a macro written at the offset draws."""
         if file in self._silent and (self._silent[file] or not is_kernel):
             return
-        if warnings := self.model.shared(Silencing).still_on(file, offset, is_kernel=is_kernel):
-            top = self.model.shared(Homes).top_of(file)
-            names = self.spelling.own_macros("silence", file, top.offset)
-            own = (name for name in names if self._turns_off(name, warnings, file, top.offset))
-            lines = next(own, None) or in_style_of(file, turning_off(warnings))
-            self.edits.append(top.add(lines, _SILENCING_RANK))
-
-    def _turns_off(self, name: str, warnings: list[str], file: SourceFile, offset: int) -> bool:
-        readings = self.spelling.readings(name, file, offset)
-        return readings is not None and all(each in spell(readings[HOST][0]) for each in warnings)
+        self.edits += self.model.shared(Silencing).edits(file, offset, self.last_macro, is_kernel)
 
     def create(self, path: str, text: str) -> None:
         headers = self.model.shared(NewHeaders)
@@ -98,10 +87,11 @@ class FixBuilder:
         return provision.spelling
 
 
-def with_few_definitions(model: Model, findings: list[Finding]) -> list[Finding]:
-    """Fixes that are applied together define a macro once, where one sees another's definition."""
-    safe = (edit for f in usable(findings, unsafe=False) if f.fix for edit in f.fix.edits)
-    substitutes = model.shared(Definitions).substitutes(safe)
+def with_less_repetition(model: Model, findings: list[Finding]) -> list[Finding]:
+    """The safe fixes, which are applied together, share what each would add for itself."""
+    safe = {edit for f in usable(findings, unsafe=False) if f.fix for edit in f.fix.edits}
+    definitions, pragmas = model.shared(Definitions), model.shared(Silencing)
+    substitutes = definitions.substitutes(safe) | pragmas.substitutes(safe)
     swaps = {old: [new] for old, new in substitutes.items()}
     return [with_edits(f, swaps) if f.fix and not f.fix.hazards else f for f in findings]
 

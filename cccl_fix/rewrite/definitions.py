@@ -65,6 +65,11 @@ class Definitions:
             self._users[edit].append((file, offset))
         return provision
 
+    def has_shared_home(self, file: SourceFile, offset: int) -> bool:
+        """Whether a definition would serve more than this file."""
+        is_elsewhere = self._homes.of(file, offset).file is not file
+        return is_elsewhere or bool(self._project.config.support_header)
+
     def substitutes(self, wanted: Iterable[Edit]) -> dict[Edit, Edit]:
         """For each of these definitions that it is needless to repeat, the one that will do."""
         copies: dict[str, list[Edit]] = defaultdict(list)
@@ -89,9 +94,10 @@ class Definitions:
     def name(self, purpose: Purpose, prefix: str) -> str:
         """One that clashes with nothing."""
         if (purpose, prefix) not in self._names:
-            usual = f"{prefix}_{purpose.upper().replace('FORCE_', 'FORCE')}"
-            wanted = filter(None, (self._spelling.configured(purpose), usual))
-            names = chain(wanted, (f"{usual}_{number}" for number in count(2)))
+            word = purpose.upper().replace("FORCE_", "FORCE")
+            usual, spare = f"{prefix}_{word}", f"{prefix}_DETAIL_{word}"
+            wanted = filter(None, (self._spelling.configured(purpose), usual, spare))
+            names = chain(wanted, (f"{spare}_{number}" for number in count(2)))
             self._names[purpose, prefix] = next(n for n in names if self.may_define(n, purpose))
         return self._names[purpose, prefix]
 
@@ -100,10 +106,12 @@ class Definitions:
         macros = self._project.macros.named(name)
         if not macros:
             return not self._reader.files_with([name])
-        # The two macros of a pair share one guard.
-        guard = name.replace("_END", "_BEGIN") if purpose in _DEFINED_WITH else name
+        # The two macros of a pair share one guard, and it must keep no other from being defined.
+        pair = (name.replace("_END", "_BEGIN"), name.replace("_BEGIN", "_END"))
         return all(
-            guard in macro.conditions and self._spelling.fits(name, purpose, macro.file)
+            pair[0] in macro.conditions
+            and all(m.name in pair for m in macro.file.macros if pair[0] in m.conditions)
+            and self._spelling.fits(name, purpose, macro.file)
             for macro in macros
         )
 

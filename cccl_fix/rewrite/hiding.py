@@ -3,6 +3,7 @@
 from cccl_fix.analysis.entities import Entity, leading
 from cccl_fix.analysis.exposure import Exposure
 from cccl_fix.analysis.internal_linkage import InternalLinkage
+from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.rewrite.builder import FixBuilder
 from cccl_fix.rewrite.edits import NoFixError, removal
@@ -14,6 +15,8 @@ from cccl_fix.rewrite.placement import (
     lone_specifier,
     specifier_place,
 )
+
+_SPACES = ("__host__", "__device__")
 
 
 def hide(builder: FixBuilder, exposure: Exposure) -> str:
@@ -62,13 +65,27 @@ def force_inline(builder: FixBuilder, entity: Entity) -> list[str]:
         plain = lone_specifier(declaration, Specifier.INLINE)
         # A second `inline` is an error, so one that cannot be replaced is only added to.
         must_add = declaration.may(Specifier.INLINE) and not plain
-        spelling = builder.macro("always_inline" if must_add else "force_inline", *place)
+        if must_add:
+            spelling = builder.macro("always_inline", *place)
+        elif not builder.spelling.own_macro("force_inline", *place) and _is_cuda(
+            builder, declaration
+        ):
+            spelling = "__forceinline__"
+        else:
+            spelling = builder.macro("force_inline", *place)
         if plain:
             builder.replace(plain, spelling)
         else:
             builder.insert(*place, f"{spelling} ", rank=1)
         spellings.append(spelling)
     return spellings
+
+
+def _is_cuda(builder: FixBuilder, declaration: Declaration) -> bool:
+    """Whether it has one of CUDA's keywords, and no shim for other compilers supplies that."""
+    if builder.spelling.configured("force_inline") or not declaration.has_keyword(*_SPACES):
+        return False
+    return all(file.macro_names.isdisjoint(_SPACES) for file in builder.model.project.files)
 
 
 def make_internal(builder: FixBuilder, exposure: Exposure) -> str:

@@ -66,6 +66,14 @@ class Homes:
         kin = self._specifier_macros.get(header)
         return Home(header, after=kin.directive) if kin else self.top_of(header)
 
+    def beside(self, name: str, file: SourceFile, offset: int) -> Home | None:
+        """Below a macro of the project's, if a fix for the file may add lines there."""
+        for header, events in self._project.macros.events.get(name, {}).items():
+            is_read = self._graph.surely_sees(file, offset, header)
+            if is_read and self._project.is_own(header.path) and self._may_serve(header, file):
+                return Home(header, after=events[-1].directive)
+        return None
+
     def top_of(self, file: SourceFile) -> Home:
         """After the opening includes, unless one of them expands a macro of the file's own."""
         if file not in self._tops:
@@ -80,18 +88,21 @@ class Homes:
         return self.top_of(header).before is None
 
     def _headers_of(self, file: SourceFile) -> list[SourceFile]:
-        """The best first. One that includes the file may be only half read."""
+        """The best first."""
         if file not in self._ranked:
-            graph, owner = self._graph, self._project.roles.owner
-            headers = (
-                header
-                for header in graph.members(self._candidates & graph.reach(file))
-                if (header is file or not graph.may_see(header, file))
-                and owner(header.path) == owner(file.path)
-                and not _MADE_BY_A_TOOL.search(header.data, 0, _OPENING_BYTES)
-            )
+            seen = self._graph.members(self._candidates & self._graph.reach(file))
+            headers = (header for header in seen if self._may_serve(header, file))
             self._ranked[file] = sorted(headers, key=lambda h: self._merit(h, file), reverse=True)
         return self._ranked[file]
+
+    def _may_serve(self, header: SourceFile, file: SourceFile) -> bool:
+        """One that includes the file may be only half read."""
+        owner = self._project.roles.owner
+        return (
+            (header is file or not self._graph.may_see(header, file))
+            and owner(header.path) == owner(file.path)
+            and not _MADE_BY_A_TOOL.search(header.data, 0, _OPENING_BYTES)
+        )
 
     def _merit(self, header: SourceFile, file: SourceFile) -> tuple[int, ...]:
         """The more files see it, the fewer copies of a definition there will be."""

@@ -78,6 +78,7 @@ def _write(builder: FixBuilder, declaration: Declaration, macro: _KernelMacro) -
     if macro.name not in builder.spelling.own_macros("kernel", file, start):
         builder.define("kernel", file, start)
     builder.replace(macro.span, macro.name)
+    builder.last_macro = macro.name
     if macro.may_hide:
         silence(builder, declaration)
 
@@ -114,11 +115,12 @@ def _kernel_macros(builder: FixBuilder, declaration: Declaration) -> Iterator[_K
 
 
 def _takes_static(builder: FixBuilder, exposure: Exposure) -> bool:
-    """Not in a public header, whose users were not read, nor where the project hides instead."""
+    """Not where the project hides instead, and in a public header only as a last resort."""
     model, first = builder.model, exposure.entity.first
     if not is_private_to_source(model, exposure.entity):
         libraries, place = model.shared(Libraries), extent_of(first)[:2]
-        if any(libraries.holding(d.file).is_public for d in exposure.entity.declarations):
+        is_public = any(libraries.holding(d.file).is_public for d in exposure.entity.declarations)
+        if is_public and model.shared(Definitions).has_shared_home(*place):
             return False
         own = builder.spelling.own_macro
         if own("hidden_begin", *place) or (own("hidden", *place) and is_silenced(builder, first)):

@@ -1,6 +1,5 @@
 """What the names of a project's macros start with."""
 
-import os
 import re
 from collections import Counter
 
@@ -14,47 +13,50 @@ _NOBODYS = frozenset(
     """BLOCK CHECK CUDA DEBUG DECLARE DEFINE DEVICE DISABLE ENABLE GPU HAS HAVE HIP HOST INCLUDE
     KERNEL LOG MAX MIN NO NUM TEST USE WARP WITH""".split()  # noqa: SIM905
 )
+_LEAST_SHARE = 0.25
 
 
 class Prefixes:
-    """No choice here depends on which files were named, or on the name of the checkout."""
-
     def __init__(self, model: Model) -> None:
         self._project = model.project
         self._libraries = model.shared(Libraries)
         self._counts: dict[tuple[str, str], Counter[str]] = {}
+        self._chosen: dict[tuple[str, Library], str] = {}
 
     def of(self, file: SourceFile) -> str:
-        """The commonest in the file's library, or else a folder's name."""
-        if configured := self._project.config.support_prefix:
-            return configured
-        library = self._libraries.of(file)
-        by_folder, counts = library.prefix, self._counts_around(file, library)
-        prefix = max(sorted(counts), key=counts.__getitem__, default=by_folder)
+        key = (self._project.roles.owner(file.path), self._libraries.of(file))
+        if key not in self._chosen:
+            self._chosen[key] = self._project.config.support_prefix or self._choose(*key)
+        return self._chosen[key]
+
+    def _choose(self, owner: str, library: Library) -> str:
+        """A tree may hold several libraries with a prefix each, but a mere folder has none."""
+        overall = self._count(owner, "")
+        own = _commonest(self._count(owner, library.folder)) if library.is_public else ""
+        is_notable = overall[own] >= max(overall.values(), default=0) * _LEAST_SHARE
+        prefix = own if own and (is_notable or own == library.prefix) else _commonest(overall)
         # A prefix may have several words.
-        if by_folder.startswith(f"{prefix}_") and self._is_used(by_folder):
-            return by_folder
+        names = (name for name in self._project.macros.events if name.startswith(f"{prefix}_"))
+        if not prefix or all(name.startswith(f"{library.prefix}_") for name in names):
+            return library.prefix
         return prefix
-
-    def _is_used(self, prefix: str) -> bool:
-        return any(name.startswith(f"{prefix}_") for name in self._project.macros.events)
-
-    def _counts_around(self, file: SourceFile, library: Library) -> Counter[str]:
-        """A tree may hold several libraries, each with a prefix of its own."""
-        owner = self._project.roles.owner(file.path)
-        if not library.is_public:
-            return self._count(owner, "")
-        above = os.path.dirname(library.folder)
-        return self._count(owner, library.folder) or self._count(owner, above)
 
     def _count(self, owner: str, folder: str) -> Counter[str]:
         """In how many of a project's headers there each prefix starts a macro."""
         if (owner, folder) not in self._counts:
-            project = self._project
-            headers = (f for f in project.listed if f.is_header and is_inside(f.path, folder))
-            own = (header for header in headers if project.roles.owner(header.path) == owner)
-            self._counts[owner, folder] = Counter(p for h in own for p in _prefixes_in(h))
+            roles = self._project.roles
+            self._counts[owner, folder] = Counter(
+                prefix
+                for file in self._project.listed
+                if file.is_header and is_inside(file.path, folder)
+                if roles.owner(file.path) == owner and not roles.is_program(file.path, True)
+                for prefix in _prefixes_in(file)
+            )
         return self._counts[owner, folder]
+
+
+def _commonest(counts: Counter[str]) -> str:
+    return max(sorted(counts), key=counts.__getitem__, default="")
 
 
 def _prefixes_in(file: SourceFile) -> set[str]:

@@ -1,19 +1,26 @@
-"""The warnings that a visibility attribute draws, and whether a project has them turned off."""
+"""The warnings that a visibility attribute draws, and how to turn them off."""
 
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from cccl_fix.analysis.model import Model
 from cccl_fix.extract import queries
+from cccl_fix.findings import Edit
 from cccl_fix.preprocess.files import END_OF_FILE, SourceFile
 from cccl_fix.preprocess.scans import ATTRIBUTE_WARNING
-from cccl_fix.preprocess.targets import NVCC
+from cccl_fix.preprocess.targets import HOST, NVCC
+from cccl_fix.preprocess.tokens import spell
+from cccl_fix.rewrite.directives import in_style_of
+from cccl_fix.rewrite.homes import Homes
+from cccl_fix.rewrite.spelling import Spelling
 
 _NVCC_WARNING = "1407"
 _PRAGMAS = {
     _NVCC_WARNING: f"nv_diag_suppress {_NVCC_WARNING}",
     ATTRIBUTE_WARNING: f'GCC diagnostic ignored "{ATTRIBUTE_WARNING}"',
 }
+_RANK = -60
 _DIAGNOSTIC_PRAGMA = r"1407|-Wattributes|diagnostic\s+(push|pop)"
 
 
@@ -22,7 +29,39 @@ class Silencing:
         self._project = model.project
         self._graph = model.graph
         self._reader = model.reader
+        self._spelling = model.shared(Spelling)
+        self._homes = model.shared(Homes)
         self._system_headers: dict[SourceFile, bool] = {}
+        self._beside_macro: dict[Edit, set[Edit | None]] = defaultdict(set)
+        """What would do in place of each pragma at a file's top, for each macro that needs it."""
+
+    def edits(self, file: SourceFile, offset: int, macro: str, is_kernel: bool) -> list[Edit]:
+        """They turn off, at the file's top, what the macro would draw at the offset."""
+        if not (warnings := self.still_on(file, offset, is_kernel=is_kernel)):
+            return []
+        top, pragmas = self._homes.top_of(file), _turning_off(warnings)
+        names = self._spelling.own_macros("silence", file, top.offset)
+        if own := next((n for n in names if self._turns_off(n, warnings, file, top.offset)), None):
+            return [top.add(own, _RANK)]
+        edit = top.add(in_style_of(file, pragmas), _RANK)
+        home = self._homes.beside(macro, file, offset)
+        # A pop further down would undo it.
+        if home and not self._reader.ask(home.file, queries.pragmas(_DIAGNOSTIC_PRAGMA)):
+            self._beside_macro[edit].add(home.add(in_style_of(home.file, pragmas), _RANK))
+        else:
+            self._beside_macro[edit].add(None)
+        return [edit]
+
+    def substitutes(self, wanted: Iterable[Edit]) -> dict[Edit, Edit]:
+        """What several files would repeat goes beside the macro instead."""
+        choices = ((edit, self._beside_macro[edit]) for edit in self._beside_macro.keys() & wanted)
+        found = {edit: other for edit, (other, *more) in choices if other and not more}
+        counts = Counter(found.values())
+        return {edit: other for edit, other in found.items() if counts[other] > 1}
+
+    def _turns_off(self, name: str, warnings: list[str], file: SourceFile, offset: int) -> bool:
+        readings = self._spelling.readings(name, file, offset)
+        return readings is not None and all(each in spell(readings[HOST][0]) for each in warnings)
 
     def still_on(self, file: SourceFile, offset: int, *, is_kernel: bool) -> list[str]:
         """nvcc warns about an instance that is internal anyway, and GCC about a kernel's stub."""
@@ -72,7 +111,7 @@ class Silencing:
         return (text for stack in stacks.values() for level in stack for text in level)
 
 
-def turning_off(warnings: list[str]) -> str:
+def _turning_off(warnings: list[str]) -> str:
     """They stay off: nvcc 12 repeats a kernel's attribute in stubs at the end of the source."""
     is_for_gcc = " && defined(__GNUC__)" * (ATTRIBUTE_WARNING in warnings)
     pragmas = (f"#  pragma {_PRAGMAS[warning]}" for warning in warnings)

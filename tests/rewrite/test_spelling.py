@@ -102,6 +102,14 @@ def test_warnings_that_were_turned_on_again_are_turned_off_once(tmp_path):
     )
 
 
+def test_a_pragma_that_several_files_need_goes_beside_the_macro(tmp_path):
+    user = '#include "c.h"\ntemplate <class K> void %s(K k) { k<<<1, 1>>>(); }\n'
+    files = {"c.h": f"#define LOCAL {HIDDEN}\n", "a.cuh": user % "a", "b.cuh": user % "b"}
+    after = fixed(tmp_path, files)
+    assert after.pop("c.h").count("nv_diag_suppress 1407") == 1
+    assert after == {name: files[name].replace("void", "LOCAL void") for name in after}
+
+
 def test_the_projects_own_way_to_turn_a_warning_off_is_used(tmp_path):
     config = f'#define LOCAL {HIDDEN}\n#define QUIET _Pragma("nv_diag_suppress 1407")\n'
     function = "template <class K> void go(K k) { k<<<1, 1>>>(); }\n"
@@ -194,9 +202,16 @@ def test_a_later_run_uses_the_same_name_and_defines_it_only_where_it_is_missing(
     assert after["include/my_lib/c.h"] == first.replace("tune", "c")
 
 
-def test_a_name_that_means_something_else_is_not_taken(tmp_path):
-    after = fixed(tmp_path, {"other.h": "#define ACME_HIDDEN 1\n", "a.h": FUNCTION})
-    assert "\nACME_HIDDEN_2 inline" in after["a.h"]
+@pytest.mark.parametrize(
+    "other",
+    [
+        "#define ACME_HIDDEN 1\n",
+        f"#ifndef ACME_HIDDEN\n#define ACME_HIDDEN {HIDDEN}\n#define ACME_API\n#endif\n",
+    ],
+)
+def test_a_name_that_would_clash_is_not_taken(other, tmp_path):
+    after = fixed(tmp_path, {"other.h": other, "a.h": FUNCTION})
+    assert "\nACME_DETAIL_HIDDEN inline" in after["a.h"]
 
 
 def test_the_bytes_depend_on_neither_the_order_nor_the_checkouts_name(tmp_path):
@@ -210,7 +225,8 @@ def test_the_bytes_depend_on_neither_the_order_nor_the_checkouts_name(tmp_path):
 
 def test_neighbours_share_a_pair_unless_something_stands_between(tmp_path):
     a, b, c = (KERNEL.replace(" k(", f" {name}(") for name in "abc")
-    after = fixed(tmp_path, {"include/lib/a.cuh": f"{a}\n// Next.\n{b}void keep();\n{c}"})
+    header = f'#include "config.h"\n{a}\n// Next.\n{b}void keep();\n{c}'
+    after = fixed(tmp_path, {"include/lib/a.cuh": header, "include/lib/config.h": "#pragma once\n"})
     assert after["include/lib/a.cuh"].endswith(
         f"LIB_HIDDEN_BEGIN\n{a}\n// Next.\n{b}LIB_HIDDEN_END\n"
         f"void keep();\nLIB_HIDDEN_BEGIN\n{c}LIB_HIDDEN_END\n"
@@ -238,7 +254,14 @@ INCLUDE = '#include "a.cuh"\n'
         ({"a.cuh": KERNEL, "tests/b.cu": '#include "../a.cuh"\n' + SETTING}, False),
         ({"a.cuh": KERNEL.replace("{}", "{ static int count; ++count; }")}, False),
         ({"a.cuh": KERNEL, "cccl-fix.toml": "nvrtc = ['a.cuh']"}, False),
-        ({"include/lib/a.cuh": KERNEL}, False),
+        (
+            {
+                "include/lib/a.cuh": '#include "config.h"\n' + KERNEL,
+                "include/lib/config.h": "#pragma once\n",
+            },
+            False,
+        ),
+        ({"include/lib/a.cuh": KERNEL}, True),
     ],
     ids=[
         "its source launches it",
@@ -254,6 +277,7 @@ INCLUDE = '#include "a.cuh"\n'
         "has state",
         "compiled at run time",
         "a public header",
+        "a public header that stands alone",
     ],
 )
 def test_static_is_written_only_where_nothing_else_needs_the_kernel(files, is_static, tmp_path):
