@@ -1,5 +1,6 @@
 """What the names of a project's macros start with."""
 
+import os
 import re
 from collections import Counter
 
@@ -31,6 +32,9 @@ class Prefixes:
 
     def _choose(self, owner: str, library: Library) -> str:
         """A tree may hold several libraries with a prefix each, but a mere folder has none."""
+        above = os.path.dirname(library.folder)
+        if os.path.basename(above) == "include" and not self._count(owner, above):
+            return library.prefix
         overall = self._count(owner, "")
         own = _commonest(self._count(owner, library.folder)) if library.is_public else ""
         is_notable = overall[own] >= max(overall.values(), default=0) * _LEAST_SHARE
