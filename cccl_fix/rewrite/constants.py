@@ -94,10 +94,14 @@ def inline_macro_under_rdc(builder: FixBuilder, macro: Macro, uses: list[Declara
     """Puts the #define in the #else of a new one, which adds `inline` and drops `static`."""
     file, directive = macro.file, macro.directive
     start = logical_line_start(file, directive.start)
-    words = ["inline"]
+    words, tests = ["inline"], "defined(__cpp_inline_variables) && !defined(_NVHPC_CUDA)"
     if builder.model.project.preprocessor.presence(file, directive.arm).maybe & HOST_RDC:
         # The host pass would make it an exported symbol.
-        words.append(builder.macro("hidden", file, start))
+        hidden = builder.spelling.own_macro("hidden", file, start)
+        words.append(hidden or '__attribute__((visibility("hidden")))')
+        tests += "" if hidden else " && defined(__ELF__)"
+        if any(use.template for use in uses):
+            builder.silence(file, start)
         if any(stays_internal(builder.model, use) for use in uses):
             builder.hazards.append("nvcc warns about the attribute on a use that stays internal")
     for token in macro.body:
@@ -120,7 +124,7 @@ def inline_macro_under_rdc(builder: FixBuilder, macro: Macro, uses: list[Declara
     hash_mark = file.written(start, directive.text_start).removesuffix("define")
     nested = hash_mark + "  " * (hash_mark.strip() != hash_mark or not directive.arm)
     lines = (
-        f"{hash_mark}if {rdc} && defined(__cpp_inline_variables) && !defined(_NVHPC_CUDA)",
+        f"{hash_mark}if {rdc} && {tests}",
         f"{nested}define {macro.name} {' '.join(words)}",
         f"{hash_mark}else",
     )

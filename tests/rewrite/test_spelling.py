@@ -345,12 +345,17 @@ __device__ inline int read(int i) { return hide_table[i] + hide_other[i] + old_t
 
 
 @pytest.mark.parametrize("nvcc", toolchain.compilers())
-def test_a_macro_with_a_type_gets_one_fix_that_exports_nothing(nvcc, tmp_path):
+@pytest.mark.parametrize("condition", ["__CUDACC__", "__CUDA_ARCH__"])
+def test_a_macro_with_a_type_gets_one_fix_that_exports_nothing(condition, nvcc, tmp_path):
     files = {
-        "include/a.cuh": """
+        "include/a.cuh": f"""
+            #ifdef {condition}
             #define TABLE static __device__ const int // expect: duplicated-device-constant
-            TABLE hide_first[] = {1, 2};
-            TABLE hide_second[] = {3, 4};
+            #else
+            #define TABLE static const int
+            #endif
+            TABLE hide_first[] = {{1, 2}};
+            TABLE hide_second[] = {{3, 4}};
             """,
         "use.cu": """
             #include <a.cuh>
