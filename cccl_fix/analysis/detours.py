@@ -1,13 +1,15 @@
-"""The runtime calls that a function makes without writing them as calls."""
+"""The calls that a function makes without writing them as calls."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from cccl_fix.analysis.lookup import Lookup
 from cccl_fix.analysis.runtime import RUNTIME
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Body, Call, Name
+from cccl_fix.facts.declarations import Declaration
 
 
 class Detours(NamedTuple):
@@ -34,6 +36,32 @@ def detours(body: Body) -> Detours:
     return found
 
 
+def calls_by_value(body: Body, word: str) -> Iterator[Call]:
+    """Those that may follow where a function of this name is held or passed on."""
+    named = [name for name in body.names if name.parts[-1] == word]
+    callees = {call.callee for call in body.calls} if named else ()
+    for name in (name for name in named if name not in callees):
+        yield from (_with_callee(call, name, start) for call, start in _uses(name, body))
+
+
+def constructions(lookup: Lookup, function: Declaration, body: Body) -> Iterator[Call]:
+    """Those of the bases and members that a constructor's list initializes."""
+    for each in body.assignments if function.initializer and function.kind == "function" else ():
+        target, given = each.target, each.value
+        if isinstance(target, code.Member) and isinstance(given, code.Braces) and given.items:
+            members = lookup.own_members(target.name.parts[-1], function)
+            types = [d.type.name for d in members if d.kind == "variable"]
+            name = Name(types[0], target.name.tokens) if types and types[0] else target.name
+            token = name.tokens[0]
+            ends = [(token, token)] * len(given.items)
+            yield Call(name, given.items, ends, token, token, (), None, given)
+
+
+def _with_callee(call: Call, name: Name, start: int) -> Call:
+    arguments, ends = call.arguments[start:], call.argument_ends[start:]
+    return replace(call, callee=name, arguments=arguments, argument_ends=ends, braces=None)
+
+
 def _template_arguments(body: Body) -> Iterator[tuple[Call, Name]]:
     for call in body.calls:
         tokens = call.name.tokens if call.name else []
@@ -58,8 +86,8 @@ def _uses(name: Name, body: Body) -> Iterator[tuple[Call, int]]:
 def _imply(found: Detours, name: Name, call: Call, start: int) -> None:
     """A wrapper may supply the first argument itself, and return what is stored there."""
     entry = RUNTIME[name.parts[-1]]
-    arguments, ends = call.arguments[start:], call.argument_ends[start:]
-    given = replace(call, callee=name, arguments=arguments, argument_ends=ends, braces=None)
+    given = _with_callee(call, name, start)
+    arguments, ends = given.arguments, given.argument_ends
     supplied = replace(
         given,
         arguments=[code.Choice([]), *arguments],

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from cccl_fix.analysis.detours import Detours, detours
+from cccl_fix.analysis.detours import Detours, calls_by_value, constructions, detours
 from cccl_fix.analysis.entities import Entity
-from cccl_fix.analysis.lookup import Typed
+from cccl_fix.analysis.lookup import Typed, type_of_variable
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.origins import (
     ANY_FIELD,
@@ -93,6 +93,7 @@ class Flow:
         self._followed_in_programs: set[str] = set()
         self.sinks: dict[Entity, dict[tuple[int | None, Fields], Sink]] = defaultdict(dict)
         self._calls: dict[Declaration, list[tuple[str, Call]]] = {}
+        self._seen_as_value: set[tuple[Declaration, str]] = set()
         self._detours: dict[Declaration, Detours] = {}
         self.wrappers: dict[Entity, tuple[Step, ...]] = {}
         """The templates that have a runtime function as an argument."""
@@ -120,6 +121,10 @@ class Flow:
             if lost.text == word:
                 model.reader.note(function, f"cannot parse this use of `{word}`", lost)
         self._follow_detours(function)
+        if word in self._sink_words and (function, word) not in self._seen_as_value:
+            self._seen_as_value.add((function, word))
+            by_value = calls_by_value(model.reader.body(function), word)
+            self.calls_in(function).extend((word, call) for call in by_value)
         grew = False
         for use in list(self.uses_in(function)):
             if use.launches:
@@ -129,19 +134,24 @@ class Flow:
                 grew |= self._record(function, use, origin)
         if not grew:
             return []
-        is_operator = function.name == "operator()"
-        if function.scope and not is_operator and not is_name(function.name):
-            entity, owner = model.lookup.entity(function), function.scope[-1]
-            inlet = self._run_unseen[owner].setdefault(entity, Inlet(function))
-            self._inlets_of[entity].add(inlet)
-            self._sink_words.add(owner)
-            return [owner]
-        called_by = function.scope[-1] if is_operator and function.scope else function.name
-        objects = model.reader.variables_with(called_by, model.scope.libraries) * is_operator
-        words = [called_by, *(v.name for v in objects if called_by in v.type.words)]
-        words += [v.name for v in objects if v.deduced_type and called_by in v.deduced_type.words]
+        words = self._words_for(function)
         self._sink_words.update((*words, function.name))
         return words
+
+    def _words_for(self, function: Declaration) -> list[str]:
+        model, name, owner = self._model, function.name, "".join(function.scope[-1:])
+        if not owner or (is_name(name) and name != owner):
+            return [name]
+        if name not in (owner, "operator()"):
+            entity = model.lookup.entity(function)
+            self._inlets_of[entity].add(self._run_unseen[owner].setdefault(entity, Inlet(function)))
+            return [owner]
+        objects = model.reader.variables_with(owner, model.scope.libraries)
+        return [owner] + [
+            each.name
+            for each in objects
+            if owner in type_of_variable(each).type.words and (each.owner or name != owner)
+        ]
 
     def _follow_detours(self, function: Declaration) -> None:
         model, found = self._model, self.detours_in(function)
@@ -227,7 +237,9 @@ class Flow:
     def calls_in(self, function: Declaration) -> list[tuple[str, Call]]:
         """Written and implied, each with the word by which it is found."""
         if function not in self._calls:
-            calls = [*self._model.reader.body(function).calls, *self.detours_in(function).implied]
+            body = self._model.reader.body(function)
+            calls = [*body.calls, *self.detours_in(function).implied]
+            calls += constructions(self._model.lookup, function, body)
             self._calls[function] = [
                 ("<<<" if c.launch else c.word or "operator()", c) for c in calls
             ]

@@ -53,7 +53,10 @@ class Kernels:
         if name.local or not self.may_be_named(word, context.file):
             return []
         found = self._lookup.declarations(name.parts, context)
-        found = found or self._reader.named(word, within=self._scope.libraries)
+        if not found:
+            found = self._reader.named(word, within=self._scope.libraries)
+            qualifier = name.parts[-2:-1]
+            found = [d for d in found if qualifier and _is_in(d, qualifier[0])] or found
         entities = dict.fromkeys(self._lookup.entity(d) for d in found if d.kind == "function")
         return [entity for entity in entities if entity.may(Specifier.KERNEL)]
 
@@ -61,3 +64,8 @@ class Kernels:
     def _files(self) -> int:
         words = [each for word in queries.KERNEL_WORDS for each in self._reader.spellings(word)]
         return self._reader.index.files_for(queries.kernels(), words)
+
+
+def _is_in(declaration: Declaration, scope: str) -> bool:
+    """It may be an inline namespace."""
+    return declaration.parent is not None and declaration.parent.token.text == scope

@@ -87,11 +87,10 @@ class Sequences:
                     f"`{static.variable.name}` decides whether {self._place(function)} configures"
                 )
                 self._doubt(kernels, f"{text} the kernel, and stays shared")
-        for function, call, found in dead_ends(model):
-            reason = f"a kernel goes to `{call.word}`, which is not in the code read"
+        for function, token, reason, found in dead_ends(model):
             if not model.scope.why_in_no_library(function.file):
-                model.reader.note(function, reason, call.first)
-                self._doubt(found, f"at {self._place(function, call.first)} {reason}")
+                model.reader.note(function, reason, token)
+                self._doubt(found, f"at {self._place(function, token)}: {reason}")
 
     def splits(self) -> list[Split]:
         """One for each class and kernel, since one fix serves all its members."""

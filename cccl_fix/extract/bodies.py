@@ -20,7 +20,7 @@ from cccl_fix.workspace.limits import LimitError
 
 _CASTS = frozenset({"static_cast", "reinterpret_cast", "const_cast", "dynamic_cast"})
 _NAME_NODES = ("identifier", "type_identifier", "field_identifier", "namespace_identifier")
-_BLOCKS = ("compound_statement", "for_statement", "catch_clause")
+_BLOCKS = ("compound_statement", "catch_clause")
 _LEAVES = frozenset({"number_literal", "string_literal", "primitive_type", "true", "false", "null"})
 _EXITS = frozenset({"return", "break", "continue", "goto"})
 _NOTHING = Computed()
@@ -125,6 +125,18 @@ class _Lowering:
         count = len(self._returns)
         for child in node.named_children:
             self._lower(child)
+        self._visible = visible
+        if count == len(self._returns):
+            self._conditions = conditions
+        return _NOTHING
+
+    def _loop(self, node: Node) -> Expression:
+        visible, conditions, count = self._visible, self._conditions, len(self._returns)
+        self._visible = dict(visible)
+        self._field(node, "initializer")
+        self._conditions = (*conditions, self._field(node, "condition"))
+        self._field(node, "update")
+        self._field(node, "body")
         self._visible = visible
         if count == len(self._returns):
             self._conditions = conditions
@@ -421,6 +433,7 @@ _HANDLERS: dict[str, Callable[[_Lowering, Node], Expression]] = {
     "field_declaration_list": _Lowering._local_class,
     "field_expression": _Lowering._member,
     "for_range_loop": _Lowering._range_loop,
+    "for_statement": _Lowering._loop,
     "initializer_list": _Lowering._construction,
     "lambda_capture_initializer": _Lowering._capture,
     "pointer_expression": _Lowering._pointer,

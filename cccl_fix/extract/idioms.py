@@ -25,6 +25,9 @@ def _with_implied(call: Call, body: Body) -> Call:
         body.assignments.append(code.Assignment(arguments[0], arguments[1]))
     if not isinstance(call.callee, Name) or "std" not in call.callee.parts[:-1]:
         return call
+    if word in ("swap", "exchange") and len(arguments) == 2:
+        pairs = [arguments, arguments[::-1]][: 1 + (word == "swap")]
+        body.assignments.extend(code.Assignment(*pair) for pair in pairs)
     place = (call.first, call.last, call.conditions)
     if word in _CALL_THEIR_FIRST and arguments:
         body.calls.append(Call(_undecorated(arguments[0]), arguments[1:], spans[1:], *place))

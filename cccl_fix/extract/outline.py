@@ -40,7 +40,7 @@ _IN_CONSTRAINT = re.compile(
 _WORD_PARTS = frozenset(c for c in map(chr, range(256)) if is_name(f"_{c}"))
 _CALL = re.compile(rf"\s*({NAME})\s*\(", re.ASCII)
 _LAST_NAME = re.compile(rf"(?<![\w$]){NAME}\Z", re.ASCII)
-_DECLARATOR = re.compile(rf"[\s*&]*{NAME}\s*[={{\[;,]", re.ASCII)
+_DECLARATOR = re.compile(r"[\w\s*&]*\w\s*[={\[;,]")
 _LONG_LIST = 50
 _WORTH_AN_INDEX = 5_000
 

@@ -121,6 +121,20 @@ SHAPES = {
         struct Job {{ void operator|(int n) {{ code<<<n, 1>>>(); }} void (*code)(); }}; {POINTER}
         template <class K> void defer(K k) {{ Later later(k); }} {POINTER}
         template <class K> void now(K k) {{ Job{{k}} | 1; }} {POINTER}""",
+    "a loop that runs once": f"inline void run() {{ static int i; for (; i < 1; ++i) {{ {SET} }} {LAUNCH} }} {CACHE}",
+    "bases and members": f"""
+        struct Base {{ Base(void (*k)()) {{ k<<<1, 1>>>(); }} }}; {POINTER}
+        struct Derived : Base {{ Derived(void (*k)()) : Base(k) {{}} }}; {POINTER}
+        struct Holder {{ Holder(void (*k)()) : part(k) {{}} Base part; }}; {POINTER}""",
+    "a launcher as a value": f"""
+        inline void go(void (*k)()) {{ k<<<1, 1>>>(); }} {POINTER}
+        inline void held(void (*k)()) {{ auto f = &go; f(k); }} {POINTER}
+        inline void passed(void (*k)()) {{ std::apply(go, std::make_tuple(k)); }} {POINTER}
+        inline void swapped(void (*k)()) {{ decltype(k) other; std::swap(other, k); go(other); }} {POINTER}""",
+    "a tag that is named like the kernel": """
+        namespace op { struct Tag {} inline constexpr tile{}; }
+        template <class T> void use(T) {}
+        inline void run() { use(op::tile); }""",
     "a local table": f"inline void run(int i) {{ static void (*all[])(int*) = {{tile<int>, tile<int>}}; all[i]<<<1, 1>>>(0); }} {CACHE}",
     "one constant address": "template <class T> struct Op { static constexpr auto code = &tile<T>; };",
     "a runtime function in a local": f"inline void f(const void* k) {{ auto tune = &cudaFuncSetCacheConfig; tune(k, 0); }} {POINTER}",
@@ -140,6 +154,15 @@ def test_findings(text, tmp_path):
     [
         ("table.launch = cudaLaunchKernel;", "cannot follow this use of `cudaLaunchKernel`"),
         ("dependency::tune(tile<int>);", "a kernel goes to `tune`, which is not in the code read"),
+        ("slot = tile<int>;", "cannot follow a kernel into `slot`"),
+        (
+            "} void keep(void*); void g() { keep((void*) tile<int>);",
+            "cannot follow a kernel into `keep`",
+        ),
+        (
+            "} struct S { void (*k)(int*) = tile<int>; }; void g() {",
+            "cannot follow the kernel that `k` starts with",
+        ),
     ],
 )
 def test_what_cannot_be_followed_is_unanalyzed(statement, reason, tmp_path):
