@@ -1,6 +1,6 @@
 """The ways through one function's machine code."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from iced_x86 import FlowControl, Instruction
 
@@ -31,14 +31,36 @@ class ControlFlow:
                 following = self._after(self.instructions[address])
                 self.successors[address] = [a for a in following if a in self.instructions]
                 waiting += following
+        self.joins = {
+            following
+            for address, successors in self.successors.items()
+            for following in successors
+            if len(successors) > 1 or following != self.instructions[address].next_ip
+        }
+        self._block_ends: dict[int, int] = {}
 
-    def reached_from(self, start: int, *, avoiding: int) -> set[int]:
-        reached, waiting = {avoiding}, [start]
+    def block_of(self, start: int) -> int:
+        """A block runs straight on up to a call or a jump, and goes by its last address."""
+        if start not in self._block_ends:
+            address = start
+            while address not in self.calls and self.goes_straight_on(address):
+                (address,) = self.successors[address]
+            self._block_ends[start] = address
+        return self._block_ends[start]
+
+    def goes_straight_on(self, address: int) -> bool:
+        successors = self.successors[address]
+        return len(successors) == 1 and successors[0] not in self.joins
+
+    def blocks_from(self, start: int, *, up_to: Container[int]) -> set[int]:
+        """Those that can be reached, without going on after any of `up_to`."""
+        reached, waiting = set(), [start]
         while waiting:
-            if (address := waiting.pop()) not in reached:
-                reached.add(address)
-                waiting += self.successors[address]
-        return reached - {avoiding}
+            if (block := self.block_of(waiting.pop())) not in reached:
+                reached.add(block)
+                if block not in up_to:
+                    waiting += self.successors[block]
+        return reached
 
     def _after(self, instruction: Instruction) -> Iterable[int]:
         control, target = instruction.flow_control, instruction.near_branch_target

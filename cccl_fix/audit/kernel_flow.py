@@ -107,9 +107,12 @@ class KernelFlow:
     def _hands_on(self, callee: Callee, depth: int) -> bool:
         """Decodes a function only if it calls one that does, which spares most of them."""
         if isinstance(callee, str):
-            return callee in self._arguments or callee == CONFIGURE_LAUNCH
+            return callee in self._arguments
         calls = self._references.made_by(callee).calls if depth else ()
-        is_suspect = any(self.hands_on(call, depth - 1) for call in calls)
+        is_suspect = any(self.hands_on(call, depth - 1) for call in calls) or (
+            CONFIGURE_LAUNCH in calls
+            and any(map(_is_through_a_pointer, self.code.instructions(callee)))
+        )
         return is_suspect and bool(self.of_function(callee, depth).handed)
 
 
@@ -201,6 +204,11 @@ class _Walk:
             state.store(address, stored)
         state.come_back(returned)
         return callee
+
+
+def _is_through_a_pointer(instruction: Instruction) -> bool:
+    is_indirect = instruction.is_call_near_indirect or instruction.is_jmp_near_indirect
+    return is_indirect and not instruction.is_ip_rel_memory_operand
 
 
 def _is_another_kind_of_node(kernel: Value, state: State) -> bool:

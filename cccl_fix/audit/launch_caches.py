@@ -1,12 +1,13 @@
 """Finds in machine code the exported objects that decide whether a kernel is configured.
 
 Such an object is written, and a branch that depends on it has a set-up on one side only. The side
-without it goes on as usual, which tells a cache from a check for errors.
+without it goes on to the same launch, which tells a cache from a check for errors or a choice
+between kernels.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 from iced_x86 import FlowControl, Instruction, Register
 
@@ -56,12 +57,14 @@ class _Search:
         self.lead_to_set_ups: set[Callee] = set()
         """These and the ones that take their addresses, as `std::call_once` does."""
         self._references = references
+        self._near: set[int] = set()
         self._summaries: dict[int, tuple[int, _Summary]] = {}
         self.launches = cache(self._launches)
         self._names_variable = cache(self._find_variable)
 
     def caches(self) -> Iterator[str]:
-        for function in sorted(self._functions_near_set_ups()):
+        self._near = self._functions_near_set_ups()
+        for function in sorted(self._near):
             if self._names_variable(function, _NAMING_DEPTH):
                 deciders = self._summary(function, _READING_DEPTH).deciders
                 yield from (origin for origin in deciders if isinstance(origin, str))
@@ -74,6 +77,8 @@ class _Search:
         if isinstance(callee, str) and callee.startswith(("cuda", "__cuda", *_LOCKS)):
             return _Summary()
         if isinstance(callee, int) and depth:
+            if callee in self._near:
+                depth = _READING_DEPTH  # It is read that deep anyway, and once is enough.
             is_given_variable = not self.variables.isdisjoint(frame.at_call(ARGUMENT_REGISTERS))
             if (
                 is_given_variable
@@ -142,41 +147,34 @@ class _Reading:
         self._flow = ControlFlow(search.code, start)
         self._summary = _Summary()
         self._conditions: dict[int, Origins] = {}
+        self._writes: dict[int, Origins] = {}
         self._set_ups: dict[int, object] = {}
         """By the address of each call, what it does. An optimizer may copy one call."""
 
     def run(self) -> _Summary:
         self._propagate()
         summary = self._summary
+        summary.written = NOTHING.union(*self._writes.values())
         if self._search.calls_nothing(self._start):  # It may return its answer by branching.
             summary.returned = summary.returned.union(*self._conditions.values())
         for branch, condition in self._conditions.items() if self._set_ups else ():
             suspects = (condition & summary.written) - summary.deciders
-            if suspects and self._skips_a_set_up(branch):
-                summary.deciders |= suspects
+            if suspects and len(self._flow.successors[branch]) == 2:
+                summary.deciders |= self._deciding(branch, suspects)
         return summary
 
     def _propagate(self) -> None:
         flow = self._flow
-        joins = {
-            following
-            for address, successors in flow.successors.items()
-            for following in successors
-            if len(successors) > 1 or following != flow.instructions[address].next_ip
-        }
         frames = {self._start: Frame()}
         waiting = {self._start} & flow.successors.keys()
         while waiting:
             waiting.remove(address := min(waiting))
-            frame, successors = Frame(frames[address]), [address]
-            last_named: Callee | None = None
-            while True:
-                (address,) = successors
+            frame = Frame(frames[address])
+            last_named = self._step(flow.instructions[address], frame, None)
+            while flow.goes_straight_on(address):
+                (address,) = flow.successors[address]
                 last_named = self._step(flow.instructions[address], frame, last_named)
-                successors = flow.successors[address]
-                if len(successors) != 1 or successors[0] in joins:
-                    break
-            for following in successors:
+            for following in flow.successors[address]:
                 if following not in frames:
                     frames[following] = Frame(frame)
                 elif not frames[following].absorb(frame):
@@ -202,7 +200,8 @@ class _Reading:
                     frame[_PUT_BY] = _SET_UP
             is_variable = isinstance(named, str) and named in search.variables
             origins = frozenset({named}) if named and is_variable else NOTHING
-            summary.written |= frame.step(instruction, origins)
+            if written := frame.step(instruction, origins):
+                self._writes[instruction.ip] = written
         if instruction.ip in self._flow.exits:
             summary.returned |= frame[Register.RAX]
             summary.puts_by_set_up |= bool(frame[_PUT_BY])
@@ -217,7 +216,7 @@ class _Reading:
             self._set_ups[instruction.ip] = instruction.ip if is_unknown else (callee, kernel)
         inner = self._search.of_callee(callee, frame, self._depth - 1)
         summary = self._summary
-        summary.written |= frame.at_call(inner.written)
+        self._writes[instruction.ip] = frame.at_call(inner.written)
         summary.deciders |= frame.at_call(inner.deciders)
         if inner.once_flags:
             if frame[_PUT_BY]:
@@ -229,20 +228,30 @@ class _Reading:
             frame[_PUT_BY] = _SET_UP
         frame.come_back(frame.at_call(inner.returned))
 
-    def _skips_a_set_up(self, branch: int) -> bool:
+    def _deciding(self, branch: int, suspects: Origins) -> Origins:
+        """Those of `suspects` that this branch shows to be caches."""
         flow = self._flow
-        sides = [flow.reached_from(side, avoiding=branch) for side in flow.successors[branch]]
-        return len(sides) == 2 and any(
-            self._set_ups_in(doing) - self._set_ups_in(skipping)
-            and not flow.exits.isdisjoint(skipping)
-            and (self._launches_in(skipping) or not self._launches_in(doing))
-            for doing, skipping in (sides, sides[::-1])
-        )
+        sides = [flow.blocks_from(side, up_to=(branch,)) for side in flow.successors[branch]]
+        first, second = ({self._set_ups[c] for c in side & self._set_ups.keys()} for side in sides)
+        if not (first < second or second < first):
+            return NOTHING  # The same set-ups, or each side has its own.
+        doing, skipping = sides if second < first else sides[::-1]
+        if flow.exits.isdisjoint(skipping):
+            return NOTHING
+        if doing & self._launches and not skipping & self._launches:
+            return NOTHING
+        for call in doing & self._set_ups.keys():
+            if self._set_ups[call] in first ^ second:
+                served = flow.blocks_from(call, up_to=self._launches) & self._launches
+                if not served or served & skipping:
+                    return suspects
+        # The optimizer may have copied the launch. A cache is still written on this side alone.
+        own = doing - skipping
+        elsewhere = (what for at, what in self._writes.items() if flow.block_of(at) not in own)
+        return suspects.difference(*elsewhere)
 
-    def _set_ups_in(self, region: set[int]) -> set[object]:
-        return {what for address, what in self._set_ups.items() if address in region}
-
-    def _launches_in(self, region: set[int]) -> bool:
-        calls = (self._flow.instructions[address] for address in self._flow.calls & region)
-        callees = map(self._search.code.callee_of, calls)
-        return any(self._search.launches(callee, _LAUNCH_DEPTH - 1) for callee in callees)
+    @cached_property
+    def _launches(self) -> set[int]:
+        search, flow = self._search, self._flow
+        callees = {call: search.code.callee_of(flow.instructions[call]) for call in flow.calls}
+        return {call for call, to in callees.items() if search.launches(to, _LAUNCH_DEPTH - 1)}

@@ -21,24 +21,27 @@ class Loader:
             for name in filter(None, {library.soname, *library.input.file_names}):
                 self._by_name[name].append(library)
         self._dependencies = cache(self._find_dependencies)
-        self._scopes = [
-            {library: rank for rank, library in enumerate(self._with_dependencies(heads))}
-            for heads in self._heads_of_scopes(libraries)
-        ]
-        self._orders = cache(self._find_orders)
+        self._scopes = list(map(self._scope, self._heads_of_scopes(libraries)))
+        # A package is imported before those that build on it, and its libraries are bound then.
+        self._loaded_by_own_package = {
+            library
+            for module in libraries
+            if module.is_module and module.input.package
+            for library in self._with_dependencies([module])
+            if library.input.package == module.input.package
+        }
+        self._pairs = cache(self._find_pairs)
 
     def overridden(self, name: str, holders: Sequence[Library]) -> list[tuple[Library, Library]]:
         """Each of the files that export `name` which gets another's copy, with that other."""
-        orders = self._orders(tuple(holders))
         pairs = [
             pair
-            for order in orders
-            for pair in _first_wins(order, name)
-            if _versions_match(name, *pair)
+            for pair in self._pairs(tuple(holders))
+            if name in pair[0].looked_up and _versions_match(name, *pair)
         ]
         # A unique object is shared across scopes, whatever its version.
         unique = [h for h in holders if name in h.unique and not h.is_executable]
-        pairs += _first_wins(unique, name)
+        pairs += _first_wins(unique)
         winners: dict[Library, Library] = {}
         for loser, winner in pairs:
             if winners.get(winner) is not loser:
@@ -60,6 +63,9 @@ class Loader:
         if not any(program.input.is_named for program in programs):
             yield linked
         yield from ([library] for library in opened)
+
+    def _scope(self, heads: list[Library]) -> dict[Library, int]:
+        return {library: rank for rank, library in enumerate(self._with_dependencies(heads))}
 
     def _with_dependencies(self, heads: Iterable[Library]) -> list[Library]:
         """Breadth first, as the dynamic linker goes."""
@@ -83,17 +89,22 @@ class Loader:
                 found.append(max(fitting, key=nearness))
         return list(dict.fromkeys(found))
 
-    def _find_orders(self, holders: tuple[Library, ...]) -> list[tuple[Library, ...]]:
-        orders = (
-            tuple(sorted(filter(scope.__contains__, holders), key=scope.__getitem__))
-            for scope in self._scopes
-        )
-        return [order for order in dict.fromkeys(orders) if len(order) > 1]
+    def _find_pairs(self, holders: tuple[Library, ...]) -> list[tuple[Library, Library]]:
+        """Each file with each that comes before it in a scope in which it is bound."""
+        pairs = []
+        for scope in self._scopes:
+            order = sorted(filter(scope.__contains__, holders), key=scope.__getitem__)
+            for loser, winner in _first_wins(order):
+                head = next(iter(scope))
+                is_guest = not head.is_executable and head.input.package != loser.input.package
+                if not (is_guest and loser in self._loaded_by_own_package):
+                    pairs.append((loser, winner))
+        return pairs
 
 
-def _first_wins(order: Sequence[Library], name: str) -> Iterator[tuple[Library, Library]]:
+def _first_wins(order: Sequence[Library]) -> Iterator[tuple[Library, Library]]:
     for rank, library in enumerate(order):
-        if name in library.looked_up and not library.is_executable:
+        if not library.is_executable:
             yield from ((library, first) for first in order[:rank] if _can_meet(library, first))
 
 

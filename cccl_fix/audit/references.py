@@ -13,6 +13,7 @@ from itertools import accumulate, compress, count
 from operator import add
 from typing import NamedTuple
 
+from cccl_fix.analysis.runtime import RUNTIME, SYMBOL_FUNCTIONS
 from cccl_fix.audit.machine_code import Callee, MachineCode
 
 # What stands before a displacement: a call, a jump, or an operand relative to the next instruction.
@@ -21,6 +22,9 @@ _REFERENCE = re.compile(
     rb"(?:(?P<direct>[\xe8\xe9])|(?P<indirect>\xff[\x15\x25])"
     rb"|[\x48\x4c][\x8b\x8d][\x05\x0d\x15\x1d\x25\x2d\x35\x3d])(?=...[\x00-\x1f\xe0-\xff])",
     re.DOTALL,
+)
+_ENTRY_NAME = re.compile(
+    rb"(?:%b)(?:_ptsz|_ptds)?\0" % "|".join([*RUNTIME, *SYMBOL_FUNCTIONS]).encode()
 )
 _DISPLACEMENT = 4
 _PAGE_BITS = 16
@@ -50,19 +54,19 @@ class References:
 
     def users_of_runtime(self, names: Collection[str]) -> set[int]:
         """The same for functions of the runtime, be it shared or linked in."""
-        return self.users_of([*names, *self._in_static_runtime(names)])
+        linked_in = (start for start in self._static_entries if self.code.callee_at(start) in names)
+        return self.users_of([*names, *linked_in])
 
-    def _in_static_runtime(self, names: Collection[str]) -> list[int]:
+    @cached_property
+    def _static_entries(self) -> set[int]:
         """Each holds its own name, directly or through a pointer."""
         if not self.code.has_static_runtime:
-            return []
+            return set()
         first, end = self._elf.span(".rodata")
         base = self._elf.address_of(".rodata") - first
-        pattern = re.compile(rb"(?:%b)(?:_ptsz|_ptds)?\0" % "|".join(names).encode())
-        texts = {base + match.start() for match in pattern.finditer(self._elf.data, first, end)}
+        texts = {base + match.start() for match in _ENTRY_NAME.finditer(self._elf.data, first, end)}
         pointers = {slot for slot, target in self._elf.slots.items() if target in texts}
-        holders = self._functions_that_refer_to(texts | pointers)
-        return [start for start in holders if self.code.callee_at(start) in names]
+        return self._functions_that_refer_to(texts | pointers)
 
     @cached_property
     def _ways_to(self) -> dict[Callee | None, list[int]]:

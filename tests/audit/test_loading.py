@@ -63,6 +63,17 @@ def test_a_module_wins_over_its_dependency(faults_object, tmp_path):
     assert pairs == {((str(library), str(module)),)}
 
 
+def test_a_package_binds_its_library_before_another_needs_it(faults_object, tmp_path):
+    library = link(tmp_path / "libbase.so", faults_object, "-Wl,-soname=libbase.so")
+    user = link(tmp_path / "user.so", faults_object, library, is_module=True)
+    loader = link(tmp_path / "loader.so", library, is_module=True)
+    for site, modules in (("bare", {}), ("loading", {"base/loader.so": loader})):
+        install(tmp_path / site, "base-1", {"base/libbase.so": library} | modules)
+        install(tmp_path / site, "user-1", {"user/user.so": user})
+    assert colliding(tmp_path / "bare") == RULES
+    assert colliding(tmp_path / "loading") == {CACHE}
+
+
 def test_copies_of_one_library_do_not_collide(faults_object, tmp_path):
     assert not colliding(*pair(tmp_path, faults_object, "-Wl,-soname=libsame.so.1"))
 

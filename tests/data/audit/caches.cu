@@ -168,6 +168,20 @@ inline int with_an_answer()
   return good_answer;
 }
 
+inline void with_a_choice_of_kernels()
+{
+  static int good_processors = 0;
+  if (!good_processors) cudaDeviceGetAttribute(&good_processors, cudaDevAttrMultiProcessorCount, 0);
+  static bool good_is_large = good_processors > 100;
+  if (good_is_large) {
+    ENLARGE(kernel<12>);
+    LAUNCH(kernel<12>);
+  } else {
+    kernel<13><<<good_processors, 1>>>();
+  }
+  kernel<14><<<1, 1>>>();
+}
+
 #define ENTRY(name, call) extern "C" void name(int n) { call; }
 ENTRY(entry0, with_a_flag())
 ENTRY(entry1, with_an_initializer())
@@ -181,3 +195,4 @@ ENTRY(entry8, lends_its_flag())
 ENTRY(entry9, seldom())
 ENTRY(entry10, with_other_statics())
 ENTRY(entry11, with_an_answer())
+ENTRY(entry12, with_a_choice_of_kernels())
