@@ -46,8 +46,9 @@ RULE = Rule(
     "becomes `static`.",
     unsafe_when="It is no template and is defined in a header; some file declares the kernel "
     'without seeing its body; it is `extern "C"` or otherwise looked up by name; its address is '
-    "part of a type; its launch cache stays shared; or the fix includes `support-header` in a file "
-    "that NVRTC may compile. There is no fix if it is exported explicitly.",
+    "part of a type, or goes where it cannot be followed; its set-up stays shared; or the fix "
+    "includes `support-header` in a file that NVRTC may compile. There is no fix if it or its "
+    "scope is exported explicitly.",
     example="""\
 template <class T>
 __global__ void clear(T* items)

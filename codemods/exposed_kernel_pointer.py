@@ -31,14 +31,16 @@ RULE = Rule(
     "through other functions on its way.",
     cure="Hidden visibility on the function's first declaration, so that each library keeps its "
     "own copy. A function that only its own source knows becomes `static`. A lambda or a local "
-    "class is hidden through the function around it. With "
-    "`--force-inline` the function is force-inlined as well, also if it is hidden already, unless "
-    "it is recursive, virtual or not inline.",
+    "class is hidden through the function around it. A member template of a class template is "
+    "force-inlined too, since clang 16 ignores its attribute. With `--force-inline` every such "
+    "function is, also if it is hidden already, unless it is recursive, virtual or not inline.",
     unsafe_when="It has a static that is, or points to, mutable state; some file declares it "
     "without seeing its body; its address is part of a type; it may be looked up by name; a macro "
     "in its declaration is unknown; a function that hands out the kernel, or consumes it, stays "
     "shared; or the fix includes `support-header` in a file that NVRTC may compile. There is no "
-    "fix if it is exported explicitly, or declared `extern template` in a header.",
+    "fix if it or its scope is exported explicitly, if a header declares it `extern template`, or "
+    "if hiding cannot cure it: it is virtual, `std::make_unique` calls it, or it is a member whose "
+    "lambda goes into `std::function`.",
     example="""\
 template <class Kernel>
 int blocks_per_sm(Kernel kernel)
