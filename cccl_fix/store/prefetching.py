@@ -26,6 +26,8 @@ Task = Callable[[Index], None]
 _Requests = list[tuple[int, list[Query[Any]]]]
 
 _FILES_WORTH_A_POOL = 24
+_FILES_WORTH_NEW_WORKERS = 3000
+"""Past these, a worker that has run ahead holds as much memory as its parent."""
 _FILES_PER_TASK = 8
 _TASKS_PER_WORKER = 10
 
@@ -59,6 +61,10 @@ class Prefetcher:
     def catch_up(self) -> None:
         while self._ahead:
             self._take(self._ahead.pop())
+        if len(self._index.project.files) > _FILES_WORTH_NEW_WORKERS:
+            for future in list(self._waves):
+                self._receive(future)
+            self._pool.close()
 
     def prefetch(self, requests: Iterable[tuple[Query[Any], int]], bodies: int = 0) -> None:
         """Each query, in a set of files.
