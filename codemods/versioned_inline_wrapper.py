@@ -3,11 +3,11 @@ from collections.abc import Iterator
 from functools import partial
 
 from cccl_fix.analysis.hazards import Hazards
+from cccl_fix.analysis.libraries import Libraries, Library
 from cccl_fix.analysis.nvjitlink import HEADER, Use, direct_uses, installed_wrappers
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.includes import Include
 from cccl_fix.preprocess.scans import IN_BRACES
-from cccl_fix.rewrite.libraries import Libraries, Library
 from cccl_fix.rewrite.new_headers import NewHeaders
 from cccl_fix.rewrite.nvjitlink import helper_header, known_wrappers
 from cccl_fix.rewrite.prefixes import Prefixes

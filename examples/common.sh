@@ -22,6 +22,8 @@ cuda() {
 
 has_gpu() { nvidia-smi -L > /dev/null 2>&1; }
 
+run_on_gpu() { if has_gpu; then "$@"; else echo "(no GPU, so nothing is launched)"; fi; }
+
 # Builds first.cu and second.cu as shared libraries and main.cpp against both. Fails if the
 # second library is bound to a symbol of the first whose name has $1 in it, or if main fails.
 show_two_libraries() {
@@ -35,7 +37,7 @@ show_two_libraries() {
     c++filt <<< "$borrowed" | sort -u | sed 's/^/  /'
     status=1
   fi
-  if has_gpu; then ./main || status=1; else echo "(no GPU, so nothing is launched)"; fi
+  run_on_gpu ./main || status=1
   return $status
 }
 

@@ -113,6 +113,20 @@ def test_gxx_compiles_cub_1_15_after_the_fix(tmp_path):
     toolchain.run(*command, cwd=tmp_path)
 
 
+def test_two_gxx_sources_link_with_cccl_2_4_after_the_fix(tmp_path):
+    root = copy_of("cccl-2.4", tmp_path)
+    toolkit = toolchain.toolkit_folder(compiler_for("cccl-2.4"), "cuda_runtime_api.h")
+    source = "#include <cuda_runtime_api.h>\n#include <cub/util_debug.cuh>\n"
+    projects.write(tmp_path, {"a.cpp": source, "b.cpp": source})
+    command = ("g++", "-shared", "-fPIC", "-Iinclude", "-isystem", toolkit, "a.cpp", "b.cpp")
+    with pytest.raises(AssertionError, match=r"multiple definition of .cub::.*Debug"):
+        toolchain.run(*command, cwd=tmp_path)
+    outcome = projects.apply(root, select=("definition-in-header",))
+    assert [finding.symbol for finding in outcome.fixed] == ["cub::Debug"]
+    toolchain.run(*command, cwd=tmp_path)
+    toolchain.cuda(compiler_for("cccl-2.4"), "-Iinclude", "-x", "cu", "-c", "a.cpp", cwd=tmp_path)
+
+
 @pytest.mark.parametrize("force_inline", [False, True])
 def test_cccl_2_3_2_is_fixed_in_its_own_words(force_inline, tmp_path):
     root = copy_of("cccl-2.3.2", tmp_path)

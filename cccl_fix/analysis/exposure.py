@@ -15,6 +15,7 @@ from cccl_fix.analysis.linkage import Linkage, can_be_static, has_vague_linkage
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sequences import Sequences
 from cccl_fix.analysis.statics import Static
+from cccl_fix.analysis.symbol_flow import SymbolFlow
 from cccl_fix.analysis.tables import kernel_tables
 from cccl_fix.facts.code import Local
 from cccl_fix.facts.declarations import Declaration
@@ -22,7 +23,7 @@ from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.findings import Step
 from cccl_fix.preprocess.files import SourceFile
 
-Kind = Literal["kernel", "pointer", "cache"]
+Kind = Literal["kernel", "pointer", "cache", "symbol"]
 
 
 class Exposure:
@@ -139,7 +140,7 @@ class Survey:
         self._kernels_of: dict[Exposure, set[Entity]] = {}
         others = [*self._pointer_functions(), *self._statics()]
         others += self._parts({exposure.entity for exposure in others})
-        candidates = [*self._kernels(), *others]
+        candidates = [*self._kernels(), *others, *self._symbol_functions()]
         self.partners = self._pair(candidates)
         self.reported = [
             each for each in candidates if self._is_reported(each.homes) and each.is_in_library
@@ -173,23 +174,33 @@ class Survey:
     def _pointer_functions(self) -> Iterator[Exposure]:
         flow = self._flow
         for entity in dict.fromkeys([*list(flow.sinks), *flow.sources, *flow.wrappers]):
-            sinks = [
-                sink
-                for sink in flow.sinks.get(entity, {}).values()
-                # A lambda has linkage only if the function around it is inline or a template.
-                if sink.slot is not None or has_vague_linkage(entity)
-            ]
-            if sinks:
-                sink = min(sinks, key=lambda sink: sink.slot is None)
-                holder = "hands" if sink.slot is not None else "has a lambda that hands"
-                detail = f"{holder} the kernel pointer `{sink.name}` to the CUDA runtime"
-                yield Exposure(self, "pointer", entity, detail, sink.chain)
+            if handing := self._handing_on(flow, entity, "pointer", "kernel pointer"):
+                yield handing
             elif source := flow.sources.get(entity):
                 detail = f"{source.how} the address of a kernel"
                 yield Exposure(self, "pointer", entity, detail, source.chain)
             elif chain := flow.wrappers.get(entity):
                 detail = "hands its arguments to the runtime function that it is instantiated with"
                 yield Exposure(self, "pointer", entity, detail, chain)
+
+    def _symbol_functions(self) -> Iterator[Exposure]:
+        flow = self.model.shared(SymbolFlow)
+        found = (self._handing_on(flow, e, "symbol", "device symbol") for e in list(flow.sinks))
+        return filter(None, found)
+
+    def _handing_on(self, flow: Flow, entity: Entity, kind: Kind, what: str) -> Exposure | None:
+        sinks = [
+            sink
+            for sink in flow.sinks.get(entity, {}).values()
+            # A lambda has linkage only if the function around it is inline or a template.
+            if sink.slot is not None or has_vague_linkage(entity)
+        ]
+        if not sinks:
+            return None
+        sink = min(sinks, key=lambda sink: sink.slot is None)
+        holder = "hands" if sink.slot is not None else "has a lambda that hands"
+        detail = f"{holder} the {what} `{sink.name}` to the CUDA runtime"
+        return Exposure(self, kind, entity, detail, sink.chain)
 
     def _statics(self) -> Iterator[Exposure]:
         caches = self.model.shared(SetUps).caches
@@ -227,6 +238,7 @@ class Survey:
                 calls = [
                     each.call for each in (*flow.uses_in(function), *set_ups.get(function, ()))
                 ]
+                calls += [use.call for use in self.model.shared(SymbolFlow).uses_in(function)]
                 implied = flow.detours_in(function).implied
                 if lambda_escapes(self.model, function, (implied.get(c, c) for c in calls)):
                     return True

@@ -79,13 +79,6 @@ class Flow:
 
     def __init__(self, model: Model) -> None:
         self._model = model
-        configured = model.project.config.launch_functions
-        self._configured = {name: EntryPoint(at, launches=True) for name, at in configured.items()}
-        self._helpers = {
-            name: entry for name, entry in LIBRARY_HELPERS.items() if not _is_read(model, name)
-        }
-        tables = RUNTIME | self._helpers | self._configured
-        self.entry_words = {name.rsplit("::")[-1]: entry for name, entry in tables.items()}
         self._sink_words: set[str] = set()
         self.launching_words: set[str] = set()
         """The names of the functions that launch, or hand a kernel to one that does."""
@@ -106,6 +99,17 @@ class Flow:
         self._inlets_of: dict[Entity, set[Inlet]] = defaultdict(set)
         self._sinks_by_name: Counter[str] = Counter()
         self._needs: dict[tuple[int, bool], tuple[int, list[tuple[Inlet, Sink]]]] = {}
+        self._follow_entry_points()
+
+    def _follow_entry_points(self) -> None:
+        model = self._model
+        configured = model.project.config.launch_functions
+        self._configured = {name: EntryPoint(at, launches=True) for name, at in configured.items()}
+        self._helpers = {
+            name: entry for name, entry in LIBRARY_HELPERS.items() if not _is_read(model, name)
+        }
+        tables = RUNTIME | self._helpers | self._configured
+        self.entry_words = {name.rsplit("::")[-1]: entry for name, entry in tables.items()}
         words, within = ["<<<", *sorted(self.entry_words)], model.scope.libraries
         if model.reader.prefetcher.has_many_workers:
             # The searches that follow start from these too, and meet the same files.
@@ -207,14 +211,14 @@ class Flow:
             if (
                 len(fields) == 1
                 and members
-                and not self._could_be_kernel(members[0].type, members[0])
+                and not self._could_be_address(members[0].type, members[0])
             ):
                 return None
         elif origin.kind == "input" and isinstance(source, int):
             name, written = function.parameters[source].name, function.parameters[source].type
         else:
             return None
-        if not can_hold_kernel(written) or not (fields or self._could_be_kernel(written, function)):
+        if not (can_hold_kernel(written) if fields else self._could_be_address(written, function)):
             return None
         return (
             ".".join((name, *(f for f in fields if not f.isdigit())))
@@ -222,10 +226,10 @@ class Flow:
             .replace(f".{RESULT}", RESULT)
         )
 
-    def _could_be_kernel(self, written: WrittenType, context: Declaration) -> bool:
+    def _could_be_address(self, written: WrittenType, context: Declaration) -> bool:
         """An object of a class may hold a kernel's address, but is none."""
         if written.is_function_pointer or "<" in written.words:
-            return True
+            return can_hold_kernel(written)
         classes = self._model.lookup.classes(Typed(written, context)) or ()
         return can_hold_kernel(written) and all(each.template_parameters for each in classes)
 

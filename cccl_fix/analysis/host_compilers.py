@@ -30,6 +30,12 @@ def sees_only_c_api(model: Model, file: SourceFile) -> bool:
     return not _C_API_HEADERS.isdisjoint(names) and all(include.is_system for include in missing)
 
 
+def suits_plain_compiler(model: Model, file: SourceFile) -> bool:
+    """Whether nothing in the file, or in what it includes, is known to need nvcc."""
+    files, _ = _included_by_plain_compiler(model, file)
+    return not any(_needs_nvcc(model, other) for other in files)
+
+
 def plain_calls_of(model: Model, function: Declaration) -> Iterator[tuple[Declaration, Call]]:
     """Those that a plain compiler builds with only the C API in sight."""
     for caller in model.reader.host_code_with(function.name, model.graph.seen_by(function.file)):

@@ -127,7 +127,8 @@ class Comparison:
         if name in project.macros.events:
             return True
         in_others = (f.mentions(name) for f in project.files if f.path != path)
-        was_here = name.encode() in self._report.sources.get(path, b"")
+        # A fix may move code from one file to another.
+        was_here = any(name.encode() in self._report.sources.get(p, b"") for p in self._edits)
         return not (name.startswith(_TOOLKIT_PREFIXES) or was_here or any(in_others))
 
     def _wrong_changes(self, intent: Intent, old: list[Entry], new: list[Entry]) -> Iterator[Flaw]:

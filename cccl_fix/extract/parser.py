@@ -224,7 +224,8 @@ def _pastable_spellings(parser: Parser, word: str) -> list[str]:
 
 def word_of(name: str) -> str:
     """The word to look for in the text."""
-    return name if is_name(name) else "operator"
+    word = name.removeprefix("~")
+    return word if is_name(word) else "operator"
 
 
 def _names(scope: Declaration) -> list[tuple[str, str]]:

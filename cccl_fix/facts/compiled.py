@@ -50,6 +50,7 @@ class Compiled(Struct, frozen=True):
     """The key of the file that first declares the entity. Empty if that is not the project's."""
     type: CompiledType
     parameters: tuple[CompiledType, ...]
+    is_inline: bool = False
 
 
 Verdicts = list[Compiled | None]

@@ -31,3 +31,9 @@ def device_targets(declaration: Declaration) -> int:
 def host_device_targets(declaration: Declaration) -> int:
     """The device passes in which it is `__host__ __device__`."""
     return device_targets(declaration) & declaration.specifiers.maybe(Specifier.HOST)
+
+
+def defines_function(declaration: Declaration) -> bool:
+    """With a body, or with `= default`."""
+    is_defaulted = [token.text for token in declaration.tokens[-2:]] == ["=", "default"]
+    return declaration.kind == "function" and (declaration.is_definition or is_defaulted)

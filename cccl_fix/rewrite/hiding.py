@@ -1,4 +1,4 @@
-"""The fix that the three `exposed-` rules share."""
+"""The fix that the `exposed-` rules share."""
 
 from cccl_fix.analysis.entities import Entity, leading
 from cccl_fix.analysis.exposure import Exposure
@@ -26,7 +26,7 @@ def hide(builder: FixBuilder, exposure: Exposure) -> str:
     if entity.first.shares_specifiers:
         raise NoFixError("it shares its declaration with another variable")
     if exposure.needs_static or _only_its_source_calls(builder, exposure):
-        return _make_static(builder, exposure)
+        return make_static(builder, entity, exposure.unmarked)
     if exposure.unmarked and entity.may(Specifier.KERNEL):
         return hide_kernel(builder, exposure)
     spellings = [add_hidden(builder, declaration) for declaration in exposure.unmarked]
@@ -41,10 +41,10 @@ def _only_its_source_calls(builder: FixBuilder, exposure: Exposure) -> bool:
     return not exposure.partners() and builder.model.shared(InternalLinkage).is_harmless(exposure)
 
 
-def _make_static(builder: FixBuilder, exposure: Exposure) -> str:
+def make_static(builder: FixBuilder, entity: Entity, unmarked: list[Declaration]) -> str:
     """nvcc warns about a visibility attribute beside `static`, so that has to go."""
-    for declaration in exposure.entity.declarations:
-        word = "static" * (declaration in exposure.unmarked)
+    for declaration in entity.declarations:
+        word = "static" * (declaration in unmarked)
         attribute = lone_specifier(declaration, Specifier.HIDDEN)
         if attribute and word:
             builder.replace(attribute, word)

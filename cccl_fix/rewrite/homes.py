@@ -5,6 +5,7 @@ import re
 from functools import cached_property
 from typing import NamedTuple
 
+from cccl_fix.analysis.libraries import Libraries
 from cccl_fix.analysis.model import Model
 from cccl_fix.extract.embedded import EmbeddedSource
 from cccl_fix.findings import Edit
@@ -12,7 +13,6 @@ from cccl_fix.preprocess.directives import Directive
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.tokens import Macro
 from cccl_fix.rewrite.directives import above, at_top, below
-from cccl_fix.rewrite.libraries import Libraries
 
 _NAME_OF_A_HOME = re.compile(
     r"(config|macro|define|defs|qualifier|attribute|annotation|visibility|portability)s?(?![a-z])"

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from cccl_fix.analysis.exposure import Exposure
 from cccl_fix.analysis.internal_linkage import InternalLinkage, is_private_to_source
+from cccl_fix.analysis.libraries import Libraries
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.tokens import spell
 from cccl_fix.rewrite.builder import FixBuilder
 from cccl_fix.rewrite.definitions import Definitions
 from cccl_fix.rewrite.edits import Span, span_of
-from cccl_fix.rewrite.libraries import Libraries
 from cccl_fix.rewrite.placement import (
     add_hidden,
     add_static,

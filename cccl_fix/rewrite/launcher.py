@@ -5,12 +5,12 @@ import re
 from pathlib import Path
 from string import Template
 
+from cccl_fix.analysis.libraries import Libraries
 from cccl_fix.extract.embedded import EmbeddedSource
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.rewrite.builder import FixBuilder
 from cccl_fix.rewrite.definitions import Definitions, Provision
 from cccl_fix.rewrite.directives import at_top
-from cccl_fix.rewrite.libraries import Libraries
 from cccl_fix.rewrite.new_headers import NewHeaders, guarded
 from cccl_fix.rewrite.prefixes import Prefixes
 

@@ -5,13 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from cccl_fix.analysis.libraries import Libraries
 from cccl_fix.analysis.model import Model
 from cccl_fix.findings import Edit
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.resolution import nearest
 from cccl_fix.rewrite.edits import NoFixError
 from cccl_fix.rewrite.homes import Homes
-from cccl_fix.rewrite.libraries import Libraries
 from cccl_fix.workspace.layout import folders_of, is_inside
 from cccl_fix.workspace.positions import newline_of
 

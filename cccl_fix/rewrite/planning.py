@@ -20,7 +20,9 @@ def plan(
     accepted: dict[str, set[Edit]] = defaultdict(set)
     fixed: list[Finding] = []
     deferred: list[Finding] = []
-    for group in partner_groups(usable(chosen, unsafe=unsafe)):
+    groups = partner_groups(usable(chosen, unsafe=unsafe))
+    # Code is moved before it is edited, or the edits would leave their macros behind.
+    for group in sorted(groups, key=lambda group: not _cuts_lines(report, group)):
         edits = {edit for finding in group if finding.fix for edit in finding.fix.edits}
         if any(_conflict(edit, other) for edit in edits for other in accepted.get(edit.path, ())):
             deferred += group
@@ -35,6 +37,15 @@ def plan(
         changes.append(FileChange(path, old, apply_edits(old or b"", needed)))
         made += needed
     return Plan(tuple(changes), tuple(fixed), tuple(deferred), tuple(made))
+
+
+def _cuts_lines(report: Report, group: list[Finding]) -> bool:
+    edits = (edit for finding in group if finding.fix for edit in finding.fix.edits)
+    return any(
+        report.sources.get(e.path, b"").count(b"\n", e.start, e.end) > e.text.count(b"\n")
+        for e in edits
+        if e.end - e.start > len(e.text) > 0
+    )
 
 
 def usable(findings: Iterable[Finding], *, unsafe: bool) -> list[Finding]:

@@ -4,9 +4,9 @@ import os
 import re
 from collections import Counter
 
+from cccl_fix.analysis.libraries import Libraries, Library
 from cccl_fix.analysis.model import Model
 from cccl_fix.preprocess.files import SourceFile
-from cccl_fix.rewrite.libraries import Libraries, Library
 from cccl_fix.workspace.layout import is_inside
 
 _PREFIX = re.compile(r"_?[A-Z][A-Z0-9]+(?=_[A-Z])")

@@ -49,7 +49,10 @@ class Rule(Struct, frozen=True, kw_only=True):
     check: Callable[[Model], Iterable[Fault]]
     on_by_default: bool = True
     examines: Literal["exports", "calls", "constants"] = "calls"
-    """A rule about exports passes over tests, examples and all else that is in no library."""
+    """A rule about exports passes over tests, examples and all else that is in no library.
+
+    One about constants judges each file by itself, so workers can run it for a share of the files.
+    """
 
 
 def name_span(subject: Declaration | Macro) -> Span:

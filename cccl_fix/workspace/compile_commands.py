@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from cccl_fix.errors import CcclFixError
 from cccl_fix.workspace.compiler_flags import Flags, read_flags, split_words
+from cccl_fix.workspace.linking import Linking
 from cccl_fix.workspace.positions import decode
 
 _PER_FILE_OPTIONS = frozenset({"-c", "-o", "-MF", "-MT"})
@@ -28,6 +29,8 @@ class CompileDatabase(Struct, frozen=True):
     """The sources that are only ever built with hidden visibility."""
     cxx_standard: int | None = None
     """The oldest that an entry names, such as 14. C++98 counts as 3."""
+    linking: dict[str, Linking] = {}
+    """For each CUDA source, the least that any of its commands allows."""
 
 
 class _Entry(Struct):
@@ -92,7 +95,12 @@ def _combine(commands: dict[_Command, set[str]]) -> CompileDatabase:
         for source in sorted(sources) if flags.pre_includes else ():
             names = (*pre_includes.get(source, ()), *flags.pre_includes)
             pre_includes[source] = tuple(dict.fromkeys(names))
+    linking: dict[str, Linking] = {}
+    for sources, flags in builds:
+        for source in sorted(sources) if flags.is_cuda else ():
+            linking[source] = min(flags.linking, linking.get(source, Linking.RDC))
     return CompileDatabase(
+        linking=linking,
         pre_includes=pre_includes,
         include_dirs=tuple(dict.fromkeys(map(os.path.realpath, written))),
         defines=_agreed_defines([flags for flags in every if flags.is_cuda] or every),

@@ -9,6 +9,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from cccl_fix.errors import CcclFixError
+from cccl_fix.workspace.linking import Linking
 
 _MOST_RESPONSE_FILES = 100
 
@@ -23,6 +24,8 @@ _MEANINGS = {
         "standard": "-std --std",
         "language": "-x --x",
         "visibility": "-fvisibility",
+        "rdc": "-rdc --relocatable-device-code",
+        "static stubs": "-static-global-template-stub --static-global-template-stub",
         "host": "-Xcompiler --compiler-options",
         "response": "-optf --options-file",
         # These are here so that their values are not taken for options.
@@ -30,6 +33,7 @@ _MEANINGS = {
     }.items()
     for spelling in spellings.split()
 }
+_RDC_SWITCHES = frozenset({"-dc", "--device-c", "-fgpu-rdc", "-fcuda-rdc"})
 # A wrapper script may hide nvcc's name, but not the options that only nvcc takes.
 _NVCC_SIGN = re.compile(r"(?:^|/)nvcc(?:\.exe)?$|^(?:-Xcompiler|--compiler-options|--options-file)")
 _GLUED = re.compile(r"(-[IDUx]|-isystem|-iquote|-idirafter|-include(?!-))(.+)", re.DOTALL)
@@ -50,6 +54,15 @@ class Flags(Struct):
     is_cuda: bool = False
     is_hidden: bool = False
     cxx_standard: int | None = None
+    has_rdc: bool = False
+    has_static_stubs: bool = True
+    """Whether nvcc 13 may make the host stubs of kernel templates `static`."""
+
+    @property
+    def linking(self) -> Linking:
+        if self.has_rdc:
+            return Linking.RDC
+        return Linking.WHOLE_PROGRAM if self.has_static_stubs else Linking.SHARED_STUBS
 
 
 def read_flags(arguments: Sequence[str], directory: str, extension: str) -> Flags:
@@ -71,6 +84,10 @@ def read_flags(arguments: Sequence[str], directory: str, extension: str) -> Flag
                 flags.is_cuda = value in ("cu", "cuda")
             case "visibility":
                 flags.is_hidden = value in ("hidden", "internal")
+            case "rdc":
+                flags.has_rdc = value == "true"
+            case "static stubs":
+                flags.has_static_stubs = value != "false"
             case "standard" if standard := _STANDARD.fullmatch(value):
                 flags.cxx_standard = _OTHER_STANDARD_NAMES.get(standard[1]) or int(standard[1])
     return flags
@@ -130,6 +147,8 @@ class _CommandLine:
 def _option(word: str, following: Iterator[str]) -> tuple[str, str]:
     if word.startswith("@"):
         return "response", word[1:]
+    if word in _RDC_SWITCHES:
+        return "rdc", "true"
     name, equals, value = word.partition("=")
     if name in _MEANINGS:
         return _MEANINGS[name], value if equals else next(following, "")

@@ -10,6 +10,7 @@ from cccl_fix.errors import CcclFixError
 from cccl_fix.options import Options
 from cccl_fix.workspace.config import Config, check_defines
 from cccl_fix.workspace.layout import Layout, locate
+from cccl_fix.workspace.linking import Linking
 
 Paths = Sequence[str | os.PathLike[str]] | str | os.PathLike[str]
 
@@ -25,6 +26,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     pre_includes: dict[str, tuple[str, ...]] = {}
     hidden_sources: tuple[str, ...] = ()
     cxx_standard: int | None = None
+    linking: dict[str, Linking] = {}
 
 
 def as_list(paths: Paths) -> list[str]:
@@ -60,6 +62,7 @@ def merge_settings(paths: Paths, options: Options) -> Settings:
             pre_includes=database.pre_includes,
             hidden_sources=tuple(sorted(database.hidden_sources)),
             cxx_standard=database.cxx_standard,
+            linking=database.linking,
         )
     select = None if options.select is None else tuple(as_list(options.select))
     extend_select = as_list(options.extend_select)

@@ -82,7 +82,8 @@ def test_the_same_shapes_are_safe_with_a_fixed_macro(preamble, constant, tmp_pat
         },
         {
             "a.h": f"__constant__ const int x[] = {{0}}; {UNSAFE}\n"
-            "struct Slot { const void* at; void put(int v) { cudaMemcpyToSymbol(at, &v, 4); } };\n"
+            "struct Slot { const void* at; void put(int v) { cudaMemcpyToSymbol(at, &v, 4); } };"
+            " // expect: exposed-device-symbol\n"
             "static void set(int v) { Slot{x}.put(v); }"
         },
     ],

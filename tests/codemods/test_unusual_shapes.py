@@ -128,8 +128,8 @@ JUDGED = {
             constexpr int size() {{ return LIB_N; }}
             __device__ constexpr int b[1] = {{size()}}; {COPIED} unsafe
             __constant__ const float c[4] = {{}}; {COPIED} unsafe
-            template <class T> void upload(const T& s, void* p) {{ cudaMemcpyToSymbol(s, p, sizeof s); }}
-            inline void fill(float* p) {{ upload(c, p); }}
+            template <class T> static void upload(const T& s, void* p) {{ cudaMemcpyToSymbol(s, p, sizeof s); }}
+            static void fill(float* p) {{ upload(c, p); }}
             extern __constant__ const int linked[2];
             __constant__ const int linked[2] = {{1, 2}};
             """

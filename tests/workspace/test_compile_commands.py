@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from cccl_fix.errors import CcclFixError
 from cccl_fix.workspace.compile_commands import CompileDatabase, read_compile_commands
 from cccl_fix.workspace.compiler_flags import read_flags, split_words
+from cccl_fix.workspace.linking import Linking
 from tests import projects
 from tests.toolchain import compilers, run
 
@@ -62,6 +63,7 @@ def test_what_cmake_really_writes(tmp_path, generator):
         defines=("FLAG", 'TEXT="a b"'),
         hidden_sources=frozenset({str(tmp_path / "hidden.cu")}),
         cxx_standard=17,
+        linking={str(tmp_path / n): Linking.WHOLE_PROGRAM for n in ("both.cu", "hidden.cu")},
     )
 
 
@@ -186,7 +188,9 @@ def test_the_arguments_form_in_a_file_that_is_named_itself(tmp_path):
     entry = {"directory": "build", "file": "x.cu", "arguments": ["nvcc", "-I", "a b", '-DS="s"']}
     (tmp_path / "db.json").write_text(json.dumps([entry]), encoding="utf-8-sig")
     assert read_compile_commands(str(tmp_path / "db.json")) == CompileDatabase(
-        include_dirs=(str(tmp_path / "build/a b"),), defines=('S="s"',)
+        include_dirs=(str(tmp_path / "build/a b"),),
+        defines=('S="s"',),
+        linking={str(tmp_path / "build/x.cu"): Linking.WHOLE_PROGRAM},
     )
 
 

@@ -49,7 +49,11 @@ def load() -> Any:
             f"another wheel has overwritten libclang-ng's `clang` package ({version}); {advice}"
         )
     cindex.Config.libcxx_dir = cindex.Config.resource_dir = None
-    for name in ("clang_getCursorVisibility", "clang_isInvalidDeclaration"):
+    for name in (
+        "clang_getCursorVisibility",
+        "clang_isInvalidDeclaration",
+        "clang_Cursor_isFunctionInlined",
+    ):
         getattr(library, name).argtypes = [cindex.Cursor]
         getattr(library, name).restype = ctypes.c_int
     return cindex
@@ -99,6 +103,7 @@ def _answer(parsed: Any, question: Question) -> Compiled | None:
             first_file=first.file.name if first.file else "",
             type=_describe(cursor.underlying_typedef_type if is_alias else cursor.type),
             parameters=tuple(_describe(parameter.type) for parameter in parameters),
+            is_inline=bool(library.clang_Cursor_isFunctionInlined(cursor)),
         )
     except ValueError:  # A kind of cursor or type that clang.cindex has no name for.
         return None

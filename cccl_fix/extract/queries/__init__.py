@@ -25,6 +25,7 @@ from cccl_fix.extract.queries.declarations import (
     variables_with,
     written_by,
 )
+from cccl_fix.extract.queries.definitions import external_definitions
 from cccl_fix.extract.queries.files import (
     arms_about_cuda_13,
     has_cuda_12_0_names,
@@ -33,6 +34,7 @@ from cccl_fix.extract.queries.files import (
     uses_in_code,
 )
 from cccl_fix.extract.queries.ingredients import KEYWORDS, arms_with, enumerators, ingredients
+from cccl_fix.extract.queries.kernel_templates import kernel_prototypes
 from cccl_fix.extract.queries.names import (
     declaring_macros,
     defined_outside,
@@ -80,6 +82,7 @@ __all__ = [
     "defined_outside",
     "device_code_with_object",
     "enumerators",
+    "external_definitions",
     "files_in_strings",
     "first_use",
     "guarded_uses",
@@ -93,6 +96,7 @@ __all__ = [
     "is_included_in_other_scopes",
     "is_match",
     "is_used_in_function",
+    "kernel_prototypes",
     "kernels",
     "landmarks",
     "macros_with_object",

@@ -14,7 +14,7 @@ _DEFAULT_PREFIX = "CCCL_FIX"
 _PARTS_OF_A_LIBRARY = frozenset(
     {"detail", "details", "internal", "impl", "util", "utils", "common"}
 )
-_SOURCE_FOLDERS = frozenset({"src", "csrc", "source"})
+SOURCE_FOLDERS = frozenset({"src", "csrc", "source"})
 
 
 class Library(NamedTuple):
@@ -54,10 +54,10 @@ class Libraries:
             if folder == self._project.roles.owner(file.path) != root:
                 break
         folder = os.path.dirname(file.path)
-        while folder != root and os.path.basename(folder) not in _SOURCE_FOLDERS:
+        while folder != root and os.path.basename(folder) not in SOURCE_FOLDERS:
             parent = os.path.dirname(folder)
             holds_more = (
-                parent in self._folders_with_code or os.path.basename(parent) in _SOURCE_FOLDERS
+                parent in self._folders_with_code or os.path.basename(parent) in SOURCE_FOLDERS
             )
             if parent == root or not holds_more or not is_inside(parent, root):
                 break

@@ -1,0 +1,137 @@
+"""The definitions that may give each source which includes them a strong symbol.
+
+Every header is asked, so its text is sifted before it is split into declarations.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cccl_fix.extract.outline import Segment, block_end, kind_of_scope
+from cccl_fix.extract.parser import Parser
+from cccl_fix.extract.prefilter import statement_start
+from cccl_fix.extract.query import query
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.spaces import defines_function
+from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.preprocess.directives import NAMES
+from cccl_fix.preprocess.files import SourceFile
+
+_MEMORY_SPACES = ("__device__", "__constant__", "__managed__")
+_NEVER_STRONG = frozenset(
+    "inline __inline __inline__ __forceinline__ __forceinline static constexpr consteval".split()  # noqa: SIM905
+)
+_NO_DEFINITION = frozenset(
+    "using typedef enum static_assert if else for while do switch catch return".split()  # noqa: SIM905
+)
+_DIRECTIVE = re.compile(r"#.*")
+_TEMPLATE = re.compile(r"template\s*+(?!<\s*>)")
+_ATTRIBUTE = re.compile(
+    r"\b(?:alignas|__\w+|[A-Z_]{4,})\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"
+)
+_VARIABLE = re.compile(r"[^(=\[]*+(?:$|=|\[|\(\s*[-*\d])")
+_STARTS_WITH_TYPE = re.compile(r"\s*+(?!auto\b)\w++(?!\s*\()[^;]*;")
+_DEFAULTED = re.compile(r"=\s*default\s*$")
+
+
+class _Words(NamedTuple):
+    never_strong: frozenset[str]
+    """The keywords, and the macros of which every definition has one."""
+    in_device_memory: frozenset[str]
+
+
+@query
+def external_definitions(parser: Parser, file: SourceFile) -> Iterator[Declaration]:
+    """Functions and device variables outside classes and templates, going by their own heads."""
+    words = parser.shared(_words)
+    generators = parser.used_in(file, parser.shared(_generators))
+    code = _DIRECTIVE.sub("", file.code)
+    if generators or _may_have_one(code, words) or not file.has_paired_braces:
+        segments = (s for s in parser.outline(file).top_level if _is_wanted(s, words, generators))
+        for found in filter(_may_be_external, parser.all_declarations(segments)):
+            if not _has_head_before_arm(found, words):
+                yield found
+
+
+def _has_head_before_arm(declaration: Declaration, words: _Words) -> bool:
+    """As where one `template` or `inline` serves every arm of an #if group."""
+    code, start = declaration.file.code, declaration.tokens[0].start
+    arm = declaration.file.arm_at(start)
+    if not arm or _DIRECTIVE.sub("", code[arm.start : start]).strip():
+        return False
+    opening = arm.group[0].directive_start
+    before = _DIRECTIVE.sub("", code[statement_start(code, opening, 0) : opening])
+    return not _may_define(f"{before} f()", True, words)
+
+
+def _may_have_one(code: str, words: _Words) -> bool:
+    """Goes through the statements at namespace scope, and leaps over every other block."""
+    at = 0
+    while True:
+        brace = code.find("{", at)
+        *statements, head = code[at : brace if brace >= 0 else None].split(";")
+        if any(_may_define(statement, False, words) for statement in statements):
+            return True
+        if brace < 0:
+            return False
+        is_scope = "namespace" in head or "extern" in head
+        if is_scope and kind_of_scope(head.strip()) in ("namespace", "linkage"):
+            at = brace + 1
+        elif _may_define(head, True, words):
+            return True
+        else:
+            at = block_end(code, brace, len(code)) or len(code)
+
+
+def _may_define(head: str, has_block: bool, words: _Words) -> bool:
+    if _TEMPLATE.search(head):
+        return False
+    names = NAMES.findall(head.partition("=")[0] if "operator" not in head else head)
+    if not words.never_strong.isdisjoint(names):
+        return False
+    if "(" in head and (has_block or _DEFAULTED.search(head)):
+        return not has_block or kind_of_scope(head.strip()) is None
+    if words.in_device_memory.isdisjoint(names) or "extern" in names:
+        return False
+    return _VARIABLE.match(_ATTRIBUTE.sub("", head)) is not None
+
+
+def _is_wanted(segment: Segment, words: _Words, generators: list[str]) -> bool:
+    if segment.opens:
+        return False
+    if segment.is_macro_call:
+        return any(map(segment.has_in_head, generators))
+    text = segment.view.text
+    head = " ".join([*(token.text for token in segment.prefix), text[segment.start : segment.body]])
+    return _may_define(head, text.startswith("{", segment.body), words)
+
+
+def _may_be_external(declaration: Declaration) -> bool:
+    if declaration.is_templated or declaration.template == "instantiation" or declaration.owner:
+        return False
+    if declaration.is_internal or declaration.may(Specifier.KERNEL):
+        return False
+    return declaration.kind == "variable" or defines_function(declaration)
+
+
+def _words(parser: Parser) -> _Words:
+    table = parser.macros
+    sure = {*_NEVER_STRONG, *_NO_DEFINITION}
+    unsure = {
+        name: [set(NAMES.findall(m.text)) for m in table.named(name) if m.is_definition]
+        for name in table.leading_to(_NEVER_STRONG) - sure
+        if all(macro.parameters is None for macro in table.named(name))
+    }
+    while found := [n for n, bodies in unsure.items() if all(body & sure for body in bodies)]:
+        sure.update(found)
+        unsure = {name: bodies for name, bodies in unsure.items() if name not in sure}
+    return _Words(frozenset(sure), frozenset({*_MEMORY_SPACES, *table.leading_to(_MEMORY_SPACES)}))
+
+
+def _generators(parser: Parser) -> set[str]:
+    """The macros that may write such a definition."""
+    table, words = parser.macros, parser.shared(_words)
+    whole = dict.fromkeys([*table.using("{"), *(m for w in _MEMORY_SPACES for m in table.using(w))])
+    plain = (m for m in whole if _STARTS_WITH_TYPE.match(m.text) and not _TEMPLATE.search(m.text))
+    found = {macro.name for macro in plain if _may_have_one(macro.text, words)}
+    return found | table.leading_to(found)

@@ -1,0 +1,66 @@
+"""Makes a definition in a header inline."""
+
+from cccl_fix.analysis.hazards import Hazards
+from cccl_fix.analysis.host_compilers import may_be_c
+from cccl_fix.analysis.imports import bodiless_declarations
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.preprocess.targets import TARGETS
+from cccl_fix.preprocess.tokens import Macro, Token
+from cccl_fix.rewrite.builder import FixBuilder
+from cccl_fix.rewrite.constants import put_in_place_of
+from cccl_fix.rewrite.edits import NoFixError
+from cccl_fix.rewrite.placement import specifier_place, written_specifier
+
+_ALLOCATION = ("operatornew", "operatordelete")
+
+
+def inline_variable(builder: FixBuilder, variable: Declaration) -> str:
+    standard = builder.model.project.settings.cxx_standard
+    if standard is not None and standard < 17:
+        raise NoFixError("an inline variable needs C++17; make it `extern`, and define it once")
+    return f"make it inline under RDC, with `{put_in_place_of(builder, variable, 'rdc_inline')}`"
+
+
+def inline_function(builder: FixBuilder, function: Declaration, targets: int) -> str:
+    """`targets` are those in which it is not inline yet."""
+    if not function.scope and function.name.replace(" ", "").startswith(_ALLOCATION):
+        raise NoFixError(
+            "a replacement for `new` or `delete` cannot be inline; move it to a source"
+        )
+    if may_be_c(builder.model, function.file) and not function.scope:
+        raise NoFixError("the header may be compiled as C, where `inline` defines no symbol")
+    if partly := written_specifier(function, Specifier.INLINE):
+        # A second `inline` would be an error in the other targets.
+        return _inline_in_macro(builder, function, partly.first, targets)
+    builder.insert(*specifier_place(function), "inline ", rank=1)
+    return "add `inline`"
+
+
+def _inline_in_macro(builder: FixBuilder, function: Declaration, use: Token, targets: int) -> str:
+    preprocessor = builder.model.project.preprocessor
+    definitions = preprocessor.definitions_for(use, function.file)
+    chosen = (definitions.under(target)[:1] for target in TARGETS if target & targets)
+    macros = dict.fromkeys(macro for found in chosen for macro in found)
+    inline_in = function.specifiers.maybe(Specifier.INLINE)
+    if not macros or any(p.maybe & inline_in for m, p in definitions.choices if m in macros):
+        raise NoFixError(f"`{use.text}` makes it inline for some compilers only")
+    for macro in macros:
+        end = macro.body_start + len(macro.text.rstrip())
+        builder.insert(macro.file, end, " inline")
+        _check_uses(builder, macro, targets)
+    return f"add `inline` to the definition of `{use.text}` that lacks it"
+
+
+def _check_uses(builder: FixBuilder, macro: Macro, targets: int) -> None:
+    model = builder.model
+    place = model.shared(Hazards).place
+    for use in model.reader.mentioning(macro.name, in_head=True):
+        if not use.presence.maybe & targets:
+            continue
+        if use.specifiers.maybe(Specifier.INLINE) & use.presence.maybe & targets:
+            raise NoFixError(f"`{macro.name}` stands beside another `inline` at {place(use)}")
+        if use.kind == "function" and not use.is_templated and not use.is_internal:
+            is_elsewhere = not use.is_definition or not use.file.is_header
+            if is_elsewhere and any(bodiless_declarations(model, model.lookup.entity(use))):
+                builder.hazards.append(f"others may link to `{use.name}` at {place(use)}")

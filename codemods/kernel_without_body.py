@@ -1,0 +1,66 @@
+import os
+from collections.abc import Iterator
+from functools import partial
+
+from cccl_fix.analysis.kernel_bodies import extern_kernels, missing_bodies
+from cccl_fix.preprocess.tokens import spell
+from cccl_fix.rewrite.kernel_bodies import drop_extern_template, supply_body
+from cccl_fix.rule import Fault, Model, Rule, Span, step
+
+_FAILS = "which does not link with nvcc 13"
+
+
+def check(model: Model) -> Iterator[Fault]:
+    for missing in missing_bodies(model):
+        kernel, (user, token, _) = missing.kernel.first, missing.use
+        source = os.fsencode(os.path.basename(missing.sources[0].path)).decode("latin-1")
+        model.compiler.submit([kernel])
+        yield Fault(
+            Span(user.file, token.start, token.end),
+            kernel.qualified_name,
+            f"{source} uses the kernel template `{kernel.name}` without its body, {_FAILS}",
+            partial(supply_body, missing=missing),
+            evidence=[
+                step(d.file, d.token, "its body is here") for d in missing.kernel.definitions
+            ],
+            overload=user.qualified_name,
+            rests_on=[kernel],
+        )
+    for entity, instance in extern_kernels(model):
+        kernel, token = entity.first, instance.token
+        model.compiler.submit([kernel])
+        yield Fault(
+            Span(instance.file, token.start, token.end),
+            kernel.qualified_name,
+            f"`extern template` leaves the kernel `{kernel.name}` to another source, {_FAILS}",
+            partial(drop_extern_template, kernel=entity, instance=instance),
+            overload=spell(instance.tokens[instance.tokens.index(token) :]),
+            rests_on=[kernel],
+        )
+
+
+RULE = Rule(
+    name="kernel-without-body",
+    summary="A kernel template that a source launches or names without seeing its body, or that "
+    "is declared `extern template`.",
+    symptom="What linked with CUDA 12 gets warning 20280 from nvcc 13, and then `undefined "
+    "reference to` the kernel, or `hidden symbol ... isn't defined`.",
+    cause="nvcc 13 makes the host stub of a kernel template `static`, unless relocatable device "
+    "code (RDC) is on. So no source can link to another's instance. A source is not reported if "
+    "`-p` shows that it is built with RDC or with `-static-global-template-stub=false`.",
+    cure="An `#include` of the header that has the body, in each source that lacks it. A body in a "
+    "source moves into the header that declares the kernel. An `extern template` is dropped. "
+    "Explicit instantiations stay.",
+    unsafe_when="Always: each source compiles the kernel, and gets a copy of its own. There is no "
+    "fix if the body uses what only its source sees, if a source specializes the kernel or "
+    "configures it for the others, or if a host compiler builds the use.",
+    example="""\
+#pragma GCC visibility push(hidden)
+template <class T>
+__global__ void clear(T* item) { *item = T{}; }
+
+extern template __global__ void clear<float>(float*);
+#pragma GCC visibility pop
+""",
+    check=check,
+)

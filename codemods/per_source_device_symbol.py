@@ -1,0 +1,98 @@
+from collections.abc import Iterator
+from functools import partial
+
+from cccl_fix.analysis.entities import leading
+from cccl_fix.analysis.hazards import Hazards
+from cccl_fix.analysis.imports import bodiless_declarations
+from cccl_fix.analysis.linkage import can_be_static
+from cccl_fix.analysis.local_state import stateful_statics
+from cccl_fix.analysis.symbol_copies import SymbolCopies, symbol_copies
+from cccl_fix.rewrite.hiding import make_static
+from cccl_fix.rule import Declaration, Fault, FixBuilder, Model, NoFixError, Rule, name_span, step
+
+_ONE_COPY = "keep the variable, its writes and its kernels in one source, or share it under RDC"
+
+
+def check(model: Model) -> Iterator[Fault]:
+    for copies in symbol_copies(model):
+        variable, fix = copies.variable, partial(_fix, copies=copies)
+        culprits = copies.culprits()
+        model.compiler.submit([variable, *culprits])
+        for function in culprits:
+            symbol = function.qualified_name
+            yield Fault(
+                name_span(function),
+                symbol,
+                f"each source has its own `{variable.name}`, and `{symbol}` reaches one of them "
+                "for all sources",
+                fix,
+                evidence=[
+                    step(d.file, d.token, f"`{d.name}` leads to `{variable.name}`, and is merged")
+                    for d in copies.merged
+                    if d is not function
+                ],
+                overload=model.lookup.entity(function).signature,
+                is_confirmed=partial(_is_external, model, function),
+                rests_on=[variable, function],
+            )
+        if not culprits and not copies.has_value_of_its_own() and (reader := copies.unset_reader()):
+            symbol = reader.qualified_name
+            message = (
+                f"`{symbol}` reads this source's `{variable.name}`, and only another is written"
+            )
+            span = name_span(reader)
+            yield Fault(span, symbol, message, fix, overload=variable.name, rests_on=[variable])
+
+
+def _is_external(model: Model, function: Declaration) -> bool:
+    facts = model.compiler.facts(function)
+    return not (facts and facts.is_internal)
+
+
+def _fix(builder: FixBuilder, copies: SymbolCopies) -> str:
+    model, name = builder.model, copies.variable.name
+    place = model.shared(Hazards).place
+    if reader := copies.unset_reader():
+        raise NoFixError(
+            f"{place(reader)} reads a `{name}` that its source never sets; {_ONE_COPY}"
+        )
+    builder.hazards.append(f"each source that reads `{name}` has to set its own copy")
+    entities = dict.fromkeys(map(model.lookup.entity, copies.merged))
+    for entity in entities:
+        first = entity.first
+        if (
+            not can_be_static(entity)
+            or first.generator
+            or any(bodiless_declarations(model, entity))
+        ):
+            raise NoFixError(f"`{first.name}` at {place(first)} cannot be `static`; {_ONE_COPY}")
+        for function in entity.definitions:
+            for local in stateful_statics(model, function, ()):
+                at = place(function, local.token)
+                builder.hazards.append(f"the static `{local.name}` at {at} would be split")
+        make_static(builder, entity, leading(entity, model.graph))
+    return "add `static` to " + ", ".join(f"`{entity.first.name}`" for entity in entities)
+
+
+RULE = Rule(
+    name="per-source-device-symbol",
+    summary="An inline function or a template that hands an internal device variable to "
+    "`cudaMemcpyToSymbol` or its kin, so that a source's kernel reads a copy that nobody wrote.",
+    symptom="A kernel reads zeros or stale values from a `__constant__` or `__device__` variable, "
+    "and every call returns `cudaSuccess`. The failure may go away at `-O2`.",
+    cause="Each source has its own copy of a `static` device variable, and without relocatable "
+    "device code (RDC) of any that a header defines. But the linker keeps "
+    "one copy of an inline function. So every source writes the first source's variable. The same "
+    "goes for an inline function that launches a kernel which reads it. A source that reads the "
+    "variable, where only another source writes it, is reported too.",
+    cure="`static` on the function, and on every inline caller and launcher that leads to the "
+    "variable or to its kernels.",
+    unsafe_when="Always: it is right only if each source sets its own copy. There is no fix if a "
+    "source reads the variable and never sets it, or if a function on the way is a member.",
+    example="""\
+static __constant__ float gain;
+
+inline void set_gain(float value) { cudaMemcpyToSymbol(gain, &value, sizeof value); }
+""",
+    check=check,
+)

@@ -1,0 +1,8 @@
+#pragma once
+
+namespace scale {
+
+template <class T>
+__global__ void multiply(T* item, T factor);
+
+} // namespace scale

@@ -1,0 +1,17 @@
+#include <gain/gain.cuh>
+
+#include <cstdio>
+
+static __global__ void read_back(int* item) { *item = gain::factor; }
+
+bool second()
+{
+  int* item = nullptr;
+  int result = 0;
+  cudaMalloc(&item, sizeof(int));
+  const cudaError_t status = gain::set(2);
+  read_back<<<1, 1>>>(item);
+  cudaMemcpy(&result, item, sizeof(int), cudaMemcpyDeviceToHost);
+  std::printf("second source: %s, and the kernel read %d\n", cudaGetErrorName(status), result);
+  return status == cudaSuccess && result == 2;
+}

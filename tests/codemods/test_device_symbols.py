@@ -1,0 +1,149 @@
+import pytest
+
+from tests import projects, toolchain
+
+HEADER = "include/lib/lib.cuh"
+USE = "#include <lib/lib.cuh>\n"
+
+WRAPPERS = """
+    #pragma once
+    #include <cuda_runtime.h>
+    #define LIB_PUT(symbol, value) cudaMemcpyToSymbolAsync(symbol, &value, sizeof value)
+    namespace lib {
+    inline int put(const float& symbol, float v) { return LIB_PUT(symbol, v); } // expect: exposed-device-symbol
+    template <class T, int N> int fill(T (&table)[N], const T* from) { // expect: exposed-device-symbol
+      return cudaMemcpyToSymbol(table, from, sizeof table);
+    }
+    static inline int size_of(size_t* size, const void* symbol) { return cudaGetSymbolSize(size, symbol); }
+    template <class T> int measure(size_t* size, T& symbol) { // expect: exposed-device-symbol
+      const void* address = &symbol;
+      return size_of(size, address);
+    }
+    struct Handle {
+      const void* symbol;
+      int read(void* to) const { return cudaMemcpyFromSymbol(to, symbol, 4); } // expect: exposed-device-symbol
+    };
+    }
+    """
+
+HARMLESS_WRAPPERS = {
+    "hidden": '__attribute__((visibility("hidden"))) inline void f(const int& s) '
+    "{ cudaMemcpyToSymbol(s, 0, 4); }",
+    "internal": "namespace { template <class T> void f(T& s) { cudaMemcpyToSymbol(s, 0, 4); } }",
+    "its own symbol": "extern __constant__ int s; inline void f(const int& v) "
+    "{ cudaMemcpyToSymbol(s, &v, 4); }",
+    "the destination": "extern __device__ int s; inline void f(void* to) "
+    "{ cudaMemcpyFromSymbol(to, s, 4); }",
+    "a member of that name": "template <class M> void f(M& m, int& s) { m.cudaGetSymbolSize(0, s); }",
+}
+
+VARIABLE = """
+    #pragma once
+    #include <cuda_runtime.h>
+    static __constant__ int gain;
+    static __global__ void apply(int* item) { *item *= gain; }
+    """
+STATIC_SETTER = "static inline void set(int v) { cudaMemcpyToSymbol(gain, &v, 4); }"
+SETTER = STATIC_SETTER.removeprefix("static ")
+LAUNCHER = "inline void run() { apply<<<1, 1>>>(nullptr); }"
+SETS_AND_RUNS = USE + "void %s() { set(1); apply<<<1, 1>>>(nullptr); }"
+ONLY_RUNS = USE + "void b() { apply<<<1, 1>>>(nullptr); }"
+UNSAFE = " // expect: per-source-device-symbol unsafe\n"
+NO_FIX = " // expect: per-source-device-symbol no-fix\n"
+
+COPIES = {
+    "setter": {HEADER: VARIABLE + SETTER + UNSAFE},
+    "launcher": {HEADER: VARIABLE + STATIC_SETTER + "\n" + LAUNCHER + UNSAFE},
+    "caller": {HEADER: VARIABLE + STATIC_SETTER + "\ninline void reset() { set(0); }" + UNSAFE},
+    "through a wrapper": {
+        HEADER: VARIABLE
+        + "template <class T> static void put(T& s) { cudaMemcpyToSymbol(s, 0, 4); }\n"
+        "inline void reset() { put(gain); }" + UNSAFE
+    },
+    "member": {HEADER: VARIABLE + "struct S { " + SETTER + " };" + NO_FIX},
+    "reader that never sets": {
+        HEADER: VARIABLE + SETTER + NO_FIX,
+        "a.cu": SETS_AND_RUNS % "a",
+        "b.cu": ONLY_RUNS,
+    },
+    "static setter in another source": {
+        HEADER: VARIABLE + STATIC_SETTER,
+        "a.cu": SETS_AND_RUNS % "a",
+        "b.cu": ONLY_RUNS + NO_FIX,
+    },
+    "not static": {
+        HEADER: "__constant__ int gain; // expect: definition-in-header unsafe\n" + SETTER + UNSAFE
+    },
+    "quiet: one copy under RDC": {HEADER: "inline __constant__ int gain;\n" + SETTER},
+    "quiet: all static": {
+        HEADER: VARIABLE + STATIC_SETTER,
+        "a.cu": SETS_AND_RUNS % "a",
+        "b.cu": SETS_AND_RUNS % "b",
+    },
+    "quiet: one source": {"src/a.cuh": VARIABLE + SETTER, "src/a.cu": '#include "a.cuh"'},
+    "quiet: in a source": {"a.cu": VARIABLE + SETTER},
+    "quiet: extern": {HEADER: "extern __constant__ int gain;\n" + SETTER},
+    "quiet: a table that keeps its value": {
+        HEADER: "static __constant__ int table[] = {1};\n"
+        "inline void find(void** at) { cudaGetSymbolAddress(at, table); }"
+    },
+    "quiet: a default value": {
+        HEADER: VARIABLE.replace("gain;\n", "gain = 1;\n", 1) + STATIC_SETTER,
+        "a.cu": SETS_AND_RUNS % "a",
+        "b.cu": ONLY_RUNS,
+    },
+    "quiet: separate programs": {
+        HEADER: VARIABLE + STATIC_SETTER,
+        "a.cu": SETS_AND_RUNS % "a" + "\nint main() {}",
+        "b.cu": ONLY_RUNS + "\nint main() {}",
+    },
+}
+
+
+def test_wrappers_are_found(tmp_path):
+    projects.assert_findings(projects.write(tmp_path, {HEADER: WRAPPERS}))
+
+
+@pytest.mark.parametrize("nvcc", toolchain.compilers())
+def test_no_wrapper_is_exported_afterwards(nvcc, tmp_path):
+    source = """__constant__ float row[1];
+        int use(float* v, size_t* size) {
+          return lib::put(row[0], 1) + lib::fill(row, v) + lib::measure(size, row) + lib::Handle{row}.read(v);
+        }"""
+    projects.apply(projects.write(tmp_path, {HEADER: WRAPPERS, "a.cu": USE + source}))
+    toolchain.cuda(nvcc, "-Iinclude", "-shared", "a.cu", "-o", "a.so", cwd=tmp_path)
+    exported = toolchain.exports(tmp_path / "a.so")
+    assert any(name.startswith("use(") for name in exported)
+    assert not [name for name in exported if "lib::" in name]
+
+
+@pytest.mark.parametrize("code", HARMLESS_WRAPPERS.values(), ids=HARMLESS_WRAPPERS)
+def test_what_takes_no_symbol_to_another_library_is_not_reported(code, tmp_path):
+    assert projects.check(projects.write(tmp_path, {HEADER: code})).findings == ()
+
+
+def test_a_lambda_that_std_runs_needs_static(tmp_path):
+    code = """template <class T> void put(T& s, std::once_flag& once) {
+        std::call_once(once, [&] { cudaMemcpyToSymbol(s, 0, 4); }); }"""
+    projects.apply(projects.write(tmp_path, {HEADER: code}))
+    assert "static void put" in (tmp_path / HEADER).read_text()
+
+
+@pytest.mark.parametrize("files", COPIES.values(), ids=COPIES)
+def test_copies_of_a_variable(files, tmp_path):
+    projects.assert_findings(projects.write(tmp_path, files))
+
+
+def test_static_goes_along_the_whole_chain(tmp_path):
+    chain = f"""{SETTER}
+    inline __device__ int read() {{ return gain; }}
+    template <class T> void step(T v) {{ set(v); }}
+    {LAUNCHER}
+    inline int unrelated() {{ return 0; }}
+    """
+    projects.write(tmp_path, {HEADER: VARIABLE + chain})
+    assert projects.apply(tmp_path, unsafe=True).remaining.is_clean
+    lines = (tmp_path / HEADER).read_text().splitlines()
+    assert [line for line in lines if "(" in line and "static" not in line] == [
+        "inline int unrelated() { return 0; }"
+    ]
