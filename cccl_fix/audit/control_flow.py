@@ -6,10 +6,6 @@ from iced_x86 import FlowControl, Instruction
 
 from cccl_fix.audit.machine_code import MachineCode
 
-_NEVER_RETURN = frozenset(
-    {"abort", "exit", "_exit", "_Exit", "__assert_fail", "__stack_chk_fail", "_ZSt9terminatev"}
-    | {"__cxa_throw", "__cxa_rethrow", "_Unwind_Resume"}
-)
 _CALLS = (FlowControl.CALL, FlowControl.INDIRECT_CALL)
 _ENDS = (FlowControl.RETURN, FlowControl.EXCEPTION, FlowControl.INTERRUPT)
 
@@ -68,9 +64,7 @@ class ControlFlow:
             return (instruction.next_ip,)
         if control in _CALLS:
             self.calls.add(instruction.ip)
-            callee = self._code.callee_of(instruction)
-            ends = isinstance(callee, str) and (callee in _NEVER_RETURN or "__throw_" in callee)
-            return () if ends else (instruction.next_ip,)
+            return (instruction.next_ip,) if self._code.may_return(instruction) else ()
         if control == FlowControl.CONDITIONAL_BRANCH:
             if target not in self.instructions:
                 self.instructions |= {i.ip: i for i in self._code.instructions(target)}

@@ -20,6 +20,14 @@ _ADDRESS_LOAD = re.compile(
 _PLT_ENTRY = re.compile(rb"(?:\xf3\x0f\x1e\xfa)?\xf2?\xff\x25(.{4})", re.DOTALL)
 _RUNTIME_SYMBOL = re.compile(r"(__)?cuda[A-Z]")
 _RUNTIME_NAME = re.compile(rb"(cuda[A-Z]\w+)\0")
+_NEVER_RETURN = frozenset(
+    {"abort", "exit", "_exit", "_Exit", "__assert_fail", "__stack_chk_fail", "_ZSt9terminatev"}
+    | {"__cxa_throw", "__cxa_rethrow", "_Unwind_Resume"}
+)
+_LAST_CALL = re.compile(
+    rb"\xe8(.{4})(?:\x66*\x90|\xcc|\x66*\x2e?\x0f\x1f[\x00\x40\x44\x80\x84]\x00*)*\Z", re.DOTALL
+)
+_CALL_AND_PADDING = 20
 # Version 1, with a table of 32-bit offsets from the header: what every linker writes.
 _UNWIND_HEADER = b"\x01\x1b\x03\x3b"
 
@@ -93,6 +101,21 @@ class MachineCode:
         if call.is_ip_rel_memory_operand:
             return self.callee_in_slot(call.ip_rel_memory_address)
         return None
+
+    def may_return(self, call: Instruction) -> bool:
+        callee = self.callee_of(call)
+        if isinstance(callee, str) and (callee in _NEVER_RETURN or "__throw_" in callee):
+            return False
+        return call.near_branch_target not in self._called_last
+
+    @cached_property
+    def _called_last(self) -> set[int]:
+        """A call that ends a function has nowhere to return to, so its callee never does."""
+        targets = set()
+        for start in (end - _CALL_AND_PADDING for end in self._starts):
+            if call := _LAST_CALL.search(self.elf.read(start, _CALL_AND_PADDING)):
+                targets.add(start + call.end(1) + struct.unpack("<i", call[1])[0])
+        return targets - {0}
 
     def callee_in_slot(self, slot: int) -> Callee | None:
         target = self.elf.slots.get(slot)

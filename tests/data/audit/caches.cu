@@ -132,6 +132,19 @@ inline void seldom()
   LAUNCH(kernel<9>);
 }
 
+[[noreturn]] void fail(int code);
+inline void among_checks(int n)
+{
+  static bool bad_checked;
+  if (n > 7 && device() > 3) std::puts("rare");
+  if (!bad_checked) {
+    if (int code = ENLARGE(kernel<15>)) fail(code);
+    bad_checked = true;
+  }
+  LAUNCH(kernel<15>);
+  if (int code = cudaGetLastError()) fail(code);
+}
+
 struct Logger
 {
   int level, lines;
@@ -196,3 +209,4 @@ ENTRY(entry9, seldom())
 ENTRY(entry10, with_other_statics())
 ENTRY(entry11, with_an_answer())
 ENTRY(entry12, with_a_choice_of_kernels())
+ENTRY(entry13, among_checks(n); among_checks(n + 1))
