@@ -58,13 +58,15 @@ class Exposures:
 
         kernels = cuda.exported_kernels(self._elf)
         yield from self._of_kernels(kernels)
-        others = [n for n in self._elf.exports if n not in kernels and not cuda.is_generated(n)]
+        others = [name for name in self._elf.exports if name not in kernels]
         effects, caches = self._read_code(others)
         for mangled in sorted(caches):
             yield from _named(mangled, LAUNCH_CACHE, _DECIDES, sources)
-        for mangled in others:
-            if mangled not in caches:
-                yield from _judged(mangled, effects.get(mangled), sources)
+        for mangled in filter(sources.may_name, others) if sources else ():
+            effects.setdefault(mangled, None)
+        for mangled, effect in effects.items():
+            if mangled not in caches and not cuda.is_generated(mangled):
+                yield from _judged(mangled, effect, sources)
 
     def _of_kernels(self, kernels: set[str]) -> Iterator[Exposure]:
         short_names: dict[str | None, str] = {}
@@ -79,7 +81,7 @@ class Exposures:
                 short_names[template] = exposure.symbol
                 yield exposure
 
-    def _read_code(self, exports: list[str]) -> "tuple[dict[str, Effects], set[str]]":
+    def _read_code(self, exports: list[str]) -> "tuple[dict[str, Effects | None], set[str]]":
         """What these functions do with their arguments, and the file's launch caches."""
         if not self.runtime or not self.can_read_code:
             return {}, set()
@@ -98,12 +100,14 @@ class Exposures:
         if cuda.has_own_cxx_functions(elf):
             untyped = KernelFlow(references, lambda _: _DEEP, is_before_13).of_untyped_uses()
         flow = KernelFlow(references, self._depth_for, is_before_13)
-        effects = {}
+        effects: dict[str, Effects | None] = {}
         for name in filter(elf.functions.__contains__, exports):
             address, depth = elf.functions[name], self._depth_for(name)
             if address in untyped:
                 effects[name] = untyped[address]
-            elif depth == _DEEP or (depth and flow.hands_on(address, depth)):
+            elif not depth or cuda.is_generated(name):
+                continue
+            elif depth == _DEEP or flow.hands_on(address, depth):
                 effects[name] = flow.of_export(address, depth)
         return effects, launch_caches(references)
 
