@@ -32,6 +32,7 @@ class Libraries:
     def __init__(self, model: Model) -> None:
         self._project = model.project
         self._is_anchored = model.project.settings.layout.is_anchored
+        self._holding: dict[SourceFile, Library] = {}
 
     def of(self, file: SourceFile) -> Library:
         """A file that is not installed uses the library whose headers it already includes."""
@@ -44,6 +45,11 @@ class Libraries:
         return library
 
     def holding(self, file: SourceFile) -> Library:
+        if file not in self._holding:
+            self._holding[file] = self._find(file)
+        return self._holding[file]
+
+    def _find(self, file: SourceFile) -> Library:
         root = self._project.root
         for folder in map(str, Path(file.path).parents):
             if self._is_anchored and not is_inside(folder, root):

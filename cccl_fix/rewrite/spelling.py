@@ -128,9 +128,16 @@ class Spelling:
         return self._candidates[purpose] + [_FORCE_INLINE_KEYWORD] * (purpose == "force_inline")
 
     def _familiarity(self, name: str, file: SourceFile) -> tuple[object, ...]:
-        """How near the files that use it are, nearest first."""
+        """How near the files that use it are, nearest first.
+
+        Among equals, a use far from its definition shows that it is meant for the whole project.
+        """
+        home = next(iter(self._project.macros.events.get(name, ())), file).path
         users = self._users(name, EVERYWHERE)
-        nearness = [(f is file, shared_folders(file.path, f.path)) for f in users]
+        nearness = [
+            (f is file, shared_folders(file.path, f.path), -shared_folders(home, f.path))
+            for f in users
+        ]
         is_macro = name != _FORCE_INLINE_KEYWORD
         return (sorted(nearness, reverse=True)[:_NEIGHBOURS], is_macro)
 
