@@ -12,18 +12,17 @@ from cccl_fix.analysis.constants import (
 from cccl_fix.analysis.hazards import Hazards
 from cccl_fix.analysis.lookup import Typed, type_of_variable
 from cccl_fix.analysis.model import Model
-from cccl_fix.analysis.origins import argument_at, place_of
+from cccl_fix.analysis.origins import place_of
 from cccl_fix.analysis.runtime import SYMBOL_FUNCTIONS
-from cccl_fix.analysis.solver import follow_callers
+from cccl_fix.analysis.symbol_flow import SymbolFlow
 from cccl_fix.analysis.value_types import is_plain
 from cccl_fix.analysis.variation import Variation
 from cccl_fix.extract import queries
 from cccl_fix.facts.code import Address, Element
-from cccl_fix.facts.declarations import Declaration, Parameter
+from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import device_targets
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.targets import HOST_RDC
-from cccl_fix.store.index import EVERYWHERE
 
 
 class Merging:
@@ -152,41 +151,5 @@ class Merging:
     @cached_property
     def _given_to_symbol_calls(self) -> dict[str, Declaration]:
         """By qualified name, each with the function that names it."""
-        model = self._model
-        names: dict[str, Declaration] = {}
-        positions = {word: {at} for word, at in SYMBOL_FUNCTIONS.items()}
-        learnt: set[tuple[Declaration, int]] = set()
-
-        def learn(function: Declaration, word: str) -> Iterator[str]:
-            calls = (call for call in model.reader.body(function).calls if call.word == word)
-            passed = [
-                each
-                for call in calls
-                for at in positions[word]
-                for each in argument_at(call, at, ())
-            ]
-            for _, source, fields, _ in (
-                o for v, f in passed for o in model.tracer.origins(v, function, f)
-            ):
-                if isinstance(source, Declaration):
-                    names.setdefault(source.qualified_name, function)
-                elif (
-                    isinstance(source, int)
-                    and source >= 0
-                    and _may_name_symbol(function.parameters[source])
-                ):
-                    at = source + (int(fields[0]) if fields and fields[0].isdigit() else 0)
-                    if (function, at) not in learnt:
-                        learnt.add((function, at))
-                        positions.setdefault(function.name, set()).add(at)
-                        yield function.name
-
-        follow_callers(model.reader, sorted(positions), learn, EVERYWHERE)
-        return names
-
-
-def _may_name_symbol(parameter: Parameter) -> bool:
-    written = parameter.type
-    return (
-        written.is_reference or "&" in written.words or bool(written.pointers) or written.is_array
-    )
+        found = self._model.shared(SymbolFlow).calls_by_variable()
+        return {variable.qualified_name: calls[0].function for variable, calls in found.items()}
