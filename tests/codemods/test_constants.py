@@ -121,7 +121,7 @@ UNSAFE = "// expect: duplicated-device-constant unsafe"
             "cuda*Symbol*",
             {
                 "a.h": f"__constant__ const int x = 0; {UNSAFE}",
-                "b.h": "template <class S> void put(const S& s, int v) { cudaMemcpyToSymbol(s, &v, 4); }",
+                "b.h": "template <class S> void put(const S& s, int v) { cudaMemcpyToSymbol(s, &v, 4); } // expect: exposed-device-symbol",
                 "c.cu": '#include "a.h"\n#include "b.h"\nvoid set(int v) { put(x, v); }',
             },
         ),
