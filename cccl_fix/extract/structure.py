@@ -31,7 +31,6 @@ class StructuralMacros:
         }
         self.unpaired = unpaired | preprocessor.table.leading_to(unpaired)
         """Those that may open or close a scope."""
-        self.paired = self.names - self.unpaired
         self._expansions: ExpansionMemo[list[Token] | None] = preprocessor.new_memo()
 
     def expand(
