@@ -169,7 +169,8 @@ class Lookup:
         if key not in self._at_namespace_scope or name in self._reader.index.pasted:
             # Looking among the included files first spares reading the rest.
             seen = self._reader.named(name, sought, within=self._graph.reach(context.file))
-            outside = [d for d in seen or self._reader.named(name, sought) if not d.qualifiers]
+            seen = seen or self._reader.named(name, sought, within=self._graph.headers)
+            outside = [d for d in seen if not d.qualifiers]
             self._at_namespace_scope[key] = self._in_namespaces(outside, qualifiers, context)
         return self._at_namespace_scope[key]
 
@@ -223,9 +224,8 @@ class Lookup:
             constructed = Typed(WrittenType(call.callee.parts), context)
             if call.braces or self.classes(constructed):
                 return constructed
-        found = self.callees(call, context)
-        if found.entities and not found.is_guess:
-            return Typed(found.entities[0].first.type, found.entities[0].first)
+        if found := self.sure_callees(call, context):
+            return Typed(found[0].first.type, found[0].first)
         if isinstance(call.callee, Name) and call.word and not self._reader.named(call.word):
             # It may construct a class whose header was not found.
             return Typed(WrittenType(call.callee.parts), context)
@@ -241,18 +241,26 @@ class Lookup:
             self._callees[call] = Callees(self._viable[key], is_guess)
         return self._callees[call]
 
-    def _candidates(self, call: Call, context: Declaration) -> Callees:
+    def sure_callees(self, call: Call, context: Declaration) -> Sequence[Entity]:
+        """A guess takes a search of the whole project, which this spares."""
+        if call not in self._callees and self._candidates(call, context, guesses=False).is_guess:
+            return ()
+        entities, is_guess = self.callees(call, context)
+        return () if is_guess else entities
+
+    def _candidates(self, call: Call, context: Declaration, *, guesses: bool = True) -> Callees:
         callee, word = call.callee, call.word
+        unknown = None if guesses else Callees((), True)
         if isinstance(callee, code.Member):
             owners = self.classes(self.type_of(callee.base, context))
-            return (
-                self._any_member(word, context) if owners is None else self._methods(owners, word)
-            )
+            if owners is None:
+                return unknown or self._any_member(word, context)
+            return self._methods(owners, word)
         if not word or not isinstance(callee, Name):
             return self._methods(self.classes(self.type_of(callee, context)) or [], "operator()")
         qualifiers = callee.parts[:-1]
         if qualifiers and self.classes(Typed(WrittenType(qualifiers), context)) is None:
-            return self._any_member(word, context)
+            return unknown or self._any_member(word, context)
         found = self.declarations(callee.parts, context)
         if any(d.kind in ("class", "alias") for d in found):
             owners = self.classes(Typed(WrittenType(callee.parts), context)) or []
@@ -266,7 +274,7 @@ class Lookup:
             )
         if found or call.braces or "std" in qualifiers[:1]:
             return self._entities_of(found)
-        return self._elsewhere(word, qualifiers, context)
+        return unknown or self._elsewhere(word, qualifiers, context)
 
     def _elsewhere(self, word: str, qualifiers: tuple[str, ...], context: Declaration) -> Callees:
         """What a using-directive, a namespace alias or argument-dependent lookup may find."""
@@ -290,7 +298,7 @@ class Lookup:
         if (name, context.file) not in self._any_members:
             named = partial(self._reader.named, name, in_classes=True)
             members = [d for d in named(within=self._graph.reach(context.file)) if d.owner]
-            members = members or [d for d in named() if d.owner]
+            members = members or [d for d in named(within=self._graph.headers) if d.owner]
             entities = self._entities_of(self._reachable(members, lambda d: d, context)).entities
             self._any_members[name, context.file] = Callees(entities, True)
         return self._any_members[name, context.file]

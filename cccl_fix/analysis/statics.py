@@ -9,10 +9,12 @@ from cccl_fix.analysis.lookup import Typed
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.origins import place_of
 from cccl_fix.analysis.runtime import RUNTIME
+from cccl_fix.analysis.value_types import is_plain
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Body, Call, Expression, Local, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.facts.types import WrittenType
 
 _LOCKS = frozenset({"mutex", "shared_mutex", "recursive_mutex"})
 _WHOLE = ""
@@ -112,8 +114,10 @@ class StaticsOf:
     def definitions_called(self, call: Call) -> list[Declaration]:
         if call.word in RUNTIME or not call.word or _is_standard(call):
             return []
-        entities, is_guess = self._model.lookup.callees(call, self.function)
-        return [d for entity in entities if not is_guess for d in entity.definitions]
+        if is_plain(WrittenType((call.word,))):  # A conversion.
+            return []
+        entities = self._model.lookup.sure_callees(call, self.function)
+        return [d for entity in entities for d in entity.definitions]
 
     def held_in(self, places: Iterable[Expression]) -> list[Static]:
         """The statics that these expressions are parts of, or refer to."""

@@ -90,6 +90,10 @@ class IncludeGraph:
         return found[::-1]
 
     @cached_property
+    def headers(self) -> int:
+        return sum(file.bit for file in self.files if file.is_named_as_header)
+
+    @cached_property
     def includes_in_braces(self) -> dict[SourceFile, list[Include]]:
         """Every #include of each file that some #include puts inside braces."""
         every = [include for includes in self.of.values() for include in includes]
