@@ -105,8 +105,10 @@ class Exposure:
 
     @cached_property
     def can_force_inline(self) -> bool:
-        is_wanted = self._model.project.config.force_inline or _is_missed_by_clang(self.subject)
-        is_wanted &= self.kind == "pointer"
+        is_wanted = self.kind == "pointer" and (
+            self._model.project.config.force_inline
+            or (_is_missed_by_clang(self.subject) and bool(self.unmarked))
+        )
         return is_wanted and not self.needs_static and can_force_inline(self._model, self.entity)
 
     @property
