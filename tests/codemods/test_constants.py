@@ -137,7 +137,9 @@ UNSAFE = "// expect: duplicated-device-constant unsafe"
 )
 def test_copies_that_can_differ_are_not_merged(reason, files, tmp_path):
     report = projects.assert_findings(projects.write(tmp_path, files))
-    assert all(reason in finding.fix.hazards[0] for finding in report.findings)
+    constants = [finding for finding in report.findings if finding.rule.endswith("constant")]
+    assert constants
+    assert all(reason in finding.fix.hazards[0] for finding in constants)
 
 
 def test_what_is_no_duplicated_constant(tmp_path):
