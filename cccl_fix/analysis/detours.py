@@ -1,6 +1,6 @@
 """The calls that a function makes without writing them as calls."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -25,9 +25,7 @@ def detours(body: Body) -> Detours:
     found = Detours({}, list(_template_arguments(body)), [])
     for call, name in found.by_template:
         _imply(found, name, call, 0)
-    named = [name for name in body.names if name.parts[-1] in RUNTIME]
-    callees = {call.callee for call in body.calls} if named else ()
-    for name in (name for name in named if name not in callees):
+    for name in _used_as_values(body, RUNTIME):
         uses = list(_uses(name, body))
         for call, start in uses:
             _imply(found, name, call, start)
@@ -38,9 +36,7 @@ def detours(body: Body) -> Detours:
 
 def calls_by_value(body: Body, word: str) -> Iterator[Call]:
     """Those that may follow where a function of this name is held or passed on."""
-    named = [name for name in body.names if name.parts[-1] == word]
-    callees = {call.callee for call in body.calls} if named else ()
-    for name in (name for name in named if name not in callees):
+    for name in _used_as_values(body, {word}):
         yield from (_with_callee(call, name, start) for call, start in _uses(name, body))
 
 
@@ -55,6 +51,12 @@ def constructions(lookup: Lookup, function: Declaration, body: Body) -> Iterator
             token = name.tokens[0]
             ends = [(token, token)] * len(given.items)
             yield Call(name, given.items, ends, token, token, (), None, given)
+
+
+def _used_as_values(body: Body, words: Container[str]) -> list[Name]:
+    named = [name for name in body.names if name.parts[-1] in words]
+    callees = {call.callee for call in body.calls} if named else ()
+    return [name for name in named if name not in callees]
 
 
 def _with_callee(call: Call, name: Name, start: int) -> Call:
