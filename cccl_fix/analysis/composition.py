@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cccl_fix.analysis.lookup import type_of_variable
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.origins import place_of
-from cccl_fix.analysis.solver import solve
+from cccl_fix.analysis.solver import closure
 from cccl_fix.analysis.value_types import is_plain
 from cccl_fix.extract import queries
 from cccl_fix.facts import code
@@ -18,6 +18,7 @@ from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import WrittenType
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.targets import DEVICE_RDC
+from cccl_fix.store.index import EVERYWHERE
 
 STANDARD_MACRO = re.compile(
     r"""([SUW]?CHAR|U?SHRT|U?L?LONG|U?INT(_LEAST|_FAST|PTR|MAX)?\d*|S?SIZE|PTRDIFF|FLT|L?DBL)
@@ -57,20 +58,16 @@ class Composition:
         if constant not in self._parts and (empty := self._empty_type(constant)):
             self._parts[constant] = self._as_parts(empty)
         if constant not in self._parts:
-            found = dict.fromkeys(self._as_parts([constant]))
-            fresh = list(found)
-
-            def step(part: Part) -> list[Part]:
-                linked = [other for other in self.links(part).parts if other not in found]
-                found.update(dict.fromkeys(linked))
-                return linked
-
+            found: dict[Part, None] = {}
+            fresh = self._as_parts([constant])
             while fresh:
-                solve(fresh, step)
+                linked = closure(
+                    fresh, lambda p: (o for o in self.links(p).parts if o not in found)
+                )
+                found.update(dict.fromkeys(linked))
                 used = self._as_parts(self._members(list(found)))
                 used += self._member_enumerators(list(found))
-                fresh = [part for part in dict.fromkeys(used) if part not in found]
-                found.update(dict.fromkeys(fresh))
+                fresh = [part for part in used if part not in found]
             self._parts[constant] = list(found)
         return self._parts[constant]
 
@@ -174,11 +171,13 @@ class Composition:
 
     def _in_other_headers(self, name: str) -> list[Declaration]:
         """A header may leave an include to its includer. Nothing if that one has a choice."""
-        found = self._model.reader.named(name)
-        defined = [d for d in found if d.is_definition or d.kind == "alias"]
-        homes = {(d.scope, d.file) for d in defined}
-        is_single = len(homes) == len({scope for scope, _ in homes})
-        return found if is_single and all(d.file.is_header for d in defined) else []
+        for files in (self._model.graph.headers, EVERYWHERE):  # The first is often enough.
+            found = self._model.reader.named(name, within=files)
+            homes = {(d.scope, d.file) for d in found if d.is_definition or d.kind == "alias"}
+            is_single = len(homes) == len({scope for scope, _ in homes})
+            if not (found and is_single and all(file.is_header for _, file in homes)):
+                return []
+        return found
 
     def _enumerators(self, name: str, within: int) -> list[Part]:
         reader, query = self._model.reader, queries.enumerators(name)

@@ -124,8 +124,12 @@ class Dependence:
 
     def _conditions_of(self, call: Call) -> list[Expression]:
         """Its own, and those under which a lambda that holds it is called."""
-        callers = (c for c in self._body.calls if any(call in f.calls for f in closures(c.callee)))
+        callers = (caller for caller, lambda_ in self._lambda_calls if call in lambda_.calls)
         return [*call.conditions, *(test for caller in callers for test in caller.conditions)]
+
+    @cached_property
+    def _lambda_calls(self) -> list[tuple[Call, code.Lambda]]:
+        return [(call, closure) for call in self._body.calls for closure in closures(call.callee)]
 
     def _predicates(self, call: Call) -> Iterator[tuple[Declaration, Touches]]:
         """The functions that its conditions ask, and the statics that those read."""
@@ -139,7 +143,9 @@ class Dependence:
                 if callee not in seen and _gives_answer(callee) and not is_accessor:
                     seen.add(callee)
                     inner = StaticsOf(self._model, callee)
-                    read = inner.read_for([*inner.body.returns, *inner.body.names])
+                    called = {each.callee for each in inner.body.calls}
+                    names = (name for name in inner.body.names if name not in called)
+                    read = inner.read_for([*inner.body.returns, *names])
                     own = (Static(v, callee) for v in inner.body.locals if v.is_static)
                     read.update({s: {""} for s in own if s.is_state})
                     for function in (*above, callee):

@@ -20,7 +20,7 @@ from cccl_fix.analysis.origins import (
     passed_for,
 )
 from cccl_fix.analysis.runtime import LIBRARY_HELPERS, RUNTIME, EntryPoint
-from cccl_fix.analysis.solver import follow_callers, solve
+from cccl_fix.analysis.solver import Summaries, closure, follow_callers
 from cccl_fix.extract import queries
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Call, Expression, Local
@@ -99,6 +99,8 @@ class Flow:
         self._inlets_of: dict[Entity, set[Inlet]] = defaultdict(set)
         self._sinks_by_name: Counter[str] = Counter()
         self._needs: dict[tuple[int, bool], tuple[int, list[tuple[Inlet, Sink]]]] = {}
+        self._supplied = Summaries(self._supplied_to)
+        """It holds for as long as nothing more is learnt."""
         self._follow_entry_points()
 
     def _follow_entry_points(self) -> None:
@@ -121,6 +123,7 @@ class Flow:
     def _learn(self, function: Declaration, word: str) -> list[str]:
         """The words by which it is called, if its callers have more to pass."""
         model = self._model
+        self._supplied.clear()
         for lost in model.reader.body(function).unread:
             if lost.text == word:
                 model.reader.note(function, f"cannot parse this use of `{word}`", lost)
@@ -323,26 +326,26 @@ class Flow:
                 if sink.slot is not None and (agreed is None or sink.slot in agreed):
                     key = (id(callees), shape, sink.slot, sink.fields, sink.launches)
                     inlet = self._inlets.setdefault(key, Inlet(first))
-                    self._inlets_of[entity].add(inlet)
+                    if inlet not in self._inlets_of[entity]:
+                        self._inlets_of[entity].add(inlet)
+                        self._supplied.clear()
                     needs.setdefault(inlet, sink)
         return list(needs.items())
 
     def upstream(self, function: Entity) -> set[Entity]:
         """It, and the functions that pass a kernel pointer of their own on to it."""
-        found = {function}
-
-        def callers_of(entity: Entity) -> set[Entity]:
-            fresh = set().union(*(inlet.callers for inlet in self._inlets_of[entity])) - found
-            found.update(fresh)
-            return fresh
-
-        solve([function], callers_of)
-        return found
+        inlets = closure(self._inlets_of[function], self._inlets_before)
+        return {function}.union(*(inlet.callers for inlet in inlets))
 
     def suppliers(self, function: Entity) -> set[Entity]:
         """The kernels that reach a function's inputs, and the functions that hand them out."""
-        inlets = {inlet for entity in self.upstream(function) for inlet in self._inlets_of[entity]}
-        return {feeder for inlet in inlets for feeder in inlet.supplies}
+        return set[Entity]().union(*(self._supplied[i] for i in self._inlets_of[function]))
+
+    def _inlets_before(self, inlet: Inlet) -> Iterator[Inlet]:
+        return (other for caller in inlet.callers for other in self._inlets_of[caller])
+
+    def _supplied_to(self, inlet: Inlet) -> set[Entity]:
+        return inlet.supplies.union(*(self._supplied[i] for i in self._inlets_before(inlet)))
 
     def kernels_passed_to(self, function: Entity) -> set[Entity]:
         self._learn_from_programs(entity.first.name for entity in self.upstream(function))

@@ -33,13 +33,12 @@ def shared_definitions(model: Model) -> Iterator[StrongDefinition]:
     headers = [f for f in model.graph.members(model.scope.reported) if f.is_header]
     model.reader.prefetch([(query, sum(header.bit for header in headers))])
     for header in headers:
-        if not (found := strong_definitions(model, header)):
+        if not model.reader.ask(header, query) or not sharing.is_shared(header):
             continue
         if model.scope.runtime_compiled.only(header) or header.scan.is_template:
             continue
-        if sharing.linked_pair(header) or (
-            sharing.is_public(header) and not _is_implementation(model, found)
-        ):
+        found = strong_definitions(model, header)
+        if sharing.linked_pair(header) or not _is_implementation(model, found):
             yield from found
 
 

@@ -168,8 +168,10 @@ class Lookup:
         key = (parts, sought, context.file, (self.class_of(context) or context).scope)
         if key not in self._at_namespace_scope or name in self._reader.index.pasted:
             # Looking among the included files first spares reading the rest.
-            seen = self._reader.named(name, sought, within=self._graph.reach(context.file))
-            seen = seen or self._reader.named(name, sought, within=self._graph.headers)
+            reach = self._graph.reach(context.file)
+            seen = self._reader.named(name, sought, within=reach)
+            if not seen and (qualifiers or not self._reader.has_namespace(name, reach)):
+                seen = self._reader.named(name, sought, within=self._graph.headers)
             outside = [d for d in seen if not d.qualifiers]
             self._at_namespace_scope[key] = self._in_namespaces(outside, qualifiers, context)
         return self._at_namespace_scope[key]

@@ -151,5 +151,5 @@ class Merging:
     @cached_property
     def _given_to_symbol_calls(self) -> dict[str, Declaration]:
         """By qualified name, each with the function that names it."""
-        found = self._model.shared(SymbolFlow).calls_by_variable()
+        found = self._model.shared(SymbolFlow).calls_by_variable
         return {variable.qualified_name: calls[0].function for variable, calls in found.items()}

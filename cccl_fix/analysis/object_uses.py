@@ -132,6 +132,8 @@ def _implicit_uses(
             # `_object_operands` knows when a call is folded.
             if not isinstance(user, Call) or not isinstance(value, Name):
                 yield value, "uses it as a pointer"
+    if not _may_have_operators(model, constant):
+        return
     beside = model.reader.ask(function.file, queries.operators_beside(function, constant.name))
     for user in values if beside else ():
         for name in (value for value in code.operands(user) if isinstance(value, Name)):
@@ -146,16 +148,19 @@ def _implicit_uses(
                     yield name, f"passes it by reference to `operator{symbol}`"
 
 
+def _may_have_operators(model: Model, constant: Declaration) -> bool:
+    chain = list(through_aliases(model, constant))
+    if any(written.pointers or written.is_array for written in chain):
+        return False
+    return any(map(is_vector, chain)) or bool(model.lookup.classes(type_of_variable(constant)))
+
+
 def _overloads(
     model: Model, operator: str, function: Declaration, constant: Declaration
 ) -> list[tuple[Declaration, bool]]:
     """The operators that take the constant's class, and whether each takes it by reference."""
-    typed = type_of_variable(constant)
-    chain = list(through_aliases(model, constant))
-    classes = model.lookup.classes(typed) or []
-    if any(t.pointers or t.is_array for t in chain) or not (classes or any(map(is_vector, chain))):
-        return []
-    names = {t.name[-1] for t in chain if t.name}
+    classes = model.lookup.classes(type_of_variable(constant)) or []
+    names = {t.name[-1] for t in through_aliases(model, constant) if t.name}
     names.update(base.name for owner in classes for base in model.lookup.family(owner))
     members = model.lookup.members(classes, operator)
     found = [(member, True) for member in members]

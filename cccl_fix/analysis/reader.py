@@ -5,14 +5,14 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from cccl_fix.extract import queries
-from cccl_fix.extract.parser import word_of
+from cccl_fix.extract.prefilter import word_of
 from cccl_fix.extract.queries import Sought
 from cccl_fix.extract.query import Query
 from cccl_fix.facts.code import Body
 from cccl_fix.facts.declarations import Declaration, Problem
 from cccl_fix.facts.specifiers import Specifiers
 from cccl_fix.preprocess.files import SourceFile
-from cccl_fix.preprocess.scans import IN_BRACES, TYPE_NAME
+from cccl_fix.preprocess.scans import IN_BRACES, NAMESPACE_NAME, TYPE_NAME
 from cccl_fix.preprocess.targets import ANY_HOST
 from cccl_fix.preprocess.tokens import Macro, Token
 from cccl_fix.store.index import EVERYWHERE, Index
@@ -57,6 +57,9 @@ class Reader:
         words = list(words)
         self._words_consulted.update(words)
         return self.project.files_with(words)
+
+    def has_namespace(self, name: str, within: int) -> bool:
+        return bool(self.files_with([NAMESPACE_NAME + name]) & within)
 
     def spellings(self, word: str) -> tuple[str, ...]:
         """The word, and the macros that may expand to it."""
@@ -163,10 +166,8 @@ class Reader:
 
     def _files_spelling(self, query: Query[Any], word: str, written: Sequence[str]) -> int:
         """Those with one of the written words, and those in which `##` may make the word."""
-        pasting, names = self.project.pasting, self.spellings(word)
-        files = self.index.files_for(query, written) | pasting.files_making(names)
-        self.index.searches[query] = (*written, *pasting.pieces(word))
-        return files
+        files = self.index.files_for(query, written, pasted=word)
+        return files | self.project.pasting.files_making(self.spellings(word))
 
     def _files_declaring(self, query: Query[Declaration]) -> int:
         if query not in self._candidates:

@@ -7,7 +7,7 @@ from itertools import combinations
 
 from cccl_fix.analysis.libraries import SOURCE_FOLDERS, Libraries
 from cccl_fix.analysis.model import Model
-from cccl_fix.analysis.solver import solve
+from cccl_fix.analysis.solver import closure
 from cccl_fix.extract import queries
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.includes import Include
@@ -35,6 +35,10 @@ class Sharing:
 
     def is_shared(self, header: SourceFile) -> bool:
         return header.is_header and bool(self.is_public(header) or self.linked_pair(header))
+
+    def is_beyond_tests(self, header: SourceFile) -> bool:
+        """Whether it is no test's, or any other code may include it."""
+        return not all(map(self._is_test, self._graph.members(self._graph.seen_by(header))))
 
     def is_public(self, header: SourceFile) -> bool:
         """Whether it is, or is a part of, a header for code that was not read."""
@@ -106,16 +110,10 @@ class Sharing:
     def _usual_includers(self, header: SourceFile) -> list[SourceFile]:
         """It, and the files that include it in every build, at any remove."""
         if header not in self._includers:
-            found = {header: None}
-
-            def includers_of(file: SourceFile) -> list[SourceFile]:
-                includes = (i for i in self._includes_of[file] if i.file not in found)
-                fresh = dict.fromkeys(i.file for i in includes if self._is_usual(i))
-                found.update(fresh)
-                return list(fresh)
-
-            solve([header], includers_of)
-            self._includers[header] = list(found)
+            self._includers[header] = closure(
+                [header],
+                lambda file: (i.file for i in self._includes_of[file] if self._is_usual(i)),
+            )
         return self._includers[header]
 
     def _is_usual(self, include: Include) -> bool:

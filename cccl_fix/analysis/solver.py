@@ -31,6 +31,19 @@ def solve(
                 waiting.setdefault(following)
 
 
+def closure(seeds: Iterable[K], successors: Callable[[K], Iterable[K]]) -> list[K]:
+    """The seeds and all that they lead to, breadth first."""
+    found = dict.fromkeys(seeds)
+
+    def step(key: K) -> list[K]:
+        fresh = [other for other in successors(key) if other not in found]
+        found.update(dict.fromkeys(fresh))
+        return fresh
+
+    solve(list(found), step)
+    return list(found)
+
+
 def follow_callers(
     reader: Reader,
     words: Iterable[str],
@@ -89,6 +102,10 @@ class Summaries(Generic[K, V]):
         if self._stack:
             self._readers[key][self._stack[-1]] = None
         return self._values[key]
+
+    def clear(self) -> None:
+        self._values.clear()
+        self._readers.clear()
 
     def _step(self, key: K) -> list[K]:
         self._evaluate(key)

@@ -114,8 +114,10 @@ def _is_per_source(model: Model, variable: Declaration) -> bool:
 
 
 def symbol_copies(model: Model) -> Iterator[SymbolCopies]:
-    for variable, calls in model.shared(SymbolFlow).calls_by_variable().items():
-        if variable.file.is_header and _is_per_source(model, variable):
+    is_beyond_tests = model.shared(Sharing).is_beyond_tests
+    for variable, calls in model.shared(SymbolFlow).calls_by_variable.items():
+        file = variable.file
+        if file.is_header and is_beyond_tests(file) and _is_per_source(model, variable):
             copies = SymbolCopies(model, variable, calls)
             if copies.can_differ():
                 yield copies

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from cccl_fix.analysis.flow import Flow, KernelUse
@@ -32,6 +33,7 @@ class SymbolFlow(Flow):
         model = self._model
         follow_callers(model.reader, sorted(self.entry_words), self._learn, model.scope.libraries)
 
+    @cached_property
     def calls_by_variable(self) -> dict[Declaration, list[SymbolCall]]:
         """The calls that name a variable and lead to the runtime, those in programs too."""
         self._learn_from_programs([*self.entry_words, *self._sink_words])

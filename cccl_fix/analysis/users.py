@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cccl_fix.analysis.entities import Entity
 from cccl_fix.analysis.model import Model
-from cccl_fix.analysis.solver import solve
+from cccl_fix.analysis.solver import closure
 from cccl_fix.facts.code import Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.preprocess.tokens import Token
@@ -54,16 +54,10 @@ def with_indirect_users(
     passes_on: Callable[[Declaration], bool],
 ) -> list[Declaration]:
     """These, and the users of each for which `passes_on` holds, at any remove."""
-    found = dict.fromkeys(direct)
 
-    def users_of(used: Declaration) -> list[Declaration]:
-        if not passes_on(used):
-            return []
-        files = within & model.graph.seen_by(used.file)
-        uses = uses_of(model, model.lookup.entity(used), files, targets)
-        fresh = [use.user for use in uses if use.user not in found]
-        found.update(dict.fromkeys(fresh))
-        return fresh
+    def users_of(used: Declaration) -> Iterator[Declaration]:
+        if passes_on(used):
+            files = within & model.graph.seen_by(used.file)
+            yield from (u.user for u in uses_of(model, model.lookup.entity(used), files, targets))
 
-    solve(list(found), users_of)
-    return list(found)
+    return closure(direct, users_of)

@@ -76,7 +76,9 @@ class Trace(Struct, frozen=True):
         }
         whole = sorted({key for plan, _ in judged for key in plan.whole})
         code = {key: index.ask(by_key[key], queries.code_digest(())) for key in whole}
-        searches = [(tuple(query), tuple(words)) for query, words in index.searches.items()]
+        searches = [
+            (tuple(q), tuple(words), pasted) for q, (words, pasted) in index.searches.items()
+        ]
         line_starts = {}
         for path, lines in lines_in(report).items():
             lengths = (len(line) + 1 for line in (inputs.disk.contents(path) or b"").split(b"\n"))
@@ -147,8 +149,10 @@ def _moves(trace: Trace, index: Index, file: SourceFile, before: Scan) -> list[M
             moves.add(Move(start, end, new_start - start))
     if added := new_words - old_words:
         known = {query for query, _, _ in asked}
-        for query, words in decode(trace.searches):
-            if not added.isdisjoint(words) and query not in known:
+        may_have_piece = index.project.pasting.may_have_piece
+        for query, words, pasted in decode(trace.searches):
+            is_chosen = not added.isdisjoint(words) or may_have_piece(pasted, added)
+            if is_chosen and query not in known:
                 _require(not index.ask(file, Query(*query)))
     ordered = sorted(moves)
     _require(all(a.start + a.by <= b.start + b.by for a, b in pairwise(ordered)))

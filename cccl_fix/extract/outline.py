@@ -117,12 +117,17 @@ class Scope:
 
 class Outline:
     def __init__(
-        self, file: SourceFile, preprocessor: Preprocessor, structure: StructuralMacros
+        self,
+        file: SourceFile,
+        preprocessor: Preprocessor,
+        structure: StructuralMacros,
+        used: list[str],
     ) -> None:
+        """`used` are the structural macros that the file mentions."""
         self.file = file
         self._preprocessor = preprocessor
         self._structure = structure
-        self._structural = structure.names.intersection(file.words())
+        self._structural = used
         self.by_id: dict[DeclarationId, Segment] = {}
         self._scope_changes: list[tuple[int, Scope]] = []
         self._generated: dict[Segment, list[Segment]] = {}
@@ -144,6 +149,11 @@ class Outline:
             self._scope_changes = self._scope_changes or splitter.scope_changes
             segments += filter(_is_fresh, splitter.segments)
         return segments
+
+    def dismantle(self) -> None:
+        """Breaks its cycles, so that freeing it takes no garbage collection."""
+        for segment in self.by_id.values():
+            segment.opens = None
 
     def members(self, scope: Scope) -> list[Segment]:
         if scope.members is None:

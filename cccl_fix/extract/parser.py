@@ -1,5 +1,7 @@
 """Parses the declarations of a project on demand, and holds the parser's state for a while."""
 
+import sys
+from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import suppress
 from functools import cached_property
@@ -14,14 +16,13 @@ from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.project import Project
 from cccl_fix.preprocess.scans import IN_BRACES
 from cccl_fix.preprocess.targets import DEVICE_RDC, HOST
-from cccl_fix.preprocess.tokens import is_name
-from cccl_fix.system.interpreter import collect_new_garbage
 from cccl_fix.workspace.limits import LimitError
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 _OUTLINED_BYTES = 12 << 20
+_CROWDED_BYTES = 10_000
 _HARMLESS = frozenset({"static_assert", "concept", "enum"})
 
 
@@ -44,10 +45,10 @@ class Parser:
         self.problems: list[Problem] = []
         """Those met by the query under way."""
         self.intern = intern
-        self._files: dict[SourceFile, _ParsedFile] = {}
+        self._files: OrderedDict[SourceFile, _ParsedFile] = OrderedDict()
         self._outlined_bytes = 0
         self._enclosing: dict[SourceFile, Declaration | None] = {}
-        self._macros_in: dict[SourceFile, frozenset[str]] = {}
+        self._macros_in: dict[SourceFile, tuple[str, ...]] = {}
         self._shared: dict[object, object] = {}
 
     @cached_property
@@ -64,23 +65,25 @@ class Parser:
         return cast("T", self._shared[key])
 
     def release_memory(self) -> None:
-        """Between queries, drops what was parsed once that is too much."""
-        if self._outlined_bytes > _OUTLINED_BYTES and len(self._files) > 1:
-            self._files.clear()
-            self._outlined_bytes = 0
-            collect_new_garbage()  # An outline and its segments refer to each other.
+        """Between queries, drops the files that were used longest ago."""
+        while self._outlined_bytes > _OUTLINED_BYTES and len(self._files) > 1:
+            _, oldest = self._files.popitem(last=False)
+            self._outlined_bytes -= oldest.size
+            oldest.outline.dismantle()
 
     def outline(self, file: SourceFile) -> Outline:
         """Raises LimitError if the file cannot be split into declarations."""
         parsed = self._files.get(file)
         if parsed is None:
-            outline = Outline(file, self.preprocessor, self.structure)
+            structural = self.used_in(file, self.structure.names)
+            outline = Outline(file, self.preprocessor, self.structure, structural)
             parsed = self._files[file] = _ParsedFile(outline)
             self._outlined_bytes += parsed.size
             try:
                 _ = outline.top_level
             except LimitError as error:
                 parsed.failure = error
+        self._files.move_to_end(file)
         if parsed.failure:
             raise parsed.failure.with_traceback(None)
         return parsed.outline
@@ -96,8 +99,13 @@ class Parser:
         if len(macros) < 8:
             return sorted(filter(file.mentions, macros))
         if file not in self._macros_in:
-            self._macros_in[file] = frozenset(self.macros.events.keys() & file.words())
-        return sorted(self._macros_in[file] & macros)
+            self._macros_in[file] = tuple(map(sys.intern, self.macros.events.keys() & file.words()))
+        return sorted(filter(macros.__contains__, self._macros_in[file]))
+
+    @staticmethod
+    def is_crowded(file: SourceFile) -> bool:
+        """Such a file is asked about thousands of names. Its outline's index beats a search."""
+        return len(file.scan.words) > _CROWDED_BYTES
 
     def segments_with(self, file: SourceFile, word: str, *, in_head: bool = False) -> list[Segment]:
         """The file's declarations that have the word, written or through a macro."""
@@ -220,12 +228,6 @@ class Parser:
 def _pastable_spellings(parser: Parser, word: str) -> list[str]:
     spellings = (word, *parser.macros.expanding_to(word))
     return [name for name in spellings if parser.project.pasting.files_making([name])]
-
-
-def word_of(name: str) -> str:
-    """The word to look for in the text."""
-    word = name.removeprefix("~")
-    return word if is_name(word) else "operator"
 
 
 def _names(scope: Declaration) -> list[tuple[str, str]]:

@@ -4,16 +4,18 @@ Each answers "maybe" or "surely not".
 """
 
 import re
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Literal
 
 from cccl_fix.extract.outline import ANGLES, PARENTHESES, find_word, kind_of_scope
+from cccl_fix.preprocess.tokens import is_name
 
 Sought = Literal["anything", "type", "variable"]
 
 _TYPE_KEYWORD = re.compile(r"struct|class|union|enum|using|typedef")
 LITERAL_ARGUMENT = re.compile(r"""\s*\(\s*[-\d"'{]""")
 _WHAT_FOLLOWS = re.compile(r"\s*+([(=\[{;,)<#]|:(?!:)|final\b|[A-Z_]\w*)")
+_SYMBOL = re.compile(r"\s*+[-+*/%^&|~!=<>,(\[][-+*/%^&|~!=<>,()\[\]\s]{0,12}")
 _DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 _CLOSED_ARM = re.compile(r"#\s*(?:el|if)[^#]*(?=#\s*el)")
 _QUALIFIERS = re.compile(r"(?:\w*\s*::\s*)+\Z")
@@ -30,14 +32,14 @@ def may_declare(
     name: str,
     sought: Sought,
     text: str,
-    has_paired_braces: Callable[[], bool],
+    has_paired_braces: bool,
     macros: Container[str],
     in_classes: Sequence[str],
 ) -> bool:
     """`in_classes` are words of which a declaration inside a class needs one to count."""
     spots = declaring_spots(name, sought, text, (0, len(text)), macros)
     return any(
-        not has_paired_braces() or may_be_outside_classes(text, at, in_classes) for at in spots
+        not has_paired_braces or may_be_outside_classes(text, at, in_classes) for at in spots
     )
 
 
@@ -45,8 +47,11 @@ def declaring_spots(
     name: str, sought: Sought, text: str, span: tuple[int, int], macros: Container[str]
 ) -> Iterator[int]:
     """The offsets at which the name stands as a declared name does."""
-    start = span[0]
+    start, word = span[0], word_of(name)
+    symbol, name = name.removeprefix("~").removeprefix(word), word
     for end in find_word(text, name, *span):
+        if symbol and not _may_be_operator(symbol, text, end):
+            continue
         match = _WHAT_FOLLOWS.match(text, end, span[1])
         if not match and name != "operator":
             continue
@@ -80,6 +85,18 @@ def declaring_spots(
                 yield at
         elif name == "operator" or _may_precede(before, following, macros):
             yield at
+
+
+def word_of(name: str) -> str:
+    """The word to look for in the text."""
+    word = name.removeprefix("~")
+    return word if is_name(word) else "operator"
+
+
+def _may_be_operator(symbol: str, text: str, offset: int) -> bool:
+    """A name after `operator` may be a macro, or the parameter of one."""
+    written = _SYMBOL.match(text, offset)
+    return not written or "".join(written[0].split()).startswith(symbol)
 
 
 def _may_precede(before: str, following: str, macros: Container[str]) -> bool:

@@ -29,6 +29,7 @@ class Query(NamedTuple, Generic[T]):
 
 
 Answer = tuple[tuple[Any, ...], tuple[Problem, ...]]
+EMPTY: Answer = ((), ())
 
 
 def query(
@@ -62,7 +63,7 @@ def answer(parser: Parser, file: SourceFile, asked: Query[Any]) -> Answer:
         items = tuple(_FUNCTIONS[asked.name](parser, subject, *asked.arguments))
     except LimitError as error:
         parser.problems.append(Problem(0, str(error)))
-    return items, tuple(dict.fromkeys(parser.problems))
+    return (items, tuple(dict.fromkeys(parser.problems))) if items or parser.problems else EMPTY
 
 
 def _register(function: Callable[..., Iterable[Any]]) -> str:

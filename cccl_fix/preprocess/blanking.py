@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 # Every branch starts with a literal, which lets the engine skip ahead at C speed.
 COMMENT_OR_LITERAL = re.compile(
-    rb"""/(?: /[^\n]*+(?:(?:(?<=\\)|(?<=\\\r))\n[^\n]*+)*+ | \*(?:[^*]++|\*(?!/))*+(?:\*/)? )
+    rb"""/(?: /[^\n]*+(?:(?:(?<=\\)|(?<=\\\r))\n[^\n]*+)*+ | \*/?(?:[^/]*+(?<!\*)/)*+[^/]*+/? )
        | "(?: (?<=R")([^\s()\\"]{0,16})\(.*?(?:\)\1"|\Z) | (?:[^"\\\n]++|\\\r?.)*+"? )
        | '(?:[^'\\\n]|\\.\w{0,8})'""",
     re.VERBOSE | re.DOTALL,

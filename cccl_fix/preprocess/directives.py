@@ -1,6 +1,7 @@
 """A file's directives, and the arms of its #if groups."""
 
 import re
+import sys
 from collections.abc import Collection, Iterator
 
 from msgspec import Struct
@@ -59,7 +60,7 @@ def read_directives(code: str) -> tuple[list[Directive], list[Arm]]:
     arm: Arm | None = None
     depth = 0
     for match in _DIRECTIVE.finditer(code):
-        kind = match[1]
+        kind = sys.intern(match[1])
         start, end = match.span()
         if code[start - 1] != "\n" and code[code.rfind("\n", 0, start) + 1 : start].strip():
             continue

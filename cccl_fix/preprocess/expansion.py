@@ -1,6 +1,7 @@
 """Macro expansion on tokens. The caller chooses among a macro's definitions."""
 
 from collections.abc import Callable, Container
+from operator import attrgetter
 
 from cccl_fix.preprocess.tokens import Macro, Token, closing
 from cccl_fix.workspace.limits import EXPANDED_TOKENS, NESTING, LimitError
@@ -8,6 +9,8 @@ from cccl_fix.workspace.limits import EXPANDED_TOKENS, NESTING, LimitError
 Chooser = Callable[[Token], Macro | None]
 
 _END_OF_EXPANSION = Token("", 0, 0)
+_DELIMITERS = frozenset({"(", ")", ",", _END_OF_EXPANSION.text})
+_text_of = attrgetter("text")
 _LONG_BLOCK = 40
 LONGEST_PASTED_NAME = 200
 """How much of one is remembered."""
@@ -31,7 +34,7 @@ class Expander:
 
     def expand(self, tokens: list[Token], depth: int = 0) -> list[Token]:
         names, active = self._names, self._active
-        if not any([token.text in names for token in tokens]):  # noqa: C419 (a list is faster)
+        if not any(map(names.__contains__, map(_text_of, tokens))):
             return tokens
         if depth > NESTING:
             raise LimitError(_TOO_DEEP)
@@ -78,30 +81,31 @@ class Expander:
         """Takes a call's arguments off the stack, and gives them with the offset of its end."""
         parameters = macro.parameters or ()
         most = len(parameters) if macro.is_variadic else len(stack)
-        values: list[list[Token]] = [[]]
+        values: list[list[Token]] = [value := []]
         depth = ended = 0
-        for index in range(len(stack) - 1, -1, -1):
-            token = stack[index]
+        for count, token in enumerate(reversed(stack), 1):
             text = token.text
-            if token is _END_OF_EXPANSION:
+            if depth and text not in _DELIMITERS:
+                value.append(token)
+            elif token is _END_OF_EXPANSION:
                 ended += 1
             elif not depth:
                 if text != "(":
                     return None
                 depth = 1
             elif depth == 1 and text == ")":
-                del stack[index:]
+                del stack[-count:]
                 for _ in range(ended):
                     self._active.popitem()
                 values += [[]] * (len(parameters) - len(values))
                 return dict(zip(parameters, values, strict=False)), token.end
             elif depth == 1 and text == "," and len(values) < most:
-                values.append([])
+                values.append(value := [])
             else:
                 depth += (text == "(") - (text == ")")
                 if depth > NESTING:
                     raise LimitError(_TOO_DEEP)
-                values[-1].append(token)
+                value.append(token)
         return None
 
     def _substitute(
@@ -119,6 +123,10 @@ class Expander:
                 continue
             if text == "#" and arguments:
                 quoting = True
+                continue
+            if text not in arguments and not pasting:
+                result.append(Token(text, start, end, macro, index))
+                left_is_empty = quoting = False
                 continue
             if text not in arguments:
                 piece = [Token(text, start, end, macro, index)]
@@ -171,7 +179,7 @@ def _abridged(tokens: list[Token], start: int, end: int, macro: Macro, index: in
 
 
 def _resolve_va_opt(tokens: list[Token], arguments: dict[str, list[Token]]) -> list[Token]:
-    if not any([token.text == "__VA_OPT__" for token in tokens]):  # noqa: C419
+    if "__VA_OPT__" not in map(_text_of, tokens):
         return tokens
     result = []
     at = 0

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from cccl_fix.preprocess.blanking import COMMENT_OR_LITERAL, Blanked, blank
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 END_OF_FILE = 1 << 40
 """An offset past all of any file."""
+_start_of = attrgetter("start")
 
 
 class SourceFile:
@@ -83,16 +85,6 @@ class SourceFile:
         return arms
 
     @cached_property
-    def has_paired_braces(self) -> bool:
-        """Whether braces can be matched in `code` as it is, with every #if arm in place."""
-        count = self.code.count
-        spans = [
-            (0, len(self.code)),
-            *((arm.start, arm.end) for arm in self.arms if len(arm.group) > 1),
-        ]
-        return all(count("{", *span) == count("}", *span) for span in spans)
-
-    @cached_property
     def macro_names(self) -> set[str]:
         """Those that it defines or undefines."""
         return {line.name for line in self.scan.macros}
@@ -118,7 +110,7 @@ class SourceFile:
 
     def arm_at(self, offset: int) -> Arm | None:
         arms = self.arms
-        index = bisect_right(arms, offset, key=lambda arm: arm.start) - 1
+        index = bisect_right(arms, offset, key=_start_of) - 1
         arm = arms[index] if index >= 0 else None
         while arm and offset >= arm.end:
             arm = arm.parent
@@ -126,13 +118,11 @@ class SourceFile:
 
     def arms_within(self, start: int, end: int) -> list[Arm]:
         """Those that start between the offsets."""
-        first, last = (
-            bisect_right(self.arms, at, key=lambda a: a.start) for at in (start, end - 1)
-        )
+        first, last = (bisect_right(self.arms, at, key=_start_of) for at in (start, end - 1))
         return self.arms[first:last]
 
     def directives_before(self, offset: int) -> int:
-        return bisect_right(self.directives, offset, key=lambda directive: directive.start)
+        return bisect_right(self.directives, offset, key=_start_of)
 
     def is_in_directive(self, offset: int) -> bool:
         index = self.directives_before(offset)

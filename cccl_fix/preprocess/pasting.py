@@ -1,7 +1,7 @@
 """Which files may have a name that is written nowhere, since `##` makes it."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Set
 from functools import cached_property, lru_cache, partial
 from itertools import combinations
 from typing import NamedTuple
@@ -72,9 +72,11 @@ class Pasting:
             self._joining(name, file.bit, partial(self._file_having, file)) for name in likely
         )
 
-    def pieces(self, name: str) -> list[str]:
-        """The words that could be pasted into the name."""
-        return [name[start:end] for start, end in _spans(name)] if self._users else []
+    def may_have_piece(self, name: str, words: Set[str]) -> bool:
+        """Whether one of the words could be pasted into the name."""
+        if not any(word in name for word in words) or not self._users:
+            return False
+        return any(name[start:end] in words for start, end in _spans(name))
 
     def _joining(self, name: str, files: int, having: Callable[[_Piece], int]) -> int:
         """Those of the files that have all the pieces of some way to cut the name."""
@@ -120,7 +122,7 @@ class Pasting:
         return self._files_with(self._table.expanding_to("##"))
 
 
-@lru_cache(maxsize=1 << 12)
+@lru_cache(maxsize=256)
 def _spans(name: str) -> list[tuple[int, int]]:
     """Two pieces may meet anywhere. More meet where a word of the name ends."""
     size = len(name)

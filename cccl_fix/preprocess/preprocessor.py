@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Callable, Container, Iterator
 from functools import cached_property, partial
 from itertools import islice
@@ -104,6 +105,7 @@ class Preprocessor:
         self._folded: dict[object, Definitions] = {}
         self._last_count: dict[object, int] = {}
         self._setters: dict[str, int] = {}
+        self._chosen: dict[int, dict[Definitions, Macro | None]] = defaultdict(dict)
         self._ordering = Ordering(includes, self._presence_of_include)
         self._stretches: dict[tuple[SourceFile, int], list[Stretch]] = {}
 
@@ -195,24 +197,31 @@ class Preprocessor:
         It does if it drops its input, or leaves out the keywords that CUDA's definition has.
         """
 
-        def rank(macro: Macro) -> tuple[int, ...]:
-            is_for_device = any(token.text in self._device_words for token in macro.body)
-            return macro in preferred, _parameters_used(macro), is_for_device
+        chosen = {} if preferred else self._chosen[target]
 
         def choose(token: Token) -> Macro | None:
             if keep(token):
                 return None
             definitions = self.definitions_for(token, file)
-            if token.text.islower() and not definitions.defined.usually:
-                return None  # An ordinary name, which only an unusual build renames.
-            macros = definitions.under(target) or definitions.under(EVERY)
-            if token.text.startswith("cuda"):
-                macros = [macro for macro in macros if not _is_for_port(macro)]
-            if len(macros) > 1:
-                return max(macros, key=rank)
-            return macros[0] if macros else None
+            if definitions not in chosen:
+                chosen[definitions] = self._choose(token.text, definitions, target, preferred)
+            return chosen[definitions]
 
         return Expander(self.table.events, choose, self.pasted).expand(tokens)
+
+    def _choose(
+        self, name: str, definitions: Definitions, target: int, preferred: Container[Macro]
+    ) -> Macro | None:
+        def rank(macro: Macro) -> tuple[int, ...]:
+            is_for_device = any(token.text in self._device_words for token in macro.body)
+            return macro in preferred, _parameters_used(macro), is_for_device
+
+        if name.islower() and not definitions.defined.usually:
+            return None  # An ordinary name, which only an unusual build renames.
+        macros = definitions.under(target) or definitions.under(EVERY)
+        if name.startswith("cuda"):
+            macros = [macro for macro in macros if not _is_for_port(macro)]
+        return max(macros, key=rank) if macros[1:] else next(iter(macros), None)
 
     @cached_property
     def _device_words(self) -> set[str]:

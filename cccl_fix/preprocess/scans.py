@@ -24,6 +24,8 @@ SUPPRESSION = "cccl-fix"
 TYPE_NAME = "="
 """Put before a word, it makes one that a file has if it may declare a type of that name."""
 
+NAMESPACE_NAME = ":"
+"""The same for a namespace."""
 HEADER_NAME = re.compile(rb'\s*(?:/\*.*?\*/\s*)*(<[^>\n]+>|"[^"\n]+")')
 INCLUDE_IN_STRING = re.compile(rb'#\s*include\s*\\?[<"]([^>"\\\n]+)')
 DEFINITION = re.compile(rf"\s*({NAME})(?:\(([^)]*)\))?", re.ASCII)
@@ -43,6 +45,7 @@ _TYPE_HEADS = {
     b"using": re.compile(rb"using\b[^;=<:]*+(?!::)"),
     b"typedef": re.compile(rb"typedef\b[^;]{0,2000}+"),
 }
+_NAMESPACE_HEAD = re.compile(rb"namespace\s([\w\s:]*+)\{")
 _STARTS_WITH_CALL = re.compile(r"(?:\s++|#.*+)*+\w++\s*+\(")
 _DIRECTIVE_LINE = re.compile(r"#.*")
 _INNERMOST_CALL = re.compile(r"(?:\b\w++\s*+)?\([^()]*+\)")
@@ -83,6 +86,8 @@ class Scan(Struct, frozen=True):
     """Its code is nothing but calls, to which an includer's macros give their meaning."""
     is_template: bool = False
     """A generator makes code from it."""
+    has_paired_braces: bool = True
+    """Braces can be matched in its code as it is, with every #if arm in place."""
     macros: tuple[MacroLine, ...] = ()
     included_in_strings: tuple[str, ...] = ()
     opening: int = 0
@@ -111,8 +116,8 @@ def scan(data: bytes) -> tuple[Scan, Blanked]:
             raise UnreadableError("it has merge conflict markers", line)
     words.update(w for w in (ATTRIBUTE_WARNING.encode(), SUPPRESSION.encode()) if w in data)
     code = blanked.code.decode("latin-1")
-    directives, _ = read_directives(code)
-    words.update(_type_names(blanked.code, words))
+    directives, arms = read_directives(code)
+    words.update(_marked_names(blanked.code, words))
     placed = dict(_includes(data, code, directives))
     includes = tuple(placed.values())
     macros = tuple(_macros(data, code, directives, blanked.spliced_words))
@@ -136,6 +141,7 @@ def scan(data: bytes) -> tuple[Scan, Blanked]:
         is_guarded=is_guarded,
         is_list=is_list,
         is_template=blanked.is_template,
+        has_paired_braces=_has_paired_braces(code, arms),
         macros=macros,
         included_in_strings=in_strings,
         opening=zlib.crc32(data[:256]),
@@ -178,6 +184,11 @@ def _is_guarded(code: str, directives: list[Directive]) -> bool:
         d.kind == "pragma" and code[d.text_start : d.end].strip() == "once" for d in directives
     )
     return bool(first and first.guards) or any(is_once)
+
+
+def _has_paired_braces(code: str, arms: list[Arm]) -> bool:
+    spans = [(0, len(code)), *[(arm.start, arm.end) for arm in arms if len(arm.group) > 1]]
+    return all(code.count("{", *span) == code.count("}", *span) for span in spans)
 
 
 def _is_list(code: str) -> bool:
@@ -240,16 +251,18 @@ def _between_includes(
     return tuple(map(b"".join, runs))
 
 
-def _type_names(code: bytes, words: set[bytes]) -> list[bytes]:
-    """Each word that stands where a type's name is declared, as `TYPE_NAME` marks it."""
-    heads = [
-        head
-        for key, pattern in _TYPE_HEADS.items()
-        if key in words
-        for head in pattern.findall(code)
+def _marked_names(code: bytes, words: set[bytes]) -> list[bytes]:
+    """Each word that stands where the name of a type or a namespace is declared, with its mark."""
+    patterns = (pattern for key, pattern in _TYPE_HEADS.items() if key in words)
+    heads = {
+        TYPE_NAME.encode(): [head for pattern in patterns for head in pattern.findall(code)],
+        NAMESPACE_NAME.encode(): _NAMESPACE_HEAD.findall(code),
+    }
+    return [
+        mark + word
+        for mark, found in heads.items()
+        for word in set(b" ".join(found).translate(_WORD_BYTES).split())
     ]
-    mark = TYPE_NAME.encode()
-    return [mark + word for word in set(b" ".join(heads).translate(_WORD_BYTES).split())]
 
 
 def _included_in_strings(data: bytes) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """Preprocessing tokens that remember where they were written, and helpers for runs of them."""
 
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from itertools import accumulate
@@ -101,7 +102,8 @@ def tokenize(file: SourceFile, code: str, start: int, end: int) -> list[Token]:
     parts = _TOKEN.split(code[start:end])  # Nothing, the spaces and the token, over and over.
     while len(parts) > 1 and not parts[-2]:
         del parts[-3:]
-    texts, offsets = parts[2::3], list(accumulate(map(len, parts), initial=start))
+    texts = list(map(sys.intern, parts[2::3]))
+    offsets = list(accumulate(map(len, parts), initial=start))
     tokens = list(map(Token, texts, offsets[2::3], offsets[3::3]))
     if code.find('"', start, end) >= 0:
         for index in [index for index, text in enumerate(texts) if text[-1] == '"']:

@@ -3,9 +3,10 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from functools import cache, partial
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial, reduce
 from itertools import chain, count
+from operator import and_
 from pathlib import Path
 from string import Template
 from typing import Any, NamedTuple
@@ -75,14 +76,23 @@ class Definitions:
         copies: dict[str, list[Edit]] = defaultdict(list)
         for edit in sorted(self._users.keys() & wanted):
             copies[self._made[edit][0]].append(edit)
-        found: dict[Edit, Edit] = {}
-        for edits in copies.values():
-            for edit in edits:
-                users = [u for e in edits if found.get(e, e) == edit for u in self._users[e]]
-                others = (other for other in edits if other != edit and other not in found)
-                if other := next((o for o in others if self._serves(o, users)), None):
-                    found |= {e: other for e in edits if found.get(e, e) == edit}
-        return found
+        return {old: new for edits in copies.values() for old, new in self._merged(edits)}
+
+    def _merged(self, copies: list[Edit]) -> Iterator[tuple[Edit, Edit]]:
+        """Each copy of one definition, with another that all its users see."""
+        by_home: dict[SourceFile, list[Edit]] = defaultdict(list)
+        for edit in copies:
+            by_home[self._made[edit][1]].append(edit)
+        homes = sum(home.bit for home in by_home)
+        stands_for = {edit: [edit] for edit in copies}
+        for edit in copies:
+            users = [user for each in stands_for[edit] for user in self._users[each]]
+            seen = reduce(and_, (self._graph.reach(file) for file, _ in users), homes)
+            near = sorted(other for home in self._graph.members(seen) for other in by_home[home])
+            others = (other for other in near if other != edit and other in stands_for)
+            if other := next((o for o in others if self._serves(o, users)), None):
+                stands_for[other] += stands_for.pop(edit)
+        return ((old, new) for new, olds in stands_for.items() for old in olds if old != new)
 
     def _serves(self, definition: Edit, users: list[tuple[SourceFile, int]]) -> bool:
         home, graph = self._made[definition][1], self._graph

@@ -5,7 +5,7 @@ from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 from cccl_fix.extract.parser import Parser
-from cccl_fix.extract.query import Answer, Query, answer
+from cccl_fix.extract.query import EMPTY, Answer, Query, answer
 from cccl_fix.facts.compiled import Verdicts
 from cccl_fix.facts.declarations import Declaration, DeclarationId, Problem
 from cccl_fix.preprocess.files import SourceFile
@@ -52,8 +52,8 @@ class Index:
         """What libclang said of each unit."""
         self.parser = Parser(project, self._intern)
         self.problems: set[tuple[SourceFile, Problem]] = set()
-        self.searches: dict[Query[Any], Iterable[str]] = {}
-        """The words by which files were chosen for each query."""
+        self.searches: dict[Query[Any], tuple[Iterable[str], str]] = {}
+        """The words by which files were chosen for each query, and one that `##` may make."""
         self.pasted: dict[str, list[Declaration]] = defaultdict(list)
         """Those met so far whose name a macro pasted together, so that no search finds it."""
         self._met: set[Declaration] = set()
@@ -82,9 +82,11 @@ class Index:
             return False
         return not self.project.roles.is_program(file.path, file.is_header)
 
-    def files_for(self, query: Query[Any], words: Iterable[str], within: int = EVERYWHERE) -> int:
+    def files_for(
+        self, query: Query[Any], words: Iterable[str], within: int = EVERYWHERE, *, pasted: str = ""
+    ) -> int:
         """The files with one of the words. The others have to have nothing to say to the query."""
-        self.searches[query] = words
+        self.searches[query] = words, pasted
         return self.project.files_with(words) & within
 
     def search(
@@ -161,7 +163,7 @@ class Index:
         if encoded is None:
             facts.is_saved = False
             return answer(self.parser, file, query)
-        return ((), ()) if encoded == NOTHING else decode(encoded, self._resolvers)
+        return EMPTY if encoded == NOTHING else decode(encoded, self._resolvers)
 
     def _intern(self, declaration: Declaration) -> Declaration:
         facts = self._files.get(declaration.file) or self._facts(declaration.file)

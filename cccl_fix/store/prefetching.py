@@ -73,7 +73,7 @@ class Prefetcher:
         """
         workers, index = self.idle_workers, self._index
         missing: dict[SourceFile, list[Query[Any]]] = defaultdict(list)
-        for query, files in requests if workers > 0 else ():
+        for query, files in dict.fromkeys(requests) if workers > 0 else ():
             for file in index.project.includes.members(files):
                 if not index.has(file, query):
                     missing[file].append(query)

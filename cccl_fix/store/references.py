@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import astuple
 
 from cccl_fix.extract.embedded import EmbeddedSource
-from cccl_fix.extract.query import Answer
+from cccl_fix.extract.query import EMPTY, Answer
 from cccl_fix.facts.declarations import Declaration, DeclarationId
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.files import SourceFile
@@ -22,7 +22,7 @@ def encode_answer(
     answer: Answer, file: SourceFile, declarations: dict[DeclarationId, bytes]
 ) -> bytes | None:
     """Adds the file's declarations that it refers to. None if it nests too deeply."""
-    if answer == ((), ()):
+    if answer == EMPTY:
         return NOTHING
     referred: list[Declaration] = []
 

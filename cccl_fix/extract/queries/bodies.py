@@ -1,5 +1,6 @@
 """The bodies of functions, and the initializers of variables."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 
 from cccl_fix.extract.parser import Parser
@@ -57,10 +58,11 @@ def body_tokens(parser: Parser, declaration: Declaration, targets: int) -> list[
 
 
 def _present(parser: Parser, file: SourceFile, tokens: list[Token], targets: int) -> list[Token]:
+    bounds = [0]  # Where code that is present starts and ends, in turn.
     for arm in file.arms_within(tokens[0].start, tokens[-1].start) if tokens else ():
-        if not parser.preprocessor.presence(file, arm).maybe & targets:
-            tokens = [token for token in tokens if not arm.start <= token.start < arm.end]
-    return tokens
+        if arm.start >= bounds[-1] and not parser.preprocessor.presence(file, arm).maybe & targets:
+            bounds += (arm.start, arm.end)
+    return [t for t in tokens if bisect_right(bounds, t.start) % 2] if bounds[1:] else tokens
 
 
 def _made(text: str, near: Token) -> Token:

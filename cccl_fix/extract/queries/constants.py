@@ -31,7 +31,10 @@ _NO_VARIABLE_TEMPLATE = re.compile(
 # Traits are read by value, and a library may have thousands.
 _TRAIT = re.compile(r"\bbool\s+\w+\s*[=<]")
 _POINTER_DECLARATOR = re.compile(r"\(\s*\*|\(\w+\)\s*\[")
-_CONST_ALIAS = re.compile(r"(?:using\s+\w+\s*=|typedef)[^;{}&<]*\bconst\b")
+# Apart, each starts with a literal, which the engine finds far faster.
+_CONST_ALIASES = [
+    re.compile(rf"{key}[^;{{}}&<]*\bconst\b") for key in (r"using\s+\w+\s*=", "typedef")
+]
 _BELOW_CXX17 = re.compile(
     r"\w+(?:<(?:201[5-7]\d\d|201[5-7]|17)|<=(?:201[4-6]\d\d|201[4-6]|14))L?"
     r"|!defined__cpp_(?:inline_variables|if_constexpr)"
@@ -49,17 +52,22 @@ def constants(parser: Parser, file: SourceFile) -> Iterator[Declaration]:
     macros, generators = parser.shared(_constant_macros)
     words = [*filter(file.mentions, CONSTANT_KEYWORDS), *parser.used_in(file, macros)]
     if _may_have_constant(file, words, generators):
-        segments = filter(_may_be_variable, parser.outline(file).top_level)
+        variables = filter(_may_be_variable, parser.outline(file).top_level)
+        segments = (s for s in variables if s.prefix or _has_one_of(s, macros))
         yield from filter(_is_constant, parser.all_declarations(segments))
 
 
 @query
 def const_aliases(parser: Parser, file: SourceFile) -> Iterator[Declaration]:
     """Those at namespace scope that write `const` at the top of a type."""
-    starts = (match.start() for match in _CONST_ALIAS.finditer(file.code))
+    starts = (match.start() for alias in _CONST_ALIASES for match in alias.finditer(file.code))
     if any(block_around(file.code, at) is None for at in starts):
         segments = (s for s in parser.outline(file).top_level if s.has_in_head("const"))
-        aliases = (s for s in segments if _CONST_ALIAS.search(s.view.text, s.start, s.body))
+        aliases = (
+            s
+            for s in segments
+            if any(a.search(s.view.text, s.start, s.body) for a in _CONST_ALIASES)
+        )
         found = parser.all_declarations(aliases)
         yield from (d for d in found if d.kind == "alias" and d.type.is_const)
 
@@ -126,7 +134,7 @@ def _may_have_constant(file: SourceFile, words: list[str], generators: set[str])
             if "template" in before and not _may_be_template(code, start - len(before), len(code)):
                 continue
             block = block_around(code, start)
-            if block is None or not file.has_paired_braces:
+            if block is None or not file.scan.has_paired_braces:
                 return True
             at = max(at, block_end(code, block, len(code)) or at)
     return False
@@ -157,6 +165,13 @@ def _is_const_on_device(declaration: Declaration) -> bool:
         bool(declaration.specifiers.maybe(Specifier.CONST) & ANY_DEVICE)
         and not declaration.type.pointers
     )
+
+
+def _has_one_of(segment: Segment, macros: set[str]) -> bool:
+    """Or one of the keywords."""
+    end = segment.end if segment.is_macro_call else segment.body
+    head = segment.view.text[segment.start : end]
+    return "const" in head or not macros.isdisjoint(NAMES.findall(head))
 
 
 def _may_be_variable(segment: Segment) -> bool:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from cccl_fix.extract.parser import Parser, word_of
+from cccl_fix.extract.parser import Parser
+from cccl_fix.extract.prefilter import word_of
 from cccl_fix.extract.query import query, query_about
 from cccl_fix.facts.declarations import Declaration, Problem
 from cccl_fix.facts.spaces import is_host_code

@@ -46,7 +46,7 @@ def external_definitions(parser: Parser, file: SourceFile) -> Iterator[Declarati
     words = parser.shared(_words)
     generators = parser.used_in(file, parser.shared(_generators))
     code = _DIRECTIVE.sub("", file.code)
-    if generators or _may_have_one(code, words) or not file.has_paired_braces:
+    if generators or _may_have_one(code, words) or not file.scan.has_paired_braces:
         segments = (s for s in parser.outline(file).top_level if _is_wanted(s, words, generators))
         for found in filter(_may_be_external, parser.all_declarations(segments)):
             if not _has_head_before_arm(found, words):

@@ -2,12 +2,17 @@
 
 import re
 from collections.abc import Container, Iterator
-from functools import partial
 
 from msgspec import Struct
 
-from cccl_fix.extract.parser import Parser, word_of
-from cccl_fix.extract.prefilter import Sought, declaring_spots, may_be_outside_classes, may_declare
+from cccl_fix.extract.parser import Parser
+from cccl_fix.extract.prefilter import (
+    Sought,
+    declaring_spots,
+    may_be_outside_classes,
+    may_declare,
+    word_of,
+)
 from cccl_fix.extract.query import query
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.preprocess.files import SourceFile
@@ -17,7 +22,6 @@ _KINDS: dict[Sought, tuple[str, ...]] = {
     "type": ("alias", "class"),
     "variable": ("variable",),
 }
-_CROWDED_BYTES = 10_000
 _TYPE_KEYS = ("struct", "class", "union", "enum", "using", "typedef")
 _USING = re.compile(r"using\s+(?:namespace\s+)?([\w:]+)\s*;")
 _NAMESPACE_ALIAS = re.compile(r"namespace\s+(\w+)\s*=")
@@ -32,18 +36,17 @@ def named(
     marks = parser.shared(_marks, sought, in_classes)
     used = parser.used_in(file, parser.shared(declaring_macros, name, sought, in_classes))
     used += parser.pasters_in(file, word)
-    # A file with thousands of names is asked about many of them, and its outline has an index.
-    is_crowded = len(file.scan.words) > _CROWDED_BYTES
     if (
         used
-        or is_crowded
-        or may_declare(word, sought, file.code, lambda: file.has_paired_braces, macros, marks)
+        or parser.is_crowded(file)
+        or may_declare(name, sought, file.code, file.scan.has_paired_braces, macros, marks)
     ):
         for segment in parser.heads_with(file, (word, *used), marks):
             spots = declaring_spots(
-                word, sought, segment.view.text, (segment.start, segment.end), macros
+                name, sought, segment.view.text, (segment.start, segment.end), macros
             )
-            if used or segment.prefix or next(spots, None) is not None:
+            is_hidden = used and (segment.is_expanded or any(map(segment.has_in_head, used)))
+            if is_hidden or segment.prefix or next(spots, None) is not None:
                 found = parser.declarations(segment)
                 yield from (d for d in found if is_match(d, name, sought, in_classes))
 
@@ -60,10 +63,10 @@ def declaring_macros(parser: Parser, name: str, sought: Sought, in_classes: bool
         macro.name
         for macro in parser.macros.using(word)
         if may_declare(
-            word,
+            name,
             sought,
             macro.text,
-            partial(_is_balanced, macro.text),
+            macro.text.count("{") == macro.text.count("}"),
             _Callables(parser.macros.events, macro.parameters or ()),
             marks,
         )
@@ -89,10 +92,6 @@ def type_declaring_macros(parser: Parser) -> set[str]:
     return found | table.leading_to(found)
 
 
-def _is_balanced(text: str) -> bool:
-    return text.count("{") == text.count("}")
-
-
 def _marks(parser: Parser, sought: Sought, in_classes: bool) -> list[str]:
     """What a class has to hold for its members to count. A friend belongs to the namespace."""
     if in_classes:
@@ -108,7 +107,8 @@ def defined_outside(
     word, code = word_of(name), file.code
     pattern = re.compile(rf"::\s*~?{re.escape(word)}\b")
     starts = (match.start() for match in pattern.finditer(code))
-    if any(not file.has_paired_braces or may_be_outside_classes(code, at) for at in starts):
+    outside = (not file.scan.has_paired_braces or may_be_outside_classes(code, at) for at in starts)
+    if parser.is_crowded(file) or any(outside):
         for segment in parser.outline(file).top_level_with(owner):
             if not segment.opens and pattern.search(segment.view.text, segment.start, segment.body):
                 found = parser.declarations(segment)

@@ -29,17 +29,22 @@ def types_with_address(
     """The declarations whose type has the name as a template argument, each with its spelling."""
     before = "&" if is_member else "[&<,]"
     rough = re.compile(rf"{before}[\s\w:]*?\b{re.escape(name)}\s*[<>,]")
-    if not parser.used_in(file, parser.macros.expanding_to(name)) and not any(
-        rough.search(file.code, max(end - _LONGEST_NAME, 0), end + _LONGEST_NAME)
-        for end in find_word(file.code, name, 0, len(file.code))
-    ):
-        return
+
+    def may_have_it(text: str, start: int, limit: int) -> bool:
+        ends = find_word(text, name, start, limit)
+        return any(rough.search(text, max(e - _LONGEST_NAME, 0), e + _LONGEST_NAME) for e in ends)
+
+    if not parser.used_in(file, parser.macros.expanding_to(name)):
+        texts = [(file.code, 0, len(file.code))]
+        if parser.is_crowded(file):
+            texts = [(s.view.text, s.start, s.end) for s in parser.segments_with(file, name)]
+        if not any(may_have_it(*text) for text in texts):
+            return
     pattern = rf"(?<!decltype \( ){before} (?::: )?((?:\w+ :: )*){re.escape(name)} [<>,]"
-    for other in parser.all_declarations(parser.segments_with(file, name, in_head=True)):
-        if other.kind in ("alias", "class") or (other.kind == "variable" and other.owner):
-            end = len(other.tokens) - len(other.initializer) * (other.kind == "variable")
-            for match in re.finditer(pattern, spell(other.tokens[:end])):
-                yield other, (*match[1].split(" :: ")[:-1], name)
+    for other in _types_with(parser, file, name):
+        end = len(other.tokens) - len(other.initializer) * (other.kind == "variable")
+        for match in re.finditer(pattern, spell(other.tokens[:end])):
+            yield other, (*match[1].split(" :: ")[:-1], name)
 
 
 @query
@@ -50,10 +55,16 @@ def types_of_calls(
     pattern = (
         rf"(?:decltype \( |invoke_result\w* < )(?:[\w:&(]+ )*?((?:\w+ :: )*){re.escape(name)} "
     )
-    for other in parser.all_declarations(parser.segments_with(file, name, in_head=True)):
-        if other.kind in ("alias", "class") or (other.kind == "variable" and other.owner):
-            for match in re.finditer(pattern, spell(other.tokens)):
-                yield other, (*match[1].split(" :: ")[:-1], name)
+    for other in _types_with(parser, file, name):
+        for match in re.finditer(pattern, spell(other.tokens)):
+            yield other, (*match[1].split(" :: ")[:-1], name)
+
+
+def _types_with(parser: Parser, file: SourceFile, name: str) -> Iterator[Declaration]:
+    """The aliases, classes and members whose heads have the name."""
+    for found in parser.all_declarations(parser.segments_with(file, name, in_head=True)):
+        if found.kind in ("alias", "class") or (found.kind == "variable" and found.owner):
+            yield found
 
 
 @query_about
