@@ -1,4 +1,3 @@
-import os
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
@@ -42,7 +41,7 @@ def check(model: Model) -> Iterator[Fault]:
 def _sharers(model: Model, subject: Declaration) -> str:
     sharing = model.shared(Sharing)
     if not sharing.is_public(subject.file) and (pair := sharing.linked_pair(subject.file)):
-        names = (os.fsencode(os.path.basename(file.path)).decode("latin-1") for file in pair)
+        names = (file.name for file in pair)
         return "both " + " and ".join(names)
     return "each source that includes this header"
 
@@ -68,5 +67,4 @@ RULE = Rule(
     "C++17.",
     example="__device__ unsigned lane() { return threadIdx.x % 32; }\n",
     check=check,
-    examines="constants",
 )

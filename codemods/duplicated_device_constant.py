@@ -34,7 +34,7 @@ def check(model: Model) -> Iterator[Fault]:
     }
     uses = {macro: model.reader.mentioning(macro.name, in_head=True) for macro in by_macro}
     merging = model.shared(Merging)
-    merging.prepare(
+    model.compiler.submit(
         [*spelled_out, *(d for used in uses.values() for d in used if d.kind == "variable")]
     )
     for constant in spelled_out:

@@ -23,8 +23,7 @@ from cccl_fix.rule import (
 def check(model: Model) -> Iterator[Fault]:
     constants = filter(_is_host_only, model.shared(namespace_constants))
     needed = device_uses(model, [c for c in constants if model.scope.reports(name_span(c).file)])
-    merging = model.shared(Merging)
-    merging.prepare(needed)
+    model.compiler.submit(needed)
     for constant, use in needed.items():
         hazards = _hazards(model, constant)
         symbol = constant.qualified_name

@@ -26,7 +26,7 @@ def check(model: Model) -> Iterator[Fault]:
     on_device = device_uses(model, constants)
     constants = [constant for constant in constants if constant not in on_device]
     merging = model.shared(Merging)
-    merging.prepare(constants)
+    model.compiler.submit(constants)
     for constant in constants:
         symbol = constant.qualified_name
         message = f"`{symbol}` is `static`, so each source has an object of its own"

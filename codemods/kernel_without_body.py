@@ -1,4 +1,3 @@
-import os
 from collections.abc import Iterator
 from functools import partial
 
@@ -13,7 +12,7 @@ _FAILS = "which does not link with nvcc 13"
 def check(model: Model) -> Iterator[Fault]:
     for missing in missing_bodies(model):
         kernel, (user, token, _) = missing.kernel.first, missing.use
-        source = os.fsencode(os.path.basename(missing.sources[0].path)).decode("latin-1")
+        source = missing.sources[0].name
         model.compiler.submit([kernel])
         yield Fault(
             Span(user.file, token.start, token.end),

@@ -2,7 +2,6 @@ from collections.abc import Iterator
 from functools import partial
 
 from cccl_fix.analysis.entities import leading
-from cccl_fix.analysis.hazards import Hazards
 from cccl_fix.analysis.imports import bodiless_declarations
 from cccl_fix.analysis.linkage import can_be_static
 from cccl_fix.analysis.local_state import stateful_statics
@@ -51,10 +50,9 @@ def _is_external(model: Model, function: Declaration) -> bool:
 
 def _fix(builder: FixBuilder, copies: SymbolCopies) -> str:
     model, name = builder.model, copies.variable.name
-    place = model.shared(Hazards).place
     if reader := copies.unset_reader():
         raise NoFixError(
-            f"{place(reader)} reads a `{name}` that its source never sets; {_ONE_COPY}"
+            f"{model.place(reader)} reads a `{name}` that its source never sets; {_ONE_COPY}"
         )
     builder.hazards.append(f"each source that reads `{name}` has to set its own copy")
     entities = dict.fromkeys(map(model.lookup.entity, copies.merged))
@@ -65,10 +63,12 @@ def _fix(builder: FixBuilder, copies: SymbolCopies) -> str:
             or first.generator
             or any(bodiless_declarations(model, entity))
         ):
-            raise NoFixError(f"`{first.name}` at {place(first)} cannot be `static`; {_ONE_COPY}")
+            raise NoFixError(
+                f"`{first.name}` at {model.place(first)} cannot be `static`; {_ONE_COPY}"
+            )
         for function in entity.definitions:
             for local in stateful_statics(model, function, ()):
-                at = place(function, local.token)
+                at = model.place(function, local.token)
                 builder.hazards.append(f"the static `{local.name}` at {at} would be split")
         make_static(builder, entity, leading(entity, model.graph))
     return "add `static` to " + ", ".join(f"`{entity.first.name}`" for entity in entities)

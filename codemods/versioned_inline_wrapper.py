@@ -2,7 +2,6 @@ import os
 from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.analysis.hazards import Hazards
 from cccl_fix.analysis.libraries import Libraries, Library
 from cccl_fix.analysis.nvjitlink import HEADER, Use, direct_uses, installed_wrappers
 from cccl_fix.preprocess.files import SourceFile
@@ -70,7 +69,7 @@ def _clashes_with_cuda_h(model: Model, use: Use) -> Iterator[str]:
     around = graph.reach(file) | graph.seen_by(file)
     for own in model.reader.named("CUresult", "type", within=around):
         if os.path.basename(own.file.path) != "cuda.h":
-            yield f"{model.shared(Hazards).place(own)} declares a type of the helper's cuda.h"
+            yield f"{model.place(own)} declares a type of the helper's cuda.h"
 
 
 def _leads_to(model: Model, include: Include, file: SourceFile) -> bool:

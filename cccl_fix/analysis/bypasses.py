@@ -45,7 +45,7 @@ def _destinations(model: Model, function: Declaration) -> Iterator[tuple[Express
 
 
 def _keeps(model: Model, call: Call, index: int, function: Declaration) -> bool:
-    if call.name and "std" in call.name.parts[:-1]:
+    if call.is_standard:
         return call.word in _KEEP_A_CALLABLE
     callees = [entity.first for entity in model.lookup.callees(call, function).entities]
     if not callees:  # A container, or an alias of a type that keeps it.

@@ -14,7 +14,6 @@ from cccl_fix.analysis.solver import follow_callers
 from cccl_fix.analysis.statics import Static
 from cccl_fix.facts.code import Call, Local, Member
 from cccl_fix.facts.declarations import Declaration
-from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.findings import Step
 
 
@@ -96,7 +95,7 @@ class SetUps:
             lookup = self._model.lookup
             declared = lookup.members(lookup.written_owners(variable), variable.name)
             first = declared[0] if declared else variable
-            if first.may(Specifier.STATIC) or not first.owner:
+            if not first.is_field:
                 for set_up in self._calls_in(variable):
                     self._record(Static(first, None), set_up, variable)
         return []

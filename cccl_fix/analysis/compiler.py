@@ -20,6 +20,7 @@ from cccl_fix.facts.types import BUILTIN_TYPES
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.switches import switches_for
 from cccl_fix.preprocess.tokens import is_name
+from cccl_fix.store.index import EVERYWHERE
 from cccl_fix.system.processes import Isolated, WorkerError, core_count
 
 _KEYWORDS = (
@@ -79,6 +80,9 @@ class Compiler:
         for switches, declarations in by_switches.items():
             for group in self._groups(declarations):
                 plan = self._plan(group, switches)
+                if self._reader.share != EVERYWHERE:  # No run would use this unit's verdicts.
+                    self._verdicts.update(dict.fromkeys(group))
+                    continue
                 self._jobs.append(_Job(group, plan, units.key_of(self._project, plan)))
                 self._start_some()
 
@@ -147,9 +151,7 @@ class Compiler:
     def _plan(self, declarations: list[Declaration], switches: tuple[str, ...]) -> UnitPlan:
         outermost = map(_outermost_file, declarations)
         included = list(dict.fromkeys(f for file in outermost for f in (*file.preceded_by, file)))
-        reach = 0
-        for file in included:
-            reach |= self._project.includes.reach(file)
+        reach = self._project.includes.reach_of(included)
         self._asked = {declaration.file for declaration in declarations}
         needed = self._needed(declarations, reach)
         importing = self._importing(needed, reach)
@@ -179,7 +181,6 @@ class Compiler:
             sought: list[tuple[str, Sought]] = [
                 (name, "variable" if name.endswith("_v") else "type") for name in sorted(names)
             ]
-            self._reader.prefetch_named(sought, reach)
             named = (d for each in sought for d in self._reader.named(*each, within=reach))
             fresh = [d for d in named if d not in needed]
             needed.update(dict.fromkeys(fresh))

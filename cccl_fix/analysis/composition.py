@@ -83,9 +83,8 @@ class Composition:
         return self._links[part]
 
     def place(self, part: Part) -> str:
-        path = part.file.path.removeprefix(self._model.project.root + "/")
         at = part.declaration.token.start if part.declaration else part.ingredients.span[1] - 1
-        return f"{path}:{part.file.line_of(at)}"
+        return self._model.project.place(part.file, at)
 
     def addressed(self, constant: Declaration) -> Iterator[Declaration]:
         """The functions and variables whose addresses its value may hold."""
@@ -98,7 +97,7 @@ class Composition:
             read.update(call.callee for call in body.calls)
             for name in body.names:
                 for found in self._model.lookup.declarations(name.parts, user):
-                    if found.kind == "function" or _is_static_variable(found):
+                    if found.kind == "function" or found.is_static_variable:
                         decays = found.kind == "function" or found.type.is_array or binds
                         if name in taken or (decays and name not in read):
                             yield found
@@ -112,7 +111,9 @@ class Composition:
             written = type_of_variable(current).type
             if written.pointers or written.is_array or written.is_reference:
                 return []
-            if current.kind == "class" and any(map(_is_field, self._model.reader.members(current))):
+            if current.kind == "class" and any(
+                m.is_field for m in self._model.reader.members(current)
+            ):
                 return []
             for name in current.bases if current.kind == "class" else [written.name]:
                 if not name or name[0] in current.template_names or is_plain(WrittenType(name)):
@@ -189,7 +190,7 @@ class Composition:
         """What every object of a class is made with."""
         for member in self._model.reader.members(owner):
             if (
-                _is_field(member)
+                member.is_field
                 or member.name == owner.name
                 or (member.kind == "class" and not member.name)
             ):
@@ -223,16 +224,6 @@ class Composition:
         if member.is_definition or not member.owner:
             return [member]
         return [member, *self._model.reader.defined_outside(member.owner, member.name)]
-
-
-def _is_field(member: Declaration) -> bool:
-    return member.kind == "variable" and not member.may(Specifier.STATIC)
-
-
-def _is_static_variable(declaration: Declaration) -> bool:
-    return declaration.kind == "variable" and (
-        not declaration.owner or declaration.may(Specifier.STATIC)
-    )
 
 
 def _may_be_shadowed(found: list[Declaration]) -> bool:

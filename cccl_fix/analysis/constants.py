@@ -1,8 +1,6 @@
 """The constants at namespace scope."""
 
 from collections.abc import Iterator
-from functools import reduce
-from operator import or_
 
 from cccl_fix.analysis.lookup import type_of_variable
 from cccl_fix.analysis.model import Model
@@ -22,26 +20,16 @@ def namespace_constants(model: Model) -> list[Declaration]:
     words = {*queries.CONSTANT_KEYWORDS, *table.leading_to(queries.CONSTANT_KEYWORDS)}
     own = {name for name in words for macro in table.named(name) if macro.file.bit & reported}
     users = model.reader.files_with(own | table.leading_to(own)) if reported else 0
-    files = model.reader.index.files_for(queries.constants(), words, reported | users)
-    with_aliases = model.reader.index.files_for(queries.const_aliases(), ["const"])
-    with_aliases &= model.reader.files_with(["using", "typedef"]) & _included_by(model, reported)
-    model.reader.prefetch([(queries.constants(), files), (queries.const_aliases(), with_aliases)])
-    written = (
-        c for f in model.graph.members(files) for c in model.reader.ask(f, queries.constants())
-    )
-    found = dict.fromkeys([*written, *_const_by_alias(model, with_aliases)])
+    written = model.reader.search(queries.constants(), words, reported | users)
+    found = dict.fromkeys([*written, *_const_by_alias(model)])
     return [constant for constant in found if not is_specialization(constant)]
 
 
-def _included_by(model: Model, files: int) -> int:
-    return reduce(or_, map(model.graph.reach, model.graph.members(files)), 0)
-
-
-def _const_by_alias(model: Model, files: int) -> Iterator[Declaration]:
-    reader = model.reader
-    aliases = [
-        a for f in model.graph.members(files) for a in reader.ask(f, queries.const_aliases())
-    ]
+def _const_by_alias(model: Model) -> Iterator[Declaration]:
+    reader, graph = model.reader, model.graph
+    included = graph.reach_of(graph.members(model.scope.reported))
+    within = reader.files_with(["using", "typedef"]) & included
+    aliases = list(reader.search(queries.const_aliases(), ["const"], within))
     for alias in aliases:
         seen = model.graph.seen_by(alias.file)
         for user in reader.mentioning(alias.name, in_head=True, within=seen):

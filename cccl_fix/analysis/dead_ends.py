@@ -11,7 +11,6 @@ from cccl_fix.analysis.origins import ANY_FIELD, THIS, place_of
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Call, Name
 from cccl_fix.facts.declarations import Declaration
-from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.tokens import Token
 
 _HARMLESS = re.compile(r"(hip|cuda|cu)[A-Z]\w*|__builtin_\w+|memcpy|\w*printf|assert")
@@ -30,7 +29,7 @@ def dead_ends(model: Model) -> Iterator[DeadEnd]:
     for declaration in model.shared(Flow).naming_kernels:
         if declaration.kind == "function" or declaration.is_closure:
             yield from _in_function(model, declaration)
-        elif declaration.owner and not declaration.may(Specifier.STATIC):
+        elif declaration.is_field:
             origins = model.tracer.results(declaration, None, ())
             if kernels := [o.source for o in origins if isinstance(o.source, Entity)]:
                 reason = f"cannot follow the kernel that `{declaration.name}` starts with"

@@ -28,7 +28,6 @@ def launches_that_copy(model: Model) -> Iterator[DeviceLaunch]:
     reader = model.reader
     on_device = reader.files_with([*reader.spellings("__host__"), *reader.spellings("__device__")])
     within = model.scope.reporting("<<<") & on_device
-    reader.prefetch_host_code(["<<<"], within, bodies=0)
     for function in reader.host_code_with("<<<", within):
         for call in _calls_on_device(model, function):
             if call.launch is None:

@@ -35,6 +35,10 @@ class Entity:
         return self.first.owner is not None
 
     @property
+    def is_internal(self) -> bool:
+        return any(declaration.is_internal for declaration in self.declarations)
+
+    @property
     def signature(self) -> str:
         return ", ".join(_spelled(p.type, self.first) for p in self.first.parameters)
 

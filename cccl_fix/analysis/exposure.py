@@ -151,7 +151,6 @@ class Survey:
             p for each in self.reported for p in self.partners.get(each, ()) if p.is_in_library
         )
         model.shared(Linkage).prepare(each.entity for each in (*self.reported, *partners))
-        model.shared(Hazards).prepare(each.entity for each in self.reported)
 
     def _is_reported(self, homes: list[SourceFile]) -> bool:
         return any(map(self.model.scope.reports, homes))
@@ -164,7 +163,6 @@ class Survey:
             for kernel in model.kernels.in_libraries
             if self._is_reported([kernel.file, (kernel.generator or kernel).file])
         ]
-        model.reader.prefetch_named((kernel.name, "anything") for kernel in wanted)
         sequences = set(self.sequences.of.values())
         cached = set[Entity]().union(*self._kernels_of.values(), *(s.kernels for s in sequences))
         others = sorted(

@@ -113,11 +113,6 @@ class Flow:
         tables = RUNTIME | self._helpers | self._configured
         self.entry_words = {name.rsplit("::")[-1]: entry for name, entry in tables.items()}
         words, within = ["<<<", *sorted(self.entry_words)], model.scope.libraries
-        if model.reader.prefetcher.has_many_workers:
-            # The searches that follow start from these too, and meet the same files.
-            first_words = [*words, *sorted(model.kernels.names)]
-            model.reader.prefetch_host_code(first_words, within, variables=True)
-            model.reader.prefetch_named((name, "anything") for name in sorted(model.kernels.names))
         follow_callers(model.reader, words, self._learn, within)
 
     def _learn(self, function: Declaration, word: str) -> list[str]:

@@ -13,21 +13,13 @@ from cccl_fix.extract import queries
 from cccl_fix.facts.code import Local
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
-from cccl_fix.preprocess.tokens import Macro, Token
+from cccl_fix.preprocess.tokens import Macro
 
 
 class Hazards:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._of_generators: dict[tuple[Macro, int], list[str]] = {}
-
-    def prepare(self, entities: Iterable[Entity]) -> None:
-        reader = self._model.reader
-        asked = (
-            (queries.types_with_address(e.first.name, e.is_member), e.first.name) for e in entities
-        )
-        if reader.prefetcher.has_many_workers:
-            reader.prefetch((query, reader.files_for(query, name)) for query, name in asked)
 
     def veto(self, entity: Entity) -> str:
         """Why it must not be hidden at all, or nothing."""
@@ -41,7 +33,7 @@ class Hazards:
             return "an attribute does not hide a lambda; make it a function"
         public = (d for d in extern_templates(self._model, entity) if d.file.is_header)
         if not entity.may(Specifier.KERNEL) and (found := next(public, None)):
-            return f"{self.place(found)} declares it `extern template`, so others link to it"
+            return f"{self._model.place(found)} declares it `extern template`, so others link to it"
         return ""
 
     def _is_in_exported_scope(self, entity: Entity) -> bool:
@@ -67,7 +59,8 @@ class Hazards:
             if other.kind == first.kind and at == first.last_token.offset_in_macro:
                 entity = self._model.lookup.entity(other)
                 if reason := self.veto(entity) or next(self._of_one(entity, caches), ""):
-                    yield f"`{macro.name}` writes `{other.name}` at {self.place(other)}: {reason}"
+                    place = self._model.place(other)
+                    yield f"`{macro.name}` writes `{other.name}` at {place}: {reason}"
                     return
 
     def _of_one(self, entity: Entity, caches: Collection[Local]) -> Iterator[str]:
@@ -75,14 +68,14 @@ class Hazards:
         if entity.first.kind == "function" and not entity.may(Specifier.KERNEL):
             for function in entity.definitions:
                 for local in stateful_statics(model, function, caches):
-                    place = self.place(function, local.token)
+                    place = model.place(function, local.token)
                     yield f"its static `{local.name}` at {place} would be split"
         if found := next(bodiless_declarations(model, entity), None):
-            yield f"{self.place(found)} declares it without a definition, so others may link to it"
+            yield f"{model.place(found)} declares it without a definition, so others may link to it"
         if found := next(extern_templates(model, entity), None):
-            yield f"{self.place(found)} declares it `extern template`, so others may link to it"
+            yield f"{model.place(found)} declares it `extern template`, so others may link to it"
         if found := next(self._types_with_address(entity), None):
-            yield f"its address is part of a type at {self.place(found)}"
+            yield f"its address is part of a type at {model.place(found)}"
         yield from self.of_lookup(entity.first)
         yield from self.of_scope(entity.first)
         yield from self.of_macros(*entity.declarations)
@@ -109,11 +102,6 @@ class Hazards:
         if declaration.is_expanded and not declaration.generator:
             return self._model.reader.ask(declaration.file, queries.quoting_macros(declaration))
         return ()
-
-    def place(self, declaration: Declaration, token: Token | None = None) -> str:
-        file = declaration.file
-        path = file.path.removeprefix(self._model.project.root + "/")
-        return f"{path}:{file.line_of((token or declaration.token).start)}"
 
     def _is_in_a_string(self, declaration: Declaration) -> bool:
         plain, mangled = self._looked_up

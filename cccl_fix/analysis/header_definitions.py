@@ -31,7 +31,6 @@ def shared_definitions(model: Model) -> Iterator[StrongDefinition]:
     """Those in reported headers that two sources of one program can include."""
     sharing, query = model.shared(Sharing), queries.external_definitions()
     headers = [f for f in model.graph.members(model.scope.reported) if f.is_header]
-    model.reader.prefetch([(query, sum(header.bit for header in headers))])
     for header in headers:
         if not model.reader.ask(header, query) or not sharing.is_shared(header):
             continue
@@ -177,9 +176,9 @@ def linking_hazards(model: Model, definition: Declaration) -> Iterator[str]:
     """An inline definition is emitted only where it is used, and merges with its namesakes."""
     hazards = model.shared(Hazards)
     if other := next(importers(model, definition), None):
-        yield f"{hazards.place(other)} declares it without a definition, so others may link to it"
+        yield f"{model.place(other)} declares it without a definition, so others may link to it"
     if twin := next(_twins(model, definition), None):
-        yield f"{hazards.place(twin)} defines another `{definition.qualified_name}`"
+        yield f"{model.place(twin)} defines another `{definition.qualified_name}`"
     yield from hazards.of_lookup(definition)
     yield from hazards.of_scope(definition)
     if (macro := definition.generator) and any(
@@ -203,7 +202,7 @@ def _twins(model: Model, definition: Declaration) -> Iterator[Declaration]:
 def function_hazards(model: Model, function: Declaration) -> Iterator[str]:
     """Why the linker may not be free to keep any one source's copy."""
     yield from linking_hazards(model, function)
-    hazards, entity = model.shared(Hazards), model.lookup.entity(function)
+    entity = model.lookup.entity(function)
     if entity.may(Specifier.EXPORTED):
         yield "it is exported on purpose, and an inline function that nothing uses is left out"
     if entity.may(Specifier.NO_INLINE):
@@ -215,7 +214,7 @@ def function_hazards(model: Model, function: Declaration) -> Iterator[str]:
                 and variable.is_internal
                 and not is_const(model, variable)
             ):
-                place = hazards.place(variable)
+                place = model.place(variable)
                 yield f"it would use one source's copy of `{variable.name}` at {place} for all"
     if given := _words_in(model, function) & model.shared(Sharing).set_by_sources(function.file):
         yield f"its copies can differ between sources: it depends on `{min(given)}`"

@@ -17,6 +17,10 @@ _C_API_HEADERS = frozenset({"cuda_runtime_api.h", "cuda_fp16.h", "cuda_bf16.h", 
 
 
 def sees_only_c_api(model: Model, file: SourceFile) -> bool:
+    return model.shared(_sees_only_c_api, file)
+
+
+def _sees_only_c_api(model: Model, file: SourceFile) -> bool:
     if file.suffix in (".cu", ".py", ".c", ".hip") or _needs_nvcc(model, file):
         return False
     files, missing = _included_by_plain_compiler(model, file)

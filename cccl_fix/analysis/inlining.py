@@ -55,7 +55,6 @@ def _inlined_callees(
     namesakes = by_name.get(call.word or "operator()", [])
     entities, is_guess = model.lookup.callees(call, caller)
     found = [callee for callee in entities if namesakes or callee.may(Specifier.FORCE_INLINE)]
-    is_standard = call.name is not None and "std" in call.name.parts[:-1]
-    if (is_guess or not entities) and not is_standard:
+    if (is_guess or not entities) and not call.is_standard:
         return found + [other for other in namesakes if other.accepts(len(call.arguments))]
     return found

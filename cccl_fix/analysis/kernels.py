@@ -27,12 +27,8 @@ class Kernels:
         for file in self._graph.members(self._files & files):
             yield from (d for d in self._reader.ask(file, query) if d.template != "instantiation")
 
-    def prefetch(self, files: int) -> None:
-        self._reader.prefetch([(queries.kernels(), self._files & files)])
-
     @cached_property
     def in_libraries(self) -> list[Declaration]:
-        self.prefetch(self._scope.libraries)
         return list(self.declared_in(self._scope.libraries))
 
     @cached_property

@@ -34,6 +34,10 @@ class Callees(NamedTuple):
     """The receiver or the scope is unknown, so these only share the call's name."""
 
 
+_Candidates = Sequence[Entity] | Callable[[], Sequence[Entity]]
+"""Sure ones, or the way to guess some. That takes a search of the project, so it is put off."""
+
+
 class Lookup:
     def __init__(self, reader: Reader) -> None:
         self._graph = reader.project.includes
@@ -46,9 +50,10 @@ class Lookup:
         self._entity_of: dict[Declaration, Entity] = {}
         self._joined: set[object] = set()
         self._callees: dict[Call, Callees] = {}
+        self._resolutions: dict[Call, _Candidates] = {}
         self._viable: dict[tuple[tuple[Entity, ...], int, bool], list[Entity]] = {}
-        self._callable: dict[tuple[Declaration, ...], Callees] = {}
-        self._any_members: dict[tuple[str, SourceFile], Callees] = {}
+        self._callable: dict[tuple[Declaration, ...], Sequence[Entity]] = {}
+        self._any_members: dict[tuple[str, SourceFile], Sequence[Entity]] = {}
         self._at_namespace_scope: dict[object, list[Declaration]] = {}
         self._families: dict[Declaration, list[Declaration]] = {}
 
@@ -91,7 +96,7 @@ class Lookup:
     def _join_in_program(self, declaration: Declaration) -> bool:
         """A function that only one test declares needs no search of the others."""
         file = declaration.file
-        if not self._reader.project.is_program_source(file) or declaration.qualifiers:
+        if not self._reader.project.is_test_source(file) or declaration.qualifiers:
             return False
         seen = self._reader.named(declaration.name, within=self._graph.reach(file))
         if any(other.file is not file for other in seen):
@@ -236,33 +241,36 @@ class Lookup:
     def callees(self, call: Call, context: Declaration) -> Callees:
         if call not in self._callees:
             self._callees[call] = Callees(())
-            entities, is_guess = self._candidates(call, context)
+            found = self._resolved(call, context)
+            entities = found() if callable(found) else found
             key = (tuple(entities), len(call.arguments), call.first_pack is not None)
             if key not in self._viable:
                 self._viable[key] = [entity for entity in entities if _is_viable(entity, *key[1:])]
-            self._callees[call] = Callees(self._viable[key], is_guess)
+            self._callees[call] = Callees(self._viable[key], callable(found))
         return self._callees[call]
 
     def sure_callees(self, call: Call, context: Declaration) -> Sequence[Entity]:
-        """A guess takes a search of the whole project, which this spares."""
-        if call not in self._callees and self._candidates(call, context, guesses=False).is_guess:
-            return ()
-        entities, is_guess = self.callees(call, context)
-        return () if is_guess else entities
+        is_guess = callable(self._resolved(call, context))
+        return () if is_guess else self.callees(call, context).entities
 
-    def _candidates(self, call: Call, context: Declaration, *, guesses: bool = True) -> Callees:
+    def _resolved(self, call: Call, context: Declaration) -> _Candidates:
+        if call not in self._resolutions:
+            self._resolutions[call] = ()  # A local's type may come from a call on itself.
+            self._resolutions[call] = self._candidates(call, context)
+        return self._resolutions[call]
+
+    def _candidates(self, call: Call, context: Declaration) -> _Candidates:
         callee, word = call.callee, call.word
-        unknown = None if guesses else Callees((), True)
         if isinstance(callee, code.Member):
             owners = self.classes(self.type_of(callee.base, context))
             if owners is None:
-                return unknown or self._any_member(word, context)
+                return partial(self._any_member, word, context)
             return self._methods(owners, word)
         if not word or not isinstance(callee, Name):
             return self._methods(self.classes(self.type_of(callee, context)) or [], "operator()")
         qualifiers = callee.parts[:-1]
         if qualifiers and self.classes(Typed(WrittenType(qualifiers), context)) is None:
-            return unknown or self._any_member(word, context)
+            return partial(self._any_member, word, context)
         found = self.declarations(callee.parts, context)
         if any(d.kind in ("class", "alias") for d in found):
             owners = self.classes(Typed(WrittenType(callee.parts), context)) or []
@@ -276,33 +284,33 @@ class Lookup:
             )
         if found or call.braces or "std" in qualifiers[:1]:
             return self._entities_of(found)
-        return unknown or self._elsewhere(word, qualifiers, context)
+        aliases = queries.namespace_aliases()
+        if qualifiers and qualifiers[0] not in self._reader.ask(context.file, aliases):
+            return ()
+        return partial(self._elsewhere, word, context)
 
-    def _elsewhere(self, word: str, qualifiers: tuple[str, ...], context: Declaration) -> Callees:
+    def _elsewhere(self, word: str, context: Declaration) -> Sequence[Entity]:
         """What a using-directive, a namespace alias or argument-dependent lookup may find."""
-        file = context.file
-        if qualifiers and qualifiers[0] not in self._reader.ask(file, queries.namespace_aliases()):
-            return Callees(())
         free = [entity for entity in self.functions_named(word) if not entity.is_member]
-        return Callees(self._reachable(free, lambda entity: entity.first, context), True)
+        return self._reachable(free, lambda entity: entity.first, context)
 
-    def _methods(self, owners: Sequence[Declaration], name: str) -> Callees:
+    def _methods(self, owners: Sequence[Declaration], name: str) -> Sequence[Entity]:
         return self._entities_of(self.members(owners, name))
 
-    def _entities_of(self, declarations: Sequence[Declaration]) -> Callees:
+    def _entities_of(self, declarations: Sequence[Declaration]) -> Sequence[Entity]:
         key = tuple(declarations)
         if key not in self._callable:
             callable_ones = (d for d in declarations if d.kind == "function" or d.is_closure)
-            self._callable[key] = Callees(tuple(dict.fromkeys(map(self.entity, callable_ones))))
+            self._callable[key] = tuple(dict.fromkeys(map(self.entity, callable_ones)))
         return self._callable[key]
 
-    def _any_member(self, name: str, context: Declaration) -> Callees:
+    def _any_member(self, name: str, context: Declaration) -> Sequence[Entity]:
         if (name, context.file) not in self._any_members:
             named = partial(self._reader.named, name, in_classes=True)
             members = [d for d in named(within=self._graph.reach(context.file)) if d.owner]
             members = members or [d for d in named(within=self._graph.headers) if d.owner]
-            entities = self._entities_of(self._reachable(members, lambda d: d, context)).entities
-            self._any_members[name, context.file] = Callees(entities, True)
+            near = self._reachable(members, lambda d: d, context)
+            self._any_members[name, context.file] = self._entities_of(near)
         return self._any_members[name, context.file]
 
     def _scopes_named(self, parts: tuple[str, ...], context: Declaration) -> list[Declaration]:

@@ -1,6 +1,6 @@
 """The reasons for which one copy of a constant may not do for all sources."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 
 from cccl_fix.analysis.constants import (
@@ -32,10 +32,6 @@ class Merging:
         self._variation = Variation(model)
         self._shown_variation = Variation(model, needs_evidence=True)
 
-    def prepare(self, constants: Iterable[Declaration]) -> None:
-        """Puts all the questions to libclang at once."""
-        self._model.compiler.submit(constants)
-
     def hazards_with_siblings(self, constant: Declaration) -> Iterator[str]:
         """A fix to the macro that generates a constant reaches all that the macro generates."""
         macro = constant.generator
@@ -55,7 +51,7 @@ class Merging:
         if reason := variation.reason(constant) or self._unshareable_type(constant):
             yield f"copies of {name} can differ between sources: {reason}"
         if twin := next(self._twins(constant), None):
-            yield f"{self._hazards.place(twin)} defines another `{constant.qualified_name}`"
+            yield f"{self._model.place(twin)} defines another `{constant.qualified_name}`"
         # The runtime knows only the variables that the host pass registers.
         if in_device_memory(constant) & HOST_RDC:
             yield from self._symbol_calls(constant)
@@ -117,10 +113,10 @@ class Merging:
     def _symbol_calls(self, constant: Declaration) -> Iterator[str]:
         name = f"`{constant.name}`"
         if user := self._given_to_symbol_calls.get(constant.qualified_name):
-            place = self._hazards.place(user)
+            place = self._model.place(user)
             yield f"{place} hands {name} to a cuda*Symbol* call, which would reach every source"
         elif user := next(self._host_users(constant), None):
-            place = self._hazards.place(user)
+            place = self._model.place(user)
             yield f"{place} hands {name} on in host code, where it may reach a cuda*Symbol* call"
 
     def _host_users(self, constant: Declaration) -> Iterator[Declaration]:

@@ -1,7 +1,7 @@
 """The code of a project, as all rules share it. Each part is worked out when first needed."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from cccl_fix.analysis.compiler import Compiler
 from cccl_fix.analysis.kernels import Kernels
@@ -9,21 +9,23 @@ from cccl_fix.analysis.lookup import Lookup
 from cccl_fix.analysis.origins import Tracer
 from cccl_fix.analysis.reader import Reader
 from cccl_fix.analysis.scope import Scope
+from cccl_fix.facts.declarations import Declaration
 from cccl_fix.findings import Step
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.tokens import Token
-from cccl_fix.store.index import Index
-from cccl_fix.store.prefetching import Prefetcher
+from cccl_fix.store.index import EVERYWHERE, Index
 from cccl_fix.workspace.positions import decode
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 
 class Model:
-    def __init__(self, index: Index, *, is_in_worker: bool = False) -> None:
+    def __init__(self, index: Index, share: int = EVERYWHERE) -> None:
+        """With a `share` of the files, it serves only to have their facts extracted."""
         self.project = index.project
         self.graph = index.project.includes
-        self.reader = Reader(index, Prefetcher(index, is_in_worker=is_in_worker))
+        self.reader = Reader(index, share)
         self.scope = Scope(self.reader)
         self.compiler = Compiler(self.reader)
         self.lookup = Lookup(self.reader)
@@ -34,13 +36,18 @@ class Model:
     def close(self) -> None:
         """Ends the processes that work for it."""
         self.compiler.close()
-        self.reader.prefetcher.close()
 
-    def shared(self, analysis: "Callable[[Model], T]") -> T:
+    def place(self, declaration: Declaration, token: Token | None = None) -> str:
+        return self.project.place(declaration.file, (token or declaration.token).start)
+
+    def shared(
+        self, analysis: "Callable[Concatenate[Model, P], T]", *args: P.args, **_: P.kwargs
+    ) -> T:
         """The result of an analysis, which runs once however many rules ask."""
-        if analysis not in self._shared:
-            self._shared[analysis] = analysis(self)
-        result: T = self._shared[analysis]
+        key = (analysis, *args) if args else analysis
+        if key not in self._shared:
+            self._shared[key] = analysis(self, *args, **_)
+        result: T = self._shared[key]
         return result
 
 

@@ -40,10 +40,7 @@ class RuntimeCompiled:
 
     @cached_property
     def _reach(self) -> int:
-        reach = 0
-        for file in filter(self._is_handed_over, self._project.files):
-            reach |= self._project.includes.reach(file)
-        return reach
+        return self._project.includes.reach_of(filter(self._is_handed_over, self._project.files))
 
     def _is_handed_over(self, file: SourceFile) -> bool:
         inside = file.path.removeprefix(self._project.root)

@@ -9,7 +9,6 @@ from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.origins import place_of
 from cccl_fix.analysis.value_types import is_plain, is_vector
 from cccl_fix.extract import queries
-from cccl_fix.extract.query import Query
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Call, Expression, Name
 from cccl_fix.facts.declarations import Declaration
@@ -27,23 +26,14 @@ _PER_THREAD = frozenset({"threadIdx", "blockIdx", "blockDim", "gridDim", "this"}
 
 def device_uses(model: Model, constants: Sequence[Declaration]) -> dict[Declaration, Step]:
     """The first such use of each constant that has one."""
-    searches = [_search(model, constant) for constant in constants]
-    model.reader.prefetch(searches)
-    found = (_first_use(model, c, *search) for c, search in zip(constants, searches, strict=True))
-    return {constant: use for constant, use in zip(constants, found, strict=True) if use}
+    found = ((constant, _first_use(model, constant)) for constant in constants)
+    return {constant: use for constant, use in found if use}
 
 
 def may_be_used_as_object(model: Model, constant: Declaration) -> bool:
     """On the host or the device, going by how the name is written alone."""
     query, files = queries.has_object_use(constant.name), model.graph.seen_by(constant.file)
     return any(model.reader.with_word(query, constant.name, files))
-
-
-def _search(model: Model, constant: Declaration) -> tuple[Query[tuple[Declaration, bool]], int]:
-    index, name, shape = model.reader.index, constant.name, _shape(model, constant)
-    query = queries.device_code_with_object(name, shape)
-    words = (name, *index.parser.shared(queries.macros_with_object, name, shape))
-    return query, index.files_for(query, words, model.graph.seen_by(constant.file))
 
 
 def _shape(model: Model, constant: Declaration) -> queries.Shape:
@@ -54,14 +44,14 @@ def _shape(model: Model, constant: Declaration) -> queries.Shape:
     return "scalar" if is_number or last.pointers else "class"
 
 
-def _first_use(
-    model: Model, constant: Declaration, query: Query[tuple[Declaration, bool]], files: int
-) -> Step | None:
-    for file in model.graph.members(files):
-        for function, is_obscured in model.reader.ask(file, query):
-            if is_obscured or _may_mean(model, function, constant):
-                for use, how in _uses_in(model, function, constant):
-                    return step(function.file, use.tokens[-1], f"`{function.name}` {how}")
+def _first_use(model: Model, constant: Declaration) -> Step | None:
+    index, name, shape = model.reader.index, constant.name, _shape(model, constant)
+    query = queries.device_code_with_object(name, shape)
+    words = (name, *index.parser.shared(queries.macros_with_object, name, shape))
+    for function, is_obscured in index.search(query, words, model.graph.seen_by(constant.file)):
+        if is_obscured or _may_mean(model, function, constant):
+            for use, how in _uses_in(model, function, constant):
+                return step(function.file, use.tokens[-1], f"`{function.name}` {how}")
     return None
 
 
@@ -212,7 +202,7 @@ def _binds_reference(
     constant: Declaration,
     is_folded: bool,
 ) -> bool:
-    if call.name and "std" in call.name.parts[:-1]:
+    if call.is_standard:
         return call.word in _TAKE_REFERENCES and not is_folded
     entities, is_guess = model.lookup.callees(call, function)
     callees = [entity.first for entity in entities]

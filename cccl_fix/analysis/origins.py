@@ -270,7 +270,7 @@ class _Trace:
             if fields in ((), (ANY_FIELD,)):
                 yield from (Origin("kernel", kernel) for kernel in kernels)
         elif variable := self.variable(name):
-            if variable.owner and not variable.may(Specifier.STATIC):
+            if variable.is_field:
                 yield from self._this((variable.name, *fields))
             else:
                 yield from self._static(variable, fields)
@@ -292,9 +292,7 @@ class _Trace:
     def _this(self, fields: Fields) -> Iterator[Origin]:
         function = self._function
         members = self._lookup.own_members(fields[0], function) if fields else []
-        if static := next(
-            (d for d in members if d.kind == "variable" and d.may(Specifier.STATIC)), None
-        ):
+        if static := next((d for d in members if d.is_static_variable), None):
             yield from self._static(static, fields[1:])
         elif function.scope[-1:] != (function.name,):  # A constructor is handed no object.
             yield Origin("input", THIS, fields)
@@ -338,7 +336,7 @@ class _Trace:
             if fields[:1] not in ((name.parts[-1],), (ANY_FIELD,)):
                 return None
             members = self._lookup.own_members(name.parts[-1], self._function)
-            if not any(d.kind == "variable" and not d.may(Specifier.STATIC) for d in members):
+            if not any(d.is_field for d in members):
                 return None
             path = (name.parts[-1], *path)
         for index, step in enumerate(path):
@@ -422,7 +420,7 @@ class _Trace:
         if owner and not any(names):
             members = self._tracer.reader.members(owner)
             is_aggregate = not owner.bases and all(d.name != owner.name for d in members)
-            data = (d for d in members if d.kind == "variable" and not d.may(Specifier.STATIC))
+            data = (d for d in members if d.is_field)
             names = [d.name for d in data] if is_aggregate else []
         if any(names):
             matches = (

@@ -50,10 +50,7 @@ class _Search(NamedTuple):
 def _search(model: Model) -> _Search:
     reader = model.reader
     within = model.scope.reporting("<<<") & reader.files_with(reader.spellings("__host__"))
-    seen = 0
-    for file in model.graph.members(within):
-        seen |= model.graph.reach(file)
-    model.kernels.prefetch(seen)
+    seen = model.graph.reach_of(model.graph.members(within))
     kernels = (
         *model.kernels.in_libraries,
         *model.kernels.declared_in(seen & ~model.scope.libraries),
@@ -65,9 +62,6 @@ def _guarded(model: Model, words: dict[str, int]) -> Iterator[tuple[Declaration,
     """The functions that have a word, in its files, under a guard; and each pair of passes."""
     reader, within = model.reader, model.shared(_search).within
     searches = [(queries.guarded_uses(word), word, words[word] & within) for word in sorted(words)]
-    reader.prefetch(
-        (query, reader.files_for(query, word) & files) for query, word, files in searches
-    )
     functions = (function for search in searches for function in reader.with_word(*search))
     for function in dict.fromkeys(functions):
         body = reader.body(function)

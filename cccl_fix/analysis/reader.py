@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from cccl_fix.extract import queries
-from cccl_fix.extract.prefilter import word_of
 from cccl_fix.extract.queries import Sought
 from cccl_fix.extract.query import Query
 from cccl_fix.facts.code import Body
@@ -14,9 +13,8 @@ from cccl_fix.facts.specifiers import Specifiers
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.scans import IN_BRACES, NAMESPACE_NAME, TYPE_NAME
 from cccl_fix.preprocess.targets import ANY_HOST
-from cccl_fix.preprocess.tokens import Macro, Token
+from cccl_fix.preprocess.tokens import Macro, Token, word_of
 from cccl_fix.store.index import EVERYWHERE, Index
-from cccl_fix.store.prefetching import Prefetcher
 
 T = TypeVar("T")
 
@@ -25,14 +23,13 @@ _NEVER_DECLARED = frozenset(
     | {"public", "private", "protected", "requires", "std", "__FILE__", "__LINE__", "__func__"}
     | {"static_assert", "alignof", "typename", "template", "true", "false"}
 )
-_MANY_FILES = 12
 _EMPTY = Body()
 
 
 class Reader:
-    def __init__(self, index: Index, prefetcher: Prefetcher) -> None:
-        self.prefetcher = prefetcher
-        self.prefetch = prefetcher.prefetch
+    def __init__(self, index: Index, share: int) -> None:
+        self.share = share
+        """The files in which callers are followed. Only a worker leaves any out."""
         self.index = index
         self.project = index.project
         self.ask = index.ask
@@ -93,24 +90,6 @@ class Reader:
         """The host functions whose bodies may have the word."""
         return self.with_word(queries.host_code_with(word), word, within)
 
-    def prefetch_host_code(
-        self, words: Sequence[str], within: int, bodies: int = ANY_HOST, *, variables: bool = False
-    ) -> None:
-        """`bodies` are the targets for which the bodies are wanted too."""
-        kinds = (queries.variables_with, queries.host_code_with)[not variables :]
-        asked = ((kind(word), word) for word in words for kind in kinds)
-        requests = ((query, self.files_for(query, word) & within) for query, word in asked)
-        in_two_steps = bodies and self.prefetcher.has_many_workers
-        self.prefetch(requests, 0 if in_two_steps else bodies)
-        if in_two_steps:
-            query = queries.host_code_with
-            found = (
-                f
-                for word in words
-                for f in self.index.peek(query(word), self.files_for(query(word), word) & within)
-            )
-            self.prefetcher.prefetch_bodies(found, bodies)
-
     def written_by(self, macro: Macro) -> list[Declaration]:
         """The declarations that a macro generates."""
         return self.with_word(
@@ -143,10 +122,6 @@ class Reader:
             matching = (d for d in pasted if queries.is_match(d, name, sought, in_classes))
             return list(dict.fromkeys([*found, *(d for d in matching if d.file.bit & within)]))
         return found
-
-    def prefetch_named(self, names: Iterable[tuple[str, Sought]], within: int = EVERYWHERE) -> None:
-        asked = (queries.named(n, sought, False) for n, sought in names if n not in _NEVER_DECLARED)
-        self.prefetch((query, self._files_declaring(query) & within) for query in asked)
 
     def defined_outside(self, owner: Declaration, name: str) -> Iterator[Declaration]:
         """What is declared as `Owner::name`."""
@@ -191,9 +166,6 @@ class Reader:
     def _answers(self, query: Query[T], files: int) -> list[T]:
         found = self._found.get((query, files))
         if found is None:
-            # With few workers, the wait for them is as long as the work.
-            if files.bit_count() > _MANY_FILES and self.prefetcher.has_many_workers:
-                self.prefetch([(query, files)])
             found = [item for file in self._graph.members(files) for item in self.ask(file, query)]
             self._found[query, files] = found
         return found

@@ -57,14 +57,15 @@ def _not_constant(model: Model, part: Part) -> Iterator[str]:
         return
     if declaration.kind == "class":
         members = model.reader.members(declaration)
-        if any(m.name.startswith("~") and not _is_defaulted(m) for m in members):
+        if any(m.name.startswith("~") and not m.is_defaulted_or_deleted for m in members):
             yield f"`{declaration.name}` has a destructor"
     elif declaration.kind == "function":
-        if not _is_defaulted(declaration):
+        if not declaration.is_defaulted_or_deleted:
             yield f"`{declaration.name}` is not constexpr"
     elif declaration.kind == "variable":
-        is_field = declaration.owner and not declaration.may(Specifier.STATIC)
-        if not is_field and not (declaration.is_definition and is_const(model, declaration)):
+        if not declaration.is_field and not (
+            declaration.is_definition and is_const(model, declaration)
+        ):
             yield f"`{declaration.name}` is no constant"
         if "new" in (token.text for token in declaration.initializer):
             yield f"`{declaration.name}` allocates memory"
@@ -73,7 +74,3 @@ def _not_constant(model: Model, part: Part) -> Iterator[str]:
 def _has_constructor(word: str) -> bool:
     """The toolkit's small floats convert at run time."""
     return "half" in word or "bfloat" in word or word.startswith("CUDART_")
-
-
-def _is_defaulted(function: Declaration) -> bool:
-    return function.tokens[-1].text in ("default", "delete")

@@ -35,7 +35,7 @@ class Scope:
     @cached_property
     def reported(self) -> int:
         """The files whose findings are reported."""
-        return sum(file.bit for file in self._project.own_files)
+        return sum(file.bit for file in self._project.own_files) & self._reader.share
 
     def reports(self, file: SourceFile) -> bool:
         return bool(file.bit & self.reported)
@@ -49,12 +49,10 @@ class Scope:
     @cached_property
     def libraries(self) -> int:
         """All that can end up in a library of the project's, whichever files were named."""
-        project, mask = self._project, 0
-        for file in project.files:
-            is_own = file in project.listed or project.is_own(file.path)
-            if is_own and not project.roles.is_vendored(file.path) and not self.is_program(file):
-                mask |= project.includes.reach(file)
-        return mask & ~project.hip_only
+        project = self._project
+        own = (f for f in project.files if f in project.listed or project.is_own(f.path))
+        files = (f for f in own if not project.roles.is_vendored(f.path) and not self.is_program(f))
+        return project.includes.reach_of(files) & ~project.hip_only
 
     def is_program(self, file: SourceFile) -> bool:
         if file not in self._is_program:
@@ -77,10 +75,7 @@ class Scope:
 
     @cached_property
     def _read_by_headers(self) -> int:
-        mask = 0
-        for file in self._project.files:
-            mask |= self._project.includes.reach(file) if file.is_header else 0
-        return mask
+        return self._project.includes.reach_of(f for f in self._project.files if f.is_header)
 
     def why_in_no_library(self, file: SourceFile) -> str:
         if self.is_program(file):

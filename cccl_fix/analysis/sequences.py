@@ -19,7 +19,6 @@ from cccl_fix.analysis.caches import (
 from cccl_fix.analysis.dead_ends import dead_ends
 from cccl_fix.analysis.entities import Entity
 from cccl_fix.analysis.flow import Flow
-from cccl_fix.analysis.hazards import Hazards
 from cccl_fix.analysis.linkage import can_be_static
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.solver import follow_callers
@@ -67,7 +66,7 @@ class Sequences:
         self._model = model
         self._flow = model.shared(Flow)
         self._set_ups = model.shared(SetUps)
-        self._place = model.shared(Hazards).place
+        self._place = model.place
         self.parts: dict[Entity, Part] = {}
         self.of: dict[Entity, Sequence] = {}
         self.kernel_hazards: dict[Entity, list[str]] = defaultdict(list)
@@ -134,7 +133,7 @@ class Sequences:
         return joined
 
     def _need_per_source(self, sequence: Sequence, members: Iterable[Entity]) -> None:
-        shared = (m for m in members if is_symbol(m) and not _is_internal(m))
+        shared = (m for m in members if is_symbol(m) and not m.is_internal)
         sequence.per_source.update(dict.fromkeys(shared))
 
     def _doubt(self, kernels: Iterable[Entity], reason: str) -> None:
@@ -161,7 +160,7 @@ class Sequences:
         sequence = self._join([*own, *below], set_up.kernels)
         if set_up.is_per_source:
             self._need_per_source(sequence, own)
-            if entity.first.file.is_header and not is_symbol(entity) and not _is_internal(entity):
+            if entity.first.file.is_header and not is_symbol(entity) and not entity.is_internal:
                 reason = f"{self._place(entity.first)} would configure only its own source's copy"
                 self._doubt(set_up.kernels, reason)
 
@@ -183,7 +182,7 @@ class Sequences:
             if any(each.is_per_source for each in calls) or (is_of_input and may_be_copied):
                 self._need_per_source(sequence, members)
         sequence.hazards += self._other_uses(static, cache)
-        is_public = holder.first.file.is_header and not _is_internal(holder)
+        is_public = holder.first.file.is_header and not holder.is_internal
         if is_public and not is_symbol(holder) and not static.function:
             self._doubt(cache.kernels, f"`{name}` at {self._place(holder.first)} stays shared")
 
@@ -260,7 +259,7 @@ class Sequences:
                 does = "launches a kernel that another function configures"
                 self.parts.setdefault(entity, Part(does, launch.chain))
                 sequence = self._join([entity, *others])
-                if sequence.per_source or any(map(_is_internal, others)):
+                if sequence.per_source or any(other.is_internal for other in others):
                     self._need_per_source(sequence, [entity] * has_copy_per_source(kernel))
 
 
@@ -268,10 +267,6 @@ def _getters(calls: Iterable[SetUpCall]) -> list[Entity]:
     """One that all sources share hands out the first source's copy."""
     found = {getter for each in calls if each.is_per_source for getter in each.getters}
     return sorted((getter for getter in found if getter.first.kind == "function"), key=_position)
-
-
-def _is_internal(entity: Entity) -> bool:
-    return any(declaration.is_internal for declaration in entity.declarations)
 
 
 def _position(entity: Entity) -> tuple[int, int, str]:

@@ -30,6 +30,8 @@ class Sharing:
         self._model = model
         self._graph = model.graph
         self._project = model.project
+        self._is_test = model.project.is_test
+        """Tests and examples are mostly a program each, with a `main` from some framework."""
         self._includers: dict[SourceFile, list[SourceFile]] = {}
         self._pairs: dict[SourceFile, tuple[SourceFile, SourceFile] | None] = {}
 
@@ -159,10 +161,6 @@ class Sharing:
         if file.is_named_as_header or self._graph.seen_by(file) != file.bit:
             return False
         return not self._model.scope.runtime_compiled.only(file)
-
-    def _is_test(self, file: SourceFile) -> bool:
-        """Tests and examples are mostly a program each, with a `main` from some framework."""
-        return bool(self._project.roles.is_program(file.path, file.is_header))
 
     def _is_entry_point(self, source: SourceFile) -> bool:
         modules = self._model.reader.files_with(_MODULE_ENTRIES)

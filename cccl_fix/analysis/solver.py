@@ -13,18 +13,10 @@ V = TypeVar("V")
 _NESTED_EVALUATIONS = 24
 
 
-def solve(
-    seeds: Iterable[K],
-    step: Callable[[K], Iterable[K]],
-    prepare: Callable[[list[K]], None] = lambda _: None,
-) -> None:
-    """Takes each key in turn. `step` gives those to be taken again, or for the first time.
-
-    `prepare` is shown each wave of keys before the first of them is taken.
-    """
+def solve(seeds: Iterable[K], step: Callable[[K], Iterable[K]]) -> None:
+    """Takes each key in turn. `step` gives those to be taken again, or for the first time."""
     waiting = dict.fromkeys(seeds)
     while wave := list(waiting):
-        prepare(wave)
         for key in wave:
             del waiting[key]
             for following in step(key):
@@ -57,7 +49,7 @@ def follow_callers(
     `learn_variable` does the same for the variables that have a word.
     """
 
-    project = reader.project
+    project, within = reader.project, within & reader.share
 
     def step(key: tuple[str, int]) -> Iterable[tuple[str, int]]:
         word, files = key
@@ -66,18 +58,14 @@ def follow_callers(
                 yield from ((name, within) for name in learn_variable(variable))
         for function in reader.host_code_with(word, files):
             # Thousands of tests may each have a function of one name.
-            is_private = project.is_program_source(function.file)
+            is_private = project.is_test_source(function.file)
             callers = within & project.includes.seen_by(function.file) if is_private else within
             try:
                 yield from ((name, callers) for name in learn(function, word))
             except RecursionError:
                 reader.note(function, "a chain of assignments or of calls is too long")
 
-    def prepare(wave: list[tuple[str, int]]) -> None:
-        sought = [word for word, files in wave if files == within]
-        reader.prefetch_host_code(sought, within, variables=bool(learn_variable))
-
-    solve(((word, within) for word in words), step, prepare)
+    solve(((word, within) for word in words), step)
 
 
 class Summaries(Generic[K, V]):

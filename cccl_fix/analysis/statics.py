@@ -108,11 +108,11 @@ class StaticsOf:
         lookup = self._model.lookup
         owners = lookup.classes(Typed(static.variable.type, static.holder)) or []
         members = lookup.members(owners, "") if used and _WHOLE not in used else []
-        fields = (d for d in members if d.kind == "variable" and not d.may(Specifier.STATIC))
+        fields = (d for d in members if d.is_field)
         return [d.name for d in fields if d.name not in used and Static(d, None).is_state]
 
     def definitions_called(self, call: Call) -> list[Declaration]:
-        if call.word in RUNTIME or not call.word or _is_standard(call):
+        if call.word in RUNTIME or not call.word or call.is_standard:
             return []
         if is_plain(WrittenType((call.word,))):  # A conversion.
             return []
@@ -170,9 +170,7 @@ class StaticsOf:
                     yield from self._statics_at(value, seen | {local})
         elif isinstance(place, Name) and place.parts != ("this",):
             found = model.lookup.declarations(place.parts, function, "variable")
-            for variable in (d for d in found if d.kind == "variable"):
-                if variable.may(Specifier.STATIC) or not variable.owner:
-                    yield Static(variable, None)
+            yield from (Static(d, None) for d in found if d.is_static_variable)
         elif isinstance(place, Call):
             if isinstance(place.callee, code.Member):
                 yield from self._statics_at(place.callee.base, seen)
@@ -192,7 +190,7 @@ def _written_places(body: Body) -> list[Expression]:
         if isinstance(call.callee, code.Member):
             places.append(call)
         places += [a for a in call.arguments if isinstance(a, code.Address)]
-        if _is_standard(call) and call.word.startswith(("exchange", "swap", "atomic_")):
+        if call.is_standard and call.word.startswith(("exchange", "swap", "atomic_")):
             places += call.arguments[:1]
     return places
 
@@ -216,7 +214,3 @@ def _own_name(place: Expression) -> str:
 
 def _is_this(value: Expression) -> bool:
     return isinstance(value, Name) and value.parts == ("this",)
-
-
-def _is_standard(call: Call) -> bool:
-    return call.name is not None and "std" in call.name.parts[:-1]

@@ -10,7 +10,6 @@ from cccl_fix.analysis.origins import ANY_FIELD, Origin
 from cccl_fix.analysis.statics import Static
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Expression
-from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.findings import Step
 
 
@@ -25,7 +24,7 @@ def kernel_tables(model: Model) -> Iterator[Table]:
         body = model.reader.body(declaration)
         if declaration.kind == "function":
             held = [(Static(v, declaration), v.values) for v in body.locals if v.is_static]
-        elif declaration.may(Specifier.STATIC) or not declaration.owner:
+        elif not declaration.is_field:
             owners = model.lookup.written_owners(declaration)
             first = next(iter(model.lookup.members(owners, declaration.name)), declaration)
             held = [(Static(first, None), body.returns)]

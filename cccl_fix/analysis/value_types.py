@@ -129,8 +129,11 @@ def _is_copy_constructor(member: Declaration) -> bool:
     if member.kind != "function" or not member.parameters or not member.accepts(1):
         return False
     written = member.parameters[0].type
-    is_defaulted = member.tokens[-1].text in ("default", "delete")
-    return written.name[-1:] == (member.name,) and written.words[-1] == "&" and not is_defaulted
+    return (
+        written.name[-1:] == (member.name,)
+        and written.words[-1] == "&"
+        and not member.is_defaulted_or_deleted
+    )
 
 
 def _is_function(model: Model, name: Name, context: Declaration) -> bool:

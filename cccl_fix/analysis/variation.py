@@ -121,10 +121,9 @@ class Variation:
     def _may_be_given(self, name: str) -> bool:
         if not self._needs_evidence:
             return True
-        is_test = self._model.project.roles.is_program
         files = [macro.file for macro in self._macros.named(name)]
         files += [declaration.file for declaration in self._model.reader.named(name)]
-        return any(not file.is_header and not is_test(file.path, False) for file in files)
+        return any(not file.is_header and not self._model.project.is_test(file) for file in files)
 
     def _is_of_compiler(self, name: str) -> bool:
         """Whether it describes the compiler or the dialect, which one program keeps the same."""
@@ -144,7 +143,9 @@ class Variation:
 
     @cached_property
     def _compiler_macros(self) -> set[str]:
-        chosen = {m.name for m in self._macros.macros if not m.tested.isdisjoint(PREDEFINED)}
+        by_group = {macro.line.group: macro for macro in self._macros.macros}
+        groups = {group for group, m in by_group.items() if not m.tested.isdisjoint(PREDEFINED)}
+        chosen = {macro.name for macro in self._macros.macros if macro.line.group in groups}
         return chosen | self._macros.leading_to([*PREDEFINED, *chosen])
 
     def _open_macros(self, part: Part, exempt: Macro | None) -> Iterator[str]:

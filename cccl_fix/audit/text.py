@@ -10,8 +10,8 @@ from cccl_fix.audit.remedies import remedies
 from cccl_fix.audit.results import LAUNCH_CACHE, PINNED_IMPORT, Audit, Binary, Fault
 from cccl_fix.report.entries import caveat
 from cccl_fix.report.paths import relative
-from cccl_fix.report.summary import counted
 from cccl_fix.report.terminal import Terminal, printable
+from cccl_fix.wording import counted
 
 _INDENT = "  "
 _MOST_LISTED = 10

@@ -6,7 +6,7 @@ import re
 from msgspec.structs import replace
 
 from cccl_fix.analysis.exposure import Exposure
-from cccl_fix.analysis.model import shown
+from cccl_fix.analysis.model import Model, shown
 from cccl_fix.analysis.solver import solve
 from cccl_fix.findings import Finding
 from cccl_fix.rule import Fault
@@ -14,14 +14,16 @@ from cccl_fix.rule import Fault
 _PLACE = re.compile(r"\w:\d")
 
 
-def with_partners(root: str, findings: list[Finding], faults: list[list[Fault]]) -> list[Finding]:
+def with_partners(
+    model: Model, findings: list[Finding], faults: list[list[Fault]]
+) -> list[Finding]:
     """A fix is safe only if every partner, and every partner's partner, is safely fixed too.
 
     A hazard that names no place gets that of its finding.
     """
 
     def place(finding: Finding) -> str:
-        return f"{os.path.relpath(finding.path, root)}:{finding.line}"
+        return f"{os.path.relpath(finding.path, model.project.root)}:{finding.line}"
 
     exposures = [[fault.exposure for fault in group if fault.exposure] for group in faults]
     index_of = {exposure: index for index, group in enumerate(exposures) for exposure in group}
@@ -30,8 +32,7 @@ def with_partners(root: str, findings: list[Finding], faults: list[list[Fault]])
     blamed: dict[int, str] = {}
     for index, group in enumerate(partners):
         if absent := min((p for p in group if p not in index_of), key=_order, default=None):
-            name, file = shown(absent.symbol), absent.subject.file
-            at = f"{os.path.relpath(file.path, root)}:{file.line_of(absent.token.start)}"
+            name, at = shown(absent.symbol), model.place(absent.subject, absent.token)
             blamed[index] = (
                 f"its partner `{name}` at {at} is not fixed in this run, and stays shared"
             )

@@ -8,7 +8,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from cccl_fix.analysis.model import Model, shown
-from cccl_fix.checker.rules import all_rules
+from cccl_fix.checker.shares import shares_by_kernels, shares_by_size
 from cccl_fix.checker.suppressing import Suppressor
 from cccl_fix.findings import Finding
 from cccl_fix.rewrite.builder import remedy
@@ -16,42 +16,41 @@ from cccl_fix.rewrite.planning import combined
 from cccl_fix.rule import Fault, Rule
 from cccl_fix.rule.definition import finding_at
 from cccl_fix.store.index import Index
+from cccl_fix.store.workers import Workers
+from cccl_fix.system.processes import core_count
 
 _Checked = list[tuple[str, Fault]]
 _Reported = list[tuple[Finding, list[Fault]]]
-
-_FILES_WORTH_A_WORKER = 60
 
 
 def findings_of(
     model: Model, rules: Sequence[Rule], suppressor: Suppressor, stale: Collection[str]
 ) -> _Reported:
-    """Each with the faults behind it.
-
-    Most rules follow kernels through the whole project. Meanwhile workers go through the rules
-    about constants, each for a share of the files, to have the facts ready that those need.
-    """
+    """Each with the faults behind it. Workers run ahead, each on a share of the files."""
     if not model.scope.reported:
         return []
-    prefetcher, own = model.reader.prefetcher, model.project.own_files
-    later = [rule for rule in rules if rule.examines == "constants"]
-    fresh = sum(file.key in stale for file in own)
-    count = min((prefetcher.idle_workers + 1) // 2, fresh // _FILES_WORTH_A_WORKER) if later else 0
-    shares = (own[len(own) * n // count : len(own) * (n + 1) // count] for n in range(count))
-    names = [rule.name for rule in later]
-    prefetcher.run_ahead([partial(_run_ahead, names, sum(f.bit for f in s)) for s in shares])
+    last = [rule for rule in rules if rule.examines == "constants"]
     # Those about exports come first, so that libclang works on them during the others.
-    others = sorted((r for r in rules if r not in later), key=lambda r: r.examines != "exports")
-    first = _check(model, others)
-    prefetcher.catch_up()
-    return _reported(model, first + _check(model, later), suppressor)
+    first = sorted((r for r in rules if r not in last), key=lambda r: r.examines != "exports")
+    count = core_count() - 1
+    early, late = (
+        [partial(_run_ahead, group, share) for share in shares(model, stale, count)]
+        if group and count
+        else []
+        for group, shares in ((first, shares_by_kernels), (last, shares_by_size))
+    )
+    # A lone worker does better on what is needed last, since it cannot keep ahead of the rest.
+    tasks = early + late if count > 1 else late + early
+    with closing(Workers(model.reader.index, tasks, count)) as workers:
+        checked = _check(model, first)
+        workers.drop(early)
+        workers.catch_up()
+        return _reported(model, checked + _check(model, last), suppressor)
 
 
-def _run_ahead(rules: list[str], files: int, index: Index) -> None:
-    with closing(Model(index, is_in_worker=True)) as model:
-        model.scope.reported = files
-        checked = _check(model, (all_rules()[name] for name in rules))
-        _reported(model, checked, Suppressor(model, rules))
+def _run_ahead(rules: Sequence[Rule], share: int, index: Index) -> None:
+    model = Model(index, share)
+    _reported(model, _check(model, rules), Suppressor(model, [rule.name for rule in rules]))
 
 
 def _check(model: Model, rules: Iterable[Rule]) -> _Checked:

@@ -15,8 +15,7 @@ from cccl_fix.checker.suppressing import Suppressor
 from cccl_fix.findings import UNANALYZED, Finding, Report, Summary, Unanalyzed
 from cccl_fix.preprocess.project import Project
 from cccl_fix.rewrite.builder import with_less_repetition
-
-_MOST_NAMED = 3
+from cccl_fix.wording import listed
 
 
 def make_report(model: Model, stale: Collection[str]) -> Report:
@@ -38,7 +37,7 @@ def make_report(model: Model, stale: Collection[str]) -> Report:
     reported += [(finding, []) for finding in suppressor.unused()]
     reported.sort(key=lambda pair: (pair[0].path, pair[0].start, pair[0].rule))
     findings = with_partners(
-        project.root, _identified(project, [f for f, _ in reported]), [g for _, g in reported]
+        model, _identified(project, [f for f, _ in reported]), [g for _, g in reported]
     )
     findings = with_less_repetition(model, findings)
     paths = {f.path for f in findings} | {e.path for f in findings if f.fix for e in f.fix.edits}
@@ -67,15 +66,14 @@ def _problems(model: Model) -> list[Unanalyzed]:
 
 
 def _not_checked(project: Project) -> Iterator[str]:
-    def listed(paths: Sequence[str]) -> str:
-        names = ", ".join(os.path.relpath(path, project.root) for path in paths[:_MOST_NAMED])
-        return names + f" and {len(paths) - _MOST_NAMED:,} more" * (len(paths) > _MOST_NAMED)
+    def named(paths: Sequence[str]) -> str:
+        return listed([os.path.relpath(path, project.root) for path in paths])
 
     listing = project.listing
     if repositories := sorted(filter(project.roles.is_named, listing.repositories)):
-        yield f"nested repositories ({listed(repositories)}); name one to check it"
+        yield f"nested repositories ({named(repositories)}); name one to check it"
     if links := project.roles.unfollowed_links:
-        yield f"links that lead out of the project ({listed(links)}); name one to check it"
+        yield f"links that lead out of the project ({named(links)}); name one to check it"
     if listing.git_problem:
         yield f"any tracked file that .gitignore matches, since {listing.git_problem}"
 

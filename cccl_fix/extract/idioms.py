@@ -23,7 +23,7 @@ def _with_implied(call: Call, body: Body) -> Call:
     word, arguments, spans = call.word, call.arguments, call.argument_ends
     if word == "memcpy" and len(arguments) == 3:
         body.assignments.append(code.Assignment(arguments[0], arguments[1]))
-    if not isinstance(call.callee, Name) or "std" not in call.callee.parts[:-1]:
+    if not isinstance(call.callee, Name) or not call.is_standard:
         return call
     if word in ("swap", "exchange") and len(arguments) == 2:
         pairs = [arguments, arguments[::-1]][: 1 + (word == "swap")]

@@ -78,11 +78,12 @@ class Parser:
             structural = self.used_in(file, self.structure.names)
             outline = Outline(file, self.preprocessor, self.structure, structural)
             parsed = self._files[file] = _ParsedFile(outline)
-            self._outlined_bytes += parsed.size
             try:
                 _ = outline.top_level
+                parsed.size *= len(outline.views)
             except LimitError as error:
                 parsed.failure = error
+            self._outlined_bytes += parsed.size
         self._files.move_to_end(file)
         if parsed.failure:
             raise parsed.failure.with_traceback(None)

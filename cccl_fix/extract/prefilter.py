@@ -8,7 +8,7 @@ from collections.abc import Container, Iterator, Sequence
 from typing import Literal
 
 from cccl_fix.extract.outline import ANGLES, PARENTHESES, find_word, kind_of_scope
-from cccl_fix.preprocess.tokens import is_name
+from cccl_fix.preprocess.tokens import word_of
 
 Sought = Literal["anything", "type", "variable"]
 
@@ -85,12 +85,6 @@ def declaring_spots(
                 yield at
         elif name == "operator" or _may_precede(before, following, macros):
             yield at
-
-
-def word_of(name: str) -> str:
-    """The word to look for in the text."""
-    word = name.removeprefix("~")
-    return word if is_name(word) else "operator"
 
 
 def _may_be_operator(symbol: str, text: str, offset: int) -> bool:

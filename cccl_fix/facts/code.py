@@ -116,6 +116,10 @@ class Call(Struct, frozen=True, eq=False):
         return callee if isinstance(callee, Name) else None
 
     @property
+    def is_standard(self) -> bool:
+        return self.name is not None and "std" in self.name.parts[:-1]
+
+    @property
     def first_pack(self) -> int | None:
         """The position of the first argument that is a pack expansion."""
         return next((i for i, t in enumerate(self.argument_ends) if t[1].text == "..."), None)

@@ -57,7 +57,7 @@ class TemplateParameter(Struct, frozen=True):
     is_pack: bool
 
 
-class Declaration(Struct, frozen=True, eq=False, dict=True):
+class Declaration(Struct, frozen=True, eq=False, dict=True, weakref=True):
     """One declaration as it is written, with macros expanded."""
 
     kind: Kind
@@ -164,6 +164,20 @@ class Declaration(Struct, frozen=True, eq=False, dict=True):
     @property
     def is_internal(self) -> bool:
         return self.is_static_non_member or self.is_in_unnamed_namespace
+
+    @property
+    def is_field(self) -> bool:
+        """Whether each object of its class has one."""
+        return self.kind == "variable" and self.owner is not None and not self.may(Specifier.STATIC)
+
+    @property
+    def is_static_variable(self) -> bool:
+        """One that lasts, in a namespace or in a class."""
+        return self.kind == "variable" and not self.is_field
+
+    @property
+    def is_defaulted_or_deleted(self) -> bool:
+        return self.tokens[-1].text in ("default", "delete")
 
     @property
     def is_expanded(self) -> bool:

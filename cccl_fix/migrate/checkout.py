@@ -15,9 +15,9 @@ from filelock import FileLock, Timeout
 from cccl_fix.errors import CcclFixError
 from cccl_fix.system.git import git, resolve_commit
 from cccl_fix.system.signals import signals_held_back
+from cccl_fix.wording import listed
 from cccl_fix.workspace.layout import HEADER_SUFFIXES, SOURCE_SUFFIXES
 
-_MOST_NAMES = 3
 LOCK_WAIT_SECONDS = 15
 _LOCKED = re.compile(r"'(.*?\.lock)': File exists")
 _OPERATIONS = {
@@ -188,8 +188,3 @@ def _outside_build_folders(untracked: list[str]) -> Iterator[str]:
     paths = list(map(PurePath, untracked))
     builds = {path.parent for path in paths if path.name == "CMakeCache.txt"} - {PurePath()}
     return (str(p) for p in paths if "CMakeFiles" not in p.parts and builds.isdisjoint(p.parents))
-
-
-def listed(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMES
-    return ", ".join(names[:_MOST_NAMES]) + (f" and {more} more" if more > 0 else "")

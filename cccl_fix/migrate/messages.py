@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from cccl_fix.checker.rules import all_rules
 from cccl_fix.findings import Finding
-from cccl_fix.report.summary import counted
 from cccl_fix.report.terminal import printable
+from cccl_fix.wording import counted
 
 _WIDTH = 72
 _MOST_LISTED = 40

@@ -8,7 +8,8 @@ from cccl_fix.findings import Finding
 from cccl_fix.migrate.results import Commit, Migration, fault_key
 from cccl_fix.report.entries import caveat, entries
 from cccl_fix.report.markdown import block, code, prose
-from cccl_fix.report.summary import abi_warning, counted, limits_of_run
+from cccl_fix.report.summary import abi_warning, limits_of_run
+from cccl_fix.wording import counted
 
 # GitHub takes a description of 65,536 characters.
 _MOST_LISTED = 50

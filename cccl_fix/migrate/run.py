@@ -9,15 +9,15 @@ from cccl_fix.errors import CcclFixError
 from cccl_fix.findings import FileChange, Finding, Report
 from cccl_fix.migrate.bisection import sift
 from cccl_fix.migrate.building import Build, Failure
-from cccl_fix.migrate.checkout import Checkout, listed
+from cccl_fix.migrate.checkout import Checkout
 from cccl_fix.migrate.formatting import Formatter
 from cccl_fix.migrate.history import Snapshot, commit_tree, require_identity
 from cccl_fix.migrate.messages import commit_message
 from cccl_fix.migrate.results import Commit, Migration, Refusal, fault_key
 from cccl_fix.options import Options
-from cccl_fix.report.summary import counted
 from cccl_fix.rewrite.planning import partner_groups, plan, usable
 from cccl_fix.system.git import top_level
+from cccl_fix.wording import counted, listed
 from cccl_fix.workspace.settings import as_list
 
 DEFAULT_BRANCH = "cccl-fix/migrate"

@@ -43,9 +43,7 @@ def _included_for_hip(graph: IncludeGraph, preprocessor: Preprocessor, known: in
 
     switching = (file for file in graph.files if _names_hip(file.scan.include_conditions))
     gated = {include for file in switching for include in graph.of[file] if is_for_hip(include)}
-    suspects = 0
-    for include in gated:
-        suspects |= graph.reach(include.target) if include.target else 0
+    suspects = graph.reach_of(include.target for include in gated if include.target)
     waiting = graph.members(~suspects & ~known & (1 << len(graph.files)) - 1) if suspects else []
     for file in waiting:
         for target in (i.target for i in graph.of[file] if i.target and i not in gated):

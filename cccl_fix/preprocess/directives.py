@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -115,6 +116,7 @@ def exclusive(first: Arm | None, second: Arm | None) -> bool:
     return any(taken.get(id(arm.group), arm) is not arm for arm in second.lineage())
 
 
+@lru_cache(maxsize=1 << 12)
 def _condition(kind: str, text: str) -> str:
     if kind.endswith("ndef"):
         return f"!defined({text.strip()})"

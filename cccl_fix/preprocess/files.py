@@ -1,5 +1,6 @@
 """A source file. Its text is read when it is needed, and dropped again to bound memory."""
 
+import os
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -50,6 +51,11 @@ class SourceFile:
 
     def __repr__(self) -> str:
         return self.path
+
+    @property
+    def name(self) -> str:
+        """Without its folder, and as source text is held: one character per byte."""
+        return os.fsencode(os.path.basename(self.path)).decode("latin-1")
 
     @cached_property
     def data(self) -> bytes:

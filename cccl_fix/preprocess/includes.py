@@ -1,7 +1,8 @@
 """The include graph, and what it says about which file sees which."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, reduce
+from operator import or_
 
 from msgspec import Struct
 
@@ -75,6 +76,9 @@ class IncludeGraph:
     def reach(self, file: SourceFile) -> int:
         """The file and all that it may include, under any condition, as a bit mask."""
         return self._reach[file.index] if file.bit else 0
+
+    def reach_of(self, files: Iterable[SourceFile]) -> int:
+        return reduce(or_, map(self.reach, files), 0)
 
     def seen_by(self, file: SourceFile) -> int:
         """The file and all that may include it."""

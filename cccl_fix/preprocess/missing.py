@@ -1,13 +1,12 @@
 """The dependencies that were not found, and that could change a result."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.includes import Include, IncludeGraph
 from cccl_fix.preprocess.preprocessor import Preprocessor
 from cccl_fix.preprocess.scans import CONDITIONAL
-from cccl_fix.workspace.roles import Roles
 
 # These take no kernel, and have no macro that makes one or sets its linkage.
 _UNRELATED = re.compile(
@@ -22,7 +21,10 @@ _C_API = ("cuda_runtime_api.h", "cuda.h")
 
 
 def missing_dependencies(
-    files: Iterable[SourceFile], graph: IncludeGraph, preprocessor: Preprocessor, roles: Roles
+    files: Iterable[SourceFile],
+    graph: IncludeGraph,
+    preprocessor: Preprocessor,
+    is_test: Callable[[SourceFile], bool],
 ) -> tuple[str, ...]:
     """Their top folders, or else the names of their headers."""
     missing: set[str] = set()
@@ -33,8 +35,9 @@ def missing_dependencies(
             name = include.name.split("/")[0] if include.name[0] != "." else include.name
             if name in missing or not _is_usually_read(graph, preprocessor, include):
                 continue
-            is_in_test = roles.is_program(file.path, file.is_header)
-            if not (is_in_test or _UNRELATED.fullmatch(name)) or _may_lack_overloads(graph, file):
+            if not (is_test(file) or _UNRELATED.fullmatch(name)) or _may_lack_overloads(
+                graph, file
+            ):
                 missing.add(name)
     return tuple(sorted(missing))
 

@@ -1,13 +1,16 @@
 """The order in which a compiler meets the directives about a macro that several files set."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from cccl_fix.preprocess.files import END_OF_FILE, SourceFile
 from cccl_fix.preprocess.includes import Include, IncludeGraph, reach_of_each
 from cccl_fix.preprocess.scans import CONDITIONAL
 from cccl_fix.preprocess.targets import ALWAYS, NEVER, Presence
+
+_REMEMBERED_ENTRIES = 64
+"""Each holds sets of files, which are kilobytes in a large tree."""
 
 
 class Stretch(NamedTuple):
@@ -26,7 +29,7 @@ class Ordering:
     def __init__(self, graph: IncludeGraph, presence: Callable[[Include], Presence]) -> None:
         self._graph = graph
         self._presence = presence
-        self._entries: dict[tuple[SourceFile, int], list[tuple[Include, int]]] = {}
+        self.entries = lru_cache(_REMEMBERED_ENTRIES)(self._entries)
 
     def stretches(self, file: SourceFile, setters: int) -> list[Stretch]:
         """What reading the file reads of the `setters`, which is a set of files."""
@@ -73,11 +76,9 @@ class Ordering:
         """The files that it does not include, and that an includer may have begun to read."""
         return self._earlier[file.index] & ~self._graph.reach(file) if file.bit else 0
 
-    def entries(self, file: SourceFile, setters: int) -> list[tuple[Include, int]]:
+    def _entries(self, file: SourceFile, setters: int) -> list[tuple[Include, int]]:
         """Includes that lead to the file after some setter, each with the files read by then."""
-        if (file, setters) not in self._entries:
-            self._entries[file, setters] = list(self._find_entries(file, setters))
-        return self._entries[file, setters]
+        return list(self._find_entries(file, setters))
 
     def _find_entries(self, file: SourceFile, setters: int) -> Iterator[tuple[Include, int]]:
         graph, users = self._graph, 0
@@ -97,9 +98,7 @@ class Ordering:
                 return
 
     def _read_before(self, file: SourceFile) -> Iterator[tuple[Include, int]]:
-        read = file.bit
-        for header in file.preceded_by:
-            read |= self._graph.reach(header)
+        read = file.bit | self._graph.reach_of(file.preceded_by)
         for include in self._graph.of[file]:
             if include.target:
                 yield include, read

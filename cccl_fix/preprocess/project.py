@@ -147,9 +147,16 @@ class Project:
         file = self._by_path.get(path)
         return self._is_reported(path) and not (file and file.scan.is_template)
 
-    def is_program_source(self, file: SourceFile) -> bool:
-        """Whether its path makes it a source of a test, an example or a benchmark."""
-        return not file.is_header and bool(self.roles.is_program(file.path, False))
+    def is_test(self, file: SourceFile) -> bool:
+        """Whether its path makes it a part of a test, an example or a benchmark."""
+        return bool(self.roles.is_program(file.path, file.is_header))
+
+    def is_test_source(self, file: SourceFile) -> bool:
+        return not file.is_header and self.is_test(file)
+
+    def place(self, file: SourceFile, offset: int) -> str:
+        """As messages name it."""
+        return f"{os.path.relpath(file.path, self.root)}:{file.line_of(offset)}"
 
     def _is_reported(self, path: str) -> bool:
         return path in self._checked and not self.roles.is_vendored(path)
@@ -167,7 +174,7 @@ class Project:
         ]
 
     def missing_dependencies(self) -> tuple[str, ...]:
-        return missing_dependencies(self.own_files, self.includes, self.preprocessor, self.roles)
+        return missing_dependencies(self.own_files, self.includes, self.preprocessor, self.is_test)
 
     def _own_include_root(self, folders: list[str]) -> str:
         includes = (include for file in self.listed for include in self.includes.of[file])

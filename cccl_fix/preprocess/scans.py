@@ -80,7 +80,7 @@ class Scan(Struct, frozen=True):
     include_conditions: str = ""
     """Those of the #if groups around its includes."""
     order: int = 0
-    """A digest of how its includes, their conditions and its macros' names follow one another."""
+    """A digest of its includes and their conditions, in order."""
     is_guarded: bool = False
     is_list: bool = False
     """Its code is nothing but calls, to which an includer's macros give their meaning."""
@@ -122,8 +122,6 @@ def scan(data: bytes) -> tuple[Scan, Blanked]:
     includes = tuple(placed.values())
     macros = tuple(_macros(data, code, directives, blanked.spliced_words))
     conditions = {at: _conditions_around(directives[at].arm) for at in placed}
-    steps = {at: f"{placed[at]} {conditions[at]}" for at in placed}
-    steps |= {macro.directive: macro.name for macro in macros}
     is_guarded = _is_guarded(code, directives)
     is_list = not is_guarded and _is_list(code)
     in_strings = _included_in_strings(data)
@@ -135,9 +133,7 @@ def scan(data: bytes) -> tuple[Scan, Blanked]:
         includes=includes,
         include_places=tuple(placed),
         include_conditions=" ".join(dict.fromkeys(conditions.values())),
-        order=zlib.crc32(
-            ascii((is_guarded, is_list, [steps[at] for at in sorted(steps)])).encode()
-        ),
+        order=zlib.crc32(ascii((is_guarded, is_list, includes, *conditions.values())).encode()),
         is_guarded=is_guarded,
         is_list=is_list,
         is_template=blanked.is_template,
@@ -279,9 +275,10 @@ def _macros(
     digests: dict[Arm | None, int] = {None: 0}
     conditions: dict[Arm | None, tuple[str, str]] = {None: ("", "")}
     last_group: dict[Arm | None, Arm] = {}
-    last_name = ""
+    last_name, includes = "", 0
     for index, directive in enumerate(directives):
         arm = directive.arm
+        includes += directive.kind == "include"
         if arm and arm.directive_start == directive.start:
             # A condition means something else once it has moved past a #define.
             earlier = arm.parent if arm is arm.group[0] else last_group[arm.parent]
@@ -297,5 +294,5 @@ def _macros(
         ):
             last_name = match[1]
             body = code[match.end() : directive.end] if directive.kind == "define" else None
-            digest = zlib.crc32(data[directive.start : directive.end], digests[arm])
+            digest = zlib.crc32(data[directive.start : directive.end], digests[arm] ^ includes)
             yield MacroLine(last_name, index, match[2], body, *conditions[arm], digest)

@@ -125,6 +125,12 @@ def is_name(text: str) -> bool:
     return NAMES.fullmatch(text) is not None
 
 
+def word_of(name: str) -> str:
+    """The word by which a declared name is found in the text."""
+    word = name.removeprefix("~")
+    return word if is_name(word) else "operator"
+
+
 def spell(tokens: Iterable[Token]) -> str:
     return " ".join([token.text for token in tokens])
 

@@ -7,8 +7,7 @@ from itertools import groupby
 from pathlib import Path
 from urllib.parse import quote
 
-from cccl_fix.checker.rules import all_rules
-from cccl_fix.findings import UNANALYZED, UNUSED_SUPPRESSION, Edit, Finding, Report
+from cccl_fix.findings import Edit, Finding, Report
 from cccl_fix.report.entries import (
     TOOL,
     as_text,
@@ -20,6 +19,7 @@ from cccl_fix.report.entries import (
     position,
     whole_fixes,
 )
+from cccl_fix.report.manual import Page, pages
 from cccl_fix.report.paths import relative
 from cccl_fix.version import VERSION
 
@@ -27,23 +27,10 @@ Object = dict[str, object]
 
 _BASE = "%SRCROOT%"
 _DESCRIPTION_LIMIT = 1024
-_NOTICES = {
-    UNANALYZED: (
-        "Code that could not be read",
-        "Neither parser could read this code, and it names something that a rule cares about.",
-        "Check it by hand, or pass the include folders and defines that it needs.",
-    ),
-    UNUSED_SUPPRESSION: (
-        "A suppression comment that suppresses nothing",
-        "No finding falls under this comment, so it could only hide a future fault.",
-        "Remove the comment, or correct the rule that it names.",
-    ),
-}
 
 
 def render(report: Report) -> str:
-    texts = {name: (rule.summary, rule.cause, rule.cure) for name, rule in all_rules().items()}
-    rules = [_rule(name, *text) for name, text in (texts | _NOTICES).items()]
+    rules = [_rule(page) for page in pages().values()]
     fixes = whole_fixes(report)
     run = {
         "tool": {"driver": {"name": TOOL, "version": VERSION, "rules": rules}},
@@ -55,12 +42,13 @@ def render(report: Report) -> str:
     return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
-def _rule(name: str, summary: str, cause: str, cure: str) -> Object:
+def _rule(page: Page) -> Object:
+    cause, cure = page.sections["Cause"], page.sections["Cure"]
     return {
-        "id": name,
-        "shortDescription": {"text": summary},
-        "fullDescription": {"text": " ".join(cause.split())[:_DESCRIPTION_LIMIT]},
-        "help": {"text": f"{cause.strip()}\n\n{cure.strip()}"},
+        "id": page.name,
+        "shortDescription": {"text": page.summary},
+        "fullDescription": {"text": cause[:_DESCRIPTION_LIMIT]},
+        "help": {"text": f"{cause}\n\n{cure}"},
     }
 
 

@@ -9,6 +9,7 @@ from cccl_fix.findings import UNANALYZED, Finding, Outcome, Report
 from cccl_fix.report.paths import relative
 from cccl_fix.report.terminal import Terminal
 from cccl_fix.rewrite.planning import partner_groups
+from cccl_fix.wording import counted, listed
 
 _MOST_DEPENDENCIES = 6
 
@@ -38,10 +39,6 @@ def of_patch(outcome: Outcome, folder: str, terminal: Terminal) -> str:
     headline = f"The patch fixes {_extent(outcome)}. {_left(report)}"
     notes = [*_consequences(outcome, "It creates"), *limits_of_run(report)]
     return _laid_out(terminal, headline, notes, steps)
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def _laid_out(terminal: Terminal, headline: str, notes: list[str], steps: list[str]) -> str:
@@ -100,9 +97,8 @@ def limits_of_run(report: Report) -> Iterator[str]:
         yield f"Passed over: {'; '.join(passed)}."
     yield from (f"Not checked: {what}." for what in report.summary.not_checked)
     if missing := report.summary.missing_dependencies:
-        names = ", ".join(missing[:_MOST_DEPENDENCIES])
-        if (more := len(missing) - _MOST_DEPENDENCIES) > 0:
-            names += f" and {more:,} more (--format json lists all)"
+        is_cut = len(missing) > _MOST_DEPENDENCIES
+        names = listed(missing, _MOST_DEPENDENCIES) + " (--format json lists all)" * is_cut
         yield f"Not found, so not read: {names}. -I DIR or -p BUILD_DIR says where to look."
 
 

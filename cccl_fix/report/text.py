@@ -10,6 +10,7 @@ from cccl_fix.report.excerpt import excerpt
 from cccl_fix.report.paths import relative
 from cccl_fix.report.terminal import PIPE, Terminal, cell_width, printable
 from cccl_fix.rewrite.planning import apply_edits
+from cccl_fix.wording import counted
 from cccl_fix.workspace.positions import line_end, line_number, line_start
 
 _MOST_FIX_LINES = 6
@@ -35,7 +36,7 @@ def _unanalyzed(places: list[Unanalyzed], most: int | None, terminal: Terminal) 
             yield terminal.paragraph(reason, f"{UNANALYZED}: ", "bold yellow", hang=2)
         yield f"{terminal.paint('   --> ', _FRAME)}{_place(place.path, place.line)}\n"
     if rest := places[len(shown) :]:
-        files = summary.counted(len({place.path for place in rest}), "file")
+        files = counted(len({place.path for place in rest}), "file")
         more = f"and {len(rest):,} more of this kind in {files} (--format json lists all)"
         yield terminal.paragraph(more, "    = ", _FRAME)
 
@@ -131,7 +132,7 @@ class _Block:
             yield from rows[:_MOST_FIX_LINES]
             if len(rows) > _MOST_FIX_LINES:
                 yield self._row(
-                    "", "+", f"... and {summary.counted(len(rows) - _MOST_FIX_LINES, 'more line')}"
+                    "", "+", f"... and {counted(len(rows) - _MOST_FIX_LINES, 'more line')}"
                 )
             if short and short != own:
                 yield self._note("", "the fix also defines a macro in this file", _FRAME)

@@ -8,10 +8,10 @@ from collections.abc import Collection, Iterable, Sequence
 from cccl_fix.findings import Finding
 from cccl_fix.report.entries import as_text, caveat
 from cccl_fix.report.markdown import block, code, prose
-from cccl_fix.report.summary import counted
 from cccl_fix.review.history import Marker, patch_digest
 from cccl_fix.review.layout import MOST_COMMENTS, Layout, Placed
 from cccl_fix.review.models import Comment, Review
+from cccl_fix.wording import counted, listed
 from cccl_fix.workspace.positions import decode
 
 _BODY_LIMIT = 65_000
@@ -36,8 +36,8 @@ class Writer:
         before = [self._headline()]
         if layout.patched:
             surplus = _fingerprints(layout.surplus)
-            listed = [finding for finding in layout.patched if finding.fingerprint not in surplus]
-            before += [f"### Fixed by a patch ({len(layout.patched):,})", self._list(listed)]
+            shown = [finding for finding in layout.patched if finding.fingerprint not in surplus]
+            before += [f"### Fixed by a patch ({len(layout.patched):,})", self._list(shown)]
         after = []
         if layout.listed:
             after += ["### To fix by hand", self._list(layout.listed)]
@@ -93,9 +93,13 @@ class Writer:
         if len(placed.findings) > _MOST_NAMED:
             parts.append(f"And {len(placed.findings) - _MOST_NAMED} more on these lines.")
         if placed.helps:
-            symbols = _named([code(finding.symbol or finding.rule) for finding in placed.helps])
+            symbols = listed(
+                [code(finding.symbol or finding.rule) for finding in placed.helps], _MOST_NAMED
+            )
             parts.append(f"The fix for {symbols} needs this suggestion.")
-        others = _named([self._place(path, line) for path, line, _ in sorted(placed.needs)])
+        others = listed(
+            [self._place(path, line) for path, line, _ in sorted(placed.needs)], _MOST_NAMED
+        )
         if placed.suggestion is not None:
             parts.append(block("suggestion", placed.suggestion))
             if others:
@@ -141,8 +145,3 @@ class Writer:
 
 def _fingerprints(findings: Iterable[Finding]) -> set[str]:
     return {finding.fingerprint for finding in findings}
-
-
-def _named(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more

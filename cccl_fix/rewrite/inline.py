@@ -1,6 +1,5 @@
 """Makes a definition in a header inline."""
 
-from cccl_fix.analysis.hazards import Hazards
 from cccl_fix.analysis.host_compilers import may_be_c
 from cccl_fix.analysis.imports import bodiless_declarations
 from cccl_fix.facts.declarations import Declaration
@@ -54,13 +53,12 @@ def _inline_in_macro(builder: FixBuilder, function: Declaration, use: Token, tar
 
 def _check_uses(builder: FixBuilder, macro: Macro, targets: int) -> None:
     model = builder.model
-    place = model.shared(Hazards).place
     for use in model.reader.mentioning(macro.name, in_head=True):
         if not use.presence.maybe & targets:
             continue
         if use.specifiers.maybe(Specifier.INLINE) & use.presence.maybe & targets:
-            raise NoFixError(f"`{macro.name}` stands beside another `inline` at {place(use)}")
+            raise NoFixError(f"`{macro.name}` stands beside another `inline` at {model.place(use)}")
         if use.kind == "function" and not use.is_templated and not use.is_internal:
             is_elsewhere = not use.is_definition or not use.file.is_header
             if is_elsewhere and any(bodiless_declarations(model, model.lookup.entity(use))):
-                builder.hazards.append(f"others may link to `{use.name}` at {place(use)}")
+                builder.hazards.append(f"others may link to `{use.name}` at {model.place(use)}")

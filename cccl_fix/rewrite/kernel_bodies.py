@@ -3,7 +3,6 @@
 import os
 
 from cccl_fix.analysis.entities import Entity, leading
-from cccl_fix.analysis.hazards import Hazards
 from cccl_fix.analysis.header_definitions import strong_definitions
 from cccl_fix.analysis.kernel_bodies import MissingBody, lone_set_up
 from cccl_fix.analysis.relocation import Relocation
@@ -69,13 +68,14 @@ def supply_body(builder: FixBuilder, missing: MissingBody) -> str:
 
 def _refuse_unequal_copies(builder: FixBuilder, kernel: Entity) -> None:
     model = builder.model
-    place = model.shared(Hazards).place
     homes = {d.file for d in kernel.declarations if d.is_definition and d.file.is_header}
     for special in kernel.specializations:
         if special.is_definition and special.file not in homes:
-            raise NoFixError(f"other sources would miss the specialization at {place(special)}")
+            raise NoFixError(
+                f"other sources would miss the specialization at {model.place(special)}"
+            )
     if function := lone_set_up(model, kernel):
-        raise NoFixError(f"{place(function)} configures it, which would reach only that copy")
+        raise NoFixError(f"{model.place(function)} configures it, which would reach only that copy")
 
 
 def _include(builder: FixBuilder, header: SourceFile, sources: list[SourceFile]) -> str:

@@ -53,7 +53,7 @@ class Prefixes:
                 prefix
                 for file in self._project.listed
                 if file.is_header and is_inside(file.path, folder)
-                if roles.owner(file.path) == owner and not roles.is_program(file.path, True)
+                if roles.owner(file.path) == owner and not self._project.is_test(file)
                 for prefix in _prefixes_in(file)
             )
         return self._counts[owner, folder]

@@ -1,8 +1,9 @@
-"""Answers queries from memory, from what was saved or prefetched, or by parsing."""
+"""Answers queries from memory, from what was saved or a worker has sent, or by parsing."""
 
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Any, NamedTuple, TypeVar
+from weakref import WeakValueDictionary
 
 from cccl_fix.extract.parser import Parser
 from cccl_fix.extract.query import EMPTY, Answer, Query, answer
@@ -28,17 +29,17 @@ class Row(NamedTuple):
 
 
 class _FileFacts:
-    __slots__ = ("answers", "declarations", "earlier", "is_saved", "pending", "row")
+    __slots__ = ("answers", "declarations", "earlier", "is_saved", "row")
 
     def __init__(self, row: Row | None) -> None:
         self.answers: dict[Query[Any], Answer] = {}
         """Those that were asked for, in that order."""
         self.earlier: dict[Query[Any], Answer] = {}
         """Those that are decoded, and that this analysis has not asked for."""
-        self.declarations: dict[DeclarationId, Declaration] = {}
+        self.declarations: WeakValueDictionary[DeclarationId, Declaration] | None = None
+        """The one object for each, for as long as anything refers to it."""
         self.row = row or Row({}, {})
         self.is_saved = True
-        self.pending: dict[Query[Any], Callable[[], None]] = {}
 
 
 class Index:
@@ -56,6 +57,9 @@ class Index:
         """The words by which files were chosen for each query, and one that `##` may make."""
         self.pasted: dict[str, list[Declaration]] = defaultdict(list)
         """Those met so far whose name a macro pasted together, so that no search finds it."""
+        self.before_extracting: Callable[[], None] | None = None
+        """It may `add` the answer."""
+        self._extracted: list[tuple[SourceFile, Query[Any], Answer]] | None = None
         self._met: set[Declaration] = set()
         self._saved = saved
         self._files: dict[SourceFile, _FileFacts] = {}
@@ -80,7 +84,7 @@ class Index:
             return True
         if file.scan.is_template and not (file.is_header or self.project.config.check_sources):
             return False
-        return not self.project.roles.is_program(file.path, file.is_header)
+        return not self.project.is_test(file)
 
     def files_for(
         self, query: Query[Any], words: Iterable[str], within: int = EVERYWHERE, *, pasted: str = ""
@@ -95,27 +99,14 @@ class Index:
         for file in self.project.includes.members(self.files_for(query, words, within)):
             yield from self.ask(file, query)
 
-    def peek(self, query: Query[T], files: int) -> Iterator[T]:
-        """The answers, without their counting as asked for."""
-        for file in self.project.includes.members(files):
-            facts = self._files.get(file) or self._facts(file)
-            if query not in facts.answers:
-                facts.earlier[query] = self._find(file, facts, query)
-            yield from (facts.answers.get(query) or facts.earlier[query])[0]
-
-    def has(self, file: SourceFile, query: Query[Any]) -> bool:
-        """Whether the answer is here, or on its way."""
-        facts = self._files.get(file) or self._facts(file)
-        return any(
-            query in known
-            for known in (facts.answers, facts.row.answers, facts.pending, facts.earlier)
-        )
-
-    def expect(
-        self, file: SourceFile, asked: list[Query[Any]], receive: Callable[[], None]
-    ) -> None:
-        """`receive` is called when one of the answers is needed, and may `add` it."""
-        self._files[file].pending.update(dict.fromkeys(asked, receive))
+    def rows_from(self, task: "Callable[[Index], None]") -> dict[str, Row]:
+        """All that the task has to extract. For a forked process, which must leave the database."""
+        self._saved, self.before_extracting, self._extracted = lambda _: None, None, []
+        task(self)
+        rows: dict[str, Row] = defaultdict(lambda: Row({}, {}))
+        for file, query, found in self._extracted:
+            _add(rows[file.key], file, query, found)
+        return dict(rows)
 
     def add(self, file: SourceFile, row: Row) -> None:
         facts = self._files.get(file) or self._facts(file)
@@ -127,12 +118,7 @@ class Index:
         """Moves the facts of some files here as they are, which spares encoding them."""
         for file in list(filter(is_intact, old._files)):
             facts = self._files[file] = old._files.pop(file)
-            facts.earlier, facts.answers, facts.pending = facts.earlier | facts.answers, {}, {}
-
-    def forget_answers(self) -> None:
-        for facts in (facts for facts in self._files.values() if facts.answers):
-            facts.answers, facts.row, facts.is_saved = {}, Row({}, {}), True
-        self.verdicts.clear()
+            facts.earlier, facts.answers = facts.earlier | facts.answers, {}
 
     def asked(self) -> Iterator[tuple[SourceFile, dict[Query[Any], Answer]]]:
         return ((file, facts.answers) for file, facts in self._files.items() if facts.answers)
@@ -157,26 +143,29 @@ class Index:
     def _find(self, file: SourceFile, facts: _FileFacts, query: Query[Any]) -> Answer:
         if query in facts.earlier:
             return facts.earlier.pop(query)
-        if query in facts.pending and query not in facts.row.answers:
-            facts.pending[query]()
-        encoded = facts.row.answers.get(query)
-        if encoded is None:
-            facts.is_saved = False
-            return answer(self.parser, file, query)
-        return EMPTY if encoded == NOTHING else decode(encoded, self._resolvers)
+        if self.before_extracting and query not in facts.row.answers:
+            self.before_extracting()
+        if (encoded := facts.row.answers.get(query)) is not None:
+            return EMPTY if encoded == NOTHING else decode(encoded, self._resolvers)
+        facts.is_saved = False
+        found = answer(self.parser, file, query)
+        if self._extracted is not None:
+            self._extracted.append((file, query, found))
+        return found
 
     def _intern(self, declaration: Declaration) -> Declaration:
         facts = self._files.get(declaration.file) or self._facts(declaration.file)
+        if facts.declarations is None:
+            facts.declarations = WeakValueDictionary()
         return facts.declarations.setdefault(declaration.id, declaration)
 
     def _declaration(self, file: SourceFile, id: DeclarationId) -> Declaration:
         facts = self._files.get(file) or self._facts(file)
-        if id not in facts.declarations:
-            if encoded := facts.row.declarations.get(id):
-                facts.declarations[id] = Declaration(*decode(encoded, self._resolvers))
-            else:
-                return self.parser.declaration(file, id)
-        return facts.declarations[id]
+        if facts.declarations and (known := facts.declarations.get(id)):
+            return known
+        if encoded := facts.row.declarations.get(id):
+            return self._intern(Declaration(*decode(encoded, self._resolvers)))
+        return self.parser.declaration(file, id)
 
     def _note_pasted(self, declaration: Declaration) -> None:
         if declaration not in self._met and not declaration.file.mentions(declaration.name):

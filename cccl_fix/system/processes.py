@@ -48,15 +48,11 @@ class Pool(Generic[T, R]):
         self.workers = core_count() - 1
 
     @property
-    def is_running(self) -> bool:
-        return self._executor is not None
-
-    @property
-    def has_many_workers(self) -> bool:
+    def _has_many_workers(self) -> bool:
         """So many that waiting for them is quicker than helping them."""
         return self.workers > 2
 
-    def submit(self, tasks: Sequence[T]) -> "list[Future[R]]":
+    def _submit(self, tasks: Sequence[T]) -> "list[Future[R]]":
         """A future for each task, or none at all if there are no workers."""
         if not self.workers:
             return []
@@ -68,7 +64,7 @@ class Pool(Generic[T, R]):
                 self._executor = self._executor or ProcessPoolExecutor(
                     self.workers, context, _become_worker, (self._work, os.getpid())
                 )
-                step = 1 if self.has_many_workers else -1
+                step = 1 if self._has_many_workers else -1
                 return [self._executor.submit(_do, task) for task in tasks[::step]][::step]
         except BrokenExecutor:
             raise CcclFixError(f"a worker process {CRASHED}") from None
@@ -76,21 +72,21 @@ class Pool(Generic[T, R]):
             self.workers = 0
             return []
 
-    def take(self, future: "Future[R]") -> R | None:
+    def _take(self, future: "Future[R]") -> R | None:
         """The result, or None if the task is taken back."""
         from concurrent.futures import BrokenExecutor
 
         try:
-            return None if not self.has_many_workers and future.cancel() else future.result()
+            return None if not self._has_many_workers and future.cancel() else future.result()
         except BrokenExecutor:
             raise CcclFixError(f"a worker process {CRASHED}") from None
 
     def map(self, tasks: Sequence[T]) -> Iterator[R]:
-        futures = [None, *self.submit(tasks[1:])] if tasks[1:] else []
+        futures = [None, *self._submit(tasks[1:])] if tasks[1:] else []
         futures.reverse()
         for task in tasks:
             future = futures.pop() if futures else None
-            result = self.take(future) if future else None
+            result = self._take(future) if future else None
             yield self._work(task) if result is None else result
 
     def close(self) -> None:
@@ -109,6 +105,10 @@ class Isolated(Generic[R]):
             self._process = context.Process(target=_serve, args=(work, writer, os.getpid()))
             self._process.start()
         writer.close()
+
+    @property
+    def is_done(self) -> bool:
+        return self._pipe.poll()
 
     def result(self, seconds: float) -> R:
         """What `work` returned. What it raised is raised here."""

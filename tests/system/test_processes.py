@@ -30,11 +30,17 @@ def test_a_pool_keeps_the_order_and_uses_other_processes():
 
 
 def test_a_killed_worker_is_an_error():
-    pool = pool_of(lambda _: os.kill(os.getpid(), signal.SIGKILL))
-    [future] = pool.submit([1])
-    future.exception(30)
+    parent = os.getpid()
+
+    def work(_):
+        if os.getpid() != parent:
+            os.kill(os.getpid(), signal.SIGKILL)
+        time.sleep(0.2)
+        return 1
+
+    pool = pool_of(work)
     with pytest.raises(CcclFixError, match="out of memory"):
-        pool.take(future)
+        list(pool.map(range(3)))
     pool.close()
 
 

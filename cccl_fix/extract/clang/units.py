@@ -64,10 +64,8 @@ def key_of(project: Project, plan: UnitPlan) -> bytes:
 
 
 def _reached(project: Project, plan: UnitPlan) -> list[SourceFile]:
-    reach = 0
-    for key in plan.included:
-        reach |= project.includes.reach(project.by_key[key])
-    return project.includes.members(reach)
+    graph = project.includes
+    return graph.members(graph.reach_of(project.by_key[key] for key in plan.included))
 
 
 def in_memory(project: Project, plan: UnitPlan) -> "tuple[Unit, dict[str, str]]":

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 
 from cccl_fix.extract.parser import Parser
-from cccl_fix.extract.prefilter import word_of
 from cccl_fix.extract.query import query, query_about
 from cccl_fix.facts.declarations import Declaration, Problem
 from cccl_fix.facts.spaces import is_host_code
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.files import SourceFile
-from cccl_fix.preprocess.tokens import is_name
+from cccl_fix.preprocess.tokens import is_name, word_of
 
 KERNEL_WORDS = ("__global__", "global")
 """The keyword, and the attribute that it stands for."""

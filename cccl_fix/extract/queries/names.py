@@ -11,11 +11,11 @@ from cccl_fix.extract.prefilter import (
     declaring_spots,
     may_be_outside_classes,
     may_declare,
-    word_of,
 )
 from cccl_fix.extract.query import query
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.tokens import word_of
 
 _KINDS: dict[Sought, tuple[str, ...]] = {
     "anything": ("function", "variable", "alias", "class"),
