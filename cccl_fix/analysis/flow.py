@@ -1,7 +1,7 @@
 """Where kernel pointers go: into the CUDA runtime, and out to callers."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -351,23 +351,25 @@ class Flow:
         """Solved forwards from the kernels' names."""
         model, within = self._model, self._model.scope.libraries
         found: dict[Entity, Source] = {}
-        holders = set(model.kernels.names)
+        variables: set[str] = set()
 
         def learn_variable(variable: Declaration) -> Iterator[str]:
             if model.tracer.starts_as_kernel(variable):
                 self._naming_kernels[variable] = None
-                if variable.name not in holders:
-                    holders.add(variable.name)
+                if variable.name not in variables:
+                    variables.add(variable.name)
                     yield variable.name
 
         def learn(function: Declaration, word: str) -> Iterator[str]:
             self._naming_kernels[function] = None
+            if word not in variables and not self._names_one_of(found, word, function):
+                return
             source = next(self._hand_outs(function, word), None)
             if source and (entity := model.lookup.entity(function)) not in found:
                 found[entity] = source
                 yield function.name
 
-        follow_callers(model.reader, sorted(holders), learn, within, learn_variable)
+        follow_callers(model.reader, sorted(model.kernels.names), learn, within, learn_variable)
         self._learn_from_programs(entity.first.name for entity in found)
         return found
 
@@ -376,6 +378,20 @@ class Flow:
         """The functions and variables that name a kernel, or something that hands one out."""
         _ = self.sources
         return list(self._naming_kernels)
+
+    def _names_one_of(self, sources: Container[Entity], word: str, function: Declaration) -> bool:
+        """Or a kernel. Far more functions only have a namesake, such as `get`."""
+        model, body = self._model, self._model.reader.body(function)
+        lookup = model.lookup
+        for call in (call for call in body.calls if call.word == word):
+            if any(entity in sources for entity in lookup.likely_callees(call, function)):
+                return True
+        return any(
+            model.kernels.named_by(name, function)
+            or any(lookup.entity(d) in sources for d in lookup.declarations(name.parts, function))
+            for name in body.names
+            if name.parts[-1] == word
+        )
 
     def _hand_outs(self, function: Declaration, word: str) -> Iterator[Source]:
         model = self._model

@@ -11,6 +11,7 @@ from cccl_fix.extract.queries import Sought
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Call, Expression, Name
 from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import BUILTIN_TYPES, COMPUTED_TYPES, WrittenType
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.resolution import all_nearest
@@ -248,6 +249,13 @@ class Lookup:
                 self._viable[key] = [entity for entity in entities if _is_viable(entity, *key[1:])]
             self._callees[call] = Callees(self._viable[key], callable(found))
         return self._callees[call]
+
+    def likely_callees(self, call: Call, context: Declaration) -> Sequence[Entity]:
+        """`pointer.get()` is no call of some registry's static accessor."""
+        entities, is_guess = self.callees(call, context)
+        if is_guess and isinstance(call.callee, code.Member):
+            return [entity for entity in entities if not entity.may(Specifier.STATIC)]
+        return entities
 
     def sure_callees(self, call: Call, context: Declaration) -> Sequence[Entity]:
         is_guess = callable(self._resolved(call, context))

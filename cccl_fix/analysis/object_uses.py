@@ -73,8 +73,10 @@ def _uses_in(
     if not is_device_code:
         nodes = [n for c in body.lambdas if c.is_device for n in (*c.accesses, *c.calls)]
     operands = [use for node in nodes for use in _object_operands(model, node, function, constant)]
-    values = _evaluated(body, nodes, is_device_code)
-    operands += _implicit_uses(model, values, function, constant)
+    if _shape(model, constant) != "scalar":
+        operands += _implicit_uses(
+            model, _evaluated(body, nodes, is_device_code), function, constant
+        )
     if is_device_code and function.type.is_reference:
         own = (value for value in body.returns if isinstance(value, Name | code.Member))
         operands += [(value, "returns a reference to it") for value in own]

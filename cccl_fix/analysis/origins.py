@@ -377,10 +377,7 @@ class _Trace:
             return
         callees = self._lookup.callees(call, self._function)
         is_type = bool(call.braces) or (bool(parts) and self._names_a_type(parts))
-        is_on_unknown = callees.is_guess and isinstance(call.callee, code.Member)
-        for entity in callees.entities:
-            if is_on_unknown and entity.may(Specifier.STATIC):
-                continue  # `pointer.get()` is no call of some registry's accessor.
+        for entity in self._lookup.likely_callees(call, self._function):
             for callee in entity.definitions:
                 found = self._tracer.results(callee, THIS if is_type else None, fields)
                 yield from self._across(call, callee, found)

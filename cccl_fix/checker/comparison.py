@@ -4,8 +4,12 @@ Only those files go in with their code, so both sides have errors for the names 
 """
 
 import os
+import re
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -20,10 +24,12 @@ from cccl_fix.preprocess.blanking import blank
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.project import Project
 from cccl_fix.preprocess.scans import IN_BRACES
-from cccl_fix.rewrite.planning import offset_before
+from cccl_fix.rewrite.planning import offsets_before
 from cccl_fix.workspace.positions import line_end, line_number, line_start
 
 _FILES_PER_UNIT = 64
+_CODE = re.compile(rb"\S")
+_blanked = lru_cache(maxsize=1)(blank)
 _TOOLKIT_PREFIXES = ("cuda", "__", "std")
 
 _Includes = dict[tuple[str, str], str]
@@ -49,6 +55,7 @@ class Comparison:
         self._edits: dict[str, set[Edit]] = defaultdict(set)
         for edit in planned.edits:
             self._edits[edit.path].add(edit)
+        self._offsets_before = {path: offsets_before(e) for path, e in self._edits.items()}
         self._created = {change.path for change in planned.changes if change.old is None}
         self._paths = {*self._edits, *(finding.path for finding in planned.fixed)}
         self.probes: dict[str, bytes] = {}
@@ -105,14 +112,12 @@ class Comparison:
         own = (error for error in new if error.place.path not in self._created)
         new = [error._replace(place=self._before(error.place)) for error in own]
         fresh = list(Counter(new) - Counter(old))
+        ordered = [sorted(errors) for errors in (old, new, fresh)]
         for error in fresh:
             path, offset = error.place
             data = self._report.sources.get(path) or project.disk.contents(path) or b""
             start, end = _statement_line(data, offset)
-            had, has, gained = (
-                [e for e in errors if Place(path, start) <= e.place <= Place(path, end)]
-                for errors in (old, new, fresh)
-            )
+            had, has, gained = (_between(e, Place(path, start), Place(path, end)) for e in ordered)
             names = [e.missing_name for e in gained if e.missing_name]
             if any(self._is_undefined(project, path, name) for name in names) or (
                 len(has) > len(had) and not names
@@ -145,17 +150,22 @@ class Comparison:
                 yield Flaw(f"to libclang, {what} stays exported", path, finding.fingerprint)
 
     def _before(self, place: Place) -> Place:
-        edits = self._edits.get(place.path)
-        return Place(place.path, offset_before(edits, place.offset)) if edits else place
+        before = self._offsets_before.get(place.path)
+        return Place(place.path, before(place.offset)) if before else place
 
     def _name(self, path: str) -> str:
         return os.path.relpath(path, self._report.root)
 
 
+def _between(errors: list[Error], first: Place, last: Place) -> list[Error]:
+    key = attrgetter("place")
+    return errors[bisect_left(errors, first, key=key) : bisect_right(errors, last, key=key)]
+
+
 def _statement_line(data: bytes, offset: int) -> tuple[int, int]:
     """From an offset's line to the next one with code. An inserted line may draw its error."""
-    rest = blank(data).code[offset:]
-    return line_start(data, offset), line_end(data, len(data) - len(rest.lstrip()))
+    code = _CODE.search(_blanked(data).code, offset)
+    return line_start(data, offset), line_end(data, code.start() if code else len(data))
 
 
 def _sharing_units(files: list[SourceFile]) -> Iterator[list[SourceFile]]:

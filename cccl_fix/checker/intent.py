@@ -1,5 +1,6 @@
 """Tells which of libclang's declarations some fixes are meant to change."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
@@ -35,7 +36,7 @@ class Intent:
     def among(self, entries: list[Entry]) -> Callable[[Entry], bool]:
         """A test for the entries of one unit."""
         by_path: dict[str, list[Entry]] = defaultdict(list)
-        for entry in entries:
+        for entry in sorted(entries, key=_offset_of):
             by_path[entry.place.path].append(entry)
         subjects = list(filter(self._is_pointed_at, entries))
         # Where libclang does not join declarations, only the name is left.
@@ -67,5 +68,11 @@ class Intent:
 
 def _standing_at(offset: int, names: list[str], entries: list[Entry]) -> list[Entry]:
     """A local static stands at its function, and a macro's argument at the macro's use."""
-    last = max((e.place.offset for e in entries if e.place.offset <= offset), default=None)
-    return [e for e in entries if e.place.offset == last and (last == offset or e.name in names)]
+    end = bisect_right(entries, offset, key=_offset_of)
+    last = entries[end - 1].place.offset if end else offset
+    nearest = entries[bisect_left(entries, last, key=_offset_of) : end]
+    return [entry for entry in nearest if last == offset or entry.name in names]
+
+
+def _offset_of(entry: Entry) -> int:
+    return entry.place.offset

@@ -122,7 +122,8 @@ class Call(Struct, frozen=True, eq=False):
     @property
     def first_pack(self) -> int | None:
         """The position of the first argument that is a pack expansion."""
-        return next((i for i, t in enumerate(self.argument_ends) if t[1].text == "..."), None)
+        last = [ends[1].text for ends in self.argument_ends]
+        return last.index("...") if "..." in last else None
 
     @property
     def word(self) -> str:

@@ -41,7 +41,7 @@ class Ordering:
             steps, where, through = stack[-1]
             for holder, start, end, target, include in steps:
                 if holder.bit & setters:
-                    found.append(Stretch(holder, start, end, where, through))
+                    _extend(found, Stretch(holder, start, end, where, through))
                 if not target or target is file:
                     continue
                 # A file with no guard, such as a prologue, takes effect each time.
@@ -116,3 +116,12 @@ class Ordering:
                     own[target.index] |= read
                     includers[target.index].append(file.index)
         return reach_of_each(includers, own)
+
+
+def _extend(stretches: list[Stretch], new: Stretch) -> None:
+    """Includes that set nothing do not interrupt a stretch."""
+    last = stretches[-1] if stretches else None
+    if last and last.file is new.file and (last.end, *last[3:]) == (new.start, *new[3:]):
+        stretches[-1] = last._replace(end=new.end)
+    else:
+        stretches.append(new)

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Iterator
 from functools import cached_property, partial
 from itertools import islice
+from operator import attrgetter
 from typing import Any
 
 from msgspec import Struct
@@ -38,6 +39,7 @@ from cccl_fix.workspace.limits import LimitError
 
 _MOST_READINGS = 48
 _DEVICE_KEYWORDS = ("__global__", "__device__", "__constant__")
+_place_of = attrgetter("line.directive")
 _OPEN = Presence(EVERY, 0, 0)
 _USUAL = Presence(EVERY, 0, EVERY)
 
@@ -314,9 +316,11 @@ class Preprocessor:
                 self._stretches[file, setters] = stretches
         runs = []
         for source, start, end, where, through in stretches:
+            if through >= place:
+                break
             events = by_file[source]
             last = _count_before(events, min(end, place) if source is file else end)
-            if through < place and (first := _count_before(events, start)) < last:
+            if (first := _count_before(events, start)) < last:
                 runs.append((source, first, last, where))
         if not runs:
             return None
@@ -521,7 +525,7 @@ def _fold(choices: list[tuple[Macro, Presence]], is_open: bool, is_guess: bool) 
 
 
 def _count_before(events: list[Macro], place: int) -> int:
-    return bisect_left(events, place, key=lambda event: event.line.directive)
+    return bisect_left(events, place, key=_place_of)
 
 
 def _meaning(macro: Macro) -> object:

@@ -1,12 +1,35 @@
 """Adds fixes up to whole-file changes."""
 
+from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate
 
 from msgspec.structs import replace
 
 from cccl_fix.findings import Edit, FileChange, Finding, Fix, Plan, Report
 from cccl_fix.rewrite.pairs import with_shared_pairs
+
+
+class _Compatible:
+    """Edits of one file that can be applied together, in order."""
+
+    def __init__(self) -> None:
+        self.edits: list[Edit] = []
+        self._known: set[Edit] = set()
+
+    def add(self, edit: Edit) -> None:
+        if edit not in self._known:
+            self._known.add(edit)
+            insort(self.edits, edit, key=_position)
+
+    def conflicts_with(self, edit: Edit) -> bool:
+        """None of them overlap, so the last one to start before its end reaches the furthest."""
+        if edit in self._known:
+            return False
+        before = bisect_left(self.edits, edit.end, key=lambda other: other.start)
+        overlaps = before > 0 and edit.start < self.edits[before - 1].end
+        return overlaps or edit.creates or self.edits[0].creates
 
 
 def plan(
@@ -17,14 +40,14 @@ def plan(
     Equal edits merge. Partners are taken together or not at all.
     """
     chosen = report.findings if findings is None else findings
-    accepted: dict[str, set[Edit]] = defaultdict(set)
+    accepted: dict[str, _Compatible] = defaultdict(_Compatible)
     fixed: list[Finding] = []
     deferred: list[Finding] = []
     groups = partner_groups(usable(chosen, unsafe=unsafe))
     # Code is moved before it is edited, or the edits would leave their macros behind.
     for group in sorted(groups, key=lambda group: not _cuts_lines(report, group)):
         edits = {edit for finding in group if finding.fix for edit in finding.fix.edits}
-        if any(_conflict(edit, other) for edit in edits for other in accepted.get(edit.path, ())):
+        if any(e.path in accepted and accepted[e.path].conflicts_with(e) for e in edits):
             deferred += group
             continue
         fixed += group
@@ -33,7 +56,7 @@ def plan(
     changes, made = [], []
     for path, in_file in sorted(accepted.items()):
         old = report.sources.get(path)
-        needed = with_shared_pairs(old or b"", in_order(in_file))
+        needed = with_shared_pairs(old or b"", in_file.edits)
         changes.append(FileChange(path, old, apply_edits(old or b"", needed)))
         made += needed
     return Plan(tuple(changes), tuple(fixed), tuple(deferred), tuple(made))
@@ -90,20 +113,22 @@ def apply_edits(data: bytes, edits: Iterable[Edit]) -> bytes:
     return b"".join([*pieces, data[done:]])
 
 
-def offset_before(edits: Iterable[Edit], offset: int) -> int:
-    """Where an offset of the edited file was. One in new text was at the start of its edit."""
-    for edit in in_order(edits):
-        if offset < edit.start + len(edit.text):
-            return min(offset, edit.start)
-        offset += edit.end - edit.start - len(edit.text)
-    return offset
+def offsets_before(edits: Iterable[Edit]) -> Callable[[int], int]:
+    """Tells where an offset of the edited file was. New text was at the start of its edit."""
+    ordered = in_order(edits)
+    growth = list(accumulate((len(e.text) - (e.end - e.start) for e in ordered), initial=0))
+    ends = [edit.end + grown for edit, grown in zip(ordered, growth[1:], strict=True)]
+
+    def before(offset: int) -> int:
+        passed = bisect_right(ends, offset)
+        return min([offset - growth[passed], *(e.start for e in ordered[passed : passed + 1])])
+
+    return before
 
 
 def in_order(edits: Iterable[Edit]) -> list[Edit]:
-    return sorted(edits, key=lambda e: (e.start, e.end, e.rank, e.text))
+    return sorted(edits, key=_position)
 
 
-def _conflict(edit: Edit, other: Edit) -> bool:
-    if edit == other:
-        return False
-    return edit.creates or other.creates or (edit.start < other.end and other.start < edit.end)
+def _position(edit: Edit) -> tuple[int, int, int, bytes]:
+    return edit.start, edit.end, edit.rank, edit.text

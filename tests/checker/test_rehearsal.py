@@ -9,7 +9,7 @@ from cccl_fix import api
 from cccl_fix.checker import comparing, rehearsal
 from cccl_fix.checker.rules import all_rules
 from cccl_fix.findings import Edit
-from cccl_fix.rewrite.planning import apply_edits, offset_before
+from cccl_fix.rewrite.planning import apply_edits, offsets_before
 from tests import projects
 
 HIDDEN = '__attribute__((visibility("hidden"))) '
@@ -172,4 +172,4 @@ def test_offsets_map_back_through_edits():
     edits = [Edit("f", 1, 1, b"++"), Edit("f", 2, 5, b"-"), Edit("f", 6, 7, b"")]
     edited = apply_edits(b"01234567", edits)
     assert edited == b"0++1-57"
-    assert [offset_before(edits, at) for at in range(len(edited))] == [0, 1, 1, 1, 2, 5, 7]
+    assert list(map(offsets_before(edits), range(len(edited)))) == [0, 1, 1, 1, 2, 5, 7]
