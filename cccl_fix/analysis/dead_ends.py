@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from cccl_fix.analysis.entities import Entity
 from cccl_fix.analysis.flow import Flow, KernelUse
+from cccl_fix.analysis.hand_outs import HandOuts
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.origins import ANY_FIELD, THIS, place_of
 from cccl_fix.facts import code
@@ -26,7 +27,7 @@ class DeadEnd(NamedTuple):
 
 def dead_ends(model: Model) -> Iterator[DeadEnd]:
     """Whatever has the kernel there may configure it, keep it or launch it."""
-    for declaration in model.shared(Flow).naming_kernels:
+    for declaration in model.shared(HandOuts).naming_kernels:
         if declaration.kind == "function" or declaration.is_closure:
             yield from _in_function(model, declaration)
         elif declaration.is_field:
@@ -95,7 +96,7 @@ def _arrived(model: Model, function: Declaration, uses: list[KernelUse]) -> set[
     origins = [o for use in indirect for o in tracer.origins(use.value, function, use.fields)]
     for value in (value for local in body.locals if local.is_static for value in local.values):
         origins += tracer.origins(value, function, (ANY_FIELD,))
-    if model.lookup.entity(function) in model.shared(Flow).sources:
+    if model.lookup.entity(function) in model.shared(HandOuts).sources:
         for slot in (None, THIS, *range(len(function.parameters))):
             origins += tracer.results(function, slot, (ANY_FIELD,))
     return {origin.source for origin in origins}

@@ -9,6 +9,7 @@ from cccl_fix.analysis.bypasses import lambda_escapes, way_around
 from cccl_fix.analysis.caches import SetUps, is_symbol
 from cccl_fix.analysis.entities import Entity, leading
 from cccl_fix.analysis.flow import Flow
+from cccl_fix.analysis.hand_outs import HandOuts
 from cccl_fix.analysis.hazards import Hazards
 from cccl_fix.analysis.inlining import can_force_inline
 from cccl_fix.analysis.linkage import Linkage, can_be_static, has_vague_linkage
@@ -138,6 +139,7 @@ class Survey:
         self.model = model
         self._flow = model.shared(Flow)
         self.sequences = model.shared(Sequences)
+        self._sources = model.shared(HandOuts).sources
         self.local_caches: set[Local] = set()
         self._kernels_of: dict[Exposure, set[Entity]] = {}
         others = [*self._pointer_functions(), *self._statics()]
@@ -173,10 +175,10 @@ class Survey:
 
     def _pointer_functions(self) -> Iterator[Exposure]:
         flow = self._flow
-        for entity in dict.fromkeys([*list(flow.sinks), *flow.sources, *flow.wrappers]):
+        for entity in dict.fromkeys([*list(flow.sinks), *self._sources, *flow.wrappers]):
             if handing := self._handing_on(flow, entity, "pointer", "kernel pointer"):
                 yield handing
-            elif source := flow.sources.get(entity):
+            elif source := self._sources.get(entity):
                 detail = f"{source.how} the address of a kernel"
                 yield Exposure(self, "pointer", entity, detail, source.chain)
             elif chain := flow.wrappers.get(entity):
@@ -264,7 +266,7 @@ class Survey:
         if exposure.kind == "pointer":
             # A launch in each library's own runtime needs a set-up in that runtime.
             suppliers = self._flow.suppliers(exposure.entity)
-            related |= suppliers & self._flow.sources.keys() | self.sequences.configuring(suppliers)
+            related |= suppliers & self._sources.keys() | self.sequences.configuring(suppliers)
         return related
 
 

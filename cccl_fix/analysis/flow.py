@@ -1,8 +1,7 @@
-"""Where kernel pointers go: into the CUDA runtime, and out to callers."""
+"""Where kernel pointers go: into the CUDA runtime."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from cccl_fix.analysis.detours import Detours, calls_by_value, constructions, detours
@@ -10,18 +9,17 @@ from cccl_fix.analysis.entities import Entity
 from cccl_fix.analysis.lookup import Typed, type_of_variable
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.origins import (
-    ANY_FIELD,
     RESULT,
     THIS,
     Fields,
     Origin,
     argument_at,
     can_hold_kernel,
+    in_order,
     passed_for,
 )
 from cccl_fix.analysis.runtime import LIBRARY_HELPERS, RUNTIME, EntryPoint
 from cccl_fix.analysis.solver import Summaries, closure, follow_callers
-from cccl_fix.extract import queries
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Call, Expression, Local
 from cccl_fix.facts.declarations import Declaration
@@ -66,14 +64,6 @@ class Sink(NamedTuple):
     launches: bool
 
 
-class Source(NamedTuple):
-    """A function hands out the address of a kernel."""
-
-    how: str
-    kernel: Entity
-    chain: tuple[Step, ...]
-
-
 class Flow:
     """Solved backwards from the runtime's entry points, reading only callers of what was found."""
 
@@ -94,7 +84,6 @@ class Flow:
         """The constructors that get a kernel through a function of `std`."""
         self._run_unseen: dict[str, dict[Entity, Inlet]] = defaultdict(dict)
         """By class, the destructors and operators that use a kernel. No name finds their calls."""
-        self._naming_kernels: dict[Declaration, None] = {}
         self._inlets: dict[object, Inlet] = {}
         self._inlets_of: dict[Entity, set[Inlet]] = defaultdict(set)
         self._sinks_by_name: Counter[str] = Counter()
@@ -132,7 +121,7 @@ class Flow:
             if use.launches:
                 self.launching_words.add(function.name)
                 self.launching_files.add(function.file)
-            for origin in _in_order(model.tracer.origins(use.value, function, use.fields)):
+            for origin in in_order(model.tracer.origins(use.value, function, use.fields)):
                 grew |= self._record(function, use, origin)
         if not grew:
             return []
@@ -165,7 +154,7 @@ class Flow:
             reason = f"cannot follow this use of `{name.parts[-1]}`"
             model.reader.note(function, reason, name.tokens[-1])
 
-    def _learn_from_programs(self, words: Iterable[str]) -> None:
+    def learn_from_programs(self, words: Iterable[str]) -> None:
         """Nothing is reported there, but they show which kernels go with which functions."""
         fresh = sorted(set(words) - self._followed_in_programs)
         self._followed_in_programs.update(fresh)
@@ -343,103 +332,8 @@ class Flow:
         return inlet.supplies.union(*(self._supplied[i] for i in self._inlets_before(inlet)))
 
     def kernels_passed_to(self, function: Entity) -> set[Entity]:
-        self._learn_from_programs(entity.first.name for entity in self.upstream(function))
+        self.learn_from_programs(entity.first.name for entity in self.upstream(function))
         return {entity for entity in self.suppliers(function) if entity.may(Specifier.KERNEL)}
-
-    @cached_property
-    def sources(self) -> dict[Entity, Source]:
-        """Solved forwards from the kernels' names."""
-        model, within = self._model, self._model.scope.libraries
-        found: dict[Entity, Source] = {}
-        variables: set[str] = set()
-
-        def learn_variable(variable: Declaration) -> Iterator[str]:
-            if model.tracer.starts_as_kernel(variable):
-                self._naming_kernels[variable] = None
-                if variable.name not in variables:
-                    variables.add(variable.name)
-                    yield variable.name
-
-        def learn(function: Declaration, word: str) -> Iterator[str]:
-            self._naming_kernels[function] = None
-            if word not in variables and not self._names_one_of(found, word, function):
-                return
-            source = next(self._hand_outs(function, word), None)
-            if source and (entity := model.lookup.entity(function)) not in found:
-                found[entity] = source
-                yield function.name
-
-        follow_callers(model.reader, sorted(model.kernels.names), learn, within, learn_variable)
-        self._learn_from_programs(entity.first.name for entity in found)
-        return found
-
-    @property
-    def naming_kernels(self) -> list[Declaration]:
-        """The functions and variables that name a kernel, or something that hands one out."""
-        _ = self.sources
-        return list(self._naming_kernels)
-
-    def _names_one_of(self, sources: Container[Entity], word: str, function: Declaration) -> bool:
-        """Or a kernel. Far more functions only have a namesake, such as `get`."""
-        model, body = self._model, self._model.reader.body(function)
-        lookup = model.lookup
-        for call in (call for call in body.calls if call.word == word):
-            if any(entity in sources for entity in lookup.likely_callees(call, function)):
-                return True
-        return any(
-            model.kernels.named_by(name, function)
-            or any(lookup.entity(d) in sources for d in lookup.declarations(name.parts, function))
-            for name in body.names
-            if name.parts[-1] == word
-        )
-
-    def _hand_outs(self, function: Declaration, word: str) -> Iterator[Source]:
-        model = self._model
-        body = model.reader.body(function)
-        if not self._lets_out(word, function, body):
-            return
-        outputs: list[tuple[int | None, str]] = [(None, "returns")]
-        outputs += [(i, f"stores in `{p.name}`") for i, p in enumerate(function.parameters)]
-        outputs += [(THIS, "stores in its object")] if model.lookup.class_of(function) else []
-        for slot, how in outputs:
-            for origin in _in_order(model.tracer.results(function, slot, (ANY_FIELD,))):
-                if isinstance(kernel := origin.source, Entity):
-                    uses = model.reader.ask(function.file, queries.first_use(function, word))
-                    token = uses[0] if uses else function.token
-                    via = f" from `{origin.through.name}`" if origin.through else ""
-                    text = f"`{function.name}` {how} the address of `{kernel.first.name}`{via}"
-                    yield Source(how, kernel, (step(function.file, token, text),))
-
-    def _lets_out(self, word: str, function: Declaration, body: code.Body) -> bool:
-        """False for most functions, which only launch or configure the kernels that they name."""
-        handed: list[Expression] = []
-        for use in self.uses_in(function):
-            if not use.callee or not can_hold_kernel(use.callee.first.type):
-                handed += (*use.call.arguments, use.value)
-        spent = set(code.walk(*handed))
-        holders: set[Local] = set()
-        if word in self._model.kernels.names and all(
-            n in spent for n in body.names if n.parts[-1] == word
-        ):
-            return False
-
-        def has_it(*values: Expression) -> bool:
-            names = (
-                p.name if isinstance(p, code.Member) else p
-                for p in code.walk(*values)
-                if p not in spent
-            )
-            return any(
-                isinstance(n, code.Name)
-                and (n.local in holders if n.local else n.parts[-1] == word)
-                for n in names
-            )
-
-        for local in body.locals:
-            if has_it(*local.values):
-                holders.add(local)
-        arguments = (argument for call in body.calls for argument in call.arguments)
-        return has_it(*body.returns, *(a.value for a in body.assignments), *arguments)
 
 
 def _name_of_all(callees: Sequence[Entity]) -> str:
@@ -454,20 +348,3 @@ def _is_read(model: Model, helper: str) -> bool:
     return bool(is_member) and (
         not model.reader.files_with([owner]) or bool(model.reader.named(owner, "type"))
     )
-
-
-def _in_order(origins: frozenset[Origin]) -> list[Origin]:
-    """So that the evidence does not depend on the order of a set."""
-
-    def key(origin: Origin) -> tuple[object, ...]:
-        source = origin.source.first if isinstance(origin.source, Entity) else origin.source
-        place = source if isinstance(source, int) else source.token.start
-        return (
-            origin.kind,
-            place,
-            origin.fields,
-            repr(origin.through),
-            getattr(source, "name", ""),
-        )
-
-    return sorted(origins, key=key)

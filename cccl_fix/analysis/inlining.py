@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from cccl_fix.analysis.entities import Entity
 from cccl_fix.analysis.flow import Flow
+from cccl_fix.analysis.hand_outs import HandOuts
 from cccl_fix.analysis.imports import sees_a_body
 from cccl_fix.analysis.linkage import Linkage, has_vague_linkage
 from cccl_fix.analysis.model import Model
@@ -30,9 +31,9 @@ def can_force_inline(model: Model, entity: Entity) -> bool:
 
 def _is_recursive(model: Model, entity: Entity) -> bool:
     """Through functions that are, or may become, force-inlined. A call in doubt may be any."""
-    flow = model.shared(Flow)
+    sinks, sources = model.shared(Flow).sinks, model.shared(HandOuts).sources
     by_name: dict[str, list[Entity]] = defaultdict(list)
-    for other in dict.fromkeys((entity, *flow.sinks, *flow.sources)):
+    for other in dict.fromkeys((entity, *sinks, *sources)):
         by_name[other.first.name].append(other)
     reached = [entity]
     for caller in reached:

@@ -433,3 +433,20 @@ class _Trace:
 def closures(callee: Expression) -> list[code.Lambda]:
     values = callee.local.values if isinstance(callee, Name) and callee.local else [callee]
     return [value for value in values if isinstance(value, code.Lambda)]
+
+
+def in_order(origins: frozenset[Origin]) -> list[Origin]:
+    """So that the evidence does not depend on the order of a set."""
+
+    def key(origin: Origin) -> tuple[object, ...]:
+        source = origin.source.first if isinstance(origin.source, Entity) else origin.source
+        place = source if isinstance(source, int) else source.token.start
+        return (
+            origin.kind,
+            place,
+            origin.fields,
+            repr(origin.through),
+            getattr(source, "name", ""),
+        )
+
+    return sorted(origins, key=key)

@@ -36,7 +36,7 @@ class SymbolFlow(Flow):
     @cached_property
     def calls_by_variable(self) -> dict[Declaration, list[SymbolCall]]:
         """The calls that name a variable and lead to the runtime, those in programs too."""
-        self._learn_from_programs([*self.entry_words, *self._sink_words])
+        self.learn_from_programs([*self.entry_words, *self._sink_words])
         return {variable: list(calls) for variable, calls in self._calls_by_variable.items()}
 
     def uses_in_call(self, call: Call, function: Declaration) -> Iterator[KernelUse]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cccl_fix.analysis.entities import Entity
-from cccl_fix.analysis.flow import Flow
+from cccl_fix.analysis.hand_outs import HandOuts
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.origins import ANY_FIELD, Origin
 from cccl_fix.analysis.statics import Static
@@ -20,7 +20,7 @@ class Table(NamedTuple):
 
 
 def kernel_tables(model: Model) -> Iterator[Table]:
-    for declaration in model.shared(Flow).naming_kernels:
+    for declaration in model.shared(HandOuts).naming_kernels:
         body = model.reader.body(declaration)
         if declaration.kind == "function":
             held = [(Static(v, declaration), v.values) for v in body.locals if v.is_static]

@@ -5,7 +5,6 @@ import re
 import zlib
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -55,7 +54,7 @@ _LOOKS_LIKE_A_HEADER = re.compile(
 )
 
 
-class MacroLine(NamedTuple):
+class MacroLine(Struct, frozen=True, gc=False):
     """A #define or an #undef."""
 
     name: str

@@ -40,6 +40,8 @@ class Presence(NamedTuple):
 
 ALWAYS = Presence(EVERY, EVERY, EVERY)
 NEVER = Presence(0, 0, 0)
+OPEN = Presence(EVERY, 0, 0)
+"""Left to the build."""
 
 
 class Number(NamedTuple):

@@ -5,7 +5,8 @@ They rest on the file's bytes, on the macros that it uses, and on the scope that
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from cccl_fix.preprocess.directives import NAMES
 from cccl_fix.preprocess.expansion import LONGEST_PASTED_NAME
@@ -15,7 +16,7 @@ from cccl_fix.preprocess.project import Project
 from cccl_fix.preprocess.scans import MacroLine
 
 
-class FileState(NamedTuple):
+class FileState(Struct, frozen=True, gc=False):
     digest: bytes
     macros: tuple[MacroLine, ...]
     targets: tuple[str, ...]
