@@ -153,7 +153,8 @@ class Outline:
     def dismantle(self) -> None:
         """Breaks its cycles, so that freeing it takes no garbage collection."""
         for segment in self.by_id.values():
-            segment.opens = None
+            if segment.opens:
+                segment.opens.members, segment.opens = None, None
 
     def members(self, scope: Scope) -> list[Segment]:
         if scope.members is None:

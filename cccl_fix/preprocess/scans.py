@@ -143,6 +143,8 @@ def scan(data: bytes) -> tuple[Scan, Blanked]:
         directives=zlib.crc32(b"\n".join([*lines, layout])),
         between_includes=_between_includes(data, code, directives, lines),
     )
+    for arm in arms:
+        arm.group.clear()  # No collector runs that would free the cycle.
     return found, blanked
 
 

@@ -126,9 +126,9 @@ class Isolated(Generic[R]):
         return result
 
     def stop(self) -> None:
+        """A large process takes a while to go. multiprocessing reaps it with the next one."""
         self._pipe.close()
         self._process.kill()
-        self._process.join()
 
 
 def core_count() -> int:
