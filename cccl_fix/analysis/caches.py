@@ -85,7 +85,6 @@ class SetUps:
         self.unexplained: dict[tuple[Static, Declaration], set[Entity]] = {}
         """Statics that decide whether a function configures these kernels, and may be settings."""
         self._words = {word for word, e in self._flow.entry_words.items() if not e.launches}
-        self._dependences: dict[Declaration, Dependence] = {}
         words, within = sorted(self._words), model.scope.libraries
         follow_callers(model.reader, words, self._examine, within, self._examine_initializer)
 
@@ -121,9 +120,10 @@ class SetUps:
         if not found or self.calls.get(function) == found:
             return
         self.calls[function] = found
-        if function not in self._dependences:
-            self._dependences[function] = Dependence(self._model, function)
-        dependence, entity = self._dependences[function], self._model.lookup.entity(function)
+        dependence, entity = (
+            self._model.shared(Dependence, function),
+            self._model.lookup.entity(function),
+        )
         for set_up in found:
             written = self._flow.detours_in(function).implied.get(set_up.call, set_up.call)
             ties = dependence.ties(written, configures=set_up.configures)
@@ -143,7 +143,7 @@ class SetUps:
                 yield function.name
 
     def _tie(self, ties: Ties, set_up: SetUpCall, function: Declaration) -> None:
-        dependence = self._dependences[function]
+        dependence = self._model.shared(Dependence, function)
         remembered = (s for s in ties.filled if self._is_remembered(s, ties.guards, function))
         for static in dict.fromkeys([*ties.guards, *remembered]):
             cache = self._record(static, set_up, function)
@@ -156,7 +156,7 @@ class SetUps:
 
     def _is_remembered(self, static: Static, guards: list[Static], function: Declaration) -> bool:
         """A static that an answer only flows into, such as a logger, has to stay shared."""
-        if static.function is function or self._dependences[function].consults(static):
+        if static.function is function or self._model.shared(Dependence, function).consults(static):
             return True
         if static.function:
             return False
@@ -166,7 +166,7 @@ class SetUps:
         within = self._model.scope.libraries & self._model.graph.seen_by(variable.file)
         return any(
             other.name in self._flow.launching_words
-            and Dependence(self._model, other).consults(static)
+            and self._model.shared(Dependence, other).consults(static)
             for other in reader.host_code_with(variable.name, within)
         )
 

@@ -31,7 +31,7 @@ class Dependence:
     def __init__(self, model: Model, function: Declaration) -> None:
         self._model = model
         self._function = function
-        self._statics = StaticsOf(model, function)
+        self._statics = model.shared(StaticsOf, function)
         self._body = self._statics.body
 
     def ties(self, call: Call, *, configures: bool) -> Ties:
@@ -142,14 +142,9 @@ class Dependence:
                 is_accessor = callee.type.is_reference or callee.type.pointers
                 if callee not in seen and _gives_answer(callee) and not is_accessor:
                     seen.add(callee)
-                    inner = StaticsOf(self._model, callee)
-                    called = {each.callee for each in inner.body.calls}
-                    names = (name for name in inner.body.names if name not in called)
-                    read = inner.read_for([*inner.body.returns, *names])
-                    own = (Static(v, callee) for v in inner.body.locals if v.is_static)
-                    read.update({s: {""} for s in own if s.is_state})
+                    inner = self._model.shared(StaticsOf, callee)
                     for function in (*above, callee):
-                        found[function] = Touches(found.get(function, Touches()), read)
+                        found[function] = Touches(found.get(function, Touches()), inner.read)
                     asking.append((inner, inner.body.returns, (*above, callee)))
         return ((function, read) for function, read in found.items() if read)
 
@@ -158,7 +153,7 @@ class Dependence:
         tests = set(self._conditions_of(call))
         beside = (c for c in self._body.calls if not tests.isdisjoint(c.conditions))
         callees = [*predicates, *(d for c in beside for d in self._statics.definitions_called(c))]
-        return Touches(*(StaticsOf(self._model, d).written for d in dict.fromkeys(callees)))
+        return Touches(*(self._model.shared(StaticsOf, d).written for d in dict.fromkeys(callees)))
 
     @cached_property
     def _initializers(self) -> list[tuple[Static, set[Expression]]]:
@@ -185,7 +180,7 @@ class Dependence:
         others = [argument for argument in call.arguments if not closures(argument)]
         found = self._statics.held_in([call.callee, *others])
         for callee in self._statics.definitions_called(call):
-            inner = Dependence(self._model, callee)
+            inner = self._model.shared(Dependence, callee)
             for each in inner._body.calls:
                 uses = [each.callee, *each.arguments[1:]]
                 if any(isinstance(u, Name) and u.local in inner._body.parameters for u in uses):

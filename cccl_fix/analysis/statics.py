@@ -67,6 +67,7 @@ class StaticsOf:
         self._model = model
         self.function = function
         self.body = body = model.reader.body(function)
+        self._held: dict[Expression, list[Static]] = {}
         self._values: dict[Local, list[Expression]] = defaultdict(list)
         for local in body.locals:
             self._values[local] += local.values
@@ -90,6 +91,16 @@ class StaticsOf:
         inner = set(filter(None, map(_towards_root, parts)))
         inner.update(part.callee for part in parts if isinstance(part, Call))
         return self.touched((part for part in parts if part not in inner), writes=False)
+
+    @cached_property
+    def read(self) -> Touches:
+        """All that may decide what it returns."""
+        body = self.body
+        called = {call.callee for call in body.calls}
+        found = self.read_for([*body.returns, *(name for name in body.names if name not in called)])
+        own = (Static(local, self.function) for local in body.locals if local.is_static)
+        found.update({static: {_WHOLE} for static in own if static.is_state})
+        return found
 
     @cached_property
     def written(self) -> Touches:
@@ -121,7 +132,12 @@ class StaticsOf:
 
     def held_in(self, places: Iterable[Expression]) -> list[Static]:
         """The statics that these expressions are parts of, or refer to."""
-        return [static for place in places for static in self._statics_at(place, set())]
+        found = []
+        for place in places:
+            if place not in self._held:
+                self._held[place] = list(self._statics_at(place, set()))
+            found += self._held[place]
+        return found
 
     def _fields(self, place: Expression, writes: bool) -> set[str]:
         """Those of the static at the root of an expression."""
