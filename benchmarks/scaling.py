@@ -22,6 +22,18 @@ struct Op@ {
 };
 template <class Op, class K> void use@(Op op, K kernel) { op.run(kernel); }
 """
+CACHE = """\
+#pragma once
+namespace n@ {
+template <class T> __global__ void kernel(T*) {}
+inline void run(int* p) {
+  static bool done = false;
+  if (!done) cudaFuncSetAttribute(kernel<int>, cudaFuncAttributeMaxDynamicSharedMemorySize, 65536);
+  done = true;
+  kernel<int><<<1, 1, 65536>>>(p);
+}
+}
+"""
 
 
 def per_file(text: str, suffix: str = "cuh") -> Callable[[int], Files]:
@@ -58,6 +70,11 @@ SHAPES = {
     "A kernel of one name in every source": per_file(
         "__global__ void kernel(int*) {}\nvoid go@(int* p) { kernel<<<1, 1>>>(p); }\n", "cu"
     ),
+    "A cached set-up of one name, in a namespace per file": per_file(CACHE),
+    "One chain of calls": lambda count: {
+        "all.cuh": "template <class K> void f0(K k) { k<<<1, 1>>>(); }\n"
+        + "".join(f"template <class K> void f{n + 1}(K k) {{ f{n}(k); }}\n" for n in range(count))
+    },
 }
 TABLES = {
     "numbers": ("int", "@,"),

@@ -1,17 +1,22 @@
 """Decides whether the dynamic linker can swap an entity for another library's copy."""
 
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from itertools import accumulate
 from typing import Literal
 
 from cccl_fix.analysis.entities import Entity, leading
 from cccl_fix.analysis.model import Model
 from cccl_fix.extract import queries
-from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.declarations import Declaration, Mark
 from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.targets import NVCC_HOST, PLAIN_CXX
 
 Visibility = Literal["internal", "hidden", "exposed"]
 
+_Stack = tuple[str, ...]
 _VISIBILITY_PRAGMA = r"visibility\s+(push|pop)"
 
 
@@ -106,25 +111,34 @@ class Linkage:
         return "hidden" in self._pushed(declaration)
 
     def _pushed(self, declaration: Declaration) -> str:
-        """The visibility pragma that is in force, if any."""
-        pushed: list[str] = []
-        for text in self._pragmas_before(declaration):
-            pushed = [*pushed, text] if "push" in text else pushed[:-1]
-        return "".join(pushed[-1:])
-
-    def _pragmas_before(self, declaration: Declaration) -> list[str]:
-        """Also those in the macro that generates it."""
-        ask, file = self._model.reader.ask, declaration.file
+        """The visibility pragma that is in force, if any. A generating macro may have its own."""
+        file, at = declaration.file, declaration.token.start
+        pragmas, stacks = self._model.shared(_pragma_stacks, file)
         own_uses = {(token.start, token.end) for token in declaration.tokens if token.macro}
-        found = [
+        first, last = (
+            bisect_left(pragmas, offset, key=lambda pragma: pragma.extent.end)
+            for offset in (min([at, *(start for start, _ in own_uses)]), at)
+        )
+        texts = [
             pragma.text
-            for pragma in ask(file, queries.pragmas(_VISIBILITY_PRAGMA))
-            if (at := pragma.extent.end) < declaration.token.start
-            and not any(start < at <= end for start, end in own_uses)
+            for pragma in pragmas[first:last]
+            if not any(start < pragma.extent.end <= end for start, end in own_uses)
         ]
         if declaration.generator:
-            found += ask(file, queries.pragmas_in_generator(declaration, _VISIBILITY_PRAGMA))
-        return found
+            query = queries.pragmas_in_generator(declaration, _VISIBILITY_PRAGMA)
+            texts += self._model.reader.ask(file, query)
+        return "".join(reduce(_after_pragma, texts, stacks[first])[-1:])
+
+
+def _pragma_stacks(model: Model, file: SourceFile) -> tuple[Sequence[Mark], list[_Stack]]:
+    """Its visibility pragmas, and what is pushed before each and at the end."""
+    pragmas = model.reader.ask(file, queries.pragmas(_VISIBILITY_PRAGMA))
+    empty: _Stack = ()
+    return pragmas, list(accumulate((p.text for p in pragmas), _after_pragma, initial=empty))
+
+
+def _after_pragma(pushed: _Stack, text: str) -> _Stack:
+    return (*pushed, text) if "push" in text else pushed[:-1]
 
 
 def _relies_on_macro(declaration: Declaration) -> bool:

@@ -19,10 +19,11 @@ from cccl_fix.analysis.caches import (
 from cccl_fix.analysis.dead_ends import dead_ends
 from cccl_fix.analysis.entities import Entity
 from cccl_fix.analysis.flow import Flow
+from cccl_fix.analysis.launch_paths import LaunchPaths
 from cccl_fix.analysis.linkage import can_be_static
-from cccl_fix.analysis.model import Model, step
-from cccl_fix.analysis.solver import follow_callers
+from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.statics import Static
+from cccl_fix.analysis.users import calls_of
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.findings import Step
 
@@ -56,11 +57,6 @@ class Split(NamedTuple):
     kernel: Entity
 
 
-class _Launch(NamedTuple):
-    chain: tuple[Step, ...]
-    through: frozenset[Entity]
-
-
 class Sequences:
     def __init__(self, model: Model) -> None:
         self._model = model
@@ -74,7 +70,8 @@ class Sequences:
         for function, calls in self._set_ups.calls.items():
             for kernel in {k for each in calls if each.configures for k in each.kernels}:
                 self._configuring[kernel][model.lookup.entity(function)] = None
-        self._launches = {k: self._launchers(k) for k in sorted(self._configuring, key=_position)}
+        paths, configured = LaunchPaths(model), sorted(self._configuring, key=_position)
+        self._launches = {k: paths.to(k, self._configuring[k]) for k in configured}
         self._add_helpers()
         for static, cache in self._set_ups.caches.items():
             self._add_cache(static, cache)
@@ -194,46 +191,9 @@ class Sequences:
             yield f"`{name}` at {place} also holds `{cache.other_fields[0]}`, which would be split"
         own = {*cache.uses, *cache.predicates}
         for predicate in cache.predicates:
-            entity = model.lookup.entity(predicate)
-            for caller in model.reader.host_code_with(predicate.name, model.scope.libraries):
-                calls = (c for c in model.reader.body(caller).calls if c.word == predicate.name)
-                callees = (e for c in calls for e in model.lookup.callees(c, caller).entities)
-                if caller not in own and entity in callees:
+            for caller, _ in calls_of(model, model.lookup.entity(predicate)):
+                if caller not in own:
                     yield f"{self._place(caller)} also reads `{name}`, which would be split"
-
-    def _launchers(self, kernel: Entity) -> dict[Entity, _Launch]:
-        """The functions that launch it, and their callers up to one that configures it too."""
-        model, found = self._model, dict[Entity, _Launch]()
-        name = kernel.first.name
-
-        def learn(function: Declaration, word: str) -> Iterator[str]:
-            entity = model.lookup.entity(function)
-            launch = self._launch_of(kernel, function) if word == name else None
-            if entity not in found and (launch := launch or self._call_to(found, function, word)):
-                found[entity] = launch
-                if entity not in self._configuring[kernel] and entity.first.file.is_header:
-                    yield function.name
-
-        follow_callers(model.reader, [name], learn, model.scope.libraries)
-        return found
-
-    def _launch_of(self, kernel: Entity, function: Declaration) -> _Launch | None:
-        for use in (use for use in self._flow.uses_in(function) if use.launches):
-            if kernel in named_kernels(self._model, [use], function).kernels:
-                text = f"`{function.name}` launches `{kernel.first.name}`"
-                return _Launch((step(function.file, use.call.first, text),), frozenset())
-        return None
-
-    def _call_to(
-        self, launchers: dict[Entity, _Launch], function: Declaration, word: str
-    ) -> _Launch | None:
-        for call in (c for c in self._model.reader.body(function).calls if c.word == word):
-            entities, is_guess = self._model.lookup.callees(call, function)
-            known = [entity for entity in entities if entity in launchers]
-            if known and not (is_guess and len(known) < len(entities)):
-                here = step(function.file, call.first, f"`{function.name}` calls `{word}`")
-                return _Launch((here, *launchers[known[0]].chain), frozenset(known))
-        return None
 
     def _add_launchers(self, kernel: Entity) -> None:
         """Those that rely on a set-up elsewhere."""

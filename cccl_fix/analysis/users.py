@@ -1,14 +1,17 @@
 """Which functions and variables name an entity, directly or through one another."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from cccl_fix.analysis.entities import Entity
 from cccl_fix.analysis.model import Model
-from cccl_fix.analysis.solver import closure
-from cccl_fix.facts.code import Name
+from cccl_fix.analysis.solver import closure, follow_callers
+from cccl_fix.facts.code import Call, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.preprocess.tokens import Token
+
+CallsByEntity = dict[Entity, list[tuple[Declaration, Call]]]
 
 
 class Use(NamedTuple):
@@ -61,3 +64,22 @@ def with_indirect_users(
             yield from (u.user for u in uses_of(model, model.lookup.entity(used), files, targets))
 
     return closure(direct, users_of)
+
+
+def calls_of(model: Model, function: Entity) -> list[tuple[Declaration, Call]]:
+    """Those in the host code of libraries that may mean it, each with its caller."""
+    return model.shared(_calls, function.first.name).get(function, [])
+
+
+def _calls(model: Model, name: str) -> CallsByEntity:
+    """Of all the functions of one name at once, since thousands may share it."""
+    found: CallsByEntity = defaultdict(list)
+
+    def learn(function: Declaration, _: str) -> list[str]:
+        for call in (call for call in model.reader.body(function).calls if call.word == name):
+            for callee in model.lookup.callees(call, function).entities:
+                found[callee].append((function, call))
+        return []
+
+    follow_callers(model.reader, [name], learn, model.scope.libraries)
+    return found

@@ -193,11 +193,9 @@ class Variation:
         if not own and not name.isupper():
             return False
         graph, texts = self._model.graph, {macro.text for macro in own}
-        return any(
-            macro.file is not file and macro.text not in texts and graph.may_see(macro.file, file)
-            for macro in self._macros.named(name)
-            if not graph.may_see(file, macro.file)
-        )
+        includers = self._macros.setters(name) & graph.seen_by(file) & ~graph.reach(file)
+        events = (e for other in graph.members(includers) for e in self._macros.events[name][other])
+        return any(event.is_definition and event.text not in texts for event in events)
 
 
 def _tested(condition: str) -> list[str]:

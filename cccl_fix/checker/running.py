@@ -16,7 +16,7 @@ from cccl_fix.rewrite.planning import combined
 from cccl_fix.rule import Fault, Rule
 from cccl_fix.rule.definition import finding_at
 from cccl_fix.store.index import Index
-from cccl_fix.store.workers import Workers
+from cccl_fix.store.workers import Task, Workers
 from cccl_fix.system.processes import core_count
 
 _Checked = list[tuple[str, Fault]]
@@ -33,12 +33,9 @@ def findings_of(
     # Those about exports come first, so that libclang works on them during the others.
     first = sorted((r for r in rules if r not in last), key=lambda r: r.examines != "exports")
     count = core_count() - 1
-    early, late = (
-        [partial(_run_ahead, group, share) for share in shares(model, stale, count)]
-        if group and count
-        else []
-        for group, shares in ((first, shares_by_kernels), (last, shares_by_size))
-    )
+    has_exports = any(rule.examines == "exports" for rule in first)
+    early = _tasks(first, shares_by_kernels(model, stale, count)) if count and has_exports else []
+    late = _tasks(last, shares_by_size(model, stale, count)) if count and last else []
     # A lone worker does better on what is needed last, since it cannot keep ahead of the rest.
     tasks = early + late if count > 1 else late + early
     with closing(Workers(model.reader.index, tasks, count)) as workers:
@@ -46,6 +43,10 @@ def findings_of(
         workers.drop(early)
         workers.catch_up()
         return _reported(model, checked + _check(model, last), suppressor)
+
+
+def _tasks(rules: Sequence[Rule], shares: list[int]) -> list[Task]:
+    return [partial(_run_ahead, rules, share) for share in shares]
 
 
 def _run_ahead(rules: Sequence[Rule], share: int, index: Index) -> None:

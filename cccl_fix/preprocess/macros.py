@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from cccl_fix.preprocess.directives import NAME
@@ -25,6 +25,8 @@ class MacroTable:
         self.events: dict[str, dict[SourceFile, list[Macro]]] = {}
         """Each #define and #undef of a name, in the order of each file."""
         self.macros: list[Macro] = []
+        self._named: dict[str, list[Macro]] = {}
+        self._setters: dict[str, int] = {}
         self._leading_to: dict[str, frozenset[str]] = {}
         for file in files:
             if not file.macros:
@@ -38,9 +40,17 @@ class MacroTable:
                 if macro.is_definition:
                     self.macros.append(macro)
 
-    def named(self, name: str) -> list[Macro]:
-        by_file = self.events.get(name, {})
-        return [macro for events in by_file.values() for macro in events if macro.is_definition]
+    def named(self, name: str) -> Sequence[Macro]:
+        if name not in self._named:
+            events = (event for run in self.events.get(name, {}).values() for event in run)
+            self._named[name] = [event for event in events if event.is_definition]
+        return self._named[name]
+
+    def setters(self, name: str) -> int:
+        """The files that define or undefine it."""
+        if name not in self._setters:
+            self._setters[name] = sum(file.bit for file in self.events.get(name, ()))
+        return self._setters[name]
 
     def using(self, word: str) -> list[Macro]:
         return self._users.get(word, [])

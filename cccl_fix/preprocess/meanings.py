@@ -78,7 +78,7 @@ class Meanings:
         self._seen_from: dict[tuple[str, SourceFile, int], Definitions] = {}
         self._folded: dict[object, Definitions] = {}
         self._last_count: dict[object, int] = {}
-        self._setters: dict[str, int] = {}
+        self._setters = table.setters
         self._ordering = Ordering(includes, self._presence_of_include)
         self._stretches: dict[tuple[SourceFile, int], list[Stretch]] = {}
 
@@ -98,15 +98,10 @@ class Meanings:
                 self._seen_from[name, file, place] = found
         return found
 
-    def setters_of(self, name: str) -> int:
-        if name not in self._setters:
-            self._setters[name] = sum(file.bit for file in self._events[name])
-        return self._setters[name]
-
     def _own_view(self, name: str, file: SourceFile, place: int) -> Definitions:
         """After this many of the file's directives, whoever includes it."""
         by_file = self._events[name]
-        setters = self.setters_of(name) & self._includes.reach(file)
+        setters = self._setters(name) & self._includes.reach(file)
         is_ordered = setters.bit_count() > 1 and self._command_line not in by_file
         if is_ordered and (found := self._in_order(name, file, place, setters)):
             return found
@@ -149,7 +144,7 @@ class Meanings:
 
     def _with_offers(self, name: str, file: SourceFile, view: Definitions) -> Definitions:
         """Adds what includers have defined, wherever that would still hold."""
-        outsiders = self.setters_of(name) & ~self._includes.reach(file)
+        outsiders = self._setters(name) & ~self._includes.reach(file)
         if not outsiders or self._command_line in self._events[name]:
             return view
         own = [macro for macro, _ in view.choices]
@@ -217,7 +212,7 @@ class Meanings:
         if self._command_line in by_file:
             return (self._command_line,), False
         seen = self._includes.reach(file)
-        sources = tuple(self._includes.members(self.setters_of(name) & seen & ~file.bit))
+        sources = tuple(self._includes.members(self._setters(name) & seen & ~file.bit))
         if sources or file in by_file:
             return sources, False
         # A header that renames an ordinary word does so for its own includers only.

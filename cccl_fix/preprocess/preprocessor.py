@@ -62,10 +62,8 @@ class Preprocessor:
         self._consulted = Consulted()
         self._truths: ExpansionMemo[Presence] = self.new_memo()
         self._readings: ExpansionMemo[Readings | LimitError] = self.new_memo()
-        self._meanings = Meanings(
-            table, includes, command_line, fallbacks, self.presence, self._cuts
-        )
-        self.definitions = self._meanings.definitions
+        meanings = Meanings(table, includes, command_line, fallbacks, self.presence, self._cuts)
+        self.definitions = meanings.definitions
         self._chosen: dict[int, dict[Definitions, Macro | None]] = defaultdict(dict)
 
     def new_memo(self) -> ExpansionMemo[Any]:
@@ -224,7 +222,7 @@ class Preprocessor:
             return self.definitions(token.text, file, token.start)
         reach, overriders = self._includes.reach, 0
         if len(self.table.events.get(token.text, ())) > 1:
-            overriders = self._meanings.setters_of(token.text) & ~reach(token.macro.file)
+            overriders = self.table.setters(token.text) & ~reach(token.macro.file)
         if basis := self._consulted.basis:
             basis.names.add(token.text)
             basis.overriders |= overriders

@@ -10,10 +10,9 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from cccl_fix.errors import CcclFixError
 from cccl_fix.facts.compiled import Verdicts
 from cccl_fix.store.index import Index, Row
-from cccl_fix.system.processes import Isolated, WorkerError
+from cccl_fix.system.processes import Isolated
 
 Task = Callable[[Index], None]
 """It asks a copy of the index some of what the caller is going to ask."""
@@ -73,7 +72,7 @@ class Workers:
 
     def _take(self, task: Task) -> None:
         """Whatever a worker fails to do, the caller does, and meets the same error if it lasts."""
-        with suppress(WorkerError, CcclFixError, MemoryError, RecursionError):
+        with suppress(Exception):
             rows, pasted, verdicts = self._running.pop(task).result(_LONGEST_WAIT_SECONDS)
             project = self._index.project
             project.preprocessor.pasted |= pasted

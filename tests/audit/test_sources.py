@@ -8,6 +8,7 @@ import pytest
 
 from cccl_fix.audit import audit
 from cccl_fix.cli.main import main
+from tests.audit.projects import compile_objects, link
 from tests.projects import write
 from tests.toolchain import compilers, cuda
 
@@ -65,3 +66,14 @@ def test_what_only_a_source_declares_is_tied_to_its_line(project, command):
     text = " ".join(command("audit", str(project / "lib.so"), "--source", str(project)).out.split())
     assert "use.cu:2:17" in text
     assert "cccl-fix migrate --check-sources" in text
+
+
+def test_every_rule_is_tied_to_its_line(tmp_path):
+    library = link(tmp_path / "faults.so", compile_objects(tmp_path)[0])
+    faults = audit([library], source=tmp_path / "faults.cu").faults
+    assert {(f.rule, f.symbol, *(s.line for s in f.sources)) for f in faults} == {
+        ("exposed-kernel", "fill", 1),
+        ("exposed-kernel-pointer", "launch", 5),
+        ("exposed-device-symbol", "upload", 6),
+        ("exposed-launch-cache", "configured", 7),
+    }

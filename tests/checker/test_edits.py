@@ -297,6 +297,26 @@ def test_only_the_edited_file_and_the_users_of_an_edited_macro_are_parsed_again(
     assert parsed - {"config.h"} == {"kernels.cuh"}
 
 
+def test_a_new_macro_leaves_the_facts_of_the_files_that_do_not_use_it(tmp_path, parsed):
+    root = projects.write(tmp_path, MACROS)
+    api.check(root, rehearse=False)
+    parsed.clear()
+    replace_in(root / "include/m/other.h", "#define M_LOCAL", "#define M_NEW 1\n#define M_LOCAL")
+    api.check(root, rehearse=False)
+    assert parsed <= {"other.h"}
+
+
+def test_a_macro_that_moves_past_an_include_means_something_else(tmp_path):
+    lines = [f"#undef LOCAL\n#define LOCAL {HIDDEN}\n", '#include "plain.h"\n']
+    files = {
+        "plain.h": "#undef LOCAL\n#define LOCAL\n",
+        "kernel.cuh": '#include "config.h"\ntemplate <class T> LOCAL __global__ void fill(T*) {}\n',
+    }
+    for order, count in ((lines, 1), (lines[::-1], 0), (lines, 1)):
+        root = projects.write(tmp_path, files | {"config.h": "".join(order)})
+        assert len(api.check(root, rehearse=False).findings) == count
+
+
 def test_a_file_that_changes_during_a_run_is_read_afresh(tmp_path):
     root = projects.write(tmp_path, MACROS)
     edits = [("scale(T*)", "grow(T*)")]

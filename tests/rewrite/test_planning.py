@@ -1,0 +1,48 @@
+"""Fixes add up to changes of whole files."""
+
+from random import Random
+
+import pytest
+
+from cccl_fix.findings import Edit, Finding, Fix, Report
+from cccl_fix.rewrite.planning import apply_edits, offsets_before, plan
+
+DATA = bytes(range(20, 80))
+NEW = b"\xff"
+
+
+def findings_with_random_edits(seed):
+    random = Random(seed)
+    for number in range(25):
+        start = random.randrange(55)
+        edit = Edit("a", start, start + random.randrange(5), NEW * random.randrange(3))
+        yield Finding(
+            **dict.fromkeys(("rule", "path", "symbol", "message"), "a"),
+            **dict.fromkeys(("start", "end", "line", "column"), 1),
+            fix=Fix("", (edit,)),
+            fingerprint=str(number),
+        )
+
+
+def planned(seed):
+    findings = tuple(findings_with_random_edits(seed))
+    return findings, plan(Report(root="", findings=findings, sources={"a": DATA}))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_fix_waits_exactly_if_it_overlaps_one_that_was_taken(seed):
+    findings, result = planned(seed)
+    taken = []
+    for finding in findings:
+        (edit,) = finding.fix.edits
+        overlaps = any(e != edit and e.start < edit.end and edit.start < e.end for e in taken)
+        assert (finding in result.deferred) == overlaps
+        taken += [] if overlaps else [edit]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_each_byte_that_stays_is_traced_to_where_it_was(seed):
+    edits = planned(seed)[1].edits
+    before = offsets_before(edits)
+    kept = [(at, byte) for at, byte in enumerate(apply_edits(DATA, edits)) if byte != NEW[0]]
+    assert [before(at) for at, _ in kept] == [byte for _, byte in kept]
