@@ -45,4 +45,4 @@ def test_each_byte_that_stays_is_traced_to_where_it_was(seed):
     edits = planned(seed)[1].edits
     before = offsets_before(edits)
     kept = [(at, byte) for at, byte in enumerate(apply_edits(DATA, edits)) if byte != NEW[0]]
-    assert [before(at) for at, _ in kept] == [byte for _, byte in kept]
+    assert [before(at) for at, _ in kept] == [DATA.index(byte) for _, byte in kept]
