@@ -51,7 +51,7 @@ class Rule(Struct, frozen=True, kw_only=True):
     examines: Literal["exports", "calls", "constants"] = "calls"
     """A rule about exports passes over tests, examples and all else that is in no library.
 
-    One about constants judges each file by itself, so workers can run it for a share of the files.
+    Those about constants run last, and workers divide the files for them by size, not by kernels.
     """
 
 
