@@ -20,7 +20,16 @@ _LOCAL, _WEAK, _UNIQUE = 0, 2, 10
 _OBJECT, _FUNCTION, _THREAD_LOCAL = 1, 2, 6
 _DEFAULT, _PROTECTED = 0, 3
 _VERSION_INDEX = 0x7FFF
-_DAMAGE = (ELFError, ConstructError, struct.error, LookupError, ValueError, OverflowError)
+# pyelftools asserts some of what it expects of a file.
+_DAMAGE = (
+    ELFError,
+    ConstructError,
+    struct.error,
+    LookupError,
+    ValueError,
+    OverflowError,
+    AssertionError,
+)
 
 
 class NotABinaryError(CcclFixError):
@@ -209,4 +218,5 @@ def _explained(path: str) -> Iterator[None]:
     try:
         yield
     except _DAMAGE as error:
-        raise CcclFixError(f"{path}: truncated or damaged ELF file ({error})") from error
+        cause = str(error) or "its tables contradict one another"
+        raise CcclFixError(f"{path}: truncated or damaged ELF file ({cause})") from error

@@ -22,7 +22,8 @@ _CALL_OR_JUMP = re.compile(rb"[\xe8\xe9\xeb\xff]")
 _KERNEL_OF_NODE = 16
 _ANY_NODE = frozenset(name for name, entry in RUNTIME.items() if entry.fields == ("kernel", "func"))
 # No type in a function's name gives these away, so they are followed up from their callers.
-_UNTYPED = frozenset({*SYMBOL_FUNCTIONS, *(name for name, e in RUNTIME.items() if e.fields)})
+_GRAPH_NODES = frozenset(name for name, entry in RUNTIME.items() if entry.fields)
+_UNTYPED = _GRAPH_NODES.union(SYMBOL_FUNCTIONS)
 _HELPER_DEPTH = 4
 
 
@@ -87,7 +88,11 @@ class KernelFlow:
         known_depth, effects = self._effects.get(address, (0, _NO_EFFECTS))
         if known_depth < depth:
             self._effects[address] = depth, effects  # What a recursive call finds.
-            effects = _Walk(self, address, depth).run()
+            effects = _Walk(self, address, depth, takes_jumps=False).run()
+            if not _GRAPH_NODES.isdisjoint(self._references.made_by(address).calls):
+                # A node's parameters are often filled in on one of two ways.
+                others = _Walk(self, address, depth, takes_jumps=True).run().handed
+                effects.handed |= {v: use for v, use in others.items() if use in _GRAPH_NODES}
             self._effects[address] = depth, effects
         return effects
 
@@ -119,8 +124,10 @@ class KernelFlow:
 class _Walk:
     """Visits each instruction of one function once, with the first state that reaches it."""
 
-    def __init__(self, flow: KernelFlow, start: int, depth: int) -> None:
+    def __init__(self, flow: KernelFlow, start: int, depth: int, *, takes_jumps: bool) -> None:
+        """With `takes_jumps`, it follows the target of a branch before the code after it."""
         self._flow = flow
+        self._takes_jumps = takes_jumps
         self._depth = depth
         self._unvisited = {i.ip: i for i in flow.code.instructions(start)}
         self._extent = range(start, flow.code.end_of(start))
@@ -150,7 +157,7 @@ class _Walk:
                 has_configured = callee == CONFIGURE_LAUNCH
             elif control == FlowControl.CONDITIONAL_BRANCH:
                 other = instruction.near_branch_target
-                if has_configured and instruction.mnemonic == Mnemonic.JE:
+                if instruction.mnemonic == Mnemonic.JE if has_configured else self._takes_jumps:
                     address, other = other, address
                 if has_configured:
                     # The failing branch goes first, so that the launch ends where the two meet.

@@ -5,6 +5,7 @@ without it goes on to the same launch, which tells a cache from a check for erro
 between kernels.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -14,7 +15,8 @@ from iced_x86 import FlowControl, Instruction, Register
 from cccl_fix.analysis.runtime import RUNTIME
 from cccl_fix.audit.control_flow import ControlFlow
 from cccl_fix.audit.machine_code import CONFIGURE_LAUNCH, Callee
-from cccl_fix.audit.origins import NOTHING, Frame, Origins
+from cccl_fix.audit.origins import NOTHING, Frame, Origins, propagate
+from cccl_fix.audit.predicates import answering_branches
 from cccl_fix.audit.references import References
 from cccl_fix.audit.registers import ARGUMENT_REGISTERS
 
@@ -22,6 +24,8 @@ _SETTINGS = frozenset(name for name, entry in RUNTIME.items() if entry.configure
 _LAUNCHES = frozenset({CONFIGURE_LAUNCH, *(n for n, entry in RUNTIME.items() if entry.launches)})
 _THREAD_LOCAL_ADDRESS = "__tls_get_addr"
 _RUN_ONCE = ("pthread_once", "call_once")
+_GUARD, _START_OF_INITIALIZER = "_ZGV", "__cxa_guard_acquire"
+_ANSWERS_IN_FIRST_ARGUMENT = re.compile(r"cuda\w*(Get|Occupancy|Create|Malloc|Alloc)")
 _LOCKS = ("pthread_mutex_", "pthread_rwlock_", "pthread_spin_")
 # How many levels of calls are searched for a launch, for an object's name, and for its use.
 _LAUNCH_DEPTH, _NAMING_DEPTH, _READING_DEPTH = 3, 2, 5
@@ -52,6 +56,9 @@ class _Search:
     def __init__(self, references: References, variables: set[str]) -> None:
         self.code = references.code
         self.variables = variables
+        self.guarded = {
+            name.replace(_GUARD, "_Z", 1) for name in variables if name.startswith(_GUARD)
+        }
         self.set_ups: set[Callee] = set(_SETTINGS)
         """The functions that configure a kernel, and leave the launch to others."""
         self.lead_to_set_ups: set[Callee] = set()
@@ -75,7 +82,8 @@ class _Search:
         if callee in _RUN_ONCE:
             return _Summary(once_flags=_FIRST_ARGUMENT)
         if isinstance(callee, str) and callee.startswith(("cuda", "__cuda", *_LOCKS)):
-            return _Summary()
+            answers = _ANSWERS_IN_FIRST_ARGUMENT.match(callee)
+            return _Summary(written=_FIRST_ARGUMENT if answers else NOTHING)
         if isinstance(callee, int) and depth:
             if callee in self._near:
                 depth = _READING_DEPTH  # It is read that deep anyway, and once is enough.
@@ -152,34 +160,42 @@ class _Reading:
         """By the address of each call, what it does. An optimizer may copy one call."""
 
     def run(self) -> _Summary:
-        self._propagate()
+        propagate(self._flow, self._start, Frame(), self._run)
+        self._forget_initializers()
         summary = self._summary
         summary.written = NOTHING.union(*self._writes.values())
-        if self._search.calls_nothing(self._start):  # It may return its answer by branching.
-            summary.returned = summary.returned.union(*self._conditions.values())
+        summary.returned = summary.returned.union(*self._conditions_of_result())
         for branch, condition in self._conditions.items() if self._set_ups else ():
             suspects = (condition & summary.written) - summary.deciders
             if suspects and len(self._flow.successors[branch]) == 2:
                 summary.deciders |= self._deciding(branch, suspects)
         return summary
 
-    def _propagate(self) -> None:
-        flow = self._flow
-        frames = {self._start: Frame()}
-        waiting = {self._start} & flow.successors.keys()
-        while waiting:
-            waiting.remove(address := min(waiting))
-            frame = Frame(frames[address])
-            last_named = self._step(flow.instructions[address], frame, None)
-            while flow.goes_straight_on(address):
-                (address,) = flow.successors[address]
-                last_named = self._step(flow.instructions[address], frame, last_named)
-            for following in flow.successors[address]:
-                if following not in frames:
-                    frames[following] = Frame(frame)
-                elif not frames[following].absorb(frame):
-                    continue
-                waiting.add(following)
+    def _forget_initializers(self) -> None:
+        """A static that only its initializer writes is a constant. Its guard may be a cache."""
+        flow, search = self._flow, self._search
+        starts = {call for call, to in self._callees.items() if to == _START_OF_INITIALIZER}
+        if not starts:
+            return
+        outside = flow.blocks_from(self._start, up_to=starts)
+        for at, written in self._writes.items():
+            if flow.block_of(at) not in outside:
+                self._writes[at] = written - search.guarded
+
+    def _conditions_of_result(self) -> Iterator[Origins]:
+        """It may return its answer by branching."""
+        branches = [branch for branch, condition in self._conditions.items() if condition]
+        if branches and not self._search.calls_nothing(self._start):
+            may_answer = not self._set_ups and not self._launches
+            branches = (
+                [*answering_branches(self._flow, self._start, branches)] if may_answer else []
+            )
+        return map(self._conditions.__getitem__, branches)
+
+    def _run(self, stretch: list[Instruction], frame: Frame) -> None:
+        last_named = None
+        for instruction in stretch:
+            last_named = self._step(instruction, frame, last_named)
 
     def _step(
         self, instruction: Instruction, frame: Frame, last_named: Callee | None
@@ -208,7 +224,7 @@ class _Reading:
         return last_named
 
     def _call(self, instruction: Instruction, frame: Frame, kernel: Callee | None) -> None:
-        callee = self._search.code.callee_of(instruction)
+        callee = self._callees[instruction.ip]
         if instruction.memory_base == Register.RAX and not instruction.memory_displacement:
             return  # As for a thread-local's descriptor, which leaves every origin where it was.
         if callee in self._search.set_ups:
@@ -251,7 +267,11 @@ class _Reading:
         return suspects.difference(*elsewhere)
 
     @cached_property
+    def _callees(self) -> dict[int, Callee | None]:
+        flow, code = self._flow, self._search.code
+        return {call: code.callee_of(flow.instructions[call]) for call in flow.calls}
+
+    @cached_property
     def _launches(self) -> set[int]:
-        search, flow = self._search, self._flow
-        callees = {call: search.code.callee_of(flow.instructions[call]) for call in flow.calls}
-        return {call for call, to in callees.items() if search.launches(to, _LAUNCH_DEPTH - 1)}
+        launches = self._search.launches
+        return {call for call, to in self._callees.items() if launches(to, _LAUNCH_DEPTH - 1)}

@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from cccl_fix.audit.elf import ElfFile, NotABinaryError, read_elf
 from cccl_fix.audit.exposure import Exposure, Exposures
@@ -11,7 +12,13 @@ from cccl_fix.audit.results import Binary
 from cccl_fix.audit.sources import Sources
 from cccl_fix.errors import CcclFixError
 
-_MODULE_NAME = re.compile(r"\.(abi3|(?P<tag>cpython-\w+)[\w-]*)\.so$")
+_MODULE_NAME = re.compile(r"\.(abi3|cpython-[\w-]+)\.so$")
+# In the file's name, its wheel's, or its environment's.
+_PYTHON_VERSIONS = [
+    re.compile(r"\.cpython-3(\d+t?)[\w-]*\.so$"),
+    re.compile(r"-cp3(\d+t?)m?-[^-/]+\.whl/"),
+    re.compile(r"/python3\.(\d+t?)/(?:site|dist)-packages/"),
+]
 _MODULE_ENTRIES = ("PyInit_", "PyModExport_")
 
 
@@ -39,11 +46,11 @@ class Library:
     def path(self) -> str:
         return self.input.path
 
-    @property
+    @cached_property
     def python(self) -> str | None:
-        """The one interpreter that can import it, if its name says so."""
-        match = _MODULE_NAME.search(self.path)
-        return match["tag"] if match else None
+        """The one interpreter that can import it, if its path says so."""
+        matches = (pattern.search(self.path) for pattern in _PYTHON_VERSIONS)
+        return next((match[1] for match in matches if match), None)
 
 
 def read_library(file: Input, sources: Sources | None, thorough: bool) -> Library | CcclFixError:
@@ -71,6 +78,8 @@ def _summary(file: Input, elf: ElfFile, sources: Sources | None, thorough: bool)
     )
     library.exposures = list(exposures)
     library.exports = set(elf.exports)
+    if elf.is_executable:  # It looks up only what it copies from a library, which is no rival.
+        library.exports -= elf.looked_up - {exposure.mangled for exposure in library.exposures}
     library.looked_up = elf.looked_up
     library.unique = elf.unique & elf.looked_up
     library.versions = elf.versions()

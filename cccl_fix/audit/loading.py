@@ -120,7 +120,7 @@ def _can_meet(one: Library, other: Library) -> bool:
     first, second = one.input.package, other.input.package
     if first and second and first.name == second.name and first != second:
         return False
-    # Python opens a module by its path, so two packages may each have a `_C.so`.
-    if first and second and first != second and one.is_module and other.is_module:
+    # Python opens a module by its path, so packages and subpackages may each have a `_C.so`.
+    if first and second and one is not other and one.is_module and other.is_module:
         return True
     return one.soname is None or one.soname != other.soname

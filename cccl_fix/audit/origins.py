@@ -1,9 +1,10 @@
 """Follows which exported objects and arguments a value was computed from, through x86-64 code."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from iced_x86 import Instruction, InstructionInfoFactory, Mnemonic, OpAccess, OpKind, Register
 
+from cccl_fix.audit.control_flow import ControlFlow
 from cccl_fix.audit.registers import ARGUMENT_REGISTERS, KEPT_BY_CALLEES, WHOLE
 
 Origin = str | int
@@ -92,3 +93,24 @@ class Frame:
         for place in targets:
             self[place] = value
         return written
+
+
+def propagate(
+    flow: ControlFlow, start: int, given: Frame, run: Callable[[list[Instruction], Frame], None]
+) -> None:
+    """Has `run` take a frame through each straight stretch of code, until nothing changes."""
+    frames = {start: Frame(given)}
+    waiting = {start} & flow.successors.keys()
+    while waiting:
+        waiting.remove(address := min(waiting))
+        frame, stretch = Frame(frames[address]), [flow.instructions[address]]
+        while flow.goes_straight_on(address):
+            (address,) = flow.successors[address]
+            stretch.append(flow.instructions[address])
+        run(stretch, frame)
+        for following in flow.successors[address]:
+            if following not in frames:
+                frames[following] = Frame(frame)
+            elif not frames[following].absorb(frame):
+                continue
+            waiting.add(following)

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 from functools import cache
 from importlib.metadata import PathDistribution
 from pathlib import Path
@@ -23,7 +24,7 @@ class Package(NamedTuple):
 def package_at(origin: str) -> Package:
     """The name of a wheel, and of a folder of metadata, starts with `NAME-VERSION`."""
     name, version, *_ = *Path(origin).stem.split("-"), ""
-    return Package(name.lower().replace("_", "-"), version, origin)
+    return Package(re.sub(r"[_.]+", "-", name.lower()), version, origin)
 
 
 class InstalledPackages:

@@ -26,6 +26,8 @@ _REFERENCE = re.compile(
 _ENTRY_NAME = re.compile(
     rb"(?:%b)(?:_ptsz|_ptds)?\0" % "|".join([*RUNTIME, *SYMBOL_FUNCTIONS]).encode()
 )
+_SHORT_JUMP = re.compile(rb"\xeb(?=(.))", re.DOTALL)
+_SHORT_REACH = 129
 _DISPLACEMENT = 4
 _PAGE_BITS = 16
 _WINDOW = 1 << 18
@@ -46,11 +48,14 @@ class References:
     def users_of(self, callees: Iterable[Callee]) -> set[int]:
         """The functions that call one of these, or take its address."""
         targets: set[int] = set()
+        neighbours: set[int] = set()
         for callee in callees:
             targets.update(self._ways_to.get(callee, ()))
             if isinstance(callee, int):
                 targets.add(callee)
-        return self._functions_that_refer_to(targets)
+                jumps = self._short_tail_calls(callee - _SHORT_REACH, callee + _SHORT_REACH)
+                neighbours.update(caller for caller, target in jumps if target == callee)
+        return self._functions_that_refer_to(targets) | neighbours
 
     def users_of_runtime(self, names: Collection[str]) -> set[int]:
         """The same for functions of the runtime, be it shared or linked in."""
@@ -109,7 +114,23 @@ class References:
             target = start + end + int.from_bytes(code[match.end() : end], "little", signed=True)
             if target != start and (callee := self.code.referent(target)):
                 (mentions.calls if match.lastgroup else mentions.addresses).add(callee)
+        for _, target in self._short_tail_calls(start, start + len(code)):
+            if callee := self.code.referent(target):
+                mentions.calls.add(callee)
         return mentions
+
+    def _short_tail_calls(self, first: int, end: int) -> Iterator[tuple[int, int]]:
+        """Each caller with its target. One byte fits by chance too often, so these are decoded."""
+        code = self.code
+        for match in _SHORT_JUMP.finditer(self._elf.read(first, end - first)):
+            site = first + match.start()
+            target = site + 2 + int.from_bytes(match[1], "little", signed=True)
+            if (
+                code.start_of(target) == target
+                and (caller := code.start_of(site)) != target
+                and any(instruction.ip == site for instruction in code.instructions(caller))
+            ):
+                yield caller, target
 
 
 def _any_of(values: Iterable[int]) -> bytes:

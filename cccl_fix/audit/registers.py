@@ -34,6 +34,7 @@ _PAIR_COPIES = frozenset(
     for prefix in ("", "V")
     for name in ("MOVUPS", "MOVAPS", "MOVDQU", "MOVDQA")
 )
+_CHOICES = frozenset(each for name, each in vars(Mnemonic).items() if name.startswith("CMOV"))
 _READ_ONLY = frozenset({Mnemonic.CMP, Mnemonic.TEST, Mnemonic.NOP})
 _IMMEDIATES = frozenset({OpKind.IMMEDIATE8TO64, OpKind.IMMEDIATE32TO64})
 
@@ -136,7 +137,17 @@ class State:
             value = self.operand(instruction, 0)
             self._assign(instruction, value and value.plus(amount))
         elif mnemonic not in _READ_ONLY and instruction.op0_register != Register.RSP:
-            self._assign(instruction, None)
+            self._assign(instruction, self._kept(instruction))
+
+    def _kept(self, instruction: Instruction) -> Value | None:
+        """A caller's value that is one of two choices, or an array to which an index is added."""
+        if instruction.mnemonic in _CHOICES:
+            values = [self.operand(instruction, 1), self.operand(instruction, 0)]
+        elif instruction.mnemonic == Mnemonic.ADD and not self.operand(instruction, 1):
+            values = [self.operand(instruction, 0)]
+        else:
+            return None
+        return next((value for value in values if value and value.is_from_caller), None)
 
     def _assign(self, instruction: Instruction, value: Value | None, word: int = 0) -> None:
         if instruction.op0_kind == OpKind.MEMORY:

@@ -1,10 +1,12 @@
 """`cccl-fix audit` on folders and wheels."""
 
+import io
 import json
 import os
 import shutil
 
 import pytest
+from elftools.elf.elffile import ELFFile
 
 from cccl_fix.audit import audit, inputs
 from cccl_fix.audit.remedies import HIDE
@@ -106,6 +108,16 @@ def test_bad_files_are_named_and_the_rest_is_audited(module, tmp_path, command):
         alone = command("audit", str(tmp_path / name))
         assert alone.status == 2
         assert cause in alone.err
+
+
+def test_a_table_with_no_names_is_damage(module, tmp_path):
+    data = bytearray(module.read_bytes())
+    elf = ELFFile(io.BytesIO(data))
+    header = elf["e_shoff"] + elf.get_section_index(".dynamic") * elf["e_shentsize"]
+    data[header + 40 : header + 44] = bytes(4)  # sh_link
+    result = audit([write(tmp_path, {"bad.so": bytes(data), "good.so": module.read_bytes()})])
+    assert result.faults
+    assert ["bad.so: truncated or damaged" in error for error in result.errors] == [True]
 
 
 def test_names_stay_text(module, tmp_path, command):

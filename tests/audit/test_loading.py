@@ -5,7 +5,7 @@ import pytest
 from cccl_fix.audit import audit
 from cccl_fix.audit.remedies import HIDE, KEEP_OWN_COPIES
 from tests.audit.projects import compile_objects, install, link, wheel, works
-from tests.toolchain import compilers, cuda
+from tests.toolchain import compilers, cuda, run
 
 CACHE = "exposed-launch-cache"
 RULES = {"exposed-kernel", "exposed-kernel-pointer", "exposed-device-symbol", CACHE}
@@ -83,6 +83,18 @@ def test_the_modules_of_two_packages_collide_whatever_their_soname(faults_object
     for name in ("one", "two"):
         install(tmp_path / "site", f"{name}-1", {f"{name}/_C.so": built})
     assert colliding(tmp_path / "site") == {CACHE}
+    install(tmp_path / "single", "one-1", {"one/a/_C.so": built, "one/b/_C.so": built})
+    assert colliding(tmp_path / "single") == {CACHE}
+
+
+def test_what_an_executable_copies_from_a_library_is_no_second_copy(faults_object, tmp_path):
+    library = link(tmp_path / "liba.so", faults_object, faults_object.with_name("runtime.o"))
+    (tmp_path / "main.cpp").write_text("extern bool configured;\nint main() { return configured; }")
+    run("g++", "main.cpp", library, "-o", "main", cwd=tmp_path)
+    assert "_COPY" in run("readelf", "-r", tmp_path / "main")
+    shared = link(tmp_path / "libb.so", faults_object)
+    faults = audit([tmp_path / "main", shared]).faults
+    assert [fault.collides for fault in faults if fault.rule == CACHE] == [False]
 
 
 def test_what_no_process_holds_together_does_not_collide(module, tmp_path):
@@ -92,6 +104,12 @@ def test_what_no_process_holds_together_does_not_collide(module, tmp_path):
     new = wheel(tmp_path, "new-1", {"m.cpython-311-x86_64-linux-gnu.so": module})
     assert not colliding(old, new)
     assert colliding(versions[0], new) == {CACHE}
+    assert not colliding(versions[0], wheel(tmp_path, "other-1", {"m.so": module}, "cp312"))
+    assert not colliding(*(wheel(tmp_path, name, {"m.so": module}) for name in ("a.b-1", "a_b-2")))
+    for minor in (11, 12):
+        site = tmp_path / f"lib/python3.{minor}/site-packages"
+        install(site, f"for{minor}-1", {"m.so": module})
+    assert not colliding(tmp_path / "lib")
 
 
 @pytest.mark.parametrize("flags", [HIDE, KEEP_OWN_COPIES])

@@ -145,6 +145,61 @@ inline void among_checks(int n)
   if (int code = cudaGetLastError()) fail(code);
 }
 
+inline void filled_by_the_runtime()
+{
+  static int bad_blocks;
+  if (!bad_blocks) {
+    ENLARGE(kernel<16>);
+    cudaOccupancyMaxActiveBlocksPerMultiprocessor(&bad_blocks, kernel<16>, 1, 65536);
+  }
+  kernel<16><<<bad_blocks, 1, 65536>>>();
+}
+
+KEPT inline bool is_first_use()
+{
+  static bool bad_seen[16];
+  int ordinal = device();
+  if (bad_seen[ordinal]) return false;
+  std::puts("first");
+  bad_seen[ordinal] = true;
+  return true;
+}
+inline void behind_a_predicate()
+{
+  if (is_first_use()) ENLARGE(kernel<17>);
+  LAUNCH(kernel<17>);
+}
+
+KEPT static void enlarge(void (*function)()) { ENLARGE(function); }
+static void ends_in_a_short_jump() { enlarge(kernel<18>); }
+inline void with_pthread_once()
+{
+  static pthread_once_t bad_control = PTHREAD_ONCE_INIT;
+  pthread_once(&bad_control, ends_in_a_short_jump);
+  LAUNCH(kernel<18>);
+}
+
+KEPT inline int look_up_version()
+{
+  static int good_version;
+  if (!good_version) {
+    if (cudaDeviceGetAttribute(&good_version, cudaDevAttrComputeCapabilityMajor, 0)) return 1;
+  }
+  return 0;
+}
+inline int after_a_lookup_that_may_fail()
+{
+  if (look_up_version()) return 1;
+  return ENLARGE(kernel<19>);
+}
+
+inline void with_a_constant()
+{
+  static bool good_is_wanted = device() > 0;
+  if (good_is_wanted) cudaFuncSetCacheConfig(kernel<20>, cudaFuncCachePreferL1);
+  kernel<20><<<1, 1>>>();
+}
+
 struct Logger
 {
   int level, lines;
@@ -210,3 +265,8 @@ ENTRY(entry10, with_other_statics())
 ENTRY(entry11, with_an_answer())
 ENTRY(entry12, with_a_choice_of_kernels())
 ENTRY(entry13, among_checks(n); among_checks(n + 1))
+ENTRY(entry14, filled_by_the_runtime())
+ENTRY(entry15, behind_a_predicate())
+ENTRY(entry16, with_pthread_once(); enlarge(kernel<21>))
+ENTRY(entry17, after_a_lookup_that_may_fail())
+ENTRY(entry18, with_a_constant())

@@ -58,4 +58,28 @@ KEPT void good_own_kernel(cudaGraph_t graph, size_t count)
   ADD(graph, count, parameters);
 }
 
+KEPT void kernel_or_a_default(cudaGraph_t graph, void* kernel)
+{
+  cudaKernelNodeParams parameters = {kernel ? kernel : (void*) own};
+  cudaGraphAddKernelNode(&node, graph, nullptr, 0, &parameters);
+}
+
+KEPT void kernel_of_many(cudaGraph_t graph, void** kernels, int index)
+{
+  cudaKernelNodeParams parameters = {kernels[index]};
+  cudaGraphAddKernelNode(&node, graph, nullptr, 0, &parameters);
+}
+
+KEPT void kernel_or_a_callback(cudaGraph_t graph, void* kernel, void (*callback)(void*))
+{
+  cudaGraphNodeParams parameters = {};
+  if (callback) {
+    parameters.type    = cudaGraphNodeTypeHost;
+    parameters.host.fn = callback;
+  } else {
+    parameters.kernel.func = kernel;
+  }
+  ADD(graph, 0, parameters);
+}
+
 void use() { symbol_through_another(0, table); }
