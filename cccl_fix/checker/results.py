@@ -43,6 +43,8 @@ class Inputs:
             toolkits(),
             folders,
             sorted(listing.links.items()),
+            listing.links_to_ignored,
+            sorted(listing.outside_sparse_checkout),
             listing.git_problem,
         )
         return digest_of(os.fsencode("\0".join([repr(others), *self.digests]))).hex()

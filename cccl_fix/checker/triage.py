@@ -16,6 +16,7 @@ from cccl_fix.findings import UNANALYZED, Finding, Report, Summary, Unanalyzed
 from cccl_fix.preprocess.project import Project
 from cccl_fix.rewrite.builder import with_less_repetition
 from cccl_fix.wording import listed
+from cccl_fix.workspace.layout import may_be_code
 
 
 def make_report(model: Model, stale: Collection[str]) -> Report:
@@ -74,6 +75,13 @@ def _not_checked(project: Project) -> Iterator[str]:
         yield f"nested repositories ({named(repositories)}); name one to check it"
     if links := project.roles.unfollowed_links:
         yield f"links that lead out of the project ({named(links)}); name one to check it"
+    if links := [link for link in listing.links_to_ignored if project.roles.is_named(link)]:
+        yield f"links to ignored folders ({named(links)}); name one to check it"
+    if absent := sorted(filter(project.roles.is_named, listing.outside_sparse_checkout)):
+        yield f"files outside the sparse checkout ({named(absent)})"
+    unread = (path for path in project.settings.layout.named if path not in project.by_key)
+    if others := [path for path in unread if not may_be_code(path) and os.path.isfile(path)]:
+        yield f"files whose extension is not one of C++, CUDA or Python ({named(others)})"
     if listing.git_problem:
         yield f"any tracked file that .gitignore matches, since {listing.git_problem}"
 

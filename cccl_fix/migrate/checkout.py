@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path, PurePath
+from pathlib import Path
 
 import tenacity
 from filelock import FileLock, Timeout
@@ -16,9 +16,11 @@ from cccl_fix.errors import CcclFixError
 from cccl_fix.system.git import git, resolve_commit
 from cccl_fix.system.signals import signals_held_back
 from cccl_fix.wording import listed
-from cccl_fix.workspace.layout import HEADER_SUFFIXES, SOURCE_SUFFIXES
+from cccl_fix.workspace.layout import HEADER_SUFFIXES, SOURCE_SUFFIXES, suffix_of
+from cccl_fix.workspace.listing import users_own
 
 LOCK_WAIT_SECONDS = 15
+_CODE = HEADER_SUFFIXES | SOURCE_SUFFIXES
 _LOCKED = re.compile(r"'(.*?\.lock)': File exists")
 _OPERATIONS = {
     "rebase-apply/applying": "am",
@@ -27,6 +29,7 @@ _OPERATIONS = {
     "MERGE_HEAD": "merge",
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
+    "sequencer": "cherry-pick",
 }
 """By what they keep in git's folder until they are finished."""
 
@@ -66,9 +69,9 @@ class Checkout:
                 "commit them or `git stash` them, then run again"
             )
         # The build's litter does no harm, but code would shape fixes on a branch that lacks it.
-        code = HEADER_SUFFIXES | SOURCE_SUFFIXES
-        untracked = self._status("--untracked-files=all")
-        sources = [n for n in _outside_build_folders(untracked) if Path(n).suffix.lower() in code]
+        untracked = [f"{self.top}/{name}" for name in self._status("--untracked-files=all")]
+        code = [path for path in users_own(untracked, self.top) if suffix_of(path) in _CODE]
+        sources = [os.path.relpath(path, self.top) for path in code]
         if sources:
             raise CcclFixError(
                 f"there is untracked code in {listed(sources)}: "
@@ -82,7 +85,8 @@ class Checkout:
             is_valid = False
         if not is_valid:
             raise CcclFixError(f"{name!r} is not a valid branch name")
-        for taken in self.git("for-each-ref", "--format=%(refname:strip=2)", "refs/heads").split():
+        branches = self.git("for-each-ref", "--format=%(refname:strip=2)", "refs/heads")
+        for taken in branches.split("\n"):
             if taken == name == self.branch:
                 advice = "you are on it: name a new one with --branch"
             elif taken == name:
@@ -149,7 +153,7 @@ class Checkout:
 
     def _read_journal(self) -> list[str]:
         with suppress(FileNotFoundError):
-            return os.fsdecode(self._journal.read_bytes()).split()
+            return os.fsdecode(self._journal.read_bytes()).split("\n")
         return []
 
     def _switch(self, *target: str) -> None:
@@ -181,10 +185,3 @@ def state_folder(top: str) -> Path:
     """Where the report and the last build's output are kept, out of the work tree."""
     git_folder = git("rev-parse", "--absolute-git-dir", cwd=top).removesuffix(b"\n")
     return Path(os.fsdecode(git_folder), "cccl-fix")
-
-
-def _outside_build_folders(untracked: list[str]) -> Iterator[str]:
-    """A build in the top folder has only CMakeFiles to tell its files from the user's."""
-    paths = list(map(PurePath, untracked))
-    builds = {path.parent for path in paths if path.name == "CMakeCache.txt"} - {PurePath()}
-    return (str(p) for p in paths if "CMakeFiles" not in p.parts and builds.isdisjoint(p.parents))

@@ -92,4 +92,6 @@ def commit_tree(top: str, tree: str, parent: str, message: str, *, is_final: boo
     setting = ("config", "--type=bool", "--default=false", "commit.gpgSign")
     signing = ["-S"] if is_final and git(*setting, cwd=top).strip() == b"true" else []
     text = message.encode("utf-8", "replace")
-    return git("commit-tree", *signing, "-p", parent, tree, cwd=top, input=text).decode().strip()
+    command = ("commit-tree", *signing, "-p", parent, tree)
+    options = ("-c", "i18n.commitEncoding=UTF-8")
+    return git(*command, cwd=top, input=text, options=options).decode().strip()

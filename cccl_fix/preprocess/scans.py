@@ -48,6 +48,9 @@ _NAMESPACE_HEAD = re.compile(rb"namespace\s([\w\s:]*+)\{")
 _STARTS_WITH_CALL = re.compile(r"(?:\s++|#.*+)*+\w++\s*+\(")
 _DIRECTIVE_LINE = re.compile(r"#.*")
 _INNERMOST_CALL = re.compile(r"(?:\b\w++\s*+)?\([^()]*+\)")
+_LINE_COMMENT = re.compile(rb"//(?<!://)")
+_MADE_BY_A_TOOL = re.compile(rb"generated|do not (edit|modify)")
+_OPENING_BYTES = 2000
 _CONFLICT = re.compile(rb"^<{7} ", re.MULTILINE)
 _LOOKS_LIKE_A_HEADER = re.compile(
     rb'#[ \t]*(?:include[ \t]*[<"]|pragma[ \t]+once|define[ \t]+[A-Z_]{2})|__global__.*\('
@@ -85,6 +88,9 @@ class Scan(Struct, frozen=True):
     """Its code is nothing but calls, to which an includer's macros give their meaning."""
     is_template: bool = False
     """A generator makes code from it."""
+    is_generated: bool = False
+    """So its opening says."""
+    has_only_block_comments: bool = False
     has_paired_braces: bool = True
     """Braces can be matched in its code as it is, with every #if arm in place."""
     macros: tuple[MacroLine, ...] = ()
@@ -126,7 +132,17 @@ def scan(data: bytes) -> tuple[Scan, Blanked]:
     in_strings = _included_in_strings(data)
     lines = [data[directive.start : directive.end] for directive in directives]
     is_crlf = b"\r" in data and newline_of(data) != b"\n"
-    layout = repr((includes, in_strings, is_crlf, is_list, blanked.is_template)).encode()
+    only_blocks = b"/*" in data and not _LINE_COMMENT.search(data)
+    is_generated = _MADE_BY_A_TOOL.search(data[:_OPENING_BYTES].lower()) is not None
+    layout = (
+        includes,
+        in_strings,
+        is_crlf,
+        is_list,
+        blanked.is_template,
+        only_blocks,
+        is_generated,
+    )
     found = Scan(
         words=b" %s " % b" ".join(words),
         includes=includes,
@@ -136,11 +152,13 @@ def scan(data: bytes) -> tuple[Scan, Blanked]:
         is_guarded=is_guarded,
         is_list=is_list,
         is_template=blanked.is_template,
+        is_generated=is_generated,
+        has_only_block_comments=only_blocks,
         has_paired_braces=_has_paired_braces(code, arms),
         macros=macros,
         included_in_strings=in_strings,
         opening=zlib.crc32(data[:256]),
-        directives=zlib.crc32(b"\n".join([*lines, layout])),
+        directives=zlib.crc32(b"\n".join([*lines, repr(layout).encode()])),
         between_includes=_between_includes(data, code, directives, lines),
     )
     for arm in arms:

@@ -44,7 +44,7 @@ def below(file: SourceFile, directive: Directive, lines: str, rank: int) -> Edit
 
 def in_style_of(file: SourceFile, lines: str) -> str:
     """`lines` have `//` comments, and two spaces after a `#` for each level."""
-    if b"/*" in file.data and b"//" not in file.data.replace(b"://", b""):
+    if file.scan.has_only_block_comments:
         lines = _LINE_COMMENT.sub(r"/* \1 */", lines)
     step = _indentation_step(file)
     return _INDENTED.sub(lambda match: "#" + step * (len(match[1]) // 2), lines)

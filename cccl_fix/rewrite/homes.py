@@ -19,8 +19,6 @@ _NAME_OF_A_HOME = re.compile(
     r"|^(compiler|configuration)\.",
     re.I,
 )
-_MADE_BY_A_TOOL = re.compile(rb"generated|do not (edit|modify)", re.I)
-_OPENING_BYTES = 2000
 _CUDA_SPECIFIERS = ("__host__", "__device__", "__global__", "__forceinline__")
 
 
@@ -45,6 +43,7 @@ class Home(NamedTuple):
 class Homes:
     def __init__(self, model: Model) -> None:
         self._project = model.project
+        self._reader = model.reader
         self._graph = model.graph
         self._libraries = model.shared(Libraries)
         self._ranked: dict[SourceFile, list[SourceFile]] = {}
@@ -79,7 +78,7 @@ class Homes:
         if file not in self._tops:
             top, included = Home(file), self._graph.reach(file) & ~file.bit
             early = (m for m in file.macros if m.text.strip() and m.directive.start < top.offset)
-            used = next((m for m in early if self._project.files_with([m.name]) & included), None)
+            used = next((m for m in early if self._reader.files_with([m.name]) & included), None)
             self._tops[file] = Home(file, before=used.directive) if used else top
         return self._tops[file]
 
@@ -101,7 +100,7 @@ class Homes:
         return (
             (header is file or not self._graph.may_see(header, file))
             and owner(header.path) == owner(file.path)
-            and not _MADE_BY_A_TOOL.search(header.data, 0, _OPENING_BYTES)
+            and not header.scan.is_generated
         )
 
     def _merit(self, header: SourceFile, file: SourceFile) -> tuple[int, ...]:

@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import product
 
 from cccl_fix.analysis.libraries import Libraries
 from cccl_fix.analysis.model import Model
@@ -79,9 +80,8 @@ class NewHeaders:
     def _build_files(self, path: str) -> Iterator[str]:
         for folder in (f for f in folders_of(path) if is_inside(f, self._project.root)):
             yield from (os.path.join(folder, name) for name in _BUILD_FILES)
-            for place in filter(os.path.isdir, (folder, os.path.join(folder, "cmake"))):
-                modules = (name for name in os.listdir(place) if name.endswith((".cmake", ".bzl")))
-                yield from (os.path.join(place, name) for name in sorted(modules))
+            for place, suffix in product((folder, f"{folder}/cmake"), (".cmake", ".bzl")):
+                yield from self._project.disk.files_ending_in(suffix, place)
 
     def _neighbours_in(self, folder: str) -> list[SourceFile]:
         """Its headers, or else those further down."""
@@ -96,6 +96,7 @@ class NewHeaders:
         """The neighbours' commonest opening comment, of those that are about no one file."""
         comments: Counter[bytes] = Counter()
         for header in self._neighbours_in(folder):
+            self._project.disk.has_file(header.path)  # So that an edit to a comment counts.
             match = _OPENING_COMMENT.match(header.data.replace(b"\r\n", b"\n"))
             name = os.fsencode(os.path.basename(header.path))
             if match and _LICENCE.search(match[1]) and name not in match[1]:

@@ -18,6 +18,8 @@ Stamp = tuple[tuple[int, ...], bytes]
 ABSENT = b""
 """The digest where there is no regular file to read."""
 
+_ANY_NAME = "/\0"
+"""In a probe. No path can hold it."""
 # A file that is written twice within one tick of the file system's clock keeps its times.
 _SETTLED_NANOSECONDS = 2_000_000_000
 
@@ -90,7 +92,16 @@ class Disk:
             self.probes[path] = self.state(path)
         return self.digests.get(path, ABSENT) != ABSENT
 
+    def files_ending_in(self, suffix: str, folder: str) -> list[str]:
+        """For a result that depends on which there are."""
+        probe = f"{folder}{_ANY_NAME}{suffix}"
+        self.probes[probe] = self.state(probe)
+        return [os.path.join(folder, name) for name in _names_ending_in(suffix, folder)]
+
     def state(self, path: str) -> bytes:
+        folder, is_pattern, suffix = path.partition(_ANY_NAME)
+        if is_pattern:
+            return os.fsencode("/".join(_names_ending_in(suffix, folder)))
         if path not in self.overlay and not _is_taken(path):
             return ABSENT
         digest = self.digest(path)
@@ -120,6 +131,13 @@ class Disk:
 
 def digest_of(data: bytes) -> bytes:
     return hashlib.sha256(data).digest()[:16]
+
+
+def _names_ending_in(suffix: str, folder: str) -> list[str]:
+    try:
+        return sorted(name for name in os.listdir(folder) if name.endswith(suffix))
+    except (OSError, ValueError):
+        return []
 
 
 def _is_taken(path: str) -> bool:

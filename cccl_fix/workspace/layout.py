@@ -25,7 +25,7 @@ class Layout(Struct, frozen=True):
     named: tuple[str, ...]
 
 
-def locate(paths: Sequence[str | os.PathLike[str]]) -> Layout:
+def locate(paths: Sequence[str | os.PathLike[str]], confine_to: str | None) -> Layout:
     for path in paths:
         if not os.path.exists(path):
             raise CcclFixError(f"{os.fspath(path)}: no such file or folder")
@@ -35,6 +35,8 @@ def locate(paths: Sequence[str | os.PathLike[str]]) -> Layout:
     folders = [path if os.path.isdir(path) else os.path.dirname(path) for path in named]
     common = Path(os.path.commonpath(folders or [os.getcwd()]))
     for folder in (common, *common.parents):
+        if confine_to and not is_inside(str(folder), confine_to):
+            break
         config = read_config(folder)
         if config or (folder / ".git").exists():
             return Layout(str(folder), True, config or Config(), named)

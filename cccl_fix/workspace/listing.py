@@ -9,12 +9,14 @@ from cccl_fix.errors import CcclFixError
 from cccl_fix.system.git import git
 from cccl_fix.workspace.disk import Disk
 from cccl_fix.workspace.globs import IgnoreFile
-from cccl_fix.workspace.layout import Layout, folders_of, is_inside, may_be_code
+from cccl_fix.workspace.layout import Layout, folders_of, is_inside, may_be_code, suffix_of
 
 _TOOL_FOLDERS = (".git", ".hg", ".svn", "node_modules", "__pycache__", "CMakeFiles")
 _IN_TOOL_FOLDER = re.compile(f"(?:^|/)(?:{'|'.join(map(re.escape, _TOOL_FOLDERS))})/")
-_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+_BUILD_MARK = "CMakeCache.txt"
+_MARKS = ("pyvenv.cfg", "conda-meta", _BUILD_MARK)
 _LINK, _SUBMODULE = "120000", "160000"
+_SKIPPED_IN_WORK_TREE = "S"
 
 
 class Listing:
@@ -30,6 +32,7 @@ class Listing:
         """Nested ones that are no submodules. Only what is included from them is read."""
         self.links: dict[str, str] = {}
         """What each link to code or to a folder leads to."""
+        self.outside_sparse_checkout: set[str] = set()
         self.git_problem = ""
         """Why git could not list a repository, which was walked instead."""
 
@@ -60,6 +63,20 @@ class Listing:
             nested._add_tree(repository)
         return sorted(nested._found)
 
+    @cached_property
+    def links_to_ignored(self) -> list[str]:
+        """Those that lead to a folder of the project from which nothing was listed."""
+        root, has_git = self._layout.root, _work_tree_of(self._layout.root)
+        return sorted(
+            link
+            for link, target in self.links.items()
+            if is_inside(target, root)
+            and target not in self._walked
+            and target not in self._found
+            and not any(is_inside(path, target) for path in self._found)
+            and (not has_git or _is_ignored_by_git(target))
+        )
+
     def _add_named(self, named: str) -> None:
         if not os.path.isdir(named):
             self._found.update(filter(may_be_code, [named]))
@@ -72,15 +89,15 @@ class Listing:
             self._walk(named)
 
     def _is_listed_by_git(self, folder: str) -> bool:
-        if not any(is_inside(path, folder) for path in self._found):
+        if not any(is_inside(path, folder) and suffix_of(path) for path in self._found):
             return False
         return not _is_ignored_by_git(folder)
 
     def _add_tree(self, top: str) -> None:
         if work_tree := _work_tree_of(top):
             try:
+                self._ask_git(top, work_tree)
                 if not _is_ignored_by_git(top):
-                    self._ask_git(top, work_tree)
                     self._walked.add(top)
                     return
             except CcclFixError as error:
@@ -106,6 +123,9 @@ class Listing:
                 self._add_link(prefix + name)
             elif may_be_code(name):
                 self._found.add(prefix + name)
+                is_skipped = entry[0] == _SKIPPED_IN_WORK_TREE and suffix_of(name)
+                if is_skipped and not os.path.lexists(prefix + name):
+                    self.outside_sparse_checkout.add(prefix + name)
         self._add_untracked(untracked, top)
 
     def _add_submodule(self, folder: str) -> None:
@@ -116,11 +136,7 @@ class Listing:
             self._walk(folder)
 
     def _add_untracked(self, paths: list[str], top: str) -> None:
-        marks = (path.partition(f"/{mark}") for path in paths for mark in _ENVIRONMENT_MARKS)
-        environments = {folder for folder, mark, rest in marks if mark and rest[:1] in "/"} - {top}
-        for path in paths:
-            if environments and not environments.isdisjoint(folders_of(path)):
-                continue
+        for path in users_own(paths, top):
             if path.endswith("/"):
                 self.repositories.add(path[:-1])
             elif os.path.islink(path):
@@ -142,7 +158,7 @@ class Listing:
         while waiting:
             folder, rules = waiting.pop()
             entries = {entry.name: entry for entry in self._entries(folder)}
-            if folder != top and any(mark in entries for mark in _ENVIRONMENT_MARKS):
+            if folder != top and _folders_of_tools(f"{folder}/{m}" for m in _MARKS if m in entries):
                 continue
             if folder != top and ".git" in entries:
                 if not (has_submodules and entries[".git"].is_file()):
@@ -175,6 +191,24 @@ class Listing:
             if any(is_inside(folder, named) for named in self._layout.named):
                 raise CcclFixError(f"cannot read {folder}: {error.strerror}") from None
             return []
+
+
+def users_own(untracked: list[str], top: str) -> list[str]:
+    """Those of the paths below `top` that no build and no installer made."""
+    tools = _folders_of_tools(untracked) - {top}
+    outside = (p for p in untracked if not tools or tools.isdisjoint(folders_of(p)))
+    return [path for path in outside if not _IN_TOOL_FOLDER.search(path, len(top.rstrip(os.sep)))]
+
+
+def _folders_of_tools(paths: Iterable[str]) -> set[str]:
+    """The environments and build folders that these paths show."""
+    marks = (path.partition(f"/{mark}") for path in paths for mark in _MARKS)
+    return {
+        folder
+        for folder, mark, rest in marks
+        if mark and rest[:1] in "/"
+        if _BUILD_MARK not in mark or not os.path.exists(f"{folder}/CMakeLists.txt")
+    }
 
 
 def _work_tree_of(folder: str) -> str | None:

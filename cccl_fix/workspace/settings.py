@@ -35,7 +35,10 @@ def as_list(paths: Paths) -> list[str]:
 
 
 def merge_settings(paths: Paths, options: Options) -> Settings:
-    layout = locate(as_list(paths))
+    confine_to = options.confine_to and os.path.realpath(options.confine_to)
+    if confine_to and not os.path.isdir(confine_to):
+        raise CcclFixError(f"{options.confine_to}: no such folder to confine the run to")
+    layout = locate(as_list(paths), confine_to)
     stored = layout.config
     folders = as_list(options.include_dirs)
     for folder in folders:
@@ -49,7 +52,7 @@ def merge_settings(paths: Paths, options: Options) -> Settings:
         config=stored,
         working_folder=os.getcwd() if options.exclude else layout.root,
         excluded_here=tuple(as_list(options.exclude)),
-        confine_to=options.confine_to and os.path.realpath(options.confine_to),
+        confine_to=confine_to,
     )
     if options.build_dir is not None:
         from cccl_fix.workspace.compile_commands import read_compile_commands

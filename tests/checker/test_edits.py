@@ -326,3 +326,42 @@ def test_a_file_that_changes_during_a_run_is_read_afresh(tmp_path):
             replace_in(root / "include/m/kernels.cuh", *edits.pop())
 
     assert api.check(root, progress=edit_once) == api.check(root, Options(use_cache=False))
+
+
+PADDING = f"/* {'-' * 300} */\n"
+TUNE = "template <class K> void tune(K k) { cudaFuncSetCacheConfig(k, cudaFuncCachePreferL1); }\n"
+JIT = {
+    "a.h": "#include <nvJitLink.h>\ninline void f(nvJitLinkHandle* h) { nvJitLinkDestroy(h); }\n"
+}
+
+
+@pytest.mark.parametrize(
+    ("files", "name", "old", "new"),
+    [
+        (JIT, "cmake/install.cmake", "", "install(FILES a.h)\n"),
+        (JIT | {"b.h": f"/* {'-' * 300}\nLicence: one */\n"}, "b.h", "one", "two"),
+        ({"a.h": f"{PADDING}{TUNE}/* End. */\n"}, "a.h", "/* End. */", "// End."),
+        (
+            {
+                "a.h": f'#include "config.h"\n{TUNE}',
+                "config.h": f"{PADDING}/* Mine. */\nint i();\n",
+            },
+            "config.h",
+            "Mine",
+            "Generated",
+        ),
+        (
+            {"a.h": f'#define API inline\n#include "b.h"\n{TUNE}', "b.h": f"{PADDING}int f();\n"},
+            "b.h",
+            "int",
+            "API int",
+        ),
+    ],
+    ids=["build file", "licence", "comment style", "generated", "use of a macro"],
+)
+def test_an_edit_that_changes_only_a_fix_is_seen(files, name, old, new, tmp_path):
+    before = api.check(projects.write(tmp_path, files), rehearse=False)
+    projects.write(tmp_path, {name: files.get(name, "").replace(old, new)})
+    after = api.check(tmp_path, rehearse=False)
+    assert after == api.check(tmp_path, Options(use_cache=False), rehearse=False)
+    assert [f.fix for f in after.findings] != [f.fix for f in before.findings]

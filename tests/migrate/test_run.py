@@ -314,6 +314,31 @@ def test_no_start_while_git_is_half_way(start, repository, capsys):
     git(folder, start[0], "--abort")
 
 
+def test_no_start_between_two_picked_commits(repository, capsys):
+    folder = repository()
+    git(folder, "switch", "-c", "side")
+    for name in ("b.txt", "c.txt"):
+        commit_everything(write(folder, {name: "side"}))
+    git(folder, "switch", "main")
+    commit_everything(write(folder, {"b.txt": "main"}))
+    subprocess.run(["git", "cherry-pick", "main..side"], capture_output=True)
+    commit_everything(write(folder, {"b.txt": "both"}))
+    assert "`git cherry-pick` is in progress" in error_of(capsys)
+
+
+def test_a_branch_name_may_hold_a_no_break_space(repository):
+    folder = repository()
+    git(folder, "switch", "-c", "my\xa0topic")
+    assert migrate().commits
+    assert git(folder, "branch", "--show-current").strip() == "my\xa0topic"
+
+
+def test_commits_say_that_their_messages_are_utf_8(repository):
+    folder = repository()
+    git(folder, "config", "i18n.commitEncoding", "ISO-8859-1")
+    assert not git(folder, "log", "-1", "--format=%e", migrate().branch).strip()
+
+
 @pytest.mark.parametrize("build", ["out/debug", "."])
 def test_a_cmake_build_folder_need_not_be_ignored(build, repository, capsys):
     folder = repository(

@@ -265,7 +265,7 @@ def test_one_project_s_store_stops_growing(root, cache_home):
             run(defines=(f"TURN={turn}",))
         return entries(cache_home)[0].stat().st_size
 
-    assert size_after(range(40)) * 1.3 > size_after(range(40, 100))
+    assert size_after(range(70)) * 1.1 > size_after(range(70, 140))
 
 
 def test_runs_at_once_agree(root):

@@ -160,3 +160,68 @@ def test_a_lone_string_is_one_value(root, option, monkeypatch):
         == cccl_fix.check(".", Options(**listed))
         != cccl_fix.check(".")
     )
+
+
+def test_a_cmake_build_folder_counts_as_ignored(root):
+    kernels(root, "include/a.cuh", "out/include/a.cuh", "in_source/b.cuh")
+    marks = ("out/CMakeCache.txt", "in_source/CMakeCache.txt", "in_source/CMakeLists.txt")
+    projects.write(root, dict.fromkeys(marks, ""))
+    assert reported(root) == ["in_source/b.cuh", "include/a.cuh"]
+    assert reported(root, "out") == ["out/include/a.cuh"]
+
+
+def test_no_macro_is_defined_in_a_header_that_cmake_makes(root):
+    config = "#pragma once\n#define LIB_VERSION 1\n"
+    files = {
+        "include/lib/config.h.in": config,
+        "include/lib/tune.cuh": f"#include <lib/config.h>\n{HELPER}",
+        "out/CMakeCache.txt": "",
+        "out/include/lib/config.h": config,
+    }
+    for include_dirs in ((), (str(root / "out/include"),)):
+        outcome = projects.apply(projects.write(root, files), include_dirs=include_dirs)
+        assert [change.path for change in outcome.changes] == [str(root / "include/lib/tune.cuh")]
+
+
+def test_tracked_files_count_under_an_ignored_root(repo):
+    kernels(projects.write(repo.root / "lib", {"cccl-fix.toml": ""}), "a.cuh")
+    repo.commit()
+    repo.write({".gitignore": "lib/\n", "lib/.gitignore": "*.cuh\n"})
+    assert reported(repo.root / "lib") == ["a.cuh"]
+
+
+def test_a_readme_does_not_keep_the_ignored_code_of_a_named_folder_out(repo):
+    repo.commit({".gitignore": "made/*.cuh\n", "made/README": "Made by the build.\n"})
+    assert reported(kernels(repo.root, "made/a.cuh"), "made") == ["made/a.cuh"]
+
+
+def test_the_summary_names_a_link_to_an_ignored_folder(root):
+    kernels(projects.write(root, {".gitignore": "real/\n", "pages/a.md": ""}), "real/a.cuh")
+    (root / "include").symlink_to("real")
+    (root / "docs").symlink_to("pages")
+    assert "links to ignored folders (include)" in notes(root)
+    assert reported(root, "include") == ["real/a.cuh"]
+    assert "Not checked" not in notes(root, "include")
+
+
+def test_the_summary_names_what_a_sparse_checkout_leaves_out(repo):
+    kernels(repo.root, "include/a.cuh", "src/b.cuh")
+    repo.commit()
+    repo.git("sparse-checkout", "set", "src")
+    assert "outside the sparse checkout (include/a.cuh)" in notes(repo.root)
+    assert "sparse" not in notes(repo.root, "src")
+
+
+def test_the_summary_names_a_named_file_that_is_not_taken_for_code(root):
+    kernels(root, "alone.def", "included.def")
+    projects.write(root, {"a.cuh": '#include "included.def"\n'})
+    assert "CUDA or Python (alone.def)" in notes(root, "alone.def", "included.def")
+    assert reported(root, "alone.def", "included.def") == ["included.def"]
+
+
+def test_a_confined_run_reads_no_configuration_outside(tmp_path):
+    kernels(projects.write(tmp_path, {"cccl-fix.toml": 'ignore = ["exposed-kernel"]'}), "in/a.cuh")
+    assert not projects.check(tmp_path, "in").findings
+    assert projects.check(tmp_path, "in", confine_to=str(tmp_path / "in")).findings
+    with pytest.raises(cccl_fix.CcclFixError, match="gone: no such folder"):
+        projects.check(tmp_path, "in", confine_to=str(tmp_path / "gone"))
