@@ -88,9 +88,9 @@ class KernelFlow:
         known_depth, effects = self._effects.get(address, (0, _NO_EFFECTS))
         if known_depth < depth:
             self._effects[address] = depth, effects  # What a recursive call finds.
-            effects = _Walk(self, address, depth, takes_jumps=False).run()
-            if not _GRAPH_NODES.isdisjoint(self._references.made_by(address).calls):
-                # A node's parameters are often filled in on one of two ways.
+            walk = _Walk(self, address, depth, takes_jumps=False)
+            effects = walk.run()
+            if walk.has_met_node:  # Its parameters are often filled in on one of two ways.
                 others = _Walk(self, address, depth, takes_jumps=True).run().handed
                 effects.handed |= {v: use for v, use in others.items() if use in _GRAPH_NODES}
             self._effects[address] = depth, effects
@@ -133,6 +133,7 @@ class _Walk:
         self._extent = range(start, flow.code.end_of(start))
         self._waiting = [(start, State(), False)]
         self._effects = Effects()
+        self.has_met_node = False
 
     def run(self) -> Effects:
         while self._waiting:
@@ -190,6 +191,7 @@ class _Walk:
         self, instruction: Instruction, target: Value | None, state: State, is_launching: bool
     ) -> Callee | None:
         callee = self._flow.code.callee_of(instruction)
+        self.has_met_node |= callee in _GRAPH_NODES
         if target and target.is_from_caller and not _is_virtual_call(target, state):
             if is_launching:
                 self._effects.handed.setdefault(target, LAUNCH)
