@@ -263,9 +263,15 @@ def test_one_project_s_store_stops_growing(root, cache_home):
         for turn in turns:
             projects.write(root, {"project/lib/source.cu": f"__global__ void k{turn}() {{}}\n"})
             run(defines=(f"TURN={turn}",))
-        return entries(cache_home)[0].stat().st_size
+        (path,) = entries(cache_home)
+        with closing(sqlite3.connect(path)) as connection:
+            (records,) = connection.execute("SELECT count(*) FROM records").fetchone()
+        return records, path.stat().st_size
 
-    assert size_after(range(70)) * 1.1 > size_after(range(70, 140))
+    records, size = size_after(range(70))
+    later_records, later_size = size_after(range(70, 140))
+    assert later_records == records
+    assert later_size < 1.5 * size  # How SQLite packs its pages varies.
 
 
 def test_runs_at_once_agree(root):
