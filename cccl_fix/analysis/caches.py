@@ -120,10 +120,8 @@ class SetUps:
         if not found or self.calls.get(function) == found:
             return
         self.calls[function] = found
-        dependence, entity = (
-            self._model.shared(Dependence, function),
-            self._model.lookup.entity(function),
-        )
+        dependence = self._model.shared(Dependence, function)
+        entity = self._model.lookup.entity(function)
         for set_up in found:
             written = self._flow.detours_in(function).implied.get(set_up.call, set_up.call)
             ties = dependence.ties(written, configures=set_up.configures)

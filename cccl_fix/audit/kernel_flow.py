@@ -21,8 +21,8 @@ _CALL_OR_JUMP = re.compile(rb"[\xe8\xe9\xeb\xff]")
 # `cudaGraphNodeParams` has the node's type first, and a kernel's parameters at this offset.
 _KERNEL_OF_NODE = 16
 _ANY_NODE = frozenset(name for name, entry in RUNTIME.items() if entry.fields == ("kernel", "func"))
-# No type in a function's name gives these away, so they are followed up from their callers.
 _GRAPH_NODES = frozenset(name for name, entry in RUNTIME.items() if entry.fields)
+# No type in a function's name gives these away, so they are followed up from their callers.
 _UNTYPED = _GRAPH_NODES.union(SYMBOL_FUNCTIONS)
 _HELPER_DEPTH = 4
 
@@ -158,12 +158,14 @@ class _Walk:
                 has_configured = callee == CONFIGURE_LAUNCH
             elif control == FlowControl.CONDITIONAL_BRANCH:
                 other = instruction.near_branch_target
-                if instruction.mnemonic == Mnemonic.JE if has_configured else self._takes_jumps:
-                    address, other = other, address
                 if has_configured:
+                    if instruction.mnemonic == Mnemonic.JE:
+                        address, other = other, address
                     # The failing branch goes first, so that the launch ends where the two meet.
                     self._waiting += [(address, State(state), True), (other, state, False)]
                     return
+                if self._takes_jumps:
+                    address, other = other, address
                 self._waiting.append((other, State(state), is_launching))
             elif (
                 instruction.is_jmp_short_or_near and instruction.near_branch_target in self._extent

@@ -6,7 +6,7 @@ between kernels.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -164,7 +164,8 @@ class _Reading:
         self._forget_initializers()
         summary = self._summary
         summary.written = NOTHING.union(*self._writes.values())
-        summary.returned = summary.returned.union(*self._conditions_of_result())
+        for branch in self._branches_to_result():
+            summary.returned |= self._conditions[branch]
         for branch, condition in self._conditions.items() if self._set_ups else ():
             suspects = (condition & summary.written) - summary.deciders
             if suspects and len(self._flow.successors[branch]) == 2:
@@ -182,15 +183,14 @@ class _Reading:
             if flow.block_of(at) not in outside:
                 self._writes[at] = written - search.guarded
 
-    def _conditions_of_result(self) -> Iterator[Origins]:
+    def _branches_to_result(self) -> Iterable[int]:
         """It may return its answer by branching."""
         branches = [branch for branch, condition in self._conditions.items() if condition]
-        if branches and not self._search.calls_nothing(self._start):
-            may_answer = not self._set_ups and not self._launches
-            branches = (
-                [*answering_branches(self._flow, self._start, branches)] if may_answer else []
-            )
-        return map(self._conditions.__getitem__, branches)
+        if not branches or self._search.calls_nothing(self._start):
+            return branches
+        if self._set_ups or self._launches:
+            return ()
+        return answering_branches(self._flow, self._start, branches)
 
     def _run(self, stretch: list[Instruction], frame: Frame) -> None:
         last_named = None

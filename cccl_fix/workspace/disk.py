@@ -95,8 +95,8 @@ class Disk:
     def files_ending_in(self, suffix: str, folder: str) -> list[str]:
         """For a result that depends on which there are."""
         probe = f"{folder}{_ANY_NAME}{suffix}"
-        self.probes[probe] = self.state(probe)
-        return [os.path.join(folder, name) for name in _names_ending_in(suffix, folder)]
+        names = self.probes[probe] = self.state(probe)
+        return [os.path.join(folder, name) for name in os.fsdecode(names).split("/") if name]
 
     def state(self, path: str) -> bytes:
         folder, is_pattern, suffix = path.partition(_ANY_NAME)

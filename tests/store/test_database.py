@@ -271,7 +271,7 @@ def test_one_project_s_store_stops_growing(root, cache_home):
     records, size = size_after(range(70))
     later_records, later_size = size_after(range(70, 140))
     assert later_records == records
-    assert later_size < 1.5 * size  # How SQLite packs its pages varies.
+    assert later_size < 1.3 * size  # How SQLite packs its pages varies.
 
 
 def test_runs_at_once_agree(root):
