@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, settings
 from cccl_fix.cli.main import main
 
 # Imported now, so that it settles on the real cache folder before any test replaces that.
-from tests import toolchain  # noqa: F401
+from tests import toolchain
 from tests.repository import Repository
 
 settings.register_profile(
@@ -24,6 +24,11 @@ def cache_home_of_shared_fixtures(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _builds_are_remembered(tmp_path_factory):
+    toolchain.scratch = tmp_path_factory.getbasetemp()
 
 
 @pytest.fixture(autouse=True)

@@ -1,18 +1,27 @@
-import os
-import subprocess
+import shlex
 import sys
 from pathlib import Path
 
 import pytest
 
 from cccl_fix.checker.rules import all_rules
-from tests import projects, toolchain
+from tests import projects, toolchain, verdicts
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
+def remembering_nvcc(folder):
+    """The script and the tool run every time. Only what nvcc does is remembered."""
+    variables = [f"XDG_CACHE_HOME={toolchain.CACHE.parent}", f"PYTHONPATH={EXAMPLES.parent}"]
+    command = [sys.executable, "-m", "tests.remembering", str(folder), toolchain.compilers()[-1]]
+    script = folder / "nvcc"
+    script.write_text(f'#!/bin/sh\nexec env {shlex.join(variables + command)} "$@"\n')
+    script.chmod(0o755)
+    return str(script)
+
+
 @pytest.mark.parametrize("script", sorted(EXAMPLES.glob("*/run.sh")), ids=lambda p: p.parent.name)
-def test_an_example_shows_its_fault_and_the_cure(script):
+def test_an_example_shows_its_fault_and_the_cure(script, tmp_path):
     if script.parent.name == "nvjitlink":
         for wheel in (
             "nvjitlink-cu12==12.9.86",
@@ -21,12 +30,13 @@ def test_an_example_shows_its_fault_and_the_cure(script):
         ):
             toolchain.wheels(f"nvidia-{wheel}")
     environment = {
-        "NVCC": toolchain.compilers()[-1],
+        "NVCC": remembering_nvcc(tmp_path),
+        "TMPDIR": str(tmp_path),
         "CCCL_FIX": str(Path(sys.executable).with_name("cccl-fix")),
         "WHEELS": str(toolchain.CACHE / "wheels"),
     }
-    done = subprocess.run([script], env=os.environ | environment, capture_output=True, text=True)
-    assert done.stdout.endswith("The fault is gone.\n"), done.stdout + done.stderr
+    _, printed = verdicts.execute([script], variables=environment)
+    assert printed.endswith("The fault is gone.\n"), printed
 
 
 @pytest.mark.parametrize("rule", all_rules().values(), ids=lambda rule: rule.name)

@@ -1,7 +1,6 @@
 """Builds many constants at once, before and after `--apply`, and reads the linked symbols."""
 
 import re
-import subprocess
 from collections import Counter
 
 from tests import projects, toolchain
@@ -47,12 +46,11 @@ def _build(nvcc, rdc, count, root, out):
     broken = set()
     while True:
         _write_sources(root, (n for n in range(count) if n not in broken))
-        first = (*command, "use1.cu", "-o", out / "use1.o")
-        done = subprocess.run(first, cwd=root, capture_output=True, text=True, timeout=600)
-        if done.returncode == 0:
+        status, printed = toolchain.attempt(*command, "use1.cu", "-o", out / "use1.o", cwd=root)
+        if status == 0:
             break
-        fresh = set(map(int, _ERROR.findall(done.stdout + done.stderr))) - broken
-        assert fresh, done.stderr[-4000:]
+        fresh = set(map(int, _ERROR.findall(printed))) - broken
+        assert fresh, printed[-4000:]
         broken |= fresh
     if rdc == "true":
         toolchain.run(*command, "use2.cu", "-o", out / "use2.o", cwd=root)

@@ -4,33 +4,32 @@ README.md describes a case.
 """
 
 import json
-import os
 import shutil
-import signal
-import subprocess
 from functools import cache
 from pathlib import Path
 
 import pytest
 
-from tests import toolchain
+from tests import toolchain, verdicts
 from tests.projects import snapshot
 from tests.repository import git
 
 HERE = Path(__file__).parent
 CASES = sorted(path.parent for path in HERE.glob("cases/*/case.sh"))
-SECONDS_PER_JUDGE = 600
+SHARED = [HERE / name for name in ("tools.sh", "runtime.cpp", "copies.cpp")]
+OTHER_TOOLS = ("cmake", "clang-format", "python3", "git")
 
 
 @cache
-def compilers():
-    """By the names under which tools.sh looks for them."""
-    found = {}
-    for nvcc in toolchain.compilers():
-        major = toolchain.run(nvcc, "--version").split("release ")[1].split(".")[0]
-        found[f"NVCC{major}"] = nvcc
-        found[f"NVCC{major}_LIBRARIES"] = toolchain.toolkit_folder(nvcc, "libcudart_static.a")
-    return found
+def compilers(major):
+    """By the names under which tools.sh looks for them. nvcc 13 can stand in for nvcc 12."""
+    at_hand = {12 if not toolchain.cuda12_behaviour(n) else 13: n for n in toolchain.compilers()}
+    nvcc = at_hand.get(major) or at_hand.get(13) or toolchain.nvcc_of_wheels()
+    return {
+        f"NVCC{major}": nvcc,
+        f"NVCC{major}_LIBRARIES": toolchain.toolkit_folder(nvcc, "libcudart_static.a"),
+        f"NVCC{major}_FLAGS": " ".join(toolchain.cuda12_behaviour(nvcc) if major == 12 else ()),
+    }
 
 
 class Case:
@@ -38,7 +37,8 @@ class Case:
         self.folder, self.scratch = folder, scratch
         script = 'echo "$WANT"; echo "${FLAGS:-}"; echo $(declare -F works cured)'
         script += '; echo "${FOLDER:-project}"'
-        self.want, flags, judges, name = self.shell(script, folder)[1].split("\n")[:4]
+        printed = verdicts.execute(self.shell(script), folder, {"CASE": str(folder)}).printed
+        self.want, flags, judges, name = printed.split("\n")[:4]
         self.flags, self.judges = ["--no-cache", "--check-sources", *flags.split()], judges.split()
         self.root = shutil.copytree(folder / "project", scratch / name)
         git(self.root, "init")
@@ -48,35 +48,29 @@ class Case:
         """Why the judge fails now, or nothing."""
         if judge not in self.judges:
             return ""
-        (out := self.scratch / judge).mkdir()
-        status, printed = self.shell(judge, self.root, OUT=str(out))
+        script = (self.folder / "case.sh").read_text().lower()
+        variables = {"CASE": str(self.folder)}
+        programs = [tool for tool in OTHER_TOOLS if tool in script]
+        for major in (major for major in (12, 13) if f"nvcc{major}" in script):
+            variables |= compilers(major)
+            programs.append(variables[f"NVCC{major}"])
+        status, printed = verdicts.remembered(
+            self.shell(f"OUT=$(mktemp -d); trap 'rm -rf \"$OUT\"' EXIT; {judge}"),
+            self.root,
+            self.scratch,
+            reads=[*SHARED, self.folder],
+            facts=[toolchain.identity(*programs), git(self.root, "status", "--porcelain", "-uall")],
+            variables=variables,
+            failures=False,
+        )
         return f"status {status}\n{printed[-3000:]}" if status else ""
 
-    def shell(self, script, folder, **variables):
-        with subprocess.Popen(
-            ["bash", "-c", f'. "$TOOLS"; . "$CASE/case.sh"; {script}'],
-            cwd=folder,
-            env={"TOOLS": HERE / "tools.sh", "CASE": self.folder}
-            | {**os.environ, **compilers(), **variables},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            errors="replace",
-            start_new_session=True,
-        ) as process:
-            try:
-                printed, _ = process.communicate(timeout=SECONDS_PER_JUDGE)
-            except BaseException:
-                os.killpg(process.pid, signal.SIGKILL)
-                raise
-        return process.returncode, printed
+    def shell(self, script):
+        return ["bash", "-c", f'. "$1"; . "$CASE/case.sh"; {script}', "bash", HERE / "tools.sh"]
 
 
 @pytest.fixture(params=CASES, ids=lambda folder: folder.name)
 def case(request, isolated_environment, tmp_path, monkeypatch):
-    if not {"NVCC12", "NVCC13"} <= compilers().keys():
-        reason = "NVCC has to name both nvcc 12 and nvcc 13"
-        assert not os.environ.get("CI"), reason
-        pytest.skip(reason)
     made = Case(request.param, tmp_path)
     monkeypatch.chdir(made.root)
     return made
