@@ -19,6 +19,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_unconfigure(config):
+    """With several workers, pytest's own last line does not mention deselected tests."""
+    if config.option.markexpr == "not slow" and not hasattr(config, "workerinput"):
+        print("The tests marked slow were deselected. scripts/test --all runs them too.")
+
+
 @pytest.fixture(autouse=True, scope="session")
 def cache_home_of_shared_fixtures(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:

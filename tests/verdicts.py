@@ -105,9 +105,10 @@ def _moves(path):
 
 
 def _outside(reads):
-    return [
-        (fingerprints.named if _moves(path) else fingerprints.installed)(path) for path in reads
-    ]
+    def is_installed(path):  # A single source is read wherever it lies, for what it includes.
+        return not _moves(path) and (not path.is_file() or ".so" in path.suffixes)
+
+    return [(fingerprints.installed if is_installed(p) else fingerprints.named)(p) for p in reads]
 
 
 def _without(places, text):
