@@ -16,10 +16,10 @@ _COMPARISON = re.compile(r" (?:<{1,2}=?|>=|(?<=[\w)] )>{1,2}(?= [\w(])) |\)[<>]{
 _NOISE = re.compile(r"\[abi:\w+\]|\(anonymous namespace\)::")
 # Many levels in one pass, since these names run to thousands of characters.
 _TEMPLATE_ARGUMENTS = re.compile(
-    reduce(lambda inner, _: f"<[^<>]*+(?:{inner}[^<>]*+)*+>", range(12), "<[^<>]*+>")
+    reduce(lambda inner, _: f"<[^<>]*+(?:{inner}[^<>]*+|(?!))*+>", range(12), "<[^<>]*+>")
 )
 _BRACKETS = re.compile(r"\([^()]*\)|\{[^{}]*\}|\[[^][]*\]")
-_FUNCTION = re.compile(r"(?<![\w:~$@])((?:operator |[\w:~$@])++)\(")
+_FUNCTION = re.compile(r"(?<![\w:~$@])((?:operator |[\w:~$@]|(?!))++)\(")
 _LENGTH = re.compile(r"[0-9]{1,4}")
 _LOCAL_STATIC = re.compile(r"[\w &]*::(\w+)")
 # Libraries version their symbols through inline namespaces such as `__4` and `CUB_200302_800_NS`.

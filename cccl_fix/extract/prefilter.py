@@ -20,7 +20,7 @@ _DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 _CLOSED_ARM = re.compile(r"#\s*(?:el|if)[^#]*(?=#\s*el)")
 _QUALIFIERS = re.compile(r"(?:\w*\s*::\s*)+\Z")
 _SPECIALIZES = re.compile(r"<\s*>|\b(?:template\s*[^<\s]|friend\b)")
-_PARAMETERS_FOLLOW = re.compile(r"(?:\s*\))++\s*[(\[]")
+_PARAMETERS_FOLLOW = re.compile(r"(?:\s*\)|(?!))++\s*[(\[]")
 _INTRODUCE_A_TYPE = frozenset({"struct", "class", "union", "enum", "using"})
 _NEVER_BEFORE = frozenset({"return", "namespace", "else", "typename", "public", "private", "new"})
 _LONGEST_HEAD = 4000

@@ -6,14 +6,17 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 # Every branch starts with a literal, which lets the engine skip ahead at C speed.
+# A group that is repeated possessively ends in `|(?!)`, which never matches. Without it, Python
+# before 3.11.5 goes on from wherever the group's last, failed round had got to.
 COMMENT_OR_LITERAL = re.compile(
-    rb"""/(?: /[^\n]*+(?:(?:(?<=\\)|(?<=\\\r))\n[^\n]*+)*+ | \*/?(?:[^/]*+(?<!\*)/)*+[^/]*+/? )
-       | "(?: (?<=R")([^\s()\\"]{0,16})\(.*?(?:\)\1"|\Z) | (?:[^"\\\n]++|\\\r?.)*+"? )
+    rb"""/(?: /[^\n]*+(?:(?:(?<=\\)|(?<=\\\r))\n[^\n]*+|(?!))*+
+           | \*/?(?:[^/]*+(?<!\*)/|(?!))*+[^/]*+/? )
+       | "(?: (?<=R")([^\s()\\"]{0,16})\(.*?(?:\)\1"|\Z) | (?:[^"\\\n]++|\\\r?.|(?!))*+"? )
        | '(?:[^'\\\n]|\\.\w{0,8})'""",
     re.VERBOSE | re.DOTALL,
 )
 _SPLICE_IN_WORD = re.compile(rb"\\(?<=[\w$]\\)\r?\n(?=[\w$])")
-_SPLICED_WORD = re.compile(rb"(?<![\w$])[\w$]++(?:\\\r?\n[\w$]++)++")
+_SPLICED_WORD = re.compile(rb"(?<![\w$])[\w$]++(?:\\\r?\n[\w$]++|(?!))++")
 _SPACED_LAUNCH = re.compile(rb"<<(\s++)<")
 _TEMPLATE_SIGN = re.compile(rb"\{%[-+]?\s*[a-z]|<\s*\{\{|\{\{[ \w.]++\}\}\w")
 _TEMPLATE_TAG = re.compile(rb"\{%.*?(?:%\}|\Z)|\{#.*?(?:#\}|\Z)|\{\{(?!\{)[^{}]*+\}\}", re.DOTALL)
@@ -102,10 +105,10 @@ def _repeated_items(code: bytes) -> list[tuple[int, int]]:
     """Past its first items, a table matters only for the names in it."""
     nested = rb"[^#;(){}]++"
     for _ in range(4):
-        nested = rb"[^#;(){}]++|[({](?:%s)*+[)}]" % nested
+        nested = rb"[^#;(){}]++|[({](?:%s|(?!))*+[)}]" % nested
     spans: list[tuple[int, int]] = []
     for at, end in _long_stretches(code):
-        item = re.compile(rb"(?:[^#;(){},<>]++|[({](?:%s)*+[)}])*+," % nested)
+        item = re.compile(rb"(?:[^#;(){},<>]++|[({](?:%s|(?!))*+[)}]|(?!))*+," % nested)
         while at < end:
             at = _skip_items(code, item, at, end, spans)
             at = code.find(b"{", at, end) + 1 or end

@@ -36,7 +36,8 @@ _CUDA_KEYWORD = re.compile(r"\s*__(global|device|host|constant|shared|forceinlin
 _PRAGMA_OF_NOTE = re.compile(r"\s*(once|GCC\s+visibility|push_macro|pop_macro)\b")
 # A template's parameter does not match, since `,`, `>`, `=` or `...` follows it.
 _CLASS_HEAD = rb"""\b(?: [\w\s$\x80-\xff]++ | :: | \[\[[^;]*?\]\] | \#.*+ | <[^;{}]*?>(?=\s*::)
-    | \((?:[^()]++|\((?:[^()]++|\((?:[^()]++|\([^()]*+\))*+\))*+\))*+\) )*+(?![,>=.])"""
+    | \((?:[^()]++|\((?:[^()]++|\((?:[^()]++|\([^()]*+\)|(?!))*+\)|(?!))*+\)|(?!))*+\)
+    |(?!))*+(?![,>=.])"""
 _TYPE_HEADS = {
     **{
         key: re.compile(key + _CLASS_HEAD, re.VERBOSE) for key in b"struct class union enum".split()
@@ -45,7 +46,7 @@ _TYPE_HEADS = {
     b"typedef": re.compile(rb"typedef\b[^;]{0,2000}+"),
 }
 _NAMESPACE_HEAD = re.compile(rb"namespace\s([\w\s:]*+)\{")
-_STARTS_WITH_CALL = re.compile(r"(?:\s++|#.*+)*+\w++\s*+\(")
+_STARTS_WITH_CALL = re.compile(r"(?:\s++|#.*+|(?!))*+\w++\s*+\(")
 _DIRECTIVE_LINE = re.compile(r"#.*")
 _INNERMOST_CALL = re.compile(r"(?:\b\w++\s*+)?\([^()]*+\)")
 _LINE_COMMENT = re.compile(rb"//(?<!://)")

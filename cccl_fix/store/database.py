@@ -84,7 +84,7 @@ class Database:
     def _connect(self) -> sqlite3.Connection:
         if self._connection is None:
             assert self._path
-            self._connection = sqlite3.connect(self._path, _WAIT_SECONDS)
+            self._connection = sqlite3.connect(self._path, timeout=_WAIT_SECONDS)
             # The checksums catch what a power cut leaves.
             self._connection.execute("PRAGMA synchronous = OFF")
             self._connection.execute("PRAGMA page_size = 16384")
