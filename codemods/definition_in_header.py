@@ -3,9 +3,9 @@ from functools import partial
 from itertools import chain
 
 from cccl_fix.analysis import header_definitions as definitions
-from cccl_fix.analysis.entities import Entity
-from cccl_fix.analysis.merging import Merging
-from cccl_fix.analysis.sharing import Sharing
+from cccl_fix.analysis.project.programs import Sharing
+from cccl_fix.analysis.safety.merging import Merging
+from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.rewrite.inline import inline_function, inline_variable
 from cccl_fix.rule import Declaration, Fault, Model, Rule, name_span, targets
 

@@ -1,8 +1,12 @@
 from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.analysis.kernel_names import why_ambiguous
-from cccl_fix.analysis.passes import HostOnlyName, host_only_kernel_names, host_only_launcher_calls
+from cccl_fix.analysis.kernels.names import why_ambiguous
+from cccl_fix.analysis.kernels.passes import (
+    HostOnlyName,
+    host_only_kernel_names,
+    host_only_launcher_calls,
+)
 from cccl_fix.rule import Fault, FixBuilder, Model, NoFixError, Rule, span_of
 
 

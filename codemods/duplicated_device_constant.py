@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.analysis.constants import constant_macro, in_device_memory, namespace_constants
-from cccl_fix.analysis.merging import Merging
+from cccl_fix.analysis.odr.constants import constant_macro, in_device_memory, namespace_constants
+from cccl_fix.analysis.safety.merging import Merging
 from cccl_fix.rewrite.constants import inline_macro_under_rdc, put_in_place_of, refuse_other_uses
 from cccl_fix.rule import (
     Declaration,

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.analysis.sequences import Sequences
+from cccl_fix.analysis.kernels.fix_groups import Sequences
 from cccl_fix.rewrite.hiding import hide
 from cccl_fix.rewrite.one_address import keep_one_address
 from cccl_fix.rule import Fault, Model, Rule, Span, exposure_fault, exposures

@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.analysis.device_launches import DeviceLaunch, launches_that_copy
-from cccl_fix.analysis.kernel_names import why_ambiguous
+from cccl_fix.analysis.kernels.device_launches import DeviceLaunch, launches_that_copy
+from cccl_fix.analysis.kernels.names import why_ambiguous
 from cccl_fix.facts.spaces import host_device_targets
 from cccl_fix.rewrite.launches import through_launcher
 from cccl_fix.rule import Fault, FixBuilder, Model, NoFixError, Rule, span_of, step

@@ -1,10 +1,14 @@
 from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.analysis.constants import in_device_memory, namespace_constants, with_specializations
-from cccl_fix.analysis.merging import Merging
-from cccl_fix.analysis.object_uses import device_uses
-from cccl_fix.analysis.residence import why_not_on_device
+from cccl_fix.analysis.odr.constants import (
+    in_device_memory,
+    namespace_constants,
+    with_specializations,
+)
+from cccl_fix.analysis.odr.device_eligibility import why_not_on_device
+from cccl_fix.analysis.odr.uses import device_uses
+from cccl_fix.analysis.safety.merging import Merging
 from cccl_fix.rewrite.constants import put_in_place_of, use_own_constant_macro
 from cccl_fix.rewrite.purposes import Purpose
 from cccl_fix.rule import (

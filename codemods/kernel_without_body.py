@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.analysis.kernel_bodies import extern_kernels, missing_bodies
+from cccl_fix.analysis.kernels.instantiation import extern_kernels, missing_bodies
 from cccl_fix.preprocess.tokens import spell
 from cccl_fix.rewrite.kernel_bodies import drop_extern_template, supply_body
 from cccl_fix.rule import Fault, Model, Rule, Span, step

@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.analysis.entities import leading
-from cccl_fix.analysis.imports import bodiless_declarations
-from cccl_fix.analysis.linkage import can_be_static
-from cccl_fix.analysis.local_state import stateful_statics
-from cccl_fix.analysis.symbol_copies import SymbolCopies, symbol_copies
+from cccl_fix.analysis.odr.device_symbols import SymbolCopies, symbol_copies
+from cccl_fix.analysis.safety.local_state import stateful_statics
+from cccl_fix.analysis.sema.entities import leading
+from cccl_fix.analysis.sema.imports import bodiless_declarations
+from cccl_fix.analysis.sema.linkage import can_be_static
 from cccl_fix.rewrite.hiding import make_static
 from cccl_fix.rule import Declaration, Fault, FixBuilder, Model, NoFixError, Rule, name_span, step
 

@@ -2,8 +2,8 @@ import os
 from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.analysis.libraries import Libraries, Library
-from cccl_fix.analysis.nvjitlink import HEADER, Use, direct_uses, installed_wrappers
+from cccl_fix.analysis.project.libraries import Libraries, Library
+from cccl_fix.analysis.project.nvjitlink import HEADER, Use, direct_uses, installed_wrappers
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.includes import Include
 from cccl_fix.preprocess.scans import IN_BRACES

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from cccl_fix.analysis.kernels.runtime import KERNEL_HANDLES, RUNTIME
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.origins import closures, place_of
-from cccl_fix.analysis.runtime import KERNEL_HANDLES, RUNTIME
 from cccl_fix.analysis.statics import Static, StaticsOf, Touches
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Call, Expression, Name

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from cccl_fix.analysis.lookup import Lookup
-from cccl_fix.analysis.runtime import RUNTIME
+from cccl_fix.analysis.kernels.runtime import RUNTIME
+from cccl_fix.analysis.sema.lookup import Lookup
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Body, Call, Name
 from cccl_fix.facts.declarations import Declaration

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
-from cccl_fix.analysis.caches import named_kernels
-from cccl_fix.analysis.entities import Entity
-from cccl_fix.analysis.flow import Flow
+from cccl_fix.analysis.dataflow.fixpoint import follow_callers, solve
+from cccl_fix.analysis.kernels.launch_state import named_kernels
+from cccl_fix.analysis.kernels.pointers import Flow
 from cccl_fix.analysis.model import Model, step
-from cccl_fix.analysis.solver import follow_callers, solve
+from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.users import CallsByEntity, calls_of
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.findings import Step

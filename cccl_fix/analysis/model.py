@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from cccl_fix.analysis.compiler import Compiler
-from cccl_fix.analysis.kernels import Kernels
-from cccl_fix.analysis.lookup import Lookup
 from cccl_fix.analysis.origins import Tracer
-from cccl_fix.analysis.reader import Reader
-from cccl_fix.analysis.scope import Scope
+from cccl_fix.analysis.project.scope import Scope
+from cccl_fix.analysis.sema.kernels import Kernels
+from cccl_fix.analysis.sema.lookup import Lookup
+from cccl_fix.analysis.sema.reader import Reader
+from cccl_fix.analysis.sema.skeletons import Compiler
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.findings import Step
 from cccl_fix.preprocess.files import SourceFile

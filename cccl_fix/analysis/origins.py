@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from cccl_fix.analysis.entities import Entity
-from cccl_fix.analysis.kernels import Kernels
-from cccl_fix.analysis.lookup import Lookup, Typed
-from cccl_fix.analysis.reader import Reader
-from cccl_fix.analysis.runtime import KERNEL_HANDLES, RUNTIME
-from cccl_fix.analysis.solver import Summaries
+from cccl_fix.analysis.dataflow.fixpoint import Summaries
+from cccl_fix.analysis.kernels.runtime import KERNEL_HANDLES, RUNTIME
+from cccl_fix.analysis.sema.entities import Entity
+from cccl_fix.analysis.sema.kernels import Kernels
+from cccl_fix.analysis.sema.lookup import Lookup, Typed
+from cccl_fix.analysis.sema.reader import Reader
 from cccl_fix.extract import queries
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Call, Expression, Local, Name

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from cccl_fix.analysis.lookup import Typed
+from cccl_fix.analysis.kernels.runtime import RUNTIME
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.origins import place_of
-from cccl_fix.analysis.runtime import RUNTIME
-from cccl_fix.analysis.value_types import is_plain
+from cccl_fix.analysis.sema.lookup import Typed
+from cccl_fix.analysis.sema.value_types import is_plain
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Body, Call, Expression, Local, Name
 from cccl_fix.facts.declarations import Declaration

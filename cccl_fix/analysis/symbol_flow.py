@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from cccl_fix.analysis.flow import Flow, KernelUse
+from cccl_fix.analysis.dataflow.fixpoint import follow_callers
+from cccl_fix.analysis.kernels.pointers import Flow, KernelUse
+from cccl_fix.analysis.kernels.runtime import SYMBOL_FUNCTIONS, EntryPoint
 from cccl_fix.analysis.origins import Origin
-from cccl_fix.analysis.runtime import SYMBOL_FUNCTIONS, EntryPoint
-from cccl_fix.analysis.solver import follow_callers
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Call
 from cccl_fix.facts.declarations import Declaration

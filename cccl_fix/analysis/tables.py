@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cccl_fix.analysis.entities import Entity
-from cccl_fix.analysis.hand_outs import HandOuts
+from cccl_fix.analysis.kernels.addresses import HandOuts
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.origins import ANY_FIELD, Origin
+from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.statics import Static
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Expression

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from cccl_fix.analysis.entities import Entity
+from cccl_fix.analysis.dataflow.fixpoint import closure, follow_callers
 from cccl_fix.analysis.model import Model
-from cccl_fix.analysis.solver import closure, follow_callers
+from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.facts.code import Call, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.preprocess.tokens import Token

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple
 
-from cccl_fix.analysis.runtime import SYMBOL_FUNCTIONS
+from cccl_fix.analysis.kernels.runtime import SYMBOL_FUNCTIONS
 from cccl_fix.audit import cuda
 from cccl_fix.audit.elf import ElfFile
 from cccl_fix.audit.names import demangle, name_of, template_of

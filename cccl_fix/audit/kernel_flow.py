@@ -10,7 +10,7 @@ from functools import cache
 
 from iced_x86 import FlowControl, Instruction, Mnemonic, Register
 
-from cccl_fix.analysis.runtime import RUNTIME, SYMBOL_FUNCTIONS
+from cccl_fix.analysis.kernels.runtime import RUNTIME, SYMBOL_FUNCTIONS
 from cccl_fix.audit.machine_code import CONFIGURE_LAUNCH, Callee
 from cccl_fix.audit.references import References
 from cccl_fix.audit.registers import ARGUMENT_REGISTERS, State, Value

@@ -12,7 +12,7 @@ from functools import cache, cached_property
 
 from iced_x86 import FlowControl, Instruction, Register
 
-from cccl_fix.analysis.runtime import RUNTIME
+from cccl_fix.analysis.kernels.runtime import RUNTIME
 from cccl_fix.audit.control_flow import ControlFlow
 from cccl_fix.audit.machine_code import CONFIGURE_LAUNCH, Callee
 from cccl_fix.audit.origins import NOTHING, Frame, Origins, propagate

@@ -13,7 +13,7 @@ from itertools import accumulate, compress, count
 from operator import add
 from typing import NamedTuple
 
-from cccl_fix.analysis.runtime import RUNTIME, SYMBOL_FUNCTIONS
+from cccl_fix.analysis.kernels.runtime import RUNTIME, SYMBOL_FUNCTIONS
 from cccl_fix.audit.machine_code import Callee, MachineCode
 
 # What stands before a displacement: a call, a jump, or an operand relative to the next instruction.

@@ -5,9 +5,9 @@ import re
 
 from msgspec.structs import replace
 
-from cccl_fix.analysis.exposure import Exposure
+from cccl_fix.analysis.dataflow.fixpoint import solve
+from cccl_fix.analysis.kernels.interposition import Exposure
 from cccl_fix.analysis.model import Model, shown
-from cccl_fix.analysis.solver import solve
 from cccl_fix.findings import Finding
 from cccl_fix.rule import Fault
 

@@ -5,8 +5,8 @@ A share is a set of neighbouring files, which tend to need the same others.
 
 from collections.abc import Collection
 
+from cccl_fix.analysis.kernels.runtime import RUNTIME
 from cccl_fix.analysis.model import Model
-from cccl_fix.analysis.runtime import RUNTIME
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.store.index import EVERYWHERE
 

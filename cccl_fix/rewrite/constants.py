@@ -1,6 +1,6 @@
 """The edits that the rules about constants share."""
 
-from cccl_fix.analysis.constants import stays_internal, with_specializations
+from cccl_fix.analysis.odr.constants import stays_internal, with_specializations
 from cccl_fix.extract import queries
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier

@@ -1,8 +1,8 @@
 """The fix that the `exposed-` rules share."""
 
-from cccl_fix.analysis.entities import Entity, leading
-from cccl_fix.analysis.exposure import Exposure
-from cccl_fix.analysis.internal_linkage import InternalLinkage
+from cccl_fix.analysis.kernels.interposition import Exposure
+from cccl_fix.analysis.safety.internal_linkage import InternalLinkage
+from cccl_fix.analysis.sema.entities import Entity, leading
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.rewrite.builder import FixBuilder

@@ -5,8 +5,8 @@ import re
 from functools import cached_property
 from typing import NamedTuple
 
-from cccl_fix.analysis.libraries import Libraries
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.project.libraries import Libraries
 from cccl_fix.extract.embedded import EmbeddedSource
 from cccl_fix.findings import Edit
 from cccl_fix.preprocess.directives import Directive

@@ -1,7 +1,7 @@
 """Makes a definition in a header inline."""
 
-from cccl_fix.analysis.host_compilers import may_be_c
-from cccl_fix.analysis.imports import bodiless_declarations
+from cccl_fix.analysis.project.host_compilers import may_be_c
+from cccl_fix.analysis.sema.imports import bodiless_declarations
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.targets import TARGETS

@@ -2,10 +2,10 @@
 
 import os
 
-from cccl_fix.analysis.entities import Entity, leading
-from cccl_fix.analysis.header_definitions import strong_definitions
-from cccl_fix.analysis.kernel_bodies import MissingBody, lone_set_up
-from cccl_fix.analysis.relocation import Relocation
+from cccl_fix.analysis.kernels.instantiation import MissingBody, lone_set_up
+from cccl_fix.analysis.kernels.relocation import Relocation
+from cccl_fix.analysis.odr.header_definitions import strong_definitions
+from cccl_fix.analysis.sema.entities import Entity, leading
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.files import SourceFile

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cccl_fix.analysis.exposure import Exposure
-from cccl_fix.analysis.internal_linkage import InternalLinkage, is_private_to_source
-from cccl_fix.analysis.libraries import Libraries
+from cccl_fix.analysis.kernels.interposition import Exposure
+from cccl_fix.analysis.project.libraries import Libraries
+from cccl_fix.analysis.safety.internal_linkage import InternalLinkage, is_private_to_source
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.tokens import spell

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from string import Template
 
-from cccl_fix.analysis.libraries import Libraries
+from cccl_fix.analysis.project.libraries import Libraries
 from cccl_fix.extract.embedded import EmbeddedSource
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.rewrite.builder import FixBuilder

@@ -1,8 +1,8 @@
 """Turns a `<<<>>>` launch into a call of a launcher."""
 
-from cccl_fix.analysis.entities import Entity
-from cccl_fix.analysis.launchers import Launcher, own_launcher
+from cccl_fix.analysis.kernels.launchers import Launcher, own_launcher
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Call, Name
 from cccl_fix.facts.declarations import Declaration

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import product
 
-from cccl_fix.analysis.libraries import Libraries
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.project.libraries import Libraries
 from cccl_fix.findings import Edit
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.resolution import nearest

@@ -1,7 +1,7 @@
 """Makes a class's set-up and launches use one address of a kernel, in every source."""
 
-from cccl_fix.analysis.kernel_names import why_ambiguous
-from cccl_fix.analysis.sequences import Split
+from cccl_fix.analysis.kernels.fix_groups import Split
+from cccl_fix.analysis.kernels.names import why_ambiguous
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Name
 from cccl_fix.facts.declarations import Declaration

@@ -4,8 +4,8 @@ import os
 import re
 from collections import Counter
 
-from cccl_fix.analysis.libraries import Libraries, Library
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.project.libraries import Libraries, Library
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.workspace.layout import is_inside
 

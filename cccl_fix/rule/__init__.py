@@ -1,6 +1,6 @@
 """What every rule is written with: the model, the facts that it gives, and the means to edit."""
 
-from cccl_fix.analysis.exposure import Exposure, exposures
+from cccl_fix.analysis.kernels.interposition import Exposure, exposures
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.facts.code import Call
 from cccl_fix.facts.declarations import Declaration

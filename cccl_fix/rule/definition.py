@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from cccl_fix.analysis.exposure import Exposure
+from cccl_fix.analysis.kernels.interposition import Exposure
 from cccl_fix.analysis.model import Model
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.findings import Finding, Step

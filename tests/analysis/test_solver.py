@@ -2,7 +2,7 @@
 
 import pytest
 
-from cccl_fix.analysis.solver import Summaries
+from cccl_fix.analysis.dataflow.fixpoint import Summaries
 from tests import projects
 
 DEPTH = 40

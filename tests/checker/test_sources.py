@@ -2,7 +2,7 @@
 
 import json
 
-from cccl_fix.analysis.scope import SOURCE_ONLY
+from cccl_fix.analysis.project.scope import SOURCE_ONLY
 from tests.projects import check, write
 
 KERNEL = "__global__ void fill(int* items) { *items = 0; }\n"

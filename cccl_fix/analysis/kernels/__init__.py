@@ -1,0 +1,1 @@
+"""Kernels and the runtime: interposition, launch state and instantiation."""

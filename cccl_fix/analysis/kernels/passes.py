@@ -1,0 +1,207 @@
+"""Finds kernel templates that a `__host__ __device__` function names in the host pass alone."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from cccl_fix.analysis.dataflow.fixpoint import solve
+from cccl_fix.analysis.kernels.runtime import RUNTIME
+from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.sema.entities import Entity
+from cccl_fix.extract import queries
+from cccl_fix.facts.code import Body, Call, Member, Name
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.spaces import host_device_targets
+from cccl_fix.preprocess.targets import DEVICE, DEVICE_RDC, HOST, HOST_RDC
+from cccl_fix.preprocess.tokens import is_name, spell
+from cccl_fix.store.index import EVERYWHERE
+
+
+class HostOnlyName(NamedTuple):
+    function: Declaration
+    name: Name
+    kernels: list[Entity]
+    launch: Call | None
+    place: int
+    """Where a new statement may start that both passes see."""
+    out_of_scope: list[str]
+    """The parts of the name that mean nothing there."""
+    is_conditional: bool
+    """More than the pass decides whether the name is compiled."""
+
+
+class HostOnlyCall(NamedTuple):
+    """A call of a template that launches a kernel template, itself or through others."""
+
+    function: Declaration
+    name: Name
+    kernel: str
+
+
+class _Search(NamedTuple):
+    within: int
+    """The files that may have a `__host__ __device__` function to report."""
+    seen: int
+    templates: set[str]
+    """The names of the kernel templates."""
+
+
+def _search(model: Model) -> _Search:
+    reader = model.reader
+    within = model.scope.reporting("<<<") & reader.files_with(reader.spellings("__host__"))
+    seen = model.graph.reach_of(model.graph.members(within))
+    kernels = (
+        *model.kernels.in_libraries,
+        *model.kernels.declared_in(seen & ~model.scope.libraries),
+    )
+    return _Search(within, seen, {kernel.name for kernel in kernels if kernel.is_templated})
+
+
+def _guarded(model: Model, words: dict[str, int]) -> Iterator[tuple[Declaration, int, int]]:
+    """The functions that have a word, in its files, under a guard; and each pair of passes."""
+    reader, within = model.reader, model.shared(_search).within
+    searches = [(queries.guarded_uses(word), word, words[word] & within) for word in sorted(words)]
+    functions = (function for search in searches for function in reader.with_word(*search))
+    for function in dict.fromkeys(functions):
+        body = reader.body(function)
+        names = (*body.names, *(call.name for call in body.calls if call.name))
+        if any(_guard_of(function, body, name) for name in names if name.parts[-1] in words):
+            for host, device in ((HOST, DEVICE), (HOST_RDC, DEVICE_RDC)):
+                if device & host_device_targets(function):
+                    yield function, host, device
+
+
+def host_only_kernel_names(model: Model) -> Iterator[HostOnlyName]:
+    for function, host, device in _guarded(
+        model, dict.fromkeys(model.shared(_search).templates, EVERYWHERE)
+    ):
+        yield from _dropped(model, function, host, device)
+
+
+def host_only_launcher_calls(model: Model) -> Iterator[HostOnlyCall]:
+    launchers = _launcher_templates(model)
+    words: dict[str, int] = defaultdict(int)
+    for launcher in launchers:
+        words[launcher.name] |= model.graph.seen_by(launcher.file)
+    for function, host, device in _guarded(model, words):
+        body, on_device = model.reader.body(function, host), model.reader.body(function, device)
+        named = {name.parts[-1] for name in on_device.names}
+        for call in (call for call in body.calls if call.word in words):
+            kernels = _launched_by(model, call, function, launchers) - named
+            guard = _guard_of(function, body, call.name) if kernels and call.name else None
+            if call.name and guard is not None:
+                written, at = spell(call.name.unqualified), call.name.tokens[-1].start
+                query = queries.host_only_use(function, written, at, guard, host, device)
+                if model.reader.ask(function.file, query):
+                    yield HostOnlyCall(function, call.name, min(kernels))
+
+
+def _launcher_templates(model: Model) -> dict[Declaration, set[str]]:
+    """The templates that launch kernel templates. Any other function instantiates its own."""
+    reader, (_, seen, templates) = model.reader, model.shared(_search)
+    launchers: dict[Declaration, set[str]] = {}
+    for word in ("<<<", *(word for word, entry in RUNTIME.items() if entry.launches)):
+        for function in filter(
+            _is_template, reader.host_code_with(word, seen) if templates else ()
+        ):
+            names = (name for name in reader.body(function).names if name.parts[-1] in templates)
+            named = (k for name in names for k in model.kernels.named_by(name, function))
+            if found := {
+                k.first.name for k in named if k.first.is_templated and not k.instantiations
+            }:
+                launchers[function] = found
+
+    def callers(launcher: Declaration) -> Iterator[Declaration]:
+        within = seen & model.graph.seen_by(launcher.file)
+        for caller in filter(_is_template, reader.host_code_with(launcher.name, within)):
+            for call in (call for call in reader.body(caller).calls if call.word == launcher.name):
+                kernels = _launched_by(model, call, caller, launchers)
+                if not kernels <= launchers.get(caller, set()):
+                    launchers.setdefault(caller, set()).update(kernels)
+                    yield caller
+
+    solve(list(launchers), callers)
+    return launchers
+
+
+def _is_template(function: Declaration) -> bool:
+    return function.is_templated and function.template != "specialization"
+
+
+def _launched_by(
+    model: Model, call: Call, caller: Declaration, launchers: dict[Declaration, set[str]]
+) -> set[str]:
+    if isinstance(call.callee, Member) and not model.lookup.type_of(call.callee.base, caller):
+        return set()
+    entities, is_guess = model.lookup.callees(call, caller)
+    definitions = () if is_guess else (d for entity in entities for d in entity.definitions)
+    return {kernel for definition in definitions for kernel in launchers.get(definition, ())}
+
+
+def _dropped(model: Model, function: Declaration, host: int, device: int) -> Iterator[HostOnlyName]:
+    body = model.reader.body(function, host)
+    for name in body.names:
+        kernels = [k for k in model.kernels.named_by(name, function) if k.first.is_templated]
+        guard = _guard_of(function, body, name) if kernels else None
+        if guard is None:
+            continue
+        written, at = spell(name.unqualified), name.tokens[-1].start
+        query = queries.host_only_use(function, written, at, guard, host, device)
+        for use in model.reader.ask(function.file, query):
+            yield HostOnlyName(
+                function,
+                name,
+                kernels,
+                next((call for call in body.calls if call.callee is name), None),
+                use.place,
+                out_of_scope=[
+                    *_declared_in_guard(model, function, name, use.place, host),
+                    *_out_of_scope(model, function, body, name, use.skipped, device),
+                ],
+                is_conditional=use.is_conditional,
+            )
+
+
+def _declared_in_guard(
+    model: Model, function: Declaration, name: Name, place: int, host: int
+) -> Iterator[str]:
+    query = queries.declared_between(function, place, name.tokens[-1].start, host)
+    declared = set(model.reader.ask(function.file, query))
+    known = {*function.template_names, *(p.name for p in function.parameters), *queries.KEYWORDS}
+    for before, token in pairwise(name.tokens):
+        word = token.text
+        if is_name(word) and word not in known and before.text != "::":
+            may_be_imported = "namespace" in declared and not (
+                word == "std" or model.lookup.is_in_scope((word,), function)
+            )
+            if word in declared or may_be_imported:
+                yield word
+    yield from declared.intersection(name.parts[:1])
+
+
+def _out_of_scope(
+    model: Model,
+    function: Declaration,
+    body: Body,
+    name: Name,
+    skipped: frozenset[str],
+    device: int,
+) -> Iterator[str]:
+    local_names = {*body.aliases, *(local.name for local in body.locals)}
+    if "using" in skipped and not model.lookup.is_in_scope(name.parts, function):
+        yield name.parts[-1]
+    for word in filter(is_name, (token.text for token in name.tokens)):
+        found = model.lookup.declarations((word,), function)
+        is_host_only = found and not any(d.presence.maybe & device for d in found)
+        if is_host_only or (word in local_names and word in skipped):
+            yield word
+
+
+def _guard_of(function: Declaration, body: Body, name: Name) -> int | None:
+    """Where the outermost #if or macro call around the name starts."""
+    file, at = function.file, name.tokens[-1].start
+    arms = file.conditions_at(at) - file.conditions_at(function.token.start)
+    starts = [arm.group[0].directive_start for arm in arms]
+    starts += [start for start, end in body.macro_uses if start <= at < end]
+    return min(starts, default=None)

@@ -1,0 +1,1 @@
+"""The one-definition rule: constants, odr-uses, definitions in headers and device symbols."""

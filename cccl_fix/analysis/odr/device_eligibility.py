@@ -1,0 +1,76 @@
+"""Whether a host constant can live in device memory, where no constructor runs."""
+
+from collections.abc import Iterator
+
+from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.odr.constants import in_device_memory, is_const
+from cccl_fix.analysis.odr.initializers import Composition, Part
+from cccl_fix.analysis.sema.value_types import is_plain
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.spaces import device_targets
+from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.facts.types import WrittenType
+
+_STANDARD_LITERALS = frozenset({"array", "pair", "byte", "integral_constant", "numeric_limits"})
+_INITIALIZED_AT_RUN_TIME = "a device variable cannot be initialized at run time"
+
+
+def why_not_on_device(model: Model, constant: Declaration) -> Iterator[str]:
+    composition = model.shared(Composition)
+    if constant.template and model.reader.files_with(["_MSC_VER"]) & model.graph.reach(
+        constant.file
+    ):
+        yield "it provides for MSVC, which rejects a constant `__device__` variable template"
+    for found in composition.addressed(constant):
+        if not (device_targets(found) if found.kind == "function" else in_device_memory(found)):
+            yield f"`{constant.name}` holds the address of `{found.name}`, which is on the host"
+    for part in composition.parts(constant):
+        reasons = [*_of_any_constant(model, part)]
+        if not constant.may(Specifier.CONSTEXPR):
+            reasons += (
+                f"{why}, and {_INITIALIZED_AT_RUN_TIME}" for why in _not_constant(model, part)
+            )
+        yield from (f"{reason} ({composition.place(part)})" for reason in reasons[:1])
+
+
+def _of_any_constant(model: Model, part: Part) -> Iterator[str]:
+    declaration = part.declaration
+    if declaration is None:
+        return
+    if declaration.is_closure:
+        yield f"`{declaration.name}` is a lambda of the host's"
+    if declaration.kind == "class" and model.reader.has_in_body(declaration, "virtual"):
+        yield f"`{declaration.name}` has virtual functions"
+    if declaration.may(Specifier.MUTABLE):
+        yield f"the host and the device would each change their own `{declaration.name}`"
+
+
+def _not_constant(model: Model, part: Part) -> Iterator[str]:
+    links, declaration = model.shared(Composition).links(part), part.declaration
+    for name in links.unknown:
+        yield f"`{name}` is not in the code read"
+    for parts in links.standard:
+        is_literal = is_plain(WrittenType(parts)) or not _STANDARD_LITERALS.isdisjoint(parts)
+        if not (is_literal or parts[-1].isupper()) or _has_constructor(parts[-1]):
+            yield f"`{'::'.join(parts)}` may not be constexpr"
+    if declaration is None or declaration.may(Specifier.CONSTEXPR):
+        return
+    if declaration.kind == "class":
+        members = model.reader.members(declaration)
+        if any(m.name.startswith("~") and not m.is_defaulted_or_deleted for m in members):
+            yield f"`{declaration.name}` has a destructor"
+    elif declaration.kind == "function":
+        if not declaration.is_defaulted_or_deleted:
+            yield f"`{declaration.name}` is not constexpr"
+    elif declaration.kind == "variable":
+        if not declaration.is_field and not (
+            declaration.is_definition and is_const(model, declaration)
+        ):
+            yield f"`{declaration.name}` is no constant"
+        if "new" in (token.text for token in declaration.initializer):
+            yield f"`{declaration.name}` allocates memory"
+
+
+def _has_constructor(word: str) -> bool:
+    """The toolkit's small floats convert at run time."""
+    return "half" in word or "bfloat" in word or word.startswith("CUDART_")

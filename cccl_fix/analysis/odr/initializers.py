@@ -1,0 +1,231 @@
+"""All the declarations on which a constant's type and value depend, at any remove."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from cccl_fix.analysis.dataflow.fixpoint import closure
+from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.origins import place_of
+from cccl_fix.analysis.sema.lookup import type_of_variable
+from cccl_fix.analysis.sema.value_types import is_plain
+from cccl_fix.extract import queries
+from cccl_fix.facts import code
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.ingredients import Ingredients
+from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.facts.types import WrittenType
+from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.targets import DEVICE_RDC
+from cccl_fix.store.index import EVERYWHERE
+
+STANDARD_MACRO = re.compile(
+    r"""([SUW]?CHAR|U?SHRT|U?L?LONG|U?INT(_LEAST|_FAST|PTR|MAX)?\d*|S?SIZE|PTRDIFF|FLT|L?DBL)
+    _(MAX|MIN|TRUE_MIN|EPSILON|C|BIT|RADIX|(MANT_)?DIG|(MAX|MIN)(_10)?_EXP)
+    | M_(\d_)?(E|PI|LN|LOG|SQRT)\w* | CUDART_\w+
+    | __(FILE|LINE|func|cplusplus|CUDA_ARCH)(__)? | NULL | NAN | INFINITY | HUGE_VAL\w?""",
+    re.VERBOSE,
+)
+_CLOSED = {"(": "()", "[": "[]"}
+
+
+class Part(NamedTuple):
+    file: SourceFile
+    ingredients: Ingredients
+    declaration: Declaration | None
+    """None for an enumerator."""
+
+
+class Links(NamedTuple):
+    """What the names in one part mean."""
+
+    parts: list[Part]
+    standard: list[tuple[str, ...]]
+    """Those that belong to the compiler, the toolkit or a standard library."""
+    unknown: list[str]
+    """Those that the file's includes do not declare, so that each source may."""
+
+
+class Composition:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._links: dict[Part, Links] = {}
+        self._parts: dict[Declaration, list[Part]] = {}
+
+    def parts(self, constant: Declaration) -> list[Part]:
+        """The constant comes first. Where a name is in doubt, all that it may mean is here."""
+        if constant not in self._parts and (empty := self._empty_type(constant)):
+            self._parts[constant] = self._as_parts(empty)
+        if constant not in self._parts:
+            found: dict[Part, None] = {}
+            fresh = self._as_parts([constant])
+            while fresh:
+                linked = closure(
+                    fresh, lambda p: (o for o in self.links(p).parts if o not in found)
+                )
+                found.update(dict.fromkeys(linked))
+                used = self._as_parts(self._members(list(found)))
+                used += self._member_enumerators(list(found))
+                fresh = [part for part in used if part not in found]
+            self._parts[constant] = list(found)
+        return self._parts[constant]
+
+    def links(self, part: Part) -> Links:
+        if part not in self._links:
+            self._links[part] = links = Links([], [], [])
+            own = self._own_names(part.declaration) if part.declaration else set()
+            for name in part.ingredients.names:
+                if name[0] not in own:
+                    self._link(name, part, links)
+            if part.declaration and part.declaration.kind == "class":
+                links.parts.extend(self._as_parts(self._layout(part.declaration)))
+        return self._links[part]
+
+    def place(self, part: Part) -> str:
+        at = part.declaration.token.start if part.declaration else part.ingredients.span[1] - 1
+        return self._model.project.place(part.file, at)
+
+    def addressed(self, constant: Declaration) -> Iterator[Declaration]:
+        """The functions and variables whose addresses its value may hold."""
+        made_of = [part.declaration for part in self.parts(constant) if part.declaration]
+        binds = any(d.kind == "variable" and d.type.is_reference for d in made_of)
+        for user in (d for d in made_of if d.kind in ("variable", "function")):
+            body = self._model.reader.body(user, DEVICE_RDC)
+            taken = {place_of(a.of)[0] for a in body.accesses if isinstance(a, code.Address)}
+            read = {a.base for a in body.accesses if isinstance(a, code.Element)}
+            read.update(call.callee for call in body.calls)
+            for name in body.names:
+                for found in self._model.lookup.declarations(name.parts, user):
+                    if found.kind == "function" or found.is_static_variable:
+                        decays = found.kind == "function" or found.type.is_array or binds
+                        if name in taken or (decays and name not in read):
+                            yield found
+
+    def _empty_type(self, constant: Declaration) -> list[Declaration]:
+        """The constant with its aliases, classes and bases, if none of them holds any data."""
+        if not (constant.may(Specifier.CONSTEXPR) or constant.may(Specifier.DEVICE)):
+            return []
+        chain = [constant]
+        for current in chain:
+            written = type_of_variable(current).type
+            if written.pointers or written.is_array or written.is_reference:
+                return []
+            if current.kind == "class" and any(
+                m.is_field for m in self._model.reader.members(current)
+            ):
+                return []
+            for name in current.bases if current.kind == "class" else [written.name]:
+                if not name or name[0] in current.template_names or is_plain(WrittenType(name)):
+                    return []
+                found = self._model.lookup.declarations(name, current, "type")
+                found = found or ([] if "std" in name else self._in_other_headers(name[-1]))
+                types = [d for d in found if d.kind == "alias" or d.is_definition]
+                if not types or any(d.kind not in ("alias", "class") for d in types):
+                    return []
+                chain += [d for d in types if d not in chain]
+        return chain
+
+    def _as_parts(self, declarations: Iterable[Declaration]) -> list[Part]:
+        ask = self._model.reader.ask
+        return [
+            Part(d.file, i, d) for d in declarations for i in ask(d.file, queries.ingredients(d))
+        ]
+
+    def _own_names(self, declaration: Declaration) -> set[str]:
+        names = declaration.template_names | {p.name for p in declaration.parameters}
+        for words in (p.type.words for p in declaration.parameters if p.type.is_function_pointer):
+            names.update(word for before, word in pairwise(words) if before == "*")
+        if declaration.kind == "function" or declaration.is_closure:
+            body = self._model.reader.body(declaration, DEVICE_RDC)
+            names |= {*body.aliases, *(local.name for local in body.locals)}
+        return names
+
+    def _link(self, name: tuple[str, ...], part: Part, links: Links) -> None:
+        model, context = self._model, part.declaration
+        if "std" in name[:-1]:
+            links.standard.append(name)
+            return
+        lookup, reach = model.lookup, model.graph.reach(part.file)
+        is_own = context is not None and name == (context.name,)
+        if is_own and context and context.kind != "function" and not context.template:
+            return
+        prefixes = (name[:count] for count in range(1, len(name)))
+        owners = [d for p in prefixes if context for d in lookup.declarations(p, context, "type")]
+        found = lookup.declarations(name, context) if context else []
+        enumerators = self._enumerators(name[-1], reach) if _may_be_shadowed(found) else []
+        if not (found or owners or is_own):
+            if not enumerators and self._is_standard(name[-1]):
+                links.standard.append(name)
+                return
+            found = model.reader.named(name[-1], in_classes=not enumerators, within=reach)
+        if not (owners or enumerators or is_own or any(d.file.bit & reach for d in found)):
+            found = self._in_other_headers(name[-1])
+            links.unknown.extend([] if found else ["::".join(name)])
+        links.parts.extend([*self._as_parts([*owners, *found]), *enumerators])
+
+    def _is_standard(self, word: str) -> bool:
+        if word.startswith("__"):
+            return not self._model.reader.named(word, in_classes=True)
+        is_plain_type = is_plain(WrittenType((word.removeprefix("make_"),)))
+        return is_plain_type or STANDARD_MACRO.fullmatch(word) is not None
+
+    def _in_other_headers(self, name: str) -> list[Declaration]:
+        """A header may leave an include to its includer. Nothing if that one has a choice."""
+        for files in (self._model.graph.headers, EVERYWHERE):  # The first is often enough.
+            found = self._model.reader.named(name, within=files)
+            homes = {(d.scope, d.file) for d in found if d.is_definition or d.kind == "alias"}
+            is_single = len(homes) == len({scope for scope, _ in homes})
+            if not (found and is_single and all(file.is_header for _, file in homes)):
+                return []
+        return found
+
+    def _enumerators(self, name: str, within: int) -> list[Part]:
+        reader, query = self._model.reader, queries.enumerators(name)
+        files = reader.files_for(query, name) & reader.files_with(["enum"]) & within
+        members = self._model.graph.members(files)
+        return [Part(file, found, None) for file in members for found in reader.ask(file, query)]
+
+    def _layout(self, owner: Declaration) -> Iterator[Declaration]:
+        """What every object of a class is made with."""
+        for member in self._model.reader.members(owner):
+            if (
+                member.is_field
+                or member.name == owner.name
+                or (member.kind == "class" and not member.name)
+            ):
+                yield from self._with_definitions(member)
+
+    def _members(self, parts: list[Part]) -> Iterator[Declaration]:
+        """The members and operators that these parts may use on one another's classes."""
+        model = self._model
+        made_of = [(p.declaration, p.ingredients) for p in parts if p.declaration]
+        classes = [d for d, _ in made_of if d.kind == "class"]
+        words = {word for part in parts for word in part.ingredients.members}
+        values = [i for d, i in made_of if d.kind in ("variable", "function")]
+        operators = {f"operator{_CLOSED.get(s, s)}" for i in values for s in i.operators}
+        for owner in classes:
+            for member in model.reader.members(owner):
+                is_conversion = member.name.startswith("operator ")
+                if member.name in words or member.name in operators or is_conversion:
+                    yield from self._with_definitions(member)
+        names = {owner.name for owner in classes}
+        for operator in sorted(operators) if classes else ():
+            for free in model.reader.named(operator, within=model.graph.reach(parts[0].file)):
+                if any(not names.isdisjoint(p.type.words) for p in free.parameters):
+                    yield free
+
+    def _member_enumerators(self, parts: list[Part]) -> Iterator[Part]:
+        files = {p.file for p in parts if p.declaration and p.declaration.kind == "class"}
+        for word in sorted({word for part in parts for word in part.ingredients.members}):
+            yield from self._enumerators(word, sum(file.bit for file in files))
+
+    def _with_definitions(self, member: Declaration) -> list[Declaration]:
+        if member.is_definition or not member.owner:
+            return [member]
+        return [member, *self._model.reader.defined_outside(member.owner, member.name)]
+
+
+def _may_be_shadowed(found: list[Declaration]) -> bool:
+    """Lookup knows no enumerators."""
+    return all(declaration.kind == "variable" for declaration in found)

@@ -1,0 +1,1 @@
+"""What the files are to the project: its libraries, its programs and who compiles them."""

@@ -1,0 +1,173 @@
+"""Whether two sources of one program can include a header."""
+
+import os
+from collections import defaultdict
+from functools import cached_property
+from itertools import combinations
+
+from cccl_fix.analysis.dataflow.fixpoint import closure
+from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.project.libraries import SOURCE_FOLDERS, Libraries
+from cccl_fix.extract import queries
+from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.includes import Include
+from cccl_fix.preprocess.scans import CONDITIONAL, IN_BRACES
+from cccl_fix.preprocess.targets import HOST
+from cccl_fix.workspace.linking import Linking
+
+_WHOLE_HEADERS = frozenset({"", ".h", ".cuh", ".hh", ".hpp", ".hxx", ".h++"})
+_MODULE_ENTRIES = (
+    "PYBIND11_MODULE",
+    "NB_MODULE",
+    "BOOST_PYTHON_MODULE",
+    "PyMODINIT_FUNC",
+    "mexFunction",
+)
+
+
+class Sharing:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._graph = model.graph
+        self._project = model.project
+        self._is_test = model.project.is_test
+        """Tests and examples are mostly a program each, with a `main` from some framework."""
+        self._includers: dict[SourceFile, list[SourceFile]] = {}
+        self._pairs: dict[SourceFile, tuple[SourceFile, SourceFile] | None] = {}
+
+    def is_shared(self, header: SourceFile) -> bool:
+        return header.is_header and bool(self.is_public(header) or self.linked_pair(header))
+
+    def is_beyond_tests(self, header: SourceFile) -> bool:
+        """Whether it is no test's, or any other code may include it."""
+        return not all(map(self._is_test, self._graph.members(self._graph.seen_by(header))))
+
+    def is_public(self, header: SourceFile) -> bool:
+        """Whether it is, or is a part of, a header for code that was not read."""
+        return any(map(self._is_entry, self._usual_includers(header)))
+
+    def linked_pair(self, header: SourceFile) -> tuple[SourceFile, SourceFile] | None:
+        """Two sources that include it, and that nothing shows to be in separate programs."""
+        if header not in self._pairs:
+            sources = [f for f in self.sources(header) if not self._is_test(f)]
+            pairs = (pair for pair in combinations(sources, 2) if self.may_be_linked(*pair))
+            self._pairs[header] = next(pairs, None)
+        return self._pairs[header]
+
+    def sources(self, header: SourceFile) -> list[SourceFile]:
+        found = (file for file in self._usual_includers(header) if self._is_compiled(file))
+        return sorted(found, key=lambda file: file.path)
+
+    def may_be_linked(self, first: SourceFile, second: SourceFile) -> bool:
+        if self._is_test(first) or self._is_test(second):
+            return False
+        if self._is_entry_point(first) and self._is_entry_point(second):
+            return False
+        # Rival back ends, and plug-ins, define the same functions.
+        return self._defined_in(first).isdisjoint(self._defined_in(second))
+
+    def usual_targets(self, file: SourceFile, offset: int) -> int:
+        """Those that compile a place. None do if a source can switch it on or off for itself."""
+        arms = (rival for arm in file.conditions_at(offset) for rival in arm.group)
+        names = {name for arm in arms for name in arm.names}
+        if any(self._is_switch(name, file) for name in names):
+            return 0
+        return self._project.preprocessor.presence_at(file, offset).usually
+
+    def set_by_sources(self, header: SourceFile) -> set[str]:
+        """The macros that a source which includes it defines, and those made from them."""
+        names = {macro.name for source in self.sources(header) for macro in source.macros}
+        return names | self._project.macros.leading_to(names)
+
+    def linking(self, file: SourceFile) -> Linking:
+        """The least that a build of it allows, as far as it and the compilation database say."""
+        if self._needs_rdc(file):
+            return Linking.RDC
+        known = self._project.settings.linking
+        includers = self._graph.members(self._graph.seen_by(file))
+        own = [known[each.path] for each in includers if each.path in known]
+        return min(own or known.values(), default=Linking.WHOLE_PROGRAM)
+
+    def _needs_rdc(self, file: SourceFile) -> bool:
+        """Whether an #error stops a build of it that has no relocatable device code."""
+        reader, presence = self._model.reader, self._project.preprocessor.presence
+        testing = reader.files_with(reader.spellings("__CUDACC_RDC__"))
+        files = testing & reader.files_with(["error"]) & self._graph.reach(file)
+        return any(
+            directive.kind == "error" and presence(other, directive.arm).surely & HOST
+            for other in self._graph.members(files)
+            for directive in other.directives
+        )
+
+    def _is_switch(self, name: str, file: SourceFile) -> bool:
+        includers = self._graph.seen_by(file) & ~self._graph.reach(file)
+        for macro in self._project.macros.named(name):
+            if macro.file.bit & includers and not macro.file.is_header:
+                return True
+            # A build of one source may give it the macro.
+            if macro.file is self._project.command_line:
+                return sum(map(self._is_compiled, self._graph.members(includers))) == 1
+        return False
+
+    def _usual_includers(self, header: SourceFile) -> list[SourceFile]:
+        """It, and the files that include it in every build, at any remove."""
+        if header not in self._includers:
+            self._includers[header] = closure(
+                [header],
+                lambda file: (i.file for i in self._includes_of[file] if self._is_usual(i)),
+            )
+        return self._includers[header]
+
+    def _is_usual(self, include: Include) -> bool:
+        # Each source may put it in a scope of its own.
+        if include.is_guess or (include.marks & IN_BRACES and not include.file.is_header):
+            return False
+        if include.marks & CONDITIONAL:
+            return bool(self.usual_targets(include.file, self._graph.place(include).start))
+        return True
+
+    @cached_property
+    def _includes_of(self) -> dict[SourceFile | None, list[Include]]:
+        found = defaultdict(list)
+        for includes in self._graph.of.values():
+            for include in includes:
+                found[include.target].append(include)
+        return found
+
+    def _is_entry(self, file: SourceFile) -> bool:
+        """Whether it is a public header that is meant to be included by itself."""
+        if not file.is_header or file.suffix not in _WHOLE_HEADERS or self._is_test(file):
+            return False
+        includes = self._includes_of[file]
+        by_sources = [i for i in includes if not i.file.is_header and self._is_usual(i)]
+        if includes and not by_sources:
+            return False
+        if not self._has_own_sources:
+            return True
+        library = self._model.shared(Libraries).holding(file)
+        folders = os.path.relpath(library.folder, self._project.root).split(os.sep)
+        if "include" not in folders and not SOURCE_FOLDERS.isdisjoint(folders):
+            return False
+        # An application may keep its own headers directly in include/.
+        is_its_own = folders[-1] == "include" and any(not self._is_test(i.file) for i in by_sources)
+        return library.is_public and not is_its_own
+
+    @cached_property
+    def _has_own_sources(self) -> bool:
+        """A project of nothing but headers and their tests is there to be included."""
+        return any(self._is_compiled(f) and not self._is_test(f) for f in self._project.listed)
+
+    def _is_compiled(self, file: SourceFile) -> bool:
+        if file.is_named_as_header or self._graph.seen_by(file) != file.bit:
+            return False
+        return not self._model.scope.runtime_compiled.only(file)
+
+    def _is_entry_point(self, source: SourceFile) -> bool:
+        modules = self._model.reader.files_with(_MODULE_ENTRIES)
+        is_module = source.suffix == ".py" or bool(source.bit & modules)
+        return is_module or self._model.scope.is_program(source)
+
+    def _defined_in(self, source: SourceFile) -> set[tuple[object, ...]]:
+        found = self._model.reader.ask(source, queries.external_definitions())
+        functions = (d for d in found if d.kind == "function" and d.type.name)
+        return {(d.qualified_name, *(p.type.words for p in d.parameters)) for d in functions}

@@ -1,0 +1,101 @@
+"""Which files each kind of analysis has to read, so that none works for what is not reported."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+
+from cccl_fix.analysis.project.nvrtc import RuntimeCompiled
+from cccl_fix.analysis.sema.reader import Reader
+from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.workspace.layout import SOURCE_SUFFIXES
+
+PROGRAMS = "tests, examples and programs"
+BUILT_HIDDEN = "sources built with hidden visibility"
+NVRTC_ONLY = "files that only NVRTC compiles"
+SOURCE_ONLY = "symbols that only a source declares, which --check-sources reports"
+_BEFORE_CXX17 = "static constants in headers that may be built before C++17"
+_HIP_ONLY = "code that only HIP compiles"
+_VENDORED = "vendored code"
+
+
+class Scope:
+    """Sets of files are bit masks."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._project = reader.project
+        self._hidden_sources = frozenset(reader.project.settings.hidden_sources)
+        self._is_program: dict[SourceFile, bool] = {}
+        self.runtime_compiled = RuntimeCompiled(reader)
+        self.with_unreported_symbols: set[SourceFile] = set()
+        """The sources in which `check-sources` would give a finding."""
+        self.maybe_before_cxx17: set[SourceFile] = set()
+        """The headers in which `internal-constant` would give one, were they shown to be C++17."""
+
+    @cached_property
+    def reported(self) -> int:
+        """The files whose findings are reported."""
+        return sum(file.bit for file in self._project.own_files) & self._reader.share
+
+    def reports(self, file: SourceFile) -> bool:
+        return bool(file.bit & self.reported)
+
+    def reporting(self, word: str) -> int:
+        """The files whose use of a word can be reported: there, or at a macro that writes it."""
+        table = self._project.macros
+        own = {macro.name for macro in table.using(word) if self.reports(macro.file)}
+        return self.reported | self._reader.files_with(own | table.leading_to(own))
+
+    @cached_property
+    def libraries(self) -> int:
+        """All that can end up in a library of the project's, whichever files were named."""
+        project = self._project
+        own = (f for f in project.files if f in project.listed or project.is_own(f.path))
+        files = (f for f in own if not project.roles.is_vendored(f.path) and not self.is_program(f))
+        return project.includes.reach_of(files) & ~project.hip_only
+
+    def is_program(self, file: SourceFile) -> bool:
+        if file not in self._is_program:
+            known = self._project.roles.is_program(file.path, file.is_header)
+            self._is_program[file] = self.defines_main(file) if known is None else known
+        return self._is_program[file]
+
+    def is_built_hidden(self, file: SourceFile) -> bool:
+        return file.path in self._hidden_sources
+
+    def leaves_to_sources(self, declaring: Iterable[SourceFile]) -> bool:
+        """Whether a symbol that just these files declare is passed over.
+
+        A source that a header includes is as good as a header.
+        """
+        return not self._project.config.check_sources and all(
+            file.suffix in SOURCE_SUFFIXES and not file.bit & self._read_by_headers
+            for file in declaring
+        )
+
+    @cached_property
+    def _read_by_headers(self) -> int:
+        return self._project.includes.reach_of(f for f in self._project.files if f.is_header)
+
+    def why_in_no_library(self, file: SourceFile) -> str:
+        if self.is_program(file):
+            return PROGRAMS
+        if self.is_built_hidden(file):
+            return BUILT_HIDDEN
+        return NVRTC_ONLY if self.runtime_compiled.only(file) else ""
+
+    def passed_over(self, *, by_library_rules: bool) -> dict[str, int]:
+        """The files that were asked about, and that some or all rules leave out, by reason."""
+        project = self._project
+        reasons = dict.fromkeys(filter(project.roles.is_vendored, project.checked_paths), _VENDORED)
+        hip_only = project.includes.members(project.hip_only)
+        reasons |= {f.path: _HIP_ONLY for f in hip_only if f.path in project.checked_paths}
+        if by_library_rules:
+            reasons |= {file.path: self.why_in_no_library(file) for file in project.own_files}
+            reasons |= {file.path: SOURCE_ONLY for file in self.with_unreported_symbols}
+        every = [*reasons.values(), *[_BEFORE_CXX17] * len(self.maybe_before_cxx17)]
+        return dict(sorted(Counter(filter(None, every)).items()))
+
+    def defines_main(self, file: SourceFile) -> bool:
+        found = self._reader.named("main", within=file.bit)
+        return any(d.is_definition and not d.scope and d.presence.usually for d in found)

@@ -1,0 +1,1 @@
+"""What has to be shown before an edit counts as safe."""

@@ -1,0 +1,61 @@
+"""Whether a function can be force-inlined and still compile."""
+
+from collections import defaultdict
+
+from cccl_fix.analysis.kernels.addresses import HandOuts
+from cccl_fix.analysis.kernels.pointers import Flow
+from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.sema.entities import Entity
+from cccl_fix.analysis.sema.imports import sees_a_body
+from cccl_fix.analysis.sema.linkage import Linkage, has_vague_linkage
+from cccl_fix.facts.code import Call
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.specifiers import Specifier
+
+
+def can_force_inline(model: Model, entity: Entity) -> bool:
+    blockers = (Specifier.FORCE_INLINE, Specifier.NO_INLINE, Specifier.VIRTUAL, Specifier.EXPORTED)
+    bodies = [d for d in entity.declarations if d.is_definition]
+    return (
+        entity.first.kind == "function"
+        and has_vague_linkage(entity)
+        and not any(map(entity.may, blockers))
+        and not entity.specializations
+        and not entity.instantiations
+        and all(p.type.words != ("...",) for p in entity.first.parameters)
+        and all(sees_a_body(model, d, bodies) for d in entity.declarations)
+        and model.shared(Linkage).of(entity) != "internal"
+        and not _is_recursive(model, entity)
+    )
+
+
+def _is_recursive(model: Model, entity: Entity) -> bool:
+    """Through functions that are, or may become, force-inlined. A call in doubt may be any."""
+    sinks, sources = model.shared(Flow).sinks, model.shared(HandOuts).sources
+    by_name: dict[str, list[Entity]] = defaultdict(list)
+    for other in dict.fromkeys((entity, *sinks, *sources)):
+        by_name[other.first.name].append(other)
+    reached = [entity]
+    for caller in reached:
+        for function in caller.definitions:
+            body = model.reader.body(function)
+            callees = [other for token in body.unread for other in by_name.get(token.text, ())]
+            for call in body.calls:
+                callees += _inlined_callees(model, call, function, by_name)
+            if entity in callees:
+                return True
+            reached += [callee for callee in dict.fromkeys(callees) if callee not in reached]
+    return False
+
+
+def _inlined_callees(
+    model: Model, call: Call, caller: Declaration, by_name: dict[str, list[Entity]]
+) -> list[Entity]:
+    if call.launch:
+        return []
+    namesakes = by_name.get(call.word or "operator()", [])
+    entities, is_guess = model.lookup.callees(call, caller)
+    found = [callee for callee in entities if namesakes or callee.may(Specifier.FORCE_INLINE)]
+    if (is_guess or not entities) and not call.is_standard:
+        return found + [other for other in namesakes if other.accepts(len(call.arguments))]
+    return found

@@ -1,0 +1,78 @@
+"""Whether a function's statics hold state, which hiding would split per library."""
+
+from collections.abc import Collection, Iterator
+
+from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.sema.lookup import Typed
+from cccl_fix.analysis.sema.value_types import is_plain
+from cccl_fix.analysis.statics import is_lock
+from cccl_fix.facts import code
+from cccl_fix.facts.code import Local
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.facts.types import COMPUTED_TYPES
+
+_SMART_POINTERS = frozenset({"unique_ptr", "shared_ptr", "weak_ptr", "reference_wrapper"})
+
+
+def stateful_statics(
+    model: Model, function: Declaration, caches: Collection[Local]
+) -> Iterator[Local]:
+    """`caches` are the statics that are meant to be split, and so are the locks beside them."""
+    statics = [local for local in model.reader.body(function).locals if local.is_static]
+    guards_cache = any(local in caches for local in statics)
+    for local in statics:
+        is_meant = local in caches or (guards_cache and is_lock(local))
+        if not is_meant and _is_or_leads_to_state(model, local, function):
+            yield local
+
+
+def _is_or_leads_to_state(model: Model, local: Local, function: Declaration) -> bool:
+    written = local.type
+    if not (written.is_const or local.is_constexpr):
+        return True
+    if written.is_function_pointer:
+        return False
+    if written.pointers or written.is_reference:
+        is_text = written.base_is_const and written.name == ("char",)
+        return not is_text and not (local.is_constexpr and written.base_is_const)
+    if local.is_constexpr:
+        return False
+    if not written.name or written.name[-1] in COMPUTED_TYPES | {"auto"}:
+        return not all(_is_number_or_kernel(model, value, function) for value in local.values)
+    return not is_plain(written) and _may_point(model, Typed(written, function))
+
+
+def _may_point(model: Model, typed: Typed) -> bool:
+    """Whether a const object of this type may lead to mutable state. An unknown type may."""
+    written = typed.type
+    if not _SMART_POINTERS.isdisjoint(written.words) or "*" in written.words:
+        return True
+    if "std" in written.name:
+        return False
+    declared = model.lookup.declarations(written.name, typed.context, "type")
+    members = [
+        m for owner in model.lookup.classes(typed) or () for m in model.reader.members(owner)
+    ]
+    parts = (d for d in declared + members if d.kind in ("alias", "variable"))
+    return not declared or any(d.may(Specifier.MUTABLE) or _points_to_mutable(d) for d in parts)
+
+
+def _is_number_or_kernel(model: Model, value: code.Expression, function: Declaration) -> bool:
+    match value:
+        case code.Computed():
+            return True
+        case code.Address(code.Name() as name) | (code.Name() as name):
+            if model.kernels.named_by(name, function):
+                return True
+    typed = model.lookup.type_of(value, function)
+    if typed is None or isinstance(value, code.Address) or typed.type.pointers:
+        return False
+    return typed.type.name != ("auto",) and is_plain(typed.type)
+
+
+def _points_to_mutable(declaration: Declaration) -> bool:
+    written = declaration.type
+    is_indirect = (written.pointers or written.is_reference) and not written.is_function_pointer
+    is_owner = not _SMART_POINTERS.isdisjoint(written.words)
+    return bool(is_owner or (is_indirect and not written.base_is_const))

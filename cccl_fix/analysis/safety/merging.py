@@ -1,0 +1,151 @@
+"""The reasons for which one copy of a constant may not do for all sources."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from cccl_fix.analysis.kernels.runtime import SYMBOL_FUNCTIONS
+from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.odr.constants import (
+    in_device_memory,
+    is_specialization,
+    stays_internal,
+    with_specializations,
+)
+from cccl_fix.analysis.odr.equivalence import Variation
+from cccl_fix.analysis.origins import place_of
+from cccl_fix.analysis.safety.hiding import Hazards
+from cccl_fix.analysis.sema.lookup import Typed, type_of_variable
+from cccl_fix.analysis.sema.value_types import is_plain
+from cccl_fix.analysis.symbol_flow import SymbolFlow
+from cccl_fix.extract import queries
+from cccl_fix.facts.code import Address, Element
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.spaces import device_targets
+from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.preprocess.targets import HOST_RDC
+
+
+class Merging:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._hazards = model.shared(Hazards)
+        self._variation = Variation(model)
+        self._shown_variation = Variation(model, needs_evidence=True)
+
+    def hazards_with_siblings(self, constant: Declaration) -> Iterator[str]:
+        """A fix to the macro that generates a constant reaches all that the macro generates."""
+        macro = constant.generator
+        uses = self._model.reader.written_by(macro) if macro else []
+        siblings = [use for use in uses if use.kind == "variable"]
+        for sibling in dict.fromkeys([*with_specializations(self._model, constant), *siblings]):
+            yield from self.hazards(sibling)
+
+    def hazards(self, constant: Declaration) -> Iterator[str]:
+        if stays_internal(self._model, constant):
+            return
+        name = f"`{constant.name}`"
+        # Where the host has one object already, the language holds all sources to one value.
+        specifiers = constant.specifiers
+        is_one = specifiers.usually(Specifier.INLINE) & ~specifiers.usually(Specifier.STATIC)
+        variation = self._shown_variation if is_one & HOST_RDC else self._variation
+        if reason := variation.reason(constant) or self._unshareable_type(constant):
+            yield f"copies of {name} can differ between sources: {reason}"
+        if twin := next(self._twins(constant), None):
+            yield f"{self._model.place(twin)} defines another `{constant.qualified_name}`"
+        # The runtime knows only the variables that the host pass registers.
+        if in_device_memory(constant) & HOST_RDC:
+            yield from self._symbol_calls(constant)
+        # Its host symbol stays as it is, and under RDC its device symbol had no fixed name.
+        if not is_one & HOST_RDC:
+            yield from self._hazards.of_lookup(constant)
+        yield from self._hazards.of_scope(constant)
+        yield from self._hazards.of_macros(constant)
+
+    def _unshareable_type(self, constant: Declaration) -> str:
+        facts = self._model.compiler.facts(constant)
+        if facts and facts.type.category not in ("unknown", "dependent"):
+            is_internal, is_mutable = facts.type.is_internal, facts.type.has_mutable_field
+        else:
+            written = type_of_variable(constant).type
+            if not written.name or written.pointers or is_plain(written) or "std" in written.name:
+                return ""
+            if written.name[0] in constant.template_names:
+                return ""
+            lookup = self._model.lookup
+            owners = lookup.classes(Typed(written, constant))
+            if owners == [] and not lookup.declarations(written.name, constant):
+                return f"its type `{'::'.join(written.name)}` is not in the code read"
+            is_internal = any(owner.is_in_unnamed_namespace for owner in owners or ())
+            family = (part for owner in owners or () for part in lookup.family(owner))
+            is_mutable = any(self._model.reader.has_in_body(part, "mutable") for part in family)
+        if is_internal:
+            return "its type has internal linkage"
+        return "its type has a mutable member" if is_mutable else ""
+
+    def _twins(self, constant: Declaration) -> Iterator[Declaration]:
+        """Other variables that would become the same symbol."""
+        reader = self._model.reader
+        for other in reader.named(constant.name, "variable"):
+            if not other.is_definition or other.scope != constant.scope:
+                continue
+            if is_specialization(other) or is_specialization(constant):
+                continue
+            if other.file is not constant.file and all(
+                map(self._is_beside_main, (other, constant))
+            ):
+                continue
+            if other.file is constant.file:
+                is_twin = other.token.start != constant.token.start and not other.excludes(constant)
+            else:
+                # Two copies of one header are never built into one program.
+                is_twin = (
+                    len({reader.ask(d.file, queries.code_digest(())) for d in (other, constant)})
+                    > 1
+                )
+            is_internal = other.is_in_unnamed_namespace or other.may(Specifier.EXTERN)
+            if is_twin and not is_internal and other.presence.maybe & constant.presence.maybe:
+                yield other
+
+    def _is_beside_main(self, variable: Declaration) -> bool:
+        """No program has two sources that define `main`."""
+        return not variable.file.is_header and self._model.scope.defines_main(variable.file)
+
+    def _symbol_calls(self, constant: Declaration) -> Iterator[str]:
+        name = f"`{constant.name}`"
+        if user := self._given_to_symbol_calls.get(constant.qualified_name):
+            place = self._model.place(user)
+            yield f"{place} hands {name} to a cuda*Symbol* call, which would reach every source"
+        elif user := next(self._host_users(constant), None):
+            place = self._model.place(user)
+            yield f"{place} hands {name} on in host code, where it may reach a cuda*Symbol* call"
+
+    def _host_users(self, constant: Declaration) -> Iterator[Declaration]:
+        """The host has little use for a device variable, other than to name it to the runtime."""
+        model = self._model
+        if constant.may(Specifier.CONSTEXPR):
+            return
+        if not (model.reader.files_with(SYMBOL_FUNCTIONS) or self._lacks_dependencies):
+            return
+        for user in model.reader.mentioning(
+            constant.name, within=model.graph.seen_by(constant.file)
+        ):
+            if user is constant or device_targets(user) or in_device_memory(user):
+                continue
+            body = model.reader.body(user)
+            read = {access.base for access in body.accesses if isinstance(access, Element)}
+            read -= {
+                place_of(access.of)[0] for access in body.accesses if isinstance(access, Address)
+            }
+            names = (n for n in body.names if n.parts[-1] == constant.name and n not in read)
+            if any(constant in model.lookup.declarations(name.parts, user) for name in names):
+                yield user
+
+    @cached_property
+    def _lacks_dependencies(self) -> bool:
+        return bool(self._model.project.missing_dependencies())
+
+    @cached_property
+    def _given_to_symbol_calls(self) -> dict[str, Declaration]:
+        """By qualified name, each with the function that names it."""
+        found = self._model.shared(SymbolFlow).calls_by_variable
+        return {variable.qualified_name: calls[0].function for variable, calls in found.items()}

@@ -1,0 +1,1 @@
+"""What names, types and calls mean: lookup, linkage, the call graph and libclang's answers."""

@@ -1,0 +1,374 @@
+"""Works out what a name, a type or a call refers to, where templates leave that open."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+from cccl_fix.analysis.sema.entities import Entity, join
+from cccl_fix.analysis.sema.reader import Reader
+from cccl_fix.extract import queries
+from cccl_fix.extract.queries import Sought
+from cccl_fix.facts import code
+from cccl_fix.facts.code import Call, Expression, Name
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.facts.types import BUILTIN_TYPES, COMPUTED_TYPES, WrittenType
+from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.resolution import all_nearest
+
+T = TypeVar("T")
+
+_WRAPPERS = frozenset({"unique_ptr", "shared_ptr", "optional", "reference_wrapper"})
+
+
+class Typed(NamedTuple):
+    """A type, and the declaration in which its names are to be looked up."""
+
+    type: WrittenType
+    context: Declaration
+
+
+class Callees(NamedTuple):
+    entities: Sequence[Entity]
+    """Calls with the same candidates share this very object."""
+    is_guess: bool = False
+    """The receiver or the scope is unknown, so these only share the call's name."""
+
+
+_Candidates = Sequence[Entity] | Callable[[], Sequence[Entity]]
+"""Sure ones, or the way to guess some. That takes a search of the project, so it is put off."""
+
+
+class Lookup:
+    def __init__(self, reader: Reader) -> None:
+        self._graph = reader.project.includes
+        self._reader = reader
+        self._declarations: dict[
+            tuple[tuple[str, ...], Declaration, Sought], list[Declaration]
+        ] = {}
+        self._entities: dict[str, list[Entity]] = {}
+        self._undefined: dict[str, dict[tuple[str, ...], list[Entity]]] = {}
+        self._entity_of: dict[Declaration, Entity] = {}
+        self._joined: set[object] = set()
+        self._callees: dict[Call, Callees] = {}
+        self._resolutions: dict[Call, _Candidates] = {}
+        self._viable: dict[tuple[tuple[Entity, ...], int, bool], list[Entity]] = {}
+        self._callable: dict[tuple[Declaration, ...], Sequence[Entity]] = {}
+        self._any_members: dict[tuple[str, SourceFile], Sequence[Entity]] = {}
+        self._at_namespace_scope: dict[object, list[Declaration]] = {}
+        self._families: dict[Declaration, list[Declaration]] = {}
+
+    def functions_named(self, name: str) -> list[Entity]:
+        """Those that are no members of a class that was read."""
+        if name not in self._entities:
+            named = (d for d in self._reader.named(name) if not self.written_owners(d))
+            self._entities[name] = self._join(named)
+        return self._entities[name]
+
+    def undefined_functions(self, name: str) -> dict[tuple[str, ...], list[Entity]]:
+        """Those of them that have no definition, by scope."""
+        if name not in self._undefined:
+            self._undefined[name] = {}
+            for entity in (e for e in self.functions_named(name) if not e.definitions):
+                self._undefined[name].setdefault(entity.first.scope, []).append(entity)
+        return self._undefined[name]
+
+    def entity(self, declaration: Declaration) -> Entity:
+        if declaration not in self._entity_of and declaration.kind == "function":
+            owners = [declaration.owner] if declaration.owner else self.written_owners(declaration)
+            for owner in owners:
+                self._join_methods(owner, declaration.name)
+            if not owners and not self._join_in_program(declaration):
+                self.functions_named(declaration.name)
+        if declaration not in self._entity_of:
+            self._entity_of[declaration] = Entity([declaration])
+        return self._entity_of[declaration]
+
+    def written_owners(self, declaration: Declaration) -> list[Declaration]:
+        """The classes that `Owner::name` may mean, a template's specializations among them."""
+        if not declaration.qualifiers:
+            return []
+        nested = len(declaration.qualifiers) > 1
+        named = self._reader.named(declaration.qualifiers[-1], "type", in_classes=nested)
+        classes = [d for d in named if d.kind == "class" and d.is_definition]
+        same = [d for d in classes if d.inner_scope == declaration.scope]
+        return self._reachable(same or classes, lambda d: d, declaration)
+
+    def _join_in_program(self, declaration: Declaration) -> bool:
+        """A function that only one test declares needs no search of the others."""
+        file = declaration.file
+        if not self._reader.project.is_test_source(file) or declaration.qualifiers:
+            return False
+        seen = self._reader.named(declaration.name, within=self._graph.reach(file))
+        if any(other.file is not file for other in seen):
+            return False
+        self._join(other for other in seen if not other.qualifiers)
+        return True
+
+    def _join_methods(self, owner: Declaration, name: str) -> None:
+        key = (owner.file, owner.token.start, name)
+        if key not in self._joined:
+            self._joined.add(key)
+            # A class with #if arms in it may have been read once for each.
+            views = [owner, *self._reader.ask(owner.file, queries.other_views(owner))]
+            inside = [d for view in views for d in self._reader.members(view, name) if d.owner]
+            outside = self._reader.defined_outside(owner, name)
+            self._join([*inside, *(d for d in outside if owner in self.written_owners(d))])
+
+    def _join(self, declarations: Iterable[Declaration]) -> list[Entity]:
+        entities = join((d for d in declarations if d.kind == "function"), self._graph)
+        for entity in sorted(entities, key=lambda entity: not entity.is_member):
+            for declaration in entity.declarations + entity.specializations:
+                known = self._entity_of.get(declaration)
+                if known is None or (entity.is_member and not known.is_member):
+                    self._entity_of[declaration] = entity
+        return entities
+
+    def class_of(self, declaration: Declaration) -> Declaration | None:
+        """The class that it is a member of, also when it is defined outside."""
+        if declaration.owner or not declaration.qualifiers:
+            return declaration.owner
+        return self.entity(declaration).first.owner
+
+    def family(self, owner: Declaration) -> list[Declaration]:
+        """A class and those of its bases that were read."""
+        if owner not in self._families:
+            self._families[owner] = family = [owner]
+            for base in owner.bases:
+                for found in self.classes(Typed(WrittenType(base), owner)) or ():
+                    family += [c for c in self.family(found) if c not in family]
+        return self._families[owner]
+
+    def members(self, owners: Sequence[Declaration], name: str) -> list[Declaration]:
+        found = ([m for c in self.family(o) for m in self._reader.members(c, name)] for o in owners)
+        return [member for members in found for member in members]
+
+    def own_members(self, name: str, context: Declaration) -> list[Declaration]:
+        """What an unqualified name finds in the classes around the context."""
+        inner = context if context.kind == "class" else self.class_of(context) or context.parent
+        for owner in inner.lineage() if inner else ():
+            if owner.kind == "class" and (found := self.members([owner], name)):
+                return found
+        return []
+
+    def declarations(
+        self, parts: tuple[str, ...], context: Declaration, sought: Sought = "anything"
+    ) -> list[Declaration]:
+        """What a name that is not local refers to. Empty if that is not in the code read."""
+        key = (parts, context, sought)
+        if key not in self._declarations:
+            self._declarations[key] = []  # An alias may be declared in terms of itself.
+            self._declarations[key] = self._look_up(*key)
+        return self._declarations[key]
+
+    def _look_up(
+        self, parts: tuple[str, ...], context: Declaration, sought: Sought
+    ) -> list[Declaration]:
+        *qualifiers, name = parts
+        if parts[0] in context.template_names or "std" in qualifiers[:1]:
+            return []
+        if not qualifiers and (found := self.own_members(name, context)):
+            return found
+        if qualifiers and (owners := self._scopes_named(tuple(qualifiers), context)):
+            return self.members(owners, name)
+        key = (parts, sought, context.file, (self.class_of(context) or context).scope)
+        if key not in self._at_namespace_scope or name in self._reader.index.pasted:
+            # Looking among the included files first spares reading the rest.
+            reach = self._graph.reach(context.file)
+            seen = self._reader.named(name, sought, within=reach)
+            if not seen and (qualifiers or not self._reader.has_namespace(name, reach)):
+                seen = self._reader.named(name, sought, within=self._graph.headers)
+            outside = [d for d in seen if not d.qualifiers]
+            self._at_namespace_scope[key] = self._in_namespaces(outside, qualifiers, context)
+        return self._at_namespace_scope[key]
+
+    def is_in_scope(self, parts: tuple[str, ...], context: Declaration) -> bool:
+        """Whether the name is found with no help from a using-directive."""
+        outer = (self.class_of(context) or context).scope
+        scopes = [(*outer[:depth], *parts[:-1]) for depth in range(len(outer) + 1)]
+        return any(_is_in(d, scope) for d in self.declarations(parts, context) for scope in scopes)
+
+    def classes(
+        self, typed: Typed | None, seen: tuple[object, ...] = ()
+    ) -> list[Declaration] | None:
+        """The classes that a type may be. None if it depends on a template or is unknown."""
+        if typed is None or typed in seen or not typed.type.name:
+            return None
+        (name, context) = typed.type.name, typed.context
+        if name[-1] in _WRAPPERS | COMPUTED_TYPES | {"auto"} or name[0] in context.template_names:
+            return None
+        if name[-1] in BUILTIN_TYPES:
+            return []
+        if alias := self.local_alias(name[0], context):
+            return self.classes(Typed(alias, context), (*seen, typed)) if len(name) == 1 else None
+        around = [d for d in (self.class_of(context) or context).lineage() if d.kind == "class"]
+        found = [d for d in around if (d.name,) == name] or self.declarations(name, context, "type")
+        if alias_of := next((d for d in found if d.kind == "alias"), None):
+            return self.classes(Typed(alias_of.type, alias_of), (*seen, typed))
+        return [d for d in found if d.kind == "class" and d.is_definition]
+
+    def type_of(self, expression: Expression, context: Declaration) -> Typed | None:
+        match expression:
+            case Name(("this",)):
+                owner = self.class_of(context)
+                return Typed(WrittenType((owner.name,)), context) if owner else None
+            case Name(local=local) if local:
+                if local.type.name in ((), ("auto",)) and local.values:
+                    return self.type_of(local.values[0], context)
+                return Typed(local.type, context)
+            case Name(parts):
+                return _type_among(self.declarations(parts, context, "variable"))
+            case code.Member(base, name):
+                owners = self.classes(self.type_of(base, context))
+                return _type_among(self.members(owners or (), name.parts[-1]))
+            case code.Cast(of) | code.Address(of):
+                return self.type_of(of, context)
+            case Call():
+                return self._type_of_call(expression, context)
+        return None
+
+    def _type_of_call(self, call: Call, context: Declaration) -> Typed | None:
+        if isinstance(call.callee, Name) and not call.callee.local:
+            constructed = Typed(WrittenType(call.callee.parts), context)
+            if call.braces or self.classes(constructed):
+                return constructed
+        if found := self.sure_callees(call, context):
+            return Typed(found[0].first.type, found[0].first)
+        if isinstance(call.callee, Name) and call.word and not self._reader.named(call.word):
+            # It may construct a class whose header was not found.
+            return Typed(WrittenType(call.callee.parts), context)
+        return None
+
+    def callees(self, call: Call, context: Declaration) -> Callees:
+        if call not in self._callees:
+            self._callees[call] = Callees(())
+            found = self._resolved(call, context)
+            entities = found() if callable(found) else found
+            key = (tuple(entities), len(call.arguments), call.first_pack is not None)
+            if key not in self._viable:
+                self._viable[key] = [entity for entity in entities if _is_viable(entity, *key[1:])]
+            self._callees[call] = Callees(self._viable[key], callable(found))
+        return self._callees[call]
+
+    def likely_callees(self, call: Call, context: Declaration) -> Sequence[Entity]:
+        """`pointer.get()` is no call of some registry's static accessor."""
+        entities, is_guess = self.callees(call, context)
+        if is_guess and isinstance(call.callee, code.Member):
+            return [entity for entity in entities if not entity.may(Specifier.STATIC)]
+        return entities
+
+    def sure_callees(self, call: Call, context: Declaration) -> Sequence[Entity]:
+        is_guess = callable(self._resolved(call, context))
+        return () if is_guess else self.callees(call, context).entities
+
+    def _resolved(self, call: Call, context: Declaration) -> _Candidates:
+        if call not in self._resolutions:
+            self._resolutions[call] = ()  # A local's type may come from a call on itself.
+            self._resolutions[call] = self._candidates(call, context)
+        return self._resolutions[call]
+
+    def _candidates(self, call: Call, context: Declaration) -> _Candidates:
+        callee, word = call.callee, call.word
+        if isinstance(callee, code.Member):
+            owners = self.classes(self.type_of(callee.base, context))
+            if owners is None:
+                return partial(self._any_member, word, context)
+            return self._methods(owners, word)
+        if not word or not isinstance(callee, Name):
+            return self._methods(self.classes(self.type_of(callee, context)) or [], "operator()")
+        qualifiers = callee.parts[:-1]
+        if qualifiers and self.classes(Typed(WrittenType(qualifiers), context)) is None:
+            return partial(self._any_member, word, context)
+        found = self.declarations(callee.parts, context)
+        if any(d.kind in ("class", "alias") for d in found):
+            owners = self.classes(Typed(WrittenType(callee.parts), context)) or []
+            return self._entities_of([m for o in owners for m in self._reader.members(o, o.name)])
+        if typed := _type_among(found):
+            closures = [d for d in found if d.is_closure]
+            return (
+                self._entities_of(closures)
+                if closures
+                else self._methods(self.classes(typed) or [], "operator()")
+            )
+        if found or call.braces or "std" in qualifiers[:1]:
+            return self._entities_of(found)
+        aliases = queries.namespace_aliases()
+        if qualifiers and qualifiers[0] not in self._reader.ask(context.file, aliases):
+            return ()
+        return partial(self._elsewhere, word, context)
+
+    def _elsewhere(self, word: str, context: Declaration) -> Sequence[Entity]:
+        """What a using-directive, a namespace alias or argument-dependent lookup may find."""
+        free = [entity for entity in self.functions_named(word) if not entity.is_member]
+        return self._reachable(free, lambda entity: entity.first, context)
+
+    def _methods(self, owners: Sequence[Declaration], name: str) -> Sequence[Entity]:
+        return self._entities_of(self.members(owners, name))
+
+    def _entities_of(self, declarations: Sequence[Declaration]) -> Sequence[Entity]:
+        key = tuple(declarations)
+        if key not in self._callable:
+            callable_ones = (d for d in declarations if d.kind == "function" or d.is_closure)
+            self._callable[key] = tuple(dict.fromkeys(map(self.entity, callable_ones)))
+        return self._callable[key]
+
+    def _any_member(self, name: str, context: Declaration) -> Sequence[Entity]:
+        if (name, context.file) not in self._any_members:
+            named = partial(self._reader.named, name, in_classes=True)
+            members = [d for d in named(within=self._graph.reach(context.file)) if d.owner]
+            members = members or [d for d in named(within=self._graph.headers) if d.owner]
+            near = self._reachable(members, lambda d: d, context)
+            self._any_members[name, context.file] = self._entities_of(near)
+        return self._any_members[name, context.file]
+
+    def _scopes_named(self, parts: tuple[str, ...], context: Declaration) -> list[Declaration]:
+        return self.classes(Typed(WrittenType(parts), context)) or []
+
+    def local_alias(self, name: str, context: Declaration) -> WrittenType | None:
+        may_have = context.is_definition and context.may_have_aliases
+        return self._reader.body(context).aliases.get(name) if may_have else None
+
+    def _in_namespaces(
+        self, declarations: list[Declaration], qualifiers: Sequence[str], context: Declaration
+    ) -> list[Declaration]:
+        declarations = self._reachable(declarations, lambda d: d, context)
+        outer = (self.class_of(context) or context).scope
+        for depth in range(len(outer), -1, -1):
+            wanted = (*outer[:depth], *qualifiers)
+            if found := [d for d in declarations if _is_in(d, wanted)]:
+                return found
+        if qualifiers:
+            return [d for d in declarations if d.scope[-len(qualifiers) :] == tuple(qualifiers)]
+        names = set(
+            self._reader.ask(context.file, queries.names_in_using()) if declarations else ()
+        )
+        return [d for d in declarations if names.intersection(d.scope[-1:])]
+
+    def _reachable(
+        self, items: list[T], declaration_of: Callable[[T], Declaration], context: Declaration
+    ) -> list[T]:
+        """Those that the file includes. Failing that, those in the nearest headers."""
+        file = context.file
+        if seen := [i for i in items if self._graph.may_see(file, declaration_of(i).file)]:
+            return seen
+        headers = [declaration_of(i).file for i in items if declaration_of(i).file.is_header]
+        near = set(all_nearest(file.path, headers))
+        return [item for item in items if declaration_of(item).file in near]
+
+
+def _is_viable(callee: Entity, count: int, has_pack: bool) -> bool:
+    return callee.accepts(count) or (has_pack and len(callee.first.parameters) >= count - 1)
+
+
+def _is_in(declaration: Declaration, scope: tuple[str, ...]) -> bool:
+    inline = {d.name for d in declaration.lineage()[1:] if d.inner_scope == d.scope}
+    return declaration.scope == tuple(name for name in scope if name not in inline)
+
+
+def type_of_variable(variable: Declaration) -> Typed:
+    """For `auto x = T{}` that is T."""
+    return Typed(variable.deduced_type or variable.type, variable)
+
+
+def _type_among(declarations: Sequence[Declaration]) -> Typed | None:
+    return next((type_of_variable(d) for d in declarations if d.kind == "variable"), None)

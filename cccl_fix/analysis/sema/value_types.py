@@ -1,0 +1,141 @@
+"""What kind of type a value has. libclang answers where it can, and the written type elsewhere."""
+
+import re
+
+from msgspec.structs import replace
+
+from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.sema.lookup import Typed
+from cccl_fix.facts import code
+from cccl_fix.facts.code import Expression, Name
+from cccl_fix.facts.compiled import CompiledType
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.facts.types import BUILTIN_TYPES, WrittenType
+from cccl_fix.preprocess.tokens import is_name
+
+_VECTORS = re.compile(
+    r"(u?(char|short|int|long|longlong)|float|double)[1-4](_16a|_32a)?|dim3|(__)?(nv_)?(half|bfloat16)2?"
+)
+_PLAIN_TYPES = re.compile(rf"u?int\w*_t|s?size_t|ptrdiff_t|cuda\w+_t|{_VECTORS.pattern}")
+_UNKNOWN = CompiledType()
+
+
+def type_of_value(model: Model, value: Expression, function: Declaration) -> CompiledType:
+    match value:
+        case code.Computed():
+            return CompiledType("scalar")
+        case code.Address(Name() as name) | (Name() as name) if _is_function(model, name, function):
+            return CompiledType("function pointer")
+        case code.Address():
+            return CompiledType("pointer")
+        case code.Cast(_, WrittenType() as written):
+            return resolve(model, Typed(written, function))
+        case code.Cast(inner) | code.Element(inner):
+            return _pointee(model, inner, function)
+        case code.Choice(options) if options:
+            return type_of_value(model, options[0], function)
+        case Name(local=local) if local and local.type.name == ("auto",) and local.values:
+            first = local.values[0]
+            is_circular = any(isinstance(p, Name) and p.local is local for p in code.walk(first))
+            return _UNKNOWN if is_circular else type_of_value(model, first, function)
+    return resolve(model, model.lookup.type_of(value, function))
+
+
+def _pointee(model: Model, pointer: Expression, function: Declaration) -> CompiledType:
+    typed = model.lookup.type_of(pointer, function)
+    if typed is None or not (typed.type.pointers or typed.type.is_array):
+        found = resolve(model, typed)
+        return CompiledType("function") if found.category == "function pointer" else _UNKNOWN
+    pointers = typed.type.pointers - (not typed.type.is_array)
+    return resolve(
+        model, typed._replace(type=replace(typed.type, pointers=pointers, is_array=False))
+    )
+
+
+def is_plain(written: WrittenType) -> bool:
+    """Whether the language, the C library or the toolkit names the type, and it is plain data."""
+    return any(name in BUILTIN_TYPES or _PLAIN_TYPES.fullmatch(name) for name in written.name[-1:])
+
+
+def is_vector(written: WrittenType) -> bool:
+    """Whether it is one of the toolkit's small classes, such as `float2`."""
+    return any(map(_VECTORS.fullmatch, written.name[-1:]))
+
+
+def resolve(model: Model, typed: Typed | None, seen: tuple[Typed, ...] = ()) -> CompiledType:
+    if typed is None or typed in seen or not typed.type.name:
+        return _UNKNOWN
+    written, context = typed
+    seen = (*seen, typed)
+    name = written.name
+    if written.is_function_pointer and not written.pointers:
+        return CompiledType("function")
+    if written.is_function_pointer or written.words[:3] == ("decltype", "(", "&"):
+        return CompiledType("function pointer")
+    if written.is_array:
+        return CompiledType("array")
+    if name[0] in context.template_names or name == ("auto",):
+        return CompiledType("pointer" if written.pointers else "dependent")
+    if is_plain(written):
+        return CompiledType("pointer" if written.pointers else "scalar")
+    if alias := model.lookup.local_alias(name[0], context):
+        found = resolve(model, Typed(alias, context), seen)
+    else:
+        found = _declared(model, typed, seen)
+    if written.pointers:
+        is_to_function = found.category == "function" and written.pointers == 1
+        return CompiledType("function pointer" if is_to_function else "pointer")
+    is_dependent = not context.template_names.isdisjoint(written.words)
+    return CompiledType("dependent") if is_dependent and not found.has_copy_constructor else found
+
+
+def _declared(model: Model, typed: Typed, seen: tuple[Typed, ...]) -> CompiledType:
+    found = model.lookup.declarations(typed.type.name, typed.context, "type")
+    named = next(
+        (
+            d
+            for d in found
+            if d.kind in ("alias", "class") and (d.kind == "alias" or d.is_definition)
+        ),
+        None,
+    )
+    if named is None:
+        return _UNKNOWN
+    facts = None if named.is_templated else model.compiler.facts(named)
+    if facts and facts.type.category != "unknown":
+        return facts.type
+    if named.kind == "alias":
+        return resolve(model, Typed(named.type, named), seen)
+    copies = any(
+        _is_copy_constructor(m)
+        for c in model.lookup.family(named)
+        for m in model.reader.members(c, c.name)
+    )
+    return CompiledType("class", has_copy_constructor=copies or _holds_copied(model, typed, seen))
+
+
+def _holds_copied(model: Model, typed: Typed, seen: tuple[Typed, ...]) -> bool:
+    """A class template is taken to hold its arguments."""
+    others = {word for word in typed.type.words if is_name(word)} - set(typed.type.name)
+    arguments = (replace(typed.type, name=(word,), words=(word,)) for word in sorted(others))
+    return "*" not in typed.type.words and any(
+        resolve(model, Typed(argument, typed.context), seen).has_copy_constructor
+        for argument in arguments
+    )
+
+
+def _is_copy_constructor(member: Declaration) -> bool:
+    if member.kind != "function" or not member.parameters or not member.accepts(1):
+        return False
+    written = member.parameters[0].type
+    return (
+        written.name[-1:] == (member.name,)
+        and written.words[-1] == "&"
+        and not member.is_defaulted_or_deleted
+    )
+
+
+def _is_function(model: Model, name: Name, context: Declaration) -> bool:
+    found = [] if name.local else model.lookup.declarations(name.parts, context)
+    return bool(found) and all(d.kind == "function" and not d.may(Specifier.TYPEDEF) for d in found)
