@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 
-from cccl_fix.analysis import header_definitions as definitions
+from cccl_fix.analysis.odr import header_definitions as definitions
 from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.safety.merging import Merging
 from cccl_fix.analysis.sema.entities import Entity

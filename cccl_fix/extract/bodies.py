@@ -23,6 +23,7 @@ _NAME_NODES = ("identifier", "type_identifier", "field_identifier", "namespace_i
 _BLOCKS = ("compound_statement", "catch_clause")
 _LEAVES = frozenset({"number_literal", "string_literal", "primitive_type", "true", "false", "null"})
 _EXITS = frozenset({"return", "break", "continue", "goto"})
+_SHORT_CIRCUITS = frozenset({"&&", "||", "and", "or"})
 _NOTHING = Computed()
 
 
@@ -179,25 +180,31 @@ class _Lowering:
         return code.Choice([right, Computed([left])])
 
     def _binary(self, node: Node) -> Expression:
-        operands: list[Node | None] = []
+        chain: list[Node] = []
         left: Node | None = node
         while left is not None and left.type == "binary_expression":
-            operands.append(left.child_by_field_name("right"))
+            chain.append(left)
             left = left.child_by_field_name("left")
         before = self._conditions
-        values = [self._lower(left)]
-        operator = node.child_by_field_name("operator")
-        if operator and operator.type in ("&&", "||"):
-            self._conditions = (*before, values[0])
-        values += map(self._lower, reversed(operands))
+        found = Computed([self._lower(left)], [])
+        for link in reversed(chain):
+            found.operators.append(self._operator(link))
+            if found.operators[-1].text in _SHORT_CIRCUITS:
+                self._conditions = (*before, Computed(list(found.operands)))
+            found.operands.append(self._field(link, "right"))
         self._conditions = before
         # tree-sitter reads `(T)&k` as a bitwise and.
-        is_cast = operator and operator.type == "&" and left and left.type.startswith("paren")
-        return (
-            code.Choice([code.Cast(values[-1], WrittenType()), Computed(values)])
-            if is_cast
-            else Computed(values)
-        )
+        if found.operators[-1].text == "&" and left and left.type.startswith("paren"):
+            return code.Choice([code.Cast(found.operands[-1], WrittenType()), found])
+        return found
+
+    def _unary(self, node: Node) -> Expression:
+        return Computed([self._field(node, "argument")], [self._operator(node)])
+
+    def _operator(self, node: Node) -> Token:
+        """`>>` is two tokens, since it may close two lists of template arguments."""
+        first, last = self._ends(node.child_by_field_name("operator") or node)
+        return first if first is last else Token(first.text + last.text, first.start, last.end)
 
     def _cast(self, node: Node) -> Expression:
         written = node.child_by_field_name("type")
@@ -222,7 +229,8 @@ class _Lowering:
 
     def _assignment(self, node: Node) -> Expression:
         target, value = self._field(node, "left"), self._field(node, "right")
-        self._body.assignments.extend(idioms.assignments_of(target, value))
+        operator = self._operator(node)
+        self._body.assignments.extend(idioms.assignments_of(target, value, operator))
         return value
 
     def _update(self, node: Node) -> Expression:
@@ -440,5 +448,6 @@ _HANDLERS: dict[str, Callable[[_Lowering, Node], Expression]] = {
     "return_statement": _Lowering._return,
     "subscript_expression": _Lowering._element,
     "this": _Lowering._this,
+    "unary_expression": _Lowering._unary,
     "update_expression": _Lowering._update,
 }

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from cccl_fix.extract.types import read_type
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Body, Call, Name
+from cccl_fix.preprocess.tokens import Token
 
 _CALL_THEIR_FIRST = frozenset({"invoke", "bind", "bind_front", "async"})
 _CONSTRUCT = frozenset({"make_unique", "make_shared"})
@@ -27,7 +28,7 @@ def _with_implied(call: Call, body: Body) -> Call:
         return call
     if word in ("swap", "exchange") and len(arguments) == 2:
         pairs = [arguments, arguments[::-1]][: 1 + (word == "swap")]
-        body.assignments.extend(code.Assignment(*pair) for pair in pairs)
+        body.assignments.extend(code.Assignment(to, given) for to, given in pairs)
     place = (call.first, call.last, call.conditions)
     if word in _CALL_THEIR_FIRST and arguments:
         body.calls.append(Call(_undecorated(arguments[0]), arguments[1:], spans[1:], *place))
@@ -46,11 +47,13 @@ def _with_implied(call: Call, body: Body) -> Call:
     return call
 
 
-def assignments_of(target: code.Expression, value: code.Expression) -> list[code.Assignment]:
+def assignments_of(
+    target: code.Expression, value: code.Expression, operator: Token
+) -> list[code.Assignment]:
     if isinstance(target, Call) and target.word == "tie":
         element = code.Element(value, code.Computed())
         return [code.Assignment(argument, element) for argument in target.arguments]
-    return [code.Assignment(target, value)]
+    return [code.Assignment(target, value, operator)]
 
 
 def _undecorated(function: code.Expression) -> code.Expression:

@@ -75,6 +75,8 @@ class Computed(Struct, frozen=True, eq=False):
     """A new value, such as a sum or a literal."""
 
     operands: "list[Expression]" = []
+    operators: list[Token] = []
+    """The one before a lone operand, or those between the operands, applied from the left."""
 
 
 class Braces(Struct, frozen=True, eq=False):
@@ -145,6 +147,7 @@ Expression = Name | Member | Element | Address | Cast | Choice | Computed | Brac
 class Assignment(Struct, frozen=True, eq=False):
     target: Expression
     value: Expression
+    operator: Token | None = None
 
 
 class Body(Struct, frozen=True, eq=False):
