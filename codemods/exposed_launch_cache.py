@@ -1,10 +1,20 @@
 from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.analysis.kernels.fix_groups import Sequences
+from cccl_fix.analysis.kernels.fix_groups import FixGroups
+from cccl_fix.analysis.kernels.shared_flags import shared_flags
 from cccl_fix.rewrite.hiding import hide
 from cccl_fix.rewrite.one_address import keep_one_address
-from cccl_fix.rule import Fault, Model, Rule, Span, exposure_fault, exposures
+from cccl_fix.rule import (
+    Fault,
+    FixBuilder,
+    Model,
+    NoFixError,
+    Rule,
+    Span,
+    exposure_fault,
+    exposures,
+)
 
 
 def check(model: Model) -> Iterator[Fault]:
@@ -12,8 +22,12 @@ def check(model: Model) -> Iterator[Fault]:
         sharers = "sources" if found.needs_static else "libraries"
         message = f"`{found.symbol}` {found.detail}, and all {sharers} share it"
         yield exposure_fault(found, message, hide)
-    for split in model.shared(Sequences).splits():
-        function, token, kernel = split.function, split.set_up.call.first, split.kernel.first.name
+    for split in model.shared(FixGroups).splits():
+        function, token, kernel = (
+            split.function,
+            split.set_up.site.call.first,
+            split.kernel.first.name,
+        )
         if function.file.is_header and not model.scope.why_in_no_library(function.file):
             symbol = function.qualified_name
             message = f"`{symbol}` may configure another source's copy of `{kernel}`, hidden or not"
@@ -23,6 +37,19 @@ def check(model: Model) -> Iterator[Fault]:
             )
             chain, overload = split.set_up.chain, f"copies of {kernel}"
             yield Fault(span, symbol, message, fix, (), chain, overload, rests_on=[function])
+    for flag in shared_flags(model):
+        variable, holder = flag.static.variable, flag.static.holder
+        symbol = f"{flag.function.qualified_name}::{variable.name}"
+        first, second = flag.kernels
+        message = (
+            f"`{variable.name}` is one flag for `{first}` and `{second}`, so only one is configured"
+        )
+        span = Span(holder.file, variable.token.start, variable.token.end)
+        yield Fault(span, symbol, message, _no_fix, (), flag.chain, "several kernels")
+
+
+def _no_fix(_: FixBuilder) -> str:
+    raise NoFixError("keep a flag for each kernel, or make the kernel a template argument")
 
 
 RULE = Rule(

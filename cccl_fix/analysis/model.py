@@ -3,8 +3,12 @@
 from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from cccl_fix.analysis.origins import Tracer
+from cccl_fix.analysis.dataflow.callees import Callees
+from cccl_fix.analysis.dataflow.program import Program
+from cccl_fix.analysis.dataflow.summaries import DataFlow
+from cccl_fix.analysis.kernels.entry_points import EntryPoints
 from cccl_fix.analysis.project.scope import Scope
+from cccl_fix.analysis.sema.call_graph import CallGraph
 from cccl_fix.analysis.sema.kernels import Kernels
 from cccl_fix.analysis.sema.lookup import Lookup
 from cccl_fix.analysis.sema.reader import Reader
@@ -30,7 +34,10 @@ class Model:
         self.compiler = Compiler(self.reader)
         self.lookup = Lookup(self.reader)
         self.kernels = Kernels(self.reader, self.lookup, self.scope)
-        self.tracer = Tracer(self.reader, self.lookup, self.kernels)
+        self.calls = CallGraph(self.reader, self.lookup)
+        self.entry_points = EntryPoints(self.reader, self.lookup, self.calls)
+        callees = Callees(self.lookup, self.calls, self.entry_points)
+        self.flow = DataFlow(Program(self.reader, self.lookup, callees), self.lookup, self.kernels)
         self._shared: dict[object, Any] = {}
 
     def close(self) -> None:

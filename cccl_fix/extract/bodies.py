@@ -1,14 +1,14 @@
 """Parses a function's body with tree-sitter, and lowers the tree to facts."""
 
-from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import takewhile
 
 import tree_sitter_cpp
+from msgspec.structs import replace
 from tree_sitter import Language, Node, Parser
 
-from cccl_fix.extract import idioms
+from cccl_fix.extract.control import ControlFlow
 from cccl_fix.extract.simplify import PlainText
 from cccl_fix.extract.types import read_type
 from cccl_fix.facts import code
@@ -21,8 +21,8 @@ from cccl_fix.workspace.limits import LimitError
 _CASTS = frozenset({"static_cast", "reinterpret_cast", "const_cast", "dynamic_cast"})
 _NAME_NODES = ("identifier", "type_identifier", "field_identifier", "namespace_identifier")
 _BLOCKS = ("compound_statement", "catch_clause")
+_JUMPS = ("break_statement", "continue_statement", "goto_statement")
 _LEAVES = frozenset({"number_literal", "string_literal", "primitive_type", "true", "false", "null"})
-_EXITS = frozenset({"return", "break", "continue", "goto"})
 _SHORT_CIRCUITS = frozenset({"&&", "||", "and", "or"})
 _NOTHING = Computed()
 
@@ -46,16 +46,15 @@ class _Lowering:
         tokens = text.tokens
         uses = {(token.start, token.end) for token in tokens if token.macro}
         self._body = body = Body(macro_uses=sorted(uses))
-        self._exits = [index for index, token in enumerate(tokens) if token.text in _EXITS]
         body.parameters[:] = [
             Local(parameter.name, parameter.token or text.tokens[0], parameter.type, position=index)
             for index, parameter in enumerate(parameters)
         ]
         self._visible = {local.name: local for local in body.parameters}
-        self._classes: dict[tuple[str, ...], Computed] = {}
+        self._classes: dict[tuple[str, ...], code.Choice] = {}
         """The methods of each local class, which an object of it may run."""
-        self._returns = body.returns
-        self._conditions: tuple[Expression, ...] = ()
+        self._returns, self._return_conditions = body.returns, body.return_conditions
+        self._control = ControlFlow(body.conditions)
         self._read: set[Token] = set()
         """The first token of each name that was called or declared, and each `<<<`."""
 
@@ -121,41 +120,54 @@ class _Lowering:
         return Name(("this",), self._tokens(node))
 
     def _block(self, node: Node) -> Expression:
-        visible, conditions = self._visible, self._conditions
+        visible = self._visible
         self._visible = dict(visible)
-        count = len(self._returns)
         for child in node.named_children:
             self._lower(child)
         self._visible = visible
-        if count == len(self._returns):
-            self._conditions = conditions
         return _NOTHING
 
     def _loop(self, node: Node) -> Expression:
-        visible, conditions, count = self._visible, self._conditions, len(self._returns)
+        visible = self._visible
         self._visible = dict(visible)
         self._field(node, "initializer")
-        self._conditions = (*conditions, self._field(node, "condition"))
-        self._field(node, "update")
-        self._field(node, "body")
+        test = self._field(node, "condition")
+        with self._control.statement(takes_breaks=True):
+            self._control.enter(test)
+            self._field(node, "update")
+            self._field(node, "body")
         self._visible = visible
-        if count == len(self._returns):
-            self._conditions = conditions
+        return _NOTHING
+
+    def _switch(self, node: Node) -> Expression:
+        test = self._field(node, "condition")
+        body, visible = node.child_by_field_name("body"), self._visible
+        self._visible = dict(visible)
+        with self._control.statement(takes_breaks=True):
+            start = self._control.enter(test)
+            for case in body.named_children if body else ():
+                self._lower(case)
+                if not _falls_through(case):
+                    self._control.current = start
+        self._visible = visible
         return _NOTHING
 
     def _branch(self, node: Node) -> Expression:
-        before = self._conditions
         condition = node.child_by_field_name("condition")
-        start, end = self._text.range_between(node.start_byte, node.end_byte)
+        start, _ = self._text.range_between(node.start_byte, node.end_byte)
         is_constant = self._text.tokens[start + 1].text == "constexpr"
         test = self._constant(condition) if is_constant else self._lower(condition)
-        self._conditions = (*before, test)
-        branches = [child for child in node.named_children if child != condition]
-        values = [self._lower(branch) for branch in branches]
-        has_exit = bisect_left(self._exits, start) < bisect_left(self._exits, end)
-        if node.type != "if_statement" or not has_exit:
-            self._conditions = before
-        return code.Choice(values)
+        values: list[Expression] = []
+        with self._control.statement() as before:
+            for branch in (child for child in node.named_children if child != condition):
+                self._control.current = before
+                self._control.enter(test)
+                values.append(self._lower(branch))
+        return code.Choice([*values, Computed([test])])
+
+    def _jump(self, node: Node) -> Expression:
+        self._control.leave(is_break=node.type != "goto_statement")
+        return _NOTHING
 
     def _constant(self, node: Node | None) -> Expression:
         """What the compiler evaluates makes no call or access at run time."""
@@ -169,6 +181,8 @@ class _Lowering:
     def _return(self, node: Node) -> Expression:
         values = [self._lower(child) for child in node.named_children]
         self._returns.append(values[0] if values else _NOTHING)
+        self._return_conditions.append(self._control.current)
+        self._control.leave()
         return _NOTHING
 
     def _inner(self, node: Node) -> Expression:
@@ -185,21 +199,26 @@ class _Lowering:
         while left is not None and left.type == "binary_expression":
             chain.append(left)
             left = left.child_by_field_name("left")
-        before = self._conditions
-        found = Computed([self._lower(left)], [])
-        for link in reversed(chain):
-            found.operators.append(self._operator(link))
-            if found.operators[-1].text in _SHORT_CIRCUITS:
-                self._conditions = (*before, Computed(list(found.operands)))
-            found.operands.append(self._field(link, "right"))
-        self._conditions = before
+        found = Computed([self._lower(left)], [], self._control.current)
+        with self._control.statement():
+            tested = 0
+            for link in reversed(chain):
+                found.operators.append(self._operator(link))
+                if found.operators[-1].text in _SHORT_CIRCUITS:
+                    self._control.enter(Computed(found.operands[tested:]))
+                    tested = len(found.operands)
+                found.operands.append(self._field(link, "right"))
+        self._body.operations.append(found)
         # tree-sitter reads `(T)&k` as a bitwise and.
         if found.operators[-1].text == "&" and left and left.type.startswith("paren"):
             return code.Choice([code.Cast(found.operands[-1], WrittenType()), found])
         return found
 
     def _unary(self, node: Node) -> Expression:
-        return Computed([self._field(node, "argument")], [self._operator(node)])
+        operand = self._field(node, "argument")
+        found = Computed([operand], [self._operator(node)], self._control.current)
+        self._body.operations.append(found)
+        return found
 
     def _operator(self, node: Node) -> Token:
         """`>>` is two tokens, since it may close two lists of template arguments."""
@@ -220,7 +239,7 @@ class _Lowering:
     def _member(self, node: Node) -> Expression:
         base = self._field(node, "argument")
         name = self._written_name(node.child_by_field_name("field"))
-        return code.Member(base, name) if name else base
+        return code.Member(base, name, self._operator(node).text == "->") if name else base
 
     def _element(self, node: Node) -> Expression:
         element = code.Element(self._field(node, "argument"), self._field(node, "indices"))
@@ -229,14 +248,17 @@ class _Lowering:
 
     def _assignment(self, node: Node) -> Expression:
         target, value = self._field(node, "left"), self._field(node, "right")
-        operator = self._operator(node)
-        self._body.assignments.extend(idioms.assignments_of(target, value, operator))
-        return value
+        self._assign(node, target, value)
+        return value if self._operator(node).text == "=" else target
 
     def _update(self, node: Node) -> Expression:
         target = self._field(node, "argument")
-        self._body.assignments.append(code.Assignment(target, _NOTHING))
-        return Computed([target])
+        self._assign(node, target, _NOTHING)
+        return Computed([target], [self._operator(node)], self._control.current)
+
+    def _assign(self, node: Node, target: Expression, value: Expression) -> None:
+        assignment = code.Assignment(target, value, self._operator(node), self._control.current)
+        self._body.assignments.append(assignment)
 
     def _construction(self, node: Node | None, type_node: Node | None = None) -> Expression:
         found = code.Braces([], [])
@@ -250,7 +272,9 @@ class _Lowering:
             return found
         spans = [self._ends(child) for child in children]
         last = self._ends(node)[1] if node else name.tokens[-1]
-        call = Call(name, found.items, spans, name.tokens[0], last, self._conditions, None, found)
+        call = Call(
+            name, found.items, spans, name.tokens[0], last, self._control.current, None, found
+        )
         self._body.calls.append(call)
         return call
 
@@ -273,9 +297,10 @@ class _Lowering:
             written = ["".join([t.text for t in self._tokens(argument)]) for argument in nodes]
             launch.written_arguments.extend(written)
         spans = [self._ends(argument) for argument in nodes]
-        call = Call(callee, arguments, spans, *self._ends(node), self._conditions, launch)
+        call = Call(callee, arguments, spans, *self._ends(node), self._control.current, launch)
         self._read.update(call.name.tokens[:1] if call.name else ())
-        return idioms.spell_out(call, self._body)
+        self._body.calls.append(call)
+        return call
 
     def _split_launch(self, node: Node) -> tuple[Node | None, code.Launch | None]:
         listed = node.child_by_field_name("arguments")
@@ -307,13 +332,16 @@ class _Lowering:
             declarator = declarator.child_by_field_name("declarator") or declarator
         is_object = declarator.type == "identifier"
         words = [token.text for token in specifiers]
+        is_static = "static" in words or "thread_local" in words
         values: list[Expression] = []
-        if value and value.type in ("initializer_list", "argument_list"):
-            values.append(self._construction(value, type_node if is_object else None))
-        elif value:
-            values.append(self._constant(value) if "constexpr" in words else self._lower(value))
-        elif is_object and "static" in words and type_node:
-            values.append(self._construction(None, type_node))
+        with self._control.statement():
+            initialization = self._control.enter(None) if is_static else None
+            if value and value.type in ("initializer_list", "argument_list"):
+                values.append(self._construction(value, type_node if is_object else None))
+            elif value:
+                values.append(self._constant(value) if "constexpr" in words else self._lower(value))
+            elif is_object and "static" in words and type_node:
+                values.append(self._construction(None, type_node))
         if self._classes and type_node and "static" in words:
             is_class = type_node.type in ("struct_specifier", "class_specifier")
             name = self._written_name(type_node.child_by_field_name("name") or type_node)
@@ -322,15 +350,22 @@ class _Lowering:
         if declarator.type == "reference_declarator" and values and isinstance(values[0], Name):
             self._body.accesses.append(code.Address(values[0]))
         written = read_type(specifiers + self._tokens(declarator), named=True)[0]
-        for name in filter(None, map(self._written_name, _declared_names(declarator))):
+        names = _declared_names(declarator)
+        is_binding = any(n.parent and n.parent.type.startswith("structured") for n in names)
+        if is_binding:
+            is_reference = declarator.type == "reference_declarator"
+            written = replace(written, is_array=False, is_reference=is_reference)
+        for name in filter(None, map(self._written_name, names)):
             local = Local(
                 name.parts[-1],
                 name.tokens[0],
                 written,
                 list(values),
-                is_static="static" in words or "thread_local" in words,
+                is_static=is_static,
                 is_constexpr="constexpr" in words,
                 is_closure_input=node.type.endswith(("parameter_declaration", "field_declaration")),
+                is_part=is_binding or "union" in words,
+                initialization=initialization,
             )
             self._read.add(local.token)
             self._visible[local.name] = local
@@ -346,14 +381,16 @@ class _Lowering:
         self._declaration(node)
         for local in self._body.locals[count:]:
             local.values.append(element)
-        self._field(node, "body")
+        with self._control.statement(takes_breaks=True):
+            self._control.enter(element.base)
+            self._field(node, "body")
         self._visible = visible
         return _NOTHING
 
     def _closure(self, node: Node) -> Expression:
         """A lambda, or a method of a local class."""
-        body, visible, returns = self._body, self._visible, self._returns
-        conditions = self._conditions
+        body, visible = self._body, self._visible
+        outer = self._returns, self._return_conditions
         self._visible = dict(visible)
         self._field(node, "captures")
         declarator = node.child_by_field_name("declarator")
@@ -361,28 +398,31 @@ class _Lowering:
         count, calls, accesses = len(body.locals), len(body.calls), len(body.accesses)
         self._lower(listed)
         parameters = body.locals[count:]
-        self._returns = []
-        self._field(node, "body")
+        self._returns, self._return_conditions = [], []
+        with self._control.function() as condition:
+            self._field(node, "body")
         head = takewhile(lambda token: token.text != "{", self._tokens(node))
         is_device = any(token.text == "__device__" for token in head)
         inside = (self._returns, body.calls[calls:], body.accesses[accesses:])
-        closure = code.Lambda(parameters, *inside, is_device)
+        closure = code.Lambda(parameters, *inside, is_device, condition, self._return_conditions)
         body.lambdas.append(closure)
-        self._visible, self._returns, self._conditions = visible, returns, conditions
+        self._visible = visible
+        self._returns, self._return_conditions = outer
         return closure
 
     def _capture(self, node: Node) -> Expression:
         value = self._field(node, "right")
         if name := self._written_name(node.child_by_field_name("left")):
             word = name.parts[0]
-            self._visible[word] = Local(word, name.tokens[0], WrittenType(), [value])
+            written = WrittenType(is_reference=node.children[0].type == "&")
+            self._visible[word] = Local(word, name.tokens[0], written, [value])
         return _NOTHING
 
     def _local_class(self, node: Node) -> Expression:
         visible = self._visible
         self._visible = dict(visible)
         members = sorted(node.named_children, key=lambda c: c.type != "field_declaration")
-        methods = Computed([self._lower(member) for member in members])
+        methods = code.Choice([self._lower(member) for member in members])
         name = self._written_name(node.parent and node.parent.child_by_field_name("name"))
         self._classes[name.parts if name else ()] = methods
         self._visible = visible
@@ -401,6 +441,13 @@ def _cast_to(tokens: list[Token], value: Expression) -> code.Cast:
     return code.Cast(value, read_type(tokens, named=False)[0])
 
 
+def _falls_through(case: Node) -> bool:
+    last = case
+    while last.type in ("case_statement", "compound_statement") and last.named_children:
+        last = last.named_children[-1]
+    return last.type not in (*_JUMPS, "return_statement")
+
+
 def _declared_names(declarator: Node) -> list[Node]:
     node: Node | None = declarator
     while node is not None and node.type not in _NAME_NODES:
@@ -414,10 +461,9 @@ def _declared_names(declarator: Node) -> list[Node]:
 _HANDLERS: dict[str, Callable[[_Lowering, Node], Expression]] = {
     **dict.fromkeys(_NAME_NODES, _Lowering._name),
     **dict.fromkeys(_BLOCKS, _Lowering._block),
-    **dict.fromkeys(
-        ("if_statement", "while_statement", "switch_statement", "conditional_expression"),
-        _Lowering._branch,
-    ),
+    **dict.fromkeys(_JUMPS, _Lowering._jump),
+    **dict.fromkeys(("if_statement", "conditional_expression"), _Lowering._branch),
+    **dict.fromkeys(("for_statement", "while_statement", "do_statement"), _Lowering._loop),
     **dict.fromkeys(
         ("parenthesized_expression", "parameter_pack_expansion"),
         _Lowering._inner,
@@ -441,12 +487,12 @@ _HANDLERS: dict[str, Callable[[_Lowering, Node], Expression]] = {
     "field_declaration_list": _Lowering._local_class,
     "field_expression": _Lowering._member,
     "for_range_loop": _Lowering._range_loop,
-    "for_statement": _Lowering._loop,
     "initializer_list": _Lowering._construction,
     "lambda_capture_initializer": _Lowering._capture,
     "pointer_expression": _Lowering._pointer,
     "return_statement": _Lowering._return,
     "subscript_expression": _Lowering._element,
+    "switch_statement": _Lowering._switch,
     "this": _Lowering._this,
     "unary_expression": _Lowering._unary,
     "update_expression": _Lowering._update,

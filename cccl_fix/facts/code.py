@@ -5,6 +5,9 @@ from msgspec import Struct
 from cccl_fix.facts.types import WrittenType
 from cccl_fix.preprocess.tokens import Token, closing_angle
 
+ALWAYS = 0
+"""The first of a body's conditions, which holds whenever the function runs."""
+
 
 class Local(Struct, frozen=True, eq=False):
     """A parameter or a local variable."""
@@ -13,13 +16,17 @@ class Local(Struct, frozen=True, eq=False):
     token: Token
     type: WrittenType
     values: "list[Expression]" = []
-    """Its initializer, and for a lambda's parameter the arguments that it is called with."""
+    """Its initializer."""
     position: int | None = None
     """Which of the function's own parameters it is."""
     is_static: bool = False
     is_constexpr: bool = False
     is_closure_input: bool = False
     """A parameter of a lambda, or a parameter or field of a local class."""
+    is_part: bool = False
+    """A structured binding, or an object of a local union: its fields go by other names."""
+    initialization: int | None = None
+    """For a static, the condition under which its initializer runs."""
 
 
 class Name(Struct, frozen=True, eq=False):
@@ -46,6 +53,7 @@ class Name(Struct, frozen=True, eq=False):
 class Member(Struct, frozen=True, eq=False):
     base: "Expression"
     name: Name
+    is_arrow: bool = False
 
 
 class Element(Struct, frozen=True, eq=False):
@@ -77,6 +85,7 @@ class Computed(Struct, frozen=True, eq=False):
     operands: "list[Expression]" = []
     operators: list[Token] = []
     """The one before a lone operand, or those between the operands, applied from the left."""
+    condition: int = ALWAYS
 
 
 class Braces(Struct, frozen=True, eq=False):
@@ -102,13 +111,11 @@ class Call(Struct, frozen=True, eq=False):
     """The first and the last token of each."""
     first: Token
     last: Token
-    conditions: "tuple[Expression, ...]"
-    """All that decides whether it runs, earlier returns included."""
+    condition: int
+    """Which of the body's conditions decides whether it runs."""
     launch: Launch | None = None
     braces: Braces | None = None
     """Set where it surely constructs an object, as `T{a}` and `T x(a)` do."""
-    made_by: str = ""
-    """The function of `std` that makes this call for the writer."""
 
     @property
     def name(self) -> Name | None:
@@ -139,6 +146,9 @@ class Lambda(Struct, frozen=True, eq=False):
     calls: list[Call] = []
     accesses: "list[Element | Address]" = []
     is_device: bool = False
+    condition: int = ALWAYS
+    """The one that holds while it runs."""
+    return_conditions: list[int] = []
 
 
 Expression = Name | Member | Element | Address | Cast | Choice | Computed | Braces | Call | Lambda
@@ -148,6 +158,15 @@ class Assignment(Struct, frozen=True, eq=False):
     target: Expression
     value: Expression
     operator: Token | None = None
+    condition: int = ALWAYS
+
+
+class Condition(Struct, frozen=True, eq=False):
+    """What decides whether some code runs. After an early exit, that is what led to the exit."""
+
+    test: Expression | None = None
+    within: tuple[int, ...] = ()
+    """The conditions that decide too."""
 
 
 class Body(Struct, frozen=True, eq=False):
@@ -157,7 +176,12 @@ class Body(Struct, frozen=True, eq=False):
     calls: list[Call] = []
     assignments: list[Assignment] = []
     returns: list[Expression] = []
+    return_conditions: list[int] = []
+    """One for each of `returns`."""
+    conditions: list[Condition] = []
     lambdas: list[Lambda] = []
+    operations: list[Computed] = []
+    """Those that have an operator."""
     names: list[Name] = []
     """Each use of a name that is declared outside the function, unless it is unevaluated."""
     accesses: list[Element | Address] = []
@@ -214,3 +238,10 @@ def bare(value: Expression) -> Expression:
     while isinstance(value, Cast | Address):
         value = value.of
     return value
+
+
+def variable_of(value: Expression) -> Name | None:
+    """The variable that an expression is written as a part of."""
+    while isinstance(value, Member | Element | Cast | Address):
+        value = operands(value)[0]
+    return value if isinstance(value, Name) else None

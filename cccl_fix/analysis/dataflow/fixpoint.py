@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from typing import Generic, TypeVar
-
-from cccl_fix.analysis.sema.reader import Reader
-from cccl_fix.facts.declarations import Declaration
+from functools import wraps
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
 K = TypeVar("K")
 V = TypeVar("V")
+P = ParamSpec("P")
+S = TypeVar("S", bound="Solver")
 
 _NESTED_EVALUATIONS = 24
 
@@ -34,38 +34,6 @@ def closure(seeds: Iterable[K], successors: Callable[[K], Iterable[K]]) -> list[
 
     solve(list(found), step)
     return list(found)
-
-
-def follow_callers(
-    reader: Reader,
-    words: Iterable[str],
-    learn: Callable[[Declaration, str], Iterable[str]],
-    within: int,
-    learn_variable: Callable[[Declaration], Iterable[str]] | None = None,
-) -> None:
-    """Shows `learn` each host function that has one of the words, and the word.
-
-    `learn` gives the words by which the function is called, if its callers have more to learn.
-    `learn_variable` does the same for the variables that have a word.
-    """
-
-    project, within = reader.project, within & reader.share
-
-    def step(key: tuple[str, int]) -> Iterable[tuple[str, int]]:
-        word, files = key
-        if learn_variable:
-            for variable in reader.variables_with(word, files):
-                yield from ((name, within) for name in learn_variable(variable))
-        for function in reader.host_code_with(word, files):
-            # Thousands of tests may each have a function of one name.
-            is_private = project.is_test_source(function.file)
-            callers = within & project.includes.seen_by(function.file) if is_private else within
-            try:
-                yield from ((name, callers) for name in learn(function, word))
-            except RecursionError:
-                reader.note(function, "a chain of assignments or of calls is too long")
-
-    solve(((word, within) for word in words), step)
 
 
 class Summaries(Generic[K, V]):
@@ -109,3 +77,24 @@ class Summaries(Generic[K, V]):
         if value != self._values[key]:
             self._values[key] = value
             self._outdated += self._readers[key]
+
+
+class Solver:
+    """Methods that are marked `@solved` may ask one another, also across solvers and in cycles."""
+
+    def __init__(self, shared_with: "Solver | None" = None) -> None:
+        self.answers: Summaries[tuple[Any, ...], Any] = (
+            shared_with.answers if shared_with else Summaries(lambda key: key[0](*key[1:]))
+        )
+
+
+def solved(
+    method: Callable[Concatenate[S, P], Iterable[V]],
+) -> Callable[Concatenate[S, P], frozenset[V]]:
+    """It is worked out once for the same arguments, and again only if what it asked has grown."""
+
+    @wraps(method)
+    def ask(solver: S, /, *arguments: P.args, **_: P.kwargs) -> frozenset[V]:
+        return solver.answers[method, solver, *arguments]
+
+    return ask

@@ -1,18 +1,23 @@
-"""The functions that hand out the address of a kernel."""
+"""Follows kernels forwards from their names, to the functions and statics that hand them out."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cccl_fix.analysis.dataflow.fixpoint import follow_callers
-from cccl_fix.analysis.kernels.pointers import Flow
-from cccl_fix.analysis.model import Model, step
-from cccl_fix.analysis.origins import (
-    ANY_FIELD,
-    THIS,
-    can_hold_kernel,
-    in_order,
+from cccl_fix.analysis.dataflow.call_sites import Trail, follow_callers, used_as_values
+from cccl_fix.analysis.dataflow.ir import OBJECT, Function
+from cccl_fix.analysis.dataflow.origins import (
+    FromKernel,
+    Location,
+    Relation,
+    Static,
+    kernels_among,
 )
+from cccl_fix.analysis.dataflow.paths import ANY, RETURNED, Path, Root
+from cccl_fix.analysis.kernels.pointers import PointerFlow
+from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.sema.entities import Entity
+from cccl_fix.analysis.sema.holding import can_hold_kernel
 from cccl_fix.extract import queries
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Expression, Local
@@ -20,103 +25,155 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.findings import Step
 
 
-class Source(NamedTuple):
-    """A function hands out the address of a kernel."""
+class Getter(NamedTuple):
+    """A function that hands out the address of a kernel."""
 
     how: str
-    kernel: Entity
     chain: tuple[Step, ...]
 
 
-class HandOuts:
-    """Solved forwards from the kernels' names."""
+class Table(NamedTuple):
+    """A static that holds kernels' addresses, and so hands one library's to all the others."""
 
+    static: Static
+    kernels: set[Entity]
+    chain: tuple[Step, ...]
+
+
+class KernelAddresses:
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._flow = model.shared(Flow)
-        self.sources: dict[Entity, Source] = {}
-        self.naming_kernels: dict[Declaration, None] = {}
-        """The functions and variables that name a kernel, or something that hands one out."""
-        self._variables: set[str] = set()
-        names, within = sorted(model.kernels.names), model.scope.libraries
-        follow_callers(model.reader, names, self._learn, within, self._learn_variable)
-        self._flow.learn_from_programs(entity.first.name for entity in self.sources)
+        self._flow = model.flow
+        self.getters: dict[Entity, Getter] = {}
+        self.holders: dict[Declaration, dict[Root, None]] = defaultdict(dict)
+        """For each function or initializer, all in it that may hold a kernel of the library's."""
+        self._variables: set[Declaration] = set()
+        trails = map(Trail.of_word, sorted(model.kernels.names))
+        follow_callers(model, trails, self._learn, model.scope.libraries, self._learn_variable)
+        model.shared(PointerFlow).learn_from_programs(self.getters)
 
-    def _learn_variable(self, variable: Declaration) -> Iterator[str]:
-        if self._model.tracer.starts_as_kernel(variable):
-            self.naming_kernels[variable] = None
-            if variable.name not in self._variables:
-                self._variables.add(variable.name)
-                yield variable.name
+    def tables(self) -> Iterator[Table]:
+        lookup = self._model.lookup
+        for declaration, holders in self.holders.items():
+            if declaration.kind == "function":
+                own = (root for root in holders if isinstance(root, Local) and root.is_static)
+                for local in own:
+                    yield from self._table(
+                        Static(local, declaration), local, local.values, declaration
+                    )
+            elif declaration in self._variables and not declaration.is_field:
+                members = lookup.members(lookup.written_owners(declaration), declaration.name)
+                values = self._model.reader.body(declaration).returns
+                yield from self._table(
+                    Static(next(iter(members), declaration)), RETURNED, values, declaration
+                )
 
-    def _learn(self, function: Declaration, word: str) -> Iterator[str]:
-        self.naming_kernels[function] = None
-        if word in self._variables or self._names_source(word, function):
-            source = next(self._hand_outs(function, word), None)
-            if source and (entity := self._model.lookup.entity(function)) not in self.sources:
-                self.sources[entity] = source
-                yield function.name
+    def kernels_in(self, function: Declaration, root: Root) -> list[Entity]:
+        lowered = self._flow.program.function(function)
+        return kernels_among(self._flow.of(lowered, Path(root, (ANY,)), Relation.VALUE))
 
-    def _names_source(self, word: str, function: Declaration) -> bool:
-        """Or a kernel. Far more functions only have a namesake, such as `get`."""
-        model, body = self._model, self._model.reader.body(function)
-        lookup = model.lookup
-        for call in (call for call in body.calls if call.word == word):
-            if any(entity in self.sources for entity in lookup.likely_callees(call, function)):
-                return True
-        return any(
-            model.kernels.named_by(name, function)
-            or any(
-                lookup.entity(d) in self.sources for d in lookup.declarations(name.parts, function)
+    def _table(
+        self, static: Static, root: Root, values: list[Expression], declaration: Declaration
+    ) -> Iterator[Table]:
+        variable = static.variable
+        if not _is_folded(static, values) and (kernels := self.kernels_in(declaration, root)):
+            text = f"`{variable.name}` holds the address of `{min(k.first.name for k in kernels)}`"
+            yield Table(static, set(kernels), (step(static.holder.file, variable.token, text),))
+
+    def _learn_variable(self, variable: Declaration, trail: Trail) -> Iterator[Trail]:
+        is_new = variable not in self._variables and not variable.is_closure
+        may_hold = can_hold_kernel(variable.type) and not Static(variable).is_on_device
+        if (
+            is_new
+            and may_hold
+            and any(at.base is RETURNED for at in self._reached(variable, trail.word))
+        ):
+            self._variables.add(variable)
+            yield Trail.of_word(variable.name)
+
+    def _learn(self, function: Declaration, trail: Trail) -> Iterator[Trail]:
+        reached = self._reached(function, trail.word)
+        if not reached or (entity := self._model.lookup.entity(function)) in self.getters:
+            return
+        lowered = self._flow.program.function(function)
+        for position in self._outputs_among(lowered, reached):
+            if getter := self._getter(lowered, position, trail.word):
+                self.getters[entity] = getter
+                yield Trail.of_word(function.name)
+                return
+
+    def _reached(self, function: Declaration, word: str) -> list[Location]:
+        """All that a kernel may get to, from the name or the calls of this word."""
+        starts = list(self._starts(function, word))
+        if not starts:
+            return []
+        program = self._flow.program
+        lowered = program.function(function)
+        reached = self._flow.reached_from(lowered, starts, Relation.VALUE)
+        for location in reached:
+            self.holders[function].update(dict.fromkeys(program.roots_of(lowered, location)))
+        return reached
+
+    def _starts(self, function: Declaration, word: str) -> Iterator[Location]:
+        """Far more functions only have a namesake, such as `get`."""
+        model, program = self._model, self._flow.program
+        launched = {call.callee for call in model.calls.calls_in(function, "<<<")}
+        names = (name for name in used_as_values(model, function, word) if name not in launched)
+        for name in {name.parts: name for name in names}.values():
+            found = model.lookup.declarations(name.parts, function)
+            is_holder = any(
+                d in self._variables or d.name == word and model.lookup.entity(d) in self.getters
+                for d in found
             )
-            for name in body.names
-            if name.parts[-1] == word
+            if is_holder or model.kernels.named_by(name, function):
+                yield Location(program.path(program.function(function), name).root, (), 0)
+        for call in model.calls.calls_in(function, word):
+            if any(
+                entity in self.getters for entity in model.calls.targets(call, function).entities
+            ):
+                lowered = program.function(function)
+                yield from self._flow.outputs_of(lowered, lowered.invokes[call])
+
+    def _outputs_among(self, function: Function, reached: list[Location]) -> list[int | None]:
+        """None for its result, and else the position of an input that it writes through."""
+        given = (self._flow.program.as_input(function, at.base, ()) for at in reached if at.derefs)
+        positions: list[int | None] = [*sorted({each.position for each in given if each})]
+        is_returned = any(location.base is RETURNED for location in reached)
+        return (
+            [None, *positions]
+            if is_returned and can_hold_kernel(function.declaration.type)
+            else positions
         )
 
-    def _hand_outs(self, function: Declaration, word: str) -> Iterator[Source]:
-        model = self._model
-        body = model.reader.body(function)
-        if not self._lets_out(word, function, body):
-            return
-        outputs: list[tuple[int | None, str]] = [(None, "returns")]
-        outputs += [(i, f"stores in `{p.name}`") for i, p in enumerate(function.parameters)]
-        outputs += [(THIS, "stores in its object")] if model.lookup.class_of(function) else []
-        for slot, how in outputs:
-            for origin in in_order(model.tracer.results(function, slot, (ANY_FIELD,))):
-                if isinstance(kernel := origin.source, Entity):
-                    uses = model.reader.ask(function.file, queries.first_use(function, word))
-                    token = uses[0] if uses else function.token
-                    via = f" from `{origin.through.name}`" if origin.through else ""
-                    text = f"`{function.name}` {how} the address of `{kernel.first.name}`{via}"
-                    yield Source(how, kernel, (step(function.file, token, text),))
+    def _getter(self, lowered: Function, position: int | None, word: str) -> Getter | None:
+        function, flow = lowered.declaration, self._flow
+        sources = flow.output(lowered, position, (ANY,), Relation.VALUE)
+        found = [
+            o for o in flow.follow(lowered, sources, Relation.VALUE) if isinstance(o, FromKernel)
+        ]
+        if not found:
+            return None
+        first = min(found, key=lambda origin: (origin.kernel.place, repr(origin.getter)))
+        if position is None:
+            how = "returns"
+        elif position == OBJECT:
+            how = "stores in its object"
+        else:
+            how = f"stores in `{function.parameters[position].name}`"
+        uses = self._model.reader.ask(function.file, queries.first_use(function, word))
+        via = f" from `{first.getter.name}`" if first.getter else ""
+        text = f"`{function.name}` {how} the address of `{first.kernel.first.name}`{via}"
+        return Getter(how, (step(function.file, uses[0] if uses else function.token, text),))
 
-    def _lets_out(self, word: str, function: Declaration, body: code.Body) -> bool:
-        """False for most functions, which only launch or configure the kernels that they name."""
-        handed: list[Expression] = []
-        for use in self._flow.uses_in(function):
-            if not use.callee or not can_hold_kernel(use.callee.first.type):
-                handed += (*use.call.arguments, use.value)
-        spent = set(code.walk(*handed))
-        holders: set[Local] = set()
-        if word in self._model.kernels.names and all(
-            n in spent for n in body.names if n.parts[-1] == word
-        ):
-            return False
 
-        def has_it(*values: Expression) -> bool:
-            names = (
-                p.name if isinstance(p, code.Member) else p
-                for p in code.walk(*values)
-                if p not in spent
-            )
-            return any(
-                isinstance(n, code.Name)
-                and (n.local in holders if n.local else n.parts[-1] == word)
-                for n in names
-            )
-
-        for local in body.locals:
-            if has_it(*local.values):
-                holders.add(local)
-        arguments = (argument for call in body.calls for argument in call.arguments)
-        return has_it(*body.returns, *(a.value for a in body.assignments), *arguments)
+def _is_folded(static: Static, values: list[Expression]) -> bool:
+    """A constant that is one address leaves no object to share."""
+    written = static.variable.type
+    is_constant = not static.is_state or written.is_const
+    is_one = all(
+        not isinstance(part, code.Call) and not (isinstance(part, code.Braces) and part.items[1:])
+        for part in code.walk(*values)
+    )
+    is_constexpr = not static.is_state and not written.is_const
+    is_scalar = not written.is_array and "<" not in written.words
+    return is_constant and is_scalar and (is_one or (is_constexpr and written.name == ("auto",)))

@@ -1,41 +1,40 @@
 """Groups what has to reach one copy of a kernel: its set-up, their state, and its launches.
 
 Hiding gives each library a copy. A setting also has to reach the copy of the *source* that
-launches, which takes `static` on every part of the sequence.
+launches, which takes `static` on every part of the group.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from cccl_fix.analysis.kernels.escapes import dead_ends
+from cccl_fix.analysis.dataflow.origins import FromOutside, Static
+from cccl_fix.analysis.kernels.escapes import escapes
+from cccl_fix.analysis.kernels.launch_paths import launch_paths
 from cccl_fix.analysis.kernels.launch_state import (
     LaunchCache,
     SetUpCall,
     SetUps,
     has_copy_per_source,
     is_symbol,
-    named_kernels,
+    kernel_set,
 )
-from cccl_fix.analysis.kernels.pointers import Flow
-from cccl_fix.analysis.launch_paths import LaunchPaths
+from cccl_fix.analysis.kernels.pointers import PointerFlow
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.linkage import can_be_static
-from cccl_fix.analysis.statics import Static
-from cccl_fix.analysis.users import calls_of
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.findings import Step
 
 
 class Part(NamedTuple):
-    """A function that holds a part of a sequence, and not all of it."""
+    """A function that holds a part of a group, and not all of it."""
 
     does: str
     chain: tuple[Step, ...]
 
 
-class Sequence:
+class FixGroup:
     def __init__(self) -> None:
         self.members: dict[Entity, None] = {}
         self.kernels: set[Entity] = set()
@@ -57,50 +56,52 @@ class Split(NamedTuple):
     kernel: Entity
 
 
-class Sequences:
+class FixGroups:
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._flow = model.shared(Flow)
+        self._flow = model.shared(PointerFlow)
         self._set_ups = model.shared(SetUps)
         self._place = model.place
         self.parts: dict[Entity, Part] = {}
-        self.of: dict[Entity, Sequence] = {}
+        self.of: dict[Entity, FixGroup] = {}
         self.kernel_hazards: dict[Entity, list[str]] = defaultdict(list)
         self._configuring: dict[Entity, dict[Entity, None]] = defaultdict(dict)
         for function, calls in self._set_ups.calls.items():
-            for kernel in {k for each in calls if each.configures for k in each.kernels}:
+            configured_sets = {each.kernels for each in calls.values() if each.configures}
+            for kernel in frozenset[Entity]().union(*configured_sets):
                 self._configuring[kernel][model.lookup.entity(function)] = None
-        paths, configured = LaunchPaths(model), sorted(self._configuring, key=_position)
-        self._launches = {k: paths.to(k, self._configuring[k]) for k in configured}
+        configured = sorted(self._configuring, key=_position)
+        self._launches = {k: launch_paths(model, k, self._configuring[k]) for k in configured}
         self._add_helpers()
         for static, cache in self._set_ups.caches.items():
             self._add_cache(static, cache)
         for kernel in self._launches:
             self._add_launchers(kernel)
-        for (static, function), kernels in self._set_ups.unexplained.items():
-            if static not in self._set_ups.caches and not static.holder.is_internal:
-                text = (
-                    f"`{static.variable.name}` decides whether {self._place(function)} configures"
-                )
-                self._doubt(kernels, f"{text} the kernel, and stays shared")
-        for function, token, reason, found in dead_ends(model):
-            if not model.scope.why_in_no_library(function.file):
-                model.reader.note(function, reason, token)
-                self._doubt(found, f"at {self._place(function, token)}: {reason}")
+        for (state, function), kernels in self._set_ups.unexplained.items():
+            decides = f"decides whether {self._place(function)} configures the kernel"
+            if isinstance(state, FromOutside):
+                self._doubt(kernels, f"`{state.name}` {decides}, and is not in the code read")
+            elif state not in self._set_ups.caches and not state.holder.is_internal:
+                self._doubt(kernels, f"`{state.variable.name}` {decides}, and stays shared")
+        for (function, token, reason), kernels in escapes(model).items():
+            model.reader.note(function, reason, token)
+            self._doubt(kernels, f"at {self._place(function, token)}: {reason}")
 
     def splits(self) -> list[Split]:
         """One for each class and kernel, since one fix serves all its members."""
         lookup, found = self._model.lookup, dict[object, Split]()
         cached = {function for cache in self._set_ups.caches.values() for function in cache.uses}
-        for function, calls in self._set_ups.calls.items():
-            sequence = self.of.get(lookup.entity(function))
+        for function, by_site in self._set_ups.calls.items():
+            calls = by_site.values()
+            group = self.of.get(lookup.entity(function))
             # A setting that is made for the sake of a query reaches the copy that is asked.
             is_probe = function not in cached and not all(each.configures for each in calls)
-            if sequence and sequence.per_source and not sequence.takes_static and not is_probe:
+            if group and group.per_source and not group.takes_static and not is_probe:
                 for set_up in (each for each in calls if each.configures):
-                    uses = self._flow.uses_in_call(set_up.call, function)
-                    named = named_kernels(self._model, uses, function)
-                    for kernel in sorted(named.kernels, key=_position) * named.is_per_source:
+                    given = kernel_set(self._model, self._flow.uses_at(set_up.site))
+                    for kernel in (
+                        sorted(given.kernels, key=_position) if given.is_per_source else ()
+                    ):
                         key = (lookup.class_of(function) or function, kernel)
                         found.setdefault(key, Split(function, set_up, kernel))
         return list(found.values())
@@ -108,18 +109,13 @@ class Sequences:
     def configuring(self, kernels: Iterable[Entity]) -> set[Entity]:
         """The members of the sequences that configure these."""
         functions = (f for kernel in kernels for f in self._configuring.get(kernel, ()))
-        return {
-            m
-            for sequence in {self.of.get(f) for f in functions}
-            if sequence
-            for m in sequence.members
-        }
+        return {m for group in {self.of.get(f) for f in functions} if group for m in group.members}
 
-    def _join(self, members: Iterable[Entity], kernels: Iterable[Entity] = ()) -> Sequence:
+    def _join(self, members: Iterable[Entity], kernels: Iterable[Entity] = ()) -> FixGroup:
         members = list(members)
         known = dict.fromkeys(self.of[member] for member in members if member in self.of)
-        joined = max(known, key=lambda sequence: len(sequence.members), default=Sequence())
-        for other in (sequence for sequence in known if sequence is not joined):
+        joined = max(known, key=lambda group: len(group.members), default=FixGroup())
+        for other in (group for group in known if group is not joined):
             members += other.members
             joined.kernels |= other.kernels
             joined.per_source |= other.per_source
@@ -129,9 +125,9 @@ class Sequences:
         self.of.update(dict.fromkeys(members, joined))
         return joined
 
-    def _need_per_source(self, sequence: Sequence, members: Iterable[Entity]) -> None:
+    def _need_per_source(self, group: FixGroup, members: Iterable[Entity]) -> None:
         shared = (m for m in members if is_symbol(m) and not m.is_internal)
-        sequence.per_source.update(dict.fromkeys(shared))
+        group.per_source.update(dict.fromkeys(shared))
 
     def _doubt(self, kernels: Iterable[Entity], reason: str) -> None:
         for kernel in kernels:
@@ -154,9 +150,9 @@ class Sequences:
         does = "configures a kernel" if set_up.configures else "asks about a kernel"
         self.parts.setdefault(entity, Part(f"{does} for its callers", set_up.chain))
         own = [entity, *_getters([set_up])]
-        sequence = self._join([*own, *below], set_up.kernels)
+        group = self._join([*own, *below], set_up.kernels)
         if set_up.is_per_source:
-            self._need_per_source(sequence, own)
+            self._need_per_source(group, own)
             if entity.first.file.is_header and not is_symbol(entity) and not entity.is_internal:
                 reason = f"{self._place(entity.first)} would configure only its own source's copy"
                 self._doubt(set_up.kernels, reason)
@@ -174,24 +170,28 @@ class Sequences:
             is_of_input = any(each.is_of_input and each.configures for each in calls)
             members += sorted(self._flow.upstream(user), key=_position) if is_of_input else ()
             below = [h for each in calls for h in each.helpers if h in self.parts]
-            sequence = self._join([*members, user, *sorted(below, key=_position)], cache.kernels)
+            group = self._join([*members, user, *sorted(below, key=_position)], cache.kernels)
             may_be_copied = not cache.kernels or any(map(has_copy_per_source, cache.kernels))
             if any(each.is_per_source for each in calls) or (is_of_input and may_be_copied):
-                self._need_per_source(sequence, members)
-        sequence.hazards += self._other_uses(static, cache)
+                self._need_per_source(group, members)
+        group.hazards += self._other_uses(static, cache)
         is_public = holder.first.file.is_header and not holder.is_internal
         if is_public and not is_symbol(holder) and not static.function:
             self._doubt(cache.kernels, f"`{name}` at {self._place(holder.first)} stays shared")
 
     def _other_uses(self, static: Static, cache: LaunchCache) -> Iterator[str]:
-        """State may be split only if nothing but the sequence has a stake in it."""
+        """State may be split only if nothing but the group has a stake in it."""
         model, name = self._model, static.variable.name
+        if cache.may_be_setting:
+            yield f"`{name}` at {self._place(static.holder)} may be a setting, which would be split"
         if cache.other_fields:
             place = self._place(static.holder)
             yield f"`{name}` at {place} also holds `{cache.other_fields[0]}`, which would be split"
         own = {*cache.uses, *cache.predicates}
         for predicate in cache.predicates:
-            for caller, _ in calls_of(model, model.lookup.entity(predicate)):
+            for caller, _ in model.calls.callers(
+                model.lookup.entity(predicate), model.scope.libraries
+            ):
                 if caller not in own:
                     yield f"{self._place(caller)} also reads `{name}`, which would be split"
 
@@ -218,9 +218,9 @@ class Sequences:
             if others := below if launch.through else beside:
                 does = "launches a kernel that another function configures"
                 self.parts.setdefault(entity, Part(does, launch.chain))
-                sequence = self._join([entity, *others])
-                if sequence.per_source or any(other.is_internal for other in others):
-                    self._need_per_source(sequence, [entity] * has_copy_per_source(kernel))
+                group = self._join([entity, *others])
+                if group.per_source or any(other.is_internal for other in others):
+                    self._need_per_source(group, [entity] if has_copy_per_source(kernel) else [])
 
 
 def _getters(calls: Iterable[SetUpCall]) -> list[Entity]:
@@ -230,4 +230,4 @@ def _getters(calls: Iterable[SetUpCall]) -> list[Entity]:
 
 
 def _position(entity: Entity) -> tuple[int, int, str]:
-    return entity.first.file.index, entity.first.token.start, entity.first.name
+    return entity.place

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from cccl_fix.analysis.kernels.runtime import RUNTIME
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.project.programs import Sharing
+from cccl_fix.analysis.sema.call_graph import Use
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.linkage import has_vague_linkage
-from cccl_fix.analysis.users import Use, uses_of, with_indirect_users
 from cccl_fix.extract import queries
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import is_host_code
@@ -43,7 +43,7 @@ def missing_bodies(model: Model) -> Iterator[MissingBody]:
         # A header may rely on its includer for the body, so the sources decide.
         if not any(not file.is_header for file in graph.members(lacking)):
             continue
-        for use in uses_of(model, kernel, lacking, HOST):
+        for use in model.calls.uses(kernel, lacking, HOST):
             sources = _compiling(model, use.user, lacking)
             if sources := [s for s in sources if _has_no_body(model, use, s)]:
                 yield MissingBody(kernel, use, sources)
@@ -86,7 +86,7 @@ def _compiling(model: Model, user: Declaration, within: int) -> list[SourceFile]
         )
         return is_vague or (used.file.is_header and used.is_internal)
 
-    for each in with_indirect_users(model, [user], within, HOST, is_on_demand):
+    for each in model.calls.with_indirect_users([user], within, HOST, is_on_demand):
         emitted = _instantiations(model, each) if is_on_demand(each) else [each]
         for declaration in emitted:
             files |= graph.seen_by(declaration.file)
@@ -119,7 +119,7 @@ def extern_kernels(model: Model) -> Iterator[tuple[Entity, Declaration]]:
 
 def lone_set_up(model: Model, kernel: Entity) -> Declaration | None:
     """A source's function that configures the kernel for sources that do not."""
-    uses = list(uses_of(model, kernel, ~0, HOST))
+    uses = list(model.calls.uses(kernel, ~0, HOST))
     setting = [
         use.user
         for use in uses

@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal
 
-from cccl_fix.analysis.kernels.addresses import HandOuts
-from cccl_fix.analysis.kernels.fix_groups import Sequences
+from cccl_fix.analysis.dataflow.origins import FromInput, FromLambdaParameter, Static
+from cccl_fix.analysis.dataflow.paths import HANDLE
+from cccl_fix.analysis.kernels.addresses import KernelAddresses
+from cccl_fix.analysis.kernels.fix_groups import FixGroups
 from cccl_fix.analysis.kernels.launch_state import SetUps, is_symbol
-from cccl_fix.analysis.kernels.pointers import Flow
+from cccl_fix.analysis.kernels.pointers import PointerFlow
 from cccl_fix.analysis.kernels.residual_interposition import lambda_escapes, way_around
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.odr.symbol_flow import SymbolFlow
 from cccl_fix.analysis.safety.hiding import Hazards
 from cccl_fix.analysis.safety.inlining import can_force_inline
 from cccl_fix.analysis.sema.entities import Entity, leading
 from cccl_fix.analysis.sema.linkage import Linkage, can_be_static, has_vague_linkage
-from cccl_fix.analysis.statics import Static
-from cccl_fix.analysis.symbol_flow import SymbolFlow
-from cccl_fix.analysis.tables import kernel_tables
 from cccl_fix.facts.code import Local
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
@@ -89,7 +89,7 @@ class Exposure:
             owner = self.entity.first.owner
             if not (owner and self._model.shared(Linkage).is_written_hidden(owner)):
                 return "an exported template of `std` runs its lambda, so hiding it is not enough"
-        made_by = self._model.shared(Flow).constructed_by.get(self.entity, "")
+        made_by = self._model.shared(PointerFlow).constructed_by.get(self.entity, "")
         return way_around(self._model, self.entity, made_by)
 
     @cached_property
@@ -137,9 +137,9 @@ class Exposure:
 class Survey:
     def __init__(self, model: Model) -> None:
         self.model = model
-        self._flow = model.shared(Flow)
-        self.sequences = model.shared(Sequences)
-        self._sources = model.shared(HandOuts).sources
+        self._flow = model.shared(PointerFlow)
+        self.sequences = model.shared(FixGroups)
+        self._sources = model.shared(KernelAddresses).getters
         self.local_caches: set[Local] = set()
         self._kernels_of: dict[Exposure, set[Entity]] = {}
         others = [*self._pointer_functions(), *self._statics()]
@@ -190,17 +190,18 @@ class Survey:
         found = (self._handing_on(flow, e, "symbol", "device symbol") for e in list(flow.sinks))
         return filter(None, found)
 
-    def _handing_on(self, flow: Flow, entity: Entity, kind: Kind, what: str) -> Exposure | None:
-        sinks = [
-            sink
-            for sink in flow.sinks.get(entity, {}).values()
-            # A lambda has linkage only if the function around it is inline or a template.
-            if sink.slot is not None or has_vague_linkage(entity)
-        ]
-        if not sinks:
+    def _handing_on(
+        self, flow: PointerFlow, entity: Entity, kind: Kind, what: str
+    ) -> Exposure | None:
+        # A handle means the same in every library.
+        sinks = [s for s in flow.sinks.get(entity, {}).values() if HANDLE not in s.source.fields]
+        given = [sink for sink in sinks if isinstance(sink.source, FromInput)]
+        # A lambda has linkage only if the function around it is inline or a template.
+        sink = next(iter(given or (sinks if has_vague_linkage(entity) else [])), None)
+        if sink is None:
             return None
-        sink = min(sinks, key=lambda sink: sink.slot is None)
-        holder = "hands" if sink.slot is not None else "has a lambda that hands"
+        is_in_lambda = isinstance(sink.source, FromLambdaParameter)
+        holder = "has a lambda that hands" if is_in_lambda else "hands"
         detail = f"{holder} the {what} `{sink.name}` to the CUDA runtime"
         return Exposure(self, kind, entity, detail, sink.chain)
 
@@ -209,14 +210,14 @@ class Survey:
         for static, cache in caches.items():
             detail = "guards or remembers a runtime call on a kernel"
             yield from self._static(static, cache.kernels, detail, cache.chain)
-        for static, kernels, chain in kernel_tables(self.model):
+        for static, kernels, chain in self.model.shared(KernelAddresses).tables():
             if static not in caches:
                 yield from self._static(static, kernels, "holds the address of a kernel", chain)
 
     def _static(
         self, static: Static, kernels: set[Entity], detail: str, chain: tuple[Step, ...]
     ) -> Iterator[Exposure]:
-        variable, function = static
+        variable, function = static.variable, static.function
         if isinstance(variable, Local):
             self.local_caches.add(variable)
         entity = self.model.lookup.entity(static.holder)
@@ -234,15 +235,15 @@ class Survey:
                 yield Exposure(self, "cache", entity, part.does, part.chain)
 
     def has_escaping_lambda(self, entity: Entity) -> bool:
-        flow, set_ups = self._flow, self.model.shared(SetUps).calls
+        model = self.model
         for function in entity.definitions if has_vague_linkage(entity) else ():
-            if function.kind == "function" and self.model.reader.body(function).lambdas:
-                calls = [
-                    each.call for each in (*flow.uses_in(function), *set_ups.get(function, ()))
-                ]
-                calls += [use.call for use in self.model.shared(SymbolFlow).uses_in(function)]
-                implied = flow.detours_in(function).implied
-                if lambda_escapes(self.model, function, (implied.get(c, c) for c in calls)):
+            if function.kind == "function" and model.reader.body(function).lambdas:
+                uses = [*self._flow.uses_in(function), *model.shared(SymbolFlow).uses_in(function)]
+                if lambda_escapes(
+                    model,
+                    function,
+                    [use.site for use in uses] + list(model.shared(SetUps).calls.get(function, ())),
+                ):
                     return True
         return False
 

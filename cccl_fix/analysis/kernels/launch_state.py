@@ -4,26 +4,50 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from cccl_fix.analysis.dataflow.fixpoint import follow_callers
-from cccl_fix.analysis.dependence import Dependence, Ties
-from cccl_fix.analysis.kernels.pointers import Flow, KernelUse
+from cccl_fix.analysis.dataflow.call_sites import (
+    CallSite,
+    Trail,
+    follow_callers,
+    targets_of,
+    trails_to,
+)
+from cccl_fix.analysis.dataflow.origins import (
+    FromInput,
+    FromKernel,
+    FromOutside,
+    FromStatic,
+    Origin,
+    Static,
+)
+from cccl_fix.analysis.dataflow.paths import HANDLE
+from cccl_fix.analysis.kernels.guards import Dependences, LaunchState
+from cccl_fix.analysis.kernels.pointers import KernelUse, PointerFlow
+from cccl_fix.analysis.kernels.runtime_calls import sites_on
 from cccl_fix.analysis.model import Model, step
-from cccl_fix.analysis.origins import Origin
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.linkage import has_vague_linkage
-from cccl_fix.analysis.statics import Static
-from cccl_fix.facts.code import Call, Local, Member
+from cccl_fix.facts.code import Call, Member
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.findings import Step
 
 
-class SetUpCall(NamedTuple):
-    """A call that configures a kernel or asks about one, and launches nothing."""
+class KernelSet(NamedTuple):
+    """What is known of the kernel that a call is given."""
 
-    call: Call
     kernels: frozenset[Entity]
     is_of_input: bool
-    """Whether the kernel comes from the function's callers."""
+    """Whether it may come from the function's callers."""
+    is_per_source: bool
+    """Each source may have its own copy."""
+    getters: frozenset[Declaration]
+
+
+class SetUpCall(NamedTuple):
+    """A call that configures a kernel or asks about one."""
+
+    site: CallSite
+    kernels: frozenset[Entity]
+    is_of_input: bool
     chain: tuple[Step, ...]
     configures: bool
     is_per_source: bool
@@ -33,6 +57,8 @@ class SetUpCall(NamedTuple):
     getters: frozenset[Entity]
     """The functions that hand it the kernel."""
     gives_handle: bool
+    takes_handle: bool
+    """A handle may also stand for a kernel that was loaded at run time, which has no copies."""
 
 
 class LaunchCache:
@@ -43,21 +69,25 @@ class LaunchCache:
         self.predicates: dict[Declaration, None] = {}
         """The other functions through which it is read."""
         self.other_fields: list[str] = []
+        self.may_be_setting = False
+        self.unkeyed: dict[Declaration, SetUpCall] = {}
+        """The functions in which it stands for whichever kernel they are given."""
 
 
-class Named(NamedTuple):
-    kernels: set[Entity]
-    is_of_input: bool
-    is_per_source: bool
-    getters: set[Declaration]
+def kernel_set(model: Model, uses: Iterable[KernelUse]) -> KernelSet:
+    found = [use.origins for use in uses]
+    return model.shared(_kernel_set, found[0] if len(found) == 1 else frozenset().union(*found))
 
 
-def named_kernels(model: Model, uses: Iterable[KernelUse], function: Declaration) -> Named:
-    origins = [o for use in uses for o in model.tracer.origins(use.value, function, use.fields)]
-    kernels = {origin.source for origin in origins if isinstance(origin.source, Entity)}
-    is_per_source = any(map(has_copy_per_source, kernels)) and not any(map(_is_kept, origins))
-    getters = {origin.through for origin in origins if origin.kind == "kernel" and origin.through}
-    return Named(kernels, any(o.kind == "input" for o in origins), is_per_source, getters)
+def _kernel_set(_: Model, origins: frozenset[Origin]) -> KernelSet:
+    named = [origin for origin in origins if isinstance(origin, FromKernel)]
+    kernels = frozenset(origin.kernel for origin in named)
+    return KernelSet(
+        kernels,
+        any(isinstance(origin, FromInput) for origin in origins),
+        any(map(has_copy_per_source, kernels)) and not any(map(_is_kept, origins)),
+        frozenset(origin.getter for origin in named if origin.getter),
+    )
 
 
 def has_copy_per_source(kernel: Entity) -> bool:
@@ -68,130 +98,169 @@ def has_copy_per_source(kernel: Entity) -> bool:
 
 def _is_kept(origin: Origin) -> bool:
     """A variable that all sources share gives them one address, unless the compiler folds it."""
-    if origin.kind != "static" or not isinstance(origin.source, Local | Declaration):
+    if not isinstance(origin, FromStatic):
         return False
-    static = Static(origin.source, origin.through)
+    static = origin.static
     return static.is_state and not static.variable.type.is_const and not static.holder.is_internal
 
 
 class SetUps:
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._flow = model.shared(Flow)
-        self.calls: dict[Declaration, list[SetUpCall]] = {}
-        self.helpers: dict[Entity, dict[Call, SetUpCall]] = {}
+        self._pointers = model.shared(PointerFlow)
+        self.calls: dict[Declaration, dict[CallSite, SetUpCall]] = defaultdict(dict)
+        self.helpers: dict[Entity, dict[CallSite, SetUpCall]] = {}
         """The functions that set up a kernel, and leave the launch to others."""
         self.caches: dict[Static, LaunchCache] = {}
-        self.unexplained: dict[tuple[Static, Declaration], set[Entity]] = {}
-        """Statics that decide whether a function configures these kernels, and may be settings."""
-        self._words = {word for word, e in self._flow.entry_words.items() if not e.launches}
-        words, within = sorted(self._words), model.scope.libraries
-        follow_callers(model.reader, words, self._examine, within, self._examine_initializer)
+        self.unexplained: dict[tuple[Static | FromOutside, Declaration], set[Entity]] = {}
+        """What decides whether a function configures these kernels, and may be a setting."""
+        self._guarded: dict[Entity, dict[FromInput, SetUpCall]] = {}
+        """The functions whose set-up is guarded by state that their callers hand them."""
+        self._recorded: set[object] = set()
+        self._goes_on: dict[object, bool] = {}
+        entries = model.entry_points.by_word
+        trails = (Trail.of_word(word) for word in sorted(entries) if not entries[word].launches)
+        follow_callers(
+            model, trails, self._examine, model.scope.libraries, self._examine_initializer
+        )
 
-    def _examine_initializer(self, variable: Declaration) -> list[str]:
+    def _examine_initializer(self, variable: Declaration, trail: Trail) -> list[Trail]:
         """As in `static inline const int blocks = ask(kernel);`."""
         if variable.is_definition and not variable.is_closure:
             lookup = self._model.lookup
             declared = lookup.members(lookup.written_owners(variable), variable.name)
             first = declared[0] if declared else variable
-            if not first.is_field:
-                for set_up in self._calls_in(variable):
-                    self._record(Static(first, None), set_up, variable)
+            for set_up in self._set_ups_in(variable, trail) if not first.is_field else ():
+                self._record(Static(first), set_up)
         return []
 
-    def _calls_in(self, function: Declaration) -> list[SetUpCall]:
-        calls = self._flow.calls_in(function)
-        asking = (call for word, call in calls if word in self._words)
-        return [found for call in asking if (found := self._set_up(call, function))]
+    def _examine(self, function: Declaration, trail: Trail) -> Iterator[Trail]:
+        has_grown = False
+        for set_up in self._set_ups_in(function, trail):
+            has_grown |= self._examine_call(set_up)
+        return iter(trails_to(self._model, function) if has_grown else ())
 
-    def _kernels(self, set_up: SetUpCall, function: Declaration) -> set[Entity]:
-        entity = self._model.lookup.entity(function)
-        passed = self._flow.kernels_passed_to(entity) if set_up.is_of_input else set()
-        return passed | set_up.kernels
+    def _set_ups_in(self, function: Declaration, trail: Trail) -> list[SetUpCall]:
+        found = map(self._set_up, sites_on(self._model, function, trail))
+        return [set_up for set_up in found if set_up]
 
-    def _record(self, static: Static, set_up: SetUpCall, function: Declaration) -> LaunchCache:
-        cache = self.caches.setdefault(static, LaunchCache(set_up.chain))
-        cache.kernels |= self._kernels(set_up, function)
-        cache.uses[function].append(set_up)
-        return cache
+    def _examine_call(self, set_up: SetUpCall) -> bool:
+        """Whether the function's callers have more to learn."""
+        site, function = set_up.site, set_up.site.function
+        inputs = frozenset(g for e in set_up.helpers for g in self._guarded.get(e, ()))
+        if (key := (set_up._replace(chain=()), inputs)) in self._recorded:
+            return False
+        self._recorded.add(key)
+        self.calls[function][site] = set_up
+        state, entity = (
+            self._model.shared(LaunchState, function),
+            self._model.lookup.entity(function),
+        )
+        dependences = state.dependences(site, inputs, configures=set_up.configures)
+        filled = state.filled_by(site)
+        if set_up.kernels or not set_up.takes_handle or self._kernels(set_up):
+            self._add_caches(set_up, dependences, filled)
+        if dependences.inputs:
+            self._guarded.setdefault(entity, {}).update(dict.fromkeys(dependences.inputs, set_up))
+        is_partial = not set_up.helpers or any(each in self.helpers for each in set_up.helpers)
+        has_effect = (
+            set_up.configures
+            or any(s in self.caches and s.function is not function for s in filled)
+            or state.lets_answer_out(site, is_handle=set_up.gives_handle)
+        )
+        if is_partial and has_effect and not self._launches(function, set_up):
+            self.helpers.setdefault(entity, {})[site] = set_up
+            return True
+        return bool(dependences.inputs)
 
-    def _examine(self, function: Declaration, _: str) -> Iterator[str]:
-        found = self._calls_in(function)
-        if not found or self.calls.get(function) == found:
-            return
-        self.calls[function] = found
-        dependence = self._model.shared(Dependence, function)
-        entity = self._model.lookup.entity(function)
-        for set_up in found:
-            written = self._flow.detours_in(function).implied.get(set_up.call, set_up.call)
-            ties = dependence.ties(written, configures=set_up.configures)
-            self._tie(ties, set_up, function)
-            known = self.helpers.get(entity, {}).get(set_up.call)
-            if known and not _adds_to(known, set_up):
-                continue
-            fills_cache = any(s in self.caches and s.function is not function for s in ties.filled)
-            has_effect = (
-                set_up.configures
-                or fills_cache
-                or dependence.lets_answer_out(written, is_handle=set_up.gives_handle)
-            )
-            if has_effect and not self._launches(function, set_up):
-                self.helpers.setdefault(entity, {})[set_up.call] = set_up
-                self._words.add(function.name)
-                yield function.name
-
-    def _tie(self, ties: Ties, set_up: SetUpCall, function: Declaration) -> None:
-        dependence = self._model.shared(Dependence, function)
-        remembered = (s for s in ties.filled if self._is_remembered(s, ties.guards, function))
-        for static in dict.fromkeys([*ties.guards, *remembered]):
-            cache = self._record(static, set_up, function)
-            readers = (p for p, read in ties.predicates.items() if static in read)
+    def _add_caches(self, set_up: SetUpCall, found: Dependences, filled: list[Static]) -> None:
+        function = set_up.site.function
+        remembered = (s for s in filled if self._is_remembered(s, found.guards, function))
+        for static in dict.fromkeys([*found.guards, *remembered]):
+            cache = self._record(static, set_up)
+            readers = (reader for reader, read in found.readers.items() if static in read)
             cache.predicates.update(dict.fromkeys(readers))
+            cache.may_be_setting |= static in found.doubtful
             if static.function is not function:
-                cache.other_fields = dependence.other_state_in(static)
-        for static in ties.unexplained:
-            self.unexplained[static, function] = self._kernels(set_up, function)
+                cache.other_fields = self._model.shared(LaunchState, function).other_state_in(
+                    static
+                )
+            is_for_any = set_up.configures and set_up.is_of_input and not found.is_keyed
+            if is_for_any and static in found.guards:
+                cache.unkeyed.setdefault(function, set_up)
+        for state in found.unexplained:
+            self.unexplained.setdefault((state, function), set()).update(self._kernels(set_up))
+
+    def _kernels(self, set_up: SetUpCall) -> frozenset[Entity]:
+        if not set_up.is_of_input:
+            return set_up.kernels
+        entity = self._model.lookup.entity(set_up.site.function)
+        return set_up.kernels | self._pointers.kernels_passed_to(entity)
+
+    def _record(self, static: Static, set_up: SetUpCall) -> LaunchCache:
+        cache = self.caches.setdefault(static, LaunchCache(set_up.chain))
+        cache.kernels |= self._kernels(set_up)
+        cache.uses[set_up.site.function].append(set_up)
+        return cache
 
     def _is_remembered(self, static: Static, guards: list[Static], function: Declaration) -> bool:
         """A static that an answer only flows into, such as a logger, has to stay shared."""
-        if static.function is function or self._model.shared(Dependence, function).consults(static):
+        model = self._model
+        if static.function is function or model.shared(LaunchState, function).consults(static):
             return True
         if static.function:
             return False
-        variable, reader = static.holder, self._model.reader
+        variable = static.holder
         if any(not guard.function and guard.holder.parent is variable.parent for guard in guards):
             return True
-        within = self._model.scope.libraries & self._model.graph.seen_by(variable.file)
+        within = model.scope.libraries & model.graph.seen_by(variable.file)
         return any(
-            other.name in self._flow.launching_words
-            and self._model.shared(Dependence, other).consults(static)
-            for other in reader.host_code_with(variable.name, within)
+            other.name in self._pointers.launching_words
+            and model.shared(LaunchState, other).consults(static)
+            for other in model.reader.host_code_with(variable.name, within)
         )
 
-    def _set_up(self, call: Call, function: Declaration) -> SetUpCall | None:
-        model = self._model
-        entry = self._flow.entry_point(call, function)
-        helpers: list[Entity] = []
-        if entry is None:
-            entities, is_guess = model.lookup.callees(call, function)
-            if not is_guess or all(entity in self.helpers for entity in entities):
-                helpers = [entity for entity in entities if entity in self.helpers]
+    def _set_up(self, site: CallSite) -> SetUpCall | None:
+        model, call, function = self._model, site.call, site.function
+        entry = model.entry_points.of(call, function)
+        candidates = () if entry else targets_of(model, site).entities
+        helpers = [each for each in candidates if each in self.helpers or each in self._guarded]
         if not helpers and (entry is None or entry.launches):
             return None
-        inner = [each for entity in helpers for each in self.helpers[entity].values()]
-        named = named_kernels(model, self._flow.uses_in_call(call, function), function)
-        here = step(function.file, call.first, f"`{function.name}` calls `{call.word}`")
+        inner = [
+            each
+            for entity in helpers
+            for each in (
+                *self.helpers.get(entity, {}).values(),
+                *self._guarded.get(entity, {}).values(),
+            )
+        ]
         configures = entry.configures if entry else any(each.configures for each in inner)
+        self._pointers.watch(site)
+        uses = self._pointers.uses_at(site)
+        if (
+            entry and configures and not entry.fields
+        ):  # The runtime takes a handle for a kernel too.
+            uses = [
+                *uses,
+                *(
+                    u._replace(origins=model.flow.origins(u.value, function, (HANDLE,)))
+                    for u in uses
+                ),
+            ]
+        given = kernel_set(model, uses)
+        here = step(function.file, call.first, f"`{function.name}` calls `{call.word}`")
         return SetUpCall(
-            call,
-            frozenset(named.kernels.union(*(each.kernels for each in inner))),
-            named.is_of_input,
+            site,
+            given.kernels.union(*(each.kernels for each in inner)) if inner else given.kernels,
+            given.is_of_input,
             (here, *(inner[0].chain if inner else ())),
             configures,
-            (configures and named.is_per_source) or any(each.is_per_source for each in inner),
+            (configures and given.is_per_source) or any(each.is_per_source for each in inner),
             frozenset(helpers),
-            frozenset(map(model.lookup.entity, named.getters)),
+            frozenset(map(model.lookup.entity, given.getters)),
             entry.gives_handle if entry else all(each.gives_handle for each in inner),
+            HANDLE in entry.fields if entry else all(each.takes_handle for each in inner),
         )
 
     def _launches(self, function: Declaration, set_up: SetUpCall) -> bool:
@@ -199,31 +268,44 @@ class SetUps:
 
         A launch of another kernel counts only after a helper's query, which stands for them all.
         """
-        model, flow, kernels = self._model, self._flow, set_up.kernels
         any_will_do = bool(set_up.helpers) and not set_up.configures
-        reached = [function]
-        for caller in reached:
-            for use in (use for use in flow.uses_in(caller) if use.launches):
-                launched, is_of_input, *_ = named_kernels(model, [use], caller)
-                if any_will_do or is_of_input or not launched or not kernels or launched & kernels:
-                    return True
-            for call in (call for call in model.reader.body(caller).calls if not call.launch):
-                is_known = call.word in flow.launching_words
-                if is_known or (any_will_do and self._may_lead_to_launch(call)):
-                    entities = model.lookup.callees(call, caller).entities
-                    found = (d for e in entities for d in e.definitions if d not in reached)
-                    reached += [d for d in found if is_known or d.file in flow.launching_files]
-        return False
+        launched = self._model.shared(_launched_by, function, any_will_do)
+        if launched is None or any_will_do or not set_up.kernels:
+            return launched is not None
+        return launched.is_of_input or not launched.kernels.isdisjoint(set_up.kernels)
 
-    def _may_lead_to_launch(self, call: Call) -> bool:
+
+def _launched_by(model: Model, function: Declaration, looks_further: bool) -> KernelSet | None:
+    """None if it launches nothing. A kernel that is not named counts as one of an input."""
+    pointers = model.shared(PointerFlow)
+
+    def may_launch(call: Call) -> bool:
         if isinstance(call.callee, Member):
             return True
         is_template = call.name is not None and call.name.template_arguments is not None
-        return is_template and any(f.mentions(call.word) for f in self._flow.launching_files)
+        return is_template and any(file.mentions(call.word) for file in pointers.launching_files)
 
-
-def _adds_to(known: SetUpCall, new: SetUpCall) -> bool:
-    return known._replace(chain=()) != new._replace(chain=())
+    reached, launches = {function: None}, dict[KernelSet, None]()
+    waiting = [function]
+    for caller in waiting:
+        uses = (use for use in pointers.uses_in(caller) if use.launches)
+        launches.update(dict.fromkeys(kernel_set(model, [use]) for use in uses))
+        if launches and looks_further:
+            break
+        for call in (call for call in model.reader.body(caller).calls if not call.launch):
+            is_known = call.word in pointers.launching_words
+            if is_known or (looks_further and may_launch(call)):
+                for callee in model.calls.targets(call, caller).definitions:
+                    if callee not in reached and (
+                        is_known or callee.file in pointers.launching_files
+                    ):
+                        reached[callee] = None
+                        waiting.append(callee)
+    if not launches:
+        return None
+    kernels = frozenset[Entity]().union(*(each.kernels for each in launches))
+    is_any = any(each.is_of_input or not each.kernels for each in launches)
+    return KernelSet(kernels, is_any, is_per_source=False, getters=frozenset())
 
 
 def is_symbol(holder: Entity) -> bool:

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from cccl_fix.analysis.kernels.pointers import Flow
+from cccl_fix.analysis.dataflow.origins import FromInput
+from cccl_fix.analysis.kernels.pointers import PointerFlow
 from cccl_fix.analysis.model import Model
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import host_device_targets
@@ -35,10 +36,10 @@ def _launching_methods(model: Model) -> list[Declaration]:
     on_device = {d.owner for d in reader.mentioning("cudaLaunchDevice")}
     return [
         method
-        for entity, sinks in model.shared(Flow).sinks.items()
+        for entity, sinks in model.shared(PointerFlow).sinks.items()
         if (method := entity.first).owner and method.owner in on_device
         and not method.owner.is_templated and host_device_targets(method)
-        and any(sink.slot == 0 and sink.launches for sink in sinks.values())
+        and any(sink.source == FromInput(0, ()) and sink.launches for sink in sinks.values())
         and method.parameters[-1].type.is_pack
         and any(c.accepts(_CONFIGURATION) for c in reader.members(method.owner, method.owner.name))
         and not any(call.launch for call in reader.body(method, host_device_targets(method)).calls)

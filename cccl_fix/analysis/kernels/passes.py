@@ -134,8 +134,11 @@ def _launched_by(
 ) -> set[str]:
     if isinstance(call.callee, Member) and not model.lookup.type_of(call.callee.base, caller):
         return set()
-    entities, is_guess = model.lookup.callees(call, caller)
-    definitions = () if is_guess else (d for entity in entities for d in entity.definitions)
+    entities, is_certain = (
+        model.calls.targets(call, caller).entities,
+        model.calls.targets(call, caller).is_certain,
+    )
+    definitions = () if not is_certain else (d for entity in entities for d in entity.definitions)
     return {kernel for definition in definitions for kernel in launchers.get(definition, ())}
 
 

@@ -1,40 +1,64 @@
-"""Where kernel pointers go: into the CUDA runtime."""
+"""The functions with a flow from an input to the CUDA runtime.
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+It is solved backwards from the runtime's entry points, and reads only callers of what was found.
+"""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from cccl_fix.analysis.dataflow.fixpoint import Summaries, closure, follow_callers
-from cccl_fix.analysis.detours import Detours, calls_by_value, constructions, detours
-from cccl_fix.analysis.kernels.runtime import LIBRARY_HELPERS, RUNTIME, EntryPoint
-from cccl_fix.analysis.model import Model, step
-from cccl_fix.analysis.origins import (
-    RESULT,
-    THIS,
-    Fields,
-    Origin,
-    argument_at,
-    can_hold_kernel,
-    in_order,
-    passed_for,
+from cccl_fix.analysis.dataflow.call_sites import (
+    CALL_OPERATOR,
+    CallSite,
+    Trail,
+    follow_callers,
+    targets_of,
+    trails_to,
 )
+from cccl_fix.analysis.dataflow.fixpoint import Summaries, closure
+from cccl_fix.analysis.dataflow.ir import OBJECT
+from cccl_fix.analysis.dataflow.origins import (
+    FromInput,
+    FromKernel,
+    FromLambdaParameter,
+    FromStatic,
+    Origin,
+    Static,
+)
+from cccl_fix.analysis.dataflow.paths import ANY, HANDLE, RESULT, THIS, Fields
+from cccl_fix.analysis.dataflow.program import positions_for
+from cccl_fix.analysis.kernels.runtime import RUNTIME, EntryPoint
+from cccl_fix.analysis.kernels.runtime_calls import sites_on, wrappers_in
+from cccl_fix.analysis.model import Model, step
+from cccl_fix.analysis.sema.call_graph import Targets
 from cccl_fix.analysis.sema.entities import Entity
-from cccl_fix.analysis.sema.lookup import Typed, type_of_variable
-from cccl_fix.facts import code
-from cccl_fix.facts.code import Call, Expression, Local
+from cccl_fix.analysis.sema.holding import can_hold_kernel
+from cccl_fix.analysis.sema.lookup import Typed
+from cccl_fix.facts.code import Expression, Member
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import WrittenType
 from cccl_fix.findings import Step
 from cccl_fix.preprocess.files import SourceFile
-from cccl_fix.preprocess.tokens import is_name
 
 
-class Inlet:
-    """An input that some candidates of a call have alike. There can be thousands of them."""
+class Sink(NamedTuple):
+    """Something that a function is given, and that reaches the runtime as a kernel."""
 
-    def __init__(self, first: Declaration) -> None:
-        self.first = first
+    source: FromInput | FromLambdaParameter | FromStatic
+    name: str
+    chain: tuple[Step, ...]
+    launches: bool
+
+
+class Parameter:
+    """A sink that some of a call's targets have alike. There can be thousands of those."""
+
+    def __init__(self, source: FromInput, onward: tuple[Step, ...], *, launches: bool) -> None:
+        self.source = source
+        self.onward = onward
+        """The way from the callee to the runtime."""
+        self.launches = launches
         self.supplies: set[Entity] = set()
         """The kernels that are passed here, and the functions that hand those out."""
         self.callers: set[Entity] = set()
@@ -44,307 +68,292 @@ class Inlet:
 class KernelUse(NamedTuple):
     """A call that needs a kernel in `value.fields`."""
 
-    call: Call
+    site: CallSite
     value: Expression
     fields: Fields
-    callee: Inlet | None
-    onward: tuple[Step, ...]
-    """The way from the callee to the runtime."""
+    origins: frozenset[Origin]
     launches: bool
 
 
-class Sink(NamedTuple):
-    """An input of a function that reaches the runtime as a kernel."""
-
-    slot: int | None
-    """None for the parameter of a lambda inside it."""
-    fields: Fields
-    name: str
-    chain: tuple[Step, ...]
-    launches: bool
-
-
-class Flow:
-    """Solved backwards from the runtime's entry points, reading only callers of what was found."""
-
+class PointerFlow:
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._sink_words: set[str] = set()
+        self.sinks: dict[Entity, dict[Origin, Sink]] = defaultdict(dict)
         self.launching_words: set[str] = set()
         """The names of the functions that launch, or hand a kernel to one that does."""
         self.launching_files: set[SourceFile] = set()
-        self._followed_in_programs: set[str] = set()
-        self.sinks: dict[Entity, dict[tuple[int | None, Fields], Sink]] = defaultdict(dict)
-        self._calls: dict[Declaration, list[tuple[str, Call]]] = {}
-        self._seen_as_value: set[tuple[Declaration, str]] = set()
-        self._detours: dict[Declaration, Detours] = {}
         self.wrappers: dict[Entity, tuple[Step, ...]] = {}
         """The templates that have a runtime function as an argument."""
         self.constructed_by: dict[Entity, str] = {}
         """The constructors that get a kernel through a function of `std`."""
-        self._run_unseen: dict[str, dict[Entity, Inlet]] = defaultdict(dict)
-        """By class, the destructors and operators that use a kernel. No name finds their calls."""
-        self._inlets: dict[object, Inlet] = {}
-        self._inlets_of: dict[Entity, set[Inlet]] = defaultdict(set)
-        self._sinks_by_name: Counter[str] = Counter()
-        self._needs: dict[tuple[int, bool], tuple[int, list[tuple[Inlet, Sink]]]] = {}
+        self.followed_statics: set[Static] = set()
+        """Those from which a kernel reaches the runtime."""
+        self._uses: dict[Declaration, dict[CallSite, list[KernelUse]]] = defaultdict(dict)
+        self._sites: dict[Targets, list[CallSite]] = {}
+        self._targets_with: dict[Entity, list[Targets]] = defaultdict(list)
+        self._parameters: dict[Targets, dict[object, Parameter]] = defaultdict(dict)
+        self._parameters_of: dict[Entity, set[Parameter]] = defaultdict(set)
+        self._waiting: deque[tuple[CallSite, Parameter]] = deque()
+        self._fresh_trails: list[Trail] = []
+        self._trails: set[Trail] = set()
+        self._trails_in_programs: set[Trail] = set()
+        self._done: set[object] = set()
         self._supplied = Summaries(self._supplied_to)
         """It holds for as long as nothing more is learnt."""
-        self._follow_entry_points()
+        trails = map(Trail.of_word, self._entry_words())
+        follow_callers(model, trails, self._learn, model.scope.libraries)
 
-    def _follow_entry_points(self) -> None:
-        model = self._model
-        configured = model.project.config.launch_functions
-        self._configured = {name: EntryPoint(at, launches=True) for name, at in configured.items()}
-        self._helpers = {
-            name: entry for name, entry in LIBRARY_HELPERS.items() if not _is_read(model, name)
-        }
-        tables = RUNTIME | self._helpers | self._configured
-        self.entry_words = {name.rsplit("::")[-1]: entry for name, entry in tables.items()}
-        words, within = ["<<<", *sorted(self.entry_words)], model.scope.libraries
-        follow_callers(model.reader, words, self._learn, within)
+    def uses_in(self, function: Declaration) -> Iterator[KernelUse]:
+        return (use for uses in self._uses.get(function, {}).values() for use in uses)
 
-    def _learn(self, function: Declaration, word: str) -> list[str]:
-        """The words by which it is called, if its callers have more to pass."""
+    def all_uses(self) -> Iterator[KernelUse]:
+        return (use for function in self._uses for use in self.uses_in(function))
+
+    def uses_at(self, site: CallSite) -> list[KernelUse]:
+        return self._uses.get(site.function, {}).get(site, [])
+
+    def watch(self, site: CallSite) -> None:
+        """Takes in a call that no search of functions finds, as one in an initializer."""
+        self._watch(site)
+        while self._waiting:
+            self._pass_to(*self._waiting.popleft())
+
+    def upstream(self, function: Entity) -> set[Entity]:
+        """It, and the functions that pass a kernel pointer of their own on to it."""
+        parameters = closure(self._parameters_of[function], self._parameters_before)
+        return {function}.union(*(parameter.callers for parameter in parameters))
+
+    def suppliers(self, function: Entity) -> frozenset[Entity]:
+        """The kernels that reach a function's inputs, and the functions that hand them out."""
+        found = [self._supplied[parameter] for parameter in self._parameters_of[function]]
+        return found[0] if len(found) == 1 else frozenset[Entity]().union(*found)
+
+    def kernels_passed_to(self, function: Entity) -> set[Entity]:
+        self.learn_from_programs(self.upstream(function))
+        return {entity for entity in self.suppliers(function) if entity.may(Specifier.KERNEL)}
+
+    def learn_from_programs(self, functions: Iterable[Entity]) -> None:
+        """Nothing is reported there, but they show which kernels go with which functions."""
+        self._follow_in_programs(
+            t for each in functions for t in trails_to(self._model, each.first)
+        )
+
+    def _follow_in_programs(self, trails: Iterable[Trail]) -> None:
+        fresh = sorted(set(trails) - self._trails_in_programs)
+        self._trails_in_programs.update(fresh)
+        follow_callers(self._model, fresh, self._learn, ~self._model.scope.libraries)
+
+    def _entry_words(self) -> list[str]:
+        return ["<<<", *sorted(self._model.entry_points.by_word)]
+
+    def _entry_point(self, site: CallSite) -> EntryPoint | None:
+        return self._model.entry_points.of(site.call, site.function)
+
+    def _learn(self, function: Declaration, trail: Trail) -> list[Trail]:
         model = self._model
         self._supplied.clear()
         for lost in model.reader.body(function).unread:
-            if lost.text == word:
-                model.reader.note(function, f"cannot parse this use of `{word}`", lost)
-        self._follow_detours(function)
-        if word in self._sink_words and (function, word) not in self._seen_as_value:
-            self._seen_as_value.add((function, word))
-            by_value = calls_by_value(model.reader.body(function), word)
-            self.calls_in(function).extend((word, call) for call in by_value)
-        grew = False
-        for use in list(self.uses_in(function)):
-            if use.launches:
-                self.launching_words.add(function.name)
-                self.launching_files.add(function.file)
-            for origin in in_order(model.tracer.origins(use.value, function, use.fields)):
-                grew |= self._record(function, use, origin)
-        if not grew:
-            return []
-        words = self._words_for(function)
-        self._sink_words.update((*words, function.name))
-        return words
-
-    def _words_for(self, function: Declaration) -> list[str]:
-        model, name, owner = self._model, function.name, "".join(function.scope[-1:])
-        if not owner or (is_name(name) and name != owner):
-            return [name]
-        if name not in (owner, "operator()"):
-            entity = model.lookup.entity(function)
-            self._inlets_of[entity].add(self._run_unseen[owner].setdefault(entity, Inlet(function)))
-            return [owner]
-        objects = model.reader.variables_with(owner, model.scope.libraries)
-        return [owner] + [
-            each.name
-            for each in objects
-            if owner in type_of_variable(each).type.words and (each.owner or name != owner)
-        ]
-
-    def _follow_detours(self, function: Declaration) -> None:
-        model, found = self._model, self.detours_in(function)
-        for call, name in found.by_template:
-            text = f"`{function.name}` gives `{name.parts[-1]}` to `{call.word}`"
-            for entity in model.lookup.callees(call, function).entities:
+            if lost.text == trail.word:
+                model.reader.note(function, f"cannot parse this use of `{lost.text}`", lost)
+        for call, _ in wrappers_in(model, function, trail.word) if trail.word in RUNTIME else ():
+            text = f"`{function.name}` gives `{trail.word}` to `{call.word}`"
+            for entity in model.calls.targets(call, function).entities:
                 self.wrappers.setdefault(entity, (step(function.file, call.first, text),))
-        for name in found.lost if not model.scope.is_program(function.file) else ():
-            reason = f"cannot follow this use of `{name.parts[-1]}`"
-            model.reader.note(function, reason, name.tokens[-1])
+        for site in sites_on(model, function, trail):
+            self._watch(site)
+        while self._waiting:
+            self._pass_to(*self._waiting.popleft())
+        fresh, self._fresh_trails = self._fresh_trails, []
+        return fresh
 
-    def learn_from_programs(self, words: Iterable[str]) -> None:
-        """Nothing is reported there, but they show which kernels go with which functions."""
-        fresh = sorted(set(words) - self._followed_in_programs)
-        self._followed_in_programs.update(fresh)
-        follow_callers(self._model.reader, fresh, self._learn, ~self._model.scope.libraries)
-
-    def _record(self, function: Declaration, use: KernelUse, origin: Origin) -> bool:
-        lookup = self._model.lookup
-        if isinstance(origin.source, Entity) and use.callee:
-            feeders = [origin.source, *map(lookup.entity, filter(None, [origin.through]))]
-            use.callee.supplies.update(feeders)
-        received = self._received(function, origin)
-        if received is None:
-            return False
-        entity = lookup.entity(function)
-        slot = origin.source if isinstance(origin.source, int) else None
-        if use.callee:
-            use.callee.callers.add(entity)
-        known = self.sinks[entity].get((slot, origin.fields))
-        if known and known.launches >= use.launches:
-            return False
-        call = use.call
-        action = "launches" if call.launch else "passes"
-        destination = "with <<<...>>>" if call.launch else f"to `{call.word or 'operator()'}`"
-        text = f"`{function.name}` {action} `{received}` {destination}"
-        token = call.name.tokens[-1] if call.name else call.first
-        chain = (step(function.file, token, text), *use.onward)
-        self.sinks[entity][slot, origin.fields] = Sink(
-            slot, origin.fields, received, chain, use.launches
-        )
-        self._sinks_by_name.update([function.name, ""])
-        return slot is not None
-
-    def _received(self, function: Declaration, origin: Origin) -> str | None:
-        """The name of the input, if it is one and its type allows for a kernel's address."""
-        source, fields = origin.source, origin.fields
-        if origin.kind == "closure" and isinstance(source, Local):
-            name, written = source.name, source.type
-        elif origin.kind == "input" and source == THIS:
-            members = self._model.lookup.own_members(fields[0], function) if fields else []
-            name, written = "this", WrittenType()
-            if (
-                len(fields) == 1
-                and members
-                and not self._could_be_address(members[0].type, members[0])
-            ):
-                return None
-        elif origin.kind == "input" and isinstance(source, int):
-            name, written = function.parameters[source].name, function.parameters[source].type
+    def _watch(self, site: CallSite) -> None:
+        """From now on, every sink of its targets is followed into its arguments."""
+        if site in self._uses[site.function]:
+            return
+        self._uses[site.function][site] = []
+        if site.call.launch:
+            self._use(site, site.call.callee, (), None, launches=True)
+        elif entry := self._entry_point(site):
+            for value, fields in _passed_for(site, FromInput(entry.position, entry.fields)):
+                self._use(site, value, fields, None, launches=entry.launches)
         else:
-            return None
-        if not (can_hold_kernel(written) if fields else self._could_be_address(written, function)):
-            return None
-        return (
-            ".".join((name, *(f for f in fields if not f.isdigit())))
-            .replace("this.", "this->", 1)
-            .replace(f".{RESULT}", RESULT)
-        )
+            targets = targets_of(self._model, site)
+            if targets not in self._sites:
+                self._sites[targets] = []
+                for entity in targets.entities:
+                    self._targets_with[entity].append(targets)
+                    for sink in self.sinks.get(entity, {}).values():
+                        self._open(targets, entity, sink)
+            self._sites[targets].append(site)
+            self._waiting += ((site, each) for each in self._parameters[targets].values())
 
-    def _could_be_address(self, written: WrittenType, context: Declaration) -> bool:
+    def _open(self, targets: Targets, entity: Entity, sink: Sink) -> None:
+        if not isinstance(sink.source, FromInput):
+            return
+        parameters, key = self._parameters[targets], (sink.source, sink.launches)
+        if key not in parameters:
+            parameters[key] = Parameter(sink.source, sink.chain, launches=sink.launches)
+            self._waiting += ((site, parameters[key]) for site in self._sites[targets])
+        self._parameters_of[entity].add(parameters[key])
+
+    def _pass_to(self, site: CallSite, parameter: Parameter) -> None:
+        if site.made_by:
+            constructors = targets_of(self._model, site).entities
+            self.constructed_by |= {e: site.made_by for e in constructors if e in self.sinks}
+        for value, fields in _passed_for(site, parameter.source):
+            self._use(site, value, fields, parameter, launches=parameter.launches)
+
+    def _use(
+        self,
+        site: CallSite,
+        value: Expression,
+        fields: Fields,
+        parameter: Parameter | None,
+        *,
+        launches: bool,
+    ) -> None:
+        function, call = site.function, site.call
+        origins = self._model.flow.origins(value, function, fields)
+        use = KernelUse(site, value, fields, origins, launches)
+        self._uses[function][site].append(use)
+        self._note(use)
+        # A dispatch macro repeats one variable thousands of times.
+        if (key := (function, origins, parameter, launches)) in self._done:
+            return
+        self._done.add(key)
+        action = "launches" if call.launch else "passes"
+        destination = "with <<<...>>>" if call.launch else f"to `{call.word or CALL_OPERATOR}`"
+        token = call.name.tokens[-1] if call.name else call.first
+        here = step(function.file, token, f"`{function.name}` {action} `{{}}` {destination}")
+        onward = parameter.onward if parameter else ()
+        self._trace(function, origins, (here, *onward), parameter, launches=launches)
+
+    def _note(self, use: KernelUse) -> None:
+        if use.launches:
+            self.launching_words.add(use.site.function.name)
+            self.launching_files.add(use.site.function.file)
+
+    def _trace(
+        self,
+        function: Declaration,
+        origins: frozenset[Origin],
+        chain: tuple[Step, ...],
+        parameter: Parameter | None,
+        *,
+        launches: bool,
+    ) -> bool:
+        """Whether the function is given the kernel. The first step has `{}` for the name of that."""
+        entity_of, is_given = self._model.lookup.entity, False
+        for origin in sorted(origins, key=_order):
+            if isinstance(origin, FromKernel) and parameter:
+                parameter.supplies.add(origin.kernel)
+                parameter.supplies.update(map(entity_of, filter(None, [origin.getter])))
+            if not isinstance(origin, FromInput | FromLambdaParameter | FromStatic):
+                continue
+            name = self._name_of(function, origin)
+            here = Step(chain[0].path, chain[0].line, chain[0].text.replace("{}", name))
+            sink = Sink(origin, name, (here, *chain[1:]), launches)
+            if name and (
+                not isinstance(origin, FromStatic) or self._is_filled(sink, function, parameter)
+            ):
+                is_given = True
+                if parameter:
+                    parameter.callers.add(entity_of(function))
+                self._add_sink(function, sink)
+        return is_given
+
+    def _add_sink(self, function: Declaration, sink: Sink) -> None:
+        entity = self._model.lookup.entity(function)
+        known = self.sinks[entity].get(sink.source)
+        if known and known.launches >= sink.launches:
+            return
+        self.sinks[entity][sink.source] = sink
+        for targets in self._targets_with[entity]:
+            self._open(targets, entity, sink)
+        if isinstance(sink.source, FromInput) and (entity, "trails") not in self._done:
+            self._done.add((entity, "trails"))
+            is_private = not function.file.bit & self._model.scope.libraries
+            fresh = [t for t in trails_to(self._model, function) if t not in self._trails]
+            self._fresh_trails += fresh
+            self._trails.update(() if is_private else fresh)
+
+    def _is_filled(self, sink: Sink, reader: Declaration, parameter: Parameter | None) -> bool:
+        """Whether another function stores a kernel that it is given in the static that is read."""
+        assert isinstance(sink.source, FromStatic)
+        model, static, fields = self._model, sink.source.static, sink.source.fields
+        if not static.is_state or static.holder is reader or static.is_on_device:
+            return False
+        self.followed_statics.add(static)
+        if (key := (static, fields, parameter, sink.launches)) not in self._done:
+            self._done.add(key)
+            files = model.scope.libraries & model.graph.seen_by(static.holder.file)
+            for writer in model.reader.host_code_with(static.holder.name, files):
+                text = f"`{writer.name}` stores `{{}}` in `{static.variable.name}`"
+                chain = (step(writer.file, writer.token, text), *sink.chain)
+                stored = model.flow.stored_in(writer, static, fields)
+                if self._trace(writer, stored, chain, parameter, launches=sink.launches):
+                    self._done.add((static, fields))
+        return (static, fields) in self._done
+
+    def _name_of(self, function: Declaration, origin: Origin) -> str:
+        """Empty unless its type allows for a kernel's address."""
+        context = function
+        match origin:
+            case FromLambdaParameter(local, fields):
+                name, written = local.name, local.type
+            case FromStatic(static, fields):
+                name, written, context = static.variable.name, static.variable.type, static.holder
+            case FromInput(position, fields) if position != OBJECT:
+                name, written = (
+                    function.parameters[position].name,
+                    function.parameters[position].type,
+                )
+            case FromInput(_, fields) if fields[:1] not in ((), (ANY,)):
+                name, written = f"this->{fields[0]}", WrittenType()
+                if members := self._model.lookup.own_members(fields[0], function):
+                    written, context = members[0].type, members[0]
+                fields = fields[1:]
+            case _:
+                return "this"
+        inside = [field for field in fields if not field.isdigit()]
+        if not (HANDLE in inside or self._can_hold(written, context, is_whole=not inside)):
+            return ""
+        shown = (field for field in inside if field not in (ANY, HANDLE))
+        return ".".join((name, *shown)).replace(f".{RESULT}", RESULT)
+
+    def _can_hold(self, written: WrittenType, context: Declaration, *, is_whole: bool) -> bool:
         """An object of a class may hold a kernel's address, but is none."""
-        if written.is_function_pointer or "<" in written.words:
+        if not is_whole or written.is_function_pointer or "<" in written.words:
             return can_hold_kernel(written)
         classes = self._model.lookup.classes(Typed(written, context)) or ()
         return can_hold_kernel(written) and all(each.template_parameters for each in classes)
 
-    def detours_in(self, function: Declaration) -> Detours:
-        if function not in self._detours:
-            self._detours[function] = detours(self._model.reader.body(function))
-        return self._detours[function]
+    def _parameters_before(self, parameter: Parameter) -> Iterator[Parameter]:
+        return (other for caller in parameter.callers for other in self._parameters_of[caller])
 
-    def calls_in(self, function: Declaration) -> list[tuple[str, Call]]:
-        """Written and implied, each with the word by which it is found."""
-        if function not in self._calls:
-            body = self._model.reader.body(function)
-            calls = [*body.calls, *self.detours_in(function).implied]
-            calls += constructions(self._model.lookup, function, body)
-            self._calls[function] = [
-                ("<<<" if c.launch else c.word or "operator()", c) for c in calls
-            ]
-        return self._calls[function]
-
-    def uses_in(self, function: Declaration) -> Iterator[KernelUse]:
-        for word, call in self.calls_in(function):
-            if word == "<<<" or word in self.entry_words or word in self._sink_words:
-                yield from self.uses_in_call(call, function)
-
-    def uses_in_call(self, call: Call, function: Declaration) -> Iterator[KernelUse]:
-        word = call.word or "operator()"
-        if call.launch:
-            yield KernelUse(call, call.callee, (), None, (), True)
-        elif word in self.entry_words and (entry := self.entry_point(call, function)):
-            for value, fields in argument_at(call, entry.position, entry.fields):
-                yield KernelUse(call, value, fields, None, (), entry.launches)
-        elif word in self._sink_words:
-            yield from self._uses_by_callees(call, function)
-            yield from self._uses_by_new_object(call)
-
-    def _uses_by_new_object(self, call: Call) -> Iterator[KernelUse]:
-        for entity, inlet in self._run_unseen.get(call.word, {}).items():
-            for sink in (sink for sink in self.sinks[entity].values() if sink.slot == THIS):
-                yield KernelUse(call, call, sink.fields, inlet, sink.chain, sink.launches)
-
-    def entry_point(self, call: Call, function: Declaration) -> EntryPoint | None:
-        """What the tables say of a call."""
-        word, callee, lookup = call.word, call.callee, self._model.lookup
-        if word in RUNTIME and not isinstance(callee, code.Member):
-            return RUNTIME[word]
-        for table in (self._configured, self._helpers):
-            for name, entry in table.items():
-                *scope, last = name.split("::")
-                if last != word:
-                    continue
-                written = call.name.parts[:-1] if call.name else ()
-                if isinstance(callee, code.Member):
-                    typed = lookup.type_of(callee.base, function)
-                    written = typed.type.name if typed else ("",)
-                is_member = isinstance(callee, code.Member)
-                fits = written[-1:] == tuple(scope[-1:]) or (not is_member and not scope)
-                if table is self._configured and (fits or not written):
-                    return entry
-                if fits and not lookup.callees(call, function).entities:
-                    return entry
-        return None
-
-    def _uses_by_callees(self, call: Call, function: Declaration) -> Iterator[KernelUse]:
-        entities, is_guess = self._model.lookup.callees(call, function)
-        if not entities:
-            return
-        key, version = (id(entities), is_guess), self._sinks_by_name[_name_of_all(entities)]
-        if key not in self._needs or self._needs[key][0] != version:
-            self._needs[key] = (version, self._needs_of(entities, is_guess))
-        for inlet, sink in self._needs[key][1]:
-            assert sink.slot is not None
-            if call.made_by:
-                self.constructed_by[self._model.lookup.entity(inlet.first)] = call.made_by
-            for value, fields in passed_for(call, inlet.first, sink.slot, sink.fields):
-                yield KernelUse(call, value, fields, inlet, sink.chain, sink.launches)
-
-    def _needs_of(self, callees: Sequence[Entity], is_guess: bool) -> list[tuple[Inlet, Sink]]:
-        defined = [entity for entity in callees if entity.definitions]
-        inputs = [{s.slot for s in self.sinks.get(entity, {}).values()} for entity in defined]
-        # Where only the name is known, every function of that name has to agree.
-        agreed = set.intersection(*inputs) if is_guess and inputs else None
-        needs: dict[Inlet, Sink] = {}
-        for entity in defined:
-            first = entity.first
-            shape = (
-                first.name,
-                can_hold_kernel(first.type),
-                [p.type.is_pack for p in first.parameters].count(False),
-            )
-            for sink in self.sinks.get(entity, {}).values():
-                if sink.slot is not None and (agreed is None or sink.slot in agreed):
-                    key = (id(callees), shape, sink.slot, sink.fields, sink.launches)
-                    inlet = self._inlets.setdefault(key, Inlet(first))
-                    if inlet not in self._inlets_of[entity]:
-                        self._inlets_of[entity].add(inlet)
-                        self._supplied.clear()
-                    needs.setdefault(inlet, sink)
-        return list(needs.items())
-
-    def upstream(self, function: Entity) -> set[Entity]:
-        """It, and the functions that pass a kernel pointer of their own on to it."""
-        inlets = closure(self._inlets_of[function], self._inlets_before)
-        return {function}.union(*(inlet.callers for inlet in inlets))
-
-    def suppliers(self, function: Entity) -> set[Entity]:
-        """The kernels that reach a function's inputs, and the functions that hand them out."""
-        return set[Entity]().union(*(self._supplied[i] for i in self._inlets_of[function]))
-
-    def _inlets_before(self, inlet: Inlet) -> Iterator[Inlet]:
-        return (other for caller in inlet.callers for other in self._inlets_of[caller])
-
-    def _supplied_to(self, inlet: Inlet) -> set[Entity]:
-        return inlet.supplies.union(*(self._supplied[i] for i in self._inlets_before(inlet)))
-
-    def kernels_passed_to(self, function: Entity) -> set[Entity]:
-        self.learn_from_programs(entity.first.name for entity in self.upstream(function))
-        return {entity for entity in self.suppliers(function) if entity.may(Specifier.KERNEL)}
+    def _supplied_to(self, parameter: Parameter) -> set[Entity]:
+        earlier = set(self._parameters_before(parameter))
+        return parameter.supplies.union(*(self._supplied[other] for other in earlier))
 
 
-def _name_of_all(callees: Sequence[Entity]) -> str:
-    """Empty for the constructors of several classes, whose names may differ."""
-    first = callees[0].first
-    return "" if first.scope[-1:] == (first.name,) else first.name
+def _passed_for(site: CallSite, given: FromInput) -> list[tuple[Expression, Fields]]:
+    call = site.call
+    if given.position != OBJECT or (given.fields and call.word in RUNTIME):
+        found = positions_for(len(call.arguments), call.first_pack, given)
+        return [(call.arguments[position], fields) for position, fields in found]
+    if isinstance(call.callee, Member):
+        return [(call.callee.base, given.fields)]
+    is_object = not call.word or site.targets is not None
+    return [(call.callee if is_object else THIS, given.fields)]
 
 
-def _is_read(model: Model, helper: str) -> bool:
-    """Whether the class of a library's helper is in the code read, or else is used nowhere."""
-    owner, is_member, _ = helper.partition("::")
-    return bool(is_member) and (
-        not model.reader.files_with([owner]) or bool(model.reader.named(owner, "type"))
-    )
+def _order(origin: Origin) -> tuple[str, int, Fields, str]:
+    """So that the evidence does not depend on the order of a set."""
+    match origin:
+        case FromInput(position, fields):
+            return "input", position, fields, ""
+        case FromLambdaParameter(local, fields):
+            return "lambda", local.token.start, fields, local.name
+        case FromStatic(static, fields):
+            return "static", static.variable.token.start, fields, static.holder.qualified_name
+    return "", 0, (), ""

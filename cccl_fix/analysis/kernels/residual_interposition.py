@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 
+from cccl_fix.analysis.dataflow.call_sites import CallSite
+from cccl_fix.analysis.dataflow.fixpoint import closure
+from cccl_fix.analysis.dataflow.ir import OBJECT, Function, Invoke
+from cccl_fix.analysis.dataflow.paths import RETURNED, Root
 from cccl_fix.analysis.model import Model
-from cccl_fix.analysis.origins import closures, place_of
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.linkage import Linkage, has_vague_linkage
 from cccl_fix.analysis.sema.lookup import Typed
 from cccl_fix.facts import code
-from cccl_fix.facts.code import Call, Expression
+from cccl_fix.facts.code import Local, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import COMPUTED_TYPES, WrittenType
@@ -19,41 +22,53 @@ _KEEP_A_CALLABLE = frozenset(
 )
 
 
-def lambda_escapes(model: Model, function: Declaration, calls: Iterable[Call]) -> bool:
+def lambda_escapes(model: Model, function: Declaration, sites: list[CallSite]) -> bool:
     """Whether a lambda that makes one of the calls is run by an exported template of `std`."""
-    body, wanted = model.reader.body(function), set(calls)
-    if all(wanted.isdisjoint(closure.calls) for closure in body.lambdas):
+    wanted = {site.written for site in sites}
+    lambdas = [
+        each for each in model.reader.body(function).lambdas if not wanted.isdisjoint(each.calls)
+    ]
+    if not lambdas:
         return False
-
-    def makes_call(value: Expression) -> bool:
-        return any(c.calls and not wanted.isdisjoint(c.calls) for c in closures(value))
-
-    return any(makes_call(value) and is_kept for value, is_kept in _destinations(model, function))
+    lowered = model.flow.program.function(function)
+    return any(_is_wrapped_in(model, lowered, root) for root in _copies_of(lowered, lambdas))
 
 
-def _destinations(model: Model, function: Declaration) -> Iterator[tuple[Expression, bool]]:
-    body = model.reader.body(function)
-    yield from ((value, _erases(function.type, function)) for value in body.returns)
-    yield from ((v, _erases(local.type, function)) for local in body.locals for v in local.values)
-    for assignment in (a for a in body.assignments if closures(a.value)):
-        typed = model.lookup.type_of(assignment.target, function)
-        yield assignment.value, typed is None or _erases(*typed)
-    for call in body.calls:
-        for index, argument in enumerate(call.arguments):
-            if closures(argument):
-                yield argument, _keeps(model, call, index, function)
+def _copies_of(function: Function, lambdas: Iterable[Root]) -> list[Root]:
+    """The lambdas, and the variables and temporaries that are given one whole."""
+
+    def following(root: Root) -> Iterator[Root]:
+        copies = function.copies_from.get(root, ())
+        return (c.target.root for c in copies if not c.is_computed and not c.source.fields)
+
+    return closure(lambdas, following)
 
 
-def _keeps(model: Model, call: Call, index: int, function: Declaration) -> bool:
+def _is_wrapped_in(model: Model, function: Function, root: Root) -> bool:
+    """Whether the root that holds a lambda wraps it, or hands it to something that does."""
+    context = function.declaration
+    if isinstance(root, Local) and _erases(root.type, context):
+        return True
+    if root is RETURNED and _erases(context.type, context):
+        return True
+    for copy in (copy for copy in function.copies_to.get(root, ()) if copy.is_store):
+        typed = model.lookup.type_of(root, context) if isinstance(root, Name) else None
+        if copy.target.fields or typed is None or _erases(*typed):
+            return True
+    return any(_keeps(model, function, *use) for use in function.handed.get(root, ()))
+
+
+def _keeps(model: Model, function: Function, invoke: Invoke, position: int) -> bool:
+    call, program = invoke.call, model.flow.program
+    if position == OBJECT:
+        return False
     if call.is_standard:
         return call.word in _KEEP_A_CALLABLE
-    callees = [entity.first for entity in model.lookup.callees(call, function).entities]
+    callees = [each.first for each in model.calls.targets(call, function.declaration).entities]
     if not callees:  # A container, or an alias of a type that keeps it.
-        return bool(call.braces) or (
-            isinstance(call.callee, code.Member) and place_of(call.callee.base)[0] is not None
-        )
-    taking = (d for d in callees if index < len(d.parameters))
-    return any(_erases(d.parameters[index].type, d) for d in taking)
+        return bool(call.braces) or isinstance(call.callee, code.Member)
+    taken = ((program.type_of_input(callee, position), callee) for callee in callees)
+    return any(written and _erases(written, callee) for written, callee in taken)
 
 
 def _erases(written: WrittenType, context: Declaration) -> bool:

@@ -65,6 +65,16 @@ RUNTIME = {
     "cudaLaunchCooperativeKernelMultiDevice": _node(0, "func"),
 }
 
+HANDLE_SETTINGS = {
+    "cudaKernelSetAttributeForDevice": 0,
+    "cuFuncSetAttribute": 0,
+    "cuFuncSetCacheConfig": 0,
+    "cuFuncSetSharedMemConfig": 0,
+    "cuKernelSetAttribute": 2,
+    "cuKernelSetCacheConfig": 0,
+}
+"""They configure a kernel through its handle, which is this argument."""
+
 LIBRARY_HELPERS = {
     "MaxSmOccupancy": _query(1),
     "MaxPotentialDynamicSmemBytes": _query(1),

@@ -5,12 +5,11 @@ from functools import cached_property
 
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.header_definitions import is_device_variable
-from cccl_fix.analysis.origins import place_of
+from cccl_fix.analysis.odr.symbol_flow import SymbolCall, SymbolFlow
 from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.linkage import has_vague_linkage
-from cccl_fix.analysis.symbol_flow import SymbolCall, SymbolFlow
-from cccl_fix.analysis.users import uses_of, with_indirect_users
+from cccl_fix.facts.code import variable_of
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import device_targets, is_host_code
 from cccl_fix.facts.specifiers import Specifier
@@ -75,19 +74,19 @@ class SymbolCopies:
             body = self._model.reader.body(function, NVCC)
             changed = [assignment.target for assignment in body.assignments]
             changed += [argument for call in body.calls for argument in call.arguments]
-            names = filter(None, (place_of(expression)[0] for expression in changed))
+            names = filter(None, (variable_of(expression) for expression in changed))
             if any(name.parts[-1] == self.variable.name for name in names):
                 return True
         return False
 
     @cached_property
     def _device_code(self) -> list[Declaration]:
-        uses = uses_of(self._model, self._model.lookup.entity(self.variable), self._within, NVCC)
+        uses = self._model.calls.uses(self._model.lookup.entity(self.variable), self._within, NVCC)
         return [use.user for use in uses if device_targets(use.user)]
 
     def _with_users(self, functions: list[Declaration]) -> list[Declaration]:
-        return with_indirect_users(
-            self._model, functions, self._within, NVCC, lambda used: used.file.is_header
+        return self._model.calls.with_indirect_users(
+            functions, self._within, NVCC, lambda used: used.file.is_header
         )
 
     def _is_merged(self, function: Declaration) -> bool:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.model import Model
-from cccl_fix.analysis.origins import place_of
 from cccl_fix.analysis.sema.lookup import type_of_variable
 from cccl_fix.analysis.sema.value_types import is_plain
 from cccl_fix.extract import queries
 from cccl_fix.facts import code
+from cccl_fix.facts.code import variable_of
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.ingredients import Ingredients
 from cccl_fix.facts.specifiers import Specifier
@@ -92,7 +92,7 @@ class Composition:
         binds = any(d.kind == "variable" and d.type.is_reference for d in made_of)
         for user in (d for d in made_of if d.kind in ("variable", "function")):
             body = self._model.reader.body(user, DEVICE_RDC)
-            taken = {place_of(a.of)[0] for a in body.accesses if isinstance(a, code.Address)}
+            taken = {variable_of(a.of) for a in body.accesses if isinstance(a, code.Address)}
             read = {a.base for a in body.accesses if isinstance(a, code.Element)}
             read.update(call.callee for call in body.calls)
             for name in body.names:

@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.odr.constants import is_array, through_aliases
-from cccl_fix.analysis.origins import place_of
 from cccl_fix.analysis.sema.lookup import type_of_variable
 from cccl_fix.analysis.sema.value_types import is_plain, is_vector
 from cccl_fix.extract import queries
 from cccl_fix.facts import code
-from cccl_fix.facts.code import Call, Expression, Name
+from cccl_fix.facts.code import Call, Expression, Name, variable_of
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import device_targets
 from cccl_fix.facts.specifiers import Specifier
@@ -81,7 +80,7 @@ def _uses_in(
         own = (value for value in body.returns if isinstance(value, Name | code.Member))
         operands += [(value, "returns a reference to it") for value in own]
     for operand, how in operands:
-        name = place_of(operand)[0]
+        name = variable_of(operand)
         if name and not name.local and name.parts[-1] == constant.name:
             is_it = constant in model.lookup.declarations(name.parts, function, _sought(constant))
             is_for_host = is_host_arm_for_hip(model.graph, function.file, name.tokens[-1].start)
@@ -108,7 +107,7 @@ def _implicit_uses(
     """Where an array becomes a pointer, or an overloaded operator binds a reference."""
 
     def is_array_in_it(value: Expression) -> bool:
-        name = place_of(value)[0]
+        name = variable_of(value)
         if not name or name.local or name.parts[-1] != constant.name:
             return False
         if isinstance(value, code.Member):
@@ -166,7 +165,7 @@ def _object_operands(
     model: Model, node: Expression, function: Declaration, constant: Declaration
 ) -> Iterator[tuple[Expression, str]]:
     def names_it(operand: Expression) -> bool:
-        name = place_of(operand)[0]
+        name = variable_of(operand)
         return name is not None and not name.local and name.parts[-1] == constant.name
 
     if constant.type.pointers and not constant.type.is_array:
@@ -206,9 +205,16 @@ def _binds_reference(
 ) -> bool:
     if call.is_standard:
         return call.word in _TAKE_REFERENCES and not is_folded
-    entities, is_guess = model.lookup.callees(call, function)
+    entities, is_certain = (
+        model.calls.targets(call, function).entities,
+        model.calls.targets(call, function).is_certain,
+    )
     callees = [entity.first for entity in entities]
-    if not callees or is_guess or (not callees[0].owner and _BUILT_IN_MATH.fullmatch(call.word)):
+    if (
+        not callees
+        or not is_certain
+        or (not callees[0].owner and _BUILT_IN_MATH.fullmatch(call.word))
+    ):
         return False
     for callee in callees:
         taken = callee.parameters[min(index, len(callee.parameters) - 1)].type
@@ -255,7 +261,10 @@ def _runs(model: Model, function: Declaration) -> bool:
         ):
             for call in model.reader.body(caller, ANY_DEVICE).calls:
                 if call.word == function.name and not all(map(_is_constant, call.arguments)):
-                    entities, is_guess = model.lookup.callees(call, caller)
-                    if not is_guess and model.lookup.entity(function) in entities:
+                    entities, is_certain = (
+                        model.calls.targets(call, caller).entities,
+                        model.calls.targets(call, caller).is_certain,
+                    )
+                    if is_certain and model.lookup.entity(function) in entities:
                         return True
     return False

@@ -46,8 +46,11 @@ def plain_calls_of(model: Model, function: Declaration) -> Iterator[tuple[Declar
         if caller.presence.maybe & PLAIN_CXX and sees_only_c_api(model, caller.file):
             for call in model.reader.body(caller, PLAIN_CXX).calls:
                 if call.word == function.name:
-                    entities, is_guess = model.lookup.callees(call, caller)
-                    if not is_guess and list(entities) == [model.lookup.entity(function)]:
+                    entities, is_certain = (
+                        model.calls.targets(call, caller).entities,
+                        model.calls.targets(call, caller).is_certain,
+                    )
+                    if is_certain and list(entities) == [model.lookup.entity(function)]:
                         yield caller, call
 
 

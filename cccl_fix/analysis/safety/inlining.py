@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-from cccl_fix.analysis.kernels.addresses import HandOuts
-from cccl_fix.analysis.kernels.pointers import Flow
+from cccl_fix.analysis.kernels.addresses import KernelAddresses
+from cccl_fix.analysis.kernels.pointers import PointerFlow
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.imports import sees_a_body
@@ -31,7 +31,7 @@ def can_force_inline(model: Model, entity: Entity) -> bool:
 
 def _is_recursive(model: Model, entity: Entity) -> bool:
     """Through functions that are, or may become, force-inlined. A call in doubt may be any."""
-    sinks, sources = model.shared(Flow).sinks, model.shared(HandOuts).sources
+    sinks, sources = model.shared(PointerFlow).sinks, model.shared(KernelAddresses).getters
     by_name: dict[str, list[Entity]] = defaultdict(list)
     for other in dict.fromkeys((entity, *sinks, *sources)):
         by_name[other.first.name].append(other)
@@ -54,8 +54,11 @@ def _inlined_callees(
     if call.launch:
         return []
     namesakes = by_name.get(call.word or "operator()", [])
-    entities, is_guess = model.lookup.callees(call, caller)
+    entities, is_certain = (
+        model.calls.targets(call, caller).entities,
+        model.calls.targets(call, caller).is_certain,
+    )
     found = [callee for callee in entities if namesakes or callee.may(Specifier.FORCE_INLINE)]
-    if (is_guess or not entities) and not call.is_standard:
+    if (not is_certain or not entities) and not call.is_standard:
         return found + [other for other in namesakes if other.accepts(len(call.arguments))]
     return found

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from cccl_fix.analysis.kernels.interposition import Exposure
 from cccl_fix.analysis.kernels.launch_state import SetUps
-from cccl_fix.analysis.kernels.pointers import Flow
+from cccl_fix.analysis.kernels.pointers import PointerFlow
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.linkage import can_be_static
@@ -73,15 +73,17 @@ class InternalLinkage:
     def _configured(self) -> set[Entity]:
         model, kernels = self._model, set[Entity]()
         for function, calls in model.shared(SetUps).calls.items():
-            for set_up in (each for each in calls if each.configures):
+            for set_up in (each for each in calls.values() if each.configures):
                 kernels |= set_up.kernels
                 if set_up.is_of_input:
-                    kernels |= model.shared(Flow).kernels_passed_to(model.lookup.entity(function))
+                    kernels |= model.shared(PointerFlow).kernels_passed_to(
+                        model.lookup.entity(function)
+                    )
         return kernels
 
     @cached_property
     def _configuring_programs(self) -> int:
-        entries = self._model.shared(Flow).entry_words
+        entries = self._model.entry_points.by_word
         files = self._model.reader.files_with(w for w, entry in entries.items() if entry.configures)
         return files & ~self._model.scope.libraries
 

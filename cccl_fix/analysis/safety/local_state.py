@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterator
 
+from cccl_fix.analysis.dataflow.origins import is_lock
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.lookup import Typed
 from cccl_fix.analysis.sema.value_types import is_plain
-from cccl_fix.analysis.statics import is_lock
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Local
 from cccl_fix.facts.declarations import Declaration

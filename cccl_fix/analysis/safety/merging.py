@@ -12,13 +12,12 @@ from cccl_fix.analysis.odr.constants import (
     with_specializations,
 )
 from cccl_fix.analysis.odr.equivalence import Variation
-from cccl_fix.analysis.origins import place_of
+from cccl_fix.analysis.odr.symbol_flow import SymbolFlow
 from cccl_fix.analysis.safety.hiding import Hazards
 from cccl_fix.analysis.sema.lookup import Typed, type_of_variable
 from cccl_fix.analysis.sema.value_types import is_plain
-from cccl_fix.analysis.symbol_flow import SymbolFlow
 from cccl_fix.extract import queries
-from cccl_fix.facts.code import Address, Element
+from cccl_fix.facts.code import Address, Element, variable_of
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import device_targets
 from cccl_fix.facts.specifiers import Specifier
@@ -134,7 +133,7 @@ class Merging:
             body = model.reader.body(user)
             read = {access.base for access in body.accesses if isinstance(access, Element)}
             read -= {
-                place_of(access.of)[0] for access in body.accesses if isinstance(access, Address)
+                variable_of(access.of) for access in body.accesses if isinstance(access, Address)
             }
             names = (n for n in body.names if n.parts[-1] == constant.name and n not in read)
             if any(constant in model.lookup.declarations(name.parts, user) for name in names):

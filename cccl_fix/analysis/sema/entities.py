@@ -27,6 +27,11 @@ class Entity:
         return self.declarations[0]
 
     @property
+    def place(self) -> tuple[int, int, str]:
+        """For sorting, so that no output depends on the order of a set."""
+        return self.first.file.index, self.first.token.start, self.first.name
+
+    @property
     def definitions(self) -> list[Declaration]:
         return [d for d in self.declarations + self.specializations if d.is_definition]
 

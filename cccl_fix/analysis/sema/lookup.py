@@ -11,7 +11,6 @@ from cccl_fix.extract.queries import Sought
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Call, Expression, Name
 from cccl_fix.facts.declarations import Declaration
-from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import BUILTIN_TYPES, COMPUTED_TYPES, WrittenType
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.resolution import all_nearest
@@ -28,14 +27,7 @@ class Typed(NamedTuple):
     context: Declaration
 
 
-class Callees(NamedTuple):
-    entities: Sequence[Entity]
-    """Calls with the same candidates share this very object."""
-    is_guess: bool = False
-    """The receiver or the scope is unknown, so these only share the call's name."""
-
-
-_Candidates = Sequence[Entity] | Callable[[], Sequence[Entity]]
+Candidates = Sequence[Entity] | Callable[[], Sequence[Entity]]
 """Sure ones, or the way to guess some. That takes a search of the project, so it is put off."""
 
 
@@ -50,9 +42,7 @@ class Lookup:
         self._undefined: dict[str, dict[tuple[str, ...], list[Entity]]] = {}
         self._entity_of: dict[Declaration, Entity] = {}
         self._joined: set[object] = set()
-        self._callees: dict[Call, Callees] = {}
-        self._resolutions: dict[Call, _Candidates] = {}
-        self._viable: dict[tuple[tuple[Entity, ...], int, bool], list[Entity]] = {}
+        self._resolutions: dict[Call, Candidates] = {}
         self._callable: dict[tuple[Declaration, ...], Sequence[Entity]] = {}
         self._any_members: dict[tuple[str, SourceFile], Sequence[Entity]] = {}
         self._at_namespace_scope: dict[object, list[Declaration]] = {}
@@ -151,6 +141,30 @@ class Lookup:
                 return found
         return []
 
+    def fields_of_aggregate(self, typed: Typed | None) -> list[str] | None:
+        """In the order in which braces fill them. None unless it is a plain aggregate."""
+        owner = next(iter(self.classes(typed) or ()), None)
+        if owner is None or owner.bases:
+            return None
+        members = self._reader.members(owner)
+        has_constructor = any(member.name == owner.name for member in members)
+        return None if has_constructor else [member.name for member in members if member.is_field]
+
+    def share_a_union(self, first: tuple[str, ...], second: tuple[str, ...]) -> bool:
+        """Whether two ways into an object part at members of what may be one union."""
+        names = next(((a, b) for a, b in zip(first, second, strict=False) if a != b), None)
+        if names is None:
+            return False
+        files = self._reader.files_with(["union"])
+        for name in names:
+            files &= self._reader.files_with([name])
+        owners = (
+            {d.parent for d in self._reader.named(name, "variable", in_classes=True, within=files)}
+            for name in names
+        )
+        shared = set.intersection(*owners) if files else ()
+        return any(owner and any(t.text == "union" for t in owner.tokens) for owner in shared)
+
     def declarations(
         self, parts: tuple[str, ...], context: Declaration, sought: Sought = "anything"
     ) -> list[Declaration]:
@@ -221,6 +235,8 @@ class Lookup:
             case code.Member(base, name):
                 owners = self.classes(self.type_of(base, context))
                 return _type_among(self.members(owners or (), name.parts[-1]))
+            case code.Cast(_, WrittenType() as written) if written.name:
+                return Typed(written, context)
             case code.Cast(of) | code.Address(of):
                 return self.type_of(of, context)
             case Call():
@@ -232,53 +248,36 @@ class Lookup:
             constructed = Typed(WrittenType(call.callee.parts), context)
             if call.braces or self.classes(constructed):
                 return constructed
-        if found := self.sure_callees(call, context):
+        if found := self.sure_candidates(call, context):
             return Typed(found[0].first.type, found[0].first)
         if isinstance(call.callee, Name) and call.word and not self._reader.named(call.word):
             # It may construct a class whose header was not found.
             return Typed(WrittenType(call.callee.parts), context)
         return None
 
-    def callees(self, call: Call, context: Declaration) -> Callees:
-        if call not in self._callees:
-            self._callees[call] = Callees(())
-            found = self._resolved(call, context)
-            entities = found() if callable(found) else found
-            key = (tuple(entities), len(call.arguments), call.first_pack is not None)
-            if key not in self._viable:
-                self._viable[key] = [entity for entity in entities if _is_viable(entity, *key[1:])]
-            self._callees[call] = Callees(self._viable[key], callable(found))
-        return self._callees[call]
+    def sure_candidates(self, call: Call, context: Declaration) -> Sequence[Entity]:
+        found = self.candidates(call, context)
+        return () if callable(found) else [entity for entity in found if is_viable(entity, call)]
 
-    def likely_callees(self, call: Call, context: Declaration) -> Sequence[Entity]:
-        """`pointer.get()` is no call of some registry's static accessor."""
-        entities, is_guess = self.callees(call, context)
-        if is_guess and isinstance(call.callee, code.Member):
-            return [entity for entity in entities if not entity.may(Specifier.STATIC)]
-        return entities
-
-    def sure_callees(self, call: Call, context: Declaration) -> Sequence[Entity]:
-        is_guess = callable(self._resolved(call, context))
-        return () if is_guess else self.callees(call, context).entities
-
-    def _resolved(self, call: Call, context: Declaration) -> _Candidates:
+    def candidates(self, call: Call, context: Declaration) -> Candidates:
+        """What the callee's name finds. Ask the call graph, which judges these."""
         if call not in self._resolutions:
             self._resolutions[call] = ()  # A local's type may come from a call on itself.
             self._resolutions[call] = self._candidates(call, context)
         return self._resolutions[call]
 
-    def _candidates(self, call: Call, context: Declaration) -> _Candidates:
+    def _candidates(self, call: Call, context: Declaration) -> Candidates:
         callee, word = call.callee, call.word
         if isinstance(callee, code.Member):
             owners = self.classes(self.type_of(callee.base, context))
             if owners is None:
-                return partial(self._any_member, word, context)
-            return self._methods(owners, word)
+                return partial(self.any_member, word, context)
+            return self.methods(owners, word)
         if not word or not isinstance(callee, Name):
-            return self._methods(self.classes(self.type_of(callee, context)) or [], "operator()")
+            return self.methods(self.classes(self.type_of(callee, context)) or [], "operator()")
         qualifiers = callee.parts[:-1]
         if qualifiers and self.classes(Typed(WrittenType(qualifiers), context)) is None:
-            return partial(self._any_member, word, context)
+            return partial(self.any_member, word, context)
         found = self.declarations(callee.parts, context)
         if any(d.kind in ("class", "alias") for d in found):
             owners = self.classes(Typed(WrittenType(callee.parts), context)) or []
@@ -288,7 +287,7 @@ class Lookup:
             return (
                 self._entities_of(closures)
                 if closures
-                else self._methods(self.classes(typed) or [], "operator()")
+                else self.methods(self.classes(typed) or [], "operator()")
             )
         if found or call.braces or "std" in qualifiers[:1]:
             return self._entities_of(found)
@@ -302,7 +301,7 @@ class Lookup:
         free = [entity for entity in self.functions_named(word) if not entity.is_member]
         return self._reachable(free, lambda entity: entity.first, context)
 
-    def _methods(self, owners: Sequence[Declaration], name: str) -> Sequence[Entity]:
+    def methods(self, owners: Sequence[Declaration], name: str) -> Sequence[Entity]:
         return self._entities_of(self.members(owners, name))
 
     def _entities_of(self, declarations: Sequence[Declaration]) -> Sequence[Entity]:
@@ -312,7 +311,7 @@ class Lookup:
             self._callable[key] = tuple(dict.fromkeys(map(self.entity, callable_ones)))
         return self._callable[key]
 
-    def _any_member(self, name: str, context: Declaration) -> Sequence[Entity]:
+    def any_member(self, name: str, context: Declaration) -> Sequence[Entity]:
         if (name, context.file) not in self._any_members:
             named = partial(self._reader.named, name, in_classes=True)
             members = [d for d in named(within=self._graph.reach(context.file)) if d.owner]
@@ -356,7 +355,8 @@ class Lookup:
         return [item for item in items if declaration_of(item).file in near]
 
 
-def _is_viable(callee: Entity, count: int, has_pack: bool) -> bool:
+def is_viable(callee: Entity, call: Call) -> bool:
+    count, has_pack = len(call.arguments), call.first_pack is not None
     return callee.accepts(count) or (has_pack and len(callee.first.parameters) >= count - 1)
 
 

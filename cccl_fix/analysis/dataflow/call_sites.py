@@ -1,0 +1,287 @@
+"""The calls of a function, also those that are not written as calls of its name.
+
+A function that is handed to another is taken to be called with the arguments that follow it.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cccl_fix.analysis.dataflow.fixpoint import closure, solve
+from cccl_fix.analysis.dataflow.ir import OBJECT, Invoke
+from cccl_fix.analysis.dataflow.paths import Root
+from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.sema.call_graph import Targets
+from cccl_fix.analysis.sema.entities import Entity
+from cccl_fix.analysis.sema.lookup import Typed, type_of_variable
+from cccl_fix.facts import code
+from cccl_fix.facts.code import Call, Expression, Name
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.types import WrittenType
+from cccl_fix.preprocess.tokens import Token, is_name
+
+CALL_OPERATOR = "operator()"
+
+
+class Trail(NamedTuple):
+    """How the callers of some functions are found."""
+
+    name: str
+    word: str
+    """What a caller has to mention: the name, or else a class or an object of it."""
+    is_constructor: bool = False
+
+    @staticmethod
+    def of_word(word: str) -> "Trail":
+        return Trail(word, word)
+
+
+class CallSite(Struct, frozen=True, eq=False):
+    function: Declaration
+    call: Call
+    """As the callee sees it."""
+    written: Expression
+    """The expression that leads to it."""
+    handed_at: int | None = None
+    """Which argument of the written call the callee is."""
+    targets: Targets | None = None
+    """Set where the call's name does not find them."""
+    made_by: str = ""
+    """The function that is not in the code read, and that constructs the object."""
+
+
+def targets_of(model: Model, site: CallSite) -> Targets:
+    return site.targets or model.calls.targets(site.call, site.function)
+
+
+def trails_to(model: Model, function: Declaration) -> list[Trail]:
+    name, owner = function.name, "".join(function.scope[-1:])
+    if is_name(name) and name != owner:
+        return [Trail.of_word(name)]
+    is_member = model.lookup.class_of(function) is not None
+    classes = [owner] if is_member else [word for p in function.parameters for word in p.type.name]
+    classes = [
+        word for word in dict.fromkeys(classes) if model.reader.named(word, "type", in_classes=True)
+    ]
+    objects = [
+        variable.name
+        for word in classes
+        for variable in model.reader.variables_with(word, model.scope.libraries)
+        if word in type_of_variable(variable).type.words and (variable.owner or name != owner)
+    ]
+    return [Trail(name, word, name == owner) for word in (*classes, *objects)]
+
+
+def follow_callers(
+    model: Model,
+    trails: Iterable[Trail],
+    learn: Callable[[Declaration, Trail], Iterable[Trail]],
+    within: int,
+    learn_variable: Callable[[Declaration, Trail], Iterable[Trail]] | None = None,
+) -> None:
+    """Shows `learn` each host function on a trail. It gives the trails that have more to show."""
+    reader, project = model.reader, model.project
+    within &= reader.share
+
+    def step(key: tuple[Trail, int]) -> Iterator[tuple[Trail, int]]:
+        trail, files = key
+        if learn_variable:
+            for variable in reader.variables_with(trail.word, files):
+                yield from ((other, within) for other in learn_variable(variable, trail))
+        for function in reader.host_code_with(trail.word, files):
+            # Thousands of tests may each have a function of one name.
+            is_private = project.is_test_source(function.file)
+            callers = within & project.includes.seen_by(function.file) if is_private else within
+            try:
+                yield from ((other, callers) for other in learn(function, trail))
+            except RecursionError:
+                reader.note(function, "a chain of assignments or of calls is too long")
+
+    solve(((trail, within) for trail in trails), step)
+
+
+def sites_in(model: Model, function: Declaration, trail: Trail) -> list[CallSite]:
+    """Those of a function object may lie in the templates that the function hands it to."""
+    return model.shared(_sites_in, function, trail.name, trail.is_constructor)
+
+
+def _sites_in(
+    model: Model, function: Declaration, name: str, is_constructor: bool
+) -> list[CallSite]:
+    if is_constructor:
+        return [*_by_name(model, function, name), *_constructions(model, function, name)]
+    if name == CALL_OPERATOR:
+        return list(_of_function_objects(model, function))
+    if is_name(name) or name == "<<<":
+        return [*_by_name(model, function, name), *_by_value(model, function, name)]
+    return [*_of_operator(model, function, name), *_on_new_objects(model, function, name)]
+
+
+def _by_name(model: Model, function: Declaration, word: str) -> Iterator[CallSite]:
+    return (CallSite(function, call, call) for call in model.calls.calls_in(function, word))
+
+
+def used_as_values(model: Model, function: Declaration, word: str) -> list[Name]:
+    called = {call.callee for call in model.calls.calls_in(function, word)}
+    names = model.shared(_names_by_word, function).get(word, ())
+    return [name for name in names if name not in called]
+
+
+def _names_by_word(model: Model, function: Declaration) -> dict[str, list[Name]]:
+    found: dict[str, list[Name]] = {}
+    for name in model.reader.body(function).names:
+        found.setdefault(name.parts[-1], []).append(name)
+    return found
+
+
+def _by_value(model: Model, function: Declaration, word: str) -> Iterator[CallSite]:
+    program, lookup = model.flow.program, model.lookup
+    for name in {each.parts: each for each in used_as_values(model, function, word)}.values():
+        found = [d for d in lookup.declarations(name.parts, function) if d.kind == "function"]
+        if not found and lookup.declarations(name.parts, function):
+            continue
+        targets = model.calls.only(dict.fromkeys(map(lookup.entity, found)), is_certain=True)
+        is_method = any(program.type_of_input(each, OBJECT) for each in found)
+        root = program.path(program.function(function), name).root
+        for invoke, position in _handed(model, function, root):
+            call = replace(_with_arguments_for(invoke.call, position), callee=name)
+            if is_method and call.arguments:  # Its object comes first.
+                callee = code.Member(call.arguments[0], name)
+                call = replace(_with_arguments_for(call, 0), callee=callee)
+            handed_at = None if position == OBJECT else position
+            yield CallSite(function, call, invoke.call, handed_at, targets)
+
+
+def _handed(model: Model, function: Declaration, root: Root) -> Iterator[tuple[Invoke, int]]:
+    """The calls that get a value as an argument, or that call it."""
+    program = model.flow.program
+    lowered = program.function(function)
+    for holder in model.flow.holders(lowered, root):
+        for invoke, position in program.uses_as_operand(lowered, holder):
+            if position != OBJECT or program.callees.of(lowered, invoke).is_value:
+                yield invoke, position
+
+
+def _with_arguments_for(call: Call, position: int) -> Call:
+    """Those after the callee. An algorithm has them before it, as `for_each(first, last, f)` has."""
+    is_last = position > 0 and position == len(call.arguments) - 1
+    part = slice(position) if is_last else slice(position + 1, None)
+    return replace(
+        call,
+        arguments=call.arguments[part],
+        argument_ends=call.argument_ends[part],
+        braces=None,
+        launch=None,
+    )
+
+
+def _of_function_objects(model: Model, function: Declaration) -> Iterator[CallSite]:
+    program, body = model.flow.program, model.reader.body(function)
+    lowered = program.function(function)
+    for call, invoke in lowered.invokes.items():
+        if (
+            not isinstance(call.callee, code.Member)
+            and program.callees.of(lowered, invoke).is_value
+        ):
+            yield CallSite(function, call, call, targets=model.calls.targets(call, function))
+    for call in (call for call in body.calls if not call.launch):
+        for position, argument in enumerate(call.arguments):
+            classes = model.lookup.classes(model.lookup.type_of(argument, function)) or []
+            if operators := model.lookup.methods(classes, CALL_OPERATOR):
+                targets = model.calls.only(operators, is_certain=True)
+                yield from _of_handed_object(
+                    model, (function, lowered.invokes[call], position), targets
+                )
+
+
+def _of_handed_object(
+    model: Model, start: tuple[Declaration, Invoke, int], targets: Targets
+) -> Iterator[CallSite]:
+    """A template is instantiated for the object's class, so its own call goes to that operator."""
+    program = model.flow.program
+
+    def bodies(caller: Declaration, invoke: Invoke, position: int) -> list[Declaration]:
+        found = program.callees.of(program.function(caller), invoke).targets
+        return found.definitions if found and position != OBJECT else []
+
+    def onwards(use: tuple[Declaration, Invoke, int]) -> Iterator[tuple[Declaration, Invoke, int]]:
+        for callee in bodies(*use):
+            if parameter := program.function(callee).parameter_at(use[2]):
+                yield from ((callee, *each) for each in _handed(model, callee, parameter))
+
+    for caller, invoke, position in closure([start], onwards):
+        written = invoke.call
+        if position == OBJECT:
+            yield CallSite(caller, written, written, targets=targets)
+        elif not bodies(caller, invoke, position):
+            call = replace(
+                _with_arguments_for(written, position), callee=written.arguments[position]
+            )
+            yield CallSite(caller, call, written, position, targets)
+
+
+def _constructions(model: Model, function: Declaration, class_name: str) -> Iterator[CallSite]:
+    body, lookup = model.reader.body(function), model.lookup
+
+    def site(parts: tuple[str, ...], token: Token, given: code.Braces, condition: int) -> CallSite:
+        call = _made_call(Name(parts, [token]), given.items, token, condition)
+        return CallSite(function, replace(call, braces=given), given)
+
+    for each in body.assignments if function.initializer and function.kind == "function" else ():
+        if isinstance(each.target, code.Member) and isinstance(each.value, code.Braces):
+            name = each.target.name
+            members = lookup.own_members(name.parts[-1], function)
+            parts = next((d.type.name for d in members if d.kind == "variable"), name.parts)
+            if parts[-1:] == (class_name,):
+                yield site(parts, name.tokens[0], each.value, each.condition)
+    for local in (local for local in body.locals if local.type.name[-1:] == (class_name,)):
+        for value in local.values if not local.type.pointers else ():
+            if not (isinstance(value, Call) and value.word == class_name):
+                given = value if isinstance(value, code.Braces) else code.Braces([value], [])
+                yield site(local.type.name, local.token, given, local.initialization or code.ALWAYS)
+    for call in body.calls:
+        if class_name in _types_made_by(model, call, function):
+            name, given = Name((class_name,), [call.first]), code.Braces(call.arguments, [])
+            yield CallSite(
+                function, replace(call, callee=name, braces=given), call, made_by=call.word
+            )
+
+
+def _types_made_by(model: Model, call: Call, function: Declaration) -> Iterable[str]:
+    """As `make_unique<T>(...)` and a `vector<T>`'s `emplace_back(...)` construct a T."""
+    if call.is_standard and call.name and not call.braces:
+        return [token.text for token in call.name.template_arguments or ()]
+    if isinstance(call.callee, code.Member) and call.arguments:
+        typed = model.lookup.type_of(call.callee.base, function)
+        return typed.type.words if typed and "std" in typed.type.name else ()
+    return ()
+
+
+def _of_operator(model: Model, function: Declaration, name: str) -> Iterator[CallSite]:
+    for operation in model.calls.operations_in(function, name):
+        left, *others = operation.operands
+        token, condition = operation.token, operation.condition
+        members, free = model.calls.operators(operation, function)
+        as_member = _made_call(code.Member(left, Name((name,), [token])), others, token, condition)
+        as_free = _made_call(Name((name,), [token]), operation.operands, token, condition)
+        yield CallSite(function, as_member, operation.written, targets=members)
+        yield CallSite(function, as_free, operation.written, targets=free)
+
+
+def _on_new_objects(model: Model, function: Declaration, name: str) -> Iterator[CallSite]:
+    """A destructor or a conversion may run on any object that is made here."""
+    for call in model.reader.body(function).calls:
+        if isinstance(call.callee, Name) and call.word and not call.launch:
+            classes = model.lookup.classes(Typed(WrittenType(call.callee.parts), function))
+            methods: Iterable[Entity] = model.lookup.methods(classes or [], name)
+            if methods := [method for method in methods if not method.first.parameters]:
+                callee = code.Member(call, Name((name,), [call.first]))
+                implied = _made_call(callee, [], call.first, call.condition)
+                targets = model.calls.only(methods, is_certain=True)
+                yield CallSite(function, implied, call, targets=targets)
+
+
+def _made_call(callee: Expression, arguments: list[Expression], at: Token, condition: int) -> Call:
+    return Call(callee, arguments, [(at, at)] * len(arguments), at, at, condition)

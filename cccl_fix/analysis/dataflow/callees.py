@@ -1,0 +1,138 @@
+"""Says what is known of a call's callee: its bodies, a model of it, or nothing."""
+
+from typing import NamedTuple
+
+from cccl_fix.analysis.dataflow import models
+from cccl_fix.analysis.dataflow.ir import OBJECT, Function, Invoke
+from cccl_fix.analysis.dataflow.models import LibraryModel, Store
+from cccl_fix.analysis.dataflow.paths import THIS, Path
+from cccl_fix.analysis.kernels.entry_points import EntryPoints
+from cccl_fix.analysis.kernels.runtime import RUNTIME, EntryPoint
+from cccl_fix.analysis.sema.call_graph import CallGraph, Targets
+from cccl_fix.analysis.sema.lookup import Lookup, Typed
+from cccl_fix.facts.code import Call, Lambda, Local, Member, Name
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.types import WrittenType
+
+
+class Callee(NamedTuple):
+    targets: Targets | None = None
+    """Those in the code read, if one has a body."""
+    model: LibraryModel | None = None
+    is_unknown: bool = False
+    """It may pass any operand to any other and to its result."""
+    is_foreign: bool = False
+    """Beyond that, it may keep state and call the runtime. The standard library does neither."""
+    constructs: bool = False
+    is_value: bool = False
+    """A variable or an expression is called, and not a function by its name."""
+
+
+class Callees:
+    def __init__(self, lookup: Lookup, calls: CallGraph, entry_points: EntryPoints) -> None:
+        self._lookup = lookup
+        self._calls = calls
+        self._entry_points = entry_points
+        self._known: dict[Invoke, Callee] = {}
+
+    def of(self, function: Function, invoke: Invoke) -> Callee:
+        if invoke not in self._known:
+            self._known[invoke] = self._classify(invoke.call, function.declaration)
+        return self._known[invoke]
+
+    def operand(self, function: Function, invoke: Invoke, position: int) -> Path | None:
+        """A function that is called by its name has no OBJECT, unless it is a fellow member."""
+        call = invoke.call
+        if position != OBJECT or isinstance(call.callee, Member):
+            return invoke.operands.get(position)
+        if self.of(function, invoke).is_value:
+            return invoke.operands[OBJECT]
+        return Path(THIS) if self.is_on_this(function, call) else None
+
+    def operands(self, function: Function, invoke: Invoke) -> dict[int, Path]:
+        found = ((at, self.operand(function, invoke, at)) for at in invoke.operands)
+        return {position: path for position, path in found if path}
+
+    def is_on_this(self, function: Function, call: Call) -> bool:
+        """Whether it calls a method of the function's own class, with no object written."""
+        if not isinstance(call.callee, Name) or not call.word or call.braces or call.is_standard:
+            return False
+        members = self._lookup.own_members(call.word, function.declaration)
+        return any(d.kind == "function" and d.scope[-1:] != (d.name,) for d in members)
+
+    def _classify(self, call: Call, caller: Declaration) -> Callee:
+        if call.launch:
+            return Callee(model=LibraryModel())
+        entry = self._entry_points.of(call, caller)
+        if entry and call.word in RUNTIME:
+            return Callee(model=_model_of(entry, call))
+        if call.is_standard and isinstance(call.callee, Name):
+            model = None if call.braces else models.of_function(call.word)
+            return Callee(
+                model=model, is_unknown=not model and not call.braces, constructs=bool(call.braces)
+            )
+        targets = self._calls.targets(call, caller)
+        bodies = targets if targets.definitions else None
+        if entry and not bodies:
+            return Callee(model=_model_of(entry, call))
+        if isinstance(call.callee, Member):
+            return self._method(call, call.callee, caller, targets)
+        if not call.word or self._is_variable(call, caller):
+            is_lambda = isinstance(call.callee, Lambda) or _starts_as_lambda(call.callee)
+            is_foreign = not bodies and isinstance(call.callee, Call)
+            return Callee(bodies, None, not bodies and not is_lambda, is_foreign, is_value=True)
+        if call.braces or self._names_type(call, caller):
+            is_foreign = not bodies and not self._is_known_type(call, caller)
+            return Callee(bodies, is_foreign=is_foreign, constructs=True)
+        model = None if bodies and targets.is_certain else models.of_function(call.word)
+        is_unknown = not bodies and not model
+        return Callee(bodies, model, is_unknown, is_unknown)
+
+    def _method(self, call: Call, callee: Member, caller: Declaration, targets: Targets) -> Callee:
+        if targets.definitions and targets.is_certain:
+            return Callee(targets)
+        model = None if targets.is_certain and targets.entities else models.of_method(call.word)
+        if targets.definitions or model:
+            return Callee(targets if targets.definitions else None, model)
+        typed = self._lookup.type_of(callee.base, caller)
+        is_standard = typed is not None and "std" in typed.type.name and not _is_pointer(typed)
+        return Callee(is_unknown=True, is_foreign=not is_standard)
+
+    def _is_variable(self, call: Call, caller: Declaration) -> bool:
+        parts = call.name.parts if call.name else ()
+        found = self._lookup.declarations(parts, caller)
+        return any(d.kind == "variable" and not d.is_closure for d in found)
+
+    def _names_type(self, call: Call, caller: Declaration) -> bool:
+        parts = call.name.parts if call.name else ()
+        if parts[0] in caller.template_names or self._lookup.local_alias(parts[0], caller):
+            return len(parts) == 1
+        return any(d.kind in ("class", "alias") for d in self._lookup.declarations(parts, caller))
+
+    def _is_known_type(self, call: Call, caller: Declaration) -> bool:
+        parts = call.name.parts if call.name else ()
+        classes = self._lookup.classes(Typed(WrittenType(parts), caller))
+        return (
+            classes != [] or self._names_type(call, caller) or bool(models.of_function(call.word))
+        )
+
+
+def _model_of(entry: EntryPoint, call: Call) -> LibraryModel:
+    """A query answers through its first argument, or else through its object."""
+    if entry.gives_handle:
+        return models.of_function(call.word) or LibraryModel()
+    if entry.launches or entry.configures:
+        return LibraryModel()
+    if not entry.position:
+        return LibraryModel(stores=(Store(OBJECT, 1),), fills_addresses=True)
+    return LibraryModel(stores=(Store(0, int(call.word in RUNTIME)),), fills_addresses=True)
+
+
+def _starts_as_lambda(callee: object) -> bool:
+    local = callee.local if isinstance(callee, Name) else None
+    return isinstance(local, Local) and any(isinstance(value, Lambda) for value in local.values)
+
+
+def _is_pointer(typed: Typed) -> bool:
+    """The method is then that of whatever it points to."""
+    return typed.type.name[-1].endswith("_ptr")

@@ -1,0 +1,82 @@
+"""What well-known library functions do, as data.
+
+A call that has no model here may pass any operand to any other, and to its result. So a model only
+ever adds precision: taking one away can add a finding, and cannot lose one.
+"""
+
+import re
+from typing import NamedTuple
+
+from cccl_fix.analysis.dataflow.ir import OBJECT
+from cccl_fix.analysis.dataflow.paths import HANDLE, Fields
+
+ARGUMENTS = -2
+"""In place of a position: each argument."""
+
+
+class Store(NamedTuple):
+    target: int
+    derefs: int
+    """0 for the operand itself, 1 for what it points to."""
+    sources: tuple[int, ...] = ()
+    fields: Fields = ()
+
+
+class LibraryModel(NamedTuple):
+    returns: tuple[int, ...] = ()
+    """The result is one of these operands, an element of one, or made of them."""
+    stores: tuple[Store, ...] = ()
+    fills_addresses: bool = False
+    """It puts an answer of its own wherever an argument is written with `&`."""
+
+
+def _each(names: str, model: LibraryModel) -> dict[str, LibraryModel]:
+    return dict.fromkeys(names.split(), model)
+
+
+_READS = LibraryModel()
+_RUNTIME = LibraryModel(fills_addresses=True)
+_GIVES_HANDLE = LibraryModel(stores=(Store(0, 1, (1,), (HANDLE,)),))
+
+_FUNCTIONS = {
+    **_each(
+        """move forward as_const launder bit_cast any_cast addressof __addressof ref cref get get_if
+        begin end data next prev min max make_pair make_tuple make_optional forward_as_tuple tie
+        __builtin_addressof""",
+        LibraryModel(returns=(ARGUMENTS,)),
+    ),
+    **_each("size empty distance assert to_string hash", _READS),
+    **_each("memcpy memmove", LibraryModel((0,), (Store(0, 1, (1,)),))),
+    **_each("cudaGetKernel cudaGetFuncBySymbol", _GIVES_HANDLE),
+    "cuKernelGetFunction": LibraryModel(stores=(Store(0, 1, (1,)),)),
+    "swap": LibraryModel(stores=(Store(0, 0, (1,)), Store(1, 0, (0,)))),
+    "exchange": LibraryModel((0,), (Store(0, 0, (1,)),)),
+    "call_once": LibraryModel(stores=(Store(0, 0),)),
+}
+_METHODS = {
+    **_each("size empty count contains length has_value test lock unlock", _READS),
+    **_each(
+        "at front back top data begin end cbegin cend find value get load",
+        LibraryModel(returns=(OBJECT,)),
+    ),
+    **_each(
+        """push_back push_front push emplace_back emplace_front emplace try_emplace insert
+        insert_or_assign assign store exchange test_and_set fetch_add fetch_or set reset clear""",
+        LibraryModel((OBJECT,), (Store(OBJECT, 1, (ARGUMENTS,)),)),
+    ),
+    "value_or": LibraryModel(returns=(OBJECT, ARGUMENTS)),
+}
+_TOOLKIT = re.compile(r"(hip|cuda|cu|nvtx)[A-Z]\w*")
+_ONLY_READ = re.compile(r"\w*printf|__builtin_expect")
+
+
+def of_function(name: str) -> LibraryModel | None:
+    if model := _FUNCTIONS.get(name):
+        return model
+    if _TOOLKIT.fullmatch(name):
+        return _RUNTIME
+    return _READS if _ONLY_READ.fullmatch(name) else None
+
+
+def of_method(name: str) -> LibraryModel | None:
+    return _METHODS.get(name)

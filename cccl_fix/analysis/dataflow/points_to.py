@@ -1,0 +1,253 @@
+"""Which storage a path may stand for, and which instructions may write to it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cccl_fix.analysis.dataflow import models
+from cccl_fix.analysis.dataflow.callees import Callee
+from cccl_fix.analysis.dataflow.fixpoint import Solver, closure, solved
+from cccl_fix.analysis.dataflow.ir import OBJECT, Copy, Function, Invoke
+from cccl_fix.analysis.dataflow.lowering import may_return_reference
+from cccl_fix.analysis.dataflow.origins import FromInput, Location, Modification, Static
+from cccl_fix.analysis.dataflow.paths import ANY, RETURNED, THIS, Fields, Path, Root, remainder
+from cccl_fix.analysis.dataflow.program import Program
+from cccl_fix.analysis.sema.call_graph import Targets
+from cccl_fix.analysis.sema.holding import can_hold_address
+from cccl_fix.facts.code import Call, Local, Name, bare
+from cccl_fix.facts.types import WrittenType
+
+
+class CallWrite(NamedTuple):
+    """What a call writes through one of its operands."""
+
+    invoke: Invoke
+    position: int
+    modification: Modification
+
+
+class Write(NamedTuple):
+    by: Copy | CallWrite
+    location: Location
+
+    @property
+    def is_sure(self) -> bool:
+        return isinstance(self.by, Copy) or self.by.modification.is_sure
+
+    @property
+    def is_initializer(self) -> bool:
+        return isinstance(self.by, Copy) and self.by.is_initializer
+
+
+class _Borrowed(NamedTuple):
+    """Storage of the caller's, seen from the callee."""
+
+    input: FromInput
+    derefs: int
+
+
+class PointsTo(Solver):
+    def __init__(self, program: Program) -> None:
+        super().__init__()
+        self._program = program
+        self._callees = program.callees
+
+    @solved
+    def locations(self, function: Function, path: Path) -> Iterator[Location]:
+        root, fields, derefs = path
+        if derefs < 0:
+            return
+        if isinstance(root, Name):
+            yield self._program.location_of(function, path)
+            return
+        yield Location(_base_of(function, root), fields, derefs)
+        if isinstance(root, Call):
+            yield from self._behind_result(function, function.invokes[root], fields, derefs)
+        elif derefs or not isinstance(root, Local):
+            for copy in function.copies_to.get(root, ()):
+                inner = (ANY,) if copy.item and fields else remainder(copy.target.fields, fields)
+                if inner is not None and not copy.is_store and not copy.is_computed:
+                    yield from self.locations(function, copy.source.extended(inner, derefs))
+
+    @solved
+    def writes_to(self, function: Function, root: Root, field: str) -> Iterator[Write]:
+        """Directly, or through anything that points there. Of `this`, only to the one field."""
+        named = self._program.roots_of_fields(function, field) if root is THIS else [root]
+        return self._writes_from(function, named, _base_of(function, root))
+
+    @solved
+    def static_writes(self, function: Function, base: Root | Static) -> Iterator[Write]:
+        """To a variable that outlives the call. An accessor's result may lead to it too."""
+        if isinstance(base, Static) and base.function is function.declaration:
+            assert isinstance(base.variable, Local)
+            return self._writes_from(function, [base.variable], base)
+        if not isinstance(base, Static):
+            return self._writes_from(function, [base], base)
+        names = (
+            n for n in function.names.values() if n is THIS or n.parts[-1] == base.variable.name
+        )
+        used = (
+            c
+            for c in function.invokes
+            if c in function.copies_from or c in function.handed or c in function.copies_to
+        )
+        leading_there = (
+            call
+            for call in used
+            if any(at.base == base for at in self.locations(function, Path(call, (), 1)))
+        )
+        return self._writes_from(function, [*names, *leading_there], base)
+
+    def _writes_from(
+        self, function: Function, roots: list[Root], base: Root | Static
+    ) -> Iterator[Write]:
+        for alias in closure(roots, lambda each: _pointers_to(function, each)):
+            for write in self.writes_through(function, alias):
+                if write.location.base == base:
+                    yield write
+
+    @solved
+    def writes_through(self, function: Function, root: Root) -> Iterator[Write]:
+        """Those whose target is written with this root."""
+        for copy in function.copies_to.get(root, ()):
+            if copy.is_store or isinstance(root, Local):
+                yield from (Write(copy, at) for at in self.locations(function, copy.target))
+        for invoke, position in self._program.uses_as_operand(function, root):
+            yield from self.writes_by(function, invoke, position)
+
+    @solved
+    def writes_by(self, function: Function, invoke: Invoke, position: int) -> Iterator[Write]:
+        if operand := self._callees.operand(function, invoke, position):
+            for change in self._modifications(function, invoke, position, operand):
+                by = CallWrite(invoke, position, change)
+                target = operand.extended(change.fields, change.derefs)
+                yield from (Write(by, at) for at in self.locations(function, target))
+
+    def _modifications(
+        self, function: Function, invoke: Invoke, position: int, operand: Path
+    ) -> Iterator[Modification]:
+        callee = self._callees.of(function, invoke)
+        if callee.targets:
+            yield from self._modified_by(callee.targets, position)
+        if model := callee.model:
+            for store in (store for store in model.stores if store.target == position):
+                yield Modification(store.fields, store.derefs, is_sure=True)
+            if model.fills_addresses and position != OBJECT and operand.derefs < 0:
+                yield Modification((), 1, is_sure=True)
+        if callee.is_unknown:
+            yield from _assumed_modification(callee, position, operand)
+
+    @solved
+    def _modified_by(self, targets: Targets, position: int) -> Iterator[Modification]:
+        """The mod set of one input, over all candidates."""
+        for definition in targets.definitions:
+            written = self._program.type_of_input(definition, position)
+            if written is None or not _can_be_written_through(written):
+                continue
+            callee = self._program.function(definition)
+            root = THIS if position == OBJECT else callee.parameter_at(position)
+            for write in self.writes_to(callee, root, ANY) if root else ():
+                if write.location.derefs or root is THIS:
+                    derefs = _seen_by_caller(written, write.location, root is THIS)
+                    yield Modification(write.location.fields, derefs, write.is_sure)
+
+    def _behind_result(
+        self, function: Function, invoke: Invoke, fields: Fields, derefs: int
+    ) -> Iterator[Location]:
+        callee = self._callees.of(function, invoke)
+        reached: list[Path] = []
+        if callee.targets and not callee.constructs:
+            for found in self._returned_by(callee.targets, fields, derefs):
+                if isinstance(found, Location):
+                    yield found
+                else:
+                    given = self._program.arguments_for(function, invoke, found.input)
+                    reached += [path.extended(derefs=found.derefs) for path in given]
+        positions: tuple[int, ...] = callee.model.returns if callee.model else ()
+        if callee.is_unknown or (callee.constructs and derefs):
+            positions, fields = (OBJECT, models.ARGUMENTS), (ANY,)
+        for position, path in self._program.operands_at(function, invoke, positions):
+            reached.append(path.extended(fields, derefs + (2 if position == OBJECT else 0)))
+        for path in reached:
+            yield from self.locations(function, path)
+
+    @solved
+    def _returned_by(
+        self, targets: Targets, fields: Fields, derefs: int
+    ) -> Iterator[Location | _Borrowed]:
+        for definition in targets.definitions:
+            depth = derefs + int(may_return_reference(definition.type))
+            if not depth or not can_hold_address(definition.type):
+                continue
+            callee = self._program.function(definition)
+            for found in self.locations(callee, Path(RETURNED, fields, depth)):
+                if isinstance(found.base, Static):
+                    yield found
+                elif given := self._program.as_input(callee, found.base, found.fields):
+                    written = self._program.type_of_input(definition, given.position)
+                    is_this = found.base is THIS
+                    if written and (found.derefs or is_this):
+                        yield _Borrowed(given, _seen_by_caller(written, found, is_this))
+
+
+def _base_of(function: Function, root: Root) -> Root | Static:
+    return (
+        Static(root, function.declaration) if isinstance(root, Local) and root.is_static else root
+    )
+
+
+def _pointers_to(function: Function, root: Root) -> Iterator[Root]:
+    """The roots that may point into it, going by the instructions alone."""
+    for copy in function.copies_from.get(root, ()):
+        target = copy.target.root
+        can_point = not isinstance(target, Local) or can_hold_address(target.type)
+        if can_point and not copy.is_store and not copy.is_computed:
+            yield target
+    yield from (invoke.call for invoke, _ in function.handed.get(root, ()))
+
+
+def _seen_by_caller(written: WrittenType, location: Location, is_this: bool) -> int:
+    """An object is passed by its address, and a reference binds to the argument itself."""
+    if is_this:
+        return max(location.derefs, 1)
+    return location.derefs - int(written.is_reference)
+
+
+def _can_be_written_through(written: WrittenType) -> bool:
+    if written.is_reference and not written.is_const:
+        return True
+    if written.is_function_pointer:
+        return written.pointers > 1 or written.is_array or "<" in written.words
+    if written.pointers > 1 or (written.pointers and written.is_array):
+        return True
+    return can_hold_address(written) and not written.base_is_const
+
+
+def _assumed_modification(callee: Callee, position: int, operand: Path) -> Iterator[Modification]:
+    """An unknown callee may write whatever C++ lets it."""
+    root = operand.root
+    if position == OBJECT:
+        if not (isinstance(root, Local) and root.type.base_is_const):
+            yield Modification((ANY,), 2, is_sure=False)
+    elif operand.derefs < 0:
+        yield Modification((ANY,), 1, is_sure=True)
+    elif not isinstance(root, Local) or operand.fields:
+        yield Modification((ANY,), 1, is_sure=False)
+    elif root.is_constexpr or root.type.is_const or "&&" in root.type.words:
+        return
+    elif not can_hold_address(root.type):
+        yield Modification((ANY,), 0, is_sure=False)
+    elif not (callee.is_foreign or callee.is_value) or not _is_passed_as_value(root):
+        yield Modification((ANY,), 1, is_sure=False)
+
+
+def _is_passed_as_value(local: Local) -> bool:
+    """It was given its value by the caller or by a name, and is no pointer to writable data.
+
+    To take each such argument for an output would mix all the arguments of a launcher.
+    """
+    written = local.type
+    if written.is_reference or local.is_static:
+        return False
+    if written.pointers > 1 or (written.pointers and written.name[-1:] != ("void",)):
+        return written.is_function_pointer and written.pointers == 1
+    return local.position is not None or any(isinstance(bare(v), Name) for v in local.values)

@@ -1,0 +1,137 @@
+"""The functions in the IR, what their outside names mean, and how arguments meet parameters."""
+
+from collections.abc import Iterator
+
+from cccl_fix.analysis.dataflow import models
+from cccl_fix.analysis.dataflow.callees import Callees
+from cccl_fix.analysis.dataflow.ir import OBJECT, Function, Invoke
+from cccl_fix.analysis.dataflow.lowering import Lowering
+from cccl_fix.analysis.dataflow.origins import FromInput, Location, Static
+from cccl_fix.analysis.dataflow.paths import ANY, THIS, Fields, Path, Root, joined
+from cccl_fix.analysis.sema.lookup import Lookup
+from cccl_fix.analysis.sema.reader import Reader
+from cccl_fix.facts.code import Expression, Local, Member, Name
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.facts.types import WrittenType
+
+_MOST_ARGUMENTS = 256
+"""What C++ promises for one call. A function that peels a pack would otherwise count for ever."""
+
+
+class Program:
+    def __init__(self, reader: Reader, lookup: Lookup, callees: Callees) -> None:
+        self._reader = reader
+        self._lookup = lookup
+        self.callees = callees
+        self._lowered: dict[Declaration, Lowering] = {}
+
+    def function(self, definition: Declaration) -> Function:
+        """A variable is a function that returns its initializer."""
+        if definition not in self._lowered:
+            self._lowered[definition] = Lowering(definition, self._reader.body(definition))
+        return self._lowered[definition].function
+
+    def path(self, function: Function, value: Expression) -> Path:
+        return self._lowered[function.declaration].path(value)
+
+    def location_of(self, function: Function, path: Path) -> Location:
+        """For a path whose root is a name from outside the function."""
+        name, fields, derefs = path
+        assert isinstance(name, Name)
+        context = function.declaration
+        if name is THIS:
+            members = self._lookup.own_members(fields[0], context) if fields else []
+            if static := next((d for d in members if d.is_static_variable), None):
+                return Location(Static(static), fields[1:], max(derefs - 1, 0))
+            return Location(THIS, fields, derefs)
+        found = self._lookup.declarations(name.parts, context, "variable")
+        variable = next((d for d in found if d.kind == "variable"), None)
+        if variable is None:
+            return Location(name, fields, derefs)
+        if variable.is_field:
+            return Location(THIS, joined((variable.name,), fields), derefs + 1)
+        return Location(Static(variable), fields, derefs)
+
+    def roots_of_fields(self, function: Function, field: str) -> list[Root]:
+        """`this`, and the names by which one of its fields, or ANY, is written."""
+        context = function.declaration
+        names = (name for name in function.names.values() if field in (ANY, name.parts[-1]))
+        is_field = (
+            name
+            for name in names
+            if any(d.is_field for d in self._lookup.own_members(name.parts[-1], context))
+        )
+        return [THIS, *is_field]
+
+    def roots_of(self, function: Function, location: Location) -> list[Root]:
+        """Those through which the function may read a location. None for a static from outside."""
+        base = location.base
+        if base is THIS:
+            return self.roots_of_fields(function, location.fields[0] if location.fields else ANY)
+        if not isinstance(base, Static):
+            return [base]
+        is_own = base.function is function.declaration
+        return [base.variable] if is_own and isinstance(base.variable, Local) else []
+
+    def uses_as_operand(self, function: Function, root: Root) -> Iterator[tuple[Invoke, int]]:
+        for invoke, position in function.handed.get(root, ()):
+            is_callee = position == OBJECT and not isinstance(invoke.call.callee, Member)
+            if not is_callee or self.callees.of(function, invoke).is_value:
+                yield invoke, position
+        if root is THIS:
+            for call, invoke in function.invokes.items():
+                if self.callees.is_on_this(function, call):
+                    yield invoke, OBJECT
+
+    def operands_at(
+        self, function: Function, invoke: Invoke, positions: tuple[int, ...]
+    ) -> Iterator[tuple[int, Path]]:
+        """`positions` are those of a library model."""
+        for position in invoke.operands:
+            is_wanted = position in positions or (position >= 0 and models.ARGUMENTS in positions)
+            if is_wanted and (path := self.callees.operand(function, invoke, position)):
+                yield position, path
+
+    def as_input(self, function: Function, base: object, fields: Fields) -> FromInput | None:
+        """A constructor is handed no object."""
+        declaration = function.declaration
+        if base is THIS and declaration.scope[-1:] != (declaration.name,):
+            return FromInput(OBJECT, fields)
+        if isinstance(base, Local) and base.position is not None:
+            return FromInput(base.position, fields, base.type.is_pack)
+        return None
+
+    def type_of_input(self, definition: Declaration, position: int) -> WrittenType | None:
+        if position == OBJECT:
+            is_method = self._lookup.class_of(definition) is not None
+            is_static = self._lookup.entity(definition).may(Specifier.STATIC)
+            return WrittenType(pointers=1) if is_method and not is_static else None
+        parameters = definition.parameters
+        if position < len(parameters):
+            return parameters[position].type
+        return next((last.type for last in parameters[-1:] if last.type.is_pack), None)
+
+    def arguments_for(self, function: Function, invoke: Invoke, given: FromInput) -> list[Path]:
+        """What a call passes for an input of its callee."""
+        if given.position == OBJECT:
+            path = self.callees.operand(function, invoke, OBJECT)
+            return [path.extended(given.fields)] if path else []
+        found = positions_for(len(invoke.call.arguments), invoke.call.first_pack, given)
+        return [invoke.operands[position].extended(fields) for position, fields in found]
+
+
+def positions_for(count: int, first_pack: int | None, given: FromInput) -> list[tuple[int, Fields]]:
+    """Which of a call's arguments make up an input, and which fields of them."""
+    position, fields = given.position, given.fields
+    if position < 0:
+        position += count
+    if fields and fields[0].isdigit():
+        position, fields = position + int(fields[0]), fields[1:]
+    elif given.is_pack:
+        return [(each, fields) for each in range(min(position, first_pack or position), count)]
+    if position >= _MOST_ARGUMENTS:
+        return []
+    if first_pack is not None and first_pack <= position:
+        return [(first_pack, joined((str(position - first_pack),), fields))]
+    return [(position, fields)] if 0 <= position < count else []

@@ -1,0 +1,58 @@
+"""The functions that launch a kernel, directly or through one another."""
+
+from collections import defaultdict
+from collections.abc import Container, Iterator
+from typing import NamedTuple
+
+from cccl_fix.analysis.dataflow.fixpoint import solve
+from cccl_fix.analysis.kernels.launch_state import kernel_set
+from cccl_fix.analysis.kernels.pointers import KernelUse, PointerFlow
+from cccl_fix.analysis.model import Model, step
+from cccl_fix.analysis.sema.entities import Entity
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.findings import Step
+
+
+class LaunchPath(NamedTuple):
+    chain: tuple[Step, ...]
+    through: frozenset[Entity]
+
+
+def launch_paths(model: Model, kernel: Entity, ends: Container[Entity]) -> dict[Entity, LaunchPath]:
+    """Those that launch it, and their callers up to one of the `ends`."""
+    found: dict[Entity, LaunchPath] = {}
+
+    def add(function: Declaration, path: LaunchPath) -> Iterator[Entity]:
+        if (entity := model.lookup.entity(function)) not in found:
+            found[entity] = path
+            if entity not in ends and entity.first.file.is_header:
+                yield entity
+
+    def callers(launcher: Entity) -> Iterator[Entity]:
+        for function, call in model.calls.callers(launcher, model.scope.libraries):
+            known = [each for each in model.calls.targets(call, function).entities if each in found]
+            here = step(function.file, call.first, f"`{function.name}` calls `{call.word}`")
+            yield from add(function, LaunchPath((here, *found[known[0]].chain), frozenset(known)))
+
+    direct: list[Entity] = []
+    for use in model.shared(_launches).get(kernel, ()):
+        function = use.site.function
+        text = f"`{function.name}` launches `{kernel.first.name}`"
+        direct += add(
+            function, LaunchPath((step(function.file, use.site.call.first, text),), frozenset())
+        )
+    solve(direct, callers)
+    return found
+
+
+def _launches(model: Model) -> dict[Entity, list[KernelUse]]:
+    """The first launch of each kernel in each function of a library."""
+    first: dict[tuple[Declaration, frozenset[Entity]], KernelUse] = {}
+    for use in model.shared(PointerFlow).all_uses():
+        if use.launches and use.site.function.file.bit & model.scope.libraries:
+            first.setdefault((use.site.function, kernel_set(model, [use]).kernels), use)
+    found = defaultdict(list)
+    for (_, kernels), use in first.items():
+        for kernel in kernels:
+            found[kernel].append(use)
+    return found

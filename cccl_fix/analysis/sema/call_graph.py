@@ -1,0 +1,207 @@
+"""The one call graph. It is worked out on demand, in both directions.
+
+There is one policy for a call whose callee is in doubt, as on a template parameter: it may go to
+every function that has the name and takes that many arguments.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from cccl_fix.analysis.dataflow.fixpoint import closure
+from cccl_fix.analysis.sema.entities import Entity
+from cccl_fix.analysis.sema.holding import can_hold_address
+from cccl_fix.analysis.sema.lookup import Lookup, is_viable
+from cccl_fix.analysis.sema.reader import Reader
+from cccl_fix.facts.code import Body, Call, Expression, Member
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.preprocess.tokens import Token
+
+
+class Targets:
+    """Where a call may go. Calls with the same candidates share one, since there can be thousands."""
+
+    def __init__(self, entities: Sequence[Entity], *, is_certain: bool) -> None:
+        self.entities = entities
+        self.is_certain = is_certain
+        """Whether lookup found them. Otherwise they only share the call's name."""
+        self.definitions = [d for entity in entities for d in entity.definitions]
+        self.return_addresses = any(can_hold_address(entity.first.type) for entity in entities)
+
+
+class Use(NamedTuple):
+    user: Declaration
+    token: Token
+    meanings: tuple[Entity, ...]
+    """All that the name may stand for there."""
+
+
+class Operation(NamedTuple):
+    """An operator in an expression, which a class may overload."""
+
+    name: str
+    operands: list[Expression]
+    token: Token
+    condition: int
+    written: Expression
+
+
+class CallGraph:
+    def __init__(self, reader: Reader, lookup: Lookup) -> None:
+        self._reader = reader
+        self._lookup = lookup
+        self._includes = reader.project.includes
+        self._of_call: dict[Call, Targets] = {}
+        self._of_candidates: dict[object, Targets] = {}
+        self._alike: dict[tuple[tuple[Entity, ...], bool], Targets] = {}
+        self._by_word: dict[Declaration, dict[str, list[Call]]] = {}
+        self._callers: dict[
+            tuple[str, int], dict[Entity, list[list[tuple[Declaration, Call]]]]
+        ] = {}
+
+    def targets(self, call: Call, caller: Declaration) -> Targets:
+        if call not in self._of_call:
+            self._of_call[call] = self._resolve(call, caller)
+        return self._of_call[call]
+
+    def only(self, entities: Iterable[Entity], *, is_certain: bool) -> Targets:
+        """The targets of a call that is not written as one."""
+        key = (tuple(entities), is_certain)
+        if key not in self._alike:
+            self._alike[key] = Targets(key[0], is_certain=is_certain)
+        return self._alike[key]
+
+    def calls_in(self, function: Declaration, word: str) -> list[Call]:
+        """Those that are written with this name. Launches go by `<<<`, and calls of values by ""."""
+        if function not in self._by_word:
+            by_word = self._by_word[function] = defaultdict(list)
+            for call in self._reader.body(function).calls:
+                by_word["<<<" if call.launch else call.word].append(call)
+        return self._by_word[function].get(word, [])
+
+    def operations_in(self, function: Declaration, name: str) -> Iterator[Operation]:
+        return (each for each in operations(self._reader.body(function)) if each.name == name)
+
+    def operators(self, operation: Operation, caller: Declaration) -> tuple[Targets, Targets]:
+        """The members, and the free functions, that an operator may stand for."""
+        lookup, count = self._lookup, len(operation.operands)
+        owners = lookup.classes(lookup.type_of(operation.operands[0], caller))
+        if owners is None:
+            members = lookup.any_member(operation.name, caller)
+        else:
+            members = lookup.methods(owners, operation.name)
+        seen = self._reader.named(operation.name, within=self._includes.reach(caller.file))
+        free = dict.fromkeys(lookup.entity(d) for d in seen if d.kind == "function")
+        return (
+            self.only((m for m in members if m.accepts(count - 1)), is_certain=owners is not None),
+            self.only((f for f in free if f.accepts(count) and not f.is_member), is_certain=False),
+        )
+
+    def callers(self, callee: Entity, within: int) -> Iterator[tuple[Declaration, Call]]:
+        """The written calls in host code that may go to it."""
+        key = (callee.first.name, within & self._reader.share)
+        if key not in self._callers:
+            self._callers[key] = self._index_callers(*key)
+        return (call for calls in self._callers[key].get(callee, ()) for call in calls)
+
+    def uses(self, entity: Entity, within: int, targets: int) -> Iterator[Use]:
+        """Where it is called or named: the first place in each definition that the targets compile."""
+        word = entity.first.name
+        for user in self._reader.mentioning(word, within=within):
+            is_code = user.kind in ("function", "variable") and user.is_definition
+            if is_code and user.presence.maybe & targets and user not in entity.declarations:
+                uses = self._uses_in(user, word, targets)
+                if use := next((use for use in uses if entity in use.meanings), None):
+                    yield use
+
+    def with_indirect_users(
+        self,
+        direct: Iterable[Declaration],
+        within: int,
+        targets: int,
+        passes_on: Callable[[Declaration], bool],
+    ) -> list[Declaration]:
+        """These, and the users of each for which `passes_on` holds, at any remove."""
+
+        def users_of(used: Declaration) -> Iterator[Declaration]:
+            if passes_on(used):
+                files = within & self._includes.seen_by(used.file)
+                yield from (u.user for u in self.uses(self._lookup.entity(used), files, targets))
+
+        return closure(direct, users_of)
+
+    def _resolve(self, call: Call, caller: Declaration) -> Targets:
+        found = self._lookup.candidates(call, caller)
+        is_certain = not callable(found)
+        candidates = found() if callable(found) else found
+        is_on_object = isinstance(call.callee, Member)
+        # Lookup keeps each of its tuples, so one with the same identity has the same entities.
+        identity = id(candidates) if isinstance(candidates, tuple) else tuple(candidates)
+        key = (identity, len(call.arguments), call.first_pack is None, is_certain, is_on_object)
+        if key not in self._of_candidates:
+            viable = [entity for entity in candidates if is_viable(entity, call)]
+            if is_on_object and not is_certain:
+                viable = [entity for entity in viable if not _is_accessor(entity)]
+            overrides = [other for each in viable if is_certain for other in self._overrides(each)]
+            every = dict.fromkeys([*viable, *overrides])
+            self._of_candidates[key] = self.only(every, is_certain=is_certain)
+        return self._of_candidates[key]
+
+    def _overrides(self, method: Entity) -> Iterator[Entity]:
+        first, lookup = method.first, self._lookup
+        if not first.may(Specifier.VIRTUAL) or not first.owner:
+            return
+        files = self._includes.seen_by(first.file)
+        for other in self._reader.named(first.name, in_classes=True, within=files):
+            is_alike = other.kind == "function" and len(other.parameters) == len(first.parameters)
+            if is_alike and other.owner and first.owner in lookup.family(other.owner):
+                yield lookup.entity(other)
+
+    def _index_callers(
+        self, word: str, within: int
+    ) -> dict[Entity, list[list[tuple[Declaration, Call]]]]:
+        """Of all the functions of one name at once, since thousands may share it."""
+        by_targets: dict[Targets, list[tuple[Declaration, Call]]] = defaultdict(list)
+        for function in self._reader.host_code_with(word, within):
+            for call in self.calls_in(function, word):
+                by_targets[self.targets(call, function)].append((function, call))
+        by_entity = defaultdict(list)
+        for targets, calls in by_targets.items():
+            for entity in targets.entities:
+                by_entity[entity].append(calls)
+        return by_entity
+
+    def _uses_in(self, user: Declaration, word: str, targets: int) -> Iterator[Use]:
+        body, lookup = self._reader.body(user, targets), self._lookup
+        calls = [call for call in body.calls if call.word == word]
+        for call in calls:
+            if call.name and (entities := self.targets(call, user).entities):
+                yield Use(user, call.name.unqualified[0], tuple(entities))
+        called = {call.name for call in calls}
+        for name in body.names:
+            if name.parts[-1] == word and name not in called:
+                found = map(lookup.entity, lookup.declarations(name.parts, user))
+                yield Use(user, name.unqualified[0], tuple(dict.fromkeys(found)))
+
+
+def operations(body: Body) -> Iterator[Operation]:
+    for each in body.assignments:
+        if token := each.operator:
+            operands = [each.target] if token.text in ("++", "--") else [each.target, each.value]
+            yield Operation(f"operator{token.text}", operands, token, each.condition, each.value)
+    for each_value in body.operations:
+        values = each_value.operands
+        for index, token in enumerate(each_value.operators):
+            # What an earlier operator gives is taken for its own left operand, as a stream's is.
+            operands = [values[0], *values[index + 1 : index + 2]]
+            yield Operation(
+                f"operator{token.text}", operands, token, each_value.condition, each_value
+            )
+
+
+def _is_accessor(method: Entity) -> bool:
+    """`pointer.get()` is no call of some registry's `static Registry& get()`."""
+    first = method.first
+    is_of_own_class = first.owner is not None and first.type.name[-1:] == (first.owner.name,)
+    return method.may(Specifier.STATIC) and is_of_own_class

@@ -1,0 +1,24 @@
+"""Which written types can hold, or lead to, a kernel's address."""
+
+from cccl_fix.analysis.kernels.runtime import KERNEL_HANDLES
+from cccl_fix.facts.types import BUILTIN_TYPES, WrittenType
+
+STATUSES = frozenset({"cudaError", "cudaError_t", "CUresult"})
+_PLAIN_TYPES = (BUILTIN_TYPES - {"auto"}) | KERNEL_HANDLES | STATUSES
+_PLAIN_TYPES |= {"cudaStream_t", "size_t", "dim3", "int32_t", "uint32_t", "uint8_t"}
+
+
+def can_hold_kernel(written: WrittenType) -> bool:
+    """False for the types that plainly cannot."""
+    if written.is_function_pointer or not written.name:
+        return True
+    name = written.name[-1]
+    if name == "void":
+        return bool(written.pointers)
+    return name not in _PLAIN_TYPES or (name == "long" and not written.pointers)
+
+
+def can_hold_address(written: WrittenType) -> bool:
+    """Of a kernel or of anything else."""
+    is_indirect = written.pointers or written.is_reference or written.is_array
+    return bool(is_indirect) or can_hold_kernel(written)

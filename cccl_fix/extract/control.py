@@ -1,0 +1,49 @@
+"""Keeps track of the conditions under which each part of a body runs, while it is read."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from cccl_fix.facts.code import ALWAYS, Condition, Expression
+
+
+class ControlFlow:
+    def __init__(self, conditions: list[Condition]) -> None:
+        self._conditions = conditions
+        conditions.append(Condition())
+        self.current = ALWAYS
+        self._exits: list[int] = []
+        """The conditions of the returns and gotos in the statement that is being read."""
+        self._breaks: list[int] = []
+
+    def enter(self, test: Expression | None) -> int:
+        self.current = self._add(test, self.current)
+        return self.current
+
+    def leave(self, *, is_break: bool = False) -> None:
+        (self._breaks if is_break else self._exits).append(self.current)
+
+    @contextmanager
+    def statement(self, *, takes_breaks: bool = False) -> Iterator[int]:
+        """What follows the statement depends on whatever can jump out of it."""
+        before, outer = self.current, (self._exits, self._breaks)
+        self._exits, self._breaks = [], []
+        yield before
+        inner = self._exits, [] if takes_breaks else self._breaks
+        self._exits, self._breaks = outer
+        self.current = before
+        for jumps, outer_jumps in zip(inner, outer, strict=True):
+            if jumps:
+                self.current = self._add(None, self.current, *jumps)
+                outer_jumps.append(self.current)
+
+    @contextmanager
+    def function(self) -> Iterator[int]:
+        """A lambda's returns end only the lambda."""
+        outer = self.current, self._exits, self._breaks
+        self._exits, self._breaks = [], []
+        yield self.enter(None)
+        self.current, self._exits, self._breaks = outer
+
+    def _add(self, test: Expression | None, *within: int) -> int:
+        self._conditions.append(Condition(test, within))
+        return len(self._conditions) - 1
