@@ -62,7 +62,9 @@ class PlainText:
         while index < len(tokens):
             text = texts[index]
             end = index + 1
-            if text in "([{" and not text == "[" == texts[end]:
+            if text == "(" and self._is_parameter_list(index):
+                text, end = "(int)", closing(tokens, index) + 1
+            elif text in "([{" and not text == "[" == texts[end]:
                 opened.append(index)
                 if len(opened) > NESTING:
                     raise LimitError(f"brackets nest more than {NESTING} deep")
@@ -88,6 +90,12 @@ class PlainText:
                 pieces.append(text + " ")
                 ranges.append((index, end))
             index = end
+
+    def _is_parameter_list(self, opening: int) -> bool:
+        """That of `void (*name)(T)`, which tree-sitter would read as two calls."""
+        texts = self._texts
+        is_after_name = texts[opening - 1] == ")" and texts[opening - 4 : opening - 2] == ["(", "*"]
+        return is_after_name and texts[opening - 5] in BUILTIN_TYPES
 
     def _special(self, index: int) -> tuple[str, int]:
         texts = self._texts

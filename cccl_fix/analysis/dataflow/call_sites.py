@@ -158,10 +158,11 @@ def _handed(model: Model, function: Declaration, root: Root) -> Iterator[tuple[I
     """The calls that get a value as an argument, or that call it."""
     program = model.flow.program
     lowered = program.function(function)
-    for holder in model.flow.holders(lowered, root):
-        for invoke, position in program.uses_as_operand(lowered, holder):
-            if position != OBJECT or program.callees.of(lowered, invoke).is_value:
-                yield invoke, position
+    holders = model.flow.forward.holders(lowered, root)
+    uses = (use for holder in holders for use in program.uses_as_operand(lowered, holder))
+    for invoke, position in sorted(uses, key=lambda use: (use[0].order, use[1])):
+        if position != OBJECT or program.callees.of(lowered, invoke).is_value:
+            yield invoke, position
 
 
 def _with_arguments_for(call: Call, position: int) -> Call:

@@ -14,6 +14,8 @@ from cccl_fix.facts.code import Call, Lambda, Local, Member, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.types import WrittenType
 
+_MOST_GUESSES = 6
+
 
 class Callee(NamedTuple):
     targets: Targets | None = None
@@ -26,6 +28,17 @@ class Callee(NamedTuple):
     constructs: bool = False
     is_value: bool = False
     """A variable or an expression is called, and not a function by its name."""
+
+    @property
+    def is_vague(self) -> bool:
+        """So many functions share its name that their effects say less than the worst does."""
+        targets = self.targets
+        return bool(targets and not targets.is_certain and len(targets.definitions) > _MOST_GUESSES)
+
+    @property
+    def for_effects(self) -> "Callee":
+        """As it counts for writes and for state. Kernels are still sought in every candidate."""
+        return self._replace(targets=None, is_unknown=not self.model) if self.is_vague else self
 
 
 class Callees:
@@ -49,15 +62,14 @@ class Callees:
             return invoke.operands[OBJECT]
         return Path(THIS) if self.is_on_this(function, call) else None
 
-    def operands(self, function: Function, invoke: Invoke) -> dict[int, Path]:
-        found = ((at, self.operand(function, invoke, at)) for at in invoke.operands)
-        return {position: path for position, path in found if path}
-
     def is_on_this(self, function: Function, call: Call) -> bool:
         """Whether it calls a method of the function's own class, with no object written."""
         if not isinstance(call.callee, Name) or not call.word or call.braces or call.is_standard:
             return False
-        members = self._lookup.own_members(call.word, function.declaration)
+        context, parts = function.declaration, call.callee.parts
+        members = self._lookup.own_members(call.word, context)
+        if members and parts[1:]:
+            members = self._lookup.declarations(parts, context)
         return any(d.kind == "function" and d.scope[-1:] != (d.name,) for d in members)
 
     def _classify(self, call: Call, caller: Declaration) -> Callee:

@@ -42,6 +42,8 @@ class Invoke(Struct, frozen=True, eq=False):
     call: Call
     operands: dict[int, Path]
     """By position. That of a method's OBJECT is its address."""
+    order: int
+    """Among the function's calls, so that no output depends on the order of a set."""
 
 
 class Guard(NamedTuple):

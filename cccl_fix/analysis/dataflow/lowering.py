@@ -156,7 +156,7 @@ class Lowering:
             operands[OBJECT] = self.path(callee.base).extended(derefs=0 if callee.is_arrow else -1)
         else:
             operands[OBJECT] = self.path(callee).extended(derefs=-1)
-        self.function.add_invoke(Invoke(call, operands))
+        self.function.add_invoke(Invoke(call, operands, len(self.function.invokes)))
         if call.braces and isinstance(callee, Name):
             self.path(call.braces, WrittenType(callee.parts))
         for closure in _closures(callee):

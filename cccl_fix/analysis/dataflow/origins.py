@@ -10,7 +10,6 @@ from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.facts.code import Local
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
-from cccl_fix.preprocess.tokens import Token
 
 _ON_DEVICE = (Specifier.DEVICE, Specifier.CONSTANT_MEMORY, Specifier.OTHER_MEMORY)
 _LOCKS = frozenset({"mutex", "shared_mutex", "recursive_mutex"})
@@ -96,8 +95,6 @@ class FromOutside(Struct, frozen=True):
     """From a function that is not in the code read, and that may keep state of its own."""
 
     name: str
-    caller: Declaration
-    token: Token
 
 
 Origin = (

@@ -50,6 +50,11 @@ def joined(first: Fields, second: Fields) -> Fields:
     return (*fields[:_FIELDS_BEFORE_ANY], ANY) if len(fields) > most else fields
 
 
+def without_index(fields: Fields) -> Fields:
+    """An element of a pack is a field whose name is its index. Only a pack has such a field."""
+    return fields[1:] if fields and fields[0].isdigit() else fields
+
+
 def remainder(written: Fields, read: Fields) -> Fields | None:
     """Which part of a written value is read. None if the write is to another part."""
     for index, field in enumerate(written):

@@ -1,6 +1,6 @@
 """Which storage a path may stand for, and which instructions may write to it."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from cccl_fix.analysis.dataflow import models
@@ -13,8 +13,10 @@ from cccl_fix.analysis.dataflow.paths import ANY, RETURNED, THIS, Fields, Path, 
 from cccl_fix.analysis.dataflow.program import Program
 from cccl_fix.analysis.sema.call_graph import Targets
 from cccl_fix.analysis.sema.holding import can_hold_address
-from cccl_fix.facts.code import Call, Local, Name, bare
+from cccl_fix.facts.code import Call, Local, Name, bare, walk
 from cccl_fix.facts.types import WrittenType
+
+_EXACT_FIELDS = 2
 
 
 class CallWrite(NamedTuple):
@@ -51,18 +53,25 @@ class PointsTo(Solver):
         self._program = program
         self._callees = program.callees
 
-    @solved
-    def locations(self, function: Function, path: Path) -> Iterator[Location]:
+    def locations(self, function: Function, path: Path) -> Collection[Location]:
         root, fields, derefs = path
         if derefs < 0:
-            return
+            return ()
         if isinstance(root, Name):
-            yield self._program.location_of(function, path)
-            return
-        yield Location(_base_of(function, root), fields, derefs)
+            return (self._program.location_of(function, path),)
+        if isinstance(root, Local) and not (derefs and root in function.copies_to):
+            return (Location(_base_of(function, root), fields, derefs),)
+        return self._pointed_to(function, root, _shortened(fields), derefs)
+
+    @solved
+    def _pointed_to(
+        self, function: Function, root: Root, fields: Fields, derefs: int
+    ) -> Iterator[Location]:
+        if isinstance(root, Local) or root in function.handed or root in function.copies_from:
+            yield Location(_base_of(function, root), fields, derefs)
         if isinstance(root, Call):
             yield from self._behind_result(function, function.invokes[root], fields, derefs)
-        elif derefs or not isinstance(root, Local):
+        else:
             for copy in function.copies_to.get(root, ()):
                 inner = (ANY,) if copy.item and fields else remainder(copy.target.fields, fields)
                 if inner is not None and not copy.is_store and not copy.is_computed:
@@ -125,7 +134,7 @@ class PointsTo(Solver):
     def _modifications(
         self, function: Function, invoke: Invoke, position: int, operand: Path
     ) -> Iterator[Modification]:
-        callee = self._callees.of(function, invoke)
+        callee = self._callees.of(function, invoke).for_effects
         if callee.targets:
             yield from self._modified_by(callee.targets, position)
         if model := callee.model:
@@ -133,8 +142,16 @@ class PointsTo(Solver):
                 yield Modification(store.fields, store.derefs, is_sure=True)
             if model.fills_addresses and position != OBJECT and operand.derefs < 0:
                 yield Modification((), 1, is_sure=True)
-        if callee.is_unknown:
+        if callee.is_unknown and not (
+            callee.is_foreign and self._is_opaque(function, operand.root)
+        ):
             yield from _assumed_modification(callee, position, operand)
+
+    def _is_opaque(self, function: Function, root: Root) -> bool:
+        """What one foreign function hands to another is taken for a value, as in `CHECK(f(x))`."""
+        return (
+            isinstance(root, Call) and self._callees.of(function, function.invokes[root]).is_foreign
+        )
 
     @solved
     def _modified_by(self, targets: Targets, position: int) -> Iterator[Modification]:
@@ -148,12 +165,12 @@ class PointsTo(Solver):
             for write in self.writes_to(callee, root, ANY) if root else ():
                 if write.location.derefs or root is THIS:
                     derefs = _seen_by_caller(written, write.location, root is THIS)
-                    yield Modification(write.location.fields, derefs, write.is_sure)
+                    yield Modification(_shortened(write.location.fields), derefs, write.is_sure)
 
     def _behind_result(
         self, function: Function, invoke: Invoke, fields: Fields, derefs: int
     ) -> Iterator[Location]:
-        callee = self._callees.of(function, invoke)
+        callee = self._callees.of(function, invoke).for_effects
         reached: list[Path] = []
         if callee.targets and not callee.constructs:
             for found in self._returned_by(callee.targets, fields, derefs):
@@ -195,14 +212,23 @@ def _base_of(function: Function, root: Root) -> Root | Static:
     )
 
 
+def _shortened(fields: Fields) -> Fields:
+    """The ways into a recursive type multiply with each field."""
+    return fields if len(fields) <= _EXACT_FIELDS else (*fields[:_EXACT_FIELDS], ANY)
+
+
 def _pointers_to(function: Function, root: Root) -> Iterator[Root]:
     """The roots that may point into it, going by the instructions alone."""
+    is_number = isinstance(root, Local) and not can_hold_address(root.type)
     for copy in function.copies_from.get(root, ()):
         target = copy.target.root
         can_point = not isinstance(target, Local) or can_hold_address(target.type)
-        if can_point and not copy.is_store and not copy.is_computed:
+        is_binding = not copy.is_store and not copy.is_computed
+        if can_point and is_binding and (not is_number or copy.source.derefs < 0):
             yield target
-    yield from (invoke.call for invoke, _ in function.handed.get(root, ()))
+    for invoke, position in function.handed.get(root, ()):
+        if not is_number or invoke.operands[position].derefs < 0 or invoke.call.is_standard:
+            yield invoke.call
 
 
 def _seen_by_caller(written: WrittenType, location: Location, is_this: bool) -> int:
@@ -226,7 +252,8 @@ def _assumed_modification(callee: Callee, position: int, operand: Path) -> Itera
     """An unknown callee may write whatever C++ lets it."""
     root = operand.root
     if position == OBJECT:
-        if not (isinstance(root, Local) and root.type.base_is_const):
+        is_given_callable = callee.is_value and isinstance(root, Local) and not root.is_static
+        if not is_given_callable and not (isinstance(root, Local) and root.type.base_is_const):
             yield Modification((ANY,), 2, is_sure=False)
     elif operand.derefs < 0:
         yield Modification((ANY,), 1, is_sure=True)
@@ -235,9 +262,16 @@ def _assumed_modification(callee: Callee, position: int, operand: Path) -> Itera
     elif root.is_constexpr or root.type.is_const or "&&" in root.type.words:
         return
     elif not can_hold_address(root.type):
-        yield Modification((ANY,), 0, is_sure=False)
+        if root.is_static or not has_own_value(root):
+            yield Modification((ANY,), 0, is_sure=False)
     elif not (callee.is_foreign or callee.is_value) or not _is_passed_as_value(root):
         yield Modification((ANY,), 1, is_sure=False)
+
+
+def has_own_value(local: Local) -> bool:
+    """More than a literal, with which a variable for an answer may start."""
+    is_given = local.position is not None and not local.type.is_reference
+    return is_given or any(isinstance(part, Name) for part in walk(*local.values))
 
 
 def _is_passed_as_value(local: Local) -> bool:

@@ -15,8 +15,8 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import WrittenType
 
-_MOST_ARGUMENTS = 256
-"""What C++ promises for one call. A function that peels a pack would otherwise count for ever."""
+_EXACT_ELEMENTS = 12
+"""Of a pack. Past these, one stands for all, or a function that peels a pack would count for ever."""
 
 
 class Program:
@@ -130,8 +130,7 @@ def positions_for(count: int, first_pack: int | None, given: FromInput) -> list[
         position, fields = position + int(fields[0]), fields[1:]
     elif given.is_pack:
         return [(each, fields) for each in range(min(position, first_pack or position), count)]
-    if position >= _MOST_ARGUMENTS:
-        return []
     if first_pack is not None and first_pack <= position:
-        return [(first_pack, joined((str(position - first_pack),), fields))]
+        index = position - first_pack
+        return [(first_pack, joined((str(index),), fields) if index < _EXACT_ELEMENTS else fields)]
     return [(position, fields)] if 0 <= position < count else []

@@ -6,10 +6,13 @@ statics. Each part of it is worked out when a caller first asks.
 
 from collections.abc import Iterable, Iterator
 
-from cccl_fix.analysis.dataflow import models
+from msgspec import Struct
+
 from cccl_fix.analysis.dataflow.callees import Callee
-from cccl_fix.analysis.dataflow.fixpoint import Solver, closure, solved
+from cccl_fix.analysis.dataflow.fixpoint import Solver, solved
+from cccl_fix.analysis.dataflow.forward import ForwardFlow
 from cccl_fix.analysis.dataflow.ir import OBJECT, Copy, Function, Invoke, Item
+from cccl_fix.analysis.dataflow.models import ARGUMENTS
 from cccl_fix.analysis.dataflow.origins import (
     FromInitialization,
     FromInput,
@@ -17,7 +20,6 @@ from cccl_fix.analysis.dataflow.origins import (
     FromLambdaParameter,
     FromOutside,
     FromStatic,
-    Location,
     Origin,
     Relation,
     Static,
@@ -33,6 +35,7 @@ from cccl_fix.analysis.dataflow.paths import (
     Root,
     joined,
     remainder,
+    without_index,
 )
 from cccl_fix.analysis.dataflow.points_to import CallWrite, PointsTo, Write
 from cccl_fix.analysis.dataflow.program import Program
@@ -40,15 +43,29 @@ from cccl_fix.analysis.sema.call_graph import Targets
 from cccl_fix.analysis.sema.holding import STATUSES, can_hold_address, can_hold_kernel
 from cccl_fix.analysis.sema.kernels import Kernels
 from cccl_fix.analysis.sema.lookup import Lookup, Typed
-from cccl_fix.facts.code import Call, Expression, Local, Name
+from cccl_fix.facts.code import ALWAYS, Call, Expression, Local, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import WrittenType
 
 VALUE, DEPENDENCE = Relation.VALUE, Relation.DEPENDENCE
-_Source = Path | Origin
-"""One step back: a path of the same function, or the end of the way."""
-_EVERY_OPERAND = (OBJECT, models.ARGUMENTS)
+
+
+class Under(Struct, frozen=True):
+    """Whether the code under a condition runs."""
+
+    condition: int
+
+
+class Called(Struct, frozen=True):
+    """Whether a lambda, or a parameter that is a function, is called."""
+
+    root: Root
+
+
+Node = Path | Under | Called
+Source = Node | Origin
+"""One step back: to a node of the same function, or to the end of the way."""
 
 
 class DataFlow(Solver):
@@ -56,6 +73,7 @@ class DataFlow(Solver):
         self.program = program
         self.points_to = PointsTo(program)
         super().__init__(shared_with=self.points_to)
+        self.forward = ForwardFlow(self)
         self._callees = program.callees
         self._lookup = lookup
         self._kernels = kernels
@@ -67,74 +85,89 @@ class DataFlow(Solver):
         lowered = self.program.function(function)
         return self.of(lowered, self.program.path(lowered, value).extended(fields), VALUE)
 
+    def of(self, function: Function, node: Node, relation: Relation) -> frozenset[Origin]:
+        return self._of(function, _normal(node, relation), relation)
+
+    def follow(
+        self, function: Function, sources: Iterable[Source], relation: Relation
+    ) -> frozenset[Origin]:
+        ends, reached = [], []
+        for source in sources:
+            if isinstance(source, Path | Under | Called):
+                reached.append(self.of(function, source, relation))
+            else:
+                ends.append(source)
+        return frozenset(ends).union(*reached)
+
     def stored_in(
         self, writer: Declaration, base: Root | Static, fields: Fields
     ) -> frozenset[Origin]:
         """Where the values come from that a function stores in a variable from outside it."""
-        function, found = self.program.function(writer), set[Origin]()
-        for write in self.points_to.static_writes(function, base):
-            if (rest := remainder(write.location.fields, fields)) is not None:
-                found.update(
-                    self.follow(function, self.stored_by(function, write, rest, VALUE), VALUE)
-                )
-        return frozenset(found)
+        function = self.program.function(writer)
+        writes = self.points_to.static_writes(function, base)
+        return self.follow(function, self._stored(function, writes, fields, VALUE), VALUE)
 
-    def of(self, function: Function, path: Path, relation: Relation) -> frozenset[Origin]:
-        fields = joined(path.fields, (ANY,)) if relation is DEPENDENCE else path.fields
-        return self._of(function, path.root, fields, relation)
+    def output(
+        self, function: Function, position: int | None, fields: Fields, relation: Relation
+    ) -> frozenset[Origin]:
+        """Of what it returns (position None), or stores through one of its inputs."""
+        if position is None:
+            return self.of(function, Path(RETURNED, fields), relation)
+        root = THIS if position == OBJECT else function.parameter_at(position)
+        writes = self._writes_to(function, root, fields) if root else ()
+        seen = (write for write in writes if write.location.derefs or root is THIS)
+        return self.follow(function, self._stored(function, seen, fields, relation), relation)
 
-    def follow(
-        self, function: Function, sources: Iterable[_Source], relation: Relation
-    ) -> Iterator[Origin]:
-        for source in sources:
-            if isinstance(source, Path):
-                yield from self.of(function, source, relation)
+    def across(
+        self, function: Function, invoke: Invoke, found: Iterable[Origin]
+    ) -> Iterator[Source]:
+        """Turns origins in a callee into sources in its caller."""
+        for origin in found:
+            if isinstance(origin, FromInput):
+                yield from self.program.arguments_for(function, invoke, origin)
             else:
-                yield source
+                yield origin
+
+    def test_of(self, function: Function, condition: int) -> Iterator[Source]:
+        """What one condition depends on, less the conditions around it."""
+        if condition != ALWAYS and (test := function.guards[condition].test):
+            yield test
+        if static := function.initializations.get(condition):
+            yield FromInitialization(Static(static, function.declaration))
+        if lambda_ := function.closures.get(condition):
+            yield Called(lambda_)
+
+    def deciding_in(self, function: Function, invoke: Invoke, position: int) -> Iterator[Source]:
+        """What decides, inside a call, whether it calls one of its arguments."""
+        callee = self._callees.of(function, invoke).for_effects
+        if callee.targets:
+            yield from self.across(function, invoke, self._called_by(callee.targets, position))
+        if callee.is_unknown or callee.model:
+            yield from self._other_operands(function, invoke, position)
+            yield from _outside_state(invoke, callee)
 
     @solved
-    def _of(
-        self, function: Function, root: Root, fields: Fields, relation: Relation
-    ) -> Iterator[Origin]:
-        return self.follow(function, self._sources(function, root, fields, relation), relation)
+    def _of(self, function: Function, node: Node, relation: Relation) -> frozenset[Origin]:
+        return self.follow(function, self._sources(function, node, relation), relation)
 
-    def _sources(
-        self, function: Function, root: Root, fields: Fields, relation: Relation
-    ) -> Iterator[_Source]:
-        if isinstance(root, Name):
-            yield from self._outside(function, root, fields, relation)
-            return
-        if isinstance(root, Local):
-            yield from self._received(function, root, fields, relation)
-            if not _is_followed(root, fields, relation):
-                return
-        elif isinstance(root, Call):
-            yield from self.result(function, function.invokes[root], fields, relation)
+    @solved
+    def _sources(self, function: Function, node: Node, relation: Relation) -> Iterator[Source]:
+        """They are kept apart from the origins, which a cycle has to join many times over."""
+        if isinstance(node, Under):
+            yield from self.test_of(function, node.condition)
+            yield from map(Under, function.guards[node.condition].within if node.condition else ())
+        elif isinstance(node, Called):
+            yield from self._deciding_on(function, node.root)
+        elif isinstance(node.root, Name):
+            yield from self._outside(function, node.root, node.fields, relation)
+        elif isinstance(node.root, Local):
+            yield from self._local(function, node.root, node.fields, relation)
         else:
-            for copy in function.copies_to.get(root, ()):
-                if (
-                    not copy.is_store
-                    and (rest := remainder(copy.target.fields, fields)) is not None
-                ):
-                    yield from self._copied(function, copy, rest, relation)
-        yield from self._written(function, root, fields, relation)
-
-    def _received(
-        self, function: Function, local: Local, fields: Fields, relation: Relation
-    ) -> Iterator[_Source]:
-        if given := self.program.as_input(function, local, fields):
-            yield given
-        elif local.is_static:
-            yield FromStatic(Static(local, function.declaration), fields)
-        elif local.is_closure_input and _is_followed(local, fields, relation):
-            yield FromLambdaParameter(local, fields)
-            if lambda_ := function.closure_of.get(local):
-                position = lambda_.parameters.index(local)
-                yield from self._passed_to(function, lambda_, position, fields, relation)
+            yield from self._temporary(function, node.root, node.fields, relation)
 
     def _outside(
         self, function: Function, name: Name, fields: Fields, relation: Relation
-    ) -> Iterator[_Source]:
+    ) -> Iterator[Source]:
         context = function.declaration
         if name is not THIS and (kernels := self._kernels.named_by(name, context)):
             if relation is VALUE and fields[:1] not in ((RESULT,), (HANDLE,)):
@@ -142,7 +175,8 @@ class DataFlow(Solver):
             return
         base, inner, _ = self.program.location_of(function, Path(name, fields))
         if isinstance(base, Static):
-            yield FromStatic(base, inner)
+            if relation is VALUE or base.is_state:
+                yield FromStatic(base, inner)
             if relation is VALUE and not base.is_on_device:
                 yield from self._handed_out(base.holder, inner)
         elif base is THIS and name is not THIS:
@@ -159,36 +193,73 @@ class DataFlow(Solver):
         """The kernels that a function returns, or that a variable starts with."""
         has_value = getter.is_definition or getter.initializer
         if has_value and not getter.is_closure and can_hold_kernel(getter.type):
-            found = self.of(self.program.function(getter), Path(RETURNED, fields), VALUE)
+            found = self.output(self.program.function(getter), None, fields, VALUE)
             yield from (FromKernel(o.kernel, getter) for o in found if isinstance(o, FromKernel))
+
+    def _local(
+        self, function: Function, local: Local, fields: Fields, relation: Relation
+    ) -> Iterator[Source]:
+        if given := self.program.as_input(function, local, fields):
+            yield given
+        elif local.is_static:
+            yield FromStatic(Static(local, function.declaration), fields)
+        if not _is_followed(local, fields, relation):
+            return
+        if local.is_closure_input and relation is VALUE:
+            yield FromLambdaParameter(local, fields)
+        if lambda_ := function.closure_of.get(local):
+            index = lambda_.parameters.index(local)
+            yield from self._passed_to(function, lambda_, index, fields, relation)
+        yield from self._written(function, local, fields, relation)
+
+    def _temporary(
+        self, function: Function, value: Expression, fields: Fields, relation: Relation
+    ) -> Iterator[Source]:
+        if isinstance(value, Call):
+            yield from self.result(function, function.invokes[value], fields, relation)
+        for copy in (copy for copy in function.copies_to.get(value, ()) if not copy.is_store):
+            if (rest := remainder(copy.target.fields, fields)) is not None:
+                yield from self._copied(function, copy, rest, relation)
+        if _is_object_of_method(function, value):
+            yield from self._written(function, value, fields, relation)
+
+    def _writes_to(self, function: Function, root: Root, fields: Fields) -> frozenset[Write]:
+        return self.points_to.writes_to(
+            function, root, fields[0] if root is THIS and fields else ANY
+        )
 
     def _written(
         self, function: Function, root: Root, fields: Fields, relation: Relation
-    ) -> Iterator[_Source]:
-        field = fields[0] if root is THIS and fields else ANY
-        for write in self.points_to.writes_to(function, root, field):
+    ) -> Iterator[Source]:
+        return self._stored(function, self._writes_to(function, root, fields), fields, relation)
+
+    def _stored(
+        self, function: Function, writes: Iterable[Write], fields: Fields, relation: Relation
+    ) -> Iterator[Source]:
+        for write in writes:
             rest = remainder(write.location.fields, fields)
-            if rest is None and self._lookup.share_a_union(write.location.fields, fields):
+            if (
+                rest is None
+                and relation is VALUE
+                and self._lookup.share_a_union(write.location.fields, fields)
+            ):
                 rest = ()
             if rest is not None:
                 yield from self.stored_by(function, write, rest, relation)
 
     def stored_by(
         self, function: Function, write: Write, fields: Fields, relation: Relation
-    ) -> Iterator[_Source]:
+    ) -> Iterator[Source]:
         """What a write puts into these fields of its location."""
         if isinstance(write.by, Copy):
-            yield from self._copied(function, write.by, fields, relation)
-            return
-        yield from self._stored_by_call(function, write.by, fields, relation)
-        if relation is DEPENDENCE:
-            yield from self.control(function, write.by.invoke.call.condition)
+            return self._copied(function, write.by, fields, relation)
+        return self._stored_by_call(function, write.by, fields, relation)
 
     def _copied(
         self, function: Function, copy: Copy, fields: Fields, relation: Relation
-    ) -> Iterator[_Source]:
-        if relation is DEPENDENCE:
-            yield from self.control(function, copy.condition)
+    ) -> Iterator[Source]:
+        if relation is DEPENDENCE and copy.condition != ALWAYS:
+            yield Under(copy.condition)
         if copy.is_computed:
             yield from [copy.source] if relation is DEPENDENCE else ()
         elif copy.item:
@@ -210,150 +281,107 @@ class DataFlow(Solver):
 
     def result(
         self, function: Function, invoke: Invoke, fields: Fields, relation: Relation
-    ) -> Iterator[_Source]:
+    ) -> Iterator[Source]:
         call, callee = invoke.call, self._callees.of(function, invoke)
-        operands = self.program.operands_at
+        if relation is DEPENDENCE:
+            callee = callee.for_effects
         if callee.targets:
             output = OBJECT if callee.constructs else None
-            found = self._output(callee.targets, output, fields, relation)
+            found = self._output_of(callee.targets, output, without_index(fields), relation)
             yield from self.across(function, invoke, found)
         elif callee.constructs and call.braces:
             yield Path(call.braces, fields)
         elif callee.constructs:
-            for _, path in operands(function, invoke, (models.ARGUMENTS,)):
-                yield from map(path.extended, _as_element_or_part(fields))
+            yield from self._elements(function, invoke, (ARGUMENTS,), fields)
         elif callee.is_value:
             yield invoke.operands[OBJECT].extended((RESULT, *fields))
         if callee.model:
-            for position, path in operands(function, invoke, callee.model.returns):
-                parts = [fields] if position == OBJECT else _as_element_or_part(fields)
-                yield from map(path.extended, parts)
-        if callee.is_unknown or (relation is DEPENDENCE and callee.model) or _is_open(callee):
-            is_own = callee.is_value and relation is VALUE  # That was followed to its result.
-            positions = (models.ARGUMENTS,) if is_own else _EVERY_OPERAND
-            yield from (path.extended((ANY,)) for _, path in operands(function, invoke, positions))
-        if relation is DEPENDENCE:
-            yield from self._outside_state(function, invoke)
+            yield from self._elements(function, invoke, callee.model.returns, fields)
+        if relation is DEPENDENCE and (callee.is_unknown or callee.model or _is_open(callee)):
+            yield from self._other_operands(function, invoke, None)
+            yield from _outside_state(invoke, callee)
+        # What a value returns is settled where that value is made, from what it is passed.
+        elif _is_open(callee) or (callee.is_unknown and (callee.is_foreign or not callee.is_value)):
+            yield from self._other_operands(function, invoke, None)
 
     def _stored_by_call(
         self, function: Function, write: CallWrite, fields: Fields, relation: Relation
-    ) -> Iterator[_Source]:
+    ) -> Iterator[Source]:
         invoke, position, change = write
-        callee = self._callees.of(function, invoke)
+        callee = self._callees.of(function, invoke).for_effects
         if callee.targets:
-            found = self._output(callee.targets, position, joined(change.fields, fields), relation)
-            yield from self.across(function, invoke, found)
+            inner = joined(change.fields, fields)
+            yield from self.across(
+                function, invoke, self._output_of(callee.targets, position, inner, relation)
+            )
         for store in callee.model.stores if callee.model else ():
             if store.target == position:
-                for _, path in self.program.operands_at(function, invoke, store.sources):
-                    yield from map(path.extended, _as_element_or_part(fields))
+                yield from self._elements(function, invoke, store.sources, fields)
         if callee.is_unknown or (relation is DEPENDENCE and callee.model):
-            operands = self.program.operands_at(function, invoke, _EVERY_OPERAND)
-            yield from (path.extended((ANY,)) for at, path in operands if at != position)
+            yield from self._other_operands(function, invoke, position)
         if relation is DEPENDENCE:
-            yield from self._outside_state(function, invoke)
+            yield Under(invoke.call.condition)
+            is_plain_output = change.is_sure or not change.derefs
+            yield from _outside_state(invoke, callee) if is_plain_output else ()
 
-    def _outside_state(self, function: Function, invoke: Invoke) -> Iterator[FromOutside]:
-        """A method is taken to keep its state in its object."""
-        call, callee = invoke.call, self._callees.of(function, invoke)
-        if callee.is_foreign and callee.is_unknown and isinstance(call.callee, Name):
-            yield FromOutside(call.word, function.declaration, call.first)
+    def _elements(
+        self, function: Function, invoke: Invoke, positions: tuple[int, ...], fields: Fields
+    ) -> Iterator[Path]:
+        for position, path in self.program.operands_at(function, invoke, positions):
+            yield from map(
+                path.extended, [fields] if position == OBJECT else _as_element_or_part(fields)
+            )
+
+    def _other_operands(
+        self, function: Function, invoke: Invoke, but: int | None
+    ) -> Iterator[Path]:
+        operands = self.program.operands_at(function, invoke, (OBJECT, ARGUMENTS))
+        return (path.extended((ANY,)) for position, path in operands if position != but)
 
     @solved
-    def _output(
+    def _output_of(
         self, targets: Targets, position: int | None, fields: Fields, relation: Relation
     ) -> Iterator[Origin]:
-        """Of all candidates: what they return (position None), or store through an input."""
         for definition in targets.definitions:
-            if position is None and not _carries(definition.type, fields, relation):
-                continue
-            callee = self.program.function(definition)
-            found = self.follow(callee, self.output(callee, position, fields, relation), relation)
-            yield from _exported(found, definition, relation)
+            if position is not None or _carries(definition.type, fields, relation):
+                found = self.output(self.program.function(definition), position, fields, relation)
+                yield from _exported(found, definition, relation)
 
-    def output(
-        self, function: Function, position: int | None, fields: Fields, relation: Relation
-    ) -> Iterator[_Source]:
-        if position is None:
-            yield Path(RETURNED, fields)
-            return
-        root = THIS if position == OBJECT else function.parameter_at(position)
-        field = fields[0] if root is THIS and fields else ANY
-        for write in self.points_to.writes_to(function, root, field) if root else ():
-            rest = remainder(write.location.fields, fields)
-            if rest is not None and (write.location.derefs or root is THIS):
-                yield from self.stored_by(function, write, rest, relation)
-
-    def across(
-        self, function: Function, invoke: Invoke, found: Iterable[Origin]
-    ) -> Iterator[_Source]:
-        """Turns origins in a callee into sources in its caller."""
-        for origin in found:
-            if isinstance(origin, FromInput):
-                yield from self.program.arguments_for(function, invoke, origin)
-            else:
-                yield origin
-
-    @solved
-    def control(self, function: Function, condition: int) -> Iterator[Origin]:
-        """All that decides whether code under this condition runs."""
-        yield from self.test(function, condition)
-        for outer in function.guards[condition].within if function.guards else ():
-            yield from self.control(function, outer)
-
-    def test(self, function: Function, condition: int) -> Iterator[Origin]:
-        """What one condition depends on, less the conditions around it."""
-        if function.guards and (test := function.guards[condition].test):
-            yield from self.of(function, test, DEPENDENCE)
-        if static := function.initializations.get(condition):
-            yield FromInitialization(Static(static, function.declaration))
-        if lambda_ := function.closures.get(condition):
-            yield from self._runs(function, lambda_)
-
-    @solved
-    def _runs(self, function: Function, callable_: Root) -> Iterator[Origin]:
-        """All that decides whether a lambda, or a parameter that is a function, is called."""
-        for holder in self.holders(function, callable_):
+    def _deciding_on(self, function: Function, callable_: Root) -> Iterator[Source]:
+        for holder in self.forward.holders(function, callable_):
             if isinstance(holder, Local) and holder.is_static:
                 yield FromInitialization(Static(holder, function.declaration))
             for invoke, position in self.program.uses_as_operand(function, holder):
-                yield from self.control(function, invoke.call.condition)
-                yield from self.runs_operand(function, invoke, position)
-
-    def runs_operand(self, function: Function, invoke: Invoke, position: int) -> Iterator[Origin]:
-        """What decides, inside a call, whether it calls one of its arguments."""
-        callee = self._callees.of(function, invoke)
-        sources: list[_Source] = []
-        if callee.targets and position != OBJECT:
-            sources += self.across(function, invoke, self._run_by(callee.targets, position))
-        if (callee.is_unknown or callee.model) and position != OBJECT:
-            operands = self.program.operands_at(function, invoke, _EVERY_OPERAND)
-            sources += [path for at, path in operands if at != position]
-            sources += self._outside_state(function, invoke)
-        return self.follow(function, sources, DEPENDENCE)
+                yield Under(invoke.call.condition)
+                yield from (
+                    self.deciding_in(function, invoke, position) if position != OBJECT else ()
+                )
 
     @solved
-    def _run_by(self, targets: Targets, position: int) -> Iterator[Origin]:
+    def _called_by(self, targets: Targets, position: int) -> Iterator[Origin]:
         for definition in targets.definitions:
             callee = self.program.function(definition)
             if parameter := callee.parameter_at(position):
-                yield from _exported(self._runs(callee, parameter), definition, DEPENDENCE)
+                yield from _exported(
+                    self.of(callee, Called(parameter), DEPENDENCE), definition, DEPENDENCE
+                )
 
     def _passed_to(
         self, function: Function, callable_: Root, index: int, fields: Fields, relation: Relation
-    ) -> Iterator[_Source]:
+    ) -> Iterator[Source]:
         """What a lambda, or a parameter that is a function, gets for one of its own parameters."""
-        for holder in self.holders(function, callable_):
+        for holder in self.forward.holders(function, callable_):
             for invoke, position in self.program.uses_as_operand(function, holder):
-                callee = self._callees.of(function, invoke)
+                callee = self._callees.of(function, invoke).for_effects
                 if position == OBJECT:
-                    yield from self.across(function, invoke, [FromInput(index, fields)])
+                    yield from self.across(
+                        function, invoke, [FromInput(index, fields)] if callee.is_value else []
+                    )
                 elif callee.targets:
                     found = self._passed_by(callee.targets, position, index, fields, relation)
                     yield from self.across(function, invoke, found)
-                elif callee.is_unknown or callee.model:
-                    operands = self.program.operands_at(function, invoke, _EVERY_OPERAND)
-                    yield from (path.extended((ANY,)) for at, path in operands if at != position)
+                elif callee.is_unknown:
+                    yield from self._other_operands(function, invoke, position)
 
     @solved
     def _passed_by(
@@ -365,57 +393,17 @@ class DataFlow(Solver):
                 sources = self._passed_to(callee, parameter, index, fields, relation)
                 yield from _exported(self.follow(callee, sources, relation), definition, relation)
 
-    def holders(self, function: Function, root: Root) -> list[Root]:
-        """The root, and all in the function that may come to hold its value."""
-        reached = self.reached_from(function, [Location(root, (), 0)], VALUE)
-        return list(dict.fromkeys(r for at in reached for r in self.program.roots_of(function, at)))
 
-    def reached_from(
-        self, function: Function, starts: Iterable[Location], relation: Relation
-    ) -> list[Location]:
-        def following(location: Location) -> Iterator[Location]:
-            for root in self.program.roots_of(function, location):
-                yield from self.destinations(function, root, relation)
-
-        return closure(starts, following)
-
-    @solved
-    def destinations(
-        self, function: Function, root: Root, relation: Relation
-    ) -> Iterator[Location]:
-        """One step forwards, by data alone. A value is not followed into a foreign function."""
-        for copy in function.copies_from.get(root, ()):
-            if relation is DEPENDENCE or not copy.is_computed:
-                if copy.is_store or isinstance(copy.target.root, Local):
-                    found = self.points_to.locations(function, copy.target)
-                    yield from (at for at in found if _can_take(at, relation))
-                else:
-                    yield Location(copy.target.root, copy.target.fields, 0)
-        for invoke, _ in self.program.uses_as_operand(function, root):
-            if relation is DEPENDENCE:
-                yield from self.outputs_of(function, invoke)
-            elif not self._callees.of(function, invoke).is_foreign:
-                yield from self._passed_on_by(function, invoke, root)
-
-    def outputs_of(self, function: Function, invoke: Invoke) -> Iterator[Location]:
-        """A call's result, and all that it may write."""
-        yield Location(invoke.call, (), 0)
-        for position in invoke.operands:
-            yield from (w.location for w in self.points_to.writes_by(function, invoke, position))
-
-    def _passed_on_by(self, function: Function, invoke: Invoke, root: Root) -> Iterator[Location]:
-        def has_root(sources: Iterable[_Source]) -> bool:
-            return any(isinstance(source, Path) and source.root is root for source in sources)
-
-        call = invoke.call
-        is_used = call in function.copies_from or call in function.handed
-        if is_used and has_root(self.result(function, invoke, (ANY,), VALUE)):
-            yield Location(call, (), 0)
-        for position in invoke.operands:
-            for write in self.points_to.writes_by(function, invoke, position):
-                is_taken = _can_take(write.location, VALUE)
-                if is_taken and has_root(self.stored_by(function, write, (ANY,), VALUE)):
-                    yield write.location
+def _normal(node: Node, relation: Relation) -> Node:
+    """A dependence is followed for one field of an object, which tells a logger from a flag."""
+    if not isinstance(node, Path):
+        return node
+    root, fields, _ = node
+    if relation is DEPENDENCE:
+        return Path(root, joined(without_index(fields)[:1], (ANY,)))
+    if isinstance(root, Name) or (isinstance(root, Local) and not root.type.is_pack):
+        fields = without_index(fields)
+    return Path(root, fields)
 
 
 def _exported(found: Iterable[Origin], callee: Declaration, relation: Relation) -> Iterator[Origin]:
@@ -427,6 +415,12 @@ def _exported(found: Iterable[Origin], callee: Declaration, relation: Relation) 
             yield origin
         if relation is DEPENDENCE and isinstance(origin, FromStatic):
             yield FromStatic(origin.static, origin.fields, callee)
+
+
+def _outside_state(invoke: Invoke, callee: Callee) -> Iterator[FromOutside]:
+    """A method is taken to keep its state in its object."""
+    if callee.is_foreign and callee.is_unknown and isinstance(invoke.call.callee, Name):
+        yield FromOutside(invoke.call.word)
 
 
 def _is_followed(local: Local, fields: Fields, relation: Relation) -> bool:
@@ -443,11 +437,9 @@ def _carries(written: WrittenType, fields: Fields, relation: Relation) -> bool:
     return HANDLE in fields or can_hold_address(written)
 
 
-def _can_take(location: Location, relation: Relation) -> bool:
-    base = location.base.variable if isinstance(location.base, Static) else location.base
-    if relation is DEPENDENCE or not isinstance(base, Local | Declaration):
-        return True
-    return can_hold_kernel(base.type) and HANDLE not in location.fields
+def _is_object_of_method(function: Function, temporary: Expression) -> bool:
+    """As in `Job{}.with(kernel).run()`. Any other write to a temporary is never read."""
+    return any(position == OBJECT for _, position in function.handed.get(temporary, ()))
 
 
 def _is_open(callee: Callee) -> bool:

@@ -109,7 +109,7 @@ class KernelAddresses:
             return []
         program = self._flow.program
         lowered = program.function(function)
-        reached = self._flow.reached_from(lowered, starts, Relation.VALUE)
+        reached = self._flow.forward.reached_from(lowered, starts, Relation.VALUE)
         for location in reached:
             self.holders[function].update(dict.fromkeys(program.roots_of(lowered, location)))
         return reached
@@ -132,7 +132,7 @@ class KernelAddresses:
                 entity in self.getters for entity in model.calls.targets(call, function).entities
             ):
                 lowered = program.function(function)
-                yield from self._flow.outputs_of(lowered, lowered.invokes[call])
+                yield from self._flow.forward.outputs_of(lowered, lowered.invokes[call])
 
     def _outputs_among(self, function: Function, reached: list[Location]) -> list[int | None]:
         """None for its result, and else the position of an input that it writes through."""
@@ -147,10 +147,8 @@ class KernelAddresses:
 
     def _getter(self, lowered: Function, position: int | None, word: str) -> Getter | None:
         function, flow = lowered.declaration, self._flow
-        sources = flow.output(lowered, position, (ANY,), Relation.VALUE)
-        found = [
-            o for o in flow.follow(lowered, sources, Relation.VALUE) if isinstance(o, FromKernel)
-        ]
+        origins = flow.output(lowered, position, (ANY,), Relation.VALUE)
+        found = [origin for origin in origins if isinstance(origin, FromKernel)]
         if not found:
             return None
         first = min(found, key=lambda origin: (origin.kernel.place, repr(origin.getter)))

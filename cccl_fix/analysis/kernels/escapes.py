@@ -71,7 +71,7 @@ class _EscapeSearch(Solver):
                 is_reported = self._model.project.is_own(escape.function.file.path)
                 place = escape if is_reported else self._at_call(function, invoke)
                 yield from self._origins(function, invoke, place, given)
-        for location in self._flow.destinations(function, root, Relation.VALUE):
+        for location in self._flow.forward.destinations(function, root, Relation.VALUE):
             if name := self._lasting(function, location):
                 declaration = function.declaration
                 token = next(
@@ -89,7 +89,7 @@ class _EscapeSearch(Solver):
             callee = self._program.function(definition)
             given = THIS if position == OBJECT else callee.parameter_at(position)
             starts = [Location(given, (), 0)] if given else []
-            reached = self._flow.reached_from(callee, starts, Relation.VALUE)
+            reached = self._flow.forward.reached_from(callee, starts, Relation.VALUE)
             for root in {root for at in reached for root in self._program.roots_of(callee, at)}:
                 found = self.at(callee, root)
                 yield from ((escape, o) for escape, o in found if isinstance(o, FromInput))
@@ -118,7 +118,8 @@ class _EscapeSearch(Solver):
         """The name of a variable from which others can take the kernel unseen."""
         base = location.base
         if isinstance(base, Name):
-            return "" if base is THIS else base.parts[-1]
+            is_type = base.parts[0] in function.declaration.template_names
+            return "" if base is THIS or is_type else base.parts[-1]
         if not isinstance(base, Static) or base.function is function.declaration:
             return ""
         is_shared = (

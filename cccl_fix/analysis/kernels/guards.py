@@ -20,6 +20,7 @@ from cccl_fix.analysis.dataflow.origins import (
 )
 from cccl_fix.analysis.dataflow.paths import ANY, HANDLE, RETURNED, THIS, Fields, Path, overlap
 from cccl_fix.analysis.dataflow.points_to import Write
+from cccl_fix.analysis.dataflow.summaries import Under
 from cccl_fix.analysis.kernels.pointers import PointerFlow
 from cccl_fix.analysis.kernels.runtime import KERNEL_HANDLES
 from cccl_fix.analysis.model import Model
@@ -61,7 +62,9 @@ class LaunchState:
         inside = self._deciding_inside(site, held_by_caller)
         deciding = set(inside)
         if configures or inside or self._may_keep_state(site):
-            deciding |= self._flow.control(self._function, site.call.condition)
+            deciding |= self._flow.of(
+                self._function, Under(site.call.condition), Relation.DEPENDENCE
+            )
         reads = sorted(
             (o for o in deciding if isinstance(o, FromStatic) and o.static.is_state), key=_order
         )
@@ -136,11 +139,10 @@ class LaunchState:
         invoke = function.invokes.get(site.written) if isinstance(site.written, Call) else None
         if invoke is None:
             return set()
+        sources = flow.across(function, invoke, inputs)
         if site.handed_at is not None:
-            return set(flow.runs_operand(function, invoke, site.handed_at))
-        return set(
-            flow.follow(function, flow.across(function, invoke, inputs), Relation.DEPENDENCE)
-        )
+            sources = flow.deciding_in(function, invoke, site.handed_at)
+        return set(flow.follow(function, sources, Relation.DEPENDENCE))
 
     def _may_keep_state(self, site: CallSite) -> bool:
         """A query that is skipped matters only if something stands in for its answer."""
@@ -203,12 +205,13 @@ class LaunchState:
             return (each for each in self._function.guards[condition].within if each not in shared)
 
         own = closure({site.call.condition} - shared - {ALWAYS}, outer)
-        deciding = inside.union(*(self._flow.test(self._function, each) for each in own))
+        tests = (source for each in own for source in self._flow.test_of(self._function, each))
+        deciding = inside | self._flow.follow(self._function, tests, Relation.DEPENDENCE)
         statics = {o.static for o in deciding if isinstance(o, FromStatic)} - set(guards)
         outside = (origin for origin in deciding if isinstance(origin, FromOutside))
         return [
             *sorted(filter(_can_be_set, statics), key=_place),
-            *sorted(outside, key=lambda each: (each.name, each.token.start)),
+            *sorted(outside, key=lambda each: each.name),
         ]
 
     def _conditions_of_launches(self, site: CallSite) -> set[int]:
@@ -239,8 +242,12 @@ class LaunchState:
     def _reached_by_answer(self, site: CallSite) -> list[Location]:
         function, written = self._function, site.written
         invoke = function.invokes.get(written) if isinstance(written, Call) else None
-        starts = self._flow.outputs_of(function, invoke) if invoke else [Location(written, (), 0)]
-        return self._flow.reached_from(function, starts, Relation.DEPENDENCE)
+        starts = (
+            self._flow.forward.outputs_of(function, invoke)
+            if invoke
+            else [Location(written, (), 0)]
+        )
+        return self._flow.forward.reached_from(function, starts, Relation.DEPENDENCE)
 
     def _returns_handle(self) -> bool:
         name = self._declaration.type.name

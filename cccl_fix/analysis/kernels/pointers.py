@@ -281,7 +281,7 @@ class PointerFlow:
         """Whether another function stores a kernel that it is given in the static that is read."""
         assert isinstance(sink.source, FromStatic)
         model, static, fields = self._model, sink.source.static, sink.source.fields
-        if not static.is_state or static.holder is reader or static.is_on_device:
+        if not static.is_state or static.holder is reader or static.is_on_device or ANY in fields:
             return False
         self.followed_statics.add(static)
         if (key := (static, fields, parameter, sink.launches)) not in self._done:
