@@ -1,6 +1,8 @@
 """Reads the head of one declaration: its name, specifiers, type and parameters."""
 
+import re
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
 from msgspec.structs import replace
@@ -14,6 +16,7 @@ from cccl_fix.extract.specifiers import (
 )
 from cccl_fix.extract.types import (
     ELABORATORS,
+    end_of_requires_clause,
     qualified_name,
     read_type,
 )
@@ -62,6 +65,7 @@ class HeadReader:
         self._unknown: list[str] = []
         self._has_ignored_visibility = False
         self._template_parameters: list[TemplateParameter] = []
+        self._constraints: list[str] = []
         self._headers: list[bool] = []
         self._is_instantiation = False
         self._start = 0
@@ -107,20 +111,15 @@ class HeadReader:
             parts = split_at_commas(tokens[index + 2 : last])
             self._headers.append(bool(parts))
             self._template_parameters += map(_template_parameter, parts)
-            index = self._skip_requires(last + 1)
+            self._constraints += (name for part in parts for name in _type_constraint(part))
+            index = self._take_requires(last + 1)
         self._start = index
 
-    def _skip_requires(self, index: int) -> int:
-        joiners = {"requires"}
-        while self._text(index) in joiners and self._text(index + 1):
-            index += 1
-            index += self._text(index) in ("!", "requires")
-            if self._text(index) not in ("(", "{", ""):
-                index = max(qualified_name(self._tokens, index)[1], index + 1)
-            while self._text(index) in ("(", "{"):
-                index = closing(self._tokens, index) + 1
-            joiners = {"&&", "||", "and", "or"}
-        return index
+    def _take_requires(self, index: int) -> int:
+        """Records the requires-clause at `index`, if there is one, and gives the index after it."""
+        end = end_of_requires_clause(self._tokens, index)
+        self._constraints += (token.text for token in self._tokens[index:end])
+        return end
 
     def _take_specifier(self, index: int) -> int | None:
         """Records the specifier at `index`, if there is one, and gives the index after it."""
@@ -298,13 +297,18 @@ class HeadReader:
         is_const = self._text(index) == "const" or bool(
             specifiers and specifiers.usually(Specifier.CONST)
         )
-        while (text := self._text(index)) not in ("", ":", "=", "requires"):
+        while (text := self._text(index)) not in ("", ":", "="):
+            if text == "requires":
+                index = max(self._take_requires(index), index + 1)
+                continue
             if text == "->":
-                returned = read_type(tokens[index + 1 :], named=False)[0]
+                trailing = takewhile(lambda token: token.text != "requires", tokens[index + 1 :])
+                returned = read_type(list(trailing), named=False)[0]
                 returned = replace(returned, extra_names=())
             after = None if text == "const" else self._take_specifier(index)
             index = after or (closing(tokens, index) if text == "(" else index) + 1
-        self._unknown += returned.extra_names
+        self._note_unknown_in(returned)
+        self._invent_template_header(parameters)
         has_arguments = tokens[opening - 1].text == ">" and "operator" not in parts[-1]
         found = self._declaration(
             "function",
@@ -319,6 +323,25 @@ class HeadReader:
             template=self._template or ("specialization" if has_arguments else ""),
         )
         return [found]
+
+    def _invent_template_header(self, parameters: list[Parameter]) -> None:
+        """Each `auto` parameter adds a template parameter, which goes by that name here."""
+        for written in (parameter.type for parameter in parameters):
+            if written.name == ("auto",) and "->" not in written.words:
+                self._headers.append(True)
+                self._template_parameters.append(TemplateParameter("auto", False, written.is_pack))
+                self._constraints += written.extra_names
+
+    def _note_unknown_in(self, written: WrittenType) -> None:
+        """The name in `Name auto` is a concept's, where it cannot be a macro's."""
+        unknown = written.extra_names
+        if unknown and written.name == ("auto",):
+            words, name = written.words, unknown[-1]
+            at = words.index(name)
+            is_concept = words[at - 1 : at] == ("::",) or words[at + 1] == "<"
+            if is_concept or re.search(rf"\bconcept\s+{re.escape(name)}\b", self._file.code):
+                unknown = unknown[:-1]
+        self._unknown += unknown
 
     def _type_before(self, name_index: int) -> WrittenType:
         name = self._tokens[name_index]
@@ -339,7 +362,7 @@ class HeadReader:
         )
         if not written.name and not is_class:
             return []
-        self._unknown += written.extra_names
+        self._note_unknown_in(written)
         declarators = split_at_commas(self._tokens[after:])
         is_alias = any(s.meaning.maybe(Specifier.TYPEDEF) for s in self._written_specifiers)
         kind: Kind = "class" if is_class else "alias" if is_alias else "variable"
@@ -433,6 +456,7 @@ class HeadReader:
             or bool(disputed and meaning.maybe(Specifier.HIDDEN)),
             unknown_macros=(*self._unknown, *disputed),
             template_parameters=tuple(self._template_parameters),
+            constraints=tuple(self._constraints),
             **details,
         )
 
@@ -463,3 +487,13 @@ def _template_parameter(tokens: list[Token]) -> TemplateParameter:
     declared = texts[: texts.index("=")] if "=" in texts else texts
     name = declared[-1] if len(declared) > 1 and is_name(declared[-1]) else ""
     return TemplateParameter(name, "=" in texts, "..." in declared)
+
+
+def _type_constraint(parameter: list[Token]) -> list[str]:
+    """The concept of `Concept T`. The type of a value looks the same, unless it is plainly one."""
+    if not parameter or parameter[0].text in ELABORATORS or parameter[0].text == "const":
+        return []
+    parts, end = qualified_name(parameter, 0)
+    if not parts or parts[-1] in BUILTIN_TYPES or parts[-1].endswith(("_t", "type")):
+        return []
+    return [token.text for token in parameter[:end]]

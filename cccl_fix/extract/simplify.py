@@ -8,6 +8,7 @@ from bisect import bisect_left, bisect_right
 from itertools import accumulate
 
 from cccl_fix.extract.specifiers import KEYWORDS, WITH_OPERANDS
+from cccl_fix.extract.types import end_of_requires_clause, end_of_requires_expression
 from cccl_fix.facts.types import BUILTIN_TYPES, COMPUTED_TYPES
 from cccl_fix.preprocess.tokens import Token, closing, closing_angle, is_name
 from cccl_fix.workspace.limits import NESTING, LimitError
@@ -23,6 +24,7 @@ _DROPPED = (frozenset(KEYWORDS) | {"typename", "template"}) - _KEPT
 _UNEVALUATED = COMPUTED_TYPES | {"sizeof", "alignof", "__alignof__", "typeid", "static_assert"}
 _ASSEMBLY = frozenset({"asm", "__asm__", "__asm"})
 _DROPPED_WITH_OPERANDS = WITH_OPERANDS | {"noexcept"}
+_BEFORE_OPERAND = frozenset({"return", "and", "or", "not"})
 _TAKE_STATEMENTS = frozenset({"for", "if", "switch", "constexpr"})
 _NOT_IN_TEMPLATE_ARGUMENTS = frozenset({"?", "<<<", "=", "+=", "-="})
 _AFTER_TEMPLATE_ID = frozenset({"(", "::", "{", "<<<", ",", ")", ";", "}", ":", "&", "*", "&&"})
@@ -96,6 +98,8 @@ class PlainText:
             return "", closing(self.tokens, index) + 1
         if text == "<<<":
             return self._launch(index), index + 1
+        if text == "requires":
+            return self._requires(index)
         if text in _DROPPED:
             return "", index + 1
         if text in _DROPPED_WITH_OPERANDS:
@@ -105,6 +109,13 @@ class PlainText:
         if text == "sizeof" and texts[index + 1] != "(":
             return "!", index + 1
         return self._name(index)
+
+    def _requires(self, index: int) -> tuple[str, int]:
+        """Neither a lambda's requires-clause nor a requires-expression is evaluated."""
+        before = self._texts[index - 1]
+        if before in (")", ">") or (is_name(before) and before not in _BEFORE_OPERAND):
+            return "", max(end_of_requires_clause(self.tokens, index), index + 1)
+        return "0", end_of_requires_expression(self.tokens, index)
 
     def _name(self, index: int) -> tuple[str, int]:
         texts = self._texts
@@ -123,7 +134,7 @@ class PlainText:
             if texts[index] != "::":
                 break
             index += 1
-        if not parts:
+        if not parts or texts[index] == "auto":  # Only a concept or a macro stands before `auto`.
             return "", index
         self.names[len(self.pieces)] = tuple(parts)
         return "x", index

@@ -43,6 +43,33 @@ def _operator_name(
     return (*qualifiers, f"operator {symbol}" if is_name(symbol[:1]) else f"operator{symbol}"), end
 
 
+def end_of_requires_clause(tokens: Sequence[Token], index: int) -> int:
+    """The index after the clause that starts at `index`, or `index` if none does."""
+    joiners = {"requires"}
+    while index + 1 < len(tokens) and tokens[index].text in joiners:
+        index += 1
+        index += tokens[index].text == "!" and index + 1 < len(tokens)
+        if tokens[index].text == "requires":
+            index = end_of_requires_expression(tokens, index)
+        elif tokens[index].text == "(":
+            index = closing(tokens, index) + 1
+        else:
+            index = max(qualified_name(tokens, index)[1], index + 1)
+            if index < len(tokens) and tokens[index].text == "(":  # An unknown macro.
+                index = closing(tokens, index) + 1
+        joiners = {"&&", "||", "and", "or"}
+    return index
+
+
+def end_of_requires_expression(tokens: Sequence[Token], index: int) -> int:
+    """The index after `requires (T a) { ... }`."""
+    index += 1
+    for opening in "({":
+        if index < len(tokens) and tokens[index].text == opening:
+            index = closing(tokens, index) + 1
+    return index
+
+
 def read_type(tokens: Sequence[Token], *, named: bool) -> tuple[WrittenType, Token | None]:
     """Reads a type. With `named`, it may declare a name, as a parameter does."""
     names: list[tuple[tuple[str, ...], Token]] = []

@@ -88,7 +88,9 @@ class Declaration(Struct, frozen=True, eq=False, dict=True, weakref=True):
     """Those that are not defined, or on whose meaning includers disagree."""
     template: Template = ""
     template_parameters: tuple[TemplateParameter, ...] = ()
-    """Those of all its template headers."""
+    """Those of all its template headers, and one named `auto` for each such parameter."""
+    constraints: tuple[str, ...] = ()
+    """The tokens of its requires-clauses, and of the concepts that constrain its parameters."""
     type: WrittenType = WrittenType()
     """A function's return type, or the type of a variable or alias."""
     deduced_type: WrittenType | None = None

@@ -89,6 +89,7 @@ def _conversions(call: Call, kernels: list[Entity]) -> list[str] | None:
             casts.append("")
         elif (
             written.is_pack
+            or written.name == ("auto",)
             or written.pointers > 1
             or not all(_is_spellable(w, values) for w in written.words)
         ):

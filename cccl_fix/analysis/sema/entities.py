@@ -202,7 +202,16 @@ def _looks_alike(first: Declaration, second: Declaration) -> bool:
 def _key(declaration: Declaration) -> object:
     parameters = tuple(_spelled(p.type, declaration) for p in declaration.parameters)
     returned = _spelled(declaration.type, declaration) if declaration.is_templated else ""
-    return (declaration.scope, parameters, returned, declaration.is_const_method)
+    constraints = _constraints(declaration)
+    return (declaration.scope, parameters, returned, declaration.is_const_method, constraints)
+
+
+def _constraints(declaration: Declaration) -> tuple[str, ...]:
+    """Overloads may differ in these alone. A definition outside its class repeats the class's."""
+    outer = _constraints(declaration.owner) if declaration.owner else ()
+    if not declaration.constraints:
+        return outer
+    return (*outer, *_spelled(WrittenType(words=declaration.constraints), declaration).split())
 
 
 def _spelled(written: WrittenType, context: Declaration) -> str:

@@ -155,12 +155,14 @@ class Compiler:
         self._asked = {declaration.file for declaration in declarations}
         needed = self._needed(declarations, reach)
         importing = self._importing(needed, reach)
+        concepts = self._concepts(needed, reach)
+        texts = [[token.text for token in declaration.tokens] for declaration in needed]
+        texts += [list(words) for _, words in concepts]
+        files = (*included, *importing, *(d.file for d in needed))
         return UnitPlan(
             included=tuple(file.key for file in included),
-            whole=frozenset(
-                file.key for file in (*included, *importing, *(d.file for d in needed))
-            ),
-            standard_templates=tuple(sorted({n for d in needed for n in _standard_templates(d)})),
+            whole=frozenset([*(file.key for file in files), *(key for key, _ in concepts)]),
+            standard_templates=tuple(sorted({n for t in texts for n in _standard_templates(t)})),
             questions=tuple(Question(d.file.key, d.token.start, d.name) for d in declarations),
             switches=switches,
         )
@@ -185,6 +187,20 @@ class Compiler:
             fresh = [d for d in named if d not in needed]
             needed.update(dict.fromkeys(fresh))
         return list(needed)
+
+    def _concepts(self, declarations: list[Declaration], reach: int) -> list[queries.Concept]:
+        """Those that constrain the declarations, and those that these are made of."""
+        within = self._reader.files_with(["concept"]) & reach
+        words = [word for d in declarations for word in d.constraints] if within else []
+        found: list[queries.Concept] = []
+        done = set(_KEYWORDS)
+        for word in words:
+            if is_name(word) and word not in done:
+                done.add(word)
+                named = self._reader.with_word(queries.concepts_named(word), word, within)
+                found += named
+                words += (word for _, definition in named for word in definition)
+        return found
 
     def _member_aliases(self, declaration: Declaration) -> Iterator[Declaration]:
         """Those of the classes around it that its head names."""
@@ -218,8 +234,8 @@ def _outermost_file(declaration: Declaration) -> SourceFile:
     return declaration.lineage()[-1].file
 
 
-def _standard_templates(declaration: Declaration) -> Iterator[str]:
-    texts = ["", "", *[token.text for token in declaration.tokens], ""]
+def _standard_templates(words: list[str]) -> Iterator[str]:
+    texts = ["", "", *words, ""]
     for index in (i for i, text in enumerate(texts) if text == "std"):
         is_nested = texts[index - 1] == "::" and is_name(texts[index - 2])
         following = texts[index + 1 : index + 4]

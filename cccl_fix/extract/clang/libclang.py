@@ -12,9 +12,9 @@ from cccl_fix.facts.compiled import Category, Compiled, CompiledType, Question
 from cccl_fix.system.processes import CRASHED, WorkerError
 
 _OLDEST_VERSION = 22
-_ARGUMENTS = """-x cuda --cuda-host-only -nocudainc -nocudalib -nostdinc -std=c++17 -w
+_ARGUMENTS = """-x cuda --cuda-host-only -nocudainc -nocudalib -nostdinc -std=c++20 -w
     --target=x86_64-linux-gnu -fgnuc-version=12.2 -ferror-limit=0 -fno-spell-checking
-    -fno-builtin --cuda-path=/nonexistent""".split()  # noqa: SIM905
+    -fno-builtin -fno-char8_t --cuda-path=/nonexistent""".split()  # noqa: SIM905
 _INCOMPLETE, _SKIP_BODIES, _KEEP_GOING = 0x2, 0x40, 0x200
 _HIDDEN = 1
 _SCALARS = re.compile(r"BOOL|CHAR.*|[SUW]CHAR|U?(SHORT|INT|LONG).*|.*(FLOAT|DOUBLE).*|ENUM|NULLPTR")

@@ -3,6 +3,11 @@
 #undef __clang__
 #undef __clang_major__
 #undef __CUDA__
+// The syntax of C++20 is read, but #if takes the arms for C++17, which need less of the library.
+#undef __cplusplus
+#define __cplusplus 201703L
+#undef __cpp_concepts
+#undef __cpp_impl_three_way_comparison
 #define __CUDACC__ 1
 #define __NVCC__ 1
 #define __CUDACC_VER_MAJOR__ 12
@@ -98,4 +103,14 @@ template <class...> struct optional {};
 template <class...> struct vector { vector(); vector(const vector&); };
 template <class...> struct function { function(); function(const function&); };
 struct string { string(); string(const string&); };
+#define CCCL_FIX_CONCEPT(name) template <class, class...> concept name = true;
+CCCL_FIX_CONCEPT(same_as) CCCL_FIX_CONCEPT(derived_from) CCCL_FIX_CONCEPT(convertible_to)
+CCCL_FIX_CONCEPT(integral) CCCL_FIX_CONCEPT(signed_integral) CCCL_FIX_CONCEPT(unsigned_integral)
+CCCL_FIX_CONCEPT(floating_point) CCCL_FIX_CONCEPT(invocable) CCCL_FIX_CONCEPT(regular_invocable)
+CCCL_FIX_CONCEPT(predicate) CCCL_FIX_CONCEPT(constructible_from) CCCL_FIX_CONCEPT(copy_constructible)
+CCCL_FIX_CONCEPT(move_constructible) CCCL_FIX_CONCEPT(default_initializable) CCCL_FIX_CONCEPT(copyable)
+CCCL_FIX_CONCEPT(movable) CCCL_FIX_CONCEPT(semiregular) CCCL_FIX_CONCEPT(regular)
+CCCL_FIX_CONCEPT(equality_comparable) CCCL_FIX_CONCEPT(totally_ordered) CCCL_FIX_CONCEPT(input_iterator)
+CCCL_FIX_CONCEPT(output_iterator) CCCL_FIX_CONCEPT(forward_iterator)
+CCCL_FIX_CONCEPT(random_access_iterator) CCCL_FIX_CONCEPT(contiguous_iterator)
 }

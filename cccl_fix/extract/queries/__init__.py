@@ -7,6 +7,7 @@ from cccl_fix.extract.queries.bodies import (
     has_in_body,
     names_in_value,
 )
+from cccl_fix.extract.queries.concepts import Concept, concepts_named
 from cccl_fix.extract.queries.constants import (
     CONSTANT_KEYWORDS,
     const_aliases,
@@ -68,12 +69,14 @@ __all__ = [
     "CONSTANT_KEYWORDS",
     "KERNEL_WORDS",
     "KEYWORDS",
+    "Concept",
     "Shape",
     "Sought",
     "arms_about_cuda_13",
     "arms_with",
     "body",
     "code_digest",
+    "concepts_named",
     "const_aliases",
     "constants",
     "declared_between",

@@ -28,6 +28,7 @@ _STATEMENT_END = re.compile(r"[{;]")
 _NO_VARIABLE_TEMPLATE = re.compile(
     r"<|\b(?:using|struct|class|union|concept|operator)\b|_CONCEPT\b|::\s*\w+\s*$"
 )
+_CONSTRAINT = re.compile(r"(?:\brequires|&&|\|\|)\s*\((?:[^()]|\([^()]*\))*\)")
 # Traits are read by value, and a library may have thousands.
 _TRAIT = re.compile(r"\bbool\s+\w+\s*[=<]")
 _POINTER_DECLARATOR = re.compile(r"\(\s*\*|\(\w+\)\s*\[")
@@ -195,6 +196,8 @@ def _may_be_template(text: str, start: int, limit: int) -> bool:
     head, count = text[start : end.end() if end else limit], 1
     if _TRAIT.search(head.rpartition("constexpr")[2] or head) and "__device__" not in head:
         return False
+    if "requires" in head:
+        head = _CONSTRAINT.sub("", head)
     while count:
         head, count = ANGLES.subn(" ", head)
     first = _DECLARATOR_END.search(head)
