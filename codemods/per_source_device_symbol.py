@@ -13,7 +13,7 @@ _ONE_COPY = "keep the variable, its writes and its kernels in one source, or sha
 
 
 def check(model: Model) -> Iterator[Fault]:
-    for copies in symbol_copies(model):
+    for copies in model.shared(symbol_copies):
         variable, fix = copies.variable, partial(_fix, copies=copies)
         culprits = copies.culprits()
         model.compiler.submit([variable, *culprits])
@@ -76,17 +76,19 @@ def _fix(builder: FixBuilder, copies: SymbolCopies) -> str:
 
 RULE = Rule(
     name="per-source-device-symbol",
-    summary="An inline function or a template that hands an internal device variable to "
-    "`cudaMemcpyToSymbol` or its kin, so that a source's kernel reads a copy that nobody wrote.",
+    summary="An inline function, a template or a kernel template that reaches a device variable "
+    "of which each source has a copy, so that a kernel reads a copy that nobody wrote.",
     symptom="A kernel reads zeros or stale values from a `__constant__` or `__device__` variable, "
     "and every call returns `cudaSuccess`. The failure may go away at `-O2`.",
     cause="Each source has its own copy of a `static` device variable, and without relocatable "
     "device code (RDC) of any that a header defines. But the linker keeps "
     "one copy of an inline function. So every source writes the first source's variable. The same "
-    "goes for an inline function that launches a kernel which reads it. A source that reads the "
-    "variable, where only another source writes it, is reported too.",
-    cure="`static` on the function, and on every inline caller and launcher that leads to the "
-    "variable or to its kernels.",
+    "goes for an inline launcher, and with nvcc 12 for a kernel template, hidden or not: of two "
+    "kernels that pass a value through the variable, each may be another source's. A source that "
+    "reads the variable, where only another source writes it, is reported too. A table that "
+    "nothing writes is no fault, and neither is the scratch space of a single kernel.",
+    cure="`static` on the function, and on every kernel template, inline caller and launcher "
+    "that leads to the variable.",
     unsafe_when="Always: it is right only if each source sets its own copy. There is no fix if a "
     "source reads the variable and never sets it, or if a function on the way is a member.",
     example="""\

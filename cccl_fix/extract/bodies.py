@@ -172,11 +172,16 @@ class _Lowering:
     def _constant(self, node: Node | None) -> Expression:
         """What the compiler evaluates makes no call or access at run time."""
         body = self._body
-        accesses, calls = len(body.accesses), len(body.calls)
+        accesses, calls, operations = len(body.accesses), len(body.calls), len(body.operations)
         value = self._lower(node)
         if not any(isinstance(part, code.Lambda) for part in code.walk(value)):
-            del body.accesses[accesses:], body.calls[calls:]
+            del body.accesses[accesses:], body.calls[calls:], body.operations[operations:]
         return value
+
+    def _case(self, node: Node) -> Expression:
+        label = node.child_by_field_name("value")
+        self._constant(label)
+        return Computed([self._lower(child) for child in node.named_children if child != label])
 
     def _return(self, node: Node) -> Expression:
         values = [self._lower(child) for child in node.named_children]
@@ -396,6 +401,7 @@ class _Lowering:
         declarator = node.child_by_field_name("declarator")
         listed = declarator.child_by_field_name("parameters") if declarator else None
         count, calls, accesses = len(body.locals), len(body.calls), len(body.accesses)
+        names = len(body.names)
         self._lower(listed)
         parameters = body.locals[count:]
         self._returns, self._return_conditions = [], []
@@ -404,7 +410,8 @@ class _Lowering:
         head = takewhile(lambda token: token.text != "{", self._tokens(node))
         is_device = any(token.text == "__device__" for token in head)
         inside = (self._returns, body.calls[calls:], body.accesses[accesses:])
-        closure = code.Lambda(parameters, *inside, is_device, condition, self._return_conditions)
+        conditions = (condition, self._return_conditions)
+        closure = code.Lambda(parameters, *inside, is_device, *conditions, body.names[names:])
         body.lambdas.append(closure)
         self._visible = visible
         self._returns, self._return_conditions = outer
@@ -482,6 +489,7 @@ _HANDLERS: dict[str, Callable[[_Lowering, Node], Expression]] = {
     "assignment_expression": _Lowering._assignment,
     "binary_expression": _Lowering._binary,
     "call_expression": _Lowering._call,
+    "case_statement": _Lowering._case,
     "cast_expression": _Lowering._cast,
     "comma_expression": _Lowering._comma,
     "field_declaration_list": _Lowering._local_class,

@@ -149,6 +149,7 @@ class Lambda(Struct, frozen=True, eq=False):
     condition: int = ALWAYS
     """The one that holds while it runs."""
     return_conditions: list[int] = []
+    names: list[Name] = []
 
 
 Expression = Name | Member | Element | Address | Cast | Choice | Computed | Braces | Call | Lambda
@@ -186,6 +187,8 @@ class Body(Struct, frozen=True, eq=False):
     """Each use of a name that is declared outside the function, unless it is unevaluated."""
     accesses: list[Element | Address] = []
     """Subscripts, range loops and `&`, where they are evaluated at run time."""
+    operations: list[Computed] = []
+    """Unary and binary operators, where they are evaluated at run time."""
     unread: list[Token] = []
     """Calls and launches that the parser lost."""
     macro_uses: list[tuple[int, int]] = []

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests import projects, toolchain
@@ -99,6 +101,68 @@ COPIES = {
     },
 }
 
+BUFFER = "#pragma once\nstatic __device__ int buffer[4] = {1};\n"
+READER = "template <class T> __global__ void fetch(T* to) { *to = buffer[0]; }"
+OWN_READER = "static __global__ void fetch(int* to) { *to = buffer[0]; }\n"
+OWN_WRITER = "static __global__ void stash(int v) { buffer[0] = v; }\n"
+
+WRITES = {
+    "assignment": ("", "buffer[i] = 1;"),
+    "increment": ("", "++buffer[i];"),
+    "atomic": ("", "atomicAdd(&buffer[i], 1);"),
+    "atomic on a sum": ("", "atomicAdd(buffer + i, 1);"),
+    "pointer": ("", "int* p = buffer; p[i] = 1;"),
+    "assigned pointer": ("", "int* p; p = buffer; p[i] = 1;"),
+    "reference": ("", "auto& item = buffer[i]; item = 1;"),
+    "loop": ("", "for (int& item : buffer) item = i;"),
+    "out-parameter": ("static __device__ void set(int& to) { to = 1; }", "set(buffer[i]);"),
+    "accessor": ("static __device__ int& at(int i) { return buffer[i]; }", "at(i) = 1;"),
+    "unknown function": ("", "dependency::fill(buffer, i);"),
+}
+READS = {
+    "subscript": ("", "*o = buffer[i];"),
+    "by value": ("static __device__ int twice(int v) { return 2 * v; }", "*o = twice(buffer[i]);"),
+    "to an unknown function": ("", "*o = __popc(buffer[i]);"),
+    "pointer to const": ("", "const int* p = buffer + 1; *o = p[i];"),
+    "parameter": ("static __device__ int at(const int* p) { return *p; }", "*o = at(buffer);"),
+    "cached load": ("", "*o = __ldg(&buffer[i]);"),
+    "loop": ("", "for (const int& item : buffer) *o += item;"),
+}
+IN_KERNELS = {
+    "through a device function": "#pragma once\nnamespace { __device__ int buffer; }\n"
+    "inline __device__ void put(int v) { buffer = v; }\n"
+    "template <class T> __global__ void stash(T v) { put(v); }"
+    + UNSAFE
+    + "static __global__ void fetch(int* to) { *to = buffer; }",
+    "launchers": BUFFER
+    + OWN_READER
+    + OWN_WRITER
+    + "inline void put() { stash<<<1, 1>>>(1); }"
+    + UNSAFE
+    + "static void get(int* to) { fetch<<<1, 1>>>(to); }",
+    "a setter on the host": BUFFER
+    + READER
+    + UNSAFE
+    + "static void set(int v) { cudaMemcpyToSymbol(buffer, &v, 4); }",
+    "managed": "static __managed__ int buffer[1] = {1};\n"
+    + OWN_READER
+    + "inline void set(int v) { buffer[0] = v; }"
+    + UNSAFE,
+    "a macro for the space": "#define ON_DEVICE static __device__\nON_DEVICE __align__(8) int buffer[4];\n"
+    + OWN_WRITER
+    + READER
+    + UNSAFE,
+    "quiet: one launcher for both": BUFFER
+    + OWN_READER
+    + OWN_WRITER
+    + "inline void relay(int* to) { stash<<<1, 1>>>(1); fetch<<<1, 1>>>(to); }",
+    "quiet: scratch space": BUFFER
+    + "template <class T> __global__ void last(T* to) { *to = atomicAdd(buffer, 1); }",
+    "quiet: all static": BUFFER + OWN_WRITER + READER.replace("__global__", "static __global__"),
+    "quiet: one copy under RDC": "inline __device__ int buffer[4];\n" + OWN_WRITER + READER,
+}
+ONLY_COPIES = {"select": ("per-source-device-symbol",)}
+
 
 def test_wrappers_are_found(tmp_path):
     projects.assert_findings(projects.write(tmp_path, {HEADER: WRAPPERS}))
@@ -147,3 +211,41 @@ def test_static_goes_along_the_whole_chain(tmp_path):
     assert [line for line in lines if "(" in line and "static" not in line] == [
         "inline int unrelated() { return 0; }"
     ]
+
+
+def with_kernel(helper, statements, expectation):
+    kernel = f"static __global__ void work(int i, int* o) {{ {statements} }}"
+    return {HEADER: f"{BUFFER}{helper}\n{kernel}\n{READER}{expectation}"}
+
+
+@pytest.mark.parametrize("write", WRITES.values(), ids=WRITES)
+def test_a_kernel_template_reads_what_another_kernel_writes(write, tmp_path):
+    projects.assert_findings(projects.write(tmp_path, with_kernel(*write, UNSAFE)), **ONLY_COPIES)
+
+
+@pytest.mark.parametrize("read", READS.values(), ids=READS)
+def test_a_table_that_kernels_only_read_is_no_fault(read, tmp_path):
+    report = projects.check(projects.write(tmp_path, with_kernel(*read, "")), **ONLY_COPIES)
+    assert report.is_clean
+
+
+@pytest.mark.parametrize("code", IN_KERNELS.values(), ids=IN_KERNELS)
+def test_variables_that_kernels_share(code, tmp_path):
+    projects.assert_findings(projects.write(tmp_path, {HEADER: code}), **ONLY_COPIES)
+
+
+@pytest.mark.parametrize("nvcc", toolchain.compilers())
+def test_kernels_become_static_only_together_with_their_launchers(nvcc, tmp_path):
+    code = f"""{BUFFER}{READER}
+    template <class T> __global__ void stash(T v) {{ buffer[0] = v; }}
+    inline void put() {{ stash<<<1, 1>>>(1); }}
+    """
+    source = '#include "lib.cuh"\nvoid %s(int* to) { put(); fetch<<<1, 1>>>(to); }'
+    projects.write(tmp_path, {"lib.cuh": code, "a.cu": source % "a", "b.cu": source % "b"})
+    assert not projects.apply(tmp_path).remaining.is_clean
+    assert "static __global__" not in (tmp_path / "lib.cuh").read_text()
+    assert projects.apply(tmp_path, unsafe=True).remaining.is_clean
+    toolchain.cuda(nvcc, "-c", "a.cu", cwd=tmp_path)
+    symbols = toolchain.run("nm", "-C", "a.o", cwd=tmp_path).splitlines()
+    own = [line for line in symbols if re.search(r" (void )?(stash|fetch|put)\b", line)]
+    assert {line.split()[1] for line in own} == {"t"}

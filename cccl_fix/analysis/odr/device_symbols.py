@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.odr.constants import is_const
 from cccl_fix.analysis.odr.header_definitions import is_device_variable
 from cccl_fix.analysis.odr.symbol_flow import SymbolCall, SymbolFlow
+from cccl_fix.analysis.odr.writes import may_write
 from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.linkage import has_vague_linkage
-from cccl_fix.facts.code import variable_of
+from cccl_fix.extract import queries
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import device_targets, is_host_code
 from cccl_fix.facts.specifiers import Specifier
@@ -18,7 +20,7 @@ from cccl_fix.workspace.linking import Linking
 
 
 class SymbolCopies:
-    """Such a variable in a header, which host code hands to the runtime."""
+    """Such a variable in a header, which kernels write or host code hands to the runtime."""
 
     def __init__(self, model: Model, variable: Declaration, calls: list[SymbolCall]) -> None:
         self._model = model
@@ -28,8 +30,8 @@ class SymbolCopies:
 
     @cached_property
     def accessors(self) -> list[Declaration]:
-        """The functions that lead to a runtime call on their source's copy, the nearest first."""
-        return self._with_users([call.function for call in self.calls])
+        """The host functions that lead to their source's copy, the nearest first."""
+        return self._with_users(self._host_code)
 
     @cached_property
     def readers(self) -> list[Declaration]:
@@ -42,11 +44,29 @@ class SymbolCopies:
         return [d for d in dict.fromkeys(self.accessors + self.readers) if self._is_merged(d)]
 
     def culprits(self) -> list[Declaration]:
-        """The merged functions that name it, or else the nearest one in host code."""
+        """The merged host functions and kernels that name it, or else the nearest one."""
         is_shared = self._model.shared(Sharing).is_shared
-        found = [d for d in self.merged if is_host_code(d) and is_shared(d.file)]
-        naming = {call.function for call in self.calls}
-        return [function for function in found if function in naming] or found[:1]
+        found = [d for d in self.merged if is_host_code(d) or d.may(Specifier.KERNEL)]
+        found = [function for function in found if is_shared(function.file)]
+        naming = [function for function in found if function in self._host_code]
+        kernels = [function for function in found if function.may(Specifier.KERNEL)]
+        return naming or kernels or found[:1]
+
+    @cached_property
+    def kernels(self) -> list[Entity]:
+        """Those that reach it."""
+        found = (d for d in self.readers if d.may(Specifier.KERNEL))
+        return list(dict.fromkeys(map(self._model.lookup.entity, found)))
+
+    def carries_values(self) -> bool:
+        """Between functions that may come from two sources. Any copy will do as scratch space."""
+        if self._host_code:
+            return True
+        if len(self.kernels) < 2:
+            return False
+        if any(self._is_merged(kernel.first) for kernel in self.kernels):
+            return True
+        return len({user for kernel in self.kernels for user in self._users_of(kernel)}) > 1
 
     def unset_reader(self) -> Declaration | None:
         """Code in a source that relies on a write which only another source makes."""
@@ -64,25 +84,38 @@ class SymbolCopies:
 
     def can_differ(self) -> bool:
         """Any copy of a table that keeps its initial value will do."""
-        is_written = any(call.writes for call in self.calls) or self._is_written_on_device()
-        return is_written or not self.variable.is_definition
+        if not self.variable.is_definition or any(call.writes for call in self.calls):
+            return True
+        writers = self._host_code if self._is_managed else []
+        return self._is_written_on_device() or any(map(self._may_write, writers))
 
     def _is_written_on_device(self) -> bool:
-        if self.variable.may(Specifier.CONSTANT_MEMORY):
-            return False
-        for function in self._device_code:
-            body = self._model.reader.body(function, NVCC)
-            changed = [assignment.target for assignment in body.assignments]
-            changed += [argument for call in body.calls for argument in call.arguments]
-            names = filter(None, (variable_of(expression) for expression in changed))
-            if any(name.parts[-1] == self.variable.name for name in names):
-                return True
-        return False
+        is_writable = not self.variable.may(Specifier.CONSTANT_MEMORY)
+        return is_writable and any(map(self._may_write, self._device_code))
+
+    def _may_write(self, function: Declaration) -> bool:
+        return may_write(self._model, function, self.variable)
+
+    @property
+    def _is_managed(self) -> bool:
+        return self.variable.may(Specifier.OTHER_MEMORY)
+
+    @cached_property
+    def _host_code(self) -> list[Declaration]:
+        """That which names it. It needs no runtime call to reach a `__managed__` variable."""
+        direct = filter(is_host_code, self._users) if self._is_managed else ()
+        return [*(call.function for call in self.calls), *direct]
 
     @cached_property
     def _device_code(self) -> list[Declaration]:
-        uses = self._model.calls.uses(self._model.lookup.entity(self.variable), self._within, NVCC)
-        return [use.user for use in uses if device_targets(use.user)]
+        return list(filter(device_targets, self._users))
+
+    @cached_property
+    def _users(self) -> list[Declaration]:
+        return self._users_of(self._model.lookup.entity(self.variable))
+
+    def _users_of(self, entity: Entity) -> list[Declaration]:
+        return [use.user for use in self._model.calls.uses(entity, self._within, NVCC)]
 
     def _with_users(self, functions: list[Declaration]) -> list[Declaration]:
         return self._model.calls.with_indirect_users(
@@ -112,11 +145,20 @@ def _is_per_source(model: Model, variable: Declaration) -> bool:
     return bool(is_compiled and not is_one) and sharing.linking(variable.file) < Linking.RDC
 
 
-def symbol_copies(model: Model) -> Iterator[SymbolCopies]:
+def symbol_copies(model: Model) -> list[SymbolCopies]:
     is_beyond_tests = model.shared(Sharing).is_beyond_tests
-    for variable, calls in model.shared(SymbolFlow).calls_by_variable.items():
-        file = variable.file
-        if file.is_header and is_beyond_tests(file) and _is_per_source(model, variable):
-            copies = SymbolCopies(model, variable, calls)
-            if copies.can_differ():
-                yield copies
+    calls = model.shared(SymbolFlow).calls_by_variable
+    found = (
+        SymbolCopies(model, variable, calls.get(variable, []))
+        for variable in dict.fromkeys([*calls, *_writable_variables(model)])
+        if variable.file.is_header and is_beyond_tests(variable.file)
+        if _is_per_source(model, variable)
+    )
+    return [copies for copies in found if copies.can_differ() and copies.carries_values()]
+
+
+def _writable_variables(model: Model) -> Iterator[Declaration]:
+    words = model.reader.index.parser.shared(queries.device_variable_words)
+    headers = model.graph.headers & model.graph.reach_of(model.graph.members(model.scope.reported))
+    found = model.reader.search(queries.writable_device_variables(), words, headers)
+    return (variable for variable in found if not is_const(model, variable))

@@ -1,31 +1,38 @@
-"""Finds device code that needs a constant as an object, and not only its value."""
+"""Finds the odr-uses of constants in device code: those that need an object, not only a value.
 
-import re
+An array or an object of class type is odr-used unless the use is shown to be a read that nvcc
+evaluates itself. A scalar is odr-used where its address is taken or a reference may bind to it.
+"""
+
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from cccl_fix.analysis.model import Model, step
-from cccl_fix.analysis.odr.constants import is_array, through_aliases
-from cccl_fix.analysis.sema.lookup import type_of_variable
-from cccl_fix.analysis.sema.value_types import is_plain, is_vector
+from cccl_fix.analysis.odr.bindings import Bindings, element_of
+from cccl_fix.analysis.odr.constants import is_const
+from cccl_fix.analysis.sema.lookup import Typed, type_of_variable
 from cccl_fix.extract import queries
 from cccl_fix.facts import code
-from cccl_fix.facts.code import Call, Expression, Name, variable_of
+from cccl_fix.facts.code import Call, Expression, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import device_targets
 from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.facts.types import WrittenType
 from cccl_fix.findings import Step
 from cccl_fix.preprocess.backends import is_host_arm_for_hip
 from cccl_fix.preprocess.targets import ANY_DEVICE
 
-_TAKE_REFERENCES = frozenset({"min", "max", "clamp", "minmax", "tie", "addressof", "cref"})
-# CUDA has overloads of these that take values, and they win.
-_BUILT_IN_MATH = re.compile(r"f?(min|max|abs)f?|(pow|exp2?|log2?|r?sqrt|fma)f?")
 _PER_THREAD = frozenset({"threadIdx", "blockIdx", "blockDim", "gridDim", "this"})
+
+_READ = code.Cast(code.Computed(), WrittenType(words=("void",)))
+
+_User = Expression | code.Assignment | code.Local | Declaration
+"""What takes an expression's value. A function takes that of its `return` statements."""
 
 
 def device_uses(model: Model, constants: Sequence[Declaration]) -> dict[Declaration, Step]:
-    """The first such use of each constant that has one."""
-    found = ((constant, _first_use(model, constant)) for constant in constants)
+    """The first odr-use of each constant that has one."""
+    found = ((constant, next(_odr_uses(model, constant), None)) for constant in constants)
     return {constant: use for constant, use in found if use}
 
 
@@ -35,236 +42,288 @@ def may_be_used_as_object(model: Model, constant: Declaration) -> bool:
     return any(model.reader.with_word(query, constant.name, files))
 
 
-def _shape(model: Model, constant: Declaration) -> queries.Shape:
-    if is_array(model, constant):
-        return "array"
-    *_, last = through_aliases(model, constant)
-    is_number = not last.name or (is_plain(last) and not is_vector(last))
-    return "scalar" if is_number or last.pointers else "class"
-
-
-def _first_use(model: Model, constant: Declaration) -> Step | None:
-    index, name, shape = model.reader.index, constant.name, _shape(model, constant)
-    query = queries.device_code_with_object(name, shape)
-    words = (name, *index.parser.shared(queries.macros_with_object, name, shape))
-    for function, is_obscured in index.search(query, words, model.graph.seen_by(constant.file)):
-        if is_obscured or _may_mean(model, function, constant):
-            for use, how in _uses_in(model, function, constant):
-                return step(function.file, use.tokens[-1], f"`{function.name}` {how}")
-    return None
-
-
-def _may_mean(model: Model, function: Declaration, constant: Declaration) -> bool:
-    """Whether the plain name can refer to the constant in this function."""
-    if any(parameter.name == constant.name for parameter in function.parameters):
-        return False
-    return constant in model.lookup.declarations((constant.name,), function, _sought(constant))
-
-
-def _uses_in(
-    model: Model, function: Declaration, constant: Declaration
-) -> Iterator[tuple[Name, str]]:
-    is_device_code = bool(device_targets(function))
-    body = model.reader.body(function, ANY_DEVICE)
-    if not any(name.parts[-1] == constant.name for name in body.names):
+def _odr_uses(model: Model, constant: Declaration) -> Iterator[Step]:
+    index, word = model.reader.index, constant.name
+    files = model.graph.seen_by(constant.file) & model.shared(_files_with_device_code)
+    if not files:
         return
-    nodes: list[Expression] = [*body.accesses, *body.calls]
-    if not is_device_code:
-        nodes = [n for c in body.lambdas if c.is_device for n in (*c.accesses, *c.calls)]
-    operands = [use for node in nodes for use in _object_operands(model, node, function, constant)]
-    if _shape(model, constant) != "scalar":
-        operands += _implicit_uses(
-            model, _evaluated(body, nodes, is_device_code), function, constant
-        )
-    if is_device_code and function.type.is_reference:
-        own = (value for value in body.returns if isinstance(value, Name | code.Member))
-        operands += [(value, "returns a reference to it") for value in own]
-    for operand, how in operands:
-        name = variable_of(operand)
-        if name and not name.local and name.parts[-1] == constant.name:
-            is_it = constant in model.lookup.declarations(name.parts, function, _sought(constant))
-            is_for_host = is_host_arm_for_hip(model.graph, function.file, name.tokens[-1].start)
-            if is_it and not is_for_host and _runs(model, function):
-                yield name, how
+    typed, types = _type_of_constant(constant), Bindings(model, constant)
+    is_scalar = not (types.canonical(typed).type.is_array or types.is_class(typed))
+    query = queries.device_code_with_object(word, is_scalar)
+    words = (word, *index.parser.shared(queries.macros_with_object, word, is_scalar))
 
+    def is_meant(parts: tuple[str, ...], function: Declaration) -> bool:
+        sought: queries.Sought = "anything" if constant.template else "variable"
+        return constant in model.lookup.declarations(parts, function, sought)
 
-def _sought(constant: Declaration) -> queries.Sought:
-    return "anything" if constant.template else "variable"
-
-
-def _evaluated(body: code.Body, nodes: list[Expression], is_device_code: bool) -> list[Expression]:
-    """The expressions that the device works out at run time."""
-    if not is_device_code:
-        return code.walk(*nodes, *(v for c in body.lambdas if c.is_device for v in c.returns))
-    values = [v for local in body.locals if not local.is_constexpr for v in local.values]
-    values += [assignment.value for assignment in body.assignments]
-    return [code.Choice([*values, *body.returns]), *code.walk(*nodes, *values, *body.returns)]
-
-
-def _implicit_uses(
-    model: Model, values: list[Expression], function: Declaration, constant: Declaration
-) -> Iterator[tuple[Expression, str]]:
-    """Where an array becomes a pointer, or an overloaded operator binds a reference."""
-
-    def is_array_in_it(value: Expression) -> bool:
-        name = variable_of(value)
-        if not name or name.local or name.parts[-1] != constant.name:
-            return False
-        if isinstance(value, code.Member):
-            typed = model.lookup.type_of(value, function)
-            return typed is not None and typed.type.is_array
-        return value is name and is_array(model, constant)
-
-    for user in values:
-        is_read = isinstance(user, code.Cast) and (not user.to or user.to.words == ("void",))
-        if is_read or isinstance(user, code.Element | code.Address | code.Member):
+    for function, is_obscured in index.search(query, words, files):
+        if not (is_obscured or is_meant((word,), function)):
             continue
-        for value in filter(is_array_in_it, code.operands(user)):
-            # `_object_operands` knows when a call is folded.
-            if not isinstance(user, Call) or not isinstance(value, Name):
-                yield value, "uses it as a pointer"
-    if not _may_have_operators(model, constant):
-        return
-    beside = model.reader.ask(function.file, queries.operators_beside(function, constant.name))
-    for user in values if beside else ():
-        for name in (value for value in code.operands(user) if isinstance(value, Name)):
-            starts = {token.start for token in name.tokens}
-            is_folded = isinstance(user, code.Computed) and _is_constant(user)
-            for symbol in (symbol for at, symbol in beside if at in starts):
-                overloads = _overloads(model, f"operator{symbol}", function, constant)
-                if overloads and all(
-                    binds and not (is_folded and overload.may(Specifier.CONSTEXPR))
-                    for overload, binds in overloads
-                ):
-                    yield name, f"passes it by reference to `operator{symbol}`"
+        device_code = model.shared(_DeviceCode, function)
+        for name in device_code.names:
+            if name.parts[-1] == word and is_meant(device_code.in_full(name), function):
+                how = device_code.odr_use(name, constant)
+                is_for_host = is_host_arm_for_hip(model.graph, function.file, name.tokens[-1].start)
+                if how and not is_for_host and device_code.runs:
+                    yield step(function.file, name.tokens[-1], f"`{function.name}` {how}")
 
 
-def _may_have_operators(model: Model, constant: Declaration) -> bool:
-    chain = list(through_aliases(model, constant))
-    if any(written.pointers or written.is_array for written in chain):
-        return False
-    return any(map(is_vector, chain)) or bool(model.lookup.classes(type_of_variable(constant)))
+def _files_with_device_code(model: Model) -> int:
+    words = ("__device__", "device", *queries.KERNEL_WORDS)
+    return model.reader.files_with(each for word in words for each in model.reader.spellings(word))
 
 
-def _overloads(
-    model: Model, operator: str, function: Declaration, constant: Declaration
-) -> list[tuple[Declaration, bool]]:
-    """The operators that take the constant's class, and whether each takes it by reference."""
-    classes = model.lookup.classes(type_of_variable(constant)) or []
-    names = {t.name[-1] for t in through_aliases(model, constant) if t.name}
-    names.update(base.name for owner in classes for base in model.lookup.family(owner))
-    members = model.lookup.members(classes, operator)
-    found = [(member, True) for member in members]
-    for free in model.reader.named(operator, within=model.graph.reach(function.file)):
-        taken = [p.type for p in free.parameters if not names.isdisjoint(p.type.name[-1:])]
-        found += [(free, all(t.is_reference for t in taken))] if taken else []
-    return found
+def _type_of_constant(constant: Declaration) -> Typed:
+    """That of `auto x = 1` goes by the literal."""
+    typed = type_of_variable(constant)
+    if typed.type.name or not constant.initializer:
+        return typed
+    last = constant.initializer[-1].text.lower()
+    if not last[0].isdigit():
+        return Typed(constant.type, constant)
+    is_real = "." in last
+    word = ("float" if last.endswith("f") else "double") if is_real else "int"
+    is_suffixed = not is_real and last.endswith(("u", "l"))
+    return Typed(constant.type if is_suffixed else WrittenType((word,)), constant)
 
 
-def _object_operands(
-    model: Model, node: Expression, function: Declaration, constant: Declaration
-) -> Iterator[tuple[Expression, str]]:
-    def names_it(operand: Expression) -> bool:
-        name = variable_of(operand)
-        return name is not None and not name.local and name.parts[-1] == constant.name
+class _DeviceCode:
+    """A device function, or the device lambdas of a host function."""
 
-    if constant.type.pointers and not constant.type.is_array:
-        # What a pointer leads to is not the pointer.
-        if isinstance(node, code.Address) and isinstance(node.of, Name) and names_it(node.of):
-            yield node.of, "takes its address"
-    elif isinstance(node, code.Address) and names_it(node.of):
-        yield node.of, "takes its address"
-    elif isinstance(node, code.Element) and names_it(node.base):
-        is_whole = isinstance(node.base, Name) and is_array(model, constant)
-        if is_whole or node.is_loop or not _is_constant(node.index):
-            yield node.base, "indexes it"
-    elif (
-        isinstance(node, Call)
-        and not node.launch
-        and any(map(names_it, (node.callee, *node.arguments)))
-    ):
-        # nvcc folds a constexpr call whose arguments are all constants.
-        is_folded = all(names_it(a) or _is_constant(a) for a in node.arguments)
-        if names_it(node.callee) and not (is_folded and constant.may(Specifier.CONSTEXPR)):
-            yield node.callee, "calls it"
-        for index, argument in enumerate(node.arguments):
-            if isinstance(argument, Name) and names_it(argument):
-                if is_array(model, constant) and not is_folded:
-                    yield argument, f"passes it to `{node.word}`"
-                elif _binds_reference(model, node, index, function, constant, is_folded):
-                    yield argument, f"passes it by reference to `{node.word}`"
+    def __init__(self, model: Model, function: Declaration) -> None:
+        self._model = model
+        self._function = function
+        self._body = body = model.reader.body(function, ANY_DEVICE)
+        self._bindings = Bindings(model, function)
+        self._constants: dict[Expression, bool] = {}
+        in_lambdas = [name for each in body.lambdas if each.is_device for name in each.names]
+        self.names = body.names if device_targets(function) else in_lambdas
 
-
-def _binds_reference(
-    model: Model,
-    call: Call,
-    index: int,
-    function: Declaration,
-    constant: Declaration,
-    is_folded: bool,
-) -> bool:
-    if call.is_standard:
-        return call.word in _TAKE_REFERENCES and not is_folded
-    entities, is_certain = (
-        model.calls.targets(call, function).entities,
-        model.calls.targets(call, function).is_certain,
-    )
-    callees = [entity.first for entity in entities]
-    if (
-        not callees
-        or not is_certain
-        or (not callees[0].owner and _BUILT_IN_MATH.fullmatch(call.word))
-    ):
-        return False
-    for callee in callees:
-        taken = callee.parameters[min(index, len(callee.parameters) - 1)].type
-        # A conversion makes a temporary, and the reference binds to that.
-        is_same_type = not _type_names(model, constant, call.arguments[index]).isdisjoint(
-            taken.name[-1:]
-        )
-        is_deduced = not {"auto", *callee.template_names}.isdisjoint(taken.name)
-        if not (taken.is_reference and (is_same_type or is_deduced)):
-            return False
-        if (is_folded and callee.may(Specifier.CONSTEXPR)) or not model.graph.may_see(
-            function.file, callee.file
+    @cached_property
+    def runs(self) -> bool:
+        """A constexpr function may use any constant, as long as only the compiler calls it."""
+        model, function = self._model, self._function
+        if not function.may(Specifier.CONSTEXPR):
+            return True
+        for caller in model.reader.mentioning(
+            function.name, within=model.graph.seen_by(function.file)
         ):
-            return False
-    return True
-
-
-def _type_names(model: Model, constant: Declaration, use: Expression) -> set[str]:
-    """The names of its type. That of a template's instance may be one of the arguments."""
-    names = {written.name[-1] for written in through_aliases(model, constant) if written.name}
-    if isinstance(use, Name) and not names.isdisjoint(constant.template_names):
-        names.update(token.text for token in use.template_arguments or ())
-    return names
-
-
-def _is_constant(value: Expression) -> bool:
-    """Whether it uses no variable of the function's, which is the most that can be told."""
-    return not any(
-        isinstance(part, Name)
-        and (not part.local.is_constexpr if part.local else part.parts[0] in _PER_THREAD)
-        for part in code.walk(value)
-    )
-
-
-def _runs(model: Model, function: Declaration) -> bool:
-    """A constexpr function may read any constant, as long as only the compiler calls it."""
-    if not function.may(Specifier.CONSTEXPR):
-        return True
-    for caller in model.reader.mentioning(function.name, within=model.graph.seen_by(function.file)):
-        if (
-            caller.kind == "function"
-            and device_targets(caller)
-            and not caller.may(Specifier.CONSTEXPR)
-        ):
-            for call in model.reader.body(caller, ANY_DEVICE).calls:
-                if call.word == function.name and not all(map(_is_constant, call.arguments)):
-                    entities, is_certain = (
-                        model.calls.targets(call, caller).entities,
-                        model.calls.targets(call, caller).is_certain,
-                    )
-                    if is_certain and model.lookup.entity(function) in entities:
+            is_device_code = caller.kind == "function" and device_targets(caller)
+            if is_device_code and not caller.may(Specifier.CONSTEXPR):
+                calling = model.shared(_DeviceCode, caller)
+                for call in (c for c in calling._body.calls if c.word == function.name):
+                    is_it = model.lookup.entity(function) in model.lookup.sure_candidates(call, caller)
+                    if is_it and not all(map(calling._is_constant, call.arguments)):
                         return True
-    return False
+        return False
+
+    def in_full(self, name: Name) -> tuple[str, ...]:
+        """As a using-declaration in the body spells it. Nothing takes the value of that name."""
+        others = self._body.names if self._function.may_have_aliases and not name.parts[1:] else ()
+        same = (each for each in others if each.parts[1:] and each.parts[-1] == name.parts[-1])
+        return next((each.parts for each in same if each not in self._users), name.parts)
+
+    def odr_use(self, name: Name, constant: Declaration) -> str:
+        """How the name is one. Empty if only its value is read."""
+        how = self._use_of(name, _type_of_constant(constant))
+        return "" if not how or self._is_folded(name) else how
+
+    @cached_property
+    def _users(self) -> dict[Expression, _User]:
+        """For the expressions that are evaluated at run time."""
+        body = self._body
+        users: dict[Expression, _User] = dict.fromkeys(body.returns, self._function)
+        for local in body.locals:
+            if local.values and (local.type.pointers or not local.is_constexpr):
+                # The names of a structured binding share a copy of their value.
+                value = local.values[0]
+                users[value] = _READ if value in users else local
+        users.update((assignment.value, assignment) for assignment in body.assignments)
+        roots = [*users, *body.calls, *body.accesses, *body.operations, *body.lambdas]
+        for user in code.walk(*roots, *(assignment.target for assignment in body.assignments)):
+            for operand in () if isinstance(user, code.Lambda) else code.operands(user):
+                users.setdefault(operand, user)
+        return users
+
+    def _use_of(self, value: Expression, typed: Typed) -> str:
+        """`value` stands for the constant, or for a part of it that has this type."""
+        bindings, user = self._bindings, self._users.get(value)
+        written = bindings.canonical(typed).type
+        is_pointer = written.pointers and not written.is_array
+        match user:
+            case None | code.Cast(_, WrittenType(words=("void",))):
+                return ""
+            case code.Address():
+                return "takes its address"
+            case code.Member() | code.Element() | code.Cast(_, None) if is_pointer:
+                return ""  # What a pointer leads to is not the pointer.
+            case code.Member():
+                return self._use_of_member(user, element_of(bindings.canonical(typed)) or typed)
+            case code.Element(base) if base is value:
+                return self._use_of_element(user, typed)
+            case _ if written.is_array:
+                return "uses it as a pointer"
+            case code.Choice(options):
+                # nvcc reads a scalar in each arm. Two lvalues of class type give an lvalue.
+                if any(isinstance(each, code.Computed | Call) for each in options[:2]):
+                    return ""
+                if bindings.is_class(typed):
+                    return "chooses it with `?:`"
+                return self._use_of(user, typed)
+            case Call(callee) if callee is value:
+                return "" if is_pointer else "calls it"
+        return self._use_by_receivers(user, value, typed)
+
+    def _use_of_member(self, member: code.Member, typed: Typed) -> str:
+        word, user = member.name.parts[-1], self._users.get(member)
+        found = self._model.lookup.members(self._bindings.classes(typed), word)
+        if found and all(each.may(Specifier.STATIC) for each in found):
+            return ""
+        if isinstance(user, Call) and user.callee is member:
+            return f"calls its `{word}`"
+        unknown = Typed(WrittenType(("auto",)), self._function)
+        return self._use_of(member, Typed(found[0].type, found[0]) if found else unknown)
+
+    def _use_of_element(self, element: code.Element, typed: Typed) -> str:
+        """At a constant index, nvcc reads an object anywhere, and a scalar in an initializer."""
+        item = element_of(self._bindings.canonical(typed))
+        if element.is_loop or not self._is_constant(element.index):
+            return "indexes it"
+        if item is None:  # A constexpr `operator[]`, or a row of a matrix.
+            return ""
+        if self._bindings.is_class(item) or self._is_in_initializer(element):
+            return self._use_of(element, item)
+        return "indexes it"
+
+    def _is_in_initializer(self, value: Expression) -> bool:
+        user = self._users.get(value)
+        if isinstance(user, code.Element) and user.base is not value:
+            return False
+        if isinstance(user, Expression) and not isinstance(user, code.Choice):
+            return self._is_in_initializer(user)
+        return isinstance(user, code.Local)
+
+    def _use_by_receivers(self, user: _User, value: Expression, typed: Typed) -> str:
+        bindings = self._bindings
+        receivers, name = self._receivers(user, value, typed)
+        if reference := bindings.binding(receivers, typed):
+            callee = reference.context
+            is_constexpr = callee.may(Specifier.CONSTEXPR) and callee is not self._function
+            if is_constexpr and isinstance(user, code.Computed) and self._is_constant(user):
+                return ""
+            return f"passes it by reference to `{name}`" if name else "binds a reference to it"
+        if not bindings.is_class(typed) or bindings.takes_as_it_is(receivers, typed):
+            return ""
+        families = (self._model.lookup.family(each) for each in bindings.classes(typed))
+        members = (m for family in families for c in family for m in self._model.reader.members(c))
+        if conversions := [m for m in members if m.name.startswith("operator ")]:
+            is_read = any(conversion.may(Specifier.CONSTEXPR) for conversion in conversions)
+            return "" if is_read else f"calls its `{conversions[0].name}`"
+        is_read = (
+            receivers or not name or (isinstance(user, Expression) and self._is_constant(user))
+        )
+        return "" if is_read else f"passes it to `{name}`, which may take a reference"
+
+    def _receivers(self, user: _User, value: Expression, typed: Typed) -> tuple[list[Typed], str]:
+        """What may take the value, and the name of the function if it is a call."""
+        bindings, function = self._bindings, self._function
+        match user:
+            case Call(_, arguments) if not user.launch:
+                receivers = bindings.of_argument(user, arguments.index(value))
+                return receivers, user.word or "operator()"
+            case code.Braces(items) if made := self._initialized_by(user):
+                return bindings.of_item(made, len(items), items.index(value)), ""
+            case code.Computed(operands, operators) if operators:
+                at = operands.index(value)
+                symbol = operators[max(at - 1, 0)].text
+                other = code.Computed(operands[:at] or operands[1:2])
+                types = [bindings.type_of(other), typed] if at else [typed, bindings.type_of(other)]
+                taken = bindings.of_operand(symbol, types[: len(operands)], min(at, 1))
+                return taken, f"operator{symbol}"
+            case code.Computed() if isinstance(element := self._users.get(user), code.Element):
+                types = [bindings.type_of(element.base), typed]
+                return bindings.of_operand("[]", types, 1), ""
+            case code.Assignment(target, _, operator) if operator:
+                taken = bindings.of_operand(operator.text, [bindings.type_of(target), typed], 1)
+                is_trivial_copy = operator.text == "=" and not taken
+                return taken, "" if is_trivial_copy else f"operator{operator.text}"
+            case code.Cast(_, WrittenType() as written):
+                return [Typed(written, function)], ""
+            case code.Local() | Declaration():
+                return [Typed(user.type, function)], ""
+        return [], ""
+
+    def _initialized_by(self, braces: code.Braces) -> Typed | None:
+        """A member initializer reads as an assignment of braces."""
+        user = self._users.get(braces)
+        if isinstance(user, code.Local | Declaration):
+            return Typed(user.type, self._function)
+        if not isinstance(user, code.Assignment):
+            return None
+        made = self._bindings.type_of(user.target)
+        if made is None and isinstance(user.target, code.Member):  # A base class.
+            return Typed(WrittenType(user.target.name.parts), self._function)
+        return made
+
+    def _is_folded(self, name: Name) -> bool:
+        """nvcc evaluates a call or a dereference that is a constant expression."""
+        user = self._users.get(name)
+        while isinstance(user, Expression):
+            outer = self._users.get(user)
+            if isinstance(user, code.Computed) and _is_sizeof(user):
+                return True
+            is_dereference = isinstance(user, code.Cast) and user.to is None
+            if (is_dereference or isinstance(user, Call)) and self._is_constant(user):
+                # An aggregate keeps the references that it is given.
+                return not (isinstance(outer, code.Local) and self._is_aggregate(user))
+            user = outer
+        return False
+
+    def _is_aggregate(self, value: Expression) -> bool:
+        return isinstance(value, Call) and bool(value.braces) and not self._bindings.callees(value)
+
+    def _is_constant(self, value: Expression) -> bool:
+        """Whether it may be a constant expression, which is the most that can be told."""
+        if value not in self._constants:
+            self._constants[value] = False  # A variable may be named in its own initializer.
+            self._constants[value] = self._judge_constant(value)
+        return self._constants[value]
+
+    def _judge_constant(self, value: Expression) -> bool:
+        match value:
+            case Name(local=code.Local() as local):
+                is_fixed = local.type.is_const or isinstance(
+                    (local.values or [None])[0], code.Lambda
+                )
+                is_known = is_fixed and bool(local.values) and self._is_constant(local.values[0])
+                return local.is_constexpr or is_known
+            case Name(parts):
+                found = self._model.lookup.declarations(parts, self._function, "variable")
+                variables = (each for each in found if each.kind == "variable")
+                is_fixed = all(is_const(self._model, v) and not v.is_field for v in variables)
+                return is_fixed and parts[0] not in _PER_THREAD
+            case code.Lambda():
+                return True
+            case code.Computed() if _is_sizeof(value):
+                return True
+            case code.Element(is_loop=True):
+                return False
+        if not all(map(self._is_constant, code.operands(value))):
+            return False
+        return not isinstance(value, Call) or self._may_be_constexpr(value)
+
+    def _may_be_constexpr(self, call: Call) -> bool:
+        if callees := self._bindings.callees(call):
+            return any(callee.may(Specifier.CONSTEXPR) or callee.is_closure for callee in callees)
+        # Of an unknown function, that is believed of the standard library's and of a conversion.
+        callee = call.callee
+        if not isinstance(callee, Name) or callee.local or call.is_standard or call.braces:
+            return True
+        is_declared = self._model.lookup.declarations(callee.parts, self._function)
+        is_type = call.word.endswith("_t") or callee.parts[0] in self._function.template_names
+        return bool(is_declared) or is_type
+
+
+def _is_sizeof(value: code.Computed) -> bool:
+    """Without parentheses. With them, its operand is not kept."""
+    return [operator.text for operator in value.operators] == ["sizeof"]

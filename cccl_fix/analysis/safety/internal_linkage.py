@@ -6,6 +6,7 @@ from cccl_fix.analysis.kernels.interposition import Exposure
 from cccl_fix.analysis.kernels.launch_state import SetUps
 from cccl_fix.analysis.kernels.pointers import PointerFlow
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.odr.device_symbols import symbol_copies
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.linkage import can_be_static
 from cccl_fix.facts.declarations import Declaration
@@ -59,9 +60,11 @@ class InternalLinkage:
         return bool(found) and set(found) <= set(entity.declarations)
 
     def _copies_are_alike(self, kernel: Entity) -> bool:
-        """A setting, or a variable inside it, would set one source's copy apart."""
+        """A setting, or a variable that it reaches, would set one source's copy apart."""
         reader = self._model.reader
         if kernel in self._configured:
+            return False
+        if any(kernel in copies.kernels for copies in self._model.shared(symbol_copies)):
             return False
         # Set-ups in tests and examples are not followed.
         if reader.files_with([kernel.first.name]) & self._configuring_programs:

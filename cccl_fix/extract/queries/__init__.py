@@ -27,6 +27,10 @@ from cccl_fix.extract.queries.declarations import (
     written_by,
 )
 from cccl_fix.extract.queries.definitions import external_definitions
+from cccl_fix.extract.queries.device_variables import (
+    device_variable_words,
+    writable_device_variables,
+)
 from cccl_fix.extract.queries.files import (
     arms_about_cuda_13,
     has_cuda_12_0_names,
@@ -46,11 +50,9 @@ from cccl_fix.extract.queries.names import (
     type_declaring_macros,
 )
 from cccl_fix.extract.queries.objects import (
-    Shape,
     device_code_with_object,
     has_object_use,
     macros_with_object,
-    operators_beside,
 )
 from cccl_fix.extract.queries.passes import declared_between, guarded_uses, host_only_use
 from cccl_fix.extract.queries.pragmas import pragmas, pragmas_in_generator
@@ -70,7 +72,6 @@ __all__ = [
     "KERNEL_WORDS",
     "KEYWORDS",
     "Concept",
-    "Shape",
     "Sought",
     "arms_about_cuda_13",
     "arms_with",
@@ -84,6 +85,7 @@ __all__ = [
     "declaring_macros",
     "defined_outside",
     "device_code_with_object",
+    "device_variable_words",
     "enumerators",
     "external_definitions",
     "files_in_strings",
@@ -112,7 +114,6 @@ __all__ = [
     "namespace_aliases",
     "needs_cxx17",
     "needs_nvcc",
-    "operators_beside",
     "other_views",
     "pragmas",
     "pragmas_in_generator",
@@ -123,5 +124,6 @@ __all__ = [
     "types_with_address",
     "uses_in_code",
     "variables_with",
+    "writable_device_variables",
     "written_by",
 ]

@@ -2,38 +2,36 @@
 
 import re
 from collections.abc import Iterator
-from typing import Literal
 
 from cccl_fix.extract.outline import Segment, find_word
 from cccl_fix.extract.parser import Parser
-from cccl_fix.extract.queries.bodies import body_tokens
-from cccl_fix.extract.queries.ingredients import OPERATORS
-from cccl_fix.extract.query import query, query_within
+from cccl_fix.extract.query import query
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import device_targets
 from cccl_fix.facts.types import BUILTIN_TYPES
 from cccl_fix.preprocess.files import SourceFile
-from cccl_fix.preprocess.targets import ANY_DEVICE
-from cccl_fix.preprocess.tokens import closing_angle, is_name
-
-Shape = Literal["scalar", "class", "array"]
+from cccl_fix.preprocess.tokens import is_name
 
 _TEMPLATE_ARGUMENTS = re.compile(r"<(?:[^<>;]|<(?:[^<>;]|<[^<>;]*>)*>)*>")
-_OPERATOR_AFTER = re.compile(r"\s*[-+*/%^|&<>=!]")
-_OPERATOR_BEFORE = re.compile(r"[-+*/%^|&<>!~]=?$|==$")
-_OBJECT_AFTER = re.compile(r"\s*(?:[\[(.]|([,)}]))")
 _QUALIFIERS = re.compile(r"(?:\w*::)+$")
-_ADDRESS_OR_REFERENCE = re.compile(r"&(?:(?<![\w)\]&]\s&)(?<![\w)\]&]&)|\s*\w+\s*=)$")
+_NUMBER = r"(?:\b\d[\w.]*|(?:threadIdx|blockIdx|blockDim|gridDim)\.[xyz])"
+_OPERATOR = r"\s*[-+*/%^|&<>=!]{1,2}\s*"
+_NUMBER_BEFORE = re.compile(rf"[(\[,;=?:]\s*{_NUMBER}{_OPERATOR}$")
+_NUMBER_AFTER = re.compile(rf"{_OPERATOR}{_NUMBER}\s*[)\],;?:]")
+_NUMBER_DECLARED = re.compile(r"\b(?:auto|bool|int|long|unsigned|float|double|size_t)\s+\w+\s*=$")
+_ENDS_ARGUMENTS = re.compile(r">\s*(?:[>,({;]|::)")
+_STARTS_OPERAND = tuple("([{,;=?:")
+_ENDS_OPERAND = tuple(")]},;?:")
 _NUMBERS = BUILTIN_TYPES | {"size_t"}
 _ARITHMETIC = frozenset("+ - * / % == != <= >= < > << | ^".split())  # noqa: SIM905
 
 
 @query
 def device_code_with_object(
-    parser: Parser, file: SourceFile, name: str, shape: Shape
+    parser: Parser, file: SourceFile, name: str, is_scalar: bool
 ) -> Iterator[tuple[Declaration, bool]]:
     """Each function that has device code, and whether a macro or a qualifier may hide the name."""
-    for segment, by_macro in _segments(parser, file, name, shape):
+    for segment, by_macro in _segments(parser, file, name, is_scalar):
         text, span = segment.view.text, (segment.body, segment.end)
         for function in parser.declarations(segment):
             is_code = function.kind == "function" and function.is_definition
@@ -78,36 +76,20 @@ def _is_value(texts: list[str], at: int) -> bool:
     return is_declared or is_copied or is_with_number or is_template_argument
 
 
-@query_within
-def operators_beside(parser: Parser, function: Declaration, name: str) -> Iterator[tuple[int, str]]:
-    """Where the device pass has the name as a whole operand, and the operator."""
-    tokens = body_tokens(parser, function, ANY_DEVICE)
-    for at in (index for index, token in enumerate(tokens[:-1]) if token.text == name):
-        start, end = at, at + 1
-        while tokens[start - 1].text == "::":
-            start -= 2 if is_name(tokens[start - 2].text) else 1
-        if tokens[end].text == "<":
-            end = (closing_angle(tokens, end) or at) + 1
-        sides = [token.text for token in (tokens[start - 1], *tokens[end : end + 1])]
-        if sides[-1] not in (".", "->", "[", "("):
-            symbols = (s for s in sides if s.removesuffix("=") in OPERATORS or s in OPERATORS)
-            yield from ((tokens[at].start, s) for s in symbols if s not in "([")
-
-
-def macros_with_object(parser: Parser, name: str, shape: Shape) -> set[str]:
+def macros_with_object(parser: Parser, name: str, is_scalar: bool) -> set[str]:
     users = parser.macros.using(name)
-    found = {m.name for m in users if _has_object_syntax(name, shape, m.text, 0, len(m.text))}
+    found = {m.name for m in users if _has_object_syntax(name, is_scalar, m.text, 0, len(m.text))}
     return found | parser.macros.leading_to(found)
 
 
 def _segments(
-    parser: Parser, file: SourceFile, name: str, shape: Shape
+    parser: Parser, file: SourceFile, name: str, is_scalar: bool
 ) -> Iterator[tuple[Segment, bool]]:
-    by_macro = bool(parser.used_in(file, parser.shared(macros_with_object, name, shape)))
-    if by_macro or _has_object_syntax(name, shape, file.code, 0, len(file.code)):
+    by_macro = bool(parser.used_in(file, parser.shared(macros_with_object, name, is_scalar)))
+    if by_macro or _has_object_syntax(name, is_scalar, file.code, 0, len(file.code)):
         for segment in parser.segments_with(file, name):
             is_written = not _is_parameter(name, segment) and _has_object_syntax(
-                name, shape, segment.view.text, segment.body, segment.end
+                name, is_scalar, segment.view.text, segment.body, segment.end
             )
             if by_macro or is_written:
                 yield segment, by_macro
@@ -126,25 +108,32 @@ def _is_parameter(name: str, segment: Segment) -> bool:
     return name in head and f"::{name}" not in body and re.search(pattern, head) is not None
 
 
-def _has_object_syntax(name: str, shape: Shape, text: str, start: int, limit: int) -> bool:
+def _has_object_syntax(name: str, is_scalar: bool, text: str, start: int, limit: int) -> bool:
+    """Any mention counts, but that of a scalar which is plainly only read."""
     for end in find_word(text, name, start, limit):
-        if shape == "array":
+        if not is_scalar:
             return True
-        lead = text[max(end - len(name) - 80, 0) : end - len(name)]
-        arguments = _TEMPLATE_ARGUMENTS.match(text, end)
-        last = arguments.end() if arguments else end
-        after = _OBJECT_AFTER.match(text, last)
-        before = lead.rstrip()
+        before = text[max(end - len(name) - 80, 0) : end - len(name)].rstrip()
         if before.endswith("::"):
             before = _QUALIFIERS.sub("", before).rstrip()
-        if after and (not after[1] or before.endswith(("(", ",", ":", "{"))):
-            return True
-        if before.endswith("return") and text.startswith(";", last):
-            return True
-        if shape == "class" and (
-            _OPERATOR_AFTER.match(text, last) or _OPERATOR_BEFORE.search(before)
-        ):
-            return True
-        if before.endswith(("&", "=")) and _ADDRESS_OR_REFERENCE.search(before):
+        arguments = _TEMPLATE_ARGUMENTS.match(text, end)
+        last = arguments.end() if arguments else end
+        after = text[last : last + 40].lstrip()
+        if not _is_plainly_read(before, after):
             return True
     return False
+
+
+def _is_plainly_read(before: str, after: str) -> bool:
+    if after.startswith((".", "[", "(")) or (
+        before.endswith("&") and not _NUMBER_BEFORE.search(before)
+    ):
+        return False
+    is_declared = after.startswith(("=", "{")) and not after.startswith("==")
+    is_template_argument = before.endswith(("<", ",")) and _ENDS_ARGUMENTS.match(after)
+    if is_declared or is_template_argument:
+        return True
+    # An operator between two numbers is built in.
+    if after.startswith(_ENDS_OPERAND):
+        return bool(_NUMBER_BEFORE.search(before) or _NUMBER_DECLARED.search(before))
+    return before.endswith(_STARTS_OPERAND) and _NUMBER_AFTER.match(after) is not None

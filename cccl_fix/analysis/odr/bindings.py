@@ -1,0 +1,258 @@
+"""Which parameters, fields and variables may receive a value, and whether they bind to it."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.sema.lookup import Typed
+from cccl_fix.analysis.sema.value_types import is_plain, is_vector
+from cccl_fix.facts import code
+from cccl_fix.facts.code import Call, Expression, Name
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.facts.types import BUILTIN_TYPES, COMPUTED_TYPES, WrittenType
+from cccl_fix.preprocess.tokens import split_at_commas
+
+# CUDA has overloads of these that take values, and they win.
+_BUILT_IN_MATH = re.compile(r"f?(min|max|abs)f?|(pow|exp2?|log2?|r?sqrt|fma)f?")
+_STANDARD_WITH_REFERENCES = re.compile(
+    r"min|max|clamp|minmax|tie|addressof|c?ref|as_const|move|forward\w*|make_\w+|invoke|exchange"
+    r"|fill(_n)?|find|count|remove|replace|(lower|upper)_bound|binary_search|pair|tuple|optional"
+)
+_ANY_REFERENCE = WrittenType(("auto",), is_reference=True)
+
+
+class Bindings:
+    """For the expressions of one function. A receiver is a type, with its declaration."""
+
+    def __init__(self, model: Model, function: Declaration) -> None:
+        self._model = model
+        self._lookup = model.lookup
+        self._function = function
+        self._reach = model.graph.reach(function.file)
+
+    def callees(self, call: Call) -> list[Declaration]:
+        """Those that the call names, or else all with its name that the function can see."""
+        callee, word = call.callee, call.word
+        if call.is_standard:
+            return []
+        if isinstance(callee, code.Member):
+            owners = self._lookup.classes(self.type_of(callee.base))
+            found = self._visible(word, in_classes=True) if owners is None else []
+            found = found or self._lookup.members(owners or [], word)
+        elif _BUILT_IN_MATH.fullmatch(word):
+            found = self._lookup.own_members(word, self._function)
+        elif sure := self._lookup.sure_candidates(call, self._function):
+            return [entity.first for entity in sure]
+        elif typed := self.type_of(callee):
+            found = self._lookup.members(self.classes(typed), "operator()")
+            if self.is_dependent(typed):
+                found = self._visible("operator()", in_classes=True)
+        elif isinstance(callee, Name) and word and not call.braces:
+            found = self._visible(word, in_classes=len(callee.parts) > 1)
+        else:
+            found = []
+        return [d for d in found if d.kind == "function" and d.accepts(len(call.arguments))]
+
+    def of_argument(self, call: Call, index: int) -> list[Typed]:
+        callee = call.callee
+        if call.is_standard and _STANDARD_WITH_REFERENCES.fullmatch(call.word):
+            return [self._with_template_argument(_ANY_REFERENCE, self._function, call, 0)]
+        local = callee.local if isinstance(callee, Name) else None
+        closure = local.values[0] if local and local.values else callee
+        if isinstance(closure, code.Lambda):
+            return [Typed(p.type, self._function) for p in closure.parameters[index : index + 1]]
+        if call.braces and isinstance(callee, Name):
+            made = Typed(WrittenType(callee.parts), self._function)
+            return self.of_item(made, len(call.arguments), index)
+        found = []
+        for written, function in _parameters(self.callees(call), index):
+            names = [(parameter.name,) for parameter in function.template_parameters]
+            position = names.index(written.name) if written.name in names else None
+            found.append(self._with_template_argument(written, function, call, position))
+        return found
+
+    def of_item(self, made: Typed, count: int, index: int) -> list[Typed]:
+        """Of one of the values that initialize an object."""
+        classes = None if made.type.pointers else self._lookup.classes(made)
+        if not classes or made.type.is_array or (made.type.is_reference and count == 1):
+            return [made]
+        constructors = [m for c in classes for m in self._model.reader.members(c, c.name)]
+        if fitting := [constructor for constructor in constructors if constructor.accepts(count)]:
+            return list(_parameters(fitting, index))
+        fields = [m for m in self._model.reader.members(classes[0]) if m.is_field]
+        return [Typed(field.type, field) for field in fields[index : index + 1]]
+
+    def of_operand(self, symbol: str, types: Sequence[Typed | None], index: int) -> list[Typed]:
+        """Empty for a built-in operator. A member takes its left operand by reference."""
+        name, own = f"operator{symbol}", types[index]
+        classes = [c for typed in types for c in self.classes(typed)]
+        if classes or any(typed and self.is_class(typed) for typed in types):
+            operators = self._lookup.members(classes, name)
+            operators += [] if symbol in ("=", "[]") else self._visible(name, in_classes=False)
+        elif own and any(map(self.is_dependent, types)):
+            # Most arguments of such a template are numbers, so only an operator that is written
+            # for this very type counts.
+            within = self._model.reader.files_with(own.type.name[-1:])
+            operators = [
+                operator
+                for operator in self._visible(name, in_classes=True, within=within)
+                if any(p.type.name == own.type.name for p in operator.parameters)
+            ]
+        else:
+            return []
+        found = []
+        for operator in operators:
+            taken = [Typed(p.type, operator) for p in operator.parameters]
+            if operator.owner:
+                this = WrittenType((operator.owner.name,), is_reference=True)
+                taken.insert(0, Typed(this, operator))
+            if len(taken) == len(types) and all(map(self._may_fit, taken, types)):
+                found.append(taken[index])
+        return found
+
+    def binding(self, receivers: Sequence[Typed], value: Typed) -> Typed | None:
+        """The reference that may bind to the value. A conversion makes a temporary instead."""
+        same = [each for each in receivers if self._is_same(each, value)]
+        best = same or [each for each in receivers if self._may_be_same(each, value)]
+        if not best:
+            converting = (self.of_item(_by_value(each), 1, 0) for each in receivers)
+            best = [r for each in converting for r in each if self._may_be_same(r, value)]
+        return next((each for each in best if self.canonical(each).type.is_reference), None)
+
+    def takes_as_it_is(self, receivers: Sequence[Typed], value: Typed) -> bool:
+        return any(self._may_be_same(each, value) for each in receivers)
+
+    def type_of(self, value: Expression) -> Typed | None:
+        """Arithmetic on an object is taken to give another of its class."""
+        match value:
+            case code.Computed(parts) | code.Choice(parts):
+                types = [typed for typed in map(self.type_of, parts) if typed]
+                return next((t for t in types if self.is_class(t) or self.is_dependent(t)), None)
+            case code.Cast(_, WrittenType() as written):
+                return Typed(written, self._function)
+            case code.Element(base) | code.Cast(base):
+                typed = self.type_of(base)
+                return typed and element_of(self.canonical(typed))
+            case code.Address():
+                return None
+            case code.Member(base, name):
+                fields = self._lookup.members(self.classes(self.type_of(base), 1), name.parts[-1])
+                return next((Typed(d.type, d) for d in fields if d.kind == "variable"), None)
+            case Call() if value.is_standard or _BUILT_IN_MATH.fullmatch(value.word):
+                return None
+            case Name(local=local) if local and local.type.name == ("auto",) and local.values:
+                first = local.values[0]
+                is_circular = any(getattr(p, "local", None) is local for p in code.walk(first))
+                return None if is_circular else self.type_of(first)
+        return self._lookup.type_of(value, self._function)
+
+    def canonical(self, typed: Typed) -> Typed:
+        """Through the aliases that were read."""
+        seen = {typed}
+        while not is_plain(typed.type) and typed.type.name:
+            written, context = typed
+            if local := self._lookup.local_alias(written.name[-1], context):
+                inner = local
+            else:
+                found = self._lookup.declarations(written.name, context, "type")
+                if not found or found[0].kind != "alias":
+                    break
+                inner, context = found[0].type, found[0]
+            if Typed(inner, context) in seen:
+                break
+            seen.add(Typed(inner, context))
+            inner = replace(
+                inner,
+                pointers=inner.pointers + written.pointers,
+                is_reference=inner.is_reference or written.is_reference,
+                is_array=inner.is_array or written.is_array,
+            )
+            typed = Typed(inner, context)
+        return typed
+
+    def classes(self, typed: Typed | None, pointers: int = 0) -> list[Declaration]:
+        if typed is None or self.canonical(typed).type.pointers > pointers:
+            return []
+        return [] if typed.type.is_array else self._lookup.classes(typed) or []
+
+    def is_class(self, typed: Typed) -> bool:
+        """One that was read, one of the toolkit's, or an instance of a dependency's template."""
+        written = self.canonical(typed).type
+        if written.pointers or written.is_array or not written.name:
+            return False
+        is_instance = written.words[-1:] == (">",) and not written.name[-1].endswith("_t")
+        return is_vector(written) or is_instance or bool(self.classes(typed))
+
+    def is_dependent(self, typed: Typed | None) -> bool:
+        if typed is None:
+            return False
+        written, context = self.canonical(typed)
+        is_open = not {"auto", *context.template_names}.isdisjoint(written.name[:1])
+        return is_open and not written.pointers and not written.is_array
+
+    def _is_same(self, receiver: Typed, value: Typed) -> bool:
+        taken, given = self.canonical(receiver).type, self.canonical(value).type
+        if taken.pointers != given.pointers or self.is_dependent(receiver):
+            return False
+        if not BUILTIN_TYPES.isdisjoint(given.name):
+            return _built_in(taken) == _built_in(given)
+        bases = (base.name for c in self.classes(value) for base in self._lookup.family(c))
+        return not {*given.name[-1:], *bases}.isdisjoint(taken.name[-1:])
+
+    def _may_be_same(self, receiver: Typed, value: Typed) -> bool:
+        if self._is_same(receiver, value) or self.is_dependent(receiver):
+            return True
+        is_unknown = self.is_dependent(value) or not COMPUTED_TYPES.isdisjoint(value.type.name)
+        return is_unknown and not self.is_class(receiver)
+
+    def _may_fit(self, receiver: Typed, value: Typed | None) -> bool:
+        """Whether an operator is meant for such an operand."""
+        if value and self.is_class(value):
+            return self._may_be_same(receiver, value)
+        return value is None or self.is_dependent(value) or not self.is_class(receiver)
+
+    def _visible(self, name: str, *, in_classes: bool, within: int = -1) -> list[Declaration]:
+        """Functions, and for an operator the friends in classes too."""
+        everywhere = in_classes or name.startswith("operator")
+        named = self._model.reader.named(name, in_classes=everywhere, within=self._reach & within)
+        functions = (d for d in named if d.kind == "function" and not d.qualifiers)
+        return [d for d in functions if (in_classes or not d.owner) and not d.may(Specifier.KERNEL)]
+
+    def _with_template_argument(
+        self, written: WrittenType, callee: Declaration, call: Call, position: int | None
+    ) -> Typed:
+        """In `f<long>(x)`, a `const T&` is no longer deduced."""
+        given = split_at_commas((call.name and call.name.template_arguments) or [])
+        if position is None or position >= len(given):
+            return Typed(written, callee)
+        words = tuple(token.text for token in given[position])
+        return Typed(replace(written, name=words[-1:], words=words), self._function)
+
+
+def element_of(typed: Typed) -> Typed | None:
+    """What an array holds, or what a pointer leads to."""
+    written = typed.type
+    if written.is_array:
+        return typed._replace(type=replace(written, is_array=False))
+    if written.pointers:
+        return typed._replace(type=replace(written, pointers=written.pointers - 1))
+    return None
+
+
+def _parameters(functions: Sequence[Declaration], index: int) -> Iterator[Typed]:
+    """The last may be a pack."""
+    for function in (function for function in functions if function.parameters):
+        yield Typed(function.parameters[min(index, len(function.parameters) - 1)].type, function)
+
+
+def _by_value(typed: Typed) -> Typed:
+    return typed._replace(type=replace(typed.type, is_reference=False))
+
+
+def _built_in(written: WrittenType) -> list[str]:
+    """The same for `unsigned` and `unsigned int`."""
+    words = [word for word in written.words or written.name if word in BUILTIN_TYPES]
+    return sorted(word for word in words if word not in ("int", "signed")) if words else [""]

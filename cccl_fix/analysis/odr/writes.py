@@ -1,0 +1,71 @@
+"""Whether device code may write a variable."""
+
+from collections.abc import Iterator
+
+from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.odr.bindings import Bindings
+from cccl_fix.analysis.sema.lookup import Typed
+from cccl_fix.facts import code
+from cccl_fix.facts.code import Expression, Name
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.types import WrittenType
+from cccl_fix.preprocess.targets import NVCC
+
+_ONLY_READ = ("__ld", "printf")
+
+
+def may_write(model: Model, function: Declaration, variable: Declaration) -> bool:
+    """It assigns to it, or hands it to something that is not shown to only read it."""
+    body, bindings = model.reader.body(function, NVCC), Bindings(model, function)
+
+    def is_part(value: Expression) -> bool:
+        name = code.variable_of(value)
+        return name is not None and not name.local and name.parts[-1] == variable.name
+
+    def is_address(value: Expression) -> bool:
+        match value:
+            case code.Computed(parts) | code.Choice(parts) | code.Braces(parts):
+                return any(map(is_address, parts))
+            case code.Cast(of, to) if to:
+                return is_address(of)
+            case code.Address(of):
+                return is_part(of)
+            case code.Element(Name() as base) if is_part(base):  # A row of a matrix.
+                return _rank(variable) > 1
+        typed = bindings.type_of(value) if is_part(value) else None
+        return typed is not None and bindings.canonical(typed).type.is_array
+
+    def lets_write(value: Expression, receivers: list[Typed]) -> bool:
+        types = [bindings.canonical(each).type for each in receivers]
+        mutable = [t for t, r in zip(types, receivers, strict=True) if not _is_to_const(t, r)]
+        if is_address(value):
+            return bool(mutable) or not receivers
+        return is_part(value) and any(written.is_reference for written in mutable)
+
+    def handed_on() -> Iterator[tuple[Expression, list[Typed]]]:
+        for local in body.locals:
+            yield from ((value, [Typed(local.type, function)]) for value in local.values)
+        yield from ((value, [Typed(function.type, function)]) for value in body.returns)
+        for assignment in body.assignments:
+            if is_address(assignment.value):
+                yield assignment.value, list(filter(None, [bindings.type_of(assignment.target)]))
+        for call in (call for call in body.calls if not call.word.startswith(_ONLY_READ)):
+            for index, argument in enumerate(call.arguments):
+                if is_part(argument) or is_address(argument):
+                    yield argument, bindings.of_argument(call, index)
+
+    methods = (c for c in body.calls if isinstance(c.callee, code.Member) and is_part(c.callee))
+    return (
+        any(is_part(assignment.target) for assignment in body.assignments)
+        or any(not any(m.is_const_method for m in bindings.callees(call)) for call in methods)
+        or any(lets_write(value, receivers) for value, receivers in handed_on())
+    )
+
+
+def _is_to_const(canonical: WrittenType, receiver: Typed) -> bool:
+    return canonical.base_is_const or receiver.type.base_is_const
+
+
+def _rank(variable: Declaration) -> int:
+    declarator = "".join(token.text for token in variable.initializer).partition("=")[0]
+    return declarator.count("[")
