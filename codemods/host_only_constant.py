@@ -38,8 +38,9 @@ def check(model: Model) -> Iterator[Fault]:
             message,
             partial(_fix, constant=constant),
             hazards,
-            [use],
+            [use.step],
             rests_on=[constant],
+            is_cleared=use.is_cleared,
         )
 
 
@@ -87,9 +88,11 @@ RULE = Rule(
     summary="A constant at namespace scope that device code needs as an object.",
     symptom='nvcc stops with `identifier "x" is undefined in device code`, often only once a '
     "kernel instantiates the function that uses it.",
-    cause="Device code may read the value of a `constexpr` scalar. Taking its address, binding a "
-    "reference to it, calling it, indexing it or using an array as a pointer needs an object in "
-    "device memory, and there is none.",
+    cause="Device code may read the value of a `constexpr` scalar, and copy a `constexpr` object. "
+    "Any other odr-use needs an object in device memory, and there is none: taking its address, "
+    "calling or indexing it, using an array as a pointer, or binding a reference to it, as a "
+    "function, an operator, a function object or a constructor may. A `constexpr` call with "
+    "constant arguments is evaluated by the compiler, and needs none.",
     cure="`__device__` in the device pass only, so that the host still reads the constant. An "
     "`inline constexpr` constant gets the project's own macro, such as `_CCCL_GLOBAL_CONSTANT`. "
     "Any other gets one that leaves its linkage on the host as it was.",

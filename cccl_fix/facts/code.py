@@ -182,13 +182,11 @@ class Body(Struct, frozen=True, eq=False):
     conditions: list[Condition] = []
     lambdas: list[Lambda] = []
     operations: list[Computed] = []
-    """Those that have an operator."""
+    """Those that have an operator, where they are evaluated at run time."""
     names: list[Name] = []
     """Each use of a name that is declared outside the function, unless it is unevaluated."""
     accesses: list[Element | Address] = []
     """Subscripts, range loops and `&`, where they are evaluated at run time."""
-    operations: list[Computed] = []
-    """Unary and binary operators, where they are evaluated at run time."""
     unread: list[Token] = []
     """Calls and launches that the parser lost."""
     macro_uses: list[tuple[int, int]] = []

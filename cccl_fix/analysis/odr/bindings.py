@@ -18,7 +18,7 @@ from cccl_fix.preprocess.tokens import split_at_commas
 # CUDA has overloads of these that take values, and they win.
 _BUILT_IN_MATH = re.compile(r"f?(min|max|abs)f?|(pow|exp2?|log2?|r?sqrt|fma)f?")
 _STANDARD_WITH_REFERENCES = re.compile(
-    r"min|max|clamp|minmax|tie|addressof|c?ref|as_const|move|forward\w*|make_\w+|invoke|exchange"
+    r"min|max|clamp|minmax|tie|addressof|c?ref|as_const|move|forward\w*|make_(pair|tuple|optional)|invoke|exchange"
     r"|fill(_n)?|find|count|remove|replace|(lower|upper)_bound|binary_search|pair|tuple|optional"
 )
 _ANY_REFERENCE = WrittenType(("auto",), is_reference=True)
@@ -31,6 +31,7 @@ class Bindings:
         self._model = model
         self._lookup = model.lookup
         self._function = function
+        self._canonical: dict[Typed, Typed] = {}
         self._reach = model.graph.reach(function.file)
 
     def callees(self, call: Call) -> list[Declaration]:
@@ -58,7 +59,8 @@ class Bindings:
 
     def of_argument(self, call: Call, index: int) -> list[Typed]:
         callee = call.callee
-        if call.is_standard and _STANDARD_WITH_REFERENCES.fullmatch(call.word):
+        is_of_thrust = isinstance(callee, Name) and callee.parts[0] == "thrust"
+        if (call.is_standard or is_of_thrust) and _STANDARD_WITH_REFERENCES.fullmatch(call.word):
             return [self._with_template_argument(_ANY_REFERENCE, self._function, call, 0)]
         local = callee.local if isinstance(callee, Name) else None
         closure = local.values[0] if local and local.values else callee
@@ -122,6 +124,15 @@ class Bindings:
             best = [r for each in converting for r in each if self._may_be_same(r, value)]
         return next((each for each in best if self.canonical(each).type.is_reference), None)
 
+    def is_sure(self, call: Call) -> bool:
+        """Whether the callee is no guess."""
+        return call.is_standard or bool(self._lookup.sure_candidates(call, self._function))
+
+    def conversions(self, typed: Typed) -> list[Declaration]:
+        family = (base for each in self.classes(typed) for base in self._lookup.family(each))
+        members = (member for each in family for member in self._model.reader.members(each))
+        return [member for member in members if member.name.startswith("operator ")]
+
     def takes_as_it_is(self, receivers: Sequence[Typed], value: Typed) -> bool:
         return any(self._may_be_same(each, value) for each in receivers)
 
@@ -151,6 +162,11 @@ class Bindings:
 
     def canonical(self, typed: Typed) -> Typed:
         """Through the aliases that were read."""
+        if typed not in self._canonical:
+            self._canonical[typed] = self._through_aliases(typed)
+        return self._canonical[typed]
+
+    def _through_aliases(self, typed: Typed) -> Typed:
         seen = {typed}
         while not is_plain(typed.type) and typed.type.name:
             written, context = typed

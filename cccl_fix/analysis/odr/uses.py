@@ -1,39 +1,64 @@
-"""Finds the odr-uses of constants in device code: those that need an object, not only a value.
+"""Finds the odr-uses of constants in device code. libclang settles what the text leaves open."""
 
-An array or an object of class type is odr-used unless the use is shown to be a read that nvcc
-evaluates itself. A scalar is odr-used where its address is taken or a reference may bind to it.
-"""
-
+import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from typing import NamedTuple
 
 from cccl_fix.analysis.model import Model, step
-from cccl_fix.analysis.odr.bindings import Bindings, element_of
-from cccl_fix.analysis.odr.constants import is_const
+from cccl_fix.analysis.odr.bindings import Bindings
+from cccl_fix.analysis.odr.needs import DeviceCode, Need
 from cccl_fix.analysis.sema.lookup import Typed, type_of_variable
+from cccl_fix.analysis.sema.units import Instances
 from cccl_fix.extract import queries
-from cccl_fix.facts import code
-from cccl_fix.facts.code import Call, Expression, Name
 from cccl_fix.facts.declarations import Declaration
-from cccl_fix.facts.spaces import device_targets
-from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import WrittenType
 from cccl_fix.findings import Step
 from cccl_fix.preprocess.backends import is_host_arm_for_hip
-from cccl_fix.preprocess.targets import ANY_DEVICE
+from cccl_fix.preprocess.tokens import Token
 
-_PER_THREAD = frozenset({"threadIdx", "blockIdx", "blockDim", "gridDim", "this"})
-
-_READ = code.Cast(code.Computed(), WrittenType(words=("void",)))
-
-_User = Expression | code.Assignment | code.Local | Declaration
-"""What takes an expression's value. A function takes that of its `return` statements."""
+_LITERALS = {"int": r"-?\d+", "double": r"-?\d*\.[\de-]*", "float": r"-?\d*\.[\de-]*f"}
 
 
-def device_uses(model: Model, constants: Sequence[Declaration]) -> dict[Declaration, Step]:
-    """The first odr-use of each constant that has one."""
-    found = ((constant, next(_odr_uses(model, constant), None)) for constant in constants)
-    return {constant: use for constant, use in found if use}
+class DeviceUse(NamedTuple):
+    step: Step
+    is_cleared: bool = False
+    """The text shows it, and libclang rules out all such uses of the constant."""
+
+
+class _Use(NamedTuple):
+    function: Declaration
+    token: Token
+    need: Need
+
+    @property
+    def step(self) -> Step:
+        return step(self.function.file, self.token, f"`{self.function.name}` {self.need.how}")
+
+
+def device_uses(model: Model, constants: Sequence[Declaration]) -> dict[Declaration, DeviceUse]:
+    """An odr-use of each constant that has one."""
+    found: dict[Declaration, DeviceUse] = {}
+    doubts: dict[Declaration, list[_Use]] = {}
+    for constant in constants:
+        for use in _uses(model, constant):
+            if use.need.certainty == "certain":
+                found[constant] = DeviceUse(use.step)
+                doubts.pop(constant, None)
+                break
+            doubts.setdefault(constant, []).append(use)
+    shown = model.units.ask((use.function for uses in doubts.values() for use in uses), "odr-uses")
+    for constant, uses in doubts.items():
+        standing = [use for use in uses if _stands(use, shown[use.function])]
+        if reported := standing or [use for use in uses if use.need.certainty == "likely"]:
+            found[constant] = DeviceUse(reported[0].step, is_cleared=not standing)
+    return found
+
+
+def _stands(use: _Use, instances: Instances) -> bool:
+    offsets = {each.offset for each in instances.odr_uses if each.target.name == use.token.text}
+    if use.need.certainty == "possible":
+        return use.token.start in offsets
+    return bool(offsets) or not instances.is_complete
 
 
 def may_be_used_as_object(model: Model, constant: Declaration) -> bool:
@@ -42,12 +67,12 @@ def may_be_used_as_object(model: Model, constant: Declaration) -> bool:
     return any(model.reader.with_word(query, constant.name, files))
 
 
-def _odr_uses(model: Model, constant: Declaration) -> Iterator[Step]:
+def _uses(model: Model, constant: Declaration) -> Iterator[_Use]:
     index, word = model.reader.index, constant.name
     files = model.graph.seen_by(constant.file) & model.shared(_files_with_device_code)
     if not files:
         return
-    typed, types = _type_of_constant(constant), Bindings(model, constant)
+    typed, types = _type_of_constant(model, constant), Bindings(model, constant)
     is_scalar = not (types.canonical(typed).type.is_array or types.is_class(typed))
     query = queries.device_code_with_object(word, is_scalar)
     words = (word, *index.parser.shared(queries.macros_with_object, word, is_scalar))
@@ -59,13 +84,14 @@ def _odr_uses(model: Model, constant: Declaration) -> Iterator[Step]:
     for function, is_obscured in index.search(query, words, files):
         if not (is_obscured or is_meant((word,), function)):
             continue
-        device_code = model.shared(_DeviceCode, function)
-        for name in device_code.names:
-            if name.parts[-1] == word and is_meant(device_code.in_full(name), function):
-                how = device_code.odr_use(name, constant)
-                is_for_host = is_host_arm_for_hip(model.graph, function.file, name.tokens[-1].start)
-                if how and not is_for_host and device_code.runs:
-                    yield step(function.file, name.tokens[-1], f"`{function.name}` {how}")
+        device_code = model.shared(DeviceCode, function)
+        for name in (name for name in device_code.names if name.parts[-1] == word):
+            if not is_meant(device_code.in_full(name), function):
+                continue
+            token, need = name.unqualified[0], device_code.need_of(name, typed)
+            is_for_host = is_host_arm_for_hip(model.graph, function.file, token.start)
+            if need and not is_for_host and device_code.runs:
+                yield _Use(function, token, need)
 
 
 def _files_with_device_code(model: Model) -> int:
@@ -73,257 +99,18 @@ def _files_with_device_code(model: Model) -> int:
     return model.reader.files_with(each for word in words for each in model.reader.spellings(word))
 
 
-def _type_of_constant(constant: Declaration) -> Typed:
-    """That of `auto x = 1` goes by the literal."""
-    typed = type_of_variable(constant)
-    if typed.type.name or not constant.initializer:
+def _type_of_constant(model: Model, constant: Declaration) -> Typed:
+    """`auto` goes by the class, the variable or the literal that the initializer has."""
+    typed, unknown = type_of_variable(constant), Typed(constant.type, constant)
+    if constant.deduced_type is None:
         return typed
-    last = constant.initializer[-1].text.lower()
-    if not last[0].isdigit():
-        return Typed(constant.type, constant)
-    is_real = "." in last
-    word = ("float" if last.endswith("f") else "double") if is_real else "int"
-    is_suffixed = not is_real and last.endswith(("u", "l"))
-    return Typed(constant.type if is_suffixed else WrittenType((word,)), constant)
-
-
-class _DeviceCode:
-    """A device function, or the device lambdas of a host function."""
-
-    def __init__(self, model: Model, function: Declaration) -> None:
-        self._model = model
-        self._function = function
-        self._body = body = model.reader.body(function, ANY_DEVICE)
-        self._bindings = Bindings(model, function)
-        self._constants: dict[Expression, bool] = {}
-        in_lambdas = [name for each in body.lambdas if each.is_device for name in each.names]
-        self.names = body.names if device_targets(function) else in_lambdas
-
-    @cached_property
-    def runs(self) -> bool:
-        """A constexpr function may use any constant, as long as only the compiler calls it."""
-        model, function = self._model, self._function
-        if not function.may(Specifier.CONSTEXPR):
-            return True
-        for caller in model.reader.mentioning(
-            function.name, within=model.graph.seen_by(function.file)
-        ):
-            is_device_code = caller.kind == "function" and device_targets(caller)
-            if is_device_code and not caller.may(Specifier.CONSTEXPR):
-                calling = model.shared(_DeviceCode, caller)
-                for call in (c for c in calling._body.calls if c.word == function.name):
-                    is_it = model.lookup.entity(function) in model.lookup.sure_candidates(call, caller)
-                    if is_it and not all(map(calling._is_constant, call.arguments)):
-                        return True
-        return False
-
-    def in_full(self, name: Name) -> tuple[str, ...]:
-        """As a using-declaration in the body spells it. Nothing takes the value of that name."""
-        others = self._body.names if self._function.may_have_aliases and not name.parts[1:] else ()
-        same = (each for each in others if each.parts[1:] and each.parts[-1] == name.parts[-1])
-        return next((each.parts for each in same if each not in self._users), name.parts)
-
-    def odr_use(self, name: Name, constant: Declaration) -> str:
-        """How the name is one. Empty if only its value is read."""
-        how = self._use_of(name, _type_of_constant(constant))
-        return "" if not how or self._is_folded(name) else how
-
-    @cached_property
-    def _users(self) -> dict[Expression, _User]:
-        """For the expressions that are evaluated at run time."""
-        body = self._body
-        users: dict[Expression, _User] = dict.fromkeys(body.returns, self._function)
-        for local in body.locals:
-            if local.values and (local.type.pointers or not local.is_constexpr):
-                # The names of a structured binding share a copy of their value.
-                value = local.values[0]
-                users[value] = _READ if value in users else local
-        users.update((assignment.value, assignment) for assignment in body.assignments)
-        roots = [*users, *body.calls, *body.accesses, *body.operations, *body.lambdas]
-        for user in code.walk(*roots, *(assignment.target for assignment in body.assignments)):
-            for operand in () if isinstance(user, code.Lambda) else code.operands(user):
-                users.setdefault(operand, user)
-        return users
-
-    def _use_of(self, value: Expression, typed: Typed) -> str:
-        """`value` stands for the constant, or for a part of it that has this type."""
-        bindings, user = self._bindings, self._users.get(value)
-        written = bindings.canonical(typed).type
-        is_pointer = written.pointers and not written.is_array
-        match user:
-            case None | code.Cast(_, WrittenType(words=("void",))):
-                return ""
-            case code.Address():
-                return "takes its address"
-            case code.Member() | code.Element() | code.Cast(_, None) if is_pointer:
-                return ""  # What a pointer leads to is not the pointer.
-            case code.Member():
-                return self._use_of_member(user, element_of(bindings.canonical(typed)) or typed)
-            case code.Element(base) if base is value:
-                return self._use_of_element(user, typed)
-            case _ if written.is_array:
-                return "uses it as a pointer"
-            case code.Choice(options):
-                # nvcc reads a scalar in each arm. Two lvalues of class type give an lvalue.
-                if any(isinstance(each, code.Computed | Call) for each in options[:2]):
-                    return ""
-                if bindings.is_class(typed):
-                    return "chooses it with `?:`"
-                return self._use_of(user, typed)
-            case Call(callee) if callee is value:
-                return "" if is_pointer else "calls it"
-        return self._use_by_receivers(user, value, typed)
-
-    def _use_of_member(self, member: code.Member, typed: Typed) -> str:
-        word, user = member.name.parts[-1], self._users.get(member)
-        found = self._model.lookup.members(self._bindings.classes(typed), word)
-        if found and all(each.may(Specifier.STATIC) for each in found):
-            return ""
-        if isinstance(user, Call) and user.callee is member:
-            return f"calls its `{word}`"
-        unknown = Typed(WrittenType(("auto",)), self._function)
-        return self._use_of(member, Typed(found[0].type, found[0]) if found else unknown)
-
-    def _use_of_element(self, element: code.Element, typed: Typed) -> str:
-        """At a constant index, nvcc reads an object anywhere, and a scalar in an initializer."""
-        item = element_of(self._bindings.canonical(typed))
-        if element.is_loop or not self._is_constant(element.index):
-            return "indexes it"
-        if item is None:  # A constexpr `operator[]`, or a row of a matrix.
-            return ""
-        if self._bindings.is_class(item) or self._is_in_initializer(element):
-            return self._use_of(element, item)
-        return "indexes it"
-
-    def _is_in_initializer(self, value: Expression) -> bool:
-        user = self._users.get(value)
-        if isinstance(user, code.Element) and user.base is not value:
-            return False
-        if isinstance(user, Expression) and not isinstance(user, code.Choice):
-            return self._is_in_initializer(user)
-        return isinstance(user, code.Local)
-
-    def _use_by_receivers(self, user: _User, value: Expression, typed: Typed) -> str:
-        bindings = self._bindings
-        receivers, name = self._receivers(user, value, typed)
-        if reference := bindings.binding(receivers, typed):
-            callee = reference.context
-            is_constexpr = callee.may(Specifier.CONSTEXPR) and callee is not self._function
-            if is_constexpr and isinstance(user, code.Computed) and self._is_constant(user):
-                return ""
-            return f"passes it by reference to `{name}`" if name else "binds a reference to it"
-        if not bindings.is_class(typed) or bindings.takes_as_it_is(receivers, typed):
-            return ""
-        families = (self._model.lookup.family(each) for each in bindings.classes(typed))
-        members = (m for family in families for c in family for m in self._model.reader.members(c))
-        if conversions := [m for m in members if m.name.startswith("operator ")]:
-            is_read = any(conversion.may(Specifier.CONSTEXPR) for conversion in conversions)
-            return "" if is_read else f"calls its `{conversions[0].name}`"
-        is_read = (
-            receivers or not name or (isinstance(user, Expression) and self._is_constant(user))
-        )
-        return "" if is_read else f"passes it to `{name}`, which may take a reference"
-
-    def _receivers(self, user: _User, value: Expression, typed: Typed) -> tuple[list[Typed], str]:
-        """What may take the value, and the name of the function if it is a call."""
-        bindings, function = self._bindings, self._function
-        match user:
-            case Call(_, arguments) if not user.launch:
-                receivers = bindings.of_argument(user, arguments.index(value))
-                return receivers, user.word or "operator()"
-            case code.Braces(items) if made := self._initialized_by(user):
-                return bindings.of_item(made, len(items), items.index(value)), ""
-            case code.Computed(operands, operators) if operators:
-                at = operands.index(value)
-                symbol = operators[max(at - 1, 0)].text
-                other = code.Computed(operands[:at] or operands[1:2])
-                types = [bindings.type_of(other), typed] if at else [typed, bindings.type_of(other)]
-                taken = bindings.of_operand(symbol, types[: len(operands)], min(at, 1))
-                return taken, f"operator{symbol}"
-            case code.Computed() if isinstance(element := self._users.get(user), code.Element):
-                types = [bindings.type_of(element.base), typed]
-                return bindings.of_operand("[]", types, 1), ""
-            case code.Assignment(target, _, operator) if operator:
-                taken = bindings.of_operand(operator.text, [bindings.type_of(target), typed], 1)
-                is_trivial_copy = operator.text == "=" and not taken
-                return taken, "" if is_trivial_copy else f"operator{operator.text}"
-            case code.Cast(_, WrittenType() as written):
-                return [Typed(written, function)], ""
-            case code.Local() | Declaration():
-                return [Typed(user.type, function)], ""
-        return [], ""
-
-    def _initialized_by(self, braces: code.Braces) -> Typed | None:
-        """A member initializer reads as an assignment of braces."""
-        user = self._users.get(braces)
-        if isinstance(user, code.Local | Declaration):
-            return Typed(user.type, self._function)
-        if not isinstance(user, code.Assignment):
-            return None
-        made = self._bindings.type_of(user.target)
-        if made is None and isinstance(user.target, code.Member):  # A base class.
-            return Typed(WrittenType(user.target.name.parts), self._function)
-        return made
-
-    def _is_folded(self, name: Name) -> bool:
-        """nvcc evaluates a call or a dereference that is a constant expression."""
-        user = self._users.get(name)
-        while isinstance(user, Expression):
-            outer = self._users.get(user)
-            if isinstance(user, code.Computed) and _is_sizeof(user):
-                return True
-            is_dereference = isinstance(user, code.Cast) and user.to is None
-            if (is_dereference or isinstance(user, Call)) and self._is_constant(user):
-                # An aggregate keeps the references that it is given.
-                return not (isinstance(outer, code.Local) and self._is_aggregate(user))
-            user = outer
-        return False
-
-    def _is_aggregate(self, value: Expression) -> bool:
-        return isinstance(value, Call) and bool(value.braces) and not self._bindings.callees(value)
-
-    def _is_constant(self, value: Expression) -> bool:
-        """Whether it may be a constant expression, which is the most that can be told."""
-        if value not in self._constants:
-            self._constants[value] = False  # A variable may be named in its own initializer.
-            self._constants[value] = self._judge_constant(value)
-        return self._constants[value]
-
-    def _judge_constant(self, value: Expression) -> bool:
-        match value:
-            case Name(local=code.Local() as local):
-                is_fixed = local.type.is_const or isinstance(
-                    (local.values or [None])[0], code.Lambda
-                )
-                is_known = is_fixed and bool(local.values) and self._is_constant(local.values[0])
-                return local.is_constexpr or is_known
-            case Name(parts):
-                found = self._model.lookup.declarations(parts, self._function, "variable")
-                variables = (each for each in found if each.kind == "variable")
-                is_fixed = all(is_const(self._model, v) and not v.is_field for v in variables)
-                return is_fixed and parts[0] not in _PER_THREAD
-            case code.Lambda():
-                return True
-            case code.Computed() if _is_sizeof(value):
-                return True
-            case code.Element(is_loop=True):
-                return False
-        if not all(map(self._is_constant, code.operands(value))):
-            return False
-        return not isinstance(value, Call) or self._may_be_constexpr(value)
-
-    def _may_be_constexpr(self, call: Call) -> bool:
-        if callees := self._bindings.callees(call):
-            return any(callee.may(Specifier.CONSTEXPR) or callee.is_closure for callee in callees)
-        # Of an unknown function, that is believed of the standard library's and of a conversion.
-        callee = call.callee
-        if not isinstance(callee, Name) or callee.local or call.is_standard or call.braces:
-            return True
-        is_declared = self._model.lookup.declarations(callee.parts, self._function)
-        is_type = call.word.endswith("_t") or callee.parts[0] in self._function.template_names
-        return bool(is_declared) or is_type
-
-
-def _is_sizeof(value: code.Computed) -> bool:
-    """Without parentheses. With them, its operand is not kept."""
-    return [operator.text for operator in value.operators] == ["sizeof"]
+    if constant.is_closure:
+        return unknown
+    if not typed.type.name:
+        literal = "".join(token.text for token in constant.initializer[1:])
+        words = [word for word, pattern in _LITERALS.items() if re.fullmatch(pattern, literal)]
+        return Typed(WrittenType((words[0],)), constant) if words else unknown
+    named = model.lookup.declarations(typed.type.name, constant)
+    if values := [each for each in named if each.kind in ("variable", "function")]:
+        return Typed(values[0].type, values[0])
+    return unknown if typed.type.name[-1].endswith("_v") else typed

@@ -8,6 +8,7 @@ from cccl_fix.extract.parser import Parser
 from cccl_fix.extract.query import query
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import device_targets
+from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import BUILTIN_TYPES
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.tokens import is_name
@@ -34,7 +35,9 @@ def device_code_with_object(
     for segment, by_macro in _segments(parser, file, name, is_scalar):
         text, span = segment.view.text, (segment.body, segment.end)
         for function in parser.declarations(segment):
-            is_code = function.kind == "function" and function.is_definition
+            # The compiler evaluates every call of a constexpr function that has no parameters.
+            is_evaluated = function.may(Specifier.CONSTEXPR) and not function.parameters
+            is_code = function.kind == "function" and function.is_definition and not is_evaluated
             if is_code and (device_targets(function) or _may_have_device_lambda(parser, segment)):
                 is_qualified = re.compile(rf"::\s*{re.escape(name)}\b").search(text, *span)
                 yield function, by_macro or is_qualified is not None
@@ -87,7 +90,8 @@ def _segments(
 ) -> Iterator[tuple[Segment, bool]]:
     by_macro = bool(parser.used_in(file, parser.shared(macros_with_object, name, is_scalar)))
     if by_macro or _has_object_syntax(name, is_scalar, file.code, 0, len(file.code)):
-        for segment in parser.segments_with(file, name):
+        words = (name, *parser.used_in(file, parser.macros.expanding_to(name)))
+        for segment in parser.outline(file).segments_with(words):
             is_written = not _is_parameter(name, segment) and _has_object_syntax(
                 name, is_scalar, segment.view.text, segment.body, segment.end
             )
