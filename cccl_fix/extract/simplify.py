@@ -24,6 +24,7 @@ _DROPPED = (frozenset(KEYWORDS) | {"typename", "template"}) - _KEPT
 _UNEVALUATED = COMPUTED_TYPES | {"sizeof", "alignof", "__alignof__", "typeid", "static_assert"}
 _ASSEMBLY = frozenset({"asm", "__asm__", "__asm"})
 _DROPPED_WITH_OPERANDS = WITH_OPERANDS | {"noexcept"}
+_BEFORE_STATEMENT = frozenset({"; ", "{ ", "} ", ") ", "else "})
 _BEFORE_OPERAND = frozenset({"return", "and", "or", "not"})
 _TAKE_STATEMENTS = frozenset({"for", "if", "switch", "constexpr"})
 _NOT_IN_TEMPLATE_ARGUMENTS = frozenset({"?", "<<<", "=", "+=", "-="})
@@ -72,6 +73,8 @@ class PlainText:
                     self._read_as_initializer(index)
             elif text in ")]}":
                 del opened[-1:]
+                if text == ")" and texts[end] == "=":
+                    self._read_as_call()
             elif text in _KEPT:
                 pass
             elif is_name(text) or text in ("::", "[", "<<<"):
@@ -174,6 +177,12 @@ class PlainText:
             self.pieces[-2] = " "
         elif self._texts[last + 1] in (";", ","):
             self._replacements.update({opening: "{", last: "}"})
+
+    def _read_as_call(self) -> None:
+        """`f(i) = 1;` could declare `i`, and `0, f(i) = 1;` cannot."""
+        pieces = self.pieces
+        if pieces[-3:] == ["x ", "( ", "x "] and pieces[-4] in _BEFORE_STATEMENT:
+            pieces[-3] = "0, x "
 
     def _read_as_block(self, opened: list[int]) -> None:
         """Statements in the arguments of an unknown macro are read as the body of a lambda."""
