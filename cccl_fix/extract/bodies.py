@@ -324,7 +324,7 @@ class _Lowering:
             self._field(type_node, "body")
         declarators = node.children_by_field_name("declarator")
         values: list[Expression] = []
-        start = node.children[1].end_byte if node.type == "for_range_loop" else node.start_byte
+        start = (node.children[2] if node.type == "for_range_loop" else node).start_byte
         for declarator in declarators:
             specifiers = self._text.tokens_between(start, declarators[0].start_byte)
             values += self._declare(node, declarator, specifiers, type_node)

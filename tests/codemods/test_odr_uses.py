@@ -106,6 +106,16 @@ WITHOUT_HEADERS = {
         namespace both::marks { static __device__ Pair first; }
         __device__ inline const void* f() { using both::marks::first; return &first; }
         """,
+    "constexpr functions": f"""
+        constexpr int by_method[] = {{1}}; {EXPECT}
+        constexpr int at_a_remove[] = {{1}}; {EXPECT}
+        constexpr int folded[] = {{1}};
+        struct Item {{ int at; __device__ constexpr int get() const {{ return by_method[at]; }} }};
+        __device__ constexpr int inner(int i) {{ return at_a_remove[i]; }}
+        __device__ constexpr int outer(int i) {{ return inner(i); }}
+        __device__ constexpr int early(int i) {{ return folded[i]; }}
+        __device__ inline int f(Item item, int i) {{ return item.get() + outer(i) + early(0); }}
+        """,
     "a lambda that the device does not run": """
         constexpr int table[] = {1};
         inline void f(int i) { auto a = [] __device__ { return 1; }; auto b = [=] { return table[i]; }; }

@@ -49,21 +49,20 @@ class DeviceCode:
     @cached_property
     def runs(self) -> bool:
         """A constexpr function may use any constant, as long as only the compiler calls it."""
-        model, function = self._model, self._function
-        if not function.may(Specifier.CONSTEXPR):
-            return True
-        users = model.reader.mentioning(function.name, within=model.graph.seen_by(function.file))
-        callers = (each for each in users if each.kind == "function" and device_targets(each))
-        return any(
-            model.shared(DeviceCode, caller).calls_at_run_time(function)
-            for caller in callers
-            if not caller.may(Specifier.CONSTEXPR)
-        )
+        model, reached = self._model, [self._function]
+        for callee in reached:
+            if not callee.may(Specifier.CONSTEXPR):
+                return True
+            users = model.reader.mentioning(callee.name, within=model.graph.seen_by(callee.file))
+            for user in (d for d in users if d.kind == "function" and device_targets(d)):
+                if user not in reached and model.shared(DeviceCode, user).calls_at_run_time(callee):
+                    reached.append(user)
+        return False
 
     def calls_at_run_time(self, callee: Declaration) -> bool:
         entity = self._model.lookup.entity(callee)
-        for call in self._body.calls:
-            if call.word == callee.name and not all(map(self._is_constant, call.arguments)):
+        for call in (call for call in self._body.calls if call.word == callee.name):
+            if not all(map(self._is_constant, code.operands(call))):
                 targets = self._model.calls.targets(call, self._function)
                 if targets.is_certain and entity in targets.entities:
                     return True
@@ -248,11 +247,10 @@ class DeviceCode:
     def _judge_constant(self, value: Expression) -> bool:
         match value:
             case Name(local=code.Local() as local):
-                is_fixed = local.type.is_const or isinstance(
-                    (local.values or [None])[0], code.Lambda
-                )
-                is_known = is_fixed and bool(local.values) and self._is_constant(local.values[0])
-                return local.is_constexpr or is_known
+                if local.is_constexpr or not local.values:
+                    return local.is_constexpr
+                is_fixed = local.type.is_const or isinstance(local.values[0], code.Lambda)
+                return is_fixed and self._is_constant(local.values[0])
             case Name(parts):
                 found = self._model.lookup.declarations(parts, self._function, "variable")
                 variables = (each for each in found if each.kind == "variable")

@@ -14,6 +14,7 @@ from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.tokens import is_name
 
 _TEMPLATE_ARGUMENTS = re.compile(r"<(?:[^<>;]|<(?:[^<>;]|<[^<>;]*>)*>)*>")
+_INITIALIZERS = re.compile(r"\)[\w\s]*(?<!:):(?!:)")
 _QUALIFIERS = re.compile(r"(?:\w*::)+$")
 _NUMBER = r"(?:\b\d[\w.]*|(?:threadIdx|blockIdx|blockDim|gridDim)\.[xyz])"
 _OPERATOR = r"\s*[-+*/%^|&<>=!]{1,2}\s*"
@@ -33,12 +34,12 @@ def device_code_with_object(
 ) -> Iterator[tuple[Declaration, bool]]:
     """Each function that has device code, and whether a macro or a qualifier may hide the name."""
     for segment, by_macro in _segments(parser, file, name, is_scalar):
-        text, span = segment.view.text, (segment.body, segment.end)
+        text, span = segment.view.text, (_start_of_code(segment), segment.end)
         for function in parser.declarations(segment):
-            # The compiler evaluates every call of a constexpr function that has no parameters.
-            is_evaluated = function.may(Specifier.CONSTEXPR) and not function.parameters
-            is_code = function.kind == "function" and function.is_definition and not is_evaluated
-            if is_code and (device_targets(function) or _may_have_device_lambda(parser, segment)):
+            is_code = function.kind == "function" and function.is_definition
+            if not is_code or _is_always_evaluated(function):
+                continue
+            if device_targets(function) or _may_have_device_lambda(parser, segment):
                 is_qualified = re.compile(rf"::\s*{re.escape(name)}\b").search(text, *span)
                 yield function, by_macro or is_qualified is not None
 
@@ -93,10 +94,22 @@ def _segments(
         words = (name, *parser.used_in(file, parser.macros.expanding_to(name)))
         for segment in parser.outline(file).segments_with(words):
             is_written = not _is_parameter(name, segment) and _has_object_syntax(
-                name, is_scalar, segment.view.text, segment.body, segment.end
+                name, is_scalar, segment.view.text, _start_of_code(segment), segment.end
             )
             if by_macro or is_written:
                 yield segment, by_macro
+
+
+def _is_always_evaluated(function: Declaration) -> bool:
+    """By the compiler, as a constexpr function is that has no input."""
+    has_object = (function.owner or function.qualifiers) and not function.may(Specifier.STATIC)
+    return function.may(Specifier.CONSTEXPR) and not function.parameters and not has_object
+
+
+def _start_of_code(segment: Segment) -> int:
+    """A constructor's starts with its member initializers."""
+    initializers = _INITIALIZERS.search(segment.view.text, segment.start, segment.body)
+    return initializers.end() if initializers else segment.body
 
 
 def _may_have_device_lambda(parser: Parser, segment: Segment) -> bool:
@@ -108,7 +121,8 @@ def _is_parameter(name: str, segment: Segment) -> bool:
     """Whether the head declares a parameter of this name, and the body never qualifies it."""
     text = segment.view.text
     pattern = rf"[\w>*&]\s+[*&]*{re.escape(name)}\s*[,)]"
-    head, body = text[segment.start : segment.body], text[segment.body : segment.end]
+    start = _start_of_code(segment)
+    head, body = text[segment.start : start], text[start : segment.end]
     return name in head and f"::{name}" not in body and re.search(pattern, head) is not None
 
 
