@@ -78,7 +78,7 @@ class Bindings:
 
     def of_item(self, made: Typed, count: int, index: int) -> list[Typed]:
         """Of one of the values that initialize an object."""
-        classes = None if made.type.pointers else self._lookup.classes(made)
+        classes = [] if made.type.pointers else self.classes(made) or self._bases_named(made)
         if not classes or made.type.is_array or (made.type.is_reference and count == 1):
             return [made]
         constructors = [m for c in classes for m in self._model.reader.members(c, c.name)]
@@ -208,6 +208,12 @@ class Bindings:
         written, context = self.canonical(typed)
         is_open = not {"auto", *context.template_names}.isdisjoint(written.name[:1])
         return is_open and not written.pointers and not written.is_array
+
+    def _bases_named(self, typed: Typed) -> list[Declaration]:
+        """Inside a class, the name of a base finds its constructors and not the base."""
+        owner = self._lookup.class_of(typed.context)
+        family = self._lookup.family(owner) if owner else []
+        return [base for base in family if (base.name,) == typed.type.name]
 
     def _is_same(self, receiver: Typed, value: Typed) -> bool:
         taken, given = self.canonical(receiver).type, self.canonical(value).type
