@@ -156,6 +156,15 @@ IN_KERNELS = {
     + OWN_READER
     + OWN_WRITER
     + "inline void relay(int* to) { stash<<<1, 1>>>(1); fetch<<<1, 1>>>(to); }",
+    "quiet: one launcher for two templates": BUFFER
+    + READER
+    + "\ntemplate <class T> __global__ void stash(T v) { buffer[0] = v; }\n"
+    "inline void relay(int* to) { stash<<<1, 1>>>(1); fetch<<<1, 1>>>(to); }",
+    "one launcher for a template and a static kernel": BUFFER
+    + OWN_WRITER
+    + READER
+    + UNSAFE
+    + "inline void relay(int* to) { stash<<<1, 1>>>(1); fetch<<<1, 1>>>(to); }",
     "quiet: scratch space": BUFFER
     + "template <class T> __global__ void last(T* to) { *to = atomicAdd(buffer, 1); }",
     "quiet: all static": BUFFER + OWN_WRITER + READER.replace("__global__", "static __global__"),

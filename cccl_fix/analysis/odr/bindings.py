@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.lookup import Typed
 from cccl_fix.analysis.sema.value_types import is_plain, is_vector
+from cccl_fix.extract.types import read_type
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Call, Expression, Name
 from cccl_fix.facts.declarations import Declaration
@@ -61,7 +62,7 @@ class Bindings:
         callee = call.callee
         is_of_thrust = isinstance(callee, Name) and callee.parts[0] == "thrust"
         if (call.is_standard or is_of_thrust) and _STANDARD_WITH_REFERENCES.fullmatch(call.word):
-            return [self._with_template_argument(_ANY_REFERENCE, self._function, call, 0)]
+            return [self._with_argument(Typed(_ANY_REFERENCE, self._function), call.name, 0)]
         local = callee.local if isinstance(callee, Name) else None
         closure = local.values[0] if local and local.values else callee
         if isinstance(closure, code.Lambda):
@@ -69,12 +70,14 @@ class Bindings:
         if call.braces and isinstance(callee, Name):
             made = Typed(WrittenType(callee.parts), self._function)
             return self.of_item(made, len(call.arguments), index)
-        found = []
-        for written, function in _parameters(self.callees(call), index):
-            names = [(parameter.name,) for parameter in function.template_parameters]
-            position = names.index(written.name) if written.name in names else None
-            found.append(self._with_template_argument(written, function, call, position))
-        return found
+        return [self.instantiated(p, call.name) for p in _parameters(self.callees(call), index)]
+
+    def instantiated(self, typed: Typed, name: Name | None) -> Typed:
+        """A type in a template's declaration, with the argument that the name gives for it."""
+        parameters = [(parameter.name,) for parameter in typed.context.template_parameters]
+        if typed.type.name not in parameters:
+            return typed
+        return self._with_argument(typed, name, parameters.index(typed.type.name))
 
     def of_item(self, made: Typed, count: int, index: int) -> list[Typed]:
         """Of one of the values that initialize an object."""
@@ -243,15 +246,12 @@ class Bindings:
         functions = (d for d in named if d.kind == "function" and not d.qualifiers)
         return [d for d in functions if (in_classes or not d.owner) and not d.may(Specifier.KERNEL)]
 
-    def _with_template_argument(
-        self, written: WrittenType, callee: Declaration, call: Call, position: int | None
-    ) -> Typed:
-        """In `f<long>(x)`, a `const T&` is no longer deduced."""
-        given = split_at_commas((call.name and call.name.template_arguments) or [])
-        if position is None or position >= len(given):
-            return Typed(written, callee)
-        words = tuple(token.text for token in given[position])
-        return Typed(replace(written, name=words[-1:], words=words), self._function)
+    def _with_argument(self, typed: Typed, name: Name | None, position: int) -> Typed:
+        given = split_at_commas((name and name.template_arguments) or [])
+        if position >= len(given):
+            return typed
+        argument = read_type(given[position], named=False)[0]
+        return Typed(replace(typed.type, name=argument.name, words=argument.words), self._function)
 
 
 def element_of(typed: Typed) -> Typed | None:

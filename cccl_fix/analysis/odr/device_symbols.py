@@ -64,9 +64,13 @@ class SymbolCopies:
             return True
         if len(self.kernels) < 2:
             return False
-        if any(self._is_merged(kernel.first) for kernel in self.kernels):
-            return True
-        return len({user for kernel in self.kernels for user in self._users_of(kernel)}) > 1
+        launchers = [set(self._users_of(kernel)) for kernel in self.kernels]
+        merged = [self._is_merged(kernel.first) for kernel in self.kernels]
+        if not any(merged):
+            return len(set[Declaration]().union(*launchers)) > 1
+        # One plain launcher instantiates all in each source, so the linker takes all from one.
+        is_one_launcher = len(launchers[0]) == 1 and all(each == launchers[0] for each in launchers)
+        return not (all(merged) and is_one_launcher and not launchers[0].pop().is_templated)
 
     def unset_reader(self) -> Declaration | None:
         """Code in a source that relies on a write which only another source makes."""

@@ -76,7 +76,7 @@ class DeviceCode:
 
     def need_of(self, name: Name, typed: Typed) -> Need | None:
         """None if only the value of the constant, which has this type, is read."""
-        need = self._use_of(name, typed)
+        need = self._use_of(name, self._bindings.instantiated(typed, name))
         return None if need is None or self._is_folded(name) else need
 
     @cached_property
