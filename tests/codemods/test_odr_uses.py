@@ -116,6 +116,12 @@ WITHOUT_HEADERS = {
         __device__ constexpr int early(int i) {{ return folded[i]; }}
         __device__ inline int f(Item item, int i) {{ return item.get() + outer(i) + early(0); }}
         """,
+    "a constructor for the very type": """
+        struct None {};
+        constexpr None none{};
+        struct Maybe { __device__ Maybe(None) {} template <class U> __device__ Maybe(U&&) {} };
+        __device__ inline Maybe f() { return none; }
+        """,
     "a lambda that the device does not run": """
         constexpr int table[] = {1};
         inline void f(int i) { auto a = [] __device__ { return 1; }; auto b = [=] { return table[i]; }; }

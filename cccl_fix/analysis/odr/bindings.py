@@ -120,11 +120,8 @@ class Bindings:
 
     def binding(self, receivers: Sequence[Typed], value: Typed) -> Typed | None:
         """The reference that may bind to the value. A conversion makes a temporary instead."""
-        same = [each for each in receivers if self._is_same(each, value)]
-        best = same or [each for each in receivers if self._may_be_same(each, value)]
-        if not best:
-            converting = (self.of_item(_by_value(each), 1, 0) for each in receivers)
-            best = [r for each in converting for r in each if self._may_be_same(r, value)]
+        converting = (r for each in receivers for r in self.of_item(_by_value(each), 1, 0))
+        best = self._best(receivers, value) or self._best(list(converting), value)
         return next((each for each in best if self.canonical(each).type.is_reference), None)
 
     def is_sure(self, call: Call) -> bool:
@@ -211,6 +208,11 @@ class Bindings:
         written, context = self.canonical(typed)
         is_open = not {"auto", *context.template_names}.isdisjoint(written.name[:1])
         return is_open and not written.pointers and not written.is_array
+
+    def _best(self, receivers: Sequence[Typed], value: Typed) -> list[Typed]:
+        """Of those that need no conversion, one for the very type beats a template."""
+        same = [each for each in receivers if self._is_same(each, value)]
+        return same or [each for each in receivers if self._may_be_same(each, value)]
 
     def _bases_named(self, typed: Typed) -> list[Declaration]:
         """Inside a class, the name of a base finds its constructors and not the base."""
