@@ -149,6 +149,7 @@ class Lambda(Struct, frozen=True, eq=False):
     condition: int = ALWAYS
     """The one that holds while it runs."""
     return_conditions: list[int] = []
+    names: list[Name] = []
 
 
 Expression = Name | Member | Element | Address | Cast | Choice | Computed | Braces | Call | Lambda
@@ -181,7 +182,7 @@ class Body(Struct, frozen=True, eq=False):
     conditions: list[Condition] = []
     lambdas: list[Lambda] = []
     operations: list[Computed] = []
-    """Those that have an operator."""
+    """Those that have an operator, where they are evaluated at run time."""
     names: list[Name] = []
     """Each use of a name that is declared outside the function, unless it is unevaluated."""
     accesses: list[Element | Address] = []
