@@ -81,6 +81,22 @@ class Summary(Struct, frozen=True, kw_only=True):
     missing_dependencies: tuple[str, ...] = ()
     not_checked: tuple[str, ...] = ()
     """What lies in the paths named and was not read, each with the reason."""
+    whole_units: int = 0
+    """The translation units that libclang parsed with their bodies."""
+    cuda_headers: str = ""
+    """The folder that it parsed them with."""
+    unsettled: tuple[str, ...] = ()
+    """The doubts that libclang was not able to settle, each with the reason."""
+
+
+class ParsedUnit(Struct, frozen=True):
+    """A whole translation unit that a report rests on."""
+
+    purpose: str
+    source: str
+    switches: tuple[str, ...]
+    key: str
+    """Of its saved facts. Empty if libclang failed on it."""
 
 
 class Report(Struct, frozen=True, kw_only=True):
@@ -90,6 +106,8 @@ class Report(Struct, frozen=True, kw_only=True):
     summary: Summary = Summary()
     sources: dict[str, bytes] = {}
     """The bytes, as they were read, of each existing file that has a finding or an edit."""
+    units: tuple[ParsedUnit, ...] = ()
+    """A rehearsal of its fixes judges by the same ones."""
 
     @property
     def is_clean(self) -> bool:

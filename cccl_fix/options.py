@@ -1,5 +1,7 @@
 """What a caller can ask of a run."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 
@@ -15,6 +17,8 @@ class Options(Struct, frozen=True, kw_only=True):
     exclude: tuple[str, ...] = ()
     force_inline: bool = False
     check_sources: bool = False
+    cuda_headers: str | Literal[False] | None = None
+    """The folder of CUDA's headers, or False to parse no whole units. None seeks them."""
     changed_since: str | None = None
     use_cache: bool = True
     confine_to: str | None = None

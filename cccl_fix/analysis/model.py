@@ -13,6 +13,7 @@ from cccl_fix.analysis.sema.kernels import Kernels
 from cccl_fix.analysis.sema.lookup import Lookup
 from cccl_fix.analysis.sema.reader import Reader
 from cccl_fix.analysis.sema.skeletons import Compiler
+from cccl_fix.analysis.sema.units import Units
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.findings import Step
 from cccl_fix.preprocess.files import SourceFile
@@ -32,6 +33,7 @@ class Model:
         self.reader = Reader(index, share)
         self.scope = Scope(self.reader)
         self.compiler = Compiler(self.reader)
+        self.units = Units(self.reader)
         self.lookup = Lookup(self.reader)
         self.kernels = Kernels(self.reader, self.lookup, self.scope)
         self.calls = CallGraph(self.reader, self.lookup)

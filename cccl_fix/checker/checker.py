@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
@@ -162,10 +162,16 @@ class Checker:
 
                 self._started_engine()  # A forked process must not touch the database.
                 running = stack.enter_context(closing(Comparing(report, planned, project)))
-            after = self._report(settings, lambda _: None)
+            with self._with_units_of(report, planned):
+                after = self._report(settings, lambda _: None)
             if flaws := list(flaws_in_report(report, planned, after)):
                 return flaws
             return compared.flaws if compared else running.flaws(self._results, key)
+
+    def _with_units_of(self, report: Report, planned: Plan) -> AbstractContextManager[None]:
+        if not report.units:
+            return nullcontext()
+        return self._started_engine().units.rehearsing(report.units, planned.edits)
 
     def _with(self, planned: Plan) -> Overlay:
         return self._disk.overlay | {change.path: change.new for change in planned.changes}

@@ -11,6 +11,7 @@ from cccl_fix.preprocess.project import Project
 from cccl_fix.store.database import Database
 from cccl_fix.store.encoding import encode
 from cccl_fix.store.saved import SavedFacts
+from cccl_fix.store.units import SavedUnits
 from cccl_fix.workspace.disk import Disk
 
 
@@ -19,6 +20,7 @@ class Engine:
         self._database = database
         self._results = results
         self._facts = SavedFacts(database)
+        self.units = SavedUnits(database)
         self._scanner = Scanner(disk, self._facts.manifest.contents)
 
     def project(self, inputs: Inputs) -> Project:
@@ -43,17 +45,19 @@ class Engine:
         from cccl_fix.checker.triage import make_report
 
         index = self._facts.index_of(project)
+        index.units = self.units
         with closing(Model(index)) as model:
             report = make_report(model, self._facts.stale)
         if not self._database:
             return report
         records = {}
-        if not model.compiler.has_failed:  # A crash or a time-out may not happen again.
+        # A crash or a time-out may not happen again.
+        if not (model.compiler.has_failed or model.units.has_failed or model.units.is_rehearsed):
             records = self._results.records(report, inputs)
             if not inputs.disk.overlay:
                 consulted, judged = model.reader.words_consulted, model.compiler.judged
                 records[TRACE + inputs.shape] = encode(
-                    Trace.of(report, inputs, index, consulted, judged)
+                    Trace.of(report, inputs, index, consulted, judged, model.units.files_read)
                 )
         if inputs.disk.overlay:
             self._save(records)

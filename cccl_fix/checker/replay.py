@@ -56,6 +56,8 @@ class Trace(Struct, frozen=True):
     """Of the files that libclang read whole."""
     line_starts: dict[str, dict[int, int]]
     """For the lines that the report names."""
+    in_whole_units: set[str]
+    """The files that libclang read with their bodies, where any edit may matter."""
 
     @classmethod
     def of(
@@ -65,6 +67,7 @@ class Trace(Struct, frozen=True):
         index: Index,
         words_consulted: set[str],
         judged: _Judged,
+        in_whole_units: set[str],
     ) -> "Trace":
         by_key = index.project.by_key
         for path in filter(by_key.__contains__, report.sources):
@@ -87,7 +90,15 @@ class Trace(Struct, frozen=True):
         digests = list(inputs.digests.values())
         result = Result.of(report, inputs)
         return cls(
-            result, digests, answers, encode(searches), words_consulted, judged, code, line_starts
+            result,
+            digests,
+            answers,
+            encode(searches),
+            words_consulted,
+            judged,
+            code,
+            line_starts,
+            in_whole_units,
         )
 
 
@@ -98,6 +109,8 @@ def replay(
     pairs = zip(inputs.digests.items(), trace.digests, strict=True)
     edited = {path: old for (path, new), old in pairs if new != old}
     if len(edited) > _MOST_EDITED_FILES or not trace.result.holds_outside_listing(inputs):
+        return None
+    if not trace.in_whole_units.isdisjoint(edited):
         return None
     index = Index(project)
     moves: dict[str, list[Move]] = {}

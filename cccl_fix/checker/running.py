@@ -65,7 +65,9 @@ def _reported(model: Model, checked: _Checked, suppressor: Suppressor) -> _Repor
     by_place: dict[tuple[str, str, int], list[Fault]] = {}
     for rule, fault in checked:
         file, start, _ = fault.span
-        if model.scope.reports(file) and not _passes_over(model, fault) and fault.is_confirmed():
+        if fault.is_cleared:
+            suppressor.covers(rule, file.path, _lines_of(fault))
+        elif model.scope.reports(file) and not _passes_over(model, fault) and fault.is_confirmed():
             by_place.setdefault((rule, file.path, file.stored_offset(start)), []).append(fault)
     return [
         (_finding(model, rule, faults), faults)

@@ -17,6 +17,7 @@ from cccl_fix.preprocess.project import Project
 from cccl_fix.rewrite.builder import with_less_repetition
 from cccl_fix.wording import listed
 from cccl_fix.workspace.layout import may_be_code
+from cccl_fix.workspace.limits import UNITS_PER_PURPOSE
 
 
 def make_report(model: Model, stale: Collection[str]) -> Report:
@@ -42,12 +43,16 @@ def make_report(model: Model, stale: Collection[str]) -> Report:
     )
     findings = with_less_repetition(model, findings)
     paths = {f.path for f in findings} | {e.path for f in findings if f.fix for e in f.fix.edits}
+    parsed = {(unit.source, unit.key) for unit in model.units.parsed if unit.key}
     summary = Summary(
         files_read=len({file.path for file in project.files}),
         files_checked=len({file.path for file in project.own_files}),
         passed_over=passed_over,
         missing_dependencies=project.missing_dependencies(),
         not_checked=tuple(_not_checked(project)),
+        whole_units=len(parsed),
+        cuda_headers=project.settings.cuda_headers if parsed else "",
+        unsettled=tuple(_unsettled(model)),
     )
     known = (path for path in sorted(paths) if path in project.disk.digests)
     return Report(
@@ -56,6 +61,7 @@ def make_report(model: Model, stale: Collection[str]) -> Report:
         unanalyzed=tuple(unanalyzed),
         summary=summary,
         sources={path: data for path in known if (data := project.disk.contents(path)) is not None},
+        units=model.units.parsed,
     )
 
 
@@ -84,6 +90,22 @@ def _not_checked(project: Project) -> Iterator[str]:
         yield f"files whose extension is not one of C++, CUDA or Python ({named(others)})"
     if listing.git_problem:
         yield f"any tracked file that .gitignore matches, since {listing.git_problem}"
+
+
+def _unsettled(model: Model) -> Iterator[str]:
+    units, project = model.units, model.project
+    if units.lacking_headers:
+        what = f"doubts about {listed(sorted(units.lacking_headers))}"
+        if project.config.cuda_headers is False:
+            yield f"{what}, since `cuda-headers` is off"
+        elif project.settings.cuda_headers:
+            yield f"{what}, since /usr/include lacks the C library's headers"
+        else:
+            yield f"{what}, which CUDA's headers may settle (`pip install 'cccl-fix[cuda]'`)"
+    if units.is_capped:
+        yield f"the doubts that take more than {UNITS_PER_PURPOSE} translation units of one kind"
+    if failed := {os.path.relpath(u.source, project.root) for u in units.parsed if not u.key}:
+        yield f"doubts about {listed(sorted(failed))}, on which libclang crashed or passed a limit"
 
 
 def _identified(project: Project, findings: list[Finding]) -> list[Finding]:

@@ -72,6 +72,11 @@ def add_analysis_arguments(parser: ArgumentParser) -> None:
     inputs.add_argument(
         "--exclude", metavar="GLOB", action="append", help="do not report or rewrite these files"
     )
+    inputs.add_argument(
+        "--cuda-headers",
+        metavar="DIR|none",
+        help="parse whole sources with these headers, or not at all (default: look for them)",
+    )
     inputs.add_argument("--no-cache", action="store_true", help="neither read nor write the cache")
 
 
@@ -89,6 +94,7 @@ def options_from(namespace: Namespace) -> "Options":
         exclude=tuple(namespace.exclude or ()),
         force_inline=namespace.force_inline,
         check_sources=namespace.check_sources,
+        cuda_headers=False if namespace.cuda_headers == "none" else namespace.cuda_headers,
         changed_since=getattr(namespace, "changed_since", None),
         use_cache=not namespace.no_cache,
     )

@@ -96,6 +96,10 @@ def limits_of_run(report: Report) -> Iterator[str]:
     if passed := [f"{reason} ({counted(count, 'file')})" for reason, count in reasons if count]:
         yield f"Passed over: {'; '.join(passed)}."
     yield from (f"Not checked: {what}." for what in report.summary.not_checked)
+    if count := report.summary.whole_units:
+        units = counted(count, "whole translation unit")
+        yield f"libclang parsed {units}, with CUDA's headers in {report.summary.cuda_headers}."
+    yield from (f"Judged by the text alone: {what}." for what in report.summary.unsettled)
     if missing := report.summary.missing_dependencies:
         is_cut = len(missing) > _MOST_DEPENDENCIES
         names = listed(missing, _MOST_DEPENDENCIES) + " (--format json lists all)" * is_cut

@@ -33,6 +33,9 @@ class Fault(Struct, frozen=True):
     """It names the partners with which this has to be fixed."""
     rests_on: Sequence[Declaration] = ()
     """Without an exposure, the declarations whose linkage or type libclang decides."""
+    is_cleared: bool = False
+    """The text shows it, and a whole unit or the build rules it out. It is not reported, and a
+    suppression of it counts as used, since another machine may need that."""
 
 
 class Rule(Struct, frozen=True, kw_only=True):

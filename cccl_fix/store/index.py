@@ -13,6 +13,7 @@ from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.project import Project
 from cccl_fix.store.encoding import decode
 from cccl_fix.store.references import NOTHING, encode_answer, resolvers
+from cccl_fix.store.units import SavedUnits
 
 T = TypeVar("T")
 
@@ -51,6 +52,7 @@ class Index:
         self.project = project
         self.verdicts: dict[bytes, Verdicts] = {}
         """What libclang said of each unit."""
+        self.units = SavedUnits()
         self.parser = Parser(project, self._intern)
         self.problems: set[tuple[SourceFile, Problem]] = set()
         self.searches: dict[Query[Any], tuple[Iterable[str], str]] = {}

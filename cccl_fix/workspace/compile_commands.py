@@ -13,6 +13,7 @@ from cccl_fix.errors import CcclFixError
 from cccl_fix.workspace.compiler_flags import Flags, read_flags, split_words
 from cccl_fix.workspace.linking import Linking
 from cccl_fix.workspace.positions import decode
+from cccl_fix.workspace.toolkits import toolkit_of
 
 _PER_FILE_OPTIONS = frozenset({"-c", "-o", "-MF", "-MT"})
 
@@ -31,6 +32,8 @@ class CompileDatabase(Struct, frozen=True):
     """The oldest that an entry names, such as 14. C++98 counts as 3."""
     linking: dict[str, Linking] = {}
     """For each CUDA source, the least that any of its commands allows."""
+    toolkits: tuple[str, ...] = ()
+    """Those of the compilers that it names."""
 
 
 class _Entry(Struct):
@@ -99,8 +102,11 @@ def _combine(commands: dict[_Command, set[str]]) -> CompileDatabase:
     for sources, flags in builds:
         for source in sorted(sources) if flags.is_cuda else ():
             linking[source] = min(flags.linking, linking.get(source, Linking.RDC))
+    words = (word for command in commands for word in command.arguments[:2])
+    compilers = {word for word in words if os.path.isabs(word) and word.endswith("/nvcc")}
     return CompileDatabase(
         linking=linking,
+        toolkits=tuple(map(toolkit_of, sorted(compilers))),
         pre_includes=pre_includes,
         include_dirs=tuple(dict.fromkeys(map(os.path.realpath, written))),
         defines=_agreed_defines([flags for flags in every if flags.is_cuda] or every),

@@ -32,6 +32,7 @@ class Config(Struct, frozen=True, rename="kebab"):
     defines: tuple[str, ...] = ()
     force_inline: bool = False
     check_sources: bool = False
+    cuda_headers: str | bool = True
     nvrtc: tuple[str, ...] = ()
     nvrtc_only: tuple[str, ...] = ()
     support_header: Annotated[str, Meta(pattern=r"\A[^\x00-\x1f\"\\]+\Z")] | None = None

@@ -20,6 +20,8 @@ ABSENT = b""
 
 _ANY_NAME = "/\0"
 """In a probe. No path can hold it."""
+_OUTSIDE = "\0outside "
+"""Before the path in a probe of one of the toolkit's or the system's headers."""
 # A file that is written twice within one tick of the file system's clock keeps its times.
 _SETTLED_NANOSECONDS = 2_000_000_000
 
@@ -98,7 +100,13 @@ class Disk:
         names = self.probes[probe] = self.state(probe)
         return [os.path.join(folder, name) for name in os.fsdecode(names).split("/") if name]
 
+    def rely_on_outside(self, states: dict[str, bytes]) -> None:
+        """For a result that depends on headers which libclang read by itself."""
+        self.probes.update((_OUTSIDE + path, state) for path, state in states.items())
+
     def state(self, path: str) -> bytes:
+        if path.startswith(_OUTSIDE):
+            return outside_state(path.removeprefix(_OUTSIDE))
         folder, is_pattern, suffix = path.partition(_ANY_NAME)
         if is_pattern:
             return os.fsencode("/".join(_names_ending_in(suffix, folder)))
@@ -131,6 +139,14 @@ class Disk:
 
 def digest_of(data: bytes) -> bytes:
     return hashlib.sha256(data).digest()[:16]
+
+
+def outside_state(path: str) -> bytes:
+    """Of an installed file or folder, without reading it."""
+    try:
+        return repr(_signature(os.stat(path))).encode()
+    except OSError:
+        return ABSENT
 
 
 def _names_ending_in(suffix: str, folder: str) -> list[str]:

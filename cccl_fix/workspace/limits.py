@@ -12,6 +12,8 @@ STACK_FRAMES = 10_000
 LIBCLANG_SECONDS = 60.0
 LIBCLANG_BYTES = 2 << 30
 """For one translation unit."""
+UNITS_PER_PURPOSE = 8
+"""The whole translation units that a run parses for calls, for instantiations, or for odr-uses."""
 
 
 class LimitError(Exception):

@@ -11,6 +11,7 @@ from cccl_fix.options import Options
 from cccl_fix.workspace.config import Config, check_defines
 from cccl_fix.workspace.layout import Layout, locate
 from cccl_fix.workspace.linking import Linking
+from cccl_fix.workspace.toolkits import find_cuda_headers, named_cuda_headers
 
 Paths = Sequence[str | os.PathLike[str]] | str | os.PathLike[str]
 
@@ -27,6 +28,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     hidden_sources: tuple[str, ...] = ()
     cxx_standard: int | None = None
     linking: dict[str, Linking] = {}
+    cuda_headers: str = ""
+    """Their folder. Empty if there are none, or if they are turned off."""
 
 
 def as_list(paths: Paths) -> list[str]:
@@ -54,12 +57,14 @@ def merge_settings(paths: Paths, options: Options) -> Settings:
         excluded_here=tuple(as_list(options.exclude)),
         confine_to=confine_to,
     )
+    of_build: list[str] = []
     if options.build_dir is not None:
         from cccl_fix.workspace.compile_commands import read_compile_commands
 
         database = read_compile_commands(options.build_dir)
         folders += database.include_dirs
         defines[:0] = database.defines
+        of_build = [*database.toolkits, *database.include_dirs]
         settings = replace(
             settings,
             pre_includes=database.pre_includes,
@@ -79,5 +84,18 @@ def merge_settings(paths: Paths, options: Options) -> Settings:
         defines=tuple(defines),
         force_inline=stored.force_inline or options.force_inline,
         check_sources=stored.check_sources or options.check_sources,
+        cuda_headers=stored.cuda_headers if options.cuda_headers is None else options.cuda_headers,
     )
-    return replace(settings, config=config)
+    return replace(settings, config=config, cuda_headers=_cuda_headers(settings, options, of_build))
+
+
+def _cuda_headers(settings: Settings, options: Options, of_build: list[str]) -> str:
+    stored = settings.layout.config.cuda_headers
+    if options.cuda_headers is not None:
+        return named_cuda_headers(options.cuda_headers) if options.cuda_headers else ""
+    if stored is False:
+        return ""
+    # A stranger's configuration must not open a folder to libclang.
+    if isinstance(stored, str) and not settings.confine_to:
+        return named_cuda_headers(os.path.join(settings.layout.root, stored))
+    return find_cuda_headers(of_build, settings.confine_to)

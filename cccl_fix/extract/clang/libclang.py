@@ -1,6 +1,7 @@
 """Answers questions about declarations with libclang. This runs in a worker process."""
 
 import ctypes
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -57,6 +58,11 @@ def load() -> Any:
         getattr(library, name).argtypes = [cindex.Cursor]
         getattr(library, name).restype = ctypes.c_int
     return cindex
+
+
+def native_folder() -> str:
+    """It has clang's own headers, and libc++."""
+    return os.path.join(os.path.dirname(os.path.realpath(load().__file__)), "native")
 
 
 @contextmanager
