@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.analysis.kernels.instantiation import extern_kernels, missing_bodies
+from cccl_fix.analysis.kernels.instantiation import extern_kernels, missing_bodies, shares_stubs
 from cccl_fix.preprocess.tokens import spell
 from cccl_fix.rewrite.kernel_bodies import drop_extern_template, supply_body
 from cccl_fix.rule import Fault, Model, Rule, Span, step
@@ -11,19 +11,21 @@ _FAILS = "which does not link with nvcc 13"
 
 def check(model: Model) -> Iterator[Fault]:
     for missing in missing_bodies(model):
-        kernel, (user, token, _) = missing.kernel.first, missing.use
-        source = missing.sources[0].name
+        kernel, user, token = missing.kernel.first, missing.user, missing.token
+        source = missing.sources[0].name if missing.sources else "no source"
+        uses = "uses" if missing.is_certain else "may use"
         model.compiler.submit([kernel])
         yield Fault(
             Span(user.file, token.start, token.end),
             kernel.qualified_name,
-            f"{source} uses the kernel template `{kernel.name}` without its body, {_FAILS}",
+            f"{source} {uses} the kernel template `{kernel.name}` without its body, {_FAILS}",
             partial(supply_body, missing=missing),
             evidence=[
                 step(d.file, d.token, "its body is here") for d in missing.kernel.definitions
             ],
             overload=user.qualified_name,
             rests_on=[kernel],
+            is_cleared=not missing.sources,
         )
     for entity, instance in extern_kernels(model):
         kernel, token = entity.first, instance.token
@@ -35,6 +37,7 @@ def check(model: Model) -> Iterator[Fault]:
             partial(drop_extern_template, kernel=entity, instance=instance),
             overload=spell(instance.tokens[instance.tokens.index(token) :]),
             rests_on=[kernel],
+            is_cleared=shares_stubs(model, instance.file),
         )
 
 
@@ -46,7 +49,9 @@ RULE = Rule(
     "reference to` the kernel, or `hidden symbol ... isn't defined`.",
     cause="nvcc 13 makes the host stub of a kernel template `static`, unless relocatable device "
     "code (RDC) is on. So no source can link to another's instance. A source is not reported if "
-    "`-p` shows that it is built with RDC or with `-static-global-template-stub=false`.",
+    "`-p` shows that it is built with RDC or with `-static-global-template-stub=false`. Where the "
+    "text leaves open whether a source instantiates the use, libclang parses that source. If that "
+    "does not settle it, the finding says that the source may use the kernel.",
     cure="An `#include` of the header that has the body, in each source that lacks it. A body in a "
     "source moves into the header that declares the kernel. An `extern template` is dropped. "
     "Explicit instantiations stay.",

@@ -94,12 +94,13 @@ QUIET = {
     "header that insists on RDC": project(
         header=DECLARED + "#ifndef __CUDACC_RDC__\n#error needs RDC\n#endif\n", a=USE + LAUNCH
     ),
-    "unevaluated": project(a=USE + "int size() { return sizeof(&fill<int>); }"),
     "extern template of a host function": project(
         header="template <class T> void f(T) {}\nextern template void f<int>(int);", a=USE, b=""
     ),
 }
-CASES = FIXABLE | UNFIXABLE | QUIET
+# nvcc 13 gives warning 20280 for it, though no symbol is needed.
+UNEVALUATED = {"unevaluated": project(a=USE + "int size() { return sizeof(&fill<int>); }" + UNSAFE)}
+CASES = FIXABLE | UNFIXABLE | QUIET | UNEVALUATED
 
 
 @pytest.mark.parametrize("files", CASES.values(), ids=CASES)

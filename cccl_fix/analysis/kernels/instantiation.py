@@ -1,28 +1,53 @@
 """The sources that need an instance of a kernel template, and leave it to another source."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
+from cccl_fix.analysis.dataflow.fixpoint import closure
+from cccl_fix.analysis.kernels.emission import Emission
 from cccl_fix.analysis.kernels.runtime import RUNTIME
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.project.programs import Sharing
-from cccl_fix.analysis.sema.call_graph import Use
 from cccl_fix.analysis.sema.entities import Entity
-from cccl_fix.analysis.sema.linkage import has_vague_linkage
+from cccl_fix.analysis.sema.units import Unit
+from cccl_fix.analysis.users import uses_of
 from cccl_fix.extract import queries
+from cccl_fix.extract.clang.whole_units import is_cuda
+from cccl_fix.facts.code import Body
 from cccl_fix.facts.declarations import Declaration
-from cccl_fix.facts.spaces import is_host_code
+from cccl_fix.facts.mentions import Mention
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.files import SourceFile
-from cccl_fix.preprocess.targets import HOST
+from cccl_fix.preprocess.targets import HOST, PLAIN_CXX
+from cccl_fix.preprocess.tokens import Token
 from cccl_fix.workspace.linking import Linking
 
 
 class MissingBody(NamedTuple):
     kernel: Entity
-    use: Use
+    user: Declaration
+    token: Token
     sources: list[SourceFile]
-    """Those that compile the use and see no body."""
+    """Those that may compile the use and see no body, the certain ones first.
+
+    None are left if libclang or the build's flags rule them all out.
+    """
+    is_certain: bool
+
+
+class _Suspect(NamedTuple):
+    """A use that the text does not rule out. Sets of sources are bit masks."""
+
+    kernel: Entity
+    user: Declaration
+    mention: Mention
+    emission: Emission
+    may: int
+    surely: int
+    is_parsed_alike: bool
+    """Whether libclang reads these sources as their compiler does."""
 
 
 def _prototypes(model: Model) -> list[Declaration]:
@@ -31,22 +56,156 @@ def _prototypes(model: Model) -> list[Declaration]:
 
 
 def missing_bodies(model: Model) -> Iterator[MissingBody]:
-    graph = model.graph
+    """One for each kernel that a declaration uses."""
     prototypes = (d for d in model.shared(_prototypes) if d.template == "template")
-    for kernel in dict.fromkeys(map(model.lookup.entity, prototypes)):
-        bodies = _possible_bodies(model, kernel)
-        lacking = 0
-        for declaration in kernel.declarations if bodies else ():
-            lacking |= graph.seen_by(declaration.file)
-        for body in bodies:
-            lacking &= ~graph.seen_by(body.file)
-        # A header may rely on its includer for the body, so the sources decide.
-        if not any(not file.is_header for file in graph.members(lacking)):
+    kernels = dict.fromkeys(map(model.lookup.entity, prototypes))
+    suspects = [suspect for kernel in kernels for suspect in _suspects(model, kernel)]
+    doubts = (
+        (source, suspect.user)
+        for suspect in suspects
+        if suspect.is_parsed_alike and model.scope.reports(suspect.user.file)
+        for source in model.graph.members(suspect.may & ~suspect.surely)
+        if not shares_stubs(model, source)
+    )
+    units = model.units.of_sources(doubts, "instantiations")
+    by_user: dict[tuple[Entity, Declaration], list[_Suspect]] = defaultdict(list)
+    for suspect in suspects:
+        by_user[suspect.kernel, suspect.user].append(suspect)
+    for (kernel, user), uses in by_user.items():
+        certain: dict[SourceFile, Token] = {}
+        possible: dict[SourceFile, Token] = {}
+        for use in uses:
+            for source in (s for s in model.graph.members(use.may) if not shares_stubs(model, s)):
+                unit = units.get((source, user)) if use.is_parsed_alike else None
+                if source.bit & use.surely or (unit and _shows(unit, use)):
+                    certain.setdefault(source, use.mention.token)
+                elif not unit or not _rules_out(unit, use):
+                    possible.setdefault(source, use.mention.token)
+        token = next(chain(certain.values(), possible.values()), uses[0].mention.token)
+        yield MissingBody(kernel, user, token, list(certain | possible), bool(certain))
+
+
+def _suspects(model: Model, kernel: Entity) -> Iterator[_Suspect]:
+    graph, project = model.graph, model.project
+    # A specialization is the body of one instance only.
+    bodies = [d for d in kernel.declarations if d.is_definition] or _possible_bodies(model, kernel)
+    if not bodies:
+        return
+    having = _sources_seeing(model, bodies)
+    lacking = _sources_seeing(model, kernel.declarations) & ~having
+    cuda = sum(f.bit for f in graph.members(lacking | having) if is_cuda(project, f))
+    others = lacking & ~cuda
+    groups = [(lacking & cuda, HOST, True)]
+    if having and not having & cuda:  # nvcc builds the body, so names say nothing of compilers.
+        groups.append((others, HOST, False))
+    elif any(_is_kernel_for(d, PLAIN_CXX) for d in kernel.declarations):
+        groups.append((others, PLAIN_CXX, True))
+    for sources, targets, is_parsed_alike in (group for group in groups if group[0]):
+        emission = model.shared(Emission, sources, targets)
+        for user, mention, is_unambiguous in _uses(model, kernel, emission, targets):
+            if may := emission.may_need(user):
+                is_sure = is_unambiguous and mention.is_unconditional
+                surely = emission.surely_need(user) & may if is_sure else 0
+                yield _Suspect(kernel, user, mention, emission, may, surely, is_parsed_alike)
+
+
+def _sources_seeing(model: Model, declarations: Iterable[Declaration]) -> int:
+    """A header may rely on its includer for the body, so the sources decide."""
+    graph, files = model.graph, 0
+    for declaration in declarations:
+        files |= graph.seen_by(declaration.file)
+    found = graph.members(files & ~model.project.hip_only)
+    return sum(f.bit for f in found if not f.is_header and graph.seen_by(f) == f.bit)
+
+
+def _is_kernel_for(declaration: Declaration, targets: int) -> bool:
+    """A project's macro may make it a plain function for a host compiler."""
+    return bool(
+        declaration.specifiers.maybe(Specifier.KERNEL) & declaration.presence.maybe & targets
+    )
+
+
+def _uses(
+    model: Model, kernel: Entity, emission: Emission, targets: int
+) -> Iterator[tuple[Declaration, Mention, bool]]:
+    """The places that may name it, and whether they can mean nothing that has a body."""
+    for user, mentions in emission.mentions(kernel.first.name).items():
+        if user.may(Specifier.KERNEL):
             continue
-        for use in model.calls.uses(kernel, lacking, HOST):
-            sources = _compiling(model, use.user, lacking)
-            if sources := [s for s in sources if _has_no_body(model, use, s)]:
-                yield MissingBody(kernel, use, sources)
+        for mention in mentions:
+            meanings = _meanings(model, kernel, user, mention, targets)
+            if kernel in meanings:
+                bodies = (body for each in meanings for body in each.definitions)
+                is_rivalled = any(body.file.bit & emission.files for body in bodies)
+                is_template = all(_is_kernel_template(each) for each in meanings)
+                yield user, mention, is_template and not is_rivalled
+
+
+def _is_kernel_template(entity: Entity) -> bool:
+    return entity.first.is_templated and entity.may(Specifier.KERNEL)
+
+
+def _meanings(
+    model: Model, kernel: Entity, user: Declaration, mention: Mention, targets: int
+) -> list[Entity]:
+    """Of the functions of its name, those that fit the way it is written."""
+    if mention.is_member or (mention.is_called and not mention.is_launched):
+        return []
+    lookup, parts = model.lookup, mention.parts
+    has_code = user.is_definition and user.kind in ("function", "variable")
+    body = model.reader.body(user, targets) if has_code else Body()
+    is_bare = not mention.has_template_arguments and not mention.is_launched
+    if is_bare and mention.is_in_body and not any(mention.token in n.tokens for n in body.names):
+        return []  # It is a local.
+    if is_bare and any(parameter.token == mention.token for parameter in user.parameters):
+        return []
+    found = list(dict.fromkeys(map(lookup.entity, lookup.declarations(parts, user))))
+    # A using-directive or the types of the arguments may lead to it.
+    is_open = len(parts) == 1 or parts[-2] in kernel.first.scope or mention.is_launched
+    if not found and is_open and parts[0] not in user.template_names:
+        found = [kernel]
+    if mention.has_template_arguments:
+        found = [each for each in found if each.first.is_templated]
+    if mention.is_launched:
+        found = [each for each in found if each.may(Specifier.KERNEL)]
+        for call in (c for c in body.calls if c.name and mention.token in c.name.tokens):
+            if call.first_pack is None:
+                found = [each for each in found if each.accepts(len(call.arguments))]
+    return found
+
+
+def _shows(unit: Unit, use: _Suspect) -> bool:
+    return _refers_to_kernel(unit, use) and not _is_unneeded(unit, use)
+
+
+def _rules_out(unit: Unit, use: _Suspect) -> bool:
+    user = use.user
+    is_evaluated = use.mention.is_in_body or user.kind == "variable"
+    if is_evaluated and unit.settles(user) and not _refers_to_kernel(unit, use):
+        return True
+    return _is_unneeded(unit, use)
+
+
+def _refers_to_kernel(unit: Unit, use: _Suspect) -> bool:
+    places = {(d.file.key, d.token.start) for d in use.kernel.declarations if not d.is_definition}
+    return any(
+        (target.file, target.offset) in places
+        for definition in unit.definitions(use.user)
+        for _, target in definition.calls | definition.named
+    )
+
+
+def _is_unneeded(unit: Unit, use: _Suspect) -> bool:
+    """Whether every way to it leads through a function template that has no instance."""
+    if unit.symbols(use.user) and use.user.is_templated:
+        return False
+    unused = {
+        each
+        for each in closure([use.user], use.emission.users_of)
+        if each.kind == "function" and each.is_definition and each.is_templated
+        if unit.settles(each) and not unit.symbols(each)
+    }
+    return not use.emission.may_need_without(use.user, unused) & unit.source.bit
 
 
 def _possible_bodies(model: Model, kernel: Entity) -> list[Declaration]:
@@ -62,46 +221,6 @@ def _possible_bodies(model: Model, kernel: Entity) -> list[Declaration]:
     return list(dict.fromkeys([*kernel.definitions, *others]))
 
 
-def _has_no_body(model: Model, use: Use, source: SourceFile) -> bool:
-    """Of overloads, the one that is meant may have its body there."""
-    if shares_stubs(model, source):
-        return False
-    return all(
-        entity.first.is_templated
-        and entity.may(Specifier.KERNEL)
-        and not any(model.graph.may_see(source, body.file) for body in entity.definitions)
-        for entity in use.meanings
-    )
-
-
-def _compiling(model: Model, user: Declaration, within: int) -> list[SourceFile]:
-    """The sources that emit code for a definition. A template that nothing uses has none."""
-    if user.kind == "function" and not is_host_code(user):
-        return []
-    graph, files = model.graph, 0
-
-    def is_on_demand(used: Declaration) -> bool:
-        is_vague = (
-            has_vague_linkage(model.lookup.entity(used)) and used.template != "specialization"
-        )
-        return is_vague or (used.file.is_header and used.is_internal)
-
-    for each in model.calls.with_indirect_users([user], within, HOST, is_on_demand):
-        emitted = _instantiations(model, each) if is_on_demand(each) else [each]
-        for declaration in emitted:
-            files |= graph.seen_by(declaration.file)
-    found = graph.members(files & within & graph.seen_by(user.file) & ~model.project.hip_only)
-    return [f for f in found if not f.is_header and graph.seen_by(f) == f.bit]
-
-
-def _instantiations(model: Model, function: Declaration) -> list[Declaration]:
-    """The explicit ones, of itself or of its class."""
-    found = list(model.lookup.entity(function).instantiations)
-    if (owner := model.lookup.class_of(function)) and owner.is_templated:
-        found += model.reader.named(owner.name, "type")
-    return [d for d in found if d.template == "instantiation" and not d.may(Specifier.EXTERN)]
-
-
 def shares_stubs(model: Model, file: SourceFile) -> bool:
     """Whether every build of the file can link to another source's kernel templates."""
     linking = model.shared(Sharing).linking(file)
@@ -111,7 +230,7 @@ def shares_stubs(model: Model, file: SourceFile) -> bool:
 def extern_kernels(model: Model) -> Iterator[tuple[Entity, Declaration]]:
     """Each `extern template` of a kernel."""
     for instance in (d for d in model.shared(_prototypes) if d.template == "instantiation"):
-        if instance.presence.maybe & HOST and not shares_stubs(model, instance.file):
+        if instance.presence.maybe & HOST:
             named = model.lookup.functions_named(instance.name)
             if kernel := next((e for e in named if instance in e.instantiations), None):
                 yield kernel, instance
@@ -119,7 +238,7 @@ def extern_kernels(model: Model) -> Iterator[tuple[Entity, Declaration]]:
 
 def lone_set_up(model: Model, kernel: Entity) -> Declaration | None:
     """A source's function that configures the kernel for sources that do not."""
-    uses = list(model.calls.uses(kernel, ~0, HOST))
+    uses = list(uses_of(model, kernel, ~0, HOST))
     setting = [
         use.user
         for use in uses

@@ -35,6 +35,7 @@ from cccl_fix.extract.queries.files import (
 )
 from cccl_fix.extract.queries.ingredients import KEYWORDS, arms_with, enumerators, ingredients
 from cccl_fix.extract.queries.kernel_templates import kernel_prototypes
+from cccl_fix.extract.queries.mentions import mentions
 from cccl_fix.extract.queries.names import (
     declaring_macros,
     defined_outside,
@@ -102,6 +103,7 @@ __all__ = [
     "macros_with_object",
     "members",
     "mentioning",
+    "mentions",
     "named",
     "names_in_strings",
     "names_in_using",
