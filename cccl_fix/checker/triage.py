@@ -105,7 +105,7 @@ def _unsettled(model: Model) -> Iterator[str]:
     if units.is_capped:
         yield f"the doubts that take more than {UNITS_PER_PURPOSE} translation units of one kind"
     if failed := {os.path.relpath(u.source, project.root) for u in units.parsed if not u.key}:
-        yield f"doubts about {listed(sorted(failed))}, on which libclang crashed or passed a limit"
+        yield f"doubts about {listed(sorted(failed))}, on which libclang failed or passed a limit"
 
 
 def _identified(project: Project, findings: list[Finding]) -> list[Finding]:

@@ -1,5 +1,7 @@
 """`model.units`: what libclang shows of whole translation units."""
 
+import json
+
 import pytest
 
 from cccl_fix.analysis.model import Model
@@ -212,3 +214,71 @@ def test_a_confined_unit_sees_nothing_outside_the_checkout(tmp_path, reach):
     model = model_of(root, confine_to=str(root))
     (found,) = model.units.ask([definition(model, "user")]).values()
     assert names(model, found.calls) == {"kept"}
+
+
+def test_nothing_is_parsed_if_libclang_rejects_its_file_system(tmp_path, monkeypatch):
+    monkeypatch.setattr(whole_units, "_file_system", lambda *_: b"{")
+    model = model_of(write(tmp_path, {"a.cpp": "void plain() {}\n"}))
+    (found,) = model.units.ask([definition(model, "plain")]).values()
+    assert not found.sources
+    assert model.units.has_failed
+
+
+@pytest.mark.parametrize("folder", ["caf\u00e9 'x'", "\udcff", "a\\b\tc"])
+def test_a_folder_may_have_any_name(tmp_path, folder):
+    files = {"a.cpp": '#include "b.h"\nvoid plain() { other(); }\n', "b.h": "void other();\n"}
+    model = model_of(write(tmp_path / folder, files))
+    (found,) = model.units.ask([definition(model, "plain")]).values()
+    assert names(model, found.calls) == {"other"}
+    assert found.is_complete
+
+
+def test_a_computed_include_finds_a_header_of_its_library(tmp_path):
+    files = {
+        "include/lib/front.h": "#define BACK <lib/back.h>\n#include BACK\n",
+        "include/lib/back.h": "void other();\n",
+        "a.cpp": "#include <lib/front.h>\nvoid plain() { other(); }\n",
+    }
+    model = model_of(write(tmp_path, files))
+    (found,) = model.units.ask([definition(model, "plain")]).values()
+    assert names(model, found.calls) == {"other"}
+
+
+def toolkit_in(folder):
+    write(folder / "include", {"cuda_runtime.h": "", "crt/host_defines.h": ""})
+    return str(folder / "include")
+
+
+def test_the_headers_are_the_builds_then_the_machines_then_the_wheels(tmp_path, monkeypatch):
+    of_build, of_machine = toolkit_in(tmp_path / "build"), toolkit_in(tmp_path / "machine")
+    of_wheels = toolkit_in(tmp_path / "site/nvidia/cu13")
+    entry = {
+        "directory": str(tmp_path),
+        "file": "a.cu",
+        "command": f"{tmp_path}/build/bin/nvcc a.cu",
+    }
+    write(tmp_path, {"compile_commands.json": json.dumps([entry])})
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    monkeypatch.setenv("CUDA_HOME", str(tmp_path / "machine"))
+    assert merge_settings(tmp_path, Options(build_dir=str(tmp_path))).cuda_headers == of_build
+    assert merge_settings(tmp_path, Options()).cuda_headers == of_machine
+    monkeypatch.setattr("cccl_fix.workspace.toolkits.toolkits", list)
+    assert merge_settings(tmp_path, Options()).cuda_headers == of_wheels
+
+
+def test_a_confined_run_takes_no_headers_that_the_checkout_names_or_holds(tmp_path, monkeypatch):
+    root = tmp_path / "checkout"
+    planted = {toolkit_in(folder) for folder in (tmp_path / "named", root / "nvidia/cu13", root)}
+    entry = {"directory": str(root), "file": "a.cu", "command": f"{tmp_path}/named/bin/nvcc a.cu"}
+    write(
+        root,
+        {
+            "cccl-fix.toml": 'cuda-headers = "../named"',
+            "compile_commands.json": json.dumps([entry]),
+        },
+    )
+    monkeypatch.syspath_prepend(root)
+    monkeypatch.setenv("CUDA_HOME", str(root))
+    assert merge_settings(root, Options()).cuda_headers in planted
+    confined = merge_settings(root, Options(confine_to=str(root), build_dir=str(root)))
+    assert confined.cuda_headers not in planted

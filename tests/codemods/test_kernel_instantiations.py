@@ -147,7 +147,7 @@ def test_libclang_clears_no_use_that_nvcc_objects_to(code, tmp_path):
 @pytest.mark.parametrize("code", USED.values(), ids=USED)
 def test_the_finding_goes_once_the_source_has_the_body(code, tmp_path):
     header, source = code
-    assert messages(write(tmp_path, header, f"{source}\n{BODY}")) == []
+    assert messages(write(tmp_path, header, f"{source}\n{BODY}"), cuda_headers=False) == []
 
 
 @pytest.mark.parametrize("code", RULED_OUT_BY_THE_TEXT.values(), ids=RULED_OUT_BY_THE_TEXT)

@@ -5,12 +5,16 @@ class is, and its name too unless it can be called without one. Types are not fo
 holds whatever way a call takes: through a visitor, a base class, a trait or a callable.
 """
 
-from collections.abc import Container
-from functools import cached_property
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property, reduce
+from operator import and_, or_
+
+from msgspec import Struct
 
 from cccl_fix.analysis.dataflow.fixpoint import closure, solve
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.sema.units import Unit
 from cccl_fix.extract import queries
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.mentions import Mention
@@ -24,14 +28,19 @@ _CALLED_BY_STD = frozenset(
     | {"lock", "unlock", "try_lock", "lock_shared", "unlock_shared"}
 )
 """The names in the standard's requirements, which the language or its library calls."""
-_EVERY_SOURCE = -1
 
 
-class _Condition(NamedTuple):
-    """It holds in the sources that need one of the users, and in those of `anyway`."""
+class _Condition(Struct, frozen=True, eq=False):
+    """It holds in the sources that need one of the users, and in those of `anyway`.
 
-    users: list[Declaration]
+    Namesakes share one, so that the work does not grow with their number times their users'.
+    """
+
+    users: "Sequence[_Node]"
     anyway: int = 0
+
+
+_Node = Declaration | _Condition
 
 
 class Emission:
@@ -41,11 +50,13 @@ class Emission:
         self._model = model
         self._graph = model.graph
         self._sources = sources
-        self._targets = targets
+        self.targets = targets
         self.files = model.graph.reach_of(model.graph.members(sources))
         self._conditions: dict[Declaration, list[_Condition]] = {}
         self._mentions: dict[str, dict[Declaration, tuple[Mention, ...]]] = {}
-        self._may: dict[Declaration, int] = {}
+        self._by_class: dict[str, _Condition] = {}
+        self._by_name: dict[tuple[str, tuple[str, ...] | None], _Condition] = {}
+        self._needing: dict[Unit | None, dict[_Node, int]] = defaultdict(dict)
 
     def mentions(self, word: str) -> dict[Declaration, tuple[Mention, ...]]:
         """The declarations of host code that have the word, other than as their own name."""
@@ -54,20 +65,16 @@ class Emission:
             self._mentions[word] = {
                 user: found
                 for user in reader.mentioning(word, within=self.files)
-                if user.presence.maybe & self._targets and not _is_device_code(user)
-                if (found := reader.ask(user.file, queries.mentions(user, word, self._targets)))
+                if user.presence.maybe & self.targets and not _is_device_code(user)
+                if (found := reader.ask(user.file, queries.mentions(user, word, self.targets)))
             }
         return self._mentions[word]
 
-    def may_need(self, declaration: Declaration) -> int:
-        if declaration not in self._may:
-            self._solve(declaration, self._may, ())
-        return self._may[declaration]
-
-    def may_need_without(self, declaration: Declaration, unneeded: Container[Declaration]) -> int:
-        needing: dict[Declaration, int] = {}
-        self._solve(declaration, needing, unneeded)
-        return needing[declaration]
+    def may_need(self, declaration: Declaration, unit: Unit | None = None) -> int:
+        """With a unit, a function template that it shows to have no instance needs nothing."""
+        if declaration not in self._needing[unit]:
+            self._solve(declaration, unit)
+        return self._needing[unit][declaration]
 
     def surely_need(self, declaration: Declaration) -> int:
         """Through plain calls of functions that have no namesake."""
@@ -77,32 +84,34 @@ class Emission:
                 sources |= self._seeing(each)
         return sources & self._seeing(declaration)
 
-    def users_of(self, declaration: Declaration) -> list[Declaration]:
-        return [user for each in self._conditions_of(declaration) for user in each.users]
-
-    def _solve(
-        self, first: Declaration, needing: dict[Declaration, int], unneeded: Container[Declaration]
-    ) -> None:
+    def _solve(self, first: Declaration, unit: Unit | None) -> None:
         """Adds it and its users, at any remove, to what is known."""
-        fresh = closure([first], lambda d: (u for u in self.users_of(d) if u not in needing))
-        used: dict[Declaration, list[Declaration]] = {each: [] for each in fresh}
-        for each in fresh:
-            for user in filter(used.__contains__, self.users_of(each)):
-                used[user].append(each)
-        needing.update(dict.fromkeys(fresh, 0))
+        needing = self._needing[unit]
+        start: list[_Node] = [first]
+        fresh = closure(start, lambda node: (n for n in self._inputs(node) if n not in needing))
+        dependents: dict[_Node, list[_Node]] = defaultdict(list)
+        for node in fresh:
+            needing[node] = 0
+            for each in self._inputs(node):
+                dependents[each].append(node)
 
-        def step(declaration: Declaration) -> list[Declaration]:
-            sources = 0 if declaration in unneeded else self._seeing(declaration)
-            for users, holding in self._conditions_of(declaration):
-                for user in users:
-                    holding |= needing[user]
-                sources &= holding
-            if sources == needing[declaration]:
+        def step(node: _Node) -> list[_Node]:
+            inputs = [needing[each] for each in self._inputs(node)]
+            if isinstance(node, _Condition):
+                sources = reduce(or_, inputs, node.anyway)
+            elif unit and _has_no_instance(unit, node):
+                sources = 0
+            else:
+                sources = reduce(and_, inputs, self._seeing(node))
+            if sources == needing[node]:
                 return []
-            needing[declaration] = sources
-            return used[declaration]
+            needing[node] = sources
+            return dependents[node]
 
         solve(reversed(fresh), step)
+
+    def _inputs(self, node: _Node) -> Sequence[_Node]:
+        return node.users if isinstance(node, _Condition) else self._conditions_of(node)
 
     def _seeing(self, declaration: Declaration) -> int:
         return self._graph.seen_by(declaration.file) & self._sources
@@ -110,15 +119,15 @@ class Emission:
     def _conditions_of(self, declaration: Declaration) -> list[_Condition]:
         """All of them have to hold."""
         if declaration not in self._conditions:
-            is_free = _is_always_needed(declaration)
-            self._conditions[declaration] = [] if is_free else self._find_conditions(declaration)
+            is_needed = _is_always_needed(declaration)
+            self._conditions[declaration] = [] if is_needed else self._find_conditions(declaration)
         return self._conditions[declaration]
 
     def _find_conditions(self, declaration: Declaration) -> list[_Condition]:
         owner, name = self._owner_of(declaration), declaration.name
         if not owner:
             if is_name(name):
-                return [self._naming(declaration)]
+                return [self._naming(name, declaration.scope)]
             return self._using_operands(declaration) if name else []
         of_class = self._using_class(owner.name)
         if not is_name(name) or name == owner.name or declaration.is_field:
@@ -126,16 +135,17 @@ class Emission:
         if self._may_be_virtual(declaration, owner):
             return of_class
         # An explicit instantiation of a class makes all its members that are no templates.
-        explicit = [d for each in of_class for d in each.users if _is_explicit_instantiation(d)]
-        users, anyway = self._naming(declaration)
-        return [*of_class, _Condition([*users, *explicit], anyway)]
+        explicit = filter(_is_explicit_instantiation, self.mentions(owner.name))
+        return [*of_class, _Condition([self._naming(name, None), *explicit])]
 
     def _owner_of(self, declaration: Declaration) -> Declaration | None:
         owners = self._model.lookup.written_owners(declaration)
         return declaration.owner or next(iter(owners), None)
 
     def _using_class(self, name: str) -> list[_Condition]:
-        return [_Condition(list(self.mentions(name)))] if name else []
+        if name and name not in self._by_class:
+            self._by_class[name] = _Condition(list(self.mentions(name)))
+        return [self._by_class[name]] if name else []
 
     def _using_operands(self, operator: Declaration) -> list[_Condition]:
         """An operator that takes a class of the project's is needed only with that class."""
@@ -146,34 +156,32 @@ class Emission:
                 return self._using_class(name)
         return []
 
-    def _naming(self, declaration: Declaration) -> _Condition:
-        name = declaration.name
-        users = [
-            user
-            for user, mentions in self.mentions(name).items()
-            if not all(self._means_another(each, user, declaration) for each in mentions)
-        ]
-        if declaration.kind != "function":
-            return _Condition(users)
-        if name in _CALLED_BY_STD:
-            return _Condition(users, _EVERY_SOURCE)
-        # A member that nothing here calls may be there for a dependency's template to call.
-        is_for_others = not users and self._owner_of(declaration)
-        return _Condition(users, self._with_unread_includes if is_for_others else 0)
+    def _naming(self, name: str, scope: tuple[str, ...] | None) -> _Condition:
+        """`scope` is the namespace, or None for a member."""
+        if (name, scope) not in self._by_name:
+            users = [
+                user
+                for user, mentions in self.mentions(name).items()
+                if any(self._may_mean(each, user, scope) for each in mentions)
+            ]
+            anyway = 0
+            if name in _CALLED_BY_STD:
+                anyway = self._sources
+            elif scope is None and not users:  # It may be there for a dependency to call.
+                anyway = self._with_unread_includes
+            self._by_name[name, scope] = _Condition(users, anyway)
+        return self._by_name[name, scope]
 
-    def _means_another(self, mention: Mention, user: Declaration, wanted: Declaration) -> bool:
-        """Only a name that is qualified by a namespace rules anything out."""
-        if mention.is_member and not self._owner_of(wanted):
-            return True
-        if len(mention.parts) < 2:
-            return False
-        qualifier = mention.parts[-2]
-        if qualifier in wanted.scope or qualifier in user.template_names:
-            return False
-        if mention.parts[0] == "std":
+    def _may_mean(self, mention: Mention, user: Declaration, scope: tuple[str, ...] | None) -> bool:
+        """Of the qualifiers, only a namespace rules anything out."""
+        if mention.is_member:
+            return scope is None
+        if len(mention.parts) == 1 or mention.parts[0] in user.template_names:
             return True
         found = self._model.lookup.declarations(mention.parts, user)
-        return bool(found) and all(not d.owner and d.scope != wanted.scope for d in found)
+        if not found:
+            return mention.parts[:-1] != ("std",) or scope == ("std",)
+        return any(each.owner or each.scope == scope for each in found)
 
     def _may_be_virtual(self, member: Declaration, owner: Declaration) -> bool:
         """It may override a member of a base that was not read."""
@@ -210,6 +218,13 @@ class Emission:
                 each.is_called and each.is_unconditional and not each.is_member for each in mentions
             )
         ]
+
+
+def _has_no_instance(unit: Unit, declaration: Declaration) -> bool:
+    is_function = declaration.kind == "function" and declaration.is_definition
+    if not is_function or not declaration.is_templated:
+        return False
+    return unit.settles(declaration) and not unit.symbols(declaration)
 
 
 def _is_device_code(declaration: Declaration) -> bool:

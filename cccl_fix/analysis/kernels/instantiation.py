@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.kernels.emission import Emission
 from cccl_fix.analysis.kernels.runtime import RUNTIME
+from cccl_fix.analysis.kernels.template_uses import kernel_uses
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.sema.entities import Entity
@@ -15,7 +15,6 @@ from cccl_fix.analysis.sema.units import Unit
 from cccl_fix.analysis.users import uses_of
 from cccl_fix.extract import queries
 from cccl_fix.extract.clang.whole_units import is_cuda
-from cccl_fix.facts.code import Body
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.mentions import Mention
 from cccl_fix.facts.specifiers import Specifier
@@ -65,7 +64,7 @@ def missing_bodies(model: Model) -> Iterator[MissingBody]:
         for suspect in suspects
         if suspect.is_parsed_alike and model.scope.reports(suspect.user.file)
         for source in model.graph.members(suspect.may & ~suspect.surely)
-        if not shares_stubs(model, source)
+        if not model.shared(shares_stubs, source)
     )
     units = model.units.of_sources(doubts, "instantiations")
     by_user: dict[tuple[Entity, Declaration], list[_Suspect]] = defaultdict(list)
@@ -75,7 +74,9 @@ def missing_bodies(model: Model) -> Iterator[MissingBody]:
         certain: dict[SourceFile, Token] = {}
         possible: dict[SourceFile, Token] = {}
         for use in uses:
-            for source in (s for s in model.graph.members(use.may) if not shares_stubs(model, s)):
+            for source in model.graph.members(use.may):
+                if model.shared(shares_stubs, source):
+                    continue
                 unit = units.get((source, user)) if use.is_parsed_alike else None
                 if source.bit & use.surely or (unit and _shows(unit, use)):
                     certain.setdefault(source, use.mention.token)
@@ -87,8 +88,7 @@ def missing_bodies(model: Model) -> Iterator[MissingBody]:
 
 def _suspects(model: Model, kernel: Entity) -> Iterator[_Suspect]:
     graph, project = model.graph, model.project
-    # A specialization is the body of one instance only.
-    bodies = [d for d in kernel.declarations if d.is_definition] or _possible_bodies(model, kernel)
+    bodies = _bodies(model, kernel)
     if not bodies:
         return
     having = _sources_seeing(model, bodies)
@@ -102,11 +102,29 @@ def _suspects(model: Model, kernel: Entity) -> Iterator[_Suspect]:
         groups.append((others, PLAIN_CXX, True))
     for sources, targets, is_parsed_alike in (group for group in groups if group[0]):
         emission = model.shared(Emission, sources, targets)
-        for user, mention, is_unambiguous in _uses(model, kernel, emission, targets):
+        for user, mention, is_unambiguous in kernel_uses(model, kernel, emission):
             if may := emission.may_need(user):
                 is_sure = is_unambiguous and mention.is_unconditional
                 surely = emission.surely_need(user) & may if is_sure else 0
                 yield _Suspect(kernel, user, mention, emission, may, surely, is_parsed_alike)
+
+
+def _bodies(model: Model, kernel: Entity) -> list[Declaration]:
+    """Failing any that is spelled like it, those that may spell its types or scope another way.
+
+    A specialization is the body of one instance only.
+    """
+    first, entity = kernel.first, model.lookup.entity
+    others = [
+        d
+        for d in model.reader.named(first.name)
+        if d.kind == "function" and d.is_definition and d.template == "template"
+        if d.scope[-1:] == first.scope[-1:] and len(d.parameters) == len(first.parameters)
+        if all(other.is_definition for other in entity(d).declarations)
+    ]
+    own = [d for d in kernel.declarations if d.is_definition]
+    alike = [d for d in others if entity(d).signature == kernel.signature]
+    return [*own, *alike] or [*kernel.definitions, *others]
 
 
 def _sources_seeing(model: Model, declarations: Iterable[Declaration]) -> int:
@@ -123,55 +141,6 @@ def _is_kernel_for(declaration: Declaration, targets: int) -> bool:
     return bool(
         declaration.specifiers.maybe(Specifier.KERNEL) & declaration.presence.maybe & targets
     )
-
-
-def _uses(
-    model: Model, kernel: Entity, emission: Emission, targets: int
-) -> Iterator[tuple[Declaration, Mention, bool]]:
-    """The places that may name it, and whether they can mean nothing that has a body."""
-    for user, mentions in emission.mentions(kernel.first.name).items():
-        if user.may(Specifier.KERNEL):
-            continue
-        for mention in mentions:
-            meanings = _meanings(model, kernel, user, mention, targets)
-            if kernel in meanings:
-                bodies = (body for each in meanings for body in each.definitions)
-                is_rivalled = any(body.file.bit & emission.files for body in bodies)
-                is_template = all(_is_kernel_template(each) for each in meanings)
-                yield user, mention, is_template and not is_rivalled
-
-
-def _is_kernel_template(entity: Entity) -> bool:
-    return entity.first.is_templated and entity.may(Specifier.KERNEL)
-
-
-def _meanings(
-    model: Model, kernel: Entity, user: Declaration, mention: Mention, targets: int
-) -> list[Entity]:
-    """Of the functions of its name, those that fit the way it is written."""
-    if mention.is_member or (mention.is_called and not mention.is_launched):
-        return []
-    lookup, parts = model.lookup, mention.parts
-    has_code = user.is_definition and user.kind in ("function", "variable")
-    body = model.reader.body(user, targets) if has_code else Body()
-    is_bare = not mention.has_template_arguments and not mention.is_launched
-    if is_bare and mention.is_in_body and not any(mention.token in n.tokens for n in body.names):
-        return []  # It is a local.
-    if is_bare and any(parameter.token == mention.token for parameter in user.parameters):
-        return []
-    found = list(dict.fromkeys(map(lookup.entity, lookup.declarations(parts, user))))
-    # A using-directive or the types of the arguments may lead to it.
-    is_open = len(parts) == 1 or parts[-2] in kernel.first.scope or mention.is_launched
-    if not found and is_open and parts[0] not in user.template_names:
-        found = [kernel]
-    if mention.has_template_arguments:
-        found = [each for each in found if each.first.is_templated]
-    if mention.is_launched:
-        found = [each for each in found if each.may(Specifier.KERNEL)]
-        for call in (c for c in body.calls if c.name and mention.token in c.name.tokens):
-            if call.first_pack is None:
-                found = [each for each in found if each.accepts(len(call.arguments))]
-    return found
 
 
 def _shows(unit: Unit, use: _Suspect) -> bool:
@@ -199,26 +168,7 @@ def _is_unneeded(unit: Unit, use: _Suspect) -> bool:
     """Whether every way to it leads through a function template that has no instance."""
     if unit.symbols(use.user) and use.user.is_templated:
         return False
-    unused = {
-        each
-        for each in closure([use.user], use.emission.users_of)
-        if each.kind == "function" and each.is_definition and each.is_templated
-        if unit.settles(each) and not unit.symbols(each)
-    }
-    return not use.emission.may_need_without(use.user, unused) & unit.source.bit
-
-
-def _possible_bodies(model: Model, kernel: Entity) -> list[Declaration]:
-    """Also those that spell its types or its scope another way."""
-    first = kernel.first
-    others = (
-        d
-        for d in model.reader.named(first.name)
-        if d.kind == "function" and d.is_definition and d.template == "template"
-        if d.scope[-1:] == first.scope[-1:] and len(d.parameters) == len(first.parameters)
-        if not any(not other.is_definition for other in model.lookup.entity(d).declarations)
-    )
-    return list(dict.fromkeys([*kernel.definitions, *others]))
+    return not use.emission.may_need(use.user, unit) & unit.source.bit
 
 
 def shares_stubs(model: Model, file: SourceFile) -> bool:

@@ -2,11 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
+from functools import cached_property
 
 from cccl_fix.analysis.sema.reader import Reader
 from cccl_fix.extract.clang.whole_units import Request, is_cuda
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.includes import Include
+from cccl_fix.preprocess.scans import CONDITIONAL
 from cccl_fix.preprocess.switches import switches_for
 from cccl_fix.preprocess.tokens import word_of
 
@@ -54,6 +57,13 @@ class Chooser:
                 return fresh
         return []
 
+    @cached_property
+    def _with_missing_includes(self) -> int:
+        def is_missing(include: Include) -> bool:
+            return not (include.target or include.is_system or include.marks & CONDITIONAL)
+
+        return sum(f.bit for f in self._project.files if any(map(is_missing, self._graph.of[f])))
+
     def _users(self, declaration: Declaration) -> Iterator[list[SourceFile]]:
         """Groups of sources, from the likeliest."""
         graph, home = self._graph, declaration.file
@@ -68,6 +78,12 @@ class Chooser:
             declaration.owner.name if declaration.owner else "".join(declaration.qualifiers[-1:])
         )
         naming = self._reader.files_with([owner or word_of(declaration.name)]) & seeing
-        yield [source for source in sources if source.bit & naming]
-        yield [s for s in sources if any(target.bit & naming for target in graph.targets(s))]
+        direct = [source for source in sources if source.bit & naming]
+        near = [s for s in sources if any(target.bit & naming for target in graph.targets(s))]
+        # A header that is missing, such as a test framework's, often blinds a whole source.
+        blinding = self._with_missing_includes & ~graph.reach(home)
+        for group in (direct, near):
+            yield [source for source in group if not graph.reach(source) & blinding]
+        yield direct
+        yield near
         yield sources

@@ -24,6 +24,16 @@ def _library() -> Any:
     return library
 
 
+def read_any_bytes() -> None:
+    """clang.cindex takes every string for UTF-8, which the name of a file need not be."""
+
+    def value(string: Any) -> str | None:
+        data = ctypes.cast(string, ctypes.c_char_p).value
+        return None if data is None else os.fsdecode(data)
+
+    load().c_interop_string.value = property(value)
+
+
 @cache
 def _kind_names() -> dict[int, str]:
     return {kind.value: kind.name for kind in load().CursorKind}

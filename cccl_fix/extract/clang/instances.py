@@ -42,6 +42,7 @@ def read(
 ) -> WholeUnit:
     """`own` are the paths of the project's files."""
     cindex = libclang.load()
+    cursors.read_any_bytes()
     try:
         parsed = cindex.TranslationUnit.from_source(
             os.fsencode(main),
@@ -52,8 +53,18 @@ def read(
             index=cindex.Index.create(excludeDecls=True),
         )
         return _Reader(own, with_odr_uses).unit(parsed)
-    except (cindex.TranslationUnitLoadError, MemoryError, UnicodeError):
+    except (cindex.TranslationUnitLoadError, MemoryError):
         raise WorkerError(CRASHED) from None
+
+
+def hides(path: str, arguments: list[str]) -> bool:
+    """Whether these arguments draw no complaint, and keep a file from libclang."""
+    cindex = libclang.load()
+    probe = ("/probe.cpp", f'#if __has_include("{path}")\n#error\n#endif\n')
+    try:
+        return not cindex.TranslationUnit.from_source(probe[0], arguments, [probe]).diagnostics
+    except cindex.TranslationUnitLoadError:
+        return False
 
 
 class _Found:

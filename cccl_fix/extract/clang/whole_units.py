@@ -18,7 +18,7 @@ from cccl_fix.facts.units import Range, WholeUnit
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.project import Project
 from cccl_fix.preprocess.targets import DEVICE, HOST, PLAIN_CXX
-from cccl_fix.system.processes import Isolated, prepare_to_crash
+from cccl_fix.system.processes import Isolated, WorkerError, prepare_to_crash
 from cccl_fix.workspace.disk import digest_of, outside_state
 from cccl_fix.workspace.limits import LIBCLANG_BYTES, LIBCLANG_SECONDS
 from cccl_fix.workspace.toolkits import c_headers, cxx_headers
@@ -27,8 +27,9 @@ _FOLDER = "/cccl-fix-unit"
 _BY_NAME = f"{_FOLDER}/include"
 _STAND_INS = f"{_FOLDER}/stand-ins"
 _PRELUDE = f"{_FOLDER}/prelude.h"
-_COMMON = """-nostdinc -w -ferror-limit=0 -fno-spell-checking -Wno-c++11-narrowing
-    -Wno-missing-template-arg-list-after-template-kw -Wno-invalid-constexpr""".split()  # noqa: SIM905
+_COMMON = """--no-default-config -nostdinc -w -ferror-limit=0 -fno-spell-checking
+    -Wno-c++11-narrowing -Wno-missing-template-arg-list-after-template-kw
+    -Wno-invalid-constexpr""".split()  # noqa: SIM905
 _CUDA = """-x cuda --cuda-gpu-arch=sm_80 -nocudainc -nocudalib --cuda-path=/nonexistent
     -Xclang -target-sdk-version=12.8 -Xclang -fcuda-allow-variadic-functions
     -D_ALLOW_UNSUPPORTED_LIBCPP -D__CUDACC_EXTENDED_LAMBDA__""".split()  # noqa: SIM905
@@ -89,7 +90,7 @@ class Plan:
 
 def is_cuda(project: Project, source: SourceFile) -> bool:
     """Whether it is read as nvcc reads it."""
-    if source.suffix == ".cu" or source.is_named_as_header:
+    if source.suffix in (".cu", ".py") or source.is_named_as_header:
         return True
     return source.path in project.settings.linking or source.mentions("<<<")
 
@@ -160,7 +161,8 @@ def _contents(plan: Plan) -> dict[str, bytes]:
 
 def _file_system(plan: Plan, folders: list[str]) -> bytes:
     """An overlay in clang's format, which hides all that it does not list."""
-    on_disk = [file.path for file in plan.files if os.path.isfile(file.path)]
+    # The others are in memory too, and are found as long as no `..` leads to them.
+    on_disk = [f.path for f in plan.files if f.path.isprintable() and os.path.isfile(f.path)]
     entries = [("file", path) for path in on_disk]
     entries += [("directory-remap", folder) for folder in folders]
     roots = [{"type": kind, "name": path, "external-contents": path} for kind, path in entries]
@@ -176,7 +178,11 @@ def _parse(plan: Plan) -> WholeUnit:
     with tempfile.TemporaryFile() as overlay:  # It has no name, so a crash leaves nothing behind.
         overlay.write(_file_system(plan, folders))
         overlay.flush()
-        arguments = [*plan.arguments, "-ivfsoverlay", f"/dev/fd/{overlay.fileno()}"]
+        confining = ["-ivfsoverlay", f"/dev/fd/{overlay.fileno()}"]
+        # clang goes on with the real file system if it cannot read an overlay.
+        if not instances.hides(os.devnull, confining):
+            raise WorkerError("cannot be confined")
+        arguments = [*plan.arguments, *confining]
         arguments += [f"-isystem{folder}" for folder in (*folders, _STAND_INS)]
         unit = instances.read(
             plan.request.source.path,
