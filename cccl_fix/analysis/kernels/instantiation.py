@@ -12,7 +12,6 @@ from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.units import Unit
-from cccl_fix.analysis.users import uses_of
 from cccl_fix.extract import queries
 from cccl_fix.extract.clang.whole_units import is_cuda
 from cccl_fix.facts.declarations import Declaration
@@ -188,7 +187,7 @@ def extern_kernels(model: Model) -> Iterator[tuple[Entity, Declaration]]:
 
 def lone_set_up(model: Model, kernel: Entity) -> Declaration | None:
     """A source's function that configures the kernel for sources that do not."""
-    uses = list(uses_of(model, kernel, ~0, HOST))
+    uses = list(model.calls.uses(kernel, ~0, HOST))
     setting = [
         use.user
         for use in uses
