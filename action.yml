@@ -53,7 +53,7 @@ runs:
         # pip builds in the source folder, which may belong to another user.
         source=$(mktemp -d "$RUNNER_TEMP/cccl-fix-source.XXXXXX")
         cp -RP "$GITHUB_ACTION_PATH"/{pyproject.toml,README.md,cccl_fix,codemods} "$source"
-        "$venv/bin/python" -I -m pip install --quiet "$source"
+        "$venv/bin/python" -I -m pip install --quiet "${source}[cuda]"
 
     - name: Review
       shell: bash

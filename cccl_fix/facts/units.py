@@ -40,6 +40,8 @@ class Definition(Struct, frozen=True):
 
 
 class WholeUnit(Struct, frozen=True):
+    files: frozenset[str]
+    """Those of the project that it may include."""
     definitions: dict[Symbol, Definition]
     """Those in the project's files. A template is here only if it was instantiated."""
     templates: frozenset[Symbol]
@@ -50,5 +52,7 @@ class WholeUnit(Struct, frozen=True):
     """Those that may have spoilt a declaration, such as an include that was not found."""
     skipped: frozenset[Range]
     """The #if arms that libclang left out, and that some build may compile."""
+    open_macros: frozenset[str]
+    """Those that such an arm defines, and those that are made from them."""
     outside: dict[str, bytes]
     """The state of each header of the toolkit's or the system's that was read."""

@@ -45,13 +45,16 @@ class SavedUnits:
         if self._database:
             self._database.save({_UNIT + key: encode(unit)}, _unneeded)
 
-    def after_fixes(self, key: str) -> tuple[str, WholeUnit] | None:
+    def after_fixes(self, key: str, files: Iterable[str]) -> tuple[str, WholeUnit] | None:
         """The unit at its new offsets, and a key for that. None if it has to be parsed again.
 
-        A fix changes how things are declared, and not what calls what.
+        A fix changes how things are declared, and not what calls what, unless it moves code or
+        includes more. `files` are those that the source may include by now.
         """
         unit, shift = self.get(key), _Shift(self._edits)
         if unit is None or any(shift.removes(s.file, s.offset) for s in unit.definitions):
+            return None
+        if not unit.files.union(e.path for e in self._edits if e.creates).issuperset(files):
             return None
         moved = digest_of(os.fsencode(repr((key, self._edits)))).hex()
         self._units[moved] = shift.unit(unit)
@@ -85,11 +88,13 @@ class _Shift:
             for symbol, definition in unit.definitions.items()
         }
         return WholeUnit(
+            unit.files,
             definitions,
             frozenset(map(self._symbol, unit.templates)),
             frozenset(map(self._symbol, unit.body_errors)),
             frozenset(map(self._range, unit.other_errors)),
             frozenset(map(self._range, unit.skipped)),
+            unit.open_macros,
             unit.outside,
         )
 

@@ -184,6 +184,24 @@ def test_an_error_or_an_open_arm_keeps_the_doubt(rest, tmp_path):
     assert message.startswith("user.cu may use")
 
 
+@pytest.mark.parametrize(
+    ("defined", "use"),
+    [
+        ("RUN(...) __VA_ARGS__", "RUN(fill<int><<<1, 1>>>(nullptr));"),
+        ("RUN(...) fill<int><<<1, 1>>>(nullptr)", "RUN();"),
+    ],
+)
+@pytest.mark.parametrize(("switch", "count"), [("OPEN", 1), ("__CUDACC_RDC__", 0)])
+def test_a_macro_that_launches_in_another_build_counts(defined, use, switch, count, tmp_path):
+    header = f"#ifdef {switch}\n#define {defined}\n#else\n#define RUN(...)\n#endif"
+    assert len(messages(write(tmp_path, header, f"void f() {{ {use} }}"))) == count
+
+
+def test_a_use_in_code_that_cannot_be_read_is_not_clean(tmp_path):
+    write(tmp_path, "", "BEGIN_TEST(a) END (b) ) { fill<int><<<1, 1>>>(nullptr); }")
+    assert not projects.check(tmp_path, rehearse=False, select=RULE).is_clean
+
+
 def test_a_host_source_in_which_it_is_no_kernel_is_not_blamed(tmp_path):
     header = f"""
         #ifdef __CUDACC__
@@ -242,6 +260,19 @@ def test_a_rehearsal_parses_no_unit_again(tmp_path, parsed):
     assert [finding.rule for finding in outcome.fixed] == ["exposed-kernel"]
     assert RULE[0] not in {finding.rule for finding in outcome.remaining.findings}
     assert parsed == ["user.cu"]
+
+
+def test_a_rehearsal_sees_the_code_that_a_fix_includes(tmp_path):
+    header, source = RULED_OUT_BY_LIBCLANG["discarded branch"]
+    write(
+        tmp_path,
+        f"{header}\n{T} __global__ void other(T*);",
+        f"{source}\nvoid g(int* p) {{ other<<<1, 1>>>(p); }}",
+    )
+    body = f"{USE}{T} __global__ void other(T*) {{}}\nstatic void h() {{ go<char>(); }}\n"
+    projects.write(tmp_path, {"other.cuh": body})
+    (finding,) = projects.check(tmp_path, select=RULE).findings
+    assert "it brings in kernel-without-body `fill`" in finding.no_fix_reason
 
 
 def test_a_saved_unit_lasts_until_a_file_that_it_read_changes(tmp_path, parsed):

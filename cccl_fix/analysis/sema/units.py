@@ -22,6 +22,7 @@ from cccl_fix.extract.clang.whole_units import Plan, Request
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.units import Definition, Range, Reference, Symbol, WholeUnit
 from cccl_fix.findings import ParsedUnit
+from cccl_fix.preprocess.directives import NAMES
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.tokens import word_of
 from cccl_fix.store.index import EVERYWHERE
@@ -43,7 +44,11 @@ class Instances(NamedTuple):
     sources: tuple[SourceFile, ...] = ()
     """Those that instantiate it or, if it is no template, compile it."""
     settled: tuple[SourceFile, ...] = ()
-    """Those with no error and no skipped #if arm that bears on it. In these, absence is proof."""
+    """Those with no error and no skipped #if arm that bears on it. In these, absence is proof.
+
+    Every error and arm bears on a template. Another function is spoilt by an error in its body or
+    outside all bodies, and by an arm that holds a part of it or defines one of its macros.
+    """
     calls: tuple[Reference, ...] = ()
     """Written, or implicit: operators, conversions, constructors, destructors, default values and
     the members that a range loop calls. Its lambdas' calls count as its own. A virtual call names
@@ -94,7 +99,10 @@ class Unit:
         return symbol in self.facts.templates or bool(self.symbols(declaration))
 
     def skips_part_of(self, declaration: Declaration) -> bool:
-        """Whether another build may compile more of it."""
+        """Whether another build may compile more of it, or expand one of its macros another way."""
+        text = declaration.file.code[declaration.token.start : declaration.last_token.end]
+        if not self.facts.open_macros.isdisjoint(NAMES.findall(text)):
+            return True
         return any(_overlaps(arm, declaration) for arm in self.facts.skipped)
 
     def settles(self, declaration: Declaration) -> bool:
@@ -199,15 +207,17 @@ class Units:
 
     def _take_over(self, purpose: Purpose) -> None:
         """A rehearsal starts with the units of the report that it tries, so it judges alike."""
+        graph = self._project.includes
         for earlier in self._saved.before_fixes:
             source = self._project.by_key.get(earlier.source)
             if earlier.purpose != purpose or source is None:
                 continue
             self.is_rehearsed = True
             request = Request(source, purpose == "odr-uses", earlier.switches)
+            files = (file.key for file in graph.members(graph.reach(source)))
             if not earlier.key:
                 self._tried[purpose][request] = None
-            elif moved := self._saved.after_fixes(earlier.key):
+            elif moved := self._saved.after_fixes(earlier.key, files):
                 self._tried[purpose][request] = Unit(request, *moved)
             else:
                 self._parse([request], purpose)

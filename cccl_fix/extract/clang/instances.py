@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from cccl_fix.extract.clang import cursors, libclang
@@ -36,7 +36,7 @@ def read(
     main: str,
     arguments: list[str],
     contents: dict[str, bytes],
-    own: Container[str],
+    own: frozenset[str],
     *,
     with_odr_uses: bool,
 ) -> WholeUnit:
@@ -78,7 +78,7 @@ class _Found:
 
 
 class _Reader:
-    def __init__(self, own: Container[str], with_odr_uses: bool) -> None:
+    def __init__(self, own: frozenset[str], with_odr_uses: bool) -> None:
         self._own = own
         self._with_odr_uses = with_odr_uses
         self._place = cursors.place_finder()
@@ -97,11 +97,13 @@ class _Reader:
         skipped = (self._range(each) for each in cursors.skipped_ranges(parsed))
         included = (os.path.normpath(each.include.name) for each in parsed.get_includes())
         return WholeUnit(
+            files=self._own,
             definitions={symbol: found.frozen() for symbol, found in self._found.items()},
             templates=frozenset(self._templates),
             body_errors=frozenset(filter(None, in_bodies.values())),
             other_errors=frozenset(error for error in errors if not in_bodies[error]),
             skipped=frozenset(each for each in skipped if each.file in self._own),
+            open_macros=frozenset(),
             outside={path: b"" for path in included if path not in self._own},
         )
 

@@ -35,6 +35,7 @@ _CUDA = """-x cuda --cuda-gpu-arch=sm_80 -nocudainc -nocudalib --cuda-path=/none
     -D_ALLOW_UNSUPPORTED_LIBCPP -D__CUDACC_EXTENDED_LAMBDA__""".split()  # noqa: SIM905
 _CXX20_WORDS = ("concept", "requires", "consteval", "constinit")
 _COMPUTED_INCLUDE = re.compile(r"^[ \t]*#[ \t]*include[ \t]+[A-Za-z_]", re.MULTILINE)
+_DEFINITION = re.compile(r"#\s*define\s+(\w+)")
 _HARMLESS_LINE = re.compile(r"\s*(#\s*(if|el|endif|error|warning|pragma).*)?")
 
 
@@ -188,15 +189,19 @@ def _parse(plan: Plan) -> WholeUnit:
             plan.request.source.path,
             arguments,
             _contents(plan),
-            {file.path for file in plan.files},
+            frozenset(file.path for file in plan.files),
             with_odr_uses=plan.request.is_device_pass,
         )
     read = [path for path in unit.outside if not path.startswith(_FOLDER)]
     # A header that is installed later changes the time of its folder.
     watched = {*folders, *read, *map(os.path.dirname, read)}
+    skipped = frozenset(_open_arms(plan, unit.skipped))
+    texts = (plan.project.by_key[key].code[start:end] for key, start, end in skipped)
+    macros = {name for text in texts for name in _DEFINITION.findall(text)}
     return replace(
         unit,
-        skipped=frozenset(_open_arms(plan, unit.skipped)),
+        skipped=skipped,
+        open_macros=frozenset(macros | plan.project.macros.leading_to(macros)),
         outside={path: outside_state(path) for path in sorted(watched)},
     )
 

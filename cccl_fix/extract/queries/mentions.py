@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from msgspec.structs import replace
+
 from cccl_fix.extract.parser import Parser
 from cccl_fix.extract.queries.bodies import body_tokens
 from cccl_fix.extract.query import query_within
@@ -19,7 +21,31 @@ def mentions(parser: Parser, user: Declaration, word: str, targets: int) -> Iter
     head = user.tokens[: len(user.tokens) - len(user.initializer)] if has_body else user.tokens
     yield from (each for each in _mentions(head, word, is_body=False) if each.token != own)
     if has_body:
-        yield from _mentions(body_tokens(parser, user, targets), word, is_body=True)
+        found = list(_mentions(body_tokens(parser, user, targets), word, is_body=True))
+        yield from found
+        places = {each.token.start for each in found}
+        for tokens in _in_other_builds(parser, user, word, targets):
+            lost = (m for m in _mentions(tokens, word, is_body=True) if m.token.start not in places)
+            yield from (replace(each, is_unconditional=False) for each in lost)
+
+
+def _in_other_builds(
+    parser: Parser, user: Declaration, word: str, targets: int
+) -> Iterator[list[Token]]:
+    """An expansion takes one definition of each macro. Another may keep the word, or write it."""
+    file, leading = user.file, set(parser.macros.expanding_to(word))
+    written = parser.segment_of(user).body_tokens()
+    presence = parser.preprocessor.presence_at
+    sought = (t for t in written if t.text == word or t.text in leading)
+    absent = {t for t in sought if not presence(file, t.start).maybe & targets}
+    yield (present := [token for token in written if token not in absent])
+    for use in (token for token in present if token.text in leading):
+        waiting, seen = [use], {use.text}
+        for name in waiting:
+            for macro in parser.preprocessor.definitions_for(name, file).under(targets):
+                yield (tokens := macro.own_tokens(use))
+                waiting += (t for t in tokens if t.text in leading and t.text not in seen)
+                seen.update(token.text for token in tokens)
 
 
 def _mentions(tokens: Sequence[Token], word: str, *, is_body: bool) -> Iterator[Mention]:
