@@ -45,7 +45,7 @@ class WholeUnit(Struct, frozen=True):
     definitions: dict[Symbol, Definition]
     """Those in the project's files. A template is here only if it was instantiated."""
     templates: frozenset[Symbol]
-    """The definitions in templates that libclang read, whether or not they were instantiated."""
+    """The functions in templates that libclang read, whether or not they were instantiated."""
     body_errors: frozenset[Symbol]
     """The functions whose bodies have an error."""
     other_errors: frozenset[Range]

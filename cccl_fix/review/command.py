@@ -38,6 +38,8 @@ def _flags(options: Options, checkout: Checkout) -> Iterator[str]:
     for folder in map(os.path.realpath, options.include_dirs):
         if checkout.may_create(folder) and any(is_inside(p, folder) for p in checkout.files()):
             yield f"-I{os.path.relpath(folder)}"
+    if options.cuda_headers is False:
+        yield "--cuda-headers=none"
     if options.check_sources:
         yield "--check-sources"
     if options.force_inline:

@@ -35,6 +35,16 @@ USED = {
         "inline auto go = [](auto* p) { fill<<<1, 1>>>(p); };",
         "void f(int* p) { go(p); }",
     ),
+    "generic lambda in a function": ("", "void f(int* p) { auto go = [](auto* q) { fill<<<1, 1>>>(q); }; go(p); }"),
+    "generic lambda in a field": (f"{T} struct S {{ void (*p)(T*) = [](auto* q) {{ fill<<<1, 1>>>(q); }}; }};", "S<int>* f() { return new S<int>; }"),
+    "static member": (f"{T} struct S {{ static inline auto p = &fill<T>; }};", "void* f() { return (void*) S<int>::p; }"),
+    "local class": (f"{T} void go() {{ struct L {{ ~L() {{ {GO} }} }} l; }}", "void f() { go<int>(); }"),
+    "deduced return type": (f"{T} constexpr auto get() {{ return &fill<T>; }}", "void* f() { return (void*) get<int>(); }"),
+    "member initializer": (f"{T} struct S {{ void (*p)(T*); S() : p(fill<T>) {{}} }};", "void f() { S<int> s; }"),
+    "array of kernels": (f"{T} void* get(int i) {{ static void (*all[])(T*) = {{fill<T>}}; return (void*) all[i]; }}", "void* f() { return get<int>(0); }"),
+    "kernel as a template argument": ("template <auto K> void go() { K<<<1, 1>>>(nullptr); }", "void f() { go<fill<int>>(); }"),
+    "kernel as a class's argument": (f"template <auto K> struct S {{ void go() {{ K<<<1, 1>>>(nullptr); }} }};\n{T} void run() {{ S<fill<T>>().go(); }}", "void f() { run<int>(); }"),
+    "kernel in a qualifier": (f"template <auto K> struct S {{ static void go() {{ K<<<1, 1>>>(nullptr); }} }};\n{T} void run() {{ S<fill<T>>::go(); }}", "void f() { run<int>(); }"),
     "virtual member": (
         f"struct B {{ virtual void run() = 0; }};\n{T} struct S : B {{ void run() {{ {GO} }} }};",
         "B* f() { return new S<int>; }",
@@ -81,6 +91,7 @@ USED = {
         "void f() { run(n::S<int>()); }",
     ),
     "alias of its type": (f"{T} using P = decltype(&fill<T>);\nP<int> chosen();", "bool f() { return chosen(); }"),
+    "type of a variable": ("", "decltype(&fill<int>) pointer = nullptr;"),
     "type of a local": ("", "void f() { decltype(&fill<int>) p = nullptr; (void) p; }"),
     "launcher of its name": ("", "void fill(long n) { if (n) fill(n - 1); fill<int><<<1, 1>>>(nullptr); }"),
     "beside a specialization": ("template <> __global__ void fill<char>(char*) {}", "void f(int* p) { fill<<<1, 1>>>(p); }"),
@@ -170,8 +181,9 @@ def test_nvcc_accepts_what_is_ruled_out(name, tmp_path):
     assert not nvcc_objects(write(tmp_path, *(RULED_OUT_BY_THE_TEXT | RULED_OUT_BY_LIBCLANG)[name]))
 
 
-def test_libclang_confirms_a_use(tmp_path):
-    (message,) = messages(write(tmp_path, *USED["visitor"]))
+@pytest.mark.parametrize("name", ["visitor", "generic lambda", "variable template"])
+def test_libclang_confirms_a_use(name, tmp_path):
+    (message,) = messages(write(tmp_path, *USED[name]))
     assert message.startswith("user.cu uses")
 
 

@@ -170,7 +170,8 @@ def fake_python(folder, condition="true"):
 {condition} || exit 127
 case $* in
   *" venv "*) mkdir -p "${{@: -1}}/bin"; cp "$0" "${{@: -1}}/bin/python" ;;
-  *" pip "*"[cuda]") last=${{@: -1}} && touch "${{last%"[cuda]"}}/built" && cp "$0" "${{0%/*}}/cccl-fix" ;;
+  *" pip "*"[cuda]") last=${{@: -1}}
+    touch "${{last%"[cuda]"}}/built" && cp "$0" "${{0%/*}}/cccl-fix" ;;
   review*) echo "{folder.name} $LD_LIBRARY_PATH" ;;
 esac
 """)

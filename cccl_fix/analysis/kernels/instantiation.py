@@ -147,11 +147,15 @@ def _shows(unit: Unit, use: _Suspect) -> bool:
 
 
 def _rules_out(unit: Unit, use: _Suspect) -> bool:
-    user = use.user
-    is_evaluated = use.mention.is_in_body or user.kind == "variable"
-    if is_evaluated and unit.settles(user) and not _refers_to_kernel(unit, use):
+    user, mention = use.user, use.mention
+    if _is_unneeded(unit, use):
         return True
-    return _is_unneeded(unit, use)
+    if not mention.is_in_body or not unit.settles(user) or _refers_to_kernel(unit, use):
+        return False
+    # Either the name means an overload, or no instance has that part of the body.
+    offsets = [offset for each in unit.definitions(user) for offset, _ in each.calls | each.named]
+    is_left_out = not unit.symbols(user) or not mention.is_unconditional
+    return is_left_out or mention.token.start in offsets
 
 
 def _refers_to_kernel(unit: Unit, use: _Suspect) -> bool:

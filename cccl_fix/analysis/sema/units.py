@@ -47,7 +47,8 @@ class Instances(NamedTuple):
     """Those with no error and no skipped #if arm that bears on it. In these, absence is proof.
 
     Every error and arm bears on a template. Another function is spoilt by an error in its body or
-    outside all bodies, and by an arm that holds a part of it or defines one of its macros.
+    outside all bodies, and by an arm that holds a part of it or defines one of its macros. A
+    variable in a template is never settled.
     """
     calls: tuple[Reference, ...] = ()
     """Written, or implicit: operators, conversions, constructors, destructors, default values and
@@ -108,6 +109,8 @@ class Unit:
     def settles(self, declaration: Declaration) -> bool:
         facts = self.facts
         if facts.other_errors:
+            return False
+        if declaration.is_templated and not _lists_instances(declaration):
             return False
         if declaration.is_templated:  # Any code that was lost might have instantiated it.
             return self.has_template(declaration) and not facts.body_errors and not facts.skipped
@@ -259,6 +262,11 @@ class Units:
         finally:
             for _, process in running:
                 process.stop()
+
+
+def _lists_instances(template: Declaration) -> bool:
+    """Those of a variable are found only where the project's own code names them."""
+    return template.kind == "function" and not template.is_defaulted_or_deleted
 
 
 def _name_start(declaration: Declaration) -> int:

@@ -1,7 +1,7 @@
 """Lists what each definition of a whole unit refers to. This runs in a worker."""
 
 import os
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -85,13 +85,18 @@ class _Reader:
         self._implicit = ImplicitCalls()
         self._symbols: dict[int, Symbol] = {}
         self._templates: set[Symbol] = set()
+        self._met: set[int] = set()
+        self._waiting: deque[Cursor] = deque()
+        self._closures: dict[int, Symbol] = {}
+        """For the class of each lambda in an initializer, the variable."""
         self._found: dict[Symbol, _Found] = defaultdict(_Found)
         self._bodies: dict[str, set[tuple[int, int, Symbol]]] = defaultdict(set)
 
     def unit(self, parsed: Any) -> WholeUnit:
         every = self._definitions(cursors.children(parsed.cursor))
-        for definition in {identity(each): each for each in every}.values():
-            self._read(definition)
+        self._wait_for(every)
+        while self._waiting:
+            self._read(self._waiting.popleft())
         errors = set(self._errors(parsed))
         in_bodies = {error: self._function_at(error) for error in errors}
         skipped = (self._range(each) for each in cursors.skipped_ranges(parsed))
@@ -107,6 +112,16 @@ class _Reader:
             outside={path: b"" for path in included if path not in self._own},
         )
 
+    def _wait_for(self, definitions: Iterable[Cursor]) -> None:
+        """Variables go first, so that the lambdas in their initializers find them."""
+        for definition in definitions:
+            if identity(definition) not in self._met:
+                self._met.add(identity(definition))
+                if kind_of(definition) in _FUNCTIONS:
+                    self._waiting.append(definition)
+                elif self._symbol(definition).file and cursors.initializer_of(definition):
+                    self._waiting.appendleft(definition)
+
     def _definitions(self, declarations: Iterable[Cursor]) -> Iterator[Cursor]:
         """Those in the project's files, less the templates themselves, which it only notes."""
         for cursor in declarations:
@@ -116,18 +131,14 @@ class _Reader:
             if kind in _SCOPES:
                 yield from self._definitions(cursors.children(cursor))
             elif any(kind_of(around) in _TEMPLATES for around in lineage(cursor)):
-                self._templates.add(self._symbol(cursor))
                 if kind not in _VARIABLES:
+                    self._templates.add(self._symbol(cursor))
                     self._note_body(self._symbol(cursor), cursor)
-            elif cursor.is_definition() if kind in _FUNCTIONS else cursors.initializer_of(cursor):
+            elif kind in _VARIABLES or cursor.is_definition():
                 yield cursor
-            elif kind == "UNEXPOSED_DECL":  # It may be a variable template.
-                self._templates.add(self._symbol(cursor))
 
     def _read(self, definition: Cursor) -> None:
-        # An instance of a generic lambda belongs to the function that it is written in.
-        outermost = [c for c in lineage(definition) if kind_of(c) in _FUNCTIONS] or [definition]
-        symbol = self._symbol(outermost[-1])
+        symbol = self._holder(definition)
         found = self._found[symbol]
         if kind_of(definition) in _FUNCTIONS:
             nodes = cursors.descendants(definition)
@@ -135,6 +146,8 @@ class _Reader:
         else:
             value = cursors.initializer_of(definition)
             nodes = [(value, definition), *cursors.descendants(value)]
+            for node in (node for node, _ in nodes if kind_of(node) == "LAMBDA_EXPR"):
+                self._closures.setdefault(identity(node.type.get_declaration()), symbol)
         parents = {identity(node): parent for node, parent in nodes} if self._with_odr_uses else {}
         offset = symbol.offset
         found.calls.update(self._references(offset, self._implicit.around(definition)))
@@ -155,8 +168,19 @@ class _Reader:
                 if is_call:
                     awaited[identity(target)] -= 1
                 (found.calls if is_call else found.named).update(self._references(offset, [target]))
-            elif parents and _is_global(target) and is_odr_use(node, parents):
-                found.odr_uses.update(self._references(offset, [target]))
+            elif _is_global(target):
+                # The unit does not list the instances of variable templates.
+                self._wait_for([target.get_definition() or target])
+                if parents and is_odr_use(node, parents):
+                    found.odr_uses.update(self._references(offset, [target]))
+
+    def _holder(self, definition: Cursor) -> Symbol:
+        """An instance of a generic lambda belongs to what it is written in."""
+        functions = [each for each in lineage(definition) if kind_of(each) in _FUNCTIONS]
+        if not functions:
+            return self._symbol(definition)
+        variable = self._closures.get(identity(functions[-1].semantic_parent))
+        return variable or self._symbol(functions[-1])
 
     def _unwritten_calls(self, node: Cursor, target: Cursor | None) -> Iterator[Cursor]:
         kind, implicit = kind_of(node), self._implicit
