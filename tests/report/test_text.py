@@ -287,6 +287,9 @@ def test_json_fields():
             "passed_over": {},
             "not_checked": [],
             "missing_dependencies": [],
+            "whole_units": 0,
+            "cuda_headers": "",
+            "unsettled": [],
         },
     }
 

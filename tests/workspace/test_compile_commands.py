@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -64,6 +65,7 @@ def test_what_cmake_really_writes(tmp_path, generator):
         hidden_sources=frozenset({str(tmp_path / "hidden.cu")}),
         cxx_standard=17,
         linking={str(tmp_path / n): Linking.WHOLE_PROGRAM for n in ("both.cu", "hidden.cu")},
+        toolkits=(str(Path(compilers()[0]).resolve().parents[1]),),
     )
 
 
