@@ -1,28 +1,51 @@
 """The sources that need an instance of a kernel template, and leave it to another source."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
+from cccl_fix.analysis.kernels.emission import Emission
 from cccl_fix.analysis.kernels.runtime import RUNTIME
+from cccl_fix.analysis.kernels.template_uses import kernel_uses
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.project.programs import Sharing
-from cccl_fix.analysis.sema.call_graph import Use
 from cccl_fix.analysis.sema.entities import Entity
-from cccl_fix.analysis.sema.linkage import has_vague_linkage
+from cccl_fix.analysis.sema.units import Unit
 from cccl_fix.extract import queries
+from cccl_fix.extract.clang.whole_units import is_cuda
 from cccl_fix.facts.declarations import Declaration
-from cccl_fix.facts.spaces import is_host_code
+from cccl_fix.facts.mentions import Mention
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.files import SourceFile
-from cccl_fix.preprocess.targets import HOST
+from cccl_fix.preprocess.targets import HOST, PLAIN_CXX
+from cccl_fix.preprocess.tokens import Token
 from cccl_fix.workspace.linking import Linking
 
 
 class MissingBody(NamedTuple):
     kernel: Entity
-    use: Use
+    user: Declaration
+    token: Token
     sources: list[SourceFile]
-    """Those that compile the use and see no body."""
+    """Those that may compile the use and see no body, the certain ones first.
+
+    None are left if libclang or the build's flags rule them all out.
+    """
+    is_certain: bool
+
+
+class _Suspect(NamedTuple):
+    """A use that the text does not rule out. Sets of sources are bit masks."""
+
+    kernel: Entity
+    user: Declaration
+    mention: Mention
+    emission: Emission
+    may: int
+    surely: int
+    is_parsed_alike: bool
+    """Whether libclang reads these sources as their compiler does."""
 
 
 def _prototypes(model: Model) -> list[Declaration]:
@@ -31,75 +54,124 @@ def _prototypes(model: Model) -> list[Declaration]:
 
 
 def missing_bodies(model: Model) -> Iterator[MissingBody]:
-    graph = model.graph
+    """One for each kernel that a declaration uses."""
     prototypes = (d for d in model.shared(_prototypes) if d.template == "template")
-    for kernel in dict.fromkeys(map(model.lookup.entity, prototypes)):
-        bodies = _possible_bodies(model, kernel)
-        lacking = 0
-        for declaration in kernel.declarations if bodies else ():
-            lacking |= graph.seen_by(declaration.file)
-        for body in bodies:
-            lacking &= ~graph.seen_by(body.file)
-        # A header may rely on its includer for the body, so the sources decide.
-        if not any(not file.is_header for file in graph.members(lacking)):
-            continue
-        for use in model.calls.uses(kernel, lacking, HOST):
-            sources = _compiling(model, use.user, lacking)
-            if sources := [s for s in sources if _has_no_body(model, use, s)]:
-                yield MissingBody(kernel, use, sources)
+    kernels = dict.fromkeys(map(model.lookup.entity, prototypes))
+    suspects = [suspect for kernel in kernels for suspect in _suspects(model, kernel)]
+    doubts = (
+        (source, suspect.user)
+        for suspect in suspects
+        if suspect.is_parsed_alike and model.scope.reports(suspect.user.file)
+        for source in model.graph.members(suspect.may & ~suspect.surely)
+        if not model.shared(shares_stubs, source)
+    )
+    units = model.units.of_sources(doubts, "instantiations")
+    by_user: dict[tuple[Entity, Declaration], list[_Suspect]] = defaultdict(list)
+    for suspect in suspects:
+        by_user[suspect.kernel, suspect.user].append(suspect)
+    for (kernel, user), uses in by_user.items():
+        certain: dict[SourceFile, Token] = {}
+        possible: dict[SourceFile, Token] = {}
+        for use in uses:
+            for source in model.graph.members(use.may):
+                if model.shared(shares_stubs, source):
+                    continue
+                unit = units.get((source, user)) if use.is_parsed_alike else None
+                if source.bit & use.surely or (unit and _shows(unit, use)):
+                    certain.setdefault(source, use.mention.token)
+                elif not unit or not _rules_out(unit, use):
+                    possible.setdefault(source, use.mention.token)
+        token = next(chain(certain.values(), possible.values()), uses[0].mention.token)
+        yield MissingBody(kernel, user, token, list(certain | possible), bool(certain))
 
 
-def _possible_bodies(model: Model, kernel: Entity) -> list[Declaration]:
-    """Also those that spell its types or its scope another way."""
-    first = kernel.first
-    others = (
+def _suspects(model: Model, kernel: Entity) -> Iterator[_Suspect]:
+    graph, project = model.graph, model.project
+    bodies = _bodies(model, kernel)
+    if not bodies:
+        return
+    having = _sources_seeing(model, bodies)
+    lacking = _sources_seeing(model, kernel.declarations) & ~having
+    cuda = sum(f.bit for f in graph.members(lacking | having) if is_cuda(project, f))
+    others = lacking & ~cuda
+    groups = [(lacking & cuda, HOST, True)]
+    if having and not having & cuda:  # nvcc builds the body, so names say nothing of compilers.
+        groups.append((others, HOST, False))
+    elif any(_is_kernel_for(d, PLAIN_CXX) for d in kernel.declarations):
+        groups.append((others, PLAIN_CXX, True))
+    for sources, targets, is_parsed_alike in (group for group in groups if group[0]):
+        emission = model.shared(Emission, sources, targets)
+        for user, mention, is_unambiguous in kernel_uses(model, kernel, emission):
+            if may := emission.may_need(user):
+                is_sure = is_unambiguous and mention.is_unconditional
+                surely = emission.surely_need(user) & may if is_sure else 0
+                yield _Suspect(kernel, user, mention, emission, may, surely, is_parsed_alike)
+
+
+def _bodies(model: Model, kernel: Entity) -> list[Declaration]:
+    """Failing any that is spelled like it, those that may spell its types or scope another way.
+
+    A specialization is the body of one instance only.
+    """
+    first, entity = kernel.first, model.lookup.entity
+    others = [
         d
         for d in model.reader.named(first.name)
         if d.kind == "function" and d.is_definition and d.template == "template"
         if d.scope[-1:] == first.scope[-1:] and len(d.parameters) == len(first.parameters)
-        if not any(not other.is_definition for other in model.lookup.entity(d).declarations)
-    )
-    return list(dict.fromkeys([*kernel.definitions, *others]))
+        if all(other.is_definition for other in entity(d).declarations)
+    ]
+    own = [d for d in kernel.declarations if d.is_definition]
+    alike = [d for d in others if entity(d).signature == kernel.signature]
+    return [*own, *alike] or [*kernel.definitions, *others]
 
 
-def _has_no_body(model: Model, use: Use, source: SourceFile) -> bool:
-    """Of overloads, the one that is meant may have its body there."""
-    if shares_stubs(model, source):
-        return False
-    return all(
-        entity.first.is_templated
-        and entity.may(Specifier.KERNEL)
-        and not any(model.graph.may_see(source, body.file) for body in entity.definitions)
-        for entity in use.meanings
-    )
-
-
-def _compiling(model: Model, user: Declaration, within: int) -> list[SourceFile]:
-    """The sources that emit code for a definition. A template that nothing uses has none."""
-    if user.kind == "function" and not is_host_code(user):
-        return []
+def _sources_seeing(model: Model, declarations: Iterable[Declaration]) -> int:
+    """A header may rely on its includer for the body, so the sources decide."""
     graph, files = model.graph, 0
-
-    def is_on_demand(used: Declaration) -> bool:
-        is_vague = (
-            has_vague_linkage(model.lookup.entity(used)) and used.template != "specialization"
-        )
-        return is_vague or (used.file.is_header and used.is_internal)
-
-    for each in model.calls.with_indirect_users([user], within, HOST, is_on_demand):
-        emitted = _instantiations(model, each) if is_on_demand(each) else [each]
-        for declaration in emitted:
-            files |= graph.seen_by(declaration.file)
-    found = graph.members(files & within & graph.seen_by(user.file) & ~model.project.hip_only)
-    return [f for f in found if not f.is_header and graph.seen_by(f) == f.bit]
+    for declaration in declarations:
+        files |= graph.seen_by(declaration.file)
+    found = graph.members(files & ~model.project.hip_only)
+    return sum(f.bit for f in found if not f.is_header and graph.seen_by(f) == f.bit)
 
 
-def _instantiations(model: Model, function: Declaration) -> list[Declaration]:
-    """The explicit ones, of itself or of its class."""
-    found = list(model.lookup.entity(function).instantiations)
-    if (owner := model.lookup.class_of(function)) and owner.is_templated:
-        found += model.reader.named(owner.name, "type")
-    return [d for d in found if d.template == "instantiation" and not d.may(Specifier.EXTERN)]
+def _is_kernel_for(declaration: Declaration, targets: int) -> bool:
+    """A project's macro may make it a plain function for a host compiler."""
+    return bool(
+        declaration.specifiers.maybe(Specifier.KERNEL) & declaration.presence.maybe & targets
+    )
+
+
+def _shows(unit: Unit, use: _Suspect) -> bool:
+    return _refers_to_kernel(unit, use) and not _is_unneeded(unit, use)
+
+
+def _rules_out(unit: Unit, use: _Suspect) -> bool:
+    user, mention = use.user, use.mention
+    if _is_unneeded(unit, use):
+        return True
+    if not mention.is_in_body or not unit.settles(user) or _refers_to_kernel(unit, use):
+        return False
+    # Either the name means an overload, or no instance has that part of the body.
+    offsets = [offset for each in unit.definitions(user) for offset, _ in each.calls | each.named]
+    is_left_out = not unit.symbols(user) or not mention.is_unconditional
+    return is_left_out or mention.token.start in offsets
+
+
+def _refers_to_kernel(unit: Unit, use: _Suspect) -> bool:
+    places = {(d.file.key, d.token.start) for d in use.kernel.declarations if not d.is_definition}
+    return any(
+        (target.file, target.offset) in places
+        for definition in unit.definitions(use.user)
+        for _, target in definition.calls | definition.named
+    )
+
+
+def _is_unneeded(unit: Unit, use: _Suspect) -> bool:
+    """Whether every way to it leads through a function template that has no instance."""
+    if unit.symbols(use.user) and use.user.is_templated:
+        return False
+    return not use.emission.may_need(use.user, unit) & unit.source.bit
 
 
 def shares_stubs(model: Model, file: SourceFile) -> bool:
@@ -111,7 +183,7 @@ def shares_stubs(model: Model, file: SourceFile) -> bool:
 def extern_kernels(model: Model) -> Iterator[tuple[Entity, Declaration]]:
     """Each `extern template` of a kernel."""
     for instance in (d for d in model.shared(_prototypes) if d.template == "instantiation"):
-        if instance.presence.maybe & HOST and not shares_stubs(model, instance.file):
+        if instance.presence.maybe & HOST:
             named = model.lookup.functions_named(instance.name)
             if kernel := next((e for e in named if instance in e.instantiations), None):
                 yield kernel, instance

@@ -18,7 +18,7 @@ from cccl_fix.facts.units import Range, WholeUnit
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.project import Project
 from cccl_fix.preprocess.targets import DEVICE, HOST, PLAIN_CXX
-from cccl_fix.system.processes import Isolated, prepare_to_crash
+from cccl_fix.system.processes import Isolated, WorkerError, prepare_to_crash
 from cccl_fix.workspace.disk import digest_of, outside_state
 from cccl_fix.workspace.limits import LIBCLANG_BYTES, LIBCLANG_SECONDS
 from cccl_fix.workspace.toolkits import c_headers, cxx_headers
@@ -27,13 +27,15 @@ _FOLDER = "/cccl-fix-unit"
 _BY_NAME = f"{_FOLDER}/include"
 _STAND_INS = f"{_FOLDER}/stand-ins"
 _PRELUDE = f"{_FOLDER}/prelude.h"
-_COMMON = """-nostdinc -w -ferror-limit=0 -fno-spell-checking -Wno-c++11-narrowing
-    -Wno-missing-template-arg-list-after-template-kw -Wno-invalid-constexpr""".split()  # noqa: SIM905
+_COMMON = """--no-default-config -nostdinc -w -ferror-limit=0 -fno-spell-checking
+    -Wno-c++11-narrowing -Wno-missing-template-arg-list-after-template-kw
+    -Wno-invalid-constexpr""".split()  # noqa: SIM905
 _CUDA = """-x cuda --cuda-gpu-arch=sm_80 -nocudainc -nocudalib --cuda-path=/nonexistent
     -Xclang -target-sdk-version=12.8 -Xclang -fcuda-allow-variadic-functions
     -D_ALLOW_UNSUPPORTED_LIBCPP -D__CUDACC_EXTENDED_LAMBDA__""".split()  # noqa: SIM905
 _CXX20_WORDS = ("concept", "requires", "consteval", "constinit")
 _COMPUTED_INCLUDE = re.compile(r"^[ \t]*#[ \t]*include[ \t]+[A-Za-z_]", re.MULTILINE)
+_DEFINITION = re.compile(r"#\s*define\s+(\w+)")
 _HARMLESS_LINE = re.compile(r"\s*(#\s*(if|el|endif|error|warning|pragma).*)?")
 
 
@@ -89,7 +91,7 @@ class Plan:
 
 def is_cuda(project: Project, source: SourceFile) -> bool:
     """Whether it is read as nvcc reads it."""
-    if source.suffix == ".cu" or source.is_named_as_header:
+    if source.suffix in (".cu", ".py") or source.is_named_as_header:
         return True
     return source.path in project.settings.linking or source.mentions("<<<")
 
@@ -160,7 +162,8 @@ def _contents(plan: Plan) -> dict[str, bytes]:
 
 def _file_system(plan: Plan, folders: list[str]) -> bytes:
     """An overlay in clang's format, which hides all that it does not list."""
-    on_disk = [file.path for file in plan.files if os.path.isfile(file.path)]
+    # The others are in memory too, and are found as long as no `..` leads to them.
+    on_disk = [f.path for f in plan.files if f.path.isprintable() and os.path.isfile(f.path)]
     entries = [("file", path) for path in on_disk]
     entries += [("directory-remap", folder) for folder in folders]
     roots = [{"type": kind, "name": path, "external-contents": path} for kind, path in entries]
@@ -176,21 +179,29 @@ def _parse(plan: Plan) -> WholeUnit:
     with tempfile.TemporaryFile() as overlay:  # It has no name, so a crash leaves nothing behind.
         overlay.write(_file_system(plan, folders))
         overlay.flush()
-        arguments = [*plan.arguments, "-ivfsoverlay", f"/dev/fd/{overlay.fileno()}"]
+        confining = ["-ivfsoverlay", f"/dev/fd/{overlay.fileno()}"]
+        # clang goes on with the real file system if it cannot read an overlay.
+        if not instances.hides(os.devnull, confining):
+            raise WorkerError("cannot be confined")
+        arguments = [*plan.arguments, *confining]
         arguments += [f"-isystem{folder}" for folder in (*folders, _STAND_INS)]
         unit = instances.read(
             plan.request.source.path,
             arguments,
             _contents(plan),
-            {file.path for file in plan.files},
+            frozenset(file.path for file in plan.files),
             with_odr_uses=plan.request.is_device_pass,
         )
     read = [path for path in unit.outside if not path.startswith(_FOLDER)]
     # A header that is installed later changes the time of its folder.
     watched = {*folders, *read, *map(os.path.dirname, read)}
+    skipped = frozenset(_open_arms(plan, unit.skipped))
+    texts = (plan.project.by_key[key].code[start:end] for key, start, end in skipped)
+    macros = {name for text in texts for name in _DEFINITION.findall(text)}
     return replace(
         unit,
-        skipped=frozenset(_open_arms(plan, unit.skipped)),
+        skipped=skipped,
+        open_macros=frozenset(macros | plan.project.macros.leading_to(macros)),
         outside={path: outside_state(path) for path in sorted(watched)},
     )
 
