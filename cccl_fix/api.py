@@ -31,6 +31,11 @@ def check(
     return checker.findings(rehearse=rehearse)
 
 
+def overview(paths: Paths, options: Options, *, progress: Progress | None = None) -> Report:
+    """For the command's formats that carry no edits. It alone may be served by a replay."""
+    return Checker(paths, options, progress).overview()
+
+
 def fix(
     paths: Paths = ".",
     options: Options = _DEFAULTS,

@@ -18,6 +18,8 @@ class Edit(Struct, frozen=True, order=True):
     rank: int = 0
     """Orders different insertions at one offset."""
     creates: bool = False
+    made_for: bytes = b""
+    """A digest of the whole file that the offsets count in. Planning refuses any other bytes."""
 
 
 class Fix(Struct, frozen=True):
@@ -61,6 +63,10 @@ class Finding(Struct, frozen=True, kw_only=True):
     """A hash of `identity` that is unique within a report."""
     partners: tuple[str, ...] = ()
     """Fingerprints of the findings that must be fixed together with this one."""
+
+    @property
+    def edits(self) -> tuple[Edit, ...]:
+        return self.fix.edits if self.fix else ()
 
 
 class Unanalyzed(Struct, frozen=True, order=True):

@@ -24,6 +24,7 @@ from cccl_fix.checker.changed import files_at, only_new
 from cccl_fix.findings import Edit, Finding, Fix, Report
 from cccl_fix.options import Options
 from cccl_fix.rewrite.planning import plan
+from cccl_fix.rewrite.stamps import stamped
 from cccl_fix.workspace.positions import column_number, decode, line_number, newline_of
 
 _FAULT = re.compile(rb"(BAD|WRAP|INCLUDE|CREATE|REMOTE|PAIR|CLASH|DROP|RISKY|MANUAL)\((.*?)\)")
@@ -37,7 +38,7 @@ def check(paths, options=Options(), contents=None):  # noqa: B008
     if options.changed_since:
         old = on_disk | files_at(options.changed_since, str(root), lambda p: p.endswith(".cuh"))
         findings = only_new(findings, _findings(root, old))
-    return Report(root=str(root), findings=tuple(findings), sources=sources)
+    return stamped(Report(root=str(root), findings=tuple(findings), sources=sources))
 
 
 def applied(repository, unsafe=False):

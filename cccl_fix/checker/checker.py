@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 from msgspec.structs import replace
 
 from cccl_fix.checker.rehearsal import Flaw, Rehearsal, flaws_in_report
-from cccl_fix.checker.results import Inputs, Results
+from cccl_fix.checker.results import REPLAYED, RESULT, Inputs, Results
 from cccl_fix.findings import Finding, Plan, Report
 from cccl_fix.options import Options
 from cccl_fix.rewrite.planning import partner_groups, usable
@@ -52,7 +52,8 @@ class Checker:
         self._latest: tuple[str, Report] | None = None
         """With its key. The report of a rehearsal that passed is the next one asked for."""
         self._at_revision: Overlay | None = None
-        self._report_at_revision: Report | None = None
+        self._reports_at_revision: dict[bool, Report] = {}
+        """By whether it may come from a replay."""
         if options.changed_since is not None and layout.named:
             from cccl_fix.checker.changed import files_at
 
@@ -85,6 +86,13 @@ class Checker:
             return Report(root=self.root)
         work = self._rehearsed if rehearse else self._report
         return self._run(lambda: self._only_new(work(settings)))
+
+    def overview(self) -> Report:
+        """The findings, only for showing: the fixes are untried, and it may come from a replay."""
+        if not self._settings.layout.named:
+            return Report(root=self.root)
+        report = partial(self._report, self._settings, may_replay=True)
+        return self._run(lambda: self._only_new(report(), may_replay=True))
 
     def fix(self, *, unsafe: bool = False) -> tuple[Plan, Report]:
         """Supposes that the fixes which pass a rehearsal together were applied.
@@ -179,28 +187,35 @@ class Checker:
         finally:
             self.suppose(now)
 
-    def _only_new(self, report: Report) -> Report:
+    def _only_new(self, report: Report, *, may_replay: bool = False) -> Report:
         """What the revision of `changed_since` did not have, if there is one."""
         if self._at_revision is None or report.is_clean:
             return report
         from cccl_fix.checker.changed import since
 
-        if self._report_at_revision is None:
+        if may_replay not in self._reports_at_revision:
             # A fault may have moved here from a file that is not named.
             layout = self._settings.layout
             whole = replace(layout, named=tuple(sorted({layout.root, *layout.named})))
             with self._supposing(self._at_revision):
-                self._report_at_revision = self._report(replace(self._settings, layout=whole))
-        return since(report, self._report_at_revision)
+                old = self._report(replace(self._settings, layout=whole), may_replay=may_replay)
+            self._reports_at_revision[may_replay] = old
+        return since(report, self._reports_at_revision[may_replay])
 
-    def _report(self, settings: Settings, progress: Progress | None = None) -> Report:
+    def _report(
+        self, settings: Settings, progress: Progress | None = None, *, may_replay: bool = False
+    ) -> Report:
         progress = progress or self._progress
         progress("Reading files")
         inputs = self._inputs(settings)
         if self._latest and self._latest[0] == inputs.key:
             return self._latest[1]
-        report = self._results.find(inputs) or self._started_engine().report(inputs, progress)
-        self._latest = inputs.key, report
+        report = self._results.find(RESULT, inputs)
+        if not report and may_replay:
+            report = self._results.find(REPLAYED, inputs)
+        report = report or self._started_engine().report(inputs, progress, may_replay=may_replay)
+        if not may_replay:
+            self._latest = inputs.key, report
         return report
 
     def _inputs(self, settings: Settings) -> Inputs:

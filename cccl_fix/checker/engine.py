@@ -4,10 +4,11 @@ from collections.abc import Callable
 from contextlib import closing
 
 from cccl_fix.checker.replay import Trace, replay
-from cccl_fix.checker.results import TRACE, Inputs, Results
+from cccl_fix.checker.results import REPLAYED, RESULT, TRACE, Inputs, Results
 from cccl_fix.extract.scanner import Scanner
 from cccl_fix.findings import Report
 from cccl_fix.preprocess.project import Project
+from cccl_fix.rewrite.stamps import stamped
 from cccl_fix.store.database import Database
 from cccl_fix.store.encoding import encode
 from cccl_fix.store.saved import SavedFacts
@@ -27,13 +28,15 @@ class Engine:
         self._scanner.restart()
         return Project(inputs.settings, inputs.disk, inputs.listing, self._scanner)
 
-    def report(self, inputs: Inputs, progress: Callable[[str], None]) -> Report:
+    def report(
+        self, inputs: Inputs, progress: Callable[[str], None], *, may_replay: bool
+    ) -> Report:
         disk, earlier = inputs.disk, self._facts.manifest.contents
         project = self.project(inputs)
-        trace: Trace | None = self._database.load(TRACE + inputs.shape) if self._database else None
+        trace: Trace | None = self._database.load(TRACE + inputs.shape) if may_replay else None
         if trace and (report := replay(trace, inputs, project, earlier)):
             disk.probes |= trace.result.probes
-            self._save(self._results.records(report, inputs))
+            self._save(self._results.records(REPLAYED, report, inputs))
             return report
         progress(f"Analyzing {len(project.files):,} files")
         return self._analyze(project, inputs)
@@ -44,12 +47,12 @@ class Engine:
 
         index = self._facts.index_of(project)
         with closing(Model(index)) as model:
-            report = make_report(model, self._facts.stale)
+            report = stamped(make_report(model, self._facts.stale))
         if not self._database:
             return report
         records = {}
         if not model.compiler.has_failed:  # A crash or a time-out may not happen again.
-            records = self._results.records(report, inputs)
+            records = self._results.records(RESULT, report, inputs)
             if not inputs.disk.overlay:
                 consulted, judged = model.reader.words_consulted, model.compiler.judged
                 records[TRACE + inputs.shape] = encode(

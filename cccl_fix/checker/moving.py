@@ -1,4 +1,4 @@
-"""Moves the places in a report to where edits have put them."""
+"""Moves the findings and evidence of a report to where the user's changes have put them."""
 
 import os
 from collections import defaultdict
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from cccl_fix.findings import Edit, Finding, Report
+from cccl_fix.findings import Finding, Report
 from cccl_fix.workspace.disk import Disk
 from cccl_fix.workspace.positions import column_number, line_number
 
@@ -42,7 +42,7 @@ def moved_offset(moves: dict[str, list[Move]], path: str, offset: int) -> int:
 def moved(
     report: Report, moves: dict[str, list[Move]], line_starts: dict[str, dict[int, int]], disk: Disk
 ) -> Report:
-    """The report has to hold the new sources."""
+    """The report has to hold the new sources, and no fix that edits a file in `moves`."""
     contents = {path: disk.contents(path) or b"" for path in moves}
     places_in_text = [f"{os.path.relpath(path, report.root)}:" for path in moves]
 
@@ -53,10 +53,6 @@ def moved(
         return line_number(
             contents[path], moved_offset(moves, path, line_starts[path][number] + 1) - 1
         )
-
-    def edit(old: Edit) -> Edit:
-        start, end = (moved_offset(moves, old.path, at) for at in (old.start, old.end))
-        return replace(old, start=start, end=end)
 
     def finding(old: Finding) -> Finding:
         reasons = " ".join((old.no_fix_reason, *(old.fix.hazards if old.fix else ())))
@@ -71,7 +67,6 @@ def moved(
             line=line_number(data, start) if is_moved else old.line,
             column=column_number(data, start) if is_moved else old.column,
             evidence=tuple(replace(step, line=line(step.path, step.line)) for step in old.evidence),
-            fix=old.fix and replace(old.fix, edits=tuple(map(edit, old.fix.edits))),
         )
 
     return replace(report, findings=tuple(map(finding, report.findings)))

@@ -2,6 +2,9 @@
 
 The analysis sees a file only through queries. They are put to the edited file again, and if each
 answer is the same but for its place, the old report is moved to the new places.
+
+A fix also rests on text that no query sees, such as the comments and lines around it. So an edit is
+never moved, and a replayed report is only for showing.
 """
 
 from collections.abc import Iterable, Iterator
@@ -98,6 +101,8 @@ def replay(
     pairs = zip(inputs.digests.items(), trace.digests, strict=True)
     edited = {path: old for (path, new), old in pairs if new != old}
     if len(edited) > _MOST_EDITED_FILES or not trace.result.holds_outside_listing(inputs):
+        return None
+    if any(edit.path in edited for f in trace.result.report.findings for edit in f.edits):
         return None
     index = Index(project)
     moves: dict[str, list[Move]] = {}

@@ -16,8 +16,10 @@ from cccl_fix.workspace.settings import Settings
 from cccl_fix.workspace.toolkits import toolkits
 
 RESULT, TRACE, _COMPARISON = "result ", "trace ", "comparison "
+REPLAYED = "replayed "
+"""The results of replays are kept apart, so that no edit that leaves the tool comes from one."""
 _STAMPS = "stamps"
-_MOST_KEPT = {RESULT: 64, TRACE: 6, _COMPARISON: 48}
+_MOST_KEPT = {RESULT: 64, REPLAYED: 16, TRACE: 6, _COMPARISON: 48}
 
 
 class Inputs:
@@ -91,9 +93,9 @@ class Results:
         self._saved_stamps: dict[str, Stamp] = database.load(_STAMPS) or {}
         disk.stamps = dict(self._saved_stamps)
 
-    def find(self, inputs: Inputs) -> Report | None:
+    def find(self, kind: str, inputs: Inputs) -> Report | None:
         result: Result | None = (
-            self._database.load(RESULT + inputs.key) if self._database.exists else None
+            self._database.load(kind + inputs.key) if self._database.exists else None
         )
         if result is None or not result.holds_outside_listing(inputs):
             return None
@@ -113,8 +115,8 @@ class Results:
         if self._database:
             self._database.save({_COMPARISON + key: encode(compared)}, self.unneeded)
 
-    def records(self, report: Report, inputs: Inputs) -> dict[str, bytes]:
-        return {RESULT + inputs.key: encode(Result.of(report, inputs)), **self._stamps()}
+    def records(self, kind: str, report: Report, inputs: Inputs) -> dict[str, bytes]:
+        return {kind + inputs.key: encode(Result.of(report, inputs)), **self._stamps()}
 
     @staticmethod
     def unneeded(names: list[str]) -> list[str]:

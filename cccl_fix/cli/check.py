@@ -45,7 +45,7 @@ def main(argv: list[str]) -> int:
     from cccl_fix.cli.progress import terminal_progress
 
     paths, options = arguments.paths or ["."], options_from(arguments)
-    outcome, rehearse = None, arguments.format in _FORMATS_WITH_EDITS
+    outcome, has_edits = None, arguments.format in _FORMATS_WITH_EDITS
     with terminal_progress() as progress:
         if arguments.diff or arguments.apply:
             outcome = api.fix(
@@ -53,12 +53,14 @@ def main(argv: list[str]) -> int:
                 options,
                 unsafe=arguments.unsafe_fixes,
                 write=arguments.apply,
-                rehearse=rehearse,
+                rehearse=has_edits,
                 progress=progress,
             )
             report = outcome.remaining
+        elif has_edits:
+            report = api.check(paths, options, progress=progress)
         else:
-            report = api.check(paths, options, rehearse=rehearse, progress=progress)
+            report = api.overview(paths, options, progress=progress)
     if outcome and arguments.diff:
         _print_patch(outcome)
         return int(bool(outcome.changes) or not report.is_clean)

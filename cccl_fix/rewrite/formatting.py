@@ -74,7 +74,10 @@ def _laid_out(path: str, old: bytes, edits: list[Edit]) -> _Replacements:
         owner = min(edits, key=lambda edit: _distance(placed[edit], change, new))
         for piece, holder, shift in _pieces(change, placed):
             moved = replace(piece, start=piece.start + shift, end=piece.end + shift)
-            (inside[holder] if holder else beside[owner]).append(moved)
+            if holder:
+                inside[holder].append(moved)
+            else:  # Its offsets now count in the old bytes, as those of its owner do.
+                beside[owner].append(replace(moved, made_for=owner.made_for))
     return {e: [replace(e, text=apply_edits(e.text, inside[e])), *beside[e]] for e in edits}
 
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from cccl_fix.findings import Edit, FileChange, Finding, Fix, Plan, Report
 from cccl_fix.rewrite.pairs import with_shared_pairs
+from cccl_fix.rewrite.stamps import require_fit
 
 
 class _Compatible:
@@ -37,13 +38,15 @@ def plan(
 ) -> Plan:
     """Combines the fixes of `findings` (default: the whole report). Nothing is written.
 
-    Equal edits merge. Partners are taken together or not at all.
+    Equal edits merge. Partners are taken together or not at all. It is an error if an edit was
+    made for other bytes than the report's.
     """
     chosen = report.findings if findings is None else findings
     accepted: dict[str, _Compatible] = defaultdict(_Compatible)
     fixed: list[Finding] = []
     deferred: list[Finding] = []
-    groups = partner_groups(usable(chosen, unsafe=unsafe))
+    groups = list(partner_groups(usable(chosen, unsafe=unsafe)))
+    require_fit((edit for group in groups for f in group for edit in f.edits), report.sources)
     # Code is moved before it is edited, or the edits would leave their macros behind.
     for group in sorted(groups, key=lambda group: not _cuts_lines(report, group)):
         edits = {edit for finding in group if finding.fix for edit in finding.fix.edits}

@@ -4,11 +4,14 @@ import os
 import re
 from collections import Counter
 from functools import partial
+from pathlib import Path
 from random import Random
 
 import pytest
+from msgspec.structs import replace
 
 from cccl_fix import api
+from cccl_fix.checker import engine
 from cccl_fix.checker.checker import Checker
 from cccl_fix.options import Options
 from cccl_fix.store import index
@@ -215,7 +218,8 @@ def check_after_each_edit(editor, count):
         check = partial(api.check, rehearse=rehearse)
         cold = check(root, Options(use_cache=False))
         stages = []
-        assert check(root, progress=stages.append) == cold, editor.count
+        shown = api.overview(root, Options(), progress=stages.append)
+        assert (check(root) if rehearse else shown) == cold, editor.count
         analyzed[any(stage.startswith("Analyzing") for stage in stages)] += 1
         live = live if touched is not None else Checker(root, Options(use_cache=False))
         for path in touched or ():
@@ -267,21 +271,167 @@ def replace_in(path, old, new):
     path.write_text(path.read_text().replace(old, new))
 
 
-def test_an_edit_that_changes_no_fact_moves_the_report_with_no_analysis(tmp_path):
-    padded = {
+def padded(files):
+    """Replay gives up on a change to a file's opening, which may say that it is generated."""
+    return {
         name: text if name.endswith("toml") else f"// {'-' * 300}\n{projects.dedent(text)}"
-        for name, text in MACROS.items()
+        for name, text in files.items()
     }
-    root = projects.write(tmp_path, padded)
-    before, stages = api.check(root, rehearse=False), []
-    replace_in(
-        root / "include/m/kernels.cuh",
-        "// Clears.",
-        "inline int added(int x) { return x; }\n\n// Clears.",
-    )
-    after = api.check(root, progress=stages.append, rehearse=False)
-    assert stages == ["Reading files"]
-    assert before != after == api.check(root, Options(use_cache=False), rehearse=False)
+
+
+def is_analyzed(run):
+    stages = []
+    run(progress=stages.append)
+    return any(stage.startswith("Analyzing") for stage in stages)
+
+
+ADDED = "inline int added(int x) { return x; }\n\n"
+EXPORTED = """
+    #pragma once
+
+    // Exported.
+    template <class T> __attribute__((visibility("default"))) __global__ void shared(T*) {}
+"""
+
+
+@pytest.fixture
+def replayable(tmp_path):
+    """The report from before an edit to a file that has a finding, and that no fix edits."""
+    root = projects.write(tmp_path, padded(MACROS | {"include/m/exported.cuh": EXPORTED}))
+    before = api.check(root, rehearse=False)
+    replace_in(root / "include/m/exported.cuh", "// Exported.", f"{ADDED}// Exported.")
+    return before
+
+
+def test_an_edit_that_changes_no_fact_moves_the_report_with_no_analysis(replayable, tmp_path):
+    cold = api.check(tmp_path, Options(use_cache=False), rehearse=False)
+    assert [f.line for f in cold.findings] != [f.line for f in replayable.findings]
+    for _ in ("by replay", "from what that saved"):
+        stages = []
+        assert api.overview(tmp_path, Options(), progress=stages.append) == cold
+        assert stages == ["Reading files"]
+
+
+def test_a_change_to_a_file_that_a_fix_edits_is_analyzed(tmp_path):
+    root = projects.write(tmp_path, padded(MACROS))
+    api.check(root, rehearse=False)
+    replace_in(root / "include/m/kernels.cuh", "// Clears.", f"{ADDED}// Clears.")
+    assert is_analyzed(partial(api.overview, root, Options()))
+
+
+@pytest.mark.parametrize("was_shown", [False, True], ids=["replay", "what a replay saved"])
+@pytest.mark.parametrize("run", [api.check, partial(api.fix, write=False)], ids=["check", "fix"])
+def test_no_edits_come_from(run, was_shown, replayable, tmp_path):
+    if was_shown:
+        assert not is_analyzed(partial(api.overview, tmp_path, Options()))
+    stages = []
+    run(tmp_path, rehearse=False, progress=stages.append)
+    assert stages[1].startswith("Analyzing")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "may_replay"),
+    [(f"--format={name}", True) for name in ("text", "github", "gitlab")]
+    + [(f"--format={name}", False) for name in ("json", "sarif", "rdjson")]
+    + [("--diff", False), ("--apply", False)],
+)
+def test_only_formats_with_no_edits_replay(
+    arguments, may_replay, replayable, command, tmp_path, monkeypatch
+):
+    replays, replay = [], engine.replay
+    monkeypatch.setattr(engine, "replay", lambda *given: replays.append(1) or replay(*given))
+    assert command(arguments, str(tmp_path)).status == 1
+    assert bool(replays) == may_replay
+
+
+# Each fix here takes in lines that belong to no declaration which the rules ask about.
+NEIGHBOURS = {
+    "cccl-fix.toml": "",
+    "include/n/config.h": "#pragma once\n#define N_VERSION 1\n",
+    "include/n/fill.cuh": """
+        #pragma once
+        template <class T>
+        __global__ void fill(T* item);
+    """,
+    "src/use.cu": "#include <n/fill.cuh>\nvoid run() { fill<int><<<1, 1>>>(nullptr); }\n",
+    "src/fill.cu": """
+        #include <n/fill.cuh>
+        int grid_size() { return 64; }
+        template <class T>
+        __global__ void fill(T* item) { *item = 1; }
+
+        int block_size() { return 128; }
+
+        template __global__ void fill<int>(int*);
+    """,
+    "include/n/scale.cuh": """
+        #pragma once
+        #include <n/config.h>
+        #ifdef N_SCALE
+        /* Scales.
+
+           In place. */
+        template <class T> __global__ void scale(T*) {}
+        #endif
+    """,
+    "include/n/clear.cuh": """
+        #pragma once
+        #include <n/config.h>
+        #ifdef N_CLEAR
+        template <class T> __global__ void clear(T*) {} /* Clears
+                                                           in place. */
+        #endif
+    """,
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("src/fill.cu", "return 128;", "return 4096;"),
+        ("src/fill.cu", "int block_size", "int added() { return 1; }\nint block_size"),
+        ("include/n/scale.cuh", "/* Scales.", "int added(int);\n/* Scales."),
+        ("include/n/clear.cuh", "in place. */\n", "in place. */\nint added(int);\n"),
+    ],
+    ids=["changed after a body", "added after a body", "above a comment", "below a comment"],
+)
+def test_a_change_next_to_a_fix_is_kept(name, old, new, tmp_path):
+    root = projects.write(tmp_path, padded(NEIGHBOURS))
+    api.check(root, rehearse=False)
+    replace_in(root / name, old, new)
+    cold = api.fix(root, Options(use_cache=False), unsafe=True, write=False)
+    assert api.fix(root, unsafe=True).changes == cold.changes
+    assert re.search("4096|added", (root / name).read_text())
+
+
+def change_next_to_a_fix(report, random, count):
+    """Adds or changes a line at one end of an edit."""
+    edits = {edit for f in report.findings if f.fix for edit in f.fix.edits if not edit.creates}
+    ends = sorted({(edit.path, at) for edit in edits for at in (edit.start, edit.end)})
+    path, offset = random.choice(ends)
+    data = report.sources[path]
+    lines = data.decode().split("\n")
+    at = min(max(data.count(b"\n", 0, offset) + random.choice([-1, 0, 0, 1]), 0), len(lines) - 1)
+    renumbered = re.sub(r"\b\d+;", f"{count}000;", lines[at])
+    if renumbered != lines[at] and random.random() < 0.7:
+        lines[at] = renumbered
+    else:
+        lines.insert(at, random.choice(NEXT_TO_A_FIX).replace("@", str(count)))
+    Path(path).write_text("\n".join(lines))
+
+
+NEXT_TO_A_FIX = ["int added_@(int);"] * 3 + DECLARATIONS[:4]
+
+
+@pytest.mark.parametrize("seed", range(SEEDS // 2))
+def test_edits_to_the_lines_around_each_fix(seed, command, tmp_path):
+    root, random = projects.write(tmp_path, padded(NEIGHBOURS)), Random(seed)
+    report = api.check(root, rehearse=False)
+    for count in range(1, 11):
+        change_next_to_a_fix(report, random, count)
+        command(str(root))  # What it saves must not serve the next run.
+        report = api.check(root, Options(use_cache=False), rehearse=False)
+        assert api.check(root, rehearse=False) == report, count
 
 
 def test_only_the_edited_file_and_the_users_of_an_edited_macro_are_parsed_again(tmp_path, parsed):
@@ -330,6 +480,16 @@ def test_a_file_that_changes_during_a_run_is_read_afresh(tmp_path):
 
 PADDING = f"/* {'-' * 300} */\n"
 TUNE = "template <class K> void tune(K k) { cudaFuncSetCacheConfig(k, cudaFuncCachePreferL1); }\n"
+
+
+def effects(report):
+    """The fixes, less the digests, which differ after any change to a file."""
+    return [
+        f.fix and replace(f.fix, edits=tuple(replace(e, made_for=b"") for e in f.edits))
+        for f in report.findings
+    ]
+
+
 JIT = {
     "a.h": "#include <nvJitLink.h>\ninline void f(nvJitLinkHandle* h) { nvJitLinkDestroy(h); }\n"
 }
@@ -362,6 +522,6 @@ JIT = {
 def test_an_edit_that_changes_only_a_fix_is_seen(files, name, old, new, tmp_path):
     before = api.check(projects.write(tmp_path, files), rehearse=False)
     projects.write(tmp_path, {name: files.get(name, "").replace(old, new)})
-    after = api.check(tmp_path, rehearse=False)
-    assert after == api.check(tmp_path, Options(use_cache=False), rehearse=False)
-    assert [f.fix for f in after.findings] != [f.fix for f in before.findings]
+    shown, after = api.overview(tmp_path, Options()), api.check(tmp_path, rehearse=False)
+    assert shown == after == api.check(tmp_path, Options(use_cache=False), rehearse=False)
+    assert effects(after) != effects(before)

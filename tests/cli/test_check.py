@@ -35,7 +35,7 @@ from cccl_fix import api
 from cccl_fix.cli.main import main
 from cccl_fix.findings import Report
 
-def check(paths, options, rehearse, progress):
+def overview(paths, options, progress):
     if progress:
         progress("Parsing [headers]")
     deadline = time.monotonic() + float(sys.argv[1])
@@ -49,7 +49,7 @@ def check(paths, options, rehearse, progress):
         os.waitpid(worker, 0)
     return Report(root="/")
 
-api.check = check
+api.overview = overview
 status = main([])
 print("rich" in sys.modules)
 sys.exit(status)
@@ -74,11 +74,11 @@ def calls(monkeypatch):
     """What the command asks of the API."""
     calls = []
 
-    def check(paths, options, rehearse, progress):
+    def overview(paths, options, progress):
         calls.append((paths, options))
         return Report(root="/")
 
-    monkeypatch.setattr(api, "check", check)
+    monkeypatch.setattr(api, "overview", overview)
     return calls
 
 
@@ -233,10 +233,10 @@ def test_bad_input_gets_one_line_and_status_2(arguments, cause):
     ],
 )
 def test_no_failure_prints_a_traceback_unless_asked(error, message, monkeypatch, capsys):
-    def check(*arguments, **options):
+    def overview(*arguments, **options):
         raise error
 
-    monkeypatch.setattr(api, "check", check)
+    monkeypatch.setattr(api, "overview", overview)
     assert main([]) == 2
     [line] = capsys.readouterr().err.splitlines()
     assert message in line

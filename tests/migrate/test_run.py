@@ -12,6 +12,7 @@ from cccl_fix import api
 from cccl_fix.cli.main import main
 from cccl_fix.findings import Edit, Finding, Fix, Report
 from cccl_fix.migrate import migrate
+from cccl_fix.rewrite.stamps import stamped
 from tests.projects import write
 from tests.repository import commit_everything, git, state, subjects
 from tests.toolchain import run
@@ -59,7 +60,7 @@ def toy_check(paths, options):
                     partners=(partner,) if "pair" in name else (),
                 )
             )
-    return Report(root=str(root), findings=tuple(findings), sources=sources)
+    return stamped(Report(root=str(root), findings=tuple(findings), sources=sources))
 
 
 @pytest.fixture

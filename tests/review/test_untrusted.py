@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from cccl_fix.errors import CcclFixError
 from cccl_fix.findings import Edit, Fix
 from cccl_fix.report.markdown import block, prose
+from cccl_fix.rewrite.stamps import stamped
 from tests import toy
 from tests.review.stand_in import PULL, StandIn, error, fenced
 
@@ -96,7 +97,7 @@ def test_only_the_repositorys_files_are_quoted(
         reaching = replace(found, fix=Fix("Edit it", (Edit(str(private), 0, 0, b"x\n"),)))
         inside = replace(found, path=str(private), message="PRIVATE", fingerprint="other")
         sources = report.sources | {str(private): private.read_bytes()}
-        return replace(report, findings=(reaching, inside), sources=sources)
+        return stamped(replace(report, findings=(reaching, inside), sources=sources))
 
     monkeypatch.setattr("cccl_fix.api.check", check)
     assert "left out 1" in command("review").err

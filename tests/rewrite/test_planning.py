@@ -3,9 +3,14 @@
 from random import Random
 
 import pytest
+from msgspec.structs import replace
 
+from cccl_fix import api
+from cccl_fix.errors import CcclFixError
 from cccl_fix.findings import Edit, Finding, Fix, Report
 from cccl_fix.rewrite.planning import apply_edits, offsets_before, plan
+from cccl_fix.rewrite.stamps import stamped
+from tests import projects
 
 DATA = bytes(range(20, 80))
 NEW = b"\xff"
@@ -26,7 +31,8 @@ def findings_with_random_edits(seed):
 
 def planned(seed):
     findings = tuple(findings_with_random_edits(seed))
-    return findings, plan(Report(root="", findings=findings, sources={"a": DATA}))
+    report = stamped(Report(root="", findings=findings, sources={"a": DATA}))
+    return report.findings, plan(report)
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -46,3 +52,32 @@ def test_each_byte_that_stays_is_traced_to_where_it_was(seed):
     before = offsets_before(edits)
     kept = [(at, byte) for at, byte in enumerate(apply_edits(DATA, edits)) if byte != NEW[0]]
     assert [before(at) for at, _ in kept] == [DATA.index(byte) for _, byte in kept]
+
+
+LAUNCH = "template <class K> void launch(K k) { k<<<1, 1>>>(); }\n"
+
+
+@pytest.fixture
+def report(tmp_path):
+    """Its fix edits a.cuh, and creates new.h."""
+    files = {"a.cuh": LAUNCH, "cccl-fix.toml": 'support-header = "new.h"'}
+    found = api.check(projects.write(tmp_path, files), rehearse=False)
+    assert [change.old for change in plan(found).changes] == [LAUNCH.encode(), None]
+    return found
+
+
+@pytest.mark.parametrize(
+    "sources",
+    [{"a.cuh": LAUNCH + "// Far from any edit.\n"}, {}, {"a.cuh": LAUNCH, "new.h": ""}],
+    ids=["other bytes", "no file", "a file where one is created"],
+)
+def test_an_edit_is_refused_on_any_bytes_but_its_own(report, sources, tmp_path):
+    sources = {str(tmp_path / name): text.encode() for name, text in sources.items()}
+    with pytest.raises(CcclFixError, match="made for other contents"):
+        plan(replace(report, sources=sources))
+
+
+def test_an_edit_that_does_not_know_its_bytes_is_refused():
+    findings = tuple(findings_with_random_edits(0))
+    with pytest.raises(CcclFixError, match="made for other contents"):
+        plan(Report(root="", findings=findings, sources={"a": DATA}))
