@@ -61,7 +61,12 @@ class Scope:
         return self._is_program[file]
 
     def is_built_hidden(self, file: SourceFile) -> bool:
-        return file.path in self._hidden_sources
+        """A source that another file includes is also built with that file's flags."""
+        if file.path not in self._hidden_sources:
+            return False
+        graph = self._project.includes
+        includers = graph.members(graph.seen_by(file))
+        return all(f.path in self._hidden_sources or self.is_program(f) for f in includers)
 
     def leaves_to_sources(self, declaring: Iterable[SourceFile]) -> bool:
         """Whether a symbol that just these files declare is passed over.

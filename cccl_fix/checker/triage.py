@@ -82,6 +82,11 @@ def _not_checked(project: Project) -> Iterator[str]:
     unread = (path for path in project.settings.layout.named if path not in project.by_key)
     if others := [path for path in unread if not may_be_code(path) and os.path.isfile(path)]:
         yield f"files whose extension is not one of C++, CUDA or Python ({named(others)})"
+    if missing := project.settings.missing_response_files:
+        yield (
+            f"what needs the flags in missing response files ({named(missing)}); "
+            "`ninja -t compdb -x` writes those flags out"
+        )
     if listing.git_problem:
         yield f"any tracked file that .gitignore matches, since {listing.git_problem}"
 

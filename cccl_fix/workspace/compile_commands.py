@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from cccl_fix.errors import CcclFixError
 from cccl_fix.workspace.compiler_flags import Flags, read_flags, split_words
+from cccl_fix.workspace.layout import SOURCE_SUFFIXES, may_be_code, suffix_of
 from cccl_fix.workspace.linking import Linking
 from cccl_fix.workspace.positions import decode
 
@@ -31,6 +32,8 @@ class CompileDatabase(Struct, frozen=True):
     """The oldest that an entry names, such as 14. C++98 counts as 3."""
     linking: dict[str, Linking] = {}
     """For each CUDA source, the least that any of its commands allows."""
+    missing_response_files: tuple[str, ...] = ()
+    """Of the commands that compile code. Ninja deletes each after its command has run."""
 
 
 class _Entry(Struct):
@@ -99,14 +102,25 @@ def _combine(commands: dict[_Command, set[str]]) -> CompileDatabase:
     for sources, flags in builds:
         for source in sorted(sources) if flags.is_cuda else ():
             linking[source] = min(flags.linking, linking.get(source, Linking.RDC))
+    # Bazel's extractor gives a header the command of one source that includes it.
+    compiled = {p for paths in commands.values() for p in paths if suffix_of(p) in SOURCE_SUFFIXES}
+    incomplete = [f for sources, f in builds if f.missing and any(map(may_be_code, sources))]
     return CompileDatabase(
         linking=linking,
         pre_includes=pre_includes,
         include_dirs=tuple(dict.fromkeys(map(os.path.realpath, written))),
         defines=_agreed_defines([flags for flags in every if flags.is_cuda] or every),
-        hidden_sources=frozenset[str]().union(*commands.values()).difference(*exposed),
-        cxx_standard=min((f.cxx_standard for f in every if f.cxx_standard), default=None),
+        hidden_sources=frozenset(compiled.difference(*exposed)),
+        cxx_standard=_oldest_standard(every, incomplete),
+        missing_response_files=tuple(sorted({path for f in incomplete for path in f.missing})),
     )
+
+
+def _oldest_standard(every: list[Flags], incomplete: list[Flags]) -> int | None:
+    oldest = min((flags.cxx_standard for flags in every if flags.cxx_standard), default=None)
+    # C++17 lets fixes use inline variables, and a missing file may have named an older one.
+    is_in_doubt = oldest and oldest >= 17 and not all(flags.cxx_standard for flags in incomplete)
+    return None if is_in_doubt else oldest
 
 
 def _agreed_defines(voters: list[Flags]) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from msgspec import Struct
@@ -29,11 +29,21 @@ _MEANINGS = {
         "host": "-Xcompiler --compiler-options",
         "response": "-optf --options-file",
         # These are here so that their values are not taken for options.
-        "other": "-o -Xlinker --linker-options -Xptxas --ptxas-options -Xcudafe -Xnvlink",
+        "other": "-o -Xlinker --linker-options -Xptxas --ptxas-options -Xcudafe -Xnvlink "
+        "-Xcuda-ptxas -Xcuda-fatbinary -Xoffload-linker -Xopenmp-target",
     }.items()
     for spelling in spellings.split()
 }
-_RDC_SWITCHES = frozenset({"-dc", "--device-c", "-fgpu-rdc", "-fcuda-rdc"})
+_SWITCHES = {
+    spelling: option
+    for option, spellings in {
+        ("rdc", "true"): "-dc --device-c -fgpu-rdc -fcuda-rdc",
+        ("rdc", "false"): "-fno-gpu-rdc -fno-cuda-rdc",
+        ("lto", "true"): "-dlto --dlink-time-opt -lto --lto",
+    }.items()
+    for spelling in spellings.split()
+}
+_ONE_PASS = "-Xarch_"
 # A wrapper script may hide nvcc's name, but not the options that only nvcc takes.
 _NVCC_SIGN = re.compile(r"(?:^|/)nvcc(?:\.exe)?$|^(?:-Xcompiler|--compiler-options|--options-file)")
 _GLUED = re.compile(r"(-[IDUx]|-isystem|-iquote|-idirafter|-include(?!-))(.+)", re.DOTALL)
@@ -55,12 +65,16 @@ class Flags(Struct):
     is_hidden: bool = False
     cxx_standard: int | None = None
     has_rdc: bool = False
+    has_lto: bool = False
+    """nvcc then makes relocatable code, even with `-rdc=false`."""
     has_static_stubs: bool = True
     """Whether nvcc 13 may make the host stubs of kernel templates `static`."""
+    missing: list[str] = []
+    """The response files that are not there."""
 
     @property
     def linking(self) -> Linking:
-        if self.has_rdc:
+        if self.has_rdc or self.has_lto:
             return Linking.RDC
         return Linking.WHOLE_PROGRAM if self.has_static_stubs else Linking.SHARED_STUBS
 
@@ -77,7 +91,7 @@ def read_flags(arguments: Sequence[str], directory: str, extension: str) -> Flag
                 path = os.path.join(directory, value)
                 flags.pre_includes.append(os.path.realpath(path) if os.path.isfile(path) else value)
             case "define":
-                flags.defines[re.split("[=(]", value)[0]] = value
+                flags.defines[_macro_name(value)] = value
             case "undefine":
                 flags.defines.pop(value, None)
             case "language":
@@ -86,11 +100,23 @@ def read_flags(arguments: Sequence[str], directory: str, extension: str) -> Flag
                 flags.is_hidden = value in ("hidden", "internal")
             case "rdc":
                 flags.has_rdc = value == "true"
+            case "lto":
+                flags.has_lto = value == "true"
+            case "missing":
+                # It may have overridden any option before it, so those no longer clear a finding.
+                flags.is_hidden = flags.has_rdc = False
+                flags.has_static_stubs = True
+                flags.is_cuda |= is_nvcc
+                flags.missing.append(value)
             case "static stubs":
                 flags.has_static_stubs = value != "false"
             case "standard" if standard := _STANDARD.fullmatch(value):
                 flags.cxx_standard = _OTHER_STANDARD_NAMES.get(standard[1]) or int(standard[1])
     return flags
+
+
+def _macro_name(define: str) -> str:
+    return re.split("[=(]", define)[0]
 
 
 def split_words(command: str) -> list[str]:
@@ -117,13 +143,17 @@ class _CommandLine:
         """Each option's meaning and value, with response files and host options opened up."""
         remaining = (word for word in words if word != "-Xclang")
         for word in remaining:
+            if word.startswith(_ONE_PASS):
+                options = self.options([next(remaining, "")], is_nvcc=False)
+                yield from _of_one_pass(options, is_host=word == "-Xarch_host")
+                continue
             meaning, text = _option(word, remaining)
             if meaning == "host" and is_nvcc:
                 yield from self._host_options(text)
                 continue
             for value in _list_items(text) if is_nvcc else filter(None, [text]):
                 if meaning == "response":
-                    yield from self.options(self._response_file(value), is_nvcc)
+                    yield from self._response_file(value, is_nvcc)
                 else:
                     yield meaning, value
 
@@ -131,24 +161,35 @@ class _CommandLine:
         words = split_words(" ".join(_list_items(text)))
         return self.options(words, is_nvcc=False)
 
-    def _response_file(self, name: str) -> list[str]:
+    def _response_file(self, name: str, is_nvcc: bool) -> Iterator[tuple[str, str]]:
         self._response_files += 1
         if self._response_files > _MOST_RESPONSE_FILES:
             raise CcclFixError("response files are nested too deeply, or include each other")
         path = os.path.join(self._directory, name)
         if os.path.isfile(path):
             with open(path, "rb") as file:
-                return split_words(file.read().decode("utf-8-sig", "surrogateescape"))
-        if name.endswith(".modmap"):  # CMake writes these only as it builds.
-            return []
-        raise CcclFixError(f"the response file {path} is missing; configure the build again")
+                words = split_words(file.read().decode("utf-8-sig", "surrogateescape"))
+            yield from self.options(words, is_nvcc)
+        elif os.path.exists(path):
+            raise CcclFixError(f"the response file {path} is not a regular file")
+        elif not name.endswith(".modmap"):  # CMake writes these, which hold no flags, as it builds.
+            yield "missing", os.path.normpath(path)
+
+
+def _of_one_pass(options: Iterable[tuple[str, str]], *, is_host: bool) -> Iterator[tuple[str, str]]:
+    """What counts of an option that clang gives only to the host's pass, or only to another."""
+    for meaning, value in options:
+        if meaning in ("define", "undefine"):
+            yield "undefine", _macro_name(value)  # The passes disagree, so it is left open.
+        elif is_host or meaning == "include":
+            yield meaning, value
 
 
 def _option(word: str, following: Iterator[str]) -> tuple[str, str]:
     if word.startswith("@"):
         return "response", word[1:]
-    if word in _RDC_SWITCHES:
-        return "rdc", "true"
+    if word in _SWITCHES:
+        return _SWITCHES[word]
     name, equals, value = word.partition("=")
     if name in _MEANINGS:
         return _MEANINGS[name], value if equals else next(following, "")

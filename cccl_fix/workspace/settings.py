@@ -27,6 +27,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     hidden_sources: tuple[str, ...] = ()
     cxx_standard: int | None = None
     linking: dict[str, Linking] = {}
+    missing_response_files: tuple[str, ...] = ()
 
 
 def as_list(paths: Paths) -> list[str]:
@@ -66,6 +67,7 @@ def merge_settings(paths: Paths, options: Options) -> Settings:
             hidden_sources=tuple(sorted(database.hidden_sources)),
             cxx_standard=database.cxx_standard,
             linking=database.linking,
+            missing_response_files=database.missing_response_files,
         )
     select = None if options.select is None else tuple(as_list(options.select))
     extend_select = as_list(options.extend_select)

@@ -172,8 +172,7 @@ def test_a_module_map_that_is_not_built_yet_is_no_error(read):
     ("command", "message"),
     [
         ("nvcc @loop.rsp x.cu", "include each other"),
-        ("nvcc -optf gone.rsp x.cu", r"gone\.rsp is missing"),
-        ("nvcc -optf pipe.rsp x.cu", r"pipe\.rsp is missing"),
+        ("nvcc -optf pipe.rsp x.cu", r"pipe\.rsp is not a regular file"),
         ('nvcc -DA="b x.cu', "no closing quotation"),
     ],
 )
@@ -271,3 +270,100 @@ def test_a_header_that_the_build_puts_first_is_read(flags, tmp_path):
     assert projects.check(root, build_dir=build_with(root, "nvcc -c a.cu")).findings == ()
     report = projects.check(root, build_dir=build_with(root, f"{flags} -c a.cu"))
     assert [finding.symbol for finding in report.findings] == ["k"]
+
+
+KERNEL = "template <class T> __global__ void k(T) {}\n"
+HIDDEN = "nvcc -Xcompiler=-fvisibility=hidden"
+
+
+def check_built_with(root, commands):
+    """`commands` are by the files that their entries name."""
+    entries = [{"directory": str(root), "file": f, "command": c} for f, c in commands.items()]
+    projects.write(root, {"build/compile_commands.json": json.dumps(entries)})
+    return projects.check(root, rehearse=False, build_dir=str(root / "build"))
+
+
+@pytest.mark.parametrize("header", ["k.cuh", "k.h", "k"])
+def test_the_entry_of_a_header_does_not_make_it_a_hidden_source(header, tmp_path):
+    projects.write(tmp_path, {header: KERNEL, "a.cu": f'#include "{header}"\n'})
+    report = check_built_with(tmp_path, dict.fromkeys(["a.cu", header], f"{HIDDEN} -c a.cu"))
+    assert [finding.symbol for finding in report.findings] == ["k"]
+
+
+@pytest.mark.parametrize(
+    ("includer", "command", "symbols"),
+    [
+        ("a.cuh", HIDDEN, ["k"]),
+        ("a.cu", "nvcc", ["k"]),
+        ("a.cu", HIDDEN, []),
+        ("test/a.cu", "nvcc", []),
+    ],
+)
+def test_a_hidden_source_is_also_built_as_its_includers_are(includer, command, symbols, tmp_path):
+    projects.write(tmp_path, {"k.cu": KERNEL, includer: f'#include "{tmp_path}/k.cu"\n'})
+    report = check_built_with(tmp_path, {"k.cu": HIDDEN, includer: command})
+    assert [finding.symbol for finding in report.findings] == symbols
+
+
+@pytest.mark.parametrize(
+    ("command", "linking"),
+    [
+        ("nvcc -dlto", Linking.RDC),
+        ("nvcc -lto", Linking.RDC),
+        ("nvcc --dlink-time-opt", Linking.RDC),
+        ("nvcc -dlto -rdc=false", Linking.RDC),
+        ("clang++ -flto", Linking.WHOLE_PROGRAM),
+        ("clang++ -fgpu-rdc -fno-gpu-rdc", Linking.WHOLE_PROGRAM),
+        ("clang++ -fcuda-rdc -fno-cuda-rdc", Linking.WHOLE_PROGRAM),
+        ("clang++ -fno-gpu-rdc -fgpu-rdc", Linking.RDC),
+    ],
+)
+def test_spellings_of_relocatable_device_code(read, command, linking):
+    assert list(read(f"{command} x.cu").linking.values()) == [linking]
+
+
+@pytest.mark.parametrize(
+    ("flags", "is_hidden"),
+    [
+        ("-Xarch_device -fvisibility=hidden", False),
+        ("-Xarch_sm_80 -fvisibility=hidden", False),
+        ("-Xarch_host -fvisibility=hidden", True),
+        ("-fvisibility=hidden -Xarch_device -fvisibility=default", True),
+        ("-Xarch_device -O3 -fvisibility=hidden", True),
+    ],
+)
+def test_only_the_visibility_of_the_host_counts(read, flags, is_hidden):
+    assert bool(read(f"clang++ {flags} x.cu").hidden_sources) == is_hidden
+
+
+def test_a_macro_of_one_pass_is_left_open(read, tmp_path):
+    flags = "-DA -DB=1 -Xarch_device -DB=2 -Xarch_device -DC -Xarch_host -DD -Xarch_device -Ii"
+    database = read(f"clang++ {flags} x.cu")
+    assert (database.defines, database.include_dirs) == (("A",), (str(tmp_path / "i"),))
+
+
+@pytest.mark.parametrize("gone", ["-optf gone.rsp", "@gone.rsp"])
+def test_only_what_follows_a_deleted_response_file_clears_a_finding(read, tmp_path, gone):
+    flags = "-Xcompiler=-fvisibility=hidden -rdc=true"
+    database = read(f"nvcc -DA {flags} {gone} a.cu", f"nvcc -DA {gone} {flags} b.cu")
+    a, b = str(tmp_path / "a.cu"), str(tmp_path / "b.cu")
+    assert database == CompileDatabase(
+        defines=("A",),
+        hidden_sources=frozenset({b}),
+        linking={a: Linking.WHOLE_PROGRAM, b: Linking.RDC},
+        missing_response_files=(str(tmp_path / "gone.rsp"),),
+    )
+
+
+def test_a_deleted_response_file_may_have_named_an_older_standard(read):
+    assert read("nvcc -std=c++17 a.cu", "nvcc @gone.rsp b.cu").cxx_standard is None
+    assert read("nvcc -std=c++14 a.cu", "nvcc @gone.rsp b.cu").cxx_standard == 14
+    assert read("nvcc -std=c++17 a.cu", "nvcc @gone.rsp -std=c++20 b.cu").cxx_standard == 17
+
+
+def test_the_summary_names_the_deleted_response_file_of_a_source_but_not_of_a_link(tmp_path):
+    commands = {"a.cu": f"{HIDDEN} @gone.rsp -c a.cu", "a.cu.o": "g++ @link.rsp"}
+    report = check_built_with(projects.write(tmp_path, {"a.cu": KERNEL}), commands)
+    assert [finding.symbol for finding in report.findings] == ["k"]
+    (note,) = report.summary.not_checked
+    assert "missing response files (gone.rsp)" in note
