@@ -82,8 +82,13 @@ class Summary(Struct, frozen=True, kw_only=True):
 
     files_read: int = 0
     files_checked: int = 0
+    files_named: int = 0
+    """The files of code in the paths named, less those that are excluded."""
+    files_passed_over: int = 0
     passed_over: dict[str, int] = {}
     """The files that some or all rules leave out, counted by reason, such as "vendored code"."""
+    folders_to_name: tuple[str, ...] = ()
+    """Those that are passed over unless they are named, the fullest first."""
     missing_dependencies: tuple[str, ...] = ()
     not_checked: tuple[str, ...] = ()
     """What lies in the paths named and was not read, each with the reason."""

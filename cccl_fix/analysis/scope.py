@@ -57,8 +57,19 @@ class Scope:
     def is_program(self, file: SourceFile) -> bool:
         if file not in self._is_program:
             known = self._project.roles.is_program(file.path, file.is_header)
+            if known and file.is_header:
+                known = not file.bit & self._read_by_library_headers
             self._is_program[file] = self.defines_main(file) if known is None else known
         return self._is_program[file]
+
+    @cached_property
+    def _read_by_library_headers(self) -> int:
+        """Whoever includes such a header gets these too, whatever their folders are called."""
+        project = self._project
+        headers = (f for f in project.listed if f.is_header and not project.is_test(f))
+        return project.includes.reach_of(
+            f for f in headers if not project.roles.is_vendored(f.path)
+        )
 
     def is_built_hidden(self, file: SourceFile) -> bool:
         """A source that another file includes is also built with that file's flags."""
@@ -89,8 +100,8 @@ class Scope:
             return BUILT_HIDDEN
         return NVRTC_ONLY if self.runtime_compiled.only(file) else ""
 
-    def passed_over(self, *, by_library_rules: bool) -> dict[str, int]:
-        """The files that were asked about, and that some or all rules leave out, by reason."""
+    def passed_over(self, *, by_library_rules: bool) -> dict[str, str]:
+        """The paths that were asked about, and that some or all rules leave out, and why."""
         project = self._project
         reasons = dict.fromkeys(filter(project.roles.is_vendored, project.checked_paths), _VENDORED)
         hip_only = project.includes.members(project.hip_only)
@@ -98,8 +109,23 @@ class Scope:
         if by_library_rules:
             reasons |= {file.path: self.why_in_no_library(file) for file in project.own_files}
             reasons |= {file.path: SOURCE_ONLY for file in self.with_unreported_symbols}
-        every = [*reasons.values(), *[_BEFORE_CXX17] * len(self.maybe_before_cxx17)]
-        return dict(sorted(Counter(filter(None, every)).items()))
+        return {path: reason for path, reason in reasons.items() if reason}
+
+    def count_by_reason(self, passed_over: dict[str, str]) -> dict[str, int]:
+        every = [*passed_over.values(), *[_BEFORE_CXX17] * len(self.maybe_before_cxx17)]
+        return dict(sorted(Counter(every).items()))
+
+    def folders_to_name(self, passed_over: dict[str, str]) -> tuple[str, ...]:
+        """Those whose files would be checked if they were named, the fullest first."""
+        project = self._project
+        folders = Counter(
+            project.roles.folder_to_name(
+                path, path in project.by_key and project.by_key[path].is_header
+            )
+            for path, reason in sorted(passed_over.items())
+            if reason in (_VENDORED, PROGRAMS)
+        )
+        return tuple(folder for folder, _ in folders.most_common() if folder)
 
     def defines_main(self, file: SourceFile) -> bool:
         found = self._reader.named("main", within=file.bit)

@@ -42,10 +42,14 @@ def make_report(model: Model, stale: Collection[str]) -> Report:
     )
     findings = with_less_repetition(model, findings)
     paths = {f.path for f in findings} | {e.path for f in findings if f.fix for e in f.fix.edits}
+    checked = {file.path for file in project.own_files}
     summary = Summary(
         files_read=len({file.path for file in project.files}),
-        files_checked=len({file.path for file in project.own_files}),
-        passed_over=passed_over,
+        files_checked=len(checked),
+        files_named=len(checked.union(passed_over)),
+        files_passed_over=len(passed_over),
+        passed_over=model.scope.count_by_reason(passed_over),
+        folders_to_name=model.scope.folders_to_name(passed_over),
         missing_dependencies=project.missing_dependencies(),
         not_checked=tuple(_not_checked(project)),
     )

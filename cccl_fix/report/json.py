@@ -9,10 +9,11 @@ from cccl_fix.report.paths import relative
 
 
 def render(report: Report) -> str:
+    folders = [relative(folder) for folder in report.summary.folders_to_name]
     document = {
         "findings": [_finding(finding) for finding in report.findings],
         "unanalyzed": [_located(entry) for entry in report.unanalyzed],
-        "summary": asdict(report.summary),
+        "summary": asdict(report.summary) | {"folders_to_name": folders},
     }
     return json.dumps(document, indent=2) + "\n"
 

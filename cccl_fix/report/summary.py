@@ -22,7 +22,7 @@ def of_report(report: Report, terminal: Terminal, applied: Outcome | None = None
     else:
         headline = _found(report)
         notes = [*abi_warning(report.findings), *limits_of_run(report)]
-    return _laid_out(terminal, headline, notes, list(_next_steps(report)))
+    return _laid_out(terminal, report, headline, notes, list(_next_steps(report)))
 
 
 def of_patch(outcome: Outcome, folder: str, terminal: Terminal) -> str:
@@ -33,16 +33,31 @@ def of_patch(outcome: Outcome, folder: str, terminal: Terminal) -> str:
         steps.append(f"--unsafe-fixes adds {counted(unsafe, 'unsafe fix', 'unsafe fixes')} to it.")
     if not outcome.changes:
         headline = _found(report) if report.is_clean else f"The patch is empty. {_found(report)}"
-        return _laid_out(terminal, headline, list(limits_of_run(report)), steps)
+        return _laid_out(terminal, report, headline, list(limits_of_run(report)), steps)
     where = "" if folder == os.getcwd() else f" in {shlex.quote(folder)}"
     steps.insert(0, f"Run again with --apply, or give the patch to `git apply`{where}.")
     headline = f"The patch fixes {_extent(outcome)}. {_left(report)}"
     notes = [*_consequences(outcome, "It creates"), *limits_of_run(report)]
-    return _laid_out(terminal, headline, notes, steps)
+    return _laid_out(terminal, report, headline, notes, steps)
 
 
-def _laid_out(terminal: Terminal, headline: str, notes: list[str], steps: list[str]) -> str:
-    lines = [terminal.paint(terminal.paragraph(headline).rstrip("\n"), "bold") + "\n"]
+def mostly_passed_over(report: Report) -> Iterator[str]:
+    """It goes before all else, so that "no findings" is not taken for a verdict on those files."""
+    summary = report.summary
+    if 2 * summary.files_passed_over <= summary.files_named:
+        return
+    share = f"{summary.files_passed_over:,} of {counted(summary.files_named, 'file')}"
+    lead = f"Most of what was named is passed over by some or all rules ({share})."
+    if folders := [shlex.quote(relative(folder)) for folder in summary.folders_to_name]:
+        lead += f" To check a folder, name it as a PATH: {listed(folders)}."
+    yield lead
+
+
+def _laid_out(
+    terminal: Terminal, report: Report, headline: str, notes: list[str], steps: list[str]
+) -> str:
+    leads = (*mostly_passed_over(report), headline)
+    lines = [terminal.paint(terminal.paragraph(lead).rstrip("\n"), "bold") + "\n" for lead in leads]
     lines += [terminal.paragraph(note, "note: ", "bold cyan") for note in notes]
     lines += [terminal.paragraph(step, "next: ", "bold green") for step in steps]
     return "".join(lines)

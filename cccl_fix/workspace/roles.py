@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 
-from cccl_fix.workspace.layout import Layout, folders_of, is_inside
+from cccl_fix.workspace.layout import SOURCE_SUFFIXES, Layout, folders_of, is_inside, suffix_of
 from cccl_fix.workspace.listing import Listing
 
 _VENDOR_FOLDER = re.compile(
@@ -33,6 +33,7 @@ class Roles:
 
     def __init__(self, layout: Layout, paths: Collection[str], listing: Listing) -> None:
         self._root = layout.root
+        self._is_anchored = layout.is_anchored
         self.wider_root = ""
         """Where nothing marks the root: the folder from which the code includes its own headers."""
         self._named = frozenset(layout.named)
@@ -84,11 +85,29 @@ class Roles:
 
     def is_program(self, path: str, is_header: bool) -> bool | None:
         """Whether it is a test, an example or a benchmark. None if it is only if it has `main`."""
-        if self._has_unnamed_folder(path, "program", _is_program_folder):
+        if self._has_unnamed_folder(path, *self._program_folders(is_header)):
             return True
         if is_header or any(map(_is_program_folder, self._named_folders(path))):
             return False
         return True if _PROGRAM_FILE.fullmatch(os.path.basename(path)) else None
+
+    def folder_to_name(self, path: str, is_header: bool) -> str:
+        """The outermost folder for which the file is passed over, if any."""
+        _, is_program_folder = self._program_folders(is_header)
+        unnamed = self._folders_below(path, self._stops)
+        return min(
+            (f for f in unnamed if self._is_vendor_folder(f) or is_program_folder(f)), default=""
+        )
+
+    def _program_folders(self, is_header: bool) -> tuple[str, Callable[[str], bool]]:
+        if is_header:
+            return "program's header", self._holds_headers_of_programs
+        return "program", _is_program_folder
+
+    def _holds_headers_of_programs(self, folder: str) -> bool:
+        """What lies under include/ is installed, whatever its folder is called."""
+        above = (f for f in folders_of(folder) if not self._is_anchored or is_inside(f, self._root))
+        return _is_program_folder(folder) and "include" not in map(os.path.basename, above)
 
     def _has_unnamed_folder(self, path: str, kind: str, is_of_kind: Callable[[str], bool]) -> bool:
         key = (kind, path.rpartition(os.sep)[0])
@@ -127,16 +146,37 @@ class Roles:
                 if name in children[path]:
                     break
                 children[path].add(name)
-        homes = {self._home(folder, children) for folder in marked}
-        own = (
-            path
-            for path in code
-            if not any(
-                folder in homes or self._is_vendor_folder(folder) or _is_program_folder(folder)
-                for folder in self._folders_below(path, {self._root})
-            )
+        home_of = {folder: self._home(folder, children) for folder in marked}
+        homes = set(home_of.values())
+        own = [path for path in code if self._is_beside(path, homes)]
+        if self._root in homes or not own:
+            return set()
+        # A fork keeps the library where its makers do, at the top or directly under include/.
+        tops = (self._root, os.path.join(self._root, "include"))
+        forked = {home for folder, home in home_of.items() if os.path.dirname(folder) in tops}
+        size = sum(self._is_below(path, forked) for path in code)
+        return homes if self._is_another_project(own, size) else homes - forked
+
+    def _is_beside(self, path: str, homes: set[str]) -> bool:
+        """Whether it is in no copy of a library, no dependency and no program's folder."""
+        _, is_program_folder = self._program_folders(not _is_source(path))
+        return not any(
+            folder in homes or self._is_vendor_folder(folder) or is_program_folder(folder)
+            for folder in self._folders_below(path, {self._root})
         )
-        return homes if self._root not in homes and any(own) else set()
+
+    def _is_another_project(self, own: list[str], size: int) -> bool:
+        """Whether these files are more than the sources that a fork of `size` files may add.
+
+        They are if they have more headers than the fork, or any that lies apart from all sources.
+        """
+        with_sources = {os.path.dirname(path) for path in own if _is_source(path)}
+        headers = [path for path in own if not _is_source(path)]
+        return len(headers) > size or any(
+            os.path.dirname(header) not in with_sources
+            and with_sources.isdisjoint(self._folders_below(header, {self._root}))
+            for header in headers
+        )
 
     def _home(self, folder: str, children: dict[str, set[str]]) -> str:
         """The outermost folder that holds nothing but this copy."""
@@ -150,6 +190,10 @@ class Roles:
                 break
             folder = parent
         return folder
+
+
+def _is_source(path: str) -> bool:
+    return suffix_of(path) in SOURCE_SUFFIXES
 
 
 def _is_program_folder(folder: str) -> bool:

@@ -284,7 +284,10 @@ def test_json_fields():
         "summary": {
             "files_read": 3,
             "files_checked": 2,
+            "files_named": 0,
+            "files_passed_over": 0,
             "passed_over": {},
+            "folders_to_name": [],
             "not_checked": [],
             "missing_dependencies": [],
         },

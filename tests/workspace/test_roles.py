@@ -71,6 +71,88 @@ def test_a_library_that_is_the_project_is_not_vendored(root):
     assert reported(kernels(root, *names)) == names
 
 
+CUB = ["cub/cub.cuh", "cub/device/scan.cuh", "cub/util.cuh"]
+
+
+@pytest.mark.parametrize(
+    "library",
+    [
+        CUB,
+        ["thrust/version.h", "thrust/a.h"],
+        ["include/cute/config.hpp", "include/cutlass/cutlass.h"],
+    ],
+    ids=["CUB", "Thrust", "CUTLASS"],
+)
+@pytest.mark.parametrize(
+    "added",
+    [["demo/main.cu"], ["src/a.cu", "src/b.cu", "src/detail/a.h"], ["main.cu", "main.h"]],
+    ids=["demo", "src", "top"],
+)
+def test_a_fork_that_adds_sources_is_not_vendored(library, added, root):
+    assert reported(kernels(root, *library, *added)) == sorted(library + added)
+
+
+def test_a_copy_inside_a_fork_is_vendored(root):
+    own = ["src/a.cu", "thrust/version.h"]
+    assert reported(kernels(root, *own, *(f"dependencies/{name}" for name in CUB))) == own
+
+
+@pytest.mark.parametrize(
+    ("place", "own"),
+    [
+        ("", ["include/mine/a.cuh", "main.cu"]),
+        ("", ["include/bench/a.cuh", "main.cu"]),
+        ("", ["src/a.cu", *(f"src/h{number}.cuh" for number in range(4))]),
+        ("libs/", ["src/a.cu"]),
+        ("cub/", ["src/a.cu"]),
+    ],
+    ids=["a library", "a library named bench", "a larger program", "further down", "a checkout"],
+)
+def test_a_copy_beside_another_project_is_vendored(place, own, root):
+    assert reported(kernels(root, *own, *(place + name for name in CUB))) == own
+
+
+@pytest.mark.parametrize("folder", ["include/bench", "include/lib/testing", "a/include/examples"])
+def test_a_header_under_include_is_public_whatever_its_folder_is_called(folder, root):
+    kernels(root, f"{folder}/a.cuh", f"{folder}/program.cu", f"tests/{folder}/b.cuh")
+    assert reported(root) == [f"{folder}/a.cuh"]
+
+
+def test_a_header_under_include_is_public_where_nothing_marks_the_root(tmp_path):
+    kernels(tmp_path, "include/lib/bench/a.cuh")
+    assert reported(tmp_path, "include/lib") == ["include/lib/bench/a.cuh"]
+
+
+def test_a_checkout_under_a_folder_named_include_still_has_tests(tmp_path):
+    assert reported(kernels(Repository(tmp_path / "include/lib").root, "tests/a.cuh")) == []
+
+
+def test_a_header_that_a_library_header_includes_is_no_benchmark(root):
+    kernels(root, "lib/bench/timer.cuh", "lib/bench/unused.cuh")
+    projects.write(root, {"lib/lib.cuh": '#include "bench/timer.cuh"\n'})
+    assert reported(root) == ["lib/bench/timer.cuh"]
+
+
+@pytest.mark.parametrize("arguments", [[], ["--diff"], ["--apply"]])
+def test_the_summary_leads_with_it_if_most_is_passed_over(arguments, repo, command):
+    kernels(repo.root, "third_party/x/a.cuh", "third_party/y/tests/b.cuh", "my lib/tests/c.cuh")
+    projects.write(repo.root, {"own.h": "int own();\n"})
+    done = command(*arguments)
+    assert done.status == 0
+    assert " ".join((done.out + done.err).split()).startswith(
+        "Most of what was named is passed over by some or all rules (3 of 4 files). "
+        "To check a folder, name it as a PATH: third_party, 'my lib/tests'. Checked 2 files"
+    )
+    summary = json.loads(command("--format=json").out)["summary"]
+    assert summary["folders_to_name"] == ["third_party", "my lib/tests"]
+    assert command("third_party", "my lib/tests").status == 1
+
+
+def test_the_summary_does_not_lead_with_half(repo, command):
+    projects.write(kernels(repo.root, "third_party/a.cuh"), {"own.h": "int own();\n"})
+    assert command().out.startswith("Checked 1 file")
+
+
 def test_programs_and_hidden_sources_are_no_libraries(root):
     kernels(root, "hidden.cu", "plain.cu")
     entries = [
