@@ -26,6 +26,7 @@ def main(argv: list[str]) -> int:
     from cccl_fix.migrate.checkout import state_folder
     from cccl_fix.migrate.run import DEFAULT_BRANCH
     from cccl_fix.report.paths import relative
+    from cccl_fix.report.summary import mostly_passed_over
 
     arguments = parse_with_paths(_parser(DEFAULT_BRANCH), argv)
     with _interruptible():
@@ -44,7 +45,8 @@ def main(argv: list[str]) -> int:
     write_result(markdown)
 
     terminal = terminal_of(sys.stderr)
-    write_message(terminal.paragraph(report.headline(migration)))
+    for lead in (*mostly_passed_over(migration.remaining), report.headline(migration)):
+        write_message(terminal.paragraph(lead))
     if migration.branch:
         note = f"The report is also in {relative(str(saved))}."
         step = f"`git switch {shlex.quote(migration.branch)}`, rebuild, and run `cccl-fix audit`."

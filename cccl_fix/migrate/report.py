@@ -8,7 +8,7 @@ from cccl_fix.findings import Finding
 from cccl_fix.migrate.results import Commit, Migration, fault_key
 from cccl_fix.report.entries import caveat, entries
 from cccl_fix.report.markdown import block, code, prose
-from cccl_fix.report.summary import abi_warning, limits_of_run
+from cccl_fix.report.summary import abi_warning, limits_of_run, mostly_passed_over
 from cccl_fix.wording import counted
 
 # GitHub takes a description of 65,536 characters.
@@ -22,7 +22,8 @@ def render(migration: Migration) -> str:
         "Left for a person": list(_remaining(migration)),
         "Notes": _bullets([prose(note) for note in _notes(migration)]),
     }
-    blocks = ["# Fix CUDA linkage faults", headline(migration), *_verification(migration)]
+    lead = map(prose, mostly_passed_over(migration.remaining))
+    blocks = ["# Fix CUDA linkage faults", *lead, headline(migration), *_verification(migration)]
     for heading, body in sections.items():
         blocks += [f"## {heading}", *body] if body else []
     return "\n\n".join(blocks) + "\n"
