@@ -1,5 +1,6 @@
 """Keeps the tests apart from the user's cache, and their random inputs the same in every run."""
 
+import gc
 import os
 import signal
 from types import SimpleNamespace
@@ -8,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from cccl_fix.cli.main import main
+from cccl_fix.extract.clang import libclang
 
 # Imported now, so that it settles on the real cache folder before any test replaces that.
 from tests import toolchain
@@ -35,6 +37,13 @@ def cache_home_of_shared_fixtures(tmp_path_factory):
 @pytest.fixture(autouse=True, scope="session")
 def _builds_are_remembered(tmp_path_factory):
     toolchain.scratch = tmp_path_factory.getbasetemp()
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _start_up_once():
+    """Else each forked worker loads libclang, and each collection walks all of pytest's objects."""
+    libclang.load()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
