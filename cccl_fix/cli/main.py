@@ -11,6 +11,8 @@ from importlib import import_module
 from cccl_fix.cli.streams import write_message
 from cccl_fix.errors import CcclFixError
 from cccl_fix.report.terminal import printable
+from cccl_fix.system.memory import is_out_of_memory
+from cccl_fix.system.signals import resend_dropped_interrupts
 
 _COMMANDS = ("explain", "review", "migrate", "audit")
 _ERROR = 2
@@ -24,6 +26,7 @@ def run() -> int:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     if sys.argv[1:2] != ["migrate"]:
         gc.disable()
+    resend_dropped_interrupts()
     status = main()
     gc.freeze()
     return status
@@ -61,11 +64,11 @@ def _dispatch(argv: list[str]) -> int:
 def _describe(error: Exception) -> str:
     if isinstance(error, CcclFixError):
         return str(error)
+    if is_out_of_memory(error):
+        return "out of memory"
     if isinstance(error, OSError):
         cause = error.strerror or str(error)
         return f"{error.filename}: {cause}" if error.filename else cause
-    if isinstance(error, MemoryError):
-        return "out of memory"
     return f"a bug in cccl-fix: {error!r} (set CCCL_FIX_TRACEBACK=1 to see where)"
 
 

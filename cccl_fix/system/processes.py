@@ -5,6 +5,7 @@ import os
 import resource
 import signal
 import sys
+import threading
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar
 
 from cccl_fix.errors import CcclFixError
+from cccl_fix.system.signals import leave_interrupts_to_parent, signals_held_back
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ProcessPoolExecutor
@@ -23,6 +25,7 @@ R = TypeVar("R")
 
 CRASHED = "crashed or ran out of memory"
 _PR_SET_PDEATHSIG = 1
+_EXECUTOR_THREADS = 2
 _SWITCH_SECONDS = 0.0002
 """The executor's thread waits this long for the interpreter after each piece that it receives."""
 
@@ -54,6 +57,8 @@ class Pool(Generic[T, R]):
 
     def _submit(self, tasks: Sequence[T]) -> "list[Future[R]]":
         """A future for each task, or none at all if there are no workers."""
+        if self.workers and not self._executor and not _can_start_threads(_EXECUTOR_THREADS):
+            self.workers = 0
         if not self.workers:
             return []
         from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
@@ -102,9 +107,12 @@ class Isolated(Generic[R]):
     def __init__(self, work: Callable[[], R]) -> None:
         with _forking() as context:
             self._pipe, writer = context.Pipe(duplex=False)
-            self._process = context.Process(target=_serve, args=(work, writer, os.getpid()))
+            # Python waits at its exit for any but a daemon, and an interrupt may leave one running.
+            self._process = context.Process(
+                target=_serve, args=(work, writer, os.getpid()), daemon=True
+            )
             self._process.start()
-        writer.close()
+            writer.close()
 
     @property
     def is_done(self) -> bool:
@@ -145,18 +153,36 @@ def prepare_to_crash(more_bytes: int) -> None:
         resource.setrlimit(resource.RLIMIT_AS, (used + more_bytes,) * 2)
 
 
+def _can_start_threads(count: int) -> bool:
+    """An executor hangs if a limit on memory or on processes denies it one."""
+    released = threading.Event()
+    threads = [threading.Thread(target=released.wait) for _ in range(count)]
+    try:
+        for thread in threads:
+            thread.start()
+    except RuntimeError:
+        return False
+    finally:
+        released.set()
+        for thread in filter(threading.Thread.is_alive, threads):
+            thread.join()
+    return True
+
+
 @contextmanager
 def _forking() -> Iterator["ForkContext"]:
     """A caller's own pool worker is a daemon, which may have no children lest they outlive it.
 
-    These end with their parent.
+    These end with their parent. Ctrl-C has to wait: the child would print a traceback, and the
+    parent would drop it in one of the hooks that run at a fork.
     """
     import multiprocessing
 
     current = multiprocessing.current_process()
     was_daemon, current.daemon = current.daemon, False
     try:
-        yield multiprocessing.get_context("fork")
+        with signals_held_back():
+            yield multiprocessing.get_context("fork")
     finally:
         current.daemon = was_daemon
 
@@ -169,8 +195,7 @@ def _end_with(parent: int) -> None:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
     if os.getppid() != parent:
         os._exit(0)
-    with suppress(ValueError):  # Only the main thread may set a handler.
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
+    leave_interrupts_to_parent()
 
 
 def _become_worker(work: Callable[[Any], Any], parent: int) -> None:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from cccl_fix.errors import CcclFixError
 from cccl_fix.facts.compiled import Category, Compiled, CompiledType, Question
+from cccl_fix.system.memory import is_out_of_memory
 from cccl_fix.system.processes import CRASHED, WorkerError
 
 _OLDEST_VERSION = 22
@@ -42,6 +43,8 @@ def load() -> Any:
         library.clang_getClangVersion.restype = cindex._CXString
         version = cindex._CXString.from_result(library.clang_getClangVersion())
     except Exception as error:
+        if is_out_of_memory(error):
+            raise CcclFixError("out of memory while loading libclang") from None
         raise CcclFixError(f"cannot load libclang ({error}); {advice}") from None
     major = re.search(r"\d+", version)
     if not major or int(major[0]) < _OLDEST_VERSION or not hasattr(cindex.Config, "libcxx_dir"):
