@@ -12,6 +12,13 @@ from cccl_fix.report.terminal import printable
 from cccl_fix.workspace.positions import decode
 
 _GRACE_SECONDS = 3
+# A killed run cannot stop its build. So a watcher in the build's process group reads a pipe from
+# the run, and stops the group if the pipe closes with no line in it.
+_WATCHED = f"""
+exec 3<&0 </dev/null
+( (trap '' TERM; read -r _ <&3 || {{ kill -TERM 0; sleep {_GRACE_SECONDS}; kill -KILL 0; }}) & )
+exec /bin/sh -c "$1" 3<&-
+"""
 _MOST_LINES = 20
 _LINES_BEFORE = 2
 _LONGEST_LINE = 400
@@ -37,9 +44,8 @@ class Build:
         self.runs += 1
         with self.log.open("wb") as log:
             process = subprocess.Popen(
-                self.command,
-                shell=True,
-                stdin=subprocess.DEVNULL,
+                ["/bin/sh", "-c", _WATCHED, "sh", self.command],
+                stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
@@ -49,6 +55,8 @@ class Build:
             except BaseException:
                 _stop(process)
                 raise
+            finally:
+                process.communicate(b"\n")  # What a build leaves running, such as a cache, stays.
         return self._failure(status) if status else None
 
     def _failure(self, status: int) -> Failure:

@@ -5,7 +5,7 @@ As in `git bisect`, HEAD is detached and each state is a commit. The user's bran
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -44,6 +44,8 @@ class Checkout:
         self.folder = state_folder(top)
         # The branch to go back to, then each commit visited. It outlives a run that is killed.
         self._journal = self.folder / "borrowed"
+        self._place: tuple[str, str] = ("", "")
+        """The branch and the commit at which this run last put HEAD, or found it."""
 
     def git(self, *args: str) -> str:
         return os.fsdecode(git(*args, cwd=self.top)).removesuffix("\n")
@@ -107,20 +109,38 @@ class Checkout:
         with lock:
             self._require_no_operation()
             self._give_back()
+            self._place = self._present_place()
             try:
                 yield
             finally:
                 self._give_back()
 
     def visit(self, commit: str) -> None:
-        if self._journal.exists() and not self._is_on_a_visit():
-            raise CcclFixError("something else moved HEAD during the migration, so it stopped")
+        self.require_unmoved()
         if commit == self.head:
             return
         with signals_held_back():
             notes = self._read_journal() or [self.branch or self.head, self.head]
-            self._journal.write_bytes(os.fsencode("\n".join([*notes, commit])))
-            self._switch("--detach", commit)
+            self._write_journal([*notes, commit])
+            self._switch(lambda: self._leave_for(commit))
+            self._place = ("", commit)
+
+    def require_unmoved(self) -> None:
+        """After a commit or a switch, what was built or analyzed is not what the run meant."""
+        if self._present_place() != self._place:
+            home, *_ = self._read_journal() or [self._place[0] or self._place[1]]
+            way_back = "" if home == self.branch else f"run `git checkout {home}`, then "
+            raise CcclFixError(
+                f"something else moved HEAD during the migration, so it stopped: {way_back}"
+                "run it again"
+            )
+
+    def _present_place(self) -> tuple[str, str]:
+        return self.branch, resolve_commit("HEAD", self.top) or ""
+
+    def _leave_for(self, commit: str) -> None:
+        self.require_unmoved()
+        self._try_to_switch("--detach", commit)
 
     def _require_no_operation(self) -> None:
         for mark, command in _OPERATIONS.items():
@@ -131,22 +151,58 @@ class Checkout:
                 )
 
     def _give_back(self) -> None:
+        kept: list[str] = []
         with signals_held_back():
-            if self._is_on_a_visit():
-                home, first, *_ = self._read_journal()
-                try:
-                    self._switch(*(["--detach"] if home == first else ["--no-guess"]), home)
-                except _Locked as error:
-                    raise CcclFixError(
-                        f"{error}; HEAD is left on a trial, and {home} is as it was: "
-                        f"run `git checkout {home}`"
-                    ) from error
-                except CcclFixError as error:
-                    raise CcclFixError(
-                        f"files were edited during the migration, and the edits are kept; "
-                        f"{home} is as it was: run `git stash; git checkout {home}` ({error})"
-                    ) from error
+            try:
+                self._go_home(kept)
+            except CcclFixError as error:
+                raise CcclFixError("; ".join([str(error), *kept[-1:]])) from error
             self._journal.unlink(missing_ok=True)
+        if kept:
+            raise CcclFixError(
+                f"the migration stopped, and you are back where it began; {kept[-1]}"
+            )
+
+    def _go_home(self, kept: list[str]) -> None:
+        """Adds to `kept` what the user has to be told about their commits."""
+        if not (notes := self._read_journal()):
+            return
+        home, first, *_ = notes
+
+        def attempt() -> None:
+            kept.extend(self._keep_stray_commits(home))
+            if self._is_on_a_visit():
+                self._try_to_switch("--detach" if home == first else "--no-guess", home)
+
+        try:
+            self._switch(attempt)
+        except _Locked as error:
+            raise CcclFixError(
+                f"{error}; HEAD is left on a trial, and {home} is as it was: "
+                f"run `git checkout {home}`"
+            ) from error
+        except CcclFixError as error:
+            raise CcclFixError(
+                f"files were edited during the migration, and the edits are kept; "
+                f"{home} is as it was: run `git stash; git checkout {home}` ({error})"
+            ) from error
+
+    def _keep_stray_commits(self, home: str) -> list[str]:
+        """Puts what was committed on a trial on a branch, and says so."""
+        if self.branch:
+            return []
+        notes = self._read_journal()
+        known = ("--branches", "--tags", "--remotes", *notes[1:])
+        strays = self.git("rev-list", "--ignore-missing", "HEAD", "--not", *known, "--").split()
+        if not strays:
+            return []
+        name = f"cccl-fix-kept-{strays[0][:8]}"
+        self.git("branch", "--no-track", "--", name, strays[0])
+        self._write_journal([*notes, strays[0]])  # It is now as safe to leave as a trial.
+        return [
+            f"what was committed on a trial is kept on the branch {name}: "
+            f"to have it on {home}, run `git cherry-pick {strays[-1][:12]}~..{name}` there"
+        ]
 
     def _is_on_a_visit(self) -> bool:
         return not self.branch and resolve_commit("HEAD", self.top) in self._read_journal()[1:]
@@ -156,16 +212,22 @@ class Checkout:
             return os.fsdecode(self._journal.read_bytes()).split("\n")
         return []
 
-    def _switch(self, *target: str) -> None:
-        """Editors and shell prompts lock the index for a moment, whenever files change."""
+    def _write_journal(self, notes: list[str]) -> None:
+        self._journal.write_bytes(os.fsencode("\n".join(notes)))
+
+    def _switch(self, attempt: Callable[[], None]) -> None:
+        """Editors and shell prompts lock the index for a moment, whenever files change.
+
+        So does `git commit`, which is why each attempt has to look at HEAD anew.
+        """
         tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(_Locked),
             stop=tenacity.stop_after_delay(LOCK_WAIT_SECONDS),
             wait=tenacity.wait_fixed(0.1),
             reraise=True,
-        )(self._try_to_switch, target)
+        )(attempt)
 
-    def _try_to_switch(self, target: tuple[str, ...]) -> None:
+    def _try_to_switch(self, *target: str) -> None:
         # Never forced: git refuses rather than lose an edit that was made meanwhile.
         command = ("switch", "--quiet", "--no-overwrite-ignore", "--no-recurse-submodules", *target)
         try:

@@ -56,6 +56,7 @@ def migrate(
         try:
             run.fix_every_rule()
             run.leave_build_working()
+            checkout.require_unmoved()
             if run.commits:
                 checkout.git("branch", "--no-track", "--", branch, run.commits[-1].id)
         except BaseException:
@@ -229,6 +230,7 @@ class _Run:
     def _verify(self, stage: str) -> Failure | None:
         self._tell(stage)
         failure = self._build.run() if self._build else None
+        self._checkout.require_unmoved()
         if changed := self._checkout.changed_files():
             raise CcclFixError(
                 f"{listed(changed)} changed while the --verify command ran, so it did not test "

@@ -1,5 +1,6 @@
 """A migration that is stopped loses nothing."""
 
+import re
 import signal
 import subprocess
 import sys
@@ -62,3 +63,27 @@ def test_the_run_after_a_kill_cleans_up_and_succeeds(stalled):
     assert subprocess.run(MIGRATE, cwd=folder, capture_output=True).returncode == 0
     assert state(folder) == before
     assert subjects(folder) == ["Fix exposed-kernel in 1 place"]
+
+
+def test_the_build_ends_with_a_killed_run(stalled):
+    process, folder, _ = stalled
+    build = (folder / "building").read_text().strip()
+    assert is_running(build)
+    process.kill()
+    deadline = time.monotonic() + 10
+    while is_running(build) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    assert not is_running(build)
+
+
+def test_a_commit_after_a_kill_is_kept_by_the_next_run(stalled):
+    process, folder, before = stalled
+    process.kill()
+    process.wait()
+    write(folder, {"mine.txt": "precious"})
+    git(folder, "add", "mine.txt")
+    git(folder, "commit", "-m", "Mine")
+    rerun = subprocess.run(MIGRATE, cwd=folder, capture_output=True, text=True)
+    assert rerun.returncode == 2 and state(folder) == before
+    git(folder, *re.search(r"`git (cherry-pick .*)`", rerun.stderr)[1].split())
+    assert git(folder, "diff", "--name-only", before[0]) == "mine.txt"
