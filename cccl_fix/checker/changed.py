@@ -17,6 +17,7 @@ T = TypeVar("T")
 
 FILE_MODES = ("100644", "100755")
 SUBMODULE_MODE = "160000"
+_SKIPPED_IN_WORK_TREE = "S"
 
 # From the closest match to the loosest, so that of two equal faults the added one is left over.
 _MATCH_KEYS: tuple[Callable[[Finding], Hashable], ...] = (
@@ -30,7 +31,8 @@ _MATCH_KEYS: tuple[Callable[[Finding], Hashable], ...] = (
 def files_at(revision: str, root: str, wanted: Callable[[str], bool]) -> dict[str, bytes | None]:
     """The wanted files under `root` that differ from the revision, as they were in it.
 
-    None stands for a file that did not exist. Files that git ignores count as unchanged.
+    None stands for a file that did not exist. Files that git ignores count as unchanged, and so
+    do those that a sparse checkout leaves out: both analyses have to lack them.
     """
     try:
         top_level(root)
@@ -83,9 +85,13 @@ def _overlay(commit: str, root: str, wanted: Callable[[str], bool]) -> dict[str,
             then[path] = object_id
         elif mode == SUBMODULE_MODE and _is_repository_with(object_id, path):
             overlay |= _overlay(object_id, path, wanted)
-    for name in _listing("ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=root):
+    listing = ("ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard")
+    for entry in _listing(*listing, cwd=root):
+        tag, name = entry.split(" ", 1)
         path = os.path.join(root, name)
-        if path not in then and _is_plain_file(path) and wanted(path):
+        if tag == _SKIPPED_IN_WORK_TREE and not os.path.lexists(path):
+            then.pop(path, None)
+        elif path not in then and _is_plain_file(path) and wanted(path):
             overlay[path] = None
     differing = {path: old for path, old in then.items() if not _holds(path, old)}
     overlay.update(zip(differing, read_blobs(list(differing.values()), root), strict=True))

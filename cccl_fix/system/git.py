@@ -4,6 +4,7 @@ import hashlib
 import os
 import subprocess
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from cccl_fix.errors import CcclFixError
 
@@ -60,6 +61,8 @@ def resolve_commit(revision: str, cwd: str) -> str | None:
 
 def read_blobs(ids: Sequence[str], cwd: str) -> list[bytes]:
     """The stored bytes of each blob. No filter runs."""
+    if len(ids) > 1:
+        _fetch_missing(ids, cwd)
     batch = git("cat-file", "--batch", cwd=cwd, input="".join(f"{i}\n" for i in ids).encode())
     blobs = []
     position = 0
@@ -71,6 +74,13 @@ def read_blobs(ids: Sequence[str], cwd: str) -> list[bytes]:
         blobs.append(batch[start : start + int(size)])
         position = start + int(size) + 1
     return blobs
+
+
+def _fetch_missing(ids: Sequence[str], cwd: str) -> None:
+    """In a partial clone, cat-file fetches once for each object, and pack-objects once for all."""
+    command = ("pack-objects", "--stdout", "--quiet", "--window=0", "--compression=0")
+    with suppress(CcclFixError):  # cat-file then names what is missing.
+        git(*command, cwd=cwd, input="".join(f"{i}\n" for i in ids).encode())
 
 
 def is_blob(data: bytes, object_id: str) -> bool:

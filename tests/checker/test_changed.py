@@ -4,9 +4,11 @@ import os
 
 import pytest
 
+from cccl_fix import api
 from cccl_fix.checker.changed import files_at, only_new
 from cccl_fix.errors import CcclFixError
 from cccl_fix.findings import Finding
+from cccl_fix.options import Options
 from cccl_fix.system.git import git
 from tests.repository import Repository
 
@@ -61,6 +63,40 @@ def test_a_shallow_clone(repo, tmp_path):
     for revision in (old, "HEAD~1"):
         with pytest.raises(CcclFixError, match=r"shallow clone lacks .* --unshallow"):
             overlay(revision, clone.root)
+
+
+@pytest.mark.parametrize("index", ["--sparse-index", "--no-sparse-index"])
+def test_what_a_sparse_checkout_leaves_out_makes_no_finding_new(index, repo):
+    kernel = "template <class T> __global__ void {}(T) {{}}\n"
+    repo.commit(
+        {
+            "include/a.cuh": f'#pragma once\n#include "../base/b.cuh"\n{kernel.format("old")}',
+            "base/b.cuh": "#pragma once\ntemplate <class T> static __global__ void old(T);\n",
+            "base/moved.cuh": kernel.format("moved"),
+        }
+    )
+    repo.git("mv", "base/moved.cuh", "include")
+    repo.commit({"include/new.cuh": kernel.format("added")})
+    repo.git("sparse-checkout", "set", index, "include")
+    assert {f.symbol for f in api.check(repo.root).findings} == {"old", "moved", "added"}
+    new = api.check(repo.root, Options(changed_since="HEAD~")).findings
+    assert [finding.symbol for finding in new] == ["added"]
+
+
+@pytest.mark.parametrize("left_out", ["blob:none", "tree:0"])
+def test_a_partial_clone_fetches_the_old_files_at_once(left_out, repo, tmp_path, monkeypatch):
+    monkeypatch.delenv("GIT_NO_LAZY_FETCH", raising=False)
+    old = {f"dir{n}/a.h": b"old %d" % n for n in range(6)}
+    repo.commit(old)
+    repo.commit(dict.fromkeys(old, "new"))
+    repo.git("config", "uploadpack.allowFilter", "true")
+    clone = tmp_path / "clone"
+    repo.git("clone", "-q", f"--filter={left_out}", repo.root.as_uri(), str(clone))
+    packs = set(clone.glob(".git/objects/pack/*.pack"))
+    for _ in range(2):
+        assert overlay("HEAD~", clone) == old
+        fetches = set(clone.glob(".git/objects/pack/*.pack")) - packs
+        assert len(fetches) == (1 if left_out == "blob:none" else 2)
 
 
 def test_no_repository(tmp_path):
