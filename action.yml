@@ -14,6 +14,9 @@ inputs:
   fail-on-findings:
     description: Whether a finding fails the step. An error always does.
     default: "true"
+  working-directory:
+    description: The folder of the checkout, if `actions/checkout` was given a `path`
+    default: .
 
 runs:
   using: composite
@@ -57,6 +60,7 @@ runs:
 
     - name: Review
       shell: bash
+      working-directory: ${{ inputs.working-directory }}
       env:
         GITHUB_TOKEN: ${{ inputs.token }}
         ARGS: ${{ inputs.args }}

@@ -13,7 +13,7 @@ from cccl_fix.findings import Report
 from cccl_fix.options import Options
 from cccl_fix.report.entries import entries
 from cccl_fix.report.github import annotations
-from cccl_fix.review import head, history, log, scope, standing
+from cccl_fix.review import head, history, log, presence, scope, standing
 from cccl_fix.review.checkout import Checkout
 from cccl_fix.review.client import Client, Refused, with_retries
 from cccl_fix.review.command import apply_command, arguments
@@ -44,6 +44,9 @@ class Bot:
         checkout = self._checkout
         paths = self._paths or [checkout.root]
         options = replace(self._options, changed_since=self._base(), confine_to=checkout.root)
+        if not any(map(os.path.lexists, self._diff.files)):
+            presence.require_project(checkout, self._pull, self._client)
+        presence.require_changed_code(checkout, self._diff, paths)
         whole = api.check(paths, options)
         if not options.changed_since:
             cause = checkout.why_base_is_missing(self._pull)

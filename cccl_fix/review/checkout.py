@@ -26,6 +26,14 @@ class Checkout:
         names = git("ls-files", "-z", cwd=self.root).split(b"\0")[:-1]
         self._tracked = {os.path.join(self.root, os.fsdecode(name)) for name in names}
 
+    @property
+    def has_git(self) -> bool:
+        return not self._git_problem
+
+    def leaves_out(self, path: str) -> bool:
+        """Whether git tracks a file that is not there, as in a sparse checkout."""
+        return path in (self._tracked or ()) and not os.path.lexists(path)
+
     def files(self) -> Iterable[str]:
         if self._tracked is not None:
             return self._tracked
@@ -69,8 +77,9 @@ class Checkout:
             self.holds(path, file.sha or "") for path, file in diff.files.items()
         ):
             raise CcclFixError(
-                f"the checkout lacks the pull request's head {head[:12]}: check that out, "
-                "unless a newer push has made this run obsolete"
+                f"the checkout lacks the pull request's head {head[:12]}: check that out and run "
+                "in its folder (the action's `working-directory`), unless a newer push has made "
+                "this run obsolete"
             )
         return self.merge_base("HEAD", pull.base.sha)
 

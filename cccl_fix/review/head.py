@@ -83,6 +83,7 @@ def _downloaded(head: str, checkout: Checkout, client: Client) -> Overlay | None
         path: entry.sha
         for path, entry in entries.items()
         if entry.mode in FILE_MODES and may_be_code(path) and not checkout.holds(path, entry.sha)
+        if not checkout.leaves_out(path)
     }
     if len(differing) > _MOST_DOWNLOADS:
         return None

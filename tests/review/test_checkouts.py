@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.repository import git
 from tests.review.stand_in import PULL, REPOSITORY, error
 from tests.toy import applied, filler
 
@@ -83,3 +84,47 @@ def test_a_checkout_of_the_base_is_an_error(repo, open_pull, github, command):
     result = command("review")
     assert result.status == 2 and "lacks the pull request's head" in result.err
     assert ("POST", f"{PULL}/reviews") not in github.requests
+
+
+@pytest.mark.parametrize(
+    "change", [{"a.cuh": "BAD(f)\n"}, {"old.cuh": None}, {"a.md": ""}], ids=str
+)
+@pytest.mark.parametrize("place", ["above", "above, named", "no checkout", "no files checked out"])
+def test_a_run_outside_the_checkout_is_an_error(
+    place, change, repo, open_pull, github, command, on_runner, monkeypatch, tmp_path
+):
+    open_pull({"old.cuh": "// old\n", "other.cuh": "// other\n"}, change)
+    folder, empty = on_runner(2), tmp_path / "empty"
+    empty.mkdir()
+    if place == "no files checked out":
+        repo.git("clone", "-q", "--no-checkout", ".", str(empty))
+    monkeypatch.chdir(folder.parent if "above" in place else empty)
+    result = command("review", *[folder.name] * ("named" in place))
+    assert result.status == 2 and "is not the pull request's checkout" in result.err
+    assert "no new findings" not in result.err
+
+
+def test_the_base_without_git_is_an_error(open_pull, github, command, on_runner):
+    open_pull({"a.cuh": "// old\n"}, {"a.cuh": "// old\nBAD(f)\n"})
+    shutil.rmtree(on_runner(0, ref="main") / ".git")
+    result = command("review")
+    assert result.status == 2 and "lacks the changes to a.cuh" in result.err
+
+
+@pytest.mark.parametrize("has_git", [True, False])
+def test_a_pull_request_that_only_deletes_is_reviewed(
+    has_git, open_pull, github, command, on_runner
+):
+    open_pull({"a.cuh": "// a\n", "b.cuh": "// b\n"}, {"a.cuh": None})
+    folder = on_runner(1)
+    if not has_git:
+        shutil.rmtree(folder / ".git")
+    assert command("review").status == 0
+
+
+def test_a_sparse_checkout_has_to_hold_the_changed_code(open_pull, github, command, on_runner):
+    open_pull({}, {"in/a.cuh": "GOOD(f)\n", "out/b.cuh": "BAD(g)\n"})
+    git(on_runner(2), "sparse-checkout", "set", "in")
+    result = command("review")
+    assert result.status == 2 and "leaves out out/b.cuh" in result.err
+    assert command("review", "in").status == 0

@@ -63,6 +63,20 @@ def test_try_repo_runs_both_hooks_in_batches(repo, tmp_path, command):
     assert repo.contents() == Repository(tmp_path / "whole").contents()
 
 
+def test_no_hook_reads_or_rewrites_a_commit_message(repo, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
+    monkeypatch.setenv("PRE_COMMIT_HOME", str(tmp_path / "pre-commit"))
+    hooks = [hook | {"language": "system"} for hook in HOOKS]
+    repo.commit(
+        {".pre-commit-config.yaml": yaml.dump({"repos": [{"repo": "local", "hooks": hooks}]})}
+    )
+    stages = ["--hook-type=commit-msg", "--hook-type=prepare-commit-msg"]
+    run(sys.executable, "-m", "pre_commit", "install", *stages, cwd=repo.root)
+    message = f"Add a kernel\n\n{KERNEL % 0}"
+    repo.git("commit", "--allow-empty", "--cleanup=verbatim", "-m", message)
+    assert repo.git("log", "-1", "--format=%B") == message.strip()
+
+
 @pytest.fixture(scope="module")
 def actionlint():
     """PyPI has no wheel of it."""
@@ -107,10 +121,17 @@ def test_the_workflow_for_forks_runs_nothing_of_the_pull_request():
     assert workflow["permissions"] == {"contents": "read", "pull-requests": "write"}
 
 
+def test_the_workflow_for_code_scanning_can_upload_in_a_private_repository():
+    (workflow,) = (yaml.safe_load(text) for text in WORKFLOWS if "upload-sarif" in text)
+    needed = {"actions": "read", "contents": "read", "security-events": "write"}
+    assert workflow["permissions"] == needed
+
+
 @pytest.fixture
 def run_step(tmp_path):
     """Runs a step of the action as a runner does, with these values for its expressions."""
-    values = {"inputs.token": TOKEN, "inputs.fail-on-findings": "true"}
+    values = {f"inputs.{name}": given["default"] for name, given in ACTION["inputs"].items()}
+    values["inputs.token"] = TOKEN
     outputs = tmp_path / "outputs"
 
     def run_named(name, given=(), **variables):
@@ -122,7 +143,8 @@ def run_step(tmp_path):
             environment[variable] = values.get(expression.strip("${ }"), "")
         outputs.write_text("")
         script = [shutil.which("bash"), "-eo", "pipefail", "-c", step["run"]]
-        done = subprocess.run(script, env=environment, capture_output=True, text=True)
+        folder = values.get(step.get("working-directory", "").strip("${ }"))
+        done = subprocess.run(script, cwd=folder, env=environment, capture_output=True, text=True)
         for key, value in (line.split("=", 1) for line in outputs.read_text().splitlines()):
             values[f"steps.{step['id']}.outputs.{key}"] = value
         return done
@@ -160,6 +182,17 @@ def test_a_checkout_that_another_user_owns(open_pull, github, on_runner, run_ste
     done = run_step("Review", **variables)
     assert done.returncode == 1 and "warning" not in done.stderr
     assert {comment["path"] for comment in github.comments} == {"b.cuh"}
+
+
+@pytest.mark.usefixtures("installed")
+def test_a_checkout_below_the_workspace(open_pull, github, on_runner, run_step, monkeypatch):
+    open_pull({}, {"a.cuh": KERNEL % 0})
+    checkout = on_runner(2)
+    monkeypatch.chdir(checkout.parent)
+    done = run_step("Review", {"inputs.fail-on-findings": "false"})
+    assert done.returncode == 2 and "`working-directory`" in done.stderr
+    assert run_step("Review", {"inputs.working-directory": checkout.name}).returncode == 0
+    assert [comment["path"] for comment in github.comments] == ["a.cuh"]
 
 
 def fake_python(folder, condition="true"):
