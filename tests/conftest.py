@@ -21,6 +21,15 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test that is repeated for each nvcc is quick with the first of them."""
+    for item in items:
+        values = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        if any(value in toolchain.compilers()[1:] for value in values if isinstance(value, str)):
+            item.add_marker(pytest.mark.slow)
+
+
 def pytest_unconfigure(config):
     """With several workers, pytest's own last line does not mention deselected tests."""
     if config.option.markexpr == "not slow" and not hasattr(config, "workerinput"):

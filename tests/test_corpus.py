@@ -59,12 +59,14 @@ def test_cccl_2_3_2_has_the_known_sites_and_the_readers_of_the_ptx_version():
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["cccl-2.3.2", "cccl-3.0", "cutlass-3.3"])
 def test_libclang_judges_the_exposed_symbols(name):
     found = projects.check(toolchain.corpus(name), select=EXPOSED).findings
     assert sum(finding.judged_by == "libclang" for finding in found) >= 0.95 * len(found) > 0
 
 
+@pytest.mark.slow
 def test_no_toolkit_is_needed(monkeypatch):
     monkeypatch.setenv("PATH", "")
     for variable in ("CUDA_HOME", "CUDA_PATH"):
@@ -72,6 +74,7 @@ def test_no_toolkit_is_needed(monkeypatch):
     assert findings.__wrapped__("cccl-2.3.2") == findings("cccl-2.3.2")
 
 
+@pytest.mark.slow
 def test_cccl_2_4_has_only_what_upstream_missed():
     missed = Counter((s["path"], s["name"]) for s in SITES if s["in_upstream_fix"] == "no")
     exposed = (
@@ -80,23 +83,27 @@ def test_cccl_2_4_has_only_what_upstream_missed():
     assert Counter((path, symbol.rpartition("::")[2]) for path, _, _, symbol in exposed) == missed
 
 
+@pytest.mark.slow
 def test_cccl_3_hides_two_functions_through_macros_only_later():
     functions = {"max_blocks_per_sm_impl", "print_info"}
     assert functions | {"_CCCL_GLOBAL_CONSTANT"} <= names("cccl-3.0")
     assert functions.isdisjoint(names("cccl-3.5"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "count"), [("cutlass-3.3", 7), ("cutlass-3.4", 0)])
 def test_cutlass_kernels(name, count):
     assert sum(rule == "exposed-kernel" for _, _, rule, _ in findings(name)) == count
 
 
+@pytest.mark.slow
 def test_no_python_string_in_cutlass_needs_a_fix():
     report = projects.check(toolchain.wheels(toolchain.CORPUS["cutlass-3.3"][0]))
     assert report.findings
     assert not [finding for finding in report.findings if finding.path.endswith(".py")]
 
 
+@pytest.mark.slow
 def test_gxx_compiles_cub_1_15_after_the_fix(tmp_path):
     assert ("cub/util_device.cuh", 375, "uncast-kernel-pointer") in {
         f[:3] for f in findings("cub-1.15")
@@ -113,6 +120,7 @@ def test_gxx_compiles_cub_1_15_after_the_fix(tmp_path):
     toolchain.run(*command, cwd=tmp_path)
 
 
+@pytest.mark.slow
 def test_two_gxx_sources_link_with_cccl_2_4_after_the_fix(tmp_path):
     root = copy_of("cccl-2.4", tmp_path)
     toolkit = toolchain.toolkit_folder(compiler_for("cccl-2.4"), "cuda_runtime_api.h")
@@ -127,6 +135,7 @@ def test_two_gxx_sources_link_with_cccl_2_4_after_the_fix(tmp_path):
     toolchain.cuda(compiler_for("cccl-2.4"), "-Iinclude", "-x", "cu", "-c", "a.cpp", cwd=tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("force_inline", [False, True])
 def test_cccl_2_3_2_is_fixed_in_its_own_words(force_inline, tmp_path):
     root = copy_of("cccl-2.3.2", tmp_path)
@@ -149,6 +158,7 @@ def test_cccl_2_3_2_is_fixed_in_its_own_words(force_inline, tmp_path):
     assert "MaxSmOccupancy" not in exported
 
 
+@pytest.mark.slow
 def test_cccl_3_0_links_each_constant_once(tmp_path):
     root, nvcc = copy_of("cccl-3.0", tmp_path), compiler_for("cccl-3.0")
     source = DATA / "corpus/ranges.cu"
@@ -170,6 +180,7 @@ def test_cccl_3_0_links_each_constant_once(tmp_path):
     toolchain.cuda(nvcc, "-Iinclude", "-c", "-DNAME=first", source, cwd=tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["cccl-3.5", "cutlass-3.3"])
 @pytest.mark.parametrize("rdc", ["false", "true"])
 def test_a_fixed_tree_compiles(name, rdc, tmp_path):

@@ -11,6 +11,8 @@ import pytest
 
 from tests.toolchain import run
 
+pytestmark = pytest.mark.slow  # pip fetches the dependencies in every run.
+
 CHECKOUT = Path(__file__).parents[1]
 HEADER = "#pragma once\ntemplate <class T>\n__global__ void fill(T* out) { *out = T{}; }\n"
 

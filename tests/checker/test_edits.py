@@ -16,6 +16,7 @@ from cccl_fix.checker.checker import Checker
 from cccl_fix.options import Options
 from cccl_fix.store import index
 from tests import projects, toolchain
+from tests.marks import seeds
 
 SEEDS = int(os.environ.get("EDIT_SEEDS", "8"))
 HIDDEN = '__attribute__((visibility("hidden")))'
@@ -231,19 +232,20 @@ def check_after_each_edit(editor, count):
     return analyzed
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", seeds(SEEDS))
 def test_edits_to_a_project_built_on_macros(seed, tmp_path):
     analyzed = check_after_each_edit(Editor(projects.write(tmp_path, MACROS), seed), 30)
     assert analyzed[True]
 
 
-@pytest.mark.parametrize("seed", range(SEEDS // 2))
+@pytest.mark.parametrize("seed", seeds(SEEDS // 2))
 def test_edits_to_many_shapes(seed, tmp_path):
     case = sorted(projects.CASES.iterdir())[seed % 4].name
     root = projects.copy_case(case, projects.write(tmp_path, {"cccl-fix.toml": ""}))
     assert check_after_each_edit(Editor(root, seed), 20)[True]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(SEEDS // 8))
 def test_edits_to_cccl(seed, tmp_path):
     root = tmp_path / "cccl"
@@ -423,7 +425,7 @@ def change_next_to_a_fix(report, random, count):
 NEXT_TO_A_FIX = ["int added_@(int);"] * 3 + DECLARATIONS[:4]
 
 
-@pytest.mark.parametrize("seed", range(SEEDS // 2))
+@pytest.mark.parametrize("seed", seeds(SEEDS // 2))
 def test_edits_to_the_lines_around_each_fix(seed, command, tmp_path):
     root, random = projects.write(tmp_path, padded(NEIGHBOURS)), Random(seed)
     report = api.check(root, rehearse=False)

@@ -75,6 +75,7 @@ def is_no_declaration(code, offset, name):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["cub-1.15", "cccl-2.3.2", "cccl-3.5", "cutlass-3.3"])
 def test_no_declaration_is_missed(name):
     with without_garbage_collection():

@@ -14,6 +14,8 @@ from tests.projects import write
 from tests.repository import commit_everything, git, state, subjects
 from tests.toolchain import compilers, corpus, cuda, exports
 
+pytestmark = pytest.mark.slow
+
 BRANCH = "cccl-fix/migrate"
 # Fewer rules mean fewer analyses of the whole tree.
 EXPOSURE = Options(select=("exposed-kernel", "exposed-kernel-pointer", "exposed-launch-cache"))

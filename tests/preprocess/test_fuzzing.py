@@ -28,6 +28,7 @@ from cccl_fix.workspace.disk import Disk
 from cccl_fix.workspace.listing import Listing
 from cccl_fix.workspace.settings import merge_settings
 from tests import projects
+from tests.marks import seeds
 
 LEXICAL = [*"/*\"'\\\n\r\t ()<>#.a1_\xe9", "//", "/*", "*/", 'R"x(', ')x"', "\\\n", "<<<", "\r\n"]
 SYNTACTIC = [
@@ -255,7 +256,7 @@ def check_and_fix_a_mutant(case, seed, root):
     assert text.render(report, terminal_of(sys.stdout), None)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", seeds(4))
 @pytest.mark.parametrize("case", sorted(case.name for case in projects.CASES.iterdir()))
 def test_damaged_code_raises_nothing(case, seed, tmp_path):
     check_and_fix_a_mutant(case, seed, tmp_path)

@@ -201,6 +201,7 @@ def test_nothing_outside_is_read_and_nothing_inside_runs(repo, open_pull, github
     assert "private_name" not in said and TOKEN not in said and not (tmp_path / "ran").exists()
 
 
+@pytest.mark.slow
 def test_cccl_loses_an_attribute(repo, open_pull, github, command):
     shutil.copytree(corpus("cccl-2.3.2"), repo.root, dirs_exist_ok=True)
     assert command("--apply", "--unsafe-fixes").status < 2

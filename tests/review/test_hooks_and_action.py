@@ -32,6 +32,7 @@ def test_the_hooks_take_every_file_that_the_analyzer_reads(hook):
     assert not any(re.search(hook["files"], name) for name in ("a.md", "a.h.orig", ".gitignore"))
 
 
+@pytest.mark.slow
 def test_try_repo_runs_both_hooks_in_batches(repo, tmp_path, command):
     hooks = Repository(tmp_path / "hooks")
     for name in ("cccl_fix", "codemods"):
@@ -92,6 +93,7 @@ def actionlint():
     return folder / "bin/actionlint"
 
 
+@pytest.mark.slow
 def test_actionlint_passes_the_documented_workflows(repo, actionlint):
     repo.write({"action/action.yml": (PROJECT / "action.yml").read_bytes()})
     for n, text in enumerate(WORKFLOWS):
@@ -230,6 +232,7 @@ def test_the_action_says_when_there_is_no_python(run_step, tmp_path):
     assert done.returncode == 2 and done.stdout.startswith("::error::cccl-fix needs Python 3.11")
 
 
+@pytest.mark.slow
 def test_the_action_installs_and_reviews(open_pull, github, run_step, monkeypatch):
     monkeypatch.delenv("PYTHONPATH", raising=False)
     open_pull({}, {"a.cuh": KERNEL % 0})

@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from tests.marks import seeds
 from tests.review.stand_in import REPOSITORY, error, fenced
 from tests.toy import applied, filler
 
@@ -121,7 +122,7 @@ def test_jobs_on_different_paths_leave_each_other_alone(open_pull, github, comma
     assert (len(github.reviews), len(github.suggestions())) == (2, 2)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", seeds(6))
 def test_random_pushes(seed, open_pull, push, assert_all_is_fixed):
     chance = random.Random(seed)
     lines = filler(80).splitlines(keepends=True)

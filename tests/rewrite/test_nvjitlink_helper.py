@@ -113,6 +113,7 @@ def stable_names(release, includes):
     return {(b.wrapper if plain else b.target).name for b in wrappers_of(release)}
 
 
+@pytest.mark.slow
 def test_table_is_what_the_real_headers_give():
     assert TABLE_PATH.read_bytes() == encode(derive(real_headers()))
 

@@ -298,6 +298,7 @@ def test_many_runs_at_once_all_succeed(root):
     assert files(root) == NEW
 
 
+@pytest.mark.slow
 def test_real_runs_survive_each_disturbance():
     script = Path(__file__).parents[2] / "benchmarks/kill_apply.py"
     output = run(sys.executable, script, "--kills=6", "--others=1", "--headers=8")

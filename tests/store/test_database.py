@@ -183,6 +183,7 @@ def test_a_damaged_store_is_replaced(root, cache_home, damage):
     assert run() == (report, True)
 
 
+@pytest.mark.slow
 def test_random_damage_changes_no_result(root, cache_home):
     random = Random(0)
     for turn in range(25):
@@ -258,6 +259,7 @@ def test_the_projects_used_longest_ago_go(root, cache_home, monkeypatch, bound):
     assert not run("A")[1]
 
 
+@pytest.mark.slow
 def test_one_project_s_store_stops_growing(root, cache_home):
     def size_after(turns):
         for turn in turns:
