@@ -201,6 +201,7 @@ def test_what_is_no_library_gets_a_clear_error(shapes, shapes_object, tmp_path, 
         assert re.fullmatch(f"cccl-fix: error: {tmp_path / name}: .*{cause}.*\n", output.err)
 
 
+@pytest.mark.slow
 def test_a_damaged_file_is_read_or_refused(shapes_object, tmp_path):
     whole = link(shapes_object, tmp_path / "lib.so", "-cudart=none", "-Xlinker=-s").read_bytes()
     chance = random.Random(0)

@@ -104,6 +104,7 @@ READ = {
 }  # fmt: skip
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", READ)
 def test_odd_input_within_the_limits_is_read(kind, tmp_path):
     symbols, unanalyzed = outcome(tmp_path, {"odd.cuh": READ[kind]})

@@ -159,6 +159,7 @@ VERSIONS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_any_sequence_of_edits_gives_equal_cached_and_cold_results(seed, tmp_path):
     random = Random(seed)

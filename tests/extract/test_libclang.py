@@ -87,6 +87,7 @@ def test_the_other_libclang_wheel_is_named(tmp_path):
     assert "libclang-ng" in line
 
 
+@pytest.mark.slow
 def test_a_macro_bomb_cannot_make_libclang_take_all_memory(tmp_path, monkeypatch, capfd):
     doubling = "".join(f"#define M{n + 1}(x) M{n}(M{n}(x))\n" for n in range(8))
     text = f"#define M0(x) x x\n{doubling}int sum = M8(1 +) 1;\n{KERNEL.format('fill')}"
@@ -141,6 +142,7 @@ def command(folder, *arguments, cores=None, **environment):
     )
 
 
+@pytest.mark.slow
 def test_output_depends_on_neither_cores_nor_hash_seed(tmp_path):
     for case in projects.CASES.iterdir():
         projects.copy_case(case.name, tmp_path / case.name)

@@ -290,6 +290,7 @@ def string_tokens(draw):
     save=st.sampled_from(SAVED_AS),
     text=st.text("an7 \"'\\\n{é€", max_size=5),
 )
+@pytest.mark.slow
 def test_inserting_a_quoted_text_adds_exactly_that_text(tokens, joint, save, text):
     data = save(f"{IMPORT}load_inline('é', '', {joint.join(tokens)})\n")
     (literal,) = cuda_literals(data)

@@ -195,6 +195,7 @@ def test_any_text_has_an_outline(folder, data):
             reader.body(declaration)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(40))
 def test_conditions_are_judged_alike_in_any_order(seed, tmp_path):
     """Headers that include one another test, define and paste one another's macros."""

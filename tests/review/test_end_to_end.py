@@ -160,6 +160,7 @@ def test_the_printed_command_needs_no_fetch_of_the_base(
     assert repo.git("diff", "--name-only") == source
 
 
+@pytest.mark.slow
 def test_a_pull_request_of_1000_files(repo, open_pull, github, command):
     files = {f"h{n:04}.cuh": f"{PRELUDE}inline int f{n}() {{ return {n}; }}\n" for n in range(1000)}
     for n in range(24, 1000, 25):

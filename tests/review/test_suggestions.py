@@ -144,6 +144,7 @@ def test_the_parts_of_a_fix_name_each_other(open_pull, github, review_and_accept
     assert "rest of the fix, at `a.cuh:1`" in own
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_random_changes(seed, open_pull, github, review_and_accept):
     chance = random.Random(seed)

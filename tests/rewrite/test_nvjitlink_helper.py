@@ -191,6 +191,7 @@ def test_every_release_binds_stable_names(project, release, includes):
     assert imports(project, ("gcc", *STRICT), release, includes) == stable_names(release, includes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("release", HEADER_KINDS, ids=dotted)
 @pytest.mark.parametrize("compiler", HOST_COMPILERS, ids="".join)
 def test_any_include_order_binds_stable_names(project, compiler, release):
