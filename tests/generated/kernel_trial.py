@@ -47,7 +47,7 @@ def _layouts(nvcc, level, root, out):
         toolchain.run("g++", "-shared", *objects, "-o", name, cwd=out)
         return f"./{name}"
 
-    shared = out / "libruntime.so"
+    shared = "./libruntime.so"  # A library that holds an absolute path cannot be remembered.
     return {
         "static runtimes": [link(f"{o}1.so", f"{o}.o", "runtime.o") for o in "ab"],
         "shared runtime": [link(f"{o}2.so", f"{o}.o", shared) for o in "ab"],
