@@ -18,6 +18,8 @@ class Edit(Struct, frozen=True, order=True):
     rank: int = 0
     """Orders different insertions at one offset."""
     creates: bool = False
+    made_for: bytes = b""
+    """A digest of the whole file that the offsets count in. Planning refuses any other bytes."""
 
 
 class Fix(Struct, frozen=True):
@@ -62,6 +64,10 @@ class Finding(Struct, frozen=True, kw_only=True):
     partners: tuple[str, ...] = ()
     """Fingerprints of the findings that must be fixed together with this one."""
 
+    @property
+    def edits(self) -> tuple[Edit, ...]:
+        return self.fix.edits if self.fix else ()
+
 
 class Unanalyzed(Struct, frozen=True, order=True):
     """Code that could not be read, and that names something a rule cares about."""
@@ -76,8 +82,13 @@ class Summary(Struct, frozen=True, kw_only=True):
 
     files_read: int = 0
     files_checked: int = 0
+    files_named: int = 0
+    """The files of code in the paths named, less those that are excluded."""
+    files_passed_over: int = 0
     passed_over: dict[str, int] = {}
     """The files that some or all rules leave out, counted by reason, such as "vendored code"."""
+    folders_to_name: tuple[str, ...] = ()
+    """Those that are passed over unless they are named, the fullest first."""
     missing_dependencies: tuple[str, ...] = ()
     not_checked: tuple[str, ...] = ()
     """What lies in the paths named and was not read, each with the reason."""

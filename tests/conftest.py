@@ -1,5 +1,6 @@
 """Keeps the tests apart from the user's cache, and their random inputs the same in every run."""
 
+import gc
 import os
 import signal
 from types import SimpleNamespace
@@ -8,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from cccl_fix.cli.main import main
+from cccl_fix.extract.clang import libclang
 
 # Imported now, so that it settles on the real cache folder before any test replaces that.
 from tests import toolchain
@@ -17,6 +19,15 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test that is repeated for each nvcc is quick with the first of them."""
+    for item in items:
+        values = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        if any(value in toolchain.compilers()[1:] for value in values if isinstance(value, str)):
+            item.add_marker(pytest.mark.slow)
 
 
 def pytest_unconfigure(config):
@@ -35,6 +46,13 @@ def cache_home_of_shared_fixtures(tmp_path_factory):
 @pytest.fixture(autouse=True, scope="session")
 def _builds_are_remembered(tmp_path_factory):
     toolchain.scratch = tmp_path_factory.getbasetemp()
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _start_up_once():
+    """Else each forked worker loads libclang, and each collection walks all of pytest's objects."""
+    libclang.load()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -44,10 +44,14 @@ def make_report(model: Model, stale: Collection[str]) -> Report:
     findings = with_less_repetition(model, findings)
     paths = {f.path for f in findings} | {e.path for f in findings if f.fix for e in f.fix.edits}
     parsed = {(unit.source, unit.key) for unit in model.units.parsed if unit.key}
+    checked = {file.path for file in project.own_files}
     summary = Summary(
         files_read=len({file.path for file in project.files}),
-        files_checked=len({file.path for file in project.own_files}),
-        passed_over=passed_over,
+        files_checked=len(checked),
+        files_named=len(checked.union(passed_over)),
+        files_passed_over=len(passed_over),
+        passed_over=model.scope.count_by_reason(passed_over),
+        folders_to_name=model.scope.folders_to_name(passed_over),
         missing_dependencies=project.missing_dependencies(),
         not_checked=tuple(_not_checked(project)),
         whole_units=len(parsed),
@@ -88,6 +92,11 @@ def _not_checked(project: Project) -> Iterator[str]:
     unread = (path for path in project.settings.layout.named if path not in project.by_key)
     if others := [path for path in unread if not may_be_code(path) and os.path.isfile(path)]:
         yield f"files whose extension is not one of C++, CUDA or Python ({named(others)})"
+    if missing := project.settings.missing_response_files:
+        yield (
+            f"what needs the flags in missing response files ({named(missing)}); "
+            "`ninja -t compdb -x` writes those flags out"
+        )
     if listing.git_problem:
         yield f"any tracked file that .gitignore matches, since {listing.git_problem}"
 

@@ -160,6 +160,7 @@ def test_the_printed_command_needs_no_fetch_of_the_base(
     assert repo.git("diff", "--name-only") == source
 
 
+@pytest.mark.slow
 def test_a_pull_request_of_1000_files(repo, open_pull, github, command):
     files = {f"h{n:04}.cuh": f"{PRELUDE}inline int f{n}() {{ return {n}; }}\n" for n in range(1000)}
     for n in range(24, 1000, 25):
@@ -201,6 +202,7 @@ def test_nothing_outside_is_read_and_nothing_inside_runs(repo, open_pull, github
     assert "private_name" not in said and TOKEN not in said and not (tmp_path / "ran").exists()
 
 
+@pytest.mark.slow
 def test_cccl_loses_an_attribute(repo, open_pull, github, command):
     shutil.copytree(corpus("cccl-2.3.2"), repo.root, dirs_exist_ok=True)
     assert command("--apply", "--unsafe-fixes").status < 2

@@ -32,6 +32,7 @@ def test_the_hooks_take_every_file_that_the_analyzer_reads(hook):
     assert not any(re.search(hook["files"], name) for name in ("a.md", "a.h.orig", ".gitignore"))
 
 
+@pytest.mark.slow
 def test_try_repo_runs_both_hooks_in_batches(repo, tmp_path, command):
     hooks = Repository(tmp_path / "hooks")
     for name in ("cccl_fix", "codemods"):
@@ -63,6 +64,20 @@ def test_try_repo_runs_both_hooks_in_batches(repo, tmp_path, command):
     assert repo.contents() == Repository(tmp_path / "whole").contents()
 
 
+def test_no_hook_reads_or_rewrites_a_commit_message(repo, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
+    monkeypatch.setenv("PRE_COMMIT_HOME", str(tmp_path / "pre-commit"))
+    hooks = [hook | {"language": "system"} for hook in HOOKS]
+    repo.commit(
+        {".pre-commit-config.yaml": yaml.dump({"repos": [{"repo": "local", "hooks": hooks}]})}
+    )
+    stages = ["--hook-type=commit-msg", "--hook-type=prepare-commit-msg"]
+    run(sys.executable, "-m", "pre_commit", "install", *stages, cwd=repo.root)
+    message = f"Add a kernel\n\n{KERNEL % 0}"
+    repo.git("commit", "--allow-empty", "--cleanup=verbatim", "-m", message)
+    assert repo.git("log", "-1", "--format=%B") == message.strip()
+
+
 @pytest.fixture(scope="module")
 def actionlint():
     """PyPI has no wheel of it."""
@@ -78,6 +93,7 @@ def actionlint():
     return folder / "bin/actionlint"
 
 
+@pytest.mark.slow
 def test_actionlint_passes_the_documented_workflows(repo, actionlint):
     repo.write({"action/action.yml": (PROJECT / "action.yml").read_bytes()})
     for n, text in enumerate(WORKFLOWS):
@@ -107,10 +123,17 @@ def test_the_workflow_for_forks_runs_nothing_of_the_pull_request():
     assert workflow["permissions"] == {"contents": "read", "pull-requests": "write"}
 
 
+def test_the_workflow_for_code_scanning_can_upload_in_a_private_repository():
+    (workflow,) = (yaml.safe_load(text) for text in WORKFLOWS if "upload-sarif" in text)
+    needed = {"actions": "read", "contents": "read", "security-events": "write"}
+    assert workflow["permissions"] == needed
+
+
 @pytest.fixture
 def run_step(tmp_path):
     """Runs a step of the action as a runner does, with these values for its expressions."""
-    values = {"inputs.token": TOKEN, "inputs.fail-on-findings": "true"}
+    values = {f"inputs.{name}": given["default"] for name, given in ACTION["inputs"].items()}
+    values["inputs.token"] = TOKEN
     outputs = tmp_path / "outputs"
 
     def run_named(name, given=(), **variables):
@@ -122,7 +145,8 @@ def run_step(tmp_path):
             environment[variable] = values.get(expression.strip("${ }"), "")
         outputs.write_text("")
         script = [shutil.which("bash"), "-eo", "pipefail", "-c", step["run"]]
-        done = subprocess.run(script, env=environment, capture_output=True, text=True)
+        folder = values.get(step.get("working-directory", "").strip("${ }"))
+        done = subprocess.run(script, cwd=folder, env=environment, capture_output=True, text=True)
         for key, value in (line.split("=", 1) for line in outputs.read_text().splitlines()):
             values[f"steps.{step['id']}.outputs.{key}"] = value
         return done
@@ -162,6 +186,17 @@ def test_a_checkout_that_another_user_owns(open_pull, github, on_runner, run_ste
     assert {comment["path"] for comment in github.comments} == {"b.cuh"}
 
 
+@pytest.mark.usefixtures("installed")
+def test_a_checkout_below_the_workspace(open_pull, github, on_runner, run_step, monkeypatch):
+    open_pull({}, {"a.cuh": KERNEL % 0})
+    checkout = on_runner(2)
+    monkeypatch.chdir(checkout.parent)
+    done = run_step("Review", {"inputs.fail-on-findings": "false"})
+    assert done.returncode == 2 and "`working-directory`" in done.stderr
+    assert run_step("Review", {"inputs.working-directory": checkout.name}).returncode == 0
+    assert [comment["path"] for comment in github.comments] == ["a.cuh"]
+
+
 def fake_python(folder, condition="true"):
     """It runs only under the condition, and so does the cccl-fix that it pretends to install."""
     python = folder / "bin/python3"
@@ -198,6 +233,7 @@ def test_the_action_says_when_there_is_no_python(run_step, tmp_path):
     assert done.returncode == 2 and done.stdout.startswith("::error::cccl-fix needs Python 3.11")
 
 
+@pytest.mark.slow
 def test_the_action_installs_and_reviews(open_pull, github, run_step, monkeypatch):
     monkeypatch.delenv("PYTHONPATH", raising=False)
     open_pull({}, {"a.cuh": KERNEL % 0})

@@ -113,6 +113,7 @@ def stable_names(release, includes):
     return {(b.wrapper if plain else b.target).name for b in wrappers_of(release)}
 
 
+@pytest.mark.slow
 def test_table_is_what_the_real_headers_give():
     assert TABLE_PATH.read_bytes() == encode(derive(real_headers()))
 
@@ -190,6 +191,7 @@ def test_every_release_binds_stable_names(project, release, includes):
     assert imports(project, ("gcc", *STRICT), release, includes) == stable_names(release, includes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("release", HEADER_KINDS, ids=dotted)
 @pytest.mark.parametrize("compiler", HOST_COMPILERS, ids="".join)
 def test_any_include_order_binds_stable_names(project, compiler, release):
