@@ -412,7 +412,9 @@ class _Lowering:
         is_device = any(token.text == "__device__" for token in head)
         inside = (self._returns, body.calls[calls:], body.accesses[accesses:])
         conditions = (condition, self._return_conditions)
-        closure = code.Lambda(parameters, *inside, is_device, *conditions, body.names[names:])
+        method = self._written_name(declarator and declarator.child_by_field_name("declarator"))
+        name = method.parts[-1] if method else ""
+        closure = code.Lambda(parameters, *inside, is_device, *conditions, body.names[names:], name)
         body.lambdas.append(closure)
         self._visible = visible
         self._returns, self._return_conditions = outer

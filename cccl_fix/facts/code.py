@@ -150,6 +150,8 @@ class Lambda(Struct, frozen=True, eq=False):
     """The one that holds while it runs."""
     return_conditions: list[int] = []
     names: list[Name] = []
+    name: str = ""
+    """Set for a method of a local class."""
 
 
 Expression = Name | Member | Element | Address | Cast | Choice | Computed | Braces | Call | Lambda

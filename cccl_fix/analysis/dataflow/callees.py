@@ -10,8 +10,9 @@ from cccl_fix.analysis.kernels.entry_points import EntryPoints
 from cccl_fix.analysis.kernels.runtime import RUNTIME, EntryPoint
 from cccl_fix.analysis.sema.call_graph import CallGraph, Targets
 from cccl_fix.analysis.sema.lookup import Lookup, Typed
-from cccl_fix.facts.code import Call, Lambda, Local, Member, Name
+from cccl_fix.facts.code import Call, Member, Name
 from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import WrittenType
 
 _MOST_GUESSES = 6
@@ -36,6 +37,16 @@ class Callee(NamedTuple):
         return bool(targets and not targets.is_certain and len(targets.definitions) > _MOST_GUESSES)
 
     @property
+    def is_open(self) -> bool:
+        """Whether the real callee may be none of the candidates, so that they explain no result."""
+        targets = self.targets
+        if targets is None or self.constructs or self.model:
+            return False
+        if targets.is_certain:
+            return targets.entities[0].may(Specifier.VIRTUAL)
+        return not targets.return_addresses
+
+    @property
     def for_effects(self) -> "Callee":
         """As it counts for writes and for state. Kernels are still sought in every candidate."""
         return self._replace(targets=None, is_unknown=not self.model) if self.is_vague else self
@@ -50,7 +61,7 @@ class Callees:
 
     def of(self, function: Function, invoke: Invoke) -> Callee:
         if invoke not in self._known:
-            self._known[invoke] = self._classify(invoke.call, function.declaration)
+            self._known[invoke] = self._classify(invoke, function.declaration)
         return self._known[invoke]
 
     def operand(self, function: Function, invoke: Invoke, position: int) -> Path | None:
@@ -72,7 +83,10 @@ class Callees:
             members = self._lookup.declarations(parts, context)
         return any(d.kind == "function" and d.scope[-1:] != (d.name,) for d in members)
 
-    def _classify(self, call: Call, caller: Declaration) -> Callee:
+    def _classify(self, invoke: Invoke, caller: Declaration) -> Callee:
+        call = invoke.call
+        if invoke.closures:  # Its arguments are bound to their parameters already.
+            return Callee(is_value=not call.word)
         if call.launch:
             return Callee(model=LibraryModel())
         entry = self._entry_points.of(call, caller)
@@ -90,9 +104,8 @@ class Callees:
         if isinstance(call.callee, Member):
             return self._method(call, call.callee, caller, targets)
         if not call.word or self._is_variable(call, caller):
-            is_lambda = isinstance(call.callee, Lambda) or _starts_as_lambda(call.callee)
             is_foreign = not bodies and isinstance(call.callee, Call)
-            return Callee(bodies, None, not bodies and not is_lambda, is_foreign, is_value=True)
+            return Callee(bodies, None, not bodies, is_foreign, is_value=True)
         if call.braces or self._names_type(call, caller):
             is_foreign = not bodies and not self._is_known_type(call, caller)
             return Callee(bodies, is_foreign=is_foreign, constructs=True)
@@ -138,11 +151,6 @@ def _model_of(entry: EntryPoint, call: Call) -> LibraryModel:
     if not entry.position:
         return LibraryModel(stores=(Store(OBJECT, 1),), fills_addresses=True)
     return LibraryModel(stores=(Store(0, int(call.word in RUNTIME)),), fills_addresses=True)
-
-
-def _starts_as_lambda(callee: object) -> bool:
-    local = callee.local if isinstance(callee, Name) else None
-    return isinstance(local, Local) and any(isinstance(value, Lambda) for value in local.values)
 
 
 def _is_pointer(typed: Typed) -> bool:

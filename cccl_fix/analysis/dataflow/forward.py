@@ -1,29 +1,27 @@
 """Follows a value forwards through one function, by data alone."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from cccl_fix.analysis.dataflow.fixpoint import Solver, closure, solved
 from cccl_fix.analysis.dataflow.ir import OBJECT, Function, Invoke
+from cccl_fix.analysis.dataflow.models import LibraryModel, has_position
 from cccl_fix.analysis.dataflow.origins import Location, Relation, Static
-from cccl_fix.analysis.dataflow.paths import ANY, HANDLE, Path, Root
-from cccl_fix.analysis.dataflow.points_to import has_own_value
+from cccl_fix.analysis.dataflow.paths import HANDLE, RETURNED, THIS, Path, Root
+from cccl_fix.analysis.dataflow.points_to import Borrowed, PointsTo, has_own_value
+from cccl_fix.analysis.dataflow.program import Program
+from cccl_fix.analysis.sema.call_graph import Targets
 from cccl_fix.analysis.sema.holding import can_hold_kernel
 from cccl_fix.facts.code import Call, Local, Name
 from cccl_fix.facts.declarations import Declaration
 
-if TYPE_CHECKING:
-    from cccl_fix.analysis.dataflow.summaries import DataFlow
-
 
 class ForwardFlow(Solver):
-    """What a call passes on is asked of the summaries, so both directions agree."""
+    """It does not tell a holder's fields apart, so a finding is confirmed backwards."""
 
-    def __init__(self, flow: "DataFlow") -> None:
-        super().__init__(shared_with=flow)
-        self._flow = flow
-        self._program = flow.program
-        self._points_to = flow.points_to
+    def __init__(self, program: Program, points_to: PointsTo) -> None:
+        super().__init__(shared_with=points_to)
+        self._program = program
+        self._points_to = points_to
 
     @solved
     def holders(self, function: Function, root: Root) -> Iterator[Root]:
@@ -54,12 +52,12 @@ class ForwardFlow(Solver):
                 yield from (at for at in found if not is_value or _can_take_address(at))
             else:
                 yield Location(copy.target.root, copy.target.fields, 0)
-        for invoke, _ in self._program.uses_as_operand(function, root):
+        for invoke, position in self._program.uses_as_operand(function, root):
             if not is_value:
                 kept = (at for at in invoke.operands if self._may_keep(function, invoke, at))
                 yield from self.outputs_of(function, invoke, kept)
             elif not self._program.callees.of(function, invoke).is_foreign:
-                yield from self._passed_on_by(function, invoke, root)
+                yield from self._passed_on_by(function, invoke, position)
 
     def outputs_of(
         self, function: Function, invoke: Invoke, positions: Iterable[int] | None = None
@@ -80,20 +78,46 @@ class ForwardFlow(Solver):
             return root.is_static or root.type.is_reference or not has_own_value(root)
         return isinstance(root, Call)
 
-    def _passed_on_by(self, function: Function, invoke: Invoke, root: Root) -> Iterator[Location]:
-        def has_root(sources: Iterable[object]) -> bool:
-            return any(isinstance(source, Path) and source.root is root for source in sources)
+    def _passed_on_by(
+        self, function: Function, invoke: Invoke, position: int
+    ) -> Iterator[Location]:
+        """Where a call may put one of its operands."""
+        callee, result = self._program.callees.of(function, invoke), Location(invoke.call, (), 0)
+        model = callee.model or LibraryModel()
+        is_made_of_it = callee.constructs or (callee.is_value and position == OBJECT)
+        if (
+            is_made_of_it
+            or callee.is_unknown
+            or callee.is_open
+            or has_position(model.returns, position)
+        ):
+            yield result
+        filled = [store.target for store in model.stores if has_position(store.sources, position)]
+        filled += [other for other in invoke.operands if callee.is_unknown and other != position]
+        reached = list(self.outputs_of(function, invoke, filled))[1:]
+        for output in self._reached_in(callee.targets, position) if callee.targets else ():
+            if output is None:
+                yield result
+                continue
+            for path in self._program.arguments_for(function, invoke, output.input):
+                reached += self._points_to.locations(function, path.extended(derefs=output.derefs))
+        yield from filter(_can_take_address, reached)
 
-        call, flow = invoke.call, self._flow
-        is_used = call in function.copies_from or call in function.handed
-        if is_used and has_root(flow.result(function, invoke, (ANY,), Relation.VALUE)):
-            yield Location(call, (), 0)
-        is_vague = self._program.callees.of(function, invoke).is_vague
-        for position in () if is_vague else invoke.operands:
-            for write in self._points_to.writes_by(function, invoke, position):
-                stored = flow.stored_by(function, write, (ANY,), Relation.VALUE)
-                if _can_take_address(write.location) and has_root(stored):
-                    yield write.location
+    @solved
+    def _reached_in(self, targets: Targets, position: int) -> Iterator[Borrowed | None]:
+        """The outputs that an input may get to. None stands for the result."""
+        for definition in targets.definitions:
+            written = self._program.type_of_input(definition, position)
+            if written is None or not can_hold_kernel(written):
+                continue
+            callee = self._program.function(definition)
+            root = THIS if position == OBJECT else callee.parameter_at(position)
+            starts = [Location(root, (), 0)] if root else []
+            for location in self.reached_from(callee, starts, Relation.VALUE):
+                if location.base is RETURNED and can_hold_kernel(definition.type):
+                    yield None
+                elif location.base is not root:
+                    yield from filter(None, [self._points_to.as_borrowed(callee, location)])
 
 
 def _can_take_address(location: Location) -> bool:

@@ -44,6 +44,8 @@ class Invoke(Struct, frozen=True, eq=False):
     """By position. That of a method's OBJECT is its address."""
     order: int
     """Among the function's calls, so that no output depends on the order of a set."""
+    closures: list[Lambda]
+    """The lambdas, or the methods of a local class, that it plainly calls."""
 
 
 class Guard(NamedTuple):

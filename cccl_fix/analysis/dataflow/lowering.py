@@ -1,5 +1,7 @@
 """Lowers the facts of a body to the IR. It looks up no name."""
 
+from collections import defaultdict
+
 from cccl_fix.analysis.dataflow.ir import OBJECT, Copy, Function, Guard, Invoke, Item
 from cccl_fix.analysis.dataflow.paths import ANY, RESULT, RETURNED, Path
 from cccl_fix.facts import code
@@ -17,6 +19,9 @@ class Lowering:
         self.function = function = Function(declaration, body.parameters)
         self._paths: dict[Expression, Path] = {}
         self._locals: set[Local] = set()
+        self._methods: dict[str, list[code.Lambda]] = defaultdict(list)
+        for method in (closure for closure in body.lambdas if closure.name):
+            self._methods[method.name].append(method)
         for local in body.locals:
             self._declare(local)
         for call in body.calls:
@@ -156,10 +161,11 @@ class Lowering:
             operands[OBJECT] = self.path(callee.base).extended(derefs=0 if callee.is_arrow else -1)
         else:
             operands[OBJECT] = self.path(callee).extended(derefs=-1)
-        self.function.add_invoke(Invoke(call, operands, len(self.function.invokes)))
+        closures = self._methods.get(call.word) or _closures(callee)
+        self.function.add_invoke(Invoke(call, operands, len(self.function.invokes), closures))
         if call.braces and isinstance(callee, Name):
             self.path(call.braces, WrittenType(callee.parts))
-        for closure in _closures(callee):
+        for closure in closures:
             for parameter, argument in zip(closure.parameters, call.arguments, strict=False):
                 self._bind(parameter, self.path(argument), call.condition)
         if call.is_standard:

@@ -70,6 +70,10 @@ _TOOLKIT = re.compile(r"(hip|cuda|cu|nvtx)[A-Z]\w*")
 _ONLY_READ = re.compile(r"\w*printf|__builtin_expect")
 
 
+def has_position(positions: tuple[int, ...], position: int) -> bool:
+    return position in positions or (position >= 0 and ARGUMENTS in positions)
+
+
 def of_function(name: str) -> LibraryModel | None:
     if model := _FUNCTIONS.get(name):
         return model

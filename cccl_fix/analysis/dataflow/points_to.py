@@ -14,6 +14,7 @@ from cccl_fix.analysis.dataflow.program import Program
 from cccl_fix.analysis.sema.call_graph import Targets
 from cccl_fix.analysis.sema.holding import can_hold_address
 from cccl_fix.facts.code import Call, Local, Name, bare, walk
+from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.types import WrittenType
 
 _EXACT_FIELDS = 2
@@ -40,7 +41,7 @@ class Write(NamedTuple):
         return isinstance(self.by, Copy) and self.by.is_initializer
 
 
-class _Borrowed(NamedTuple):
+class Borrowed(NamedTuple):
     """Storage of the caller's, seen from the callee."""
 
     input: FromInput
@@ -142,16 +143,19 @@ class PointsTo(Solver):
                 yield Modification(store.fields, store.derefs, is_sure=True)
             if model.fills_addresses and position != OBJECT and operand.derefs < 0:
                 yield Modification((), 1, is_sure=True)
-        if callee.is_unknown and not (
-            callee.is_foreign and self._is_opaque(function, operand.root)
-        ):
-            yield from _assumed_modification(callee, position, operand)
+        if callee.is_unknown and self._is_variable(function, invoke, operand):
+            yield from _assumed_modification(function, invoke, position, callee)
 
-    def _is_opaque(self, function: Function, root: Root) -> bool:
+    def _is_variable(self, function: Function, invoke: Invoke, operand: Path) -> bool:
         """What one foreign function hands to another is taken for a value, as in `CHECK(f(x))`."""
-        return (
-            isinstance(root, Call) and self._callees.of(function, function.invokes[root]).is_foreign
-        )
+        root = operand.root
+        if isinstance(root, Call):
+            calls = (invoke, function.invokes[root])
+            return not all(self._callees.of(function, each).is_foreign for each in calls)
+        if not isinstance(root, Name) or root is THIS:
+            return True
+        base = self._program.location_of(function, operand).base
+        return base.is_state if isinstance(base, Static) else base is THIS
 
     @solved
     def _modified_by(self, targets: Targets, position: int) -> Iterator[Modification]:
@@ -163,9 +167,8 @@ class PointsTo(Solver):
             callee = self._program.function(definition)
             root = THIS if position == OBJECT else callee.parameter_at(position)
             for write in self.writes_to(callee, root, ANY) if root else ():
-                if write.location.derefs or root is THIS:
-                    derefs = _seen_by_caller(written, write.location, root is THIS)
-                    yield Modification(_shortened(write.location.fields), derefs, write.is_sure)
+                if seen := self.as_borrowed(callee, write.location):
+                    yield Modification(seen.input.fields, seen.derefs, write.is_sure)
 
     def _behind_result(
         self, function: Function, invoke: Invoke, fields: Fields, derefs: int
@@ -190,7 +193,7 @@ class PointsTo(Solver):
     @solved
     def _returned_by(
         self, targets: Targets, fields: Fields, derefs: int
-    ) -> Iterator[Location | _Borrowed]:
+    ) -> Iterator[Location | Borrowed]:
         for definition in targets.definitions:
             depth = derefs + int(may_return_reference(definition.type))
             if not depth or not can_hold_address(definition.type):
@@ -199,11 +202,17 @@ class PointsTo(Solver):
             for found in self.locations(callee, Path(RETURNED, fields, depth)):
                 if isinstance(found.base, Static):
                     yield found
-                elif given := self._program.as_input(callee, found.base, found.fields):
-                    written = self._program.type_of_input(definition, given.position)
-                    is_this = found.base is THIS
-                    if written and (found.derefs or is_this):
-                        yield _Borrowed(given, _seen_by_caller(written, found, is_this))
+                elif borrowed := self.as_borrowed(callee, found):
+                    yield borrowed
+
+    def as_borrowed(self, function: Function, location: Location) -> Borrowed | None:
+        """None unless the caller sees this storage."""
+        given = self._program.as_input(function, location.base, _shortened(location.fields))
+        written = given and self._program.type_of_input(function.declaration, given.position)
+        if not given or not written or not location.derefs:
+            return None
+        # A reference binds to the argument itself.
+        return Borrowed(given, location.derefs - int(written.is_reference))
 
 
 def _base_of(function: Function, root: Root) -> Root | Static:
@@ -231,13 +240,6 @@ def _pointers_to(function: Function, root: Root) -> Iterator[Root]:
             yield invoke.call
 
 
-def _seen_by_caller(written: WrittenType, location: Location, is_this: bool) -> int:
-    """An object is passed by its address, and a reference binds to the argument itself."""
-    if is_this:
-        return max(location.derefs, 1)
-    return location.derefs - int(written.is_reference)
-
-
 def _can_be_written_through(written: WrittenType) -> bool:
     if written.is_reference and not written.is_const:
         return True
@@ -248,40 +250,47 @@ def _can_be_written_through(written: WrittenType) -> bool:
     return can_hold_address(written) and not written.base_is_const
 
 
-def _assumed_modification(callee: Callee, position: int, operand: Path) -> Iterator[Modification]:
+def _assumed_modification(
+    function: Function, invoke: Invoke, position: int, callee: Callee
+) -> Iterator[Modification]:
     """An unknown callee may write whatever C++ lets it."""
-    root = operand.root
+    operand = invoke.operands[position]
+    local = operand.root if isinstance(operand.root, Local) else None
+    if local and (local.is_constexpr or local.type.is_const):
+        return
     if position == OBJECT:
-        is_given_callable = callee.is_value and isinstance(root, Local) and not root.is_static
-        if not is_given_callable and not (isinstance(root, Local) and root.type.base_is_const):
+        is_given_callable = callee.is_value and local and not local.is_static
+        if not is_given_callable and not (local and local.type.base_is_const):
             yield Modification((ANY,), 2, is_sure=False)
     elif operand.derefs < 0:
         yield Modification((ANY,), 1, is_sure=True)
-    elif not isinstance(root, Local) or operand.fields:
+    elif local is None or operand.fields:
         yield Modification((ANY,), 1, is_sure=False)
-    elif root.is_constexpr or root.type.is_const or "&&" in root.type.words:
-        return
-    elif not can_hold_address(root.type):
-        if root.is_static or not has_own_value(root):
+    elif not can_hold_address(local.type):
+        if local.is_static or not has_own_value(local):
             yield Modification((ANY,), 0, is_sure=False)
-    elif not (callee.is_foreign or callee.is_value) or not _is_passed_as_value(root):
+    elif invoke.call.is_standard or not _is_passed_as_value(local, function.declaration):
         yield Modification((ANY,), 1, is_sure=False)
 
 
 def has_own_value(local: Local) -> bool:
-    """More than a literal, with which a variable for an answer may start."""
-    is_given = local.position is not None and not local.type.is_reference
-    return is_given or any(isinstance(part, Name) for part in walk(*local.values))
+    """More than a literal or an empty container, with which a variable for an answer may start."""
+    if local.position is not None:
+        return not local.type.is_reference
+    values = (v for v in local.values if not (isinstance(v, Call) and v.is_standard))
+    return any(isinstance(part, Name) for part in walk(*values))
 
 
-def _is_passed_as_value(local: Local) -> bool:
-    """It was given its value by the caller or by a name, and is no pointer to writable data.
+def _is_passed_as_value(local: Local, context: Declaration) -> bool:
+    """It has a value already, and its type does not say that it holds or leads to others.
 
     To take each such argument for an output would mix all the arguments of a launcher.
     """
     written = local.type
     if written.is_reference or local.is_static:
-        return False
+        return "&&" in written.words
     if written.pointers > 1 or (written.pointers and written.name[-1:] != ("void",)):
         return written.is_function_pointer and written.pointers == 1
-    return local.position is not None or any(isinstance(bare(v), Name) for v in local.values)
+    is_deduced = not {"auto", "void", *context.template_names}.isdisjoint(written.name)
+    is_copy = any(isinstance(bare(value), Name) for value in local.values)
+    return local.position is not None or is_copy or (is_deduced and has_own_value(local))

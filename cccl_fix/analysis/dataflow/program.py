@@ -89,7 +89,7 @@ class Program:
     ) -> Iterator[tuple[int, Path]]:
         """`positions` are those of a library model."""
         for position in invoke.operands:
-            is_wanted = position in positions or (position >= 0 and models.ARGUMENTS in positions)
+            is_wanted = models.has_position(positions, position)
             if is_wanted and (path := self.callees.operand(function, invoke, position)):
                 yield position, path
 

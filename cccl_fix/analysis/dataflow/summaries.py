@@ -43,9 +43,8 @@ from cccl_fix.analysis.sema.call_graph import Targets
 from cccl_fix.analysis.sema.holding import STATUSES, can_hold_address, can_hold_kernel
 from cccl_fix.analysis.sema.kernels import Kernels
 from cccl_fix.analysis.sema.lookup import Lookup, Typed
-from cccl_fix.facts.code import ALWAYS, Call, Expression, Local, Name
+from cccl_fix.facts.code import ALWAYS, Call, Expression, Lambda, Local, Name
 from cccl_fix.facts.declarations import Declaration
-from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import WrittenType
 
 VALUE, DEPENDENCE = Relation.VALUE, Relation.DEPENDENCE
@@ -73,7 +72,7 @@ class DataFlow(Solver):
         self.program = program
         self.points_to = PointsTo(program)
         super().__init__(shared_with=self.points_to)
-        self.forward = ForwardFlow(self)
+        self.forward = ForwardFlow(program, self.points_to)
         self._callees = program.callees
         self._lookup = lookup
         self._kernels = kernels
@@ -293,15 +292,17 @@ class DataFlow(Solver):
             yield Path(call.braces, fields)
         elif callee.constructs:
             yield from self._elements(function, invoke, (ARGUMENTS,), fields)
+        elif invoke.closures:
+            yield from (Path(closure, joined((RESULT,), fields)) for closure in invoke.closures)
         elif callee.is_value:
             yield invoke.operands[OBJECT].extended((RESULT, *fields))
         if callee.model:
             yield from self._elements(function, invoke, callee.model.returns, fields)
-        if relation is DEPENDENCE and (callee.is_unknown or callee.model or _is_open(callee)):
+        if relation is DEPENDENCE and (callee.is_unknown or callee.model or callee.is_open):
             yield from self._other_operands(function, invoke, None)
             yield from _outside_state(invoke, callee)
         # What a value returns is settled where that value is made, from what it is passed.
-        elif _is_open(callee) or (callee.is_unknown and (callee.is_foreign or not callee.is_value)):
+        elif callee.is_open or (callee.is_unknown and (callee.is_foreign or not callee.is_value)):
             yield from self._other_operands(function, invoke, None)
 
     def _stored_by_call(
@@ -348,6 +349,9 @@ class DataFlow(Solver):
                 yield from _exported(found, definition, relation)
 
     def _deciding_on(self, function: Function, callable_: Root) -> Iterator[Source]:
+        if isinstance(callable_, Lambda) and callable_.name:
+            calls = (each.call for each in function.invokes.values() if callable_ in each.closures)
+            yield from (Under(call.condition) for call in calls)
         for holder in self.forward.holders(function, callable_):
             if isinstance(holder, Local) and holder.is_static:
                 yield FromInitialization(Static(holder, function.declaration))
@@ -440,15 +444,6 @@ def _carries(written: WrittenType, fields: Fields, relation: Relation) -> bool:
 def _is_object_of_method(function: Function, temporary: Expression) -> bool:
     """As in `Job{}.with(kernel).run()`. Any other write to a temporary is never read."""
     return any(position == OBJECT for _, position in function.handed.get(temporary, ()))
-
-
-def _is_open(callee: Callee) -> bool:
-    """Whether the real callee may be none of the candidates, so that they explain no result."""
-    targets = callee.targets
-    if targets is None or callee.constructs or callee.model:
-        return False
-    first = targets.entities[0].first
-    return first.may(Specifier.VIRTUAL) if targets.is_certain else not targets.return_addresses
 
 
 def _as_element_or_part(fields: Fields) -> list[Fields]:

@@ -26,7 +26,7 @@ from cccl_fix.analysis.kernels.runtime import KERNEL_HANDLES
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.holding import STATUSES
 from cccl_fix.analysis.sema.lookup import Typed
-from cccl_fix.facts.code import ALWAYS, Call, Local, Name
+from cccl_fix.facts.code import ALWAYS, Call, Lambda, Local, Name
 from cccl_fix.facts.declarations import Declaration
 
 
@@ -69,7 +69,9 @@ class LaunchState:
             (o for o in deciding if isinstance(o, FromStatic) and o.static.is_state), key=_order
         )
         once = [o.static for o in deciding if isinstance(o, FromInitialization)]
-        callees = [read.reader for read in reads if read.reader]
+        callees = (
+            [read.reader for read in reads if read.reader] if configures else self._runners(site)
+        )
         writes = {read: self._writes_of(read, callees, is_deep=configures) for read in reads}
         written = [read.static for read in reads if writes[read]]
         guards = [
@@ -148,13 +150,32 @@ class LaunchState:
         """A query that is skipped matters only if something stands in for its answer."""
         if site.call.condition == ALWAYS:
             return False
-        if self._function.initializations or self._function.closures or self.filled_by(site):
+        if self._function.initializations or self._lambdas_around(site) or self.filled_by(site):
             return True
         location_of = self._flow.program.location_of
         stored = (
             name for name in self._function.names.values() if name in self._function.copies_to
         )
         return any(isinstance(location_of(self._function, Path(n)).base, Static) for n in stored)
+
+    def _lambdas_around(self, site: CallSite) -> list[Lambda]:
+        return [each for each in self._function.closures.values() if site.written in each.calls]
+
+    def _runners(self, site: CallSite) -> list[Declaration]:
+        """The functions that are handed the callee, or a lambda that calls it."""
+        function, program = self._function, self._flow.program
+        holders = (
+            h
+            for each in self._lambdas_around(site)
+            for h in self._flow.forward.holders(function, each)
+        )
+        invokes = [
+            invoke for holder in holders for invoke, _ in program.uses_as_operand(function, holder)
+        ]
+        if site.handed_at is not None and isinstance(site.written, Call):
+            invokes.append(function.invokes[site.written])
+        found = (program.callees.of(function, invoke).targets for invoke in invokes)
+        return [definition for targets in found if targets for definition in targets.definitions]
 
     def _writes_of(
         self, read: FromStatic, readers: list[Declaration], *, is_deep: bool
@@ -167,7 +188,9 @@ class LaunchState:
                 w for each in lowered for w in self._flow.points_to.static_writes(each, read.static)
             )
             return [
-                w for w in every if overlap(w.location.fields, read.fields) and not w.is_initializer
+                w
+                for w in every
+                if overlap(w.location.fields, read.fields) and _changes(w, read.static)
             ]
 
         found = writes_in([self._declaration, *readers])
@@ -275,6 +298,13 @@ class LaunchState:
             if isinstance(origin, FromStatic):
                 found[origin.static].add(origin.fields)
         return found
+
+
+def _changes(write: Write, static: Static) -> bool:
+    """Of a constant, only what it points to can change."""
+    if static.variable.type.is_const:
+        return write.is_sure and write.location.derefs > 0
+    return not write.is_initializer
 
 
 def _can_be_set(static: Static) -> bool:
