@@ -2,12 +2,20 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 
-from cccl_fix.analysis.odr import header_definitions as definitions
-from cccl_fix.analysis.project.programs import Sharing
-from cccl_fix.analysis.safety.merging import Merging
-from cccl_fix.analysis.sema.entities import Entity
-from cccl_fix.rewrite.inline import inline_function, inline_variable
-from cccl_fix.rule import Declaration, Fault, Model, Rule, name_span, targets
+from cccl_fix.rule import (
+    Declaration,
+    Entity,
+    Fault,
+    Merging,
+    Model,
+    Rule,
+    Sharing,
+    inline_function,
+    inline_variable,
+    name_span,
+    targets,
+)
+from cccl_fix.rule import header_definitions as definitions
 
 
 def check(model: Model) -> Iterator[Fault]:

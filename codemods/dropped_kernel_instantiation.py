@@ -1,13 +1,18 @@
 from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.analysis.kernels.names import why_ambiguous
-from cccl_fix.analysis.kernels.passes import (
+from cccl_fix.rule import (
+    Fault,
+    FixBuilder,
     HostOnlyName,
+    Model,
+    NoFixError,
+    Rule,
     host_only_kernel_names,
     host_only_launcher_calls,
+    span_of,
+    why_ambiguous,
 )
-from cccl_fix.rule import Fault, FixBuilder, Model, NoFixError, Rule, span_of
 
 
 def check(model: Model) -> Iterator[Fault]:

@@ -1,19 +1,23 @@
 from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.analysis.odr.constants import constant_macro, in_device_memory, namespace_constants
-from cccl_fix.analysis.safety.merging import Merging
-from cccl_fix.rewrite.constants import inline_macro_under_rdc, put_in_place_of, refuse_other_uses
 from cccl_fix.rule import (
     Declaration,
     Fault,
     FixBuilder,
     Macro,
+    Merging,
     Model,
     NoFixError,
     Rule,
     Specifier,
+    constant_macro,
+    in_device_memory,
+    inline_macro_under_rdc,
     name_span,
+    namespace_constants,
+    put_in_place_of,
+    refuse_other_uses,
     step,
     targets,
 )

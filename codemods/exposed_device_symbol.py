@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
-from cccl_fix.rewrite.hiding import hide
-from cccl_fix.rule import Fault, Model, Rule, exposure_fault, exposures
+from cccl_fix.rule import Fault, Model, Rule, exposure_fault, exposures, hide
 
 
 def check(model: Model) -> Iterator[Fault]:

@@ -1,8 +1,17 @@
 from collections.abc import Iterator
 
-from cccl_fix.analysis.sema.linkage import has_vague_linkage
-from cccl_fix.rewrite.hiding import hide, make_internal
-from cccl_fix.rule import Exposure, Fault, Model, Rule, Specifier, exposure_fault, exposures
+from cccl_fix.rule import (
+    Exposure,
+    Fault,
+    Model,
+    Rule,
+    Specifier,
+    exposure_fault,
+    exposures,
+    has_vague_linkage,
+    hide,
+    make_internal,
+)
 
 
 def check(model: Model) -> Iterator[Fault]:

@@ -1,8 +1,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.rewrite.hiding import hide
-from cccl_fix.rule import Exposure, Fault, Model, Rule, exposure_fault, exposures
+from cccl_fix.rule import Exposure, Fault, Model, Rule, exposure_fault, exposures, hide
 
 
 def check(model: Model) -> Iterator[Fault]:

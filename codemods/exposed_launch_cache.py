@@ -1,19 +1,19 @@
 from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.analysis.kernels.fix_groups import FixGroups
-from cccl_fix.analysis.kernels.shared_flags import shared_flags
-from cccl_fix.rewrite.hiding import hide
-from cccl_fix.rewrite.one_address import keep_one_address
 from cccl_fix.rule import (
     Fault,
     FixBuilder,
+    FixGroups,
     Model,
     NoFixError,
     Rule,
     Span,
     exposure_fault,
     exposures,
+    hide,
+    keep_one_address,
+    shared_flags,
 )
 
 

@@ -1,11 +1,20 @@
 from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.analysis.kernels.device_launches import DeviceLaunch, launches_that_copy
-from cccl_fix.analysis.kernels.names import why_ambiguous
-from cccl_fix.facts.spaces import host_device_targets
-from cccl_fix.rewrite.launches import through_launcher
-from cccl_fix.rule import Fault, FixBuilder, Model, NoFixError, Rule, span_of, step
+from cccl_fix.rule import (
+    DeviceLaunch,
+    Fault,
+    FixBuilder,
+    Model,
+    NoFixError,
+    Rule,
+    host_device_targets,
+    launches_that_copy,
+    span_of,
+    step,
+    through_launcher,
+    why_ambiguous,
+)
 
 _HAZARD = "it changes how the kernel is launched"
 

@@ -1,26 +1,25 @@
 from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.analysis.odr.constants import (
-    in_device_memory,
-    namespace_constants,
-    with_specializations,
-)
-from cccl_fix.analysis.odr.device_eligibility import why_not_on_device
-from cccl_fix.analysis.odr.uses import device_uses
-from cccl_fix.analysis.safety.merging import Merging
-from cccl_fix.rewrite.constants import put_in_place_of, use_own_constant_macro
-from cccl_fix.rewrite.purposes import Purpose
 from cccl_fix.rule import (
     Declaration,
     Fault,
     FixBuilder,
+    Merging,
     Model,
     NoFixError,
+    Purpose,
     Rule,
     Specifier,
+    device_uses,
+    in_device_memory,
     name_span,
+    namespace_constants,
+    put_in_place_of,
     targets,
+    use_own_constant_macro,
+    why_not_on_device,
+    with_specializations,
 )
 
 

@@ -1,24 +1,23 @@
 from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.analysis.odr.constants import (
-    in_device_memory,
-    is_cxx17,
-    is_scalar,
-    namespace_constants,
-)
-from cccl_fix.analysis.odr.uses import device_uses, may_be_used_as_object
-from cccl_fix.analysis.safety.merging import Merging
-from cccl_fix.rewrite.placement import lone_specifier
 from cccl_fix.rule import (
     Declaration,
     Fault,
     FixBuilder,
+    Merging,
     Model,
     NoFixError,
     Rule,
     Specifier,
+    device_uses,
+    in_device_memory,
+    is_cxx17,
+    is_scalar,
+    lone_specifier,
+    may_be_used_as_object,
     name_span,
+    namespace_constants,
 )
 
 

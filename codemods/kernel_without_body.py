@@ -1,10 +1,19 @@
 from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.analysis.kernels.instantiation import extern_kernels, missing_bodies, shares_stubs
-from cccl_fix.preprocess.tokens import spell
-from cccl_fix.rewrite.kernel_bodies import drop_extern_template, supply_body
-from cccl_fix.rule import Fault, Model, Rule, Span, step
+from cccl_fix.rule import (
+    Fault,
+    Model,
+    Rule,
+    Span,
+    drop_extern_template,
+    extern_kernels,
+    missing_bodies,
+    shares_stubs,
+    spell,
+    step,
+    supply_body,
+)
 
 _FAILS = "which does not link with nvcc 13"
 

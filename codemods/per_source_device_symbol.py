@@ -1,13 +1,23 @@
 from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.analysis.odr.device_symbols import SymbolCopies, symbol_copies
-from cccl_fix.analysis.safety.local_state import stateful_statics
-from cccl_fix.analysis.sema.entities import leading
-from cccl_fix.analysis.sema.imports import bodiless_declarations
-from cccl_fix.analysis.sema.linkage import can_be_static
-from cccl_fix.rewrite.hiding import make_static
-from cccl_fix.rule import Declaration, Fault, FixBuilder, Model, NoFixError, Rule, name_span, step
+from cccl_fix.rule import (
+    Declaration,
+    Fault,
+    FixBuilder,
+    Model,
+    NoFixError,
+    Rule,
+    SymbolCopies,
+    bodiless_declarations,
+    can_be_static,
+    leading,
+    make_static,
+    name_span,
+    stateful_statics,
+    step,
+    symbol_copies,
+)
 
 _ONE_COPY = "keep the variable, its writes and its kernels in one source, or share it under RDC"
 

@@ -1,11 +1,23 @@
 from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.analysis.kernels.runtime import RUNTIME, EntryPoint
-from cccl_fix.analysis.project.host_compilers import may_be_c, plain_calls_of, sees_only_c_api
-from cccl_fix.analysis.sema.value_types import type_of_value
-from cccl_fix.facts.code import Name
-from cccl_fix.rule import Call, Declaration, Fault, FixBuilder, Model, Rule, span_of, targets
+from cccl_fix.rule import (
+    RUNTIME,
+    Call,
+    Declaration,
+    EntryPoint,
+    Fault,
+    FixBuilder,
+    Model,
+    Name,
+    Rule,
+    may_be_c,
+    plain_calls_of,
+    sees_only_c_api,
+    span_of,
+    targets,
+    type_of_value,
+)
 
 
 def check(model: Model) -> Iterator[Fault]:

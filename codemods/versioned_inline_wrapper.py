@@ -2,20 +2,25 @@ import os
 from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.analysis.project.libraries import Libraries, Library
-from cccl_fix.analysis.project.nvjitlink import HEADER, Use, direct_uses, installed_wrappers
-from cccl_fix.preprocess.files import SourceFile
-from cccl_fix.preprocess.includes import Include
-from cccl_fix.preprocess.scans import IN_BRACES
-from cccl_fix.rewrite.new_headers import NewHeaders
-from cccl_fix.rewrite.nvjitlink import helper_header, known_wrappers
-from cccl_fix.rewrite.prefixes import Prefixes
 from cccl_fix.rule import (
+    HEADER,
+    IN_BRACES,
     Fault,
     FixBuilder,
+    Include,
+    Libraries,
+    Library,
     Model,
+    NewHeaders,
+    Prefixes,
     Rule,
+    SourceFile,
     Span,
+    Use,
+    direct_uses,
+    helper_header,
+    installed_wrappers,
+    known_wrappers,
     removal,
 )
 

@@ -1,33 +1,154 @@
 """What every rule is written with: the model, the facts that it gives, and the means to edit."""
 
+from cccl_fix.analysis.kernels.device_launches import DeviceLaunch, launches_that_copy
+from cccl_fix.analysis.kernels.fix_groups import FixGroups
+from cccl_fix.analysis.kernels.instantiation import extern_kernels, missing_bodies, shares_stubs
 from cccl_fix.analysis.kernels.interposition import Exposure, exposures
+from cccl_fix.analysis.kernels.names import why_ambiguous
+from cccl_fix.analysis.kernels.passes import (
+    HostOnlyName,
+    host_only_kernel_names,
+    host_only_launcher_calls,
+)
+from cccl_fix.analysis.kernels.runtime import RUNTIME, EntryPoint
+from cccl_fix.analysis.kernels.shared_flags import shared_flags
 from cccl_fix.analysis.model import Model, step
-from cccl_fix.facts.code import Call
+from cccl_fix.analysis.odr import header_definitions
+from cccl_fix.analysis.odr.constants import (
+    constant_macro,
+    in_device_memory,
+    is_cxx17,
+    is_scalar,
+    namespace_constants,
+    with_specializations,
+)
+from cccl_fix.analysis.odr.device_eligibility import why_not_on_device
+from cccl_fix.analysis.odr.device_symbols import SymbolCopies, symbol_copies
+from cccl_fix.analysis.odr.uses import device_uses, may_be_used_as_object
+from cccl_fix.analysis.project.host_compilers import may_be_c, plain_calls_of, sees_only_c_api
+from cccl_fix.analysis.project.libraries import Libraries, Library
+from cccl_fix.analysis.project.nvjitlink import HEADER, Use, direct_uses, installed_wrappers
+from cccl_fix.analysis.project.programs import Sharing
+from cccl_fix.analysis.safety.local_state import stateful_statics
+from cccl_fix.analysis.safety.merging import Merging
+from cccl_fix.analysis.sema.entities import Entity, leading
+from cccl_fix.analysis.sema.imports import bodiless_declarations
+from cccl_fix.analysis.sema.linkage import can_be_static, has_vague_linkage
+from cccl_fix.analysis.sema.value_types import type_of_value
+from cccl_fix.facts.code import Call, Name
 from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.spaces import host_device_targets
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess import targets
-from cccl_fix.preprocess.tokens import Macro
+from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.includes import Include
+from cccl_fix.preprocess.scans import IN_BRACES
+from cccl_fix.preprocess.tokens import Macro, spell
 from cccl_fix.rewrite.builder import FixBuilder
+from cccl_fix.rewrite.constants import (
+    inline_macro_under_rdc,
+    put_in_place_of,
+    refuse_other_uses,
+    use_own_constant_macro,
+)
 from cccl_fix.rewrite.edits import NoFixError, Span, removal, span_of
+from cccl_fix.rewrite.hiding import hide, make_internal, make_static
+from cccl_fix.rewrite.inline import inline_function, inline_variable
+from cccl_fix.rewrite.kernel_bodies import drop_extern_template, supply_body
+from cccl_fix.rewrite.launches import through_launcher
+from cccl_fix.rewrite.new_headers import NewHeaders
+from cccl_fix.rewrite.nvjitlink import helper_header, known_wrappers
+from cccl_fix.rewrite.one_address import keep_one_address
+from cccl_fix.rewrite.placement import lone_specifier
+from cccl_fix.rewrite.prefixes import Prefixes
+from cccl_fix.rewrite.purposes import Purpose
 from cccl_fix.rule.definition import Fault, Rule, exposure_fault, name_span
 
 __all__ = [
+    "HEADER",
+    "IN_BRACES",
+    "RUNTIME",
     "Call",
     "Declaration",
+    "DeviceLaunch",
+    "Entity",
+    "EntryPoint",
     "Exposure",
     "Fault",
     "FixBuilder",
+    "FixGroups",
+    "HostOnlyName",
+    "Include",
+    "Libraries",
+    "Library",
     "Macro",
+    "Merging",
     "Model",
+    "Name",
+    "NewHeaders",
     "NoFixError",
+    "Prefixes",
+    "Purpose",
     "Rule",
+    "Sharing",
+    "SourceFile",
     "Span",
     "Specifier",
+    "SymbolCopies",
+    "Use",
+    "bodiless_declarations",
+    "can_be_static",
+    "constant_macro",
+    "device_uses",
+    "direct_uses",
+    "drop_extern_template",
     "exposure_fault",
     "exposures",
+    "extern_kernels",
+    "has_vague_linkage",
+    "header_definitions",
+    "helper_header",
+    "hide",
+    "host_device_targets",
+    "host_only_kernel_names",
+    "host_only_launcher_calls",
+    "in_device_memory",
+    "inline_function",
+    "inline_macro_under_rdc",
+    "inline_variable",
+    "installed_wrappers",
+    "is_cxx17",
+    "is_scalar",
+    "keep_one_address",
+    "known_wrappers",
+    "launches_that_copy",
+    "leading",
+    "lone_specifier",
+    "make_internal",
+    "make_static",
+    "may_be_c",
+    "may_be_used_as_object",
+    "missing_bodies",
     "name_span",
+    "namespace_constants",
+    "plain_calls_of",
+    "put_in_place_of",
+    "refuse_other_uses",
     "removal",
+    "sees_only_c_api",
+    "shared_flags",
+    "shares_stubs",
     "span_of",
+    "spell",
+    "stateful_statics",
     "step",
+    "supply_body",
+    "symbol_copies",
     "targets",
+    "through_launcher",
+    "type_of_value",
+    "use_own_constant_macro",
+    "why_ambiguous",
+    "why_not_on_device",
+    "with_specializations",
 ]

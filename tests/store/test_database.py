@@ -239,7 +239,7 @@ def test_a_read_only_cache_is_still_read(root, monkeypatch):
     report, _ = run()
     connect = sqlite3.connect
     monkeypatch.setattr(
-        sqlite3, "connect", lambda path, wait: connect(f"file:{path}?mode=ro", wait, uri=True)
+        sqlite3, "connect", lambda path, timeout: connect(f"file:{path}?mode=ro", timeout, uri=True)
     )
     for name in ("os.unlink", "os.utime"):
         monkeypatch.setattr(name, refuse)
