@@ -97,7 +97,7 @@ PROGRAMS = {
     "getter": Program(
         f"{KERNEL}\ninline Kernel subject(int n)",
         ["Kernel named = tile<int>;", route("Kernel", "named", "kernel"), "return kernel;"],
-        reports("exposed-launch-cache"),
+        reports("exposed-kernel-pointer"),
         names_kernel=True,
     ),
     "device symbol": Program(
