@@ -435,6 +435,7 @@ class _Lowering:
         methods = code.Choice([self._lower(member) for member in members])
         name = self._written_name(node.parent and node.parent.child_by_field_name("name"))
         self._classes[name.parts if name else ()] = methods
+        self._body.aliases.update({name.parts[-1]: WrittenType()} if name else {})
         self._visible = visible
         return _NOTHING
 

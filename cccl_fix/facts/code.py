@@ -176,6 +176,7 @@ class Body(Struct, frozen=True, eq=False):
     parameters: list[Local] = []
     locals: list[Local] = []
     aliases: dict[str, WrittenType] = {}
+    """A local class is among them, with no type."""
     calls: list[Call] = []
     assignments: list[Assignment] = []
     returns: list[Expression] = []

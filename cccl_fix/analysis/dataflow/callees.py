@@ -15,8 +15,6 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import WrittenType
 
-_MOST_GUESSES = 6
-
 
 class Callee(NamedTuple):
     targets: Targets | None = None
@@ -31,12 +29,6 @@ class Callee(NamedTuple):
     """A variable or an expression is called, and not a function by its name."""
 
     @property
-    def is_vague(self) -> bool:
-        """So many functions share its name that their effects say less than the worst does."""
-        targets = self.targets
-        return bool(targets and not targets.is_certain and len(targets.definitions) > _MOST_GUESSES)
-
-    @property
     def is_open(self) -> bool:
         """Whether the real callee may be none of the candidates, so that they explain no result."""
         targets = self.targets
@@ -49,7 +41,8 @@ class Callee(NamedTuple):
     @property
     def for_effects(self) -> "Callee":
         """As it counts for writes and for state. Kernels are still sought in every candidate."""
-        return self._replace(targets=None, is_unknown=not self.model) if self.is_vague else self
+        is_vague = self.targets and self.targets.is_vague
+        return self._replace(targets=None, is_unknown=not self.model) if is_vague else self
 
 
 class Callees:

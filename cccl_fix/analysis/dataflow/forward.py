@@ -6,7 +6,7 @@ from cccl_fix.analysis.dataflow.fixpoint import Solver, closure, solved
 from cccl_fix.analysis.dataflow.ir import OBJECT, Function, Invoke
 from cccl_fix.analysis.dataflow.models import LibraryModel, has_position
 from cccl_fix.analysis.dataflow.origins import Location, Relation, Static
-from cccl_fix.analysis.dataflow.paths import HANDLE, RETURNED, THIS, Path, Root
+from cccl_fix.analysis.dataflow.paths import ANY, HANDLE, RETURNED, THIS, Path, Root
 from cccl_fix.analysis.dataflow.points_to import Borrowed, PointsTo, has_own_value
 from cccl_fix.analysis.dataflow.program import Program
 from cccl_fix.analysis.sema.call_graph import Targets
@@ -26,17 +26,32 @@ class ForwardFlow(Solver):
     @solved
     def holders(self, function: Function, root: Root) -> Iterator[Root]:
         """The root, and all in the function that may come to hold its value."""
-        for location in self.reached_from(function, [Location(root, (), 0)], Relation.VALUE):
+        for location in self.reached_from(function, [Location(root, (), 0)]):
             yield from self._program.roots_of(function, location)
 
-    def reached_from(
-        self, function: Function, starts: Iterable[Location], relation: Relation
-    ) -> list[Location]:
+    def reached_from(self, function: Function, starts: Iterable[Location]) -> list[Location]:
+        """A value that is put somewhere in a caller's object is the caller's to follow."""
+
         def following(location: Location) -> Iterator[Location]:
-            for root in self._program.roots_of(function, location):
-                yield from self.destinations(function, root, relation)
+            if ANY not in location.fields or not self._points_to.as_borrowed(function, location):
+                for root in self._program.roots_of(function, location):
+                    yield from self.destinations(function, root, Relation.VALUE)
 
         return closure(starts, following)
+
+    @solved
+    def lasting(self, function: Function, start: Location) -> Iterator[Location]:
+        """The storage that outlives the call, and that takes something computed from this."""
+        is_outside = isinstance(start.base, Name) and start.base is not THIS
+        if (
+            is_outside
+            or isinstance(start.base, Static)
+            or self._points_to.as_borrowed(function, start)
+        ):
+            yield start
+        for root in self._program.roots_of(function, start):
+            for location in self.destinations(function, root, Relation.DEPENDENCE):
+                yield from self.lasting(function, location)
 
     @solved
     def destinations(
@@ -113,7 +128,7 @@ class ForwardFlow(Solver):
             callee = self._program.function(definition)
             root = THIS if position == OBJECT else callee.parameter_at(position)
             starts = [Location(root, (), 0)] if root else []
-            for location in self.reached_from(callee, starts, Relation.VALUE):
+            for location in self.reached_from(callee, starts):
                 if location.base is RETURNED and can_hold_kernel(definition.type):
                     yield None
                 elif location.base is not root:

@@ -41,6 +41,11 @@ class Static(Struct, frozen=True):
         return holder
 
     @property
+    def place(self) -> tuple[int, int, str]:
+        """For sorting, so that no output depends on the order of a set."""
+        return self.holder.file.index, self.variable.token.start, self.variable.name
+
+    @property
     def is_state(self) -> bool:
         variable = self.variable
         if isinstance(variable, Local):

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 
 from cccl_fix.analysis.dataflow.callees import Callee
-from cccl_fix.analysis.dataflow.fixpoint import Solver, solved
+from cccl_fix.analysis.dataflow.fixpoint import Solver, closure, solved
 from cccl_fix.analysis.dataflow.forward import ForwardFlow
 from cccl_fix.analysis.dataflow.ir import OBJECT, Copy, Function, Invoke, Item
 from cccl_fix.analysis.dataflow.models import ARGUMENTS
@@ -345,8 +345,46 @@ class DataFlow(Solver):
     ) -> Iterator[Origin]:
         for definition in targets.definitions:
             if position is not None or _carries(definition.type, fields, relation):
-                found = self.output(self.program.function(definition), position, fields, relation)
-                yield from _exported(found, definition, relation)
+                callee = self.program.function(definition)
+                if relation is DEPENDENCE and position is None and self._is_memo(callee):
+                    yield from (FromInput(index, (ANY,)) for index in range(len(callee.parameters)))
+                    continue
+                yield from _exported(
+                    self.output(callee, position, fields, relation), definition, relation
+                )
+
+    def _is_memo(self, function: Function) -> bool:
+        """It returns a number that it works out when first asked, so every call gives the same."""
+        if not function.initializations or can_hold_address(function.declaration.type):
+            return False
+        returned = self.points_to.locations(function, Path(RETURNED, (), 1))
+        statics = {at.base for at in returned if isinstance(at.base, Static)}
+        writes = [w for each in statics for w in self.points_to.static_writes(function, each)]
+        writes = [write for write in writes if not write.is_initializer]
+        return bool(writes) and all(self._is_lazy_answer(function, write) for write in writes)
+
+    def _is_lazy_answer(self, function: Function, write: Write) -> bool:
+        """A flag is given a literal, and a high-water mark an input. A memo is given an answer."""
+        if not isinstance(write.by, Copy):
+            call = write.by.invoke.call
+            callee = self._callees.of(function, write.by.invoke)
+            return call.condition != ALWAYS and not (callee.model and callee.model.stores)
+
+        def earlier(root: Root) -> Iterator[Root]:
+            is_static = isinstance(root, Local) and root.is_static
+            return (copy.source.root for copy in function.copies_to.get(root, ()) if not is_static)
+
+        roots = closure([write.by.source.root], earlier)
+        handed = (
+            i.operands[at]
+            for root in roots
+            for i, at in function.handed.get(root, ())
+            if at != OBJECT
+        )
+        is_answer = any(isinstance(root, Call) for root in roots) or any(
+            p.derefs < 0 for p in handed
+        )
+        return write.by.condition != ALWAYS and is_answer
 
     def _deciding_on(self, function: Function, callable_: Root) -> Iterator[Source]:
         if isinstance(callable_, Lambda) and callable_.name:

@@ -89,7 +89,7 @@ class _EscapeSearch(Solver):
             callee = self._program.function(definition)
             given = THIS if position == OBJECT else callee.parameter_at(position)
             starts = [Location(given, (), 0)] if given else []
-            reached = self._flow.forward.reached_from(callee, starts, Relation.VALUE)
+            reached = self._flow.forward.reached_from(callee, starts)
             for root in {root for at in reached for root in self._program.roots_of(callee, at)}:
                 found = self.at(callee, root)
                 yield from ((escape, o) for escape, o in found if isinstance(o, FromInput))

@@ -67,7 +67,9 @@ class FixGroups:
         self.kernel_hazards: dict[Entity, list[str]] = defaultdict(list)
         self._configuring: dict[Entity, dict[Entity, None]] = defaultdict(dict)
         for function, calls in self._set_ups.calls.items():
-            configured_sets = {each.kernels for each in calls.values() if each.configures}
+            configured_sets = {
+                each.kernels for each in calls.values() if each.configures and not each.is_vague
+            }
             for kernel in frozenset[Entity]().union(*configured_sets):
                 self._configuring[kernel][model.lookup.entity(function)] = None
         configured = sorted(self._configuring, key=_position)
@@ -143,7 +145,7 @@ class FixGroups:
                 names_kernel = set_up.kernels - {
                     k for h in set_up.helpers for each in helpers[h].values() for k in each.kernels
                 }
-                if is_partial and (below or names_kernel):
+                if is_partial and (below or names_kernel) and not set_up.is_vague:
                     self._add_helper(entity, set_up, sorted(below, key=_position))
 
     def _add_helper(self, entity: Entity, set_up: SetUpCall, below: list[Entity]) -> None:

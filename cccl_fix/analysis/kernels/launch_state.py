@@ -20,7 +20,9 @@ from cccl_fix.analysis.dataflow.origins import (
     Static,
 )
 from cccl_fix.analysis.dataflow.paths import HANDLE
-from cccl_fix.analysis.kernels.guards import Dependences, LaunchState
+from cccl_fix.analysis.kernels.answers import Answers
+from cccl_fix.analysis.kernels.doubtful_calls import is_disputed, verdicts
+from cccl_fix.analysis.kernels.guards import Dependences, Guards
 from cccl_fix.analysis.kernels.pointers import KernelUse, PointerFlow
 from cccl_fix.analysis.kernels.runtime_calls import sites_on
 from cccl_fix.analysis.model import Model, step
@@ -59,6 +61,8 @@ class SetUpCall(NamedTuple):
     gives_handle: bool
     takes_handle: bool
     """A handle may also stand for a kernel that was loaded at run time, which has no copies."""
+    is_vague: bool
+    """It is reached only through a call that may mean many functions, most with no set-up."""
 
 
 class LaunchCache:
@@ -117,12 +121,13 @@ class SetUps:
         self._guarded: dict[Entity, dict[FromInput, SetUpCall]] = {}
         """The functions whose set-up is guarded by state that their callers hand them."""
         self._recorded: set[object] = set()
-        self._goes_on: dict[object, bool] = {}
+        self._confirmed: set[CallSite] = set()
         entries = model.entry_points.by_word
         trails = (Trail.of_word(word) for word in sorted(entries) if not entries[word].launches)
         follow_callers(
             model, trails, self._examine, model.scope.libraries, self._examine_initializer
         )
+        self._settle_vague_calls()
 
     def _examine_initializer(self, variable: Declaration, trail: Trail) -> list[Trail]:
         """As in `static inline const int blocks = ask(kernel);`."""
@@ -152,12 +157,13 @@ class SetUps:
             return False
         self._recorded.add(key)
         self.calls[function][site] = set_up
-        state, entity = (
-            self._model.shared(LaunchState, function),
-            self._model.lookup.entity(function),
+        model, entity = self._model, self._model.lookup.entity(function)
+        answers, is_setting = (
+            model.shared(Answers, function),
+            set_up.configures and not set_up.is_vague,
         )
-        dependences = state.dependences(site, inputs, configures=set_up.configures)
-        filled = state.filled_by(site)
+        dependences = model.shared(Guards, function).of(site, inputs, is_setting=is_setting)
+        filled = answers.statics_filled_by(site)
         if set_up.kernels or not set_up.takes_handle or self._kernels(set_up):
             self._add_caches(set_up, dependences, filled)
         if dependences.inputs:
@@ -166,7 +172,7 @@ class SetUps:
         has_effect = (
             set_up.configures
             or any(s in self.caches and s.function is not function for s in filled)
-            or state.lets_answer_out(site, is_handle=set_up.gives_handle)
+            or answers.lets_out(site, is_handle=set_up.gives_handle)
         )
         if is_partial and has_effect and not self._launches(function, set_up):
             self.helpers.setdefault(entity, {})[site] = set_up
@@ -182,9 +188,7 @@ class SetUps:
             cache.predicates.update(dict.fromkeys(readers))
             cache.may_be_setting |= static in found.doubtful
             if static.function is not function:
-                cache.other_fields = self._model.shared(LaunchState, function).other_state_in(
-                    static
-                )
+                cache.other_fields = self._model.shared(Answers, function).other_state_in(static)
             is_for_any = set_up.configures and set_up.is_of_input and not found.is_keyed
             if is_for_any and static in found.guards:
                 cache.unkeyed.setdefault(function, set_up)
@@ -206,7 +210,7 @@ class SetUps:
     def _is_remembered(self, static: Static, guards: list[Static], function: Declaration) -> bool:
         """A static that an answer only flows into, such as a logger, has to stay shared."""
         model = self._model
-        if static.function is function or model.shared(LaunchState, function).consults(static):
+        if static.function is function or model.shared(Answers, function).consults(static):
             return True
         if static.function:
             return False
@@ -216,7 +220,7 @@ class SetUps:
         within = model.scope.libraries & model.graph.seen_by(variable.file)
         return any(
             other.name in self._pointers.launching_words
-            and model.shared(LaunchState, other).consults(static)
+            and model.shared(Answers, other).consults(static)
             for other in model.reader.host_code_with(variable.name, within)
         )
 
@@ -224,7 +228,7 @@ class SetUps:
         model, call, function = self._model, site.call, site.function
         entry = model.entry_points.of(call, function)
         candidates = () if entry else targets_of(model, site).entities
-        helpers = [each for each in candidates if each in self.helpers or each in self._guarded]
+        helpers = list(filter(self._is_helper, candidates))
         if not helpers and (entry is None or entry.launches):
             return None
         inner = [
@@ -261,6 +265,28 @@ class SetUps:
             frozenset(map(model.lookup.entity, given.getters)),
             entry.gives_handle if entry else all(each.gives_handle for each in inner),
             HANDLE in entry.fields if entry else all(each.takes_handle for each in inner),
+            not entry and (self._is_vague(site) or all(each.is_vague for each in inner)),
+        )
+
+    def _is_helper(self, entity: Entity) -> bool:
+        return entity in self.helpers or entity in self._guarded
+
+    def _is_vague(self, site: CallSite) -> bool:
+        is_one_of_many = targets_of(self._model, site).is_vague and site not in self._confirmed
+        return is_one_of_many and is_disputed(self._model, site, self._is_helper)
+
+    def _settle_vague_calls(self) -> None:
+        """A caller whose kernel's copy is in question is worth a whole unit. A query is not."""
+        model, vague = self._model, []
+        for set_up in (each for calls in self.helpers.values() for each in calls.values()):
+            is_own = model.scope.reports(set_up.site.function.file)
+            if is_own and set_up.configures and set_up.is_vague and self._is_vague(set_up.site):
+                vague.append(set_up.site)
+        shown = verdicts(model, vague, self._is_helper)
+        self._confirmed.update(site for site in shown if shown[site])
+        words = {site.call.word for site in self._confirmed}
+        follow_callers(
+            model, map(Trail.of_word, sorted(words)), self._examine, model.scope.libraries
         )
 
     def _launches(self, function: Declaration, set_up: SetUpCall) -> bool:

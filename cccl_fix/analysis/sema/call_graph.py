@@ -18,6 +18,8 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.tokens import Token
 
+_MOST_GUESSES = 6
+
 
 class Targets:
     """Where a call may go. Calls with the same candidates share one, since there can be thousands."""
@@ -27,6 +29,8 @@ class Targets:
         self.is_certain = is_certain
         """Whether lookup found them. Otherwise they only share the call's name."""
         self.definitions = [d for entity in entities for d in entity.definitions]
+        self.is_vague = not is_certain and len(self.definitions) > _MOST_GUESSES
+        """So many share the name that what one of them does says little about the call."""
         self.return_addresses = any(can_hold_address(entity.first.type) for entity in entities)
 
 
