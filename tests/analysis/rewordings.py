@@ -50,6 +50,11 @@ ALIASES = _lines("""
     T OUT{}; if (T $a = IN; true) OUT = $a;
     T* $p = new T(IN); T OUT = *$p; delete $p;
     T OUT; new (&OUT) T(IN);
+    std::uintptr_t $zero = 0; T OUT = (T) ($zero + (std::uintptr_t) IN);
+    std::uintptr_t $bits = 0; $bits |= (std::uintptr_t) IN; T OUT = (T) $bits;
+    static thread_local T $kept; $kept = IN; T OUT = $kept;
+    T OUT{}; T* const $p = &OUT; const auto $f = [$p](T $v) { *$p = $v; }; $f(IN);
+    T OUT = [&] { return [&] { return IN; }(); }();
 """)
 HELPERS = _lines("""
     static T $f(T v) { return v; } @ T OUT = $f(IN);
@@ -88,6 +93,15 @@ HELPERS = _lines("""
     template <class V> struct $Traits { static V $pass(V) { return {}; } }; template <> struct $Traits<T> { static T $pass(T v) { return v; } }; @ T OUT = $Traits<T>::$pass(IN);
     struct $Traits { static void $put(T v, T& to) { to = v; } }; template <class P> static T $f(T v) { T r; P::$put(v, r); return r; } @ T OUT = $f<$Traits>(IN);
     struct $L { T $pass(T v) { return v; } } $l; T OUT = $l.$pass(IN);
+    static T $kept; static void $put(T v) { $kept = v; } static T $take() { return $kept; } @ $put(IN); T OUT = $take();
+    struct $S { $S(T v) : held(v) {} T held; }; static T $f($S s) { return s.held; } @ T OUT = $f(IN);
+    struct $B { $B(T v) : held(v) {} T held; }; struct $D : $B { using $B::$B; }; @ T OUT = $D(IN).held;
+    struct $B { T held; }; struct $D : $B { int n; }; @ $D $d{{IN}, 0}; T OUT = $d.held;
+    struct $S { T given; T held = given; }; @ $S $s{IN}; T OUT = $s.held;
+    struct $S { void $put(T v) const { held = v; } mutable T held{}; }; @ const $S $s{}; $s.$put(IN); T OUT = $s.held;
+    struct $A { T held; }; struct $P { $A* operator->() { return &a; } $A a; }; @ $P $p; $p->held = IN; T OUT = $p.a.held;
+    struct $A { T one; }; struct $B { T two; }; @ $A $a{IN}; $B $b; std::memcpy(&$b, &$a, sizeof $a); T OUT = $b.two;
+    namespace $inner { static T $f(T v) { return v; } } @ using $inner::$f; T OUT = $f(IN);
 """)
 CONTAINERS = _lines("""
     T $c[2] = {IN, IN}; T OUT = $c[1];
@@ -141,6 +155,13 @@ CONTAINERS = _lines("""
     std::atomic<T> $c{}; $c.store(IN); T OUT = $c.load();
     std::atomic<T> $c{}; T $old{}; $c.compare_exchange_strong($old, IN); T OUT = $c;
     std::promise<T> $c; auto $f = $c.get_future(); $c.set_value(IN); T OUT = $f.get();
+    auto $c = std::make_shared<T>(IN); std::weak_ptr<T> $w = $c; T OUT = *$w.lock();
+    std::atomic<T> $c{IN}; T OUT{}; $c.compare_exchange_strong(OUT, OUT);
+    std::deque<T> $c{IN}; T OUT = *(0 + $c.begin());
+    std::deque<T> $c(1); std::replace($c.begin(), $c.end(), $c.at(0), IN); T OUT = $c[0];
+    std::deque<T> $c{IN}; T OUT = std::accumulate($c.begin(), $c.end(), $c[0], [](T, T $v) { return $v; });
+    struct $S { T held; }; @ std::vector<$S> $c; $c.push_back({IN}); T OUT = $c.data()->held;
+    struct $S { $S(int, T v) : held(v) {} T held; }; @ std::list<$S> $c; $c.emplace_back(0, IN); T OUT = $c.back().held;
 """)
 UNKNOWNS = _lines("""
     T OUT = dependency::pass(IN);
@@ -154,6 +175,12 @@ UNKNOWNS = _lines("""
     T OUT = DEP_PASS(IN);
     T OUT; DEP_ASSIGN(OUT, IN);
     T OUT; DEP_CHECK(OUT = IN);
+    T $none{}; T OUT = $none; dependency::assign(OUT, IN);
+    T OUT{}; T* const $p = &OUT; dependency::copy(IN, $p);
+    T OUT; dependency::get(IN, &OUT);
+    dependency::Box<T> $b; $b << IN; T OUT; $b >> OUT;
+    T OUT; cudaMemcpy(&OUT, &IN, sizeof OUT, cudaMemcpyHostToHost);
+    DEP_DECLARE(T, $v, IN); T OUT = $v;
 """)
 ROUTES = [*ALIASES, *HELPERS, *CONTAINERS, *UNKNOWNS]
 
@@ -229,6 +256,8 @@ ONCE = _lines("""
     static dependency::Once $once; /*state*/ $once.run([&] { WORK; });
     static bool $done; /*state*/ if (dependency::claim($done)) WORK;
     static bool $done; /*state*/ DEP_ONCE($done, (WORK));
+    static cudaError_t $status = cudaErrorNotReady; /*state*/ if ($status != cudaSuccess) $status = WORK;
+    static std::function<void(std::function<void()>)> $next = [](auto f) { f(); }; /*state*/ $next([&] { WORK; }); $next = [](auto) {};
 """)
 
 # Each of these declares OUT, a reference to a flag that outlives the call.
