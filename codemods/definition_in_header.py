@@ -6,10 +6,12 @@ from cccl_fix.rule import (
     Declaration,
     Entity,
     Fault,
+    Invalid,
     Merging,
     Model,
     Rule,
     Sharing,
+    Valid,
     inline_function,
     inline_variable,
     name_span,
@@ -73,6 +75,22 @@ RULE = Rule(
     "the function uses a mutable variable with internal linkage; or the variable may "
     "reach a `cuda*Symbol*` call. There is no fix in a header for C, nor for a variable before "
     "C++17.",
-    example="__device__ unsigned lane() { return threadIdx.x % 32; }\n",
     check=check,
+    invalid=[
+        Invalid(
+            "__device__ unsigned lane() { return threadIdx.x % 32; }",
+            fix={"__device__": "__device__ inline"},
+        ),
+        Invalid(
+            """
+            template <class T> int width() { return 4; }
+            template <> int width<double>() { return 8; }
+            """,
+            fix={"template <> int": "template <> inline int"},
+        ),
+    ],
+    valid=[
+        Valid("template <class T> __device__ T twice(T value) { return value + value; }"),
+        Valid("struct Lane { __device__ unsigned id() const { return threadIdx.x % 32; } };"),
+    ],
 )

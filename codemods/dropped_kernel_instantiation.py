@@ -5,9 +5,11 @@ from cccl_fix.rule import (
     Fault,
     FixBuilder,
     HostOnlyName,
+    Invalid,
     Model,
     NoFixError,
     Rule,
+    Valid,
     host_only_kernel_names,
     host_only_launcher_calls,
     span_of,
@@ -71,18 +73,59 @@ RULE = Rule(
     unsafe_when="The name also stands under an unrelated `#if`, or `if constexpr`, inside the "
     "guard. There is no fix if another template names the kernel, if the kernel is overloaded, "
     "or if its template arguments are deduced or declared inside the guard.",
-    example="""\
-template <class T>
-static __global__ void clear(T* item) { *item = T{}; }
-
-template <class T>
-__host__ __device__ void reset(T* item)
-{
-  (void) item;
-#ifndef __CUDA_ARCH__
-  clear<T><<<1, 1>>>(item);
-#endif
-}
-""",
     check=check,
+    invalid=[
+        Invalid(
+            """
+            template <class T>
+            static __global__ void clear(T* item) { *item = T{}; }
+
+            template <class T>
+            __host__ __device__ void reset(T* item)
+            {
+              (void) item;
+            #ifndef __CUDA_ARCH__
+              clear<T><<<1, 1>>>(item);
+            #endif
+            }
+            """,
+            fix={"(void) item;": "(void) item;\n  (void) clear<T>;"},
+        ),
+        Invalid(
+            """
+            template <class T>
+            static __global__ void clear(T* item) { *item = T{}; }
+
+            template <class T>
+            __host__ __device__ void reset(T* item)
+            {
+            #ifdef __CUDA_ARCH__
+              *item = T{};
+            #else
+              clear<T><<<1, 1>>>(item);
+            #endif
+            }
+            """,
+            fix={"#ifdef": "  (void) clear<T>;\n#ifdef"},
+        ),
+    ],
+    valid=[
+        Valid("""
+            template <class T>
+            static __global__ void clear(T* item) { *item = T{}; }
+
+            template <class T>
+            void reset(T* item) { clear<T><<<1, 1>>>(item); }
+            """),
+        Valid("""
+            static __global__ void clear(int* item) { *item = 0; }
+
+            __host__ __device__ inline void reset(int* item)
+            {
+            #ifndef __CUDA_ARCH__
+              clear<<<1, 1>>>(item);
+            #endif
+            }
+            """),
+    ],
 )

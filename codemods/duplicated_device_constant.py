@@ -5,12 +5,14 @@ from cccl_fix.rule import (
     Declaration,
     Fault,
     FixBuilder,
+    Invalid,
     Macro,
     Merging,
     Model,
     NoFixError,
     Rule,
     Specifier,
+    Valid,
     constant_macro,
     in_device_memory,
     inline_macro_under_rdc,
@@ -119,7 +121,20 @@ RULE = Rule(
     "member; another header defines the same qualified name. Also when the constant may reach a "
     "`cuda*Symbol*` call or be looked up by name. A macro's fix is safe only if it is safe for "
     "every use.",
-    example="__device__ constexpr int primes[] = {2, 3, 5, 7};\n",
     check=check,
     examines="constants",
+    invalid=[
+        Invalid(
+            "__device__ constexpr int primes[] = {2, 3, 5, 7};",
+            fix={"__device__": "__device__ CCCL_FIX_RDC_INLINE"},
+        ),
+        Invalid(
+            "static __device__ const float weights[] = {0.25f, 0.5f, 0.25f};",
+            fix={"static": "CCCL_FIX_RDC_INLINE"},
+        ),
+    ],
+    valid=[
+        Valid("constexpr int warp_size = 32;"),
+        Valid("__device__ constexpr int primes[] = {2, 3, 5, 7};", path="example.cu"),
+    ],
 )

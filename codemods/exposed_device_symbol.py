@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from cccl_fix.rule import Fault, Model, Rule, exposure_fault, exposures, hide
+from cccl_fix.rule import Fault, Invalid, Model, Rule, Valid, exposure_fault, exposures, hide
 
 
 def check(model: Model) -> Iterator[Fault]:
@@ -22,13 +22,36 @@ RULE = Rule(
     cure="Hidden visibility on the function's first declaration, as for a kernel pointer.",
     unsafe_when="A hazard of `exposed-kernel-pointer` applies. There is no fix where that rule "
     "has none.",
-    example="""\
-template <class T>
-cudaError_t upload(const T& symbol, const T& value)
-{
-  return cudaMemcpyToSymbol(symbol, &value, sizeof(T));
-}
-""",
     check=check,
     examines="exports",
+    invalid=[
+        Invalid(
+            """
+            #define LIB_HIDDEN __attribute__((visibility("hidden")))
+
+            template <class T>
+            cudaError_t upload(const T& symbol, const T& value)
+            {
+              return cudaMemcpyToSymbol(symbol, &value, sizeof(T));
+            }
+            """,
+            fix={"cudaError_t upload": "LIB_HIDDEN cudaError_t upload"},
+        ),
+        Invalid(
+            """
+            #define LIB_HIDDEN __attribute__((visibility("hidden")))
+
+            inline void locate(void** at, const void* name) { cudaGetSymbolAddress(at, name); }
+            """,
+            fix={"inline void": "LIB_HIDDEN inline void"},
+        ),
+    ],
+    valid=[
+        Valid("""
+            static void locate(void** at, const void* symbol) { cudaGetSymbolAddress(at, symbol); }
+            """),
+        Valid("""
+            inline void clear(int* item) { cudaMemset(item, 0, sizeof *item); }
+            """),
+    ],
 )

@@ -3,9 +3,11 @@ from collections.abc import Iterator
 from cccl_fix.rule import (
     Exposure,
     Fault,
+    Invalid,
     Model,
     Rule,
     Specifier,
+    Valid,
     exposure_fault,
     exposures,
     has_vague_linkage,
@@ -58,13 +60,34 @@ RULE = Rule(
     "part of a type, or goes where it cannot be followed; its set-up stays shared; or the fix "
     "includes `support-header` in a file that NVRTC may compile. There is no fix if it or its "
     "scope is exported explicitly.",
-    example="""\
-template <class T>
-__global__ void clear(T* items)
-{
-  items[threadIdx.x] = T{};
-}
-""",
     check=check,
     examines="exports",
+    invalid=[
+        Invalid(
+            """
+            #define LIB_KERNEL __attribute__((visibility("hidden"))) __global__
+
+            template <class T>
+            __global__ void clear(T* items) { items[threadIdx.x] = T{}; }
+            """,
+            fix={"__global__ void": "LIB_KERNEL void"},
+        ),
+        Invalid(
+            """
+            #define LIB_HIDDEN __attribute__((visibility("hidden")))
+
+            __global__ void clear(int* items) { items[threadIdx.x] = 0; }
+            """,
+            fix={"__global__": "__global__ LIB_HIDDEN"},
+            path="example.cu",
+        ),
+    ],
+    valid=[
+        Valid("template <class T> static __global__ void clear(T* item) { *item = T{}; }"),
+        Valid("""
+            #pragma GCC visibility push(hidden)
+            template <class T> __global__ void clear(T* item) { *item = T{}; }
+            #pragma GCC visibility pop
+            """),
+    ],
 )

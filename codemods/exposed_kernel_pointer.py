@@ -1,7 +1,17 @@
 from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.rule import Exposure, Fault, Model, Rule, exposure_fault, exposures, hide
+from cccl_fix.rule import (
+    Exposure,
+    Fault,
+    Invalid,
+    Model,
+    Rule,
+    Valid,
+    exposure_fault,
+    exposures,
+    hide,
+)
 
 
 def check(model: Model) -> Iterator[Fault]:
@@ -40,15 +50,51 @@ RULE = Rule(
     "fix if it or its scope is exported explicitly, if a header declares it `extern template`, or "
     "if hiding cannot cure it: it is virtual, `std::make_unique` calls it, or it is a member whose "
     "lambda goes into `std::function`.",
-    example="""\
-template <class Kernel>
-int blocks_per_sm(Kernel kernel)
-{
-  int blocks = 0;
-  cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, 128, 0);
-  return blocks;
-}
-""",
     check=check,
     examines="exports",
+    invalid=[
+        Invalid(
+            """
+            #define LIB_HIDDEN __attribute__((visibility("hidden")))
+
+            template <class Kernel>
+            int blocks_per_sm(Kernel kernel)
+            {
+              int blocks = 0;
+              cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, 128, 0);
+              return blocks;
+            }
+            """,
+            fix={"int blocks_per_sm": "LIB_HIDDEN int blocks_per_sm"},
+        ),
+        Invalid(
+            """
+            #define LIB_HIDDEN __attribute__((visibility("hidden")))
+
+            template <class T>
+            static __global__ void clear(T* item) { *item = T{}; }
+
+            inline auto pick() { return &clear<int>; }
+            """,
+            fix={"inline auto": "LIB_HIDDEN inline auto"},
+        ),
+        Invalid(
+            """
+            #define LIB_HIDDEN __attribute__((visibility("hidden")))
+
+            inline int launch(void (*kernel)())
+            {
+              static int launches = 0;
+              kernel<<<1, 1>>>();
+              return ++launches;
+            }
+            """,
+            fix={"inline int": "LIB_HIDDEN inline int"},
+            is_safe=False,
+        ),
+    ],
+    valid=[
+        Valid("template <class Kernel> static void launch(Kernel kernel) { kernel<<<1, 1>>>(); }"),
+        Valid("template <class Function> void call(Function function) { function(); }"),
+    ],
 )

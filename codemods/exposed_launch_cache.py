@@ -5,10 +5,12 @@ from cccl_fix.rule import (
     Fault,
     FixBuilder,
     FixGroups,
+    Invalid,
     Model,
     NoFixError,
     Rule,
     Span,
+    Valid,
     exposure_fault,
     exposures,
     hide,
@@ -74,21 +76,48 @@ RULE = Rule(
     "static member is defined in a source file; its kernel stays shared; or a hazard of "
     "`exposed-kernel-pointer` applies. There is no fix for a member whose lambda `std::call_once` "
     "or `std::function` runs.",
-    example="""\
-template <class T>
-static __global__ void tile(T* items) { items[0] = T{}; }
-
-template <class T>
-void run(T* items)
-{
-  static bool configured = false;
-  if (!configured) {
-    cudaFuncSetAttribute(tile<T>, cudaFuncAttributeMaxDynamicSharedMemorySize, 65536);
-    configured = true;
-  }
-  tile<<<1, 1, 65536>>>(items);
-}
-""",
     check=check,
     examines="exports",
+    invalid=[
+        Invalid(
+            """
+            template <class T>
+            static __global__ void tile(T* items) { items[0] = T{}; }
+
+            template <class T>
+            void run(T* items)
+            {
+              static bool configured = false;
+              if (!configured) {
+                cudaFuncSetAttribute(tile<T>, cudaFuncAttributeMaxDynamicSharedMemorySize, 65536);
+                configured = true;
+              }
+              tile<<<1, 1, 65536>>>(items);
+            }
+            """,
+            fix={"void run": "static void run"},
+        ),
+        Invalid(
+            """
+            template <class T>
+            static __global__ void tile(T* items) { items[0] = T{}; }
+
+            inline void prepare() { cudaFuncSetCacheConfig(tile<int>, cudaFuncCachePreferL1); }
+            """,
+            fix={"inline void": "static inline void"},
+        ),
+    ],
+    valid=[
+        Valid("""
+            template <class T>
+            static __global__ void tile(T* items) { items[0] = T{}; }
+
+            inline void run(int* items)
+            {
+              cudaFuncSetCacheConfig(tile<int>, cudaFuncCachePreferL1);
+              tile<<<1, 1>>>(items);
+            }
+            """),
+        Valid("inline int next_id() { static int last = 0; return ++last; }"),
+    ],
 )

@@ -5,9 +5,11 @@ from cccl_fix.rule import (
     DeviceLaunch,
     Fault,
     FixBuilder,
+    Invalid,
     Model,
     NoFixError,
     Rule,
+    Valid,
     host_device_targets,
     launches_that_copy,
     span_of,
@@ -68,21 +70,66 @@ RULE = Rule(
     unsafe_when="Always, since it changes how the kernel is launched. There is no fix if the "
     "kernel is overloaded, if its template arguments are deduced, or if the launch relies on "
     "default arguments.",
-    example="""\
-#ifdef __CUDACC_RDC__
-#  define RUNTIME_FUNCTION __host__ __device__
-#else
-#  define RUNTIME_FUNCTION __host__
-#endif
-
-template <class Iterator>
-static __global__ void first_of(Iterator items, int* out) { *out = *items; }
-
-template <class Iterator>
-RUNTIME_FUNCTION void first(Iterator items, int* out)
-{
-  first_of<Iterator><<<1, 1>>>(items, out);
-}
-""",
     check=check,
+    invalid=[
+        Invalid(
+            """
+            #ifdef __CUDACC_RDC__
+            #  define RUNTIME_FUNCTION __host__ __device__
+            #else
+            #  define RUNTIME_FUNCTION __host__
+            #endif
+
+            template <class Iterator>
+            static __global__ void first_of(Iterator items, int* out) { *out = *items; }
+
+            template <class Iterator>
+            RUNTIME_FUNCTION void first(Iterator items, int* out)
+            {
+              first_of<Iterator><<<1, 1>>>(items, out);
+            }
+            """,
+            fix={
+                "#ifdef": '#include "runtime_linkage_launch.h"\n\n#ifdef',
+                "first_of<Iterator><<<1, 1>>>": "runtime_linkage::launch(first_of<Iterator>, 1, 1)",
+            },
+            is_safe=False,
+        ),
+        Invalid(
+            """
+            #ifdef __CUDACC_RDC__
+            #  define RUNTIME_FUNCTION __host__ __device__
+            #else
+            #  define RUNTIME_FUNCTION __host__
+            #endif
+
+            template <class T> static __global__ void clear(T item) { *item = 0; }
+            template <class T> RUNTIME_FUNCTION void reset(T item, cudaStream_t on)
+            {
+              clear<T><<<1, 1, 0, on>>>(item);
+            }
+            """,
+            fix={
+                "#ifdef": '#include "runtime_linkage_launch.h"\n\n#ifdef',
+                "clear<T><<<1, 1, 0, on>>>": "runtime_linkage::launch(clear<T>, 1, 1, 0, on)",
+            },
+            is_safe=False,
+        ),
+    ],
+    valid=[
+        Valid("""
+            template <class T>
+            static __global__ void clear(T* item) { *item = T{}; }
+
+            template <class T>
+            void reset(T* item) { clear<T><<<1, 1>>>(item); }
+            """),
+        Valid("""
+            template <class T>
+            static __global__ void clear(T* item) { *item = T{}; }
+
+            template <class T>
+            __device__ void reset(T* item) { clear<T><<<1, 1>>>(item); }
+            """),
+    ],
 )

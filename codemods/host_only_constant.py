@@ -5,12 +5,14 @@ from cccl_fix.rule import (
     Declaration,
     Fault,
     FixBuilder,
+    Invalid,
     Merging,
     Model,
     NoFixError,
     Purpose,
     Rule,
     Specifier,
+    Valid,
     device_uses,
     in_device_memory,
     name_span,
@@ -99,11 +101,36 @@ RULE = Rule(
     "at run time, holds the address of something on the host, or has virtual functions or a "
     "mutable member. Also when it was not inline, and its copies can differ between sources, as "
     "for `duplicated-device-constant`.",
-    example="""\
-constexpr int primes[] = {2, 3, 5, 7};
-
-__device__ inline int prime(int index) { return primes[index]; }
-""",
     check=check,
     examines="constants",
+    invalid=[
+        Invalid(
+            """
+            constexpr int primes[] = {2, 3, 5, 7};
+
+            __device__ inline int prime(int index) { return primes[index]; }
+            """,
+            fix={"constexpr": "CCCL_FIX_ON_DEVICE constexpr"},
+        ),
+        Invalid(
+            """
+            constexpr int limit = 8;
+
+            __device__ inline const int* address() { return &limit; }
+            """,
+            fix={"constexpr": "CCCL_FIX_ON_DEVICE constexpr"},
+        ),
+    ],
+    valid=[
+        Valid("""
+            constexpr int limit = 8;
+
+            __device__ inline bool fits(int count) { return count < limit; }
+            """),
+        Valid("""
+            constexpr int primes[] = {2, 3, 5, 7};
+
+            inline int prime(int index) { return primes[index]; }
+            """),
+    ],
 )

@@ -5,11 +5,13 @@ from cccl_fix.rule import (
     Declaration,
     Fault,
     FixBuilder,
+    Invalid,
     Merging,
     Model,
     NoFixError,
     Rule,
     Specifier,
+    Valid,
     device_uses,
     in_device_memory,
     is_cxx17,
@@ -75,12 +77,37 @@ RULE = Rule(
     cure="`inline constexpr`. Unless it is a scalar of which only the value is plainly used, it is "
     "hidden too, so that the fix exports nothing.",
     unsafe_when="Its copies can differ between sources, as for `duplicated-device-constant`.",
-    example="""\
-namespace tiles::detail {
-static constexpr int tile_size = 128;
-}
-""",
     check=check,
     examines="constants",
     on_by_default=False,
+    invalid=[
+        Invalid(
+            """
+            namespace tiles::detail {
+            static constexpr int tile_size = 128;
+            }
+            """,
+            fix={"static": "inline"},
+        ),
+        Invalid(
+            """
+            namespace tiles::detail {
+            constexpr static float scale = 0.5f;
+            }
+            """,
+            fix={"static": "inline"},
+        ),
+    ],
+    valid=[
+        Valid("""
+            namespace tiles::detail {
+            inline constexpr int tile_size = 128;
+            }
+            """),
+        Valid("""
+            namespace tiles::detail {
+            struct Tile { static constexpr int size = 128; };
+            }
+            """),
+    ],
 )

@@ -3,9 +3,11 @@ from functools import partial
 
 from cccl_fix.rule import (
     Fault,
+    Invalid,
     Model,
     Rule,
     Span,
+    Valid,
     drop_extern_template,
     extern_kernels,
     missing_bodies,
@@ -67,13 +69,47 @@ RULE = Rule(
     unsafe_when="Always: each source compiles the kernel, and gets a copy of its own. There is no "
     "fix if the body uses what only its source sees, if a source specializes the kernel or "
     "configures it for the others, or if a host compiler builds the use.",
-    example="""\
-#pragma GCC visibility push(hidden)
-template <class T>
-__global__ void clear(T* item) { *item = T{}; }
-
-extern template __global__ void clear<float>(float*);
-#pragma GCC visibility pop
-""",
     check=check,
+    invalid=[
+        Invalid(
+            """
+            #pragma GCC visibility push(hidden)
+            template <class T>
+            __global__ void clear(T* item) { *item = T{}; }
+
+            extern template __global__ void clear<float>(float*);
+            #pragma GCC visibility pop
+            """,
+            fix={"extern template __global__ void clear<float>(float*);\n": ""},
+            is_safe=False,
+        ),
+        Invalid(
+            """
+            template <int N> __global__ void fill(int* item) { *item = N; }
+            extern template __global__ void fill<1>(int*);
+
+            void run(int* item) { fill<1><<<1, 1>>>(item); }
+            """,
+            fix={"extern template __global__ void fill<1>(int*);\n": ""},
+            is_safe=False,
+            path="example.cu",
+        ),
+    ],
+    valid=[
+        Valid(
+            """
+            __global__ void clear(int* item);
+
+            void run(int* item) { clear<<<1, 1>>>(item); }
+            """,
+            path="example.cu",
+        ),
+        Valid(
+            """
+            template <class T> __global__ void clear(T* item) { *item = T{}; }
+            template __global__ void clear<float>(float*);
+            """,
+            path="example.cu",
+        ),
+    ],
 )

@@ -5,10 +5,12 @@ from cccl_fix.rule import (
     Declaration,
     Fault,
     FixBuilder,
+    Invalid,
     Model,
     NoFixError,
     Rule,
     SymbolCopies,
+    Valid,
     bodiless_declarations,
     can_be_static,
     leading,
@@ -101,10 +103,38 @@ RULE = Rule(
     "that leads to the variable.",
     unsafe_when="Always: it is right only if each source sets its own copy. There is no fix if a "
     "source reads the variable and never sets it, or if a function on the way is a member.",
-    example="""\
-static __constant__ float gain;
-
-inline void set_gain(float value) { cudaMemcpyToSymbol(gain, &value, sizeof value); }
-""",
     check=check,
+    invalid=[
+        Invalid(
+            """
+            static __constant__ float gain;
+
+            inline void set_gain(float value) { cudaMemcpyToSymbol(gain, &value, sizeof value); }
+            """,
+            fix={"inline": "static inline"},
+            is_safe=False,
+        ),
+        Invalid(
+            """
+            static __device__ int errors;
+
+            template <class T>
+            void read_errors(T* count) { cudaMemcpyFromSymbol(count, errors, sizeof(T)); }
+            """,
+            fix={"void": "static void"},
+            is_safe=False,
+        ),
+    ],
+    valid=[
+        Valid("""
+            static __constant__ float gain;
+
+            static void set_gain(float value) { cudaMemcpyToSymbol(gain, &value, sizeof value); }
+            """),
+        Valid("""
+            extern __constant__ float gain;
+
+            inline void set_gain(float value) { cudaMemcpyToSymbol(gain, &value, sizeof value); }
+            """),
+    ],
 )

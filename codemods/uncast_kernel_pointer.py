@@ -8,9 +8,11 @@ from cccl_fix.rule import (
     EntryPoint,
     Fault,
     FixBuilder,
+    Invalid,
     Model,
     Name,
     Rule,
+    Valid,
     may_be_c,
     plain_calls_of,
     sees_only_c_api,
@@ -89,13 +91,38 @@ RULE = Rule(
     "clang suggests `&` instead, which compiles and passes "
     "the address of the pointer variable.",
     unsafe_when="Default arguments have to be written out in a variadic macro.",
-    example="""\
-#include <cuda_runtime_api.h>
-
-static inline cudaError_t prefer_l1(void (*kernel)())
-{
-  return cudaFuncSetCacheConfig(kernel, cudaFuncCachePreferL1);
-}
-""",
     check=check,
+    invalid=[
+        Invalid(
+            """
+            #include <cuda_runtime_api.h>
+
+            static inline cudaError_t prefer_l1(void (*kernel)())
+            {
+              return cudaFuncSetCacheConfig(kernel, cudaFuncCachePreferL1);
+            }
+            """,
+            fix={"(kernel,": "(reinterpret_cast<const void*>(kernel),"},
+        ),
+        Invalid(
+            """
+            #include <cuda_runtime_api.h>
+
+            static void ask(cudaFuncAttributes* out, void (*k)()) { cudaFuncGetAttributes(out, k); }
+            """,
+            fix={"(out, k)": "(out, reinterpret_cast<const void*>(k))"},
+        ),
+    ],
+    valid=[
+        Valid("""
+            #include <cuda_runtime_api.h>
+
+            static void ask(cudaFuncAttributes* to, const void* k) { cudaFuncGetAttributes(to, k); }
+            """),
+        Valid("""
+            #include <cuda_runtime.h>
+
+            static void ask(cudaFuncAttributes* out, void (*k)()) { cudaFuncGetAttributes(out, k); }
+            """),
+    ],
 )

@@ -8,6 +8,7 @@ from cccl_fix.rule import (
     Fault,
     FixBuilder,
     Include,
+    Invalid,
     Libraries,
     Library,
     Model,
@@ -17,6 +18,7 @@ from cccl_fix.rule import (
     SourceFile,
     Span,
     Use,
+    Valid,
     direct_uses,
     helper_header,
     installed_wrappers,
@@ -124,6 +126,25 @@ RULE = Rule(
     unsafe_when="An `nvJitLink.h` on this machine, or on the include path, has a wrapper that the "
     "helper lacks; the include stands inside a namespace or other braces; the project declares "
     "the driver's types itself; or a build file lists the new header's neighbours by name.",
-    example="#include <nvJitLink.h>\n",
     check=check,
+    invalid=[
+        Invalid("#include <nvJitLink.h>", fix={"<nvJitLink.h>": '"cccl_fix_nvjitlink.h"'}),
+        Invalid(
+            """
+            namespace jit {
+            #include <nvJitLink.h>
+            }
+            """,
+            fix={"<nvJitLink.h>": '"cccl_fix_nvjitlink.h"'},
+            is_safe=False,
+        ),
+    ],
+    valid=[
+        Valid("#include <nvrtc.h>"),
+        Valid("""
+            #if 0
+            #include <nvJitLink.h>
+            #endif
+            """),
+    ],
 )

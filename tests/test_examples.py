@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from cccl_fix.checker.rules import all_rules
-from tests import projects, toolchain, verdicts
+from tests import toolchain, verdicts
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -37,11 +36,3 @@ def test_an_example_shows_its_fault_and_the_cure(script, tmp_path):
     }
     _, printed = verdicts.execute([script], variables=environment)
     assert printed.endswith("The fault is gone.\n"), printed
-
-
-@pytest.mark.parametrize("rule", all_rules().values(), ids=lambda rule: rule.name)
-def test_the_example_in_a_rules_text_has_that_fault_and_a_fix(rule, tmp_path):
-    projects.write(tmp_path, {"example.h": rule.example})
-    options = {"extend_select": (rule.name,)}
-    assert [finding.rule for finding in projects.check(tmp_path, **options).findings] == [rule.name]
-    assert projects.apply(tmp_path, unsafe=True, **options).remaining.is_clean

@@ -14,7 +14,8 @@ class Page(NamedTuple):
     name: str
     summary: str
     sections: dict[str, str]
-    example: str = ""
+    examples: tuple[tuple[str, str], ...] = ()
+    """Each piece of code under its heading."""
     on_by_default: bool = True
 
 
@@ -43,7 +44,12 @@ _REPORTS_OF_THE_ENGINE = (
             "own line or, if it stands alone, the next line of code. `// cccl-fix: off` covers "
             "everything up to `// cccl-fix: on`.",
         },
-        example="// cccl-fix: ignore[exposed-kernel] no longer a kernel\ninline void reset() {}\n",
+        examples=(
+            (
+                "Example",
+                "// cccl-fix: ignore[exposed-kernel] no longer a kernel\ninline void reset() {}\n",
+            ),
+        ),
     ),
 )
 
@@ -69,8 +75,8 @@ def render_page(page: Page, terminal: Terminal) -> str:
     for heading, text in page.sections.items():
         body = "\n".join(terminal.paragraph(paragraph, "  ") for paragraph in _paragraphs(text))
         parts.append(f"{terminal.paint(heading, 'bold')}\n{body}")
-    if page.example:
-        parts.append(f"{terminal.paint('Example', 'bold')}\n{textwrap.indent(page.example, '  ')}")
+    for heading, code in page.examples:
+        parts.append(f"{terminal.paint(heading, 'bold')}\n{textwrap.indent(code, '  ')}")
     return "\n".join(parts)
 
 
@@ -90,8 +96,8 @@ def render_markdown() -> str:
         parts += [f"## {page.name}", _introduction(page)]
         for heading, text in page.sections.items():
             parts.append(f"**{heading}.** " + "\n\n".join(_paragraphs(text)))
-        if page.example:
-            parts.append(f"```cuda\n{page.example}```")
+        for heading, code in page.examples:
+            parts += [f"**{heading}.**", f"```cuda\n{code}```"]
     return "\n\n".join(parts) + "\n"
 
 
@@ -102,9 +108,10 @@ def _page(rule: Rule) -> Page:
         "Cure": rule.cure,
         "When the fix is unsafe": rule.unsafe_when,
     }
-    example = textwrap.dedent(rule.example).strip("\n") + "\n"
+    first = rule.invalid[0]
+    examples = (("Example", first.text), ("After the fix", first.fixed_text))
     written = {heading: text for heading, text in sections.items() if text}
-    return Page(rule.name, rule.summary, written, example, rule.on_by_default)
+    return Page(rule.name, rule.summary, written, examples, rule.on_by_default)
 
 
 def _introduction(page: Page) -> str:

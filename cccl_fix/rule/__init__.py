@@ -63,6 +63,7 @@ from cccl_fix.rewrite.placement import lone_specifier
 from cccl_fix.rewrite.prefixes import Prefixes
 from cccl_fix.rewrite.purposes import Purpose
 from cccl_fix.rule.definition import Fault, Rule, exposure_fault, name_span
+from cccl_fix.rule.examples import Invalid, Valid
 
 __all__ = [
     "HEADER",
@@ -79,6 +80,7 @@ __all__ = [
     "FixGroups",
     "HostOnlyName",
     "Include",
+    "Invalid",
     "Libraries",
     "Library",
     "Macro",
@@ -96,6 +98,7 @@ __all__ = [
     "Specifier",
     "SymbolCopies",
     "Use",
+    "Valid",
     "bodiless_declarations",
     "can_be_static",
     "constant_macro",

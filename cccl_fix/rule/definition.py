@@ -12,6 +12,7 @@ from cccl_fix.findings import Finding, Step
 from cccl_fix.preprocess.tokens import Macro
 from cccl_fix.rewrite.builder import FixBuilder
 from cccl_fix.rewrite.edits import Span
+from cccl_fix.rule.examples import Invalid, Valid
 from cccl_fix.workspace.positions import column_number
 
 
@@ -47,8 +48,6 @@ class Rule(Struct, frozen=True, kw_only=True):
     cause: str
     cure: str
     unsafe_when: str
-    example: str
-    """A header with the fault."""
     check: Callable[[Model], Iterable[Fault]]
     on_by_default: bool = True
     examines: Literal["exports", "calls", "constants"] = "calls"
@@ -56,6 +55,9 @@ class Rule(Struct, frozen=True, kw_only=True):
 
     Those about constants run last, and workers divide the files for them by size, not by kernels.
     """
+    invalid: Sequence[Invalid]
+    """The manual shows the first, before and after its fix."""
+    valid: Sequence[Valid]
 
 
 def name_span(subject: Declaration | Macro) -> Span:

@@ -31,7 +31,8 @@ def test_the_list_names_every_rule_and_marks_those_that_are_off(capsys):
 def test_a_page_holds_all_of_the_rule_s_text(name, capsys):
     assert main(["explain", name]) == 0
     page, rule = words(capsys.readouterr().out), all_rules()[name]
-    for part in (rule.summary, rule.symptom, rule.cause, rule.cure, rule.unsafe_when, rule.example):
+    code = (rule.invalid[0].text, rule.invalid[0].fixed_text)
+    for part in (rule.summary, rule.symptom, rule.cause, rule.cure, rule.unsafe_when, *code):
         assert words(part) in page
 
 
