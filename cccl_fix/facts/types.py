@@ -1,12 +1,16 @@
 """Types as they are written."""
 
+from itertools import takewhile
+
 from msgspec import Struct
+from msgspec.structs import replace
 
 BUILTIN_TYPES = frozenset(
     """void bool char short int long float double signed unsigned wchar_t char8_t char16_t char32_t
     __int128 auto""".split()  # noqa: SIM905
 )
 COMPUTED_TYPES = frozenset({"decltype", "__decltype", "typeof", "__typeof__", "__typeof"})
+_SEQUENCES = frozenset({"array", "vector", "deque", "span"})
 
 
 class WrittenType(Struct, frozen=True):
@@ -27,3 +31,19 @@ class WrittenType(Struct, frozen=True):
     @property
     def is_const(self) -> bool:
         return self.pointer_is_const if self.pointers else self.base_is_const
+
+    @property
+    def element(self) -> "WrittenType | None":
+        """What a subscript gives, of an array, a pointer or a plain sequence of `std`."""
+        if self.is_function_pointer:
+            return None
+        if self.is_array or self.pointers:
+            return replace(self, is_array=False, pointers=self.pointers - int(not self.is_array))
+        if "std" not in self.name or self.name[-1] not in _SEQUENCES or "<" not in self.words:
+            return None
+        words = tuple(
+            takewhile(lambda word: word not in ",>", self.words[self.words.index("<") + 1 :])
+        )
+        name = tuple(word for word in words if word not in ("::", "const", "*"))
+        is_simple = all(word.isidentifier() for word in name) and len(name) == words.count("::") + 1
+        return WrittenType(name, words, words.count("*")) if is_simple else None

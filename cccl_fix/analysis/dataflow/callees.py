@@ -54,7 +54,7 @@ class Callees:
 
     def of(self, function: Function, invoke: Invoke) -> Callee:
         if invoke not in self._known:
-            self._known[invoke] = self._classify(invoke, function.declaration)
+            self._known[invoke] = self._classify(invoke, function)
         return self._known[invoke]
 
     def operand(self, function: Function, invoke: Invoke, position: int) -> Path | None:
@@ -76,8 +76,8 @@ class Callees:
             members = self._lookup.declarations(parts, context)
         return any(d.kind == "function" and d.scope[-1:] != (d.name,) for d in members)
 
-    def _classify(self, invoke: Invoke, caller: Declaration) -> Callee:
-        call = invoke.call
+    def _classify(self, invoke: Invoke, function: Function) -> Callee:
+        call, caller = invoke.call, function.declaration
         if invoke.closures:  # Its arguments are bound to their parameters already.
             return Callee(is_value=not call.word)
         if call.launch:
@@ -99,8 +99,9 @@ class Callees:
         if not call.word or self._is_variable(call, caller):
             is_foreign = not bodies and isinstance(call.callee, Call)
             return Callee(bodies, None, not bodies, is_foreign, is_value=True)
-        if call.braces or self._names_type(call, caller):
-            is_foreign = not bodies and not self._is_known_type(call, caller)
+        is_local_type = call.word in function.local_types
+        if call.braces or is_local_type or self._names_type(call, caller):
+            is_foreign = not (bodies or is_local_type or self._is_known_type(call, caller))
             return Callee(bodies, is_foreign=is_foreign, constructs=True)
         model = None if bodies and targets.is_certain else models.of_function(call.word)
         is_unknown = not bodies and not model
@@ -123,7 +124,7 @@ class Callees:
 
     def _names_type(self, call: Call, caller: Declaration) -> bool:
         parts = call.name.parts if call.name else ()
-        if parts[0] in caller.template_names or self._lookup.local_alias(parts[0], caller):
+        if parts[0] in caller.template_names:
             return len(parts) == 1
         return any(d.kind in ("class", "alias") for d in self._lookup.declarations(parts, caller))
 

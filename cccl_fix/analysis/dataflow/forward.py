@@ -30,24 +30,27 @@ class ForwardFlow(Solver):
             yield from self._program.roots_of(function, location)
 
     def reached_from(self, function: Function, starts: Iterable[Location]) -> list[Location]:
-        """A value that is put somewhere in a caller's object is the caller's to follow."""
-
         def following(location: Location) -> Iterator[Location]:
-            if ANY not in location.fields or not self._points_to.as_borrowed(function, location):
+            if not self.is_handed_over(function, location):
                 for root in self._program.roots_of(function, location):
                     yield from self.destinations(function, root, Relation.VALUE)
 
         return closure(starts, following)
 
+    def is_handed_over(self, function: Function, location: Location) -> bool:
+        """A value that is put deep inside a caller's object is the caller's to follow."""
+        is_deep = ANY in location.fields or len(location.fields) > 1
+        return is_deep and self._points_to.as_borrowed(function, location) is not None
+
     @solved
     def lasting(self, function: Function, start: Location) -> Iterator[Location]:
         """The storage that outlives the call, and that takes something computed from this."""
         is_outside = isinstance(start.base, Name) and start.base is not THIS
-        if (
-            is_outside
-            or isinstance(start.base, Static)
-            or self._points_to.as_borrowed(function, start)
-        ):
+        is_copy = isinstance(start.base, Local) and not (
+            start.base.type.is_reference or start.base.type.pointers
+        )
+        is_callers = not is_copy and self._points_to.as_borrowed(function, start)
+        if is_outside or is_callers or isinstance(start.base, Static):
             yield start
         for root in self._program.roots_of(function, start):
             for location in self.destinations(function, root, Relation.DEPENDENCE):

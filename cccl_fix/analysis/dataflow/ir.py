@@ -4,6 +4,7 @@ Taking an address, a load and a store are all copies, whose paths follow fewer o
 """
 
 from collections import defaultdict
+from collections.abc import Container
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -61,6 +62,7 @@ class Function:
         self.parameters = parameters
         self.names: dict[tuple[str, ...], Name] = {THIS.parts: THIS}
         """One root for all uses of each name from outside."""
+        self.local_types: Container[str] = ()
         self.invokes: dict[Call, Invoke] = {}
         self.guards: list[Guard] = []
         self.closures: dict[int, Lambda] = {}

@@ -17,6 +17,7 @@ _PARTS_OF_PAIR = ("first", "second")
 class Lowering:
     def __init__(self, declaration: Declaration, body: Body) -> None:
         self.function = function = Function(declaration, body.parameters)
+        function.local_types = body.aliases
         self._paths: dict[Expression, Path] = {}
         self._locals: set[Local] = set()
         self._methods: dict[str, list[code.Lambda]] = defaultdict(list)

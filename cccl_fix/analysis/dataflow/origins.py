@@ -55,6 +55,13 @@ class Static(Struct, frozen=True):
         return not is_constant and not is_lock(variable)
 
     @property
+    def can_change(self) -> bool:
+        """Of a constant, only what it points to can."""
+        written = self.variable.type
+        points = written.pointers or written.is_reference or "".join(written.name).endswith("_ptr")
+        return self.is_state and (not written.is_const or bool(points))
+
+    @property
     def is_on_device(self) -> bool:
         """The host cannot read a kernel's address from it."""
         return not self.function and any(map(self.holder.may, _ON_DEVICE))

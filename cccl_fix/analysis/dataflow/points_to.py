@@ -82,6 +82,9 @@ class PointsTo(Solver):
     def writes_to(self, function: Function, root: Root, field: str) -> Iterator[Write]:
         """Directly, or through anything that points there. Of `this`, only to the one field."""
         named = self._program.roots_of_fields(function, field) if root is THIS else [root]
+        if isinstance(root, Local) and _is_constant(root):
+            named_only = (c for c in function.copies_to.get(root, ()) if c.is_initializer)
+            return (Write(copy, Location(_base_of(function, root), (), 0)) for copy in named_only)
         return self._writes_from(function, named, _base_of(function, root))
 
     @solved
@@ -219,6 +222,10 @@ def _base_of(function: Function, root: Root) -> Root | Static:
     return (
         Static(root, function.declaration) if isinstance(root, Local) and root.is_static else root
     )
+
+
+def _is_constant(local: Local) -> bool:
+    return local.is_constexpr or (local.type.is_const and not can_hold_address(local.type))
 
 
 def _shortened(fields: Fields) -> Fields:

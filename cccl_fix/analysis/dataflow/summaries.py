@@ -204,12 +204,21 @@ class DataFlow(Solver):
             yield FromStatic(Static(local, function.declaration), fields)
         if not _is_followed(local, fields, relation):
             return
+        if relation is VALUE and self._is_plain_field(function, local, fields):
+            return
         if local.is_closure_input and relation is VALUE:
             yield FromLambdaParameter(local, fields)
         if lambda_ := function.closure_of.get(local):
             index = lambda_.parameters.index(local)
             yield from self._passed_to(function, lambda_, index, fields, relation)
         yield from self._written(function, local, fields, relation)
+
+    def _is_plain_field(self, function: Function, local: Local, fields: Fields) -> bool:
+        if fields[:1] in ((), (ANY,)) or HANDLE in fields:
+            return False
+        owners = self._lookup.classes(Typed(local.type, function.declaration)) or ()
+        members = [d for d in self._lookup.members(owners, fields[0]) if d.kind == "variable"]
+        return bool(members) and not any(can_hold_address(member.type) for member in members)
 
     def _temporary(
         self, function: Function, value: Expression, fields: Fields, relation: Relation

@@ -110,8 +110,9 @@ class KernelAddresses:
         program = self._flow.program
         lowered = program.function(function)
         reached = self._flow.forward.reached_from(lowered, starts)
-        borrowed = self._flow.points_to.as_borrowed
-        for location in (at for at in reached if ANY not in at.fields or not borrowed(lowered, at)):
+        for location in (
+            at for at in reached if not self._flow.forward.is_handed_over(lowered, at)
+        ):
             self.holders[function].update(dict.fromkeys(program.roots_of(lowered, location)))
         return reached
 

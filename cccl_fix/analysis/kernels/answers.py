@@ -26,7 +26,9 @@ class Answers:
 
     def statics_filled_by(self, site: CallSite) -> list[Static]:
         statics = {at.base for at in self._reached(site) if isinstance(at.base, Static)}
-        return sorted((static for static in statics if static.is_state), key=lambda s: s.place)
+        own = self._declaration
+        kept = (s for s in statics if s.can_change or (s.is_state and s.function is own))
+        return sorted(kept, key=lambda s: s.place)
 
     def lets_out(self, site: CallSite, *, is_handle: bool) -> bool:
         """Whether a caller can learn more of a query than whether it failed, statics aside."""

@@ -202,7 +202,7 @@ class Guards:
 
     def _writes_below(self, read: FromStatic, readers: list[Declaration]) -> list[Write]:
         """Those of the functions that read it. Failing those, of any that this function calls."""
-        if read.static.function is self._declaration or not _can_change(read.static):
+        if read.static.function is self._declaration or not read.static.can_change:
             return []
         found = self._writes(read, readers)
         return found if found or not _can_be_set(read.static) else self._writes(read, self._callees)
@@ -244,21 +244,14 @@ def _unexplained(deciding: frozenset[Origin], guards: list[Static]) -> list[Stat
     ]
 
 
-def _can_change(static: Static) -> bool:
-    """Of a constant, only what it points to can."""
-    written = static.variable.type
-    points = written.pointers or written.is_reference or "".join(written.name).endswith("_ptr")
-    return static.is_state and (not written.is_const or bool(points))
-
-
 def _changes(write: Write, static: Static) -> bool:
     is_through_pointer = write.location.derefs > 0 or not static.variable.type.is_const
-    return _can_change(static) and is_through_pointer and not write.is_initializer
+    return static.can_change and is_through_pointer and not write.is_initializer
 
 
 def _can_be_set(static: Static) -> bool:
     """By code elsewhere."""
-    return _can_change(static) and (not static.function or _is_handed_out(static))
+    return static.can_change and (not static.function or _is_handed_out(static))
 
 
 def _is_handed_out(static: Static) -> bool:

@@ -164,6 +164,8 @@ class SetUps:
         )
         dependences = model.shared(Guards, function).of(site, inputs, is_setting=is_setting)
         filled = answers.statics_filled_by(site)
+        if set_up.configures and not set_up.helpers:  # Its status is all that it answers.
+            filled = [static for static in filled if static.function is function]
         if set_up.kernels or not set_up.takes_handle or self._kernels(set_up):
             self._add_caches(set_up, dependences, filled)
         if dependences.inputs:
@@ -253,6 +255,11 @@ class SetUps:
                 ),
             ]
         given = kernel_set(model, uses)
+        takes_handle = HANDLE in entry.fields if entry else all(e.takes_handle for e in inner)
+        if takes_handle and not (
+            given.kernels or given.is_of_input or any(e.kernels for e in inner)
+        ):
+            return None
         here = step(function.file, call.first, f"`{function.name}` calls `{call.word}`")
         return SetUpCall(
             site,
@@ -264,7 +271,7 @@ class SetUps:
             frozenset(helpers),
             frozenset(map(model.lookup.entity, given.getters)),
             entry.gives_handle if entry else all(each.gives_handle for each in inner),
-            HANDLE in entry.fields if entry else all(each.takes_handle for each in inner),
+            takes_handle,
             not entry and (self._is_vague(site) or all(each.is_vague for each in inner)),
         )
 

@@ -12,6 +12,8 @@ def can_hold_kernel(written: WrittenType) -> bool:
     """False for the types that plainly cannot."""
     if written.is_function_pointer or not written.name:
         return True
+    if not written.pointers and not written.is_array and (element := written.element):
+        return can_hold_kernel(element)
     name = written.name[-1]
     if name == "void":
         return bool(written.pointers)
@@ -20,5 +22,5 @@ def can_hold_kernel(written: WrittenType) -> bool:
 
 def can_hold_address(written: WrittenType) -> bool:
     """Of a kernel or of anything else."""
-    is_indirect = written.pointers or written.is_reference or written.is_array
+    is_indirect = written.pointers or written.is_reference or written.element
     return bool(is_indirect) or can_hold_kernel(written)

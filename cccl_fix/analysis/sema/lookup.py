@@ -235,6 +235,10 @@ class Lookup:
             case code.Member(base, name):
                 owners = self.classes(self.type_of(base, context))
                 return _type_among(self.members(owners or (), name.parts[-1]))
+            case code.Element(base):
+                whole = self.type_of(base, context)
+                element = whole.type.element if whole else None
+                return Typed(element, whole.context) if whole and element else None
             case code.Cast(_, WrittenType() as written) if written.name:
                 return Typed(written, context)
             case code.Cast(of) | code.Address(of):
@@ -250,7 +254,11 @@ class Lookup:
                 return constructed
         if found := self.sure_candidates(call, context):
             return Typed(found[0].first.type, found[0].first)
-        if isinstance(call.callee, Name) and call.word and not self._reader.named(call.word):
+        is_named = isinstance(call.callee, Name) and call.word
+        is_declared = is_named and (
+            self.own_members(call.word, context) or self._reader.named(call.word)
+        )
+        if isinstance(call.callee, Name) and is_named and not is_declared:
             # It may construct a class whose header was not found.
             return Typed(WrittenType(call.callee.parts), context)
         return None
