@@ -13,7 +13,7 @@ from tests import projects
 from tests.analysis.rewordings import BRANCHES, CALLS, FLAGS, ONCE, ROUTES
 from tests.marks import seeds
 
-PROGRAMS_PER_SEED = 120
+PROGRAMS_PER_SEED = 400
 STATE = "/*state*/"
 KERNEL = "template <class V> __global__ void tile(V*) {}"
 SET = "cudaFuncSetAttribute({}, cudaFuncAttributeMaxDynamicSharedMemorySize, 65536)"
