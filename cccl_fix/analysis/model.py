@@ -39,7 +39,9 @@ class Model:
         self.calls = CallGraph(self.reader, self.lookup)
         self.entry_points = EntryPoints(self.reader, self.lookup, self.calls)
         callees = Callees(self.lookup, self.calls, self.entry_points)
-        self.flow = DataFlow(Program(self.reader, self.lookup, callees), self.lookup, self.kernels)
+        self.flow = DataFlow(
+            Program(self.reader, self.lookup, callees), self.lookup, self.calls, self.kernels
+        )
         self._shared: dict[object, Any] = {}
 
     def close(self) -> None:

@@ -20,7 +20,6 @@ from cccl_fix.workspace.limits import LimitError
 
 _CASTS = frozenset({"static_cast", "reinterpret_cast", "const_cast", "dynamic_cast"})
 _NAME_NODES = ("identifier", "type_identifier", "field_identifier", "namespace_identifier")
-_BLOCKS = ("compound_statement", "catch_clause")
 _JUMPS = ("break_statement", "continue_statement", "goto_statement")
 _LEAVES = frozenset({"number_literal", "string_literal", "primitive_type", "true", "false", "null"})
 _SHORT_CIRCUITS = frozenset({"&&", "||", "and", "or"})
@@ -55,6 +54,7 @@ class _Lowering:
         """The methods of each local class, which an object of it may run."""
         self._returns, self._return_conditions = body.returns, body.return_conditions
         self._control = ControlFlow(body.conditions)
+        self._thrown: list[Expression] = []
         self._read: set[Token] = set()
         """The first token of each name that was called or declared, and each `<<<`."""
 
@@ -122,10 +122,49 @@ class _Lowering:
     def _block(self, node: Node) -> Expression:
         visible = self._visible
         self._visible = dict(visible)
-        for child in node.named_children:
-            self._lower(child)
+        last = self._inner(node)  # It is the value of `({ ... })`.
+        self._visible = visible
+        return last if node.parent and node.parent.type == "parenthesized_expression" else _NOTHING
+
+    def _statement(self, node: Node) -> Expression:
+        """A macro that is not defined may return, as `RETURN_IF(done);` does."""
+        value = self._inner(node)
+        if isinstance(value, Call) and value.word.isupper():
+            self._control.may_leave(_variables_in(value.arguments))
+        return value
+
+    def _try(self, node: Node) -> Expression:
+        """Whatever a call is given may decide whether it throws."""
+        block, *handlers = node.named_children
+        visible, thrown = self._visible, len(self._thrown)
+        self._visible = dict(visible)
+        with self._control.statement():
+            self._control.land()
+            for child in block.named_children:
+                calls = len(self._body.calls)
+                self._lower(child)
+                given = [each for call in self._body.calls[calls:] for each in code.operands(call)]
+                self._control.may_leave(_variables_in(given))
+            for handler in handlers:
+                self._control.land()
+                locals_ = len(self._body.locals)
+                self._field(handler, "parameters")
+                for caught in self._body.locals[locals_:]:
+                    caught.values.extend(self._thrown[thrown:])
+                self._field(handler, "body")
+        self._control.land()
         self._visible = visible
         return _NOTHING
+
+    def _throw(self, node: Node) -> Expression:
+        self._thrown.append(self._inner(node))
+        if _is_in_try(node):
+            self._control.jump()
+        return _NOTHING
+
+    def _label(self, node: Node) -> Expression:
+        self._control.land()
+        return Computed([self._lower(child) for child in node.named_children[1:]])
 
     def _loop(self, node: Node) -> Expression:
         visible = self._visible
@@ -166,7 +205,10 @@ class _Lowering:
         return code.Choice([*values, Computed([test])])
 
     def _jump(self, node: Node) -> Expression:
-        self._control.leave(is_break=node.type != "goto_statement")
+        if node.type == "goto_statement":
+            self._control.jump()
+        else:
+            self._control.leave(is_break=True)
         return _NOTHING
 
     def _constant(self, node: Node | None) -> Expression:
@@ -193,6 +235,9 @@ class _Lowering:
     def _inner(self, node: Node) -> Expression:
         values = [self._lower(child) for child in node.named_children]
         return values[-1] if values else _NOTHING
+
+    def _fold(self, node: Node) -> Expression:
+        return code.Choice([self._lower(child) for child in node.named_children])
 
     def _comma(self, node: Node) -> Expression:
         left, right = self._field(node, "left"), self._field(node, "right")
@@ -285,7 +330,13 @@ class _Lowering:
 
     def _typed_construction(self, node: Node) -> Expression:
         items = node.child_by_field_name("value") or node.child_by_field_name("arguments")
-        return self._construction(items, node.child_by_field_name("type")) if items else _NOTHING
+        made = self._construction(items, node.child_by_field_name("type")) if items else _NOTHING
+        if placement := node.child_by_field_name("placement"):
+            target = code.Cast(self._inner(placement))
+            self._body.assignments.append(
+                code.Assignment(target, made, None, self._control.current)
+            )
+        return made
 
     def _call(self, node: Node) -> Expression:
         function = node.child_by_field_name("function")
@@ -346,7 +397,7 @@ class _Lowering:
                 values.append(self._construction(value, type_node if is_object else None))
             elif value:
                 values.append(self._constant(value) if "constexpr" in words else self._lower(value))
-            elif is_object and "static" in words and type_node:
+            elif is_object and type_node and node.type == "declaration":
                 values.append(self._construction(None, type_node))
         if self._classes and type_node and "static" in words:
             is_class = type_node.type in ("struct_specifier", "class_specifier")
@@ -400,6 +451,8 @@ class _Lowering:
         self._visible = dict(visible)
         self._field(node, "captures")
         declarator = node.child_by_field_name("declarator")
+        while declarator and declarator.type in ("pointer_declarator", "reference_declarator"):
+            declarator = declarator.named_children[-1]
         listed = declarator.child_by_field_name("parameters") if declarator else None
         count, calls, accesses = len(body.locals), len(body.calls), len(body.accesses)
         names = len(body.names)
@@ -436,6 +489,10 @@ class _Lowering:
         name = self._written_name(node.parent and node.parent.child_by_field_name("name"))
         self._classes[name.parts if name else ()] = methods
         self._body.aliases.update({name.parts[-1]: WrittenType()} if name else {})
+        if _is_anonymous_union(node.parent):
+            fields = [w for w, local in self._visible.items() if visible.get(w) is not local]
+            storage = (replace(self._visible[word], is_closure_input=False) for word in fields)
+            visible.update(dict.fromkeys(fields, next(storage)) if fields else {})
         self._visible = visible
         return _NOTHING
 
@@ -450,6 +507,33 @@ class _Lowering:
 
 def _cast_to(tokens: list[Token], value: Expression) -> code.Cast:
     return code.Cast(value, read_type(tokens, named=False)[0])
+
+
+def _variables_in(values: list[Expression]) -> Computed:
+    """Less what is called, so that a check of some other call's status adds nothing."""
+    found: list[Expression] = []
+    for value in values:
+        if isinstance(value, Computed):
+            found += _variables_in(value.operands).operands
+        elif code.variable_of(value):
+            found.append(value)
+    return Computed(found)
+
+
+def _is_in_try(node: Node | None) -> bool:
+    while node and node.type not in ("try_statement", "lambda_expression"):
+        node = node.parent
+    return node is not None and node.type == "try_statement"
+
+
+def _is_anonymous_union(node: Node | None) -> bool:
+    is_alone = node is not None and node.parent is not None and node.parent.type != "declaration"
+    return (
+        is_alone
+        and node is not None
+        and node.type == "union_specifier"
+        and not node.child_by_field_name("name")
+    )
 
 
 def _falls_through(case: Node) -> bool:
@@ -471,7 +555,6 @@ def _declared_names(declarator: Node) -> list[Node]:
 
 _HANDLERS: dict[str, Callable[[_Lowering, Node], Expression]] = {
     **dict.fromkeys(_NAME_NODES, _Lowering._name),
-    **dict.fromkeys(_BLOCKS, _Lowering._block),
     **dict.fromkeys(_JUMPS, _Lowering._jump),
     **dict.fromkeys(("if_statement", "conditional_expression"), _Lowering._branch),
     **dict.fromkeys(("for_statement", "while_statement", "do_statement"), _Lowering._loop),
@@ -505,6 +588,12 @@ _HANDLERS: dict[str, Callable[[_Lowering, Node], Expression]] = {
     "return_statement": _Lowering._return,
     "subscript_expression": _Lowering._element,
     "switch_statement": _Lowering._switch,
+    "compound_statement": _Lowering._block,
+    "expression_statement": _Lowering._statement,
+    "fold_expression": _Lowering._fold,
+    "labeled_statement": _Lowering._label,
+    "throw_statement": _Lowering._throw,
+    "try_statement": _Lowering._try,
     "this": _Lowering._this,
     "unary_expression": _Lowering._unary,
     "update_expression": _Lowering._update,

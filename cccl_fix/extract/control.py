@@ -14,6 +14,7 @@ class ControlFlow:
         self._exits: list[int] = []
         """The conditions of the returns and gotos in the statement that is being read."""
         self._breaks: list[int] = []
+        self._jumps: list[int] = []
 
     def enter(self, test: Expression | None) -> int:
         self.current = self._add(test, self.current)
@@ -21,6 +22,22 @@ class ControlFlow:
 
     def leave(self, *, is_break: bool = False) -> None:
         (self._breaks if is_break else self._exits).append(self.current)
+
+    def may_leave(self, test: Expression) -> None:
+        """As `if (test) return;` does."""
+        with self.statement():
+            self.enter(test)
+            self.leave()
+
+    def jump(self) -> None:
+        """To a label or a handler."""
+        self._jumps.append(self.current)
+        self.leave()
+
+    def land(self) -> None:
+        """Code here may run although the code before it did not."""
+        self.current = self._add(None, ALWAYS, self.current, *self._jumps)
+        self._jumps = [self.current]
 
     @contextmanager
     def statement(self, *, takes_breaks: bool = False) -> Iterator[int]:

@@ -77,10 +77,14 @@ class PlainText:
                 del opened[-1:]
                 if text == ")" and texts[end] == "=":
                     self._read_as_call()
+            elif text == "new":
+                self._drop_declarator(end)
             elif text in _KEPT:
                 pass
             elif is_name(text) or text in ("::", "[", "<<<"):
                 text, end = self._special(index)
+            elif text in (".", "->") and texts[end] == "*":  # A member that is chosen at run time.
+                text, end = ",", end + 1
             elif text == ";" and opened and texts[opened[-1]] == "(":
                 self._read_as_block(opened)
             elif text == ">" and texts[end][:1] == ">" and tokens[index].end == tokens[end].start:
@@ -101,6 +105,15 @@ class PlainText:
         texts = self._texts
         is_after_name = texts[opening - 1] == ")" and texts[opening - 4 : opening - 2] == ["(", "*"]
         return is_after_name and texts[opening - 5] in BUILTIN_TYPES
+
+    def _drop_declarator(self, start: int) -> None:
+        """tree-sitter reads neither `const` nor `*` in the type of a new object."""
+        texts = self._texts
+        index = closing(self.tokens, start) + 1 if texts[start] == "(" else start
+        while texts[index] in ("*", "::") or is_name(texts[index]):
+            if texts[index] in ("*", "const"):
+                self._replacements[index] = ""
+            index += 1
 
     def _special(self, index: int) -> tuple[str, int]:
         texts = self._texts

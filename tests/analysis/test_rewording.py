@@ -180,7 +180,7 @@ class Variant(NamedTuple):
                 continue
             for rewording, words in _chained(part, next(choices)):
                 before, _, statements = _filled(
-                    rewording, words, f"{number}_{len(body)}"
+                    rewording, words, f"{number}x{len(body)}"
                 ).rpartition("@")
                 helpers.append(before)
                 body.append(statements)

@@ -4,6 +4,8 @@ A function that is handed to another is taken to be called with the arguments th
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -11,7 +13,7 @@ from msgspec.structs import replace
 
 from cccl_fix.analysis.dataflow.fixpoint import closure, solve
 from cccl_fix.analysis.dataflow.ir import OBJECT, Invoke
-from cccl_fix.analysis.dataflow.paths import Root
+from cccl_fix.analysis.dataflow.paths import RETURNED, Root
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.call_graph import Targets
 from cccl_fix.analysis.sema.entities import Entity
@@ -139,19 +141,59 @@ def _names_by_word(model: Model, function: Declaration) -> dict[str, list[Name]]
 def _by_value(model: Model, function: Declaration, word: str) -> Iterator[CallSite]:
     program, lookup = model.flow.program, model.lookup
     for name in {each.parts: each for each in used_as_values(model, function, word)}.values():
+        found = lookup.declarations(name.parts, function)
+        if all(declaration.kind == "function" for declaration in found):
+            root = program.path(program.function(function), name).root
+            targets = model.calls.only(dict.fromkeys(map(lookup.entity, found)), is_certain=True)
+            for holder, start in closure([(function, root)], partial(_returned_to, model)):
+                for invoke, position in _handed(model, holder, start):
+                    yield _indirect_site(model, holder, invoke.call, position, name, targets)
+    for call, name in as_template_argument(model, function, word):
         found = [d for d in lookup.declarations(name.parts, function) if d.kind == "function"]
-        if not found and lookup.declarations(name.parts, function):
-            continue
         targets = model.calls.only(dict.fromkeys(map(lookup.entity, found)), is_certain=True)
-        is_method = any(program.type_of_input(each, OBJECT) for each in found)
-        root = program.path(program.function(function), name).root
-        for invoke, position in _handed(model, function, root):
-            call = replace(_with_arguments_for(invoke.call, position), callee=name)
-            if is_method and call.arguments:  # Its object comes first.
-                callee = code.Member(call.arguments[0], name)
-                call = replace(_with_arguments_for(call, 0), callee=callee)
-            handed_at = None if position == OBJECT else position
-            yield CallSite(function, call, invoke.call, handed_at, targets)
+        yield CallSite(function, replace(call, callee=name, braces=None), call, targets=targets)
+
+
+def _returned_to(
+    model: Model, held: tuple[Declaration, Root]
+) -> Iterator[tuple[Declaration, Root]]:
+    function, root = held
+    if RETURNED in model.flow.forward.holders(model.flow.program.function(function), root):
+        yield from model.calls.callers(model.lookup.entity(function), model.scope.libraries)
+
+
+def _indirect_site(
+    model: Model, function: Declaration, written: Call, position: int, name: Name, targets: Targets
+) -> CallSite:
+    call = replace(_with_arguments_for(written, position), callee=name)
+    first = targets.entities[0].first if targets.entities else None
+    if first and position == OBJECT and len(call.arguments) < len(first.parameters):
+        # Some are bound already, so those given may stand anywhere.
+        given = [code.Choice(call.arguments)] * len(first.parameters)
+        call = _made_call(name, list(given), call.first, call.condition)
+    if first and model.flow.program.type_of_input(first, OBJECT):
+        if position == OBJECT:
+            call = replace(call, callee=code.Member(written.callee, name))
+        elif call.arguments:  # Its object comes first.
+            call = replace(
+                _with_arguments_for(call, 0), callee=code.Member(call.arguments[0], name)
+            )
+    return CallSite(function, call, written, None if position == OBJECT else position, targets)
+
+
+def as_template_argument(model: Model, function: Declaration, word: str) -> list[tuple[Call, Name]]:
+    """The calls that have a function of this name as a template argument."""
+    return model.shared(_template_arguments, function).get(word, [])
+
+
+def _template_arguments(model: Model, function: Declaration) -> dict[str, list[tuple[Call, Name]]]:
+    found: dict[str, list[tuple[Call, Name]]] = {}
+    for call in model.reader.body(function).calls:
+        tokens = call.name.tokens if call.name and not call.launch else []
+        for token, following in pairwise(tokens[2:]):
+            if following.text in (",", ">"):
+                found.setdefault(token.text, []).append((call, Name((token.text,), [token])))
+    return found
 
 
 def _handed(model: Model, function: Declaration, root: Root) -> Iterator[tuple[Invoke, int]]:

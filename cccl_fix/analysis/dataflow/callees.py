@@ -10,7 +10,7 @@ from cccl_fix.analysis.kernels.entry_points import EntryPoints
 from cccl_fix.analysis.kernels.runtime import RUNTIME, EntryPoint
 from cccl_fix.analysis.sema.call_graph import CallGraph, Targets
 from cccl_fix.analysis.sema.lookup import Lookup, Typed
-from cccl_fix.facts.code import Call, Member, Name
+from cccl_fix.facts.code import Address, Call, Member, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import WrittenType
@@ -40,9 +40,17 @@ class Callee(NamedTuple):
 
     @property
     def for_effects(self) -> "Callee":
-        """As it counts for writes and for state. Kernels are still sought in every candidate."""
-        is_vague = self.targets and self.targets.is_vague
-        return self._replace(targets=None, is_unknown=not self.model) if is_vague else self
+        """As it counts for writes. Kernels are still sought in every candidate."""
+        if self.targets and self.targets.is_vague:
+            return self._replace(targets=None, is_unknown=not self.model)
+        return self
+
+    @property
+    def for_state(self) -> "Callee":
+        """As it counts for the state behind its result, of which a `constexpr` function has none."""
+        if self.targets and self.targets.are_constexpr and not self.constructs:
+            return self._replace(targets=None, model=models.PURE)
+        return self.for_effects
 
 
 class Callees:
@@ -86,7 +94,7 @@ class Callees:
         if entry and call.word in RUNTIME:
             return Callee(model=_model_of(entry, call))
         if call.is_standard and isinstance(call.callee, Name):
-            model = None if call.braces else models.of_function(call.word)
+            model = None if call.braces else models.of_function(call)
             return Callee(
                 model=model, is_unknown=not model and not call.braces, constructs=bool(call.braces)
             )
@@ -97,25 +105,34 @@ class Callees:
         if isinstance(call.callee, Member):
             return self._method(call, call.callee, caller, targets)
         if not call.word or self._is_variable(call, caller):
-            is_foreign = not bodies and isinstance(call.callee, Call)
+            inner = function.invokes[call.callee] if isinstance(call.callee, Call) else None
+            is_foreign = not bodies and inner is not None and self.of(function, inner).is_foreign
             return Callee(bodies, None, not bodies, is_foreign, is_value=True)
         is_local_type = call.word in function.local_types
         if call.braces or is_local_type or self._names_type(call, caller):
             is_foreign = not (bodies or is_local_type or self._is_known_type(call, caller))
-            return Callee(bodies, is_foreign=is_foreign, constructs=True)
-        model = None if bodies and targets.is_certain else models.of_function(call.word)
+            is_unknown = self._acts_later(call, caller)
+            return Callee(bodies, None, is_unknown, is_foreign, constructs=True)
+        model = None if bodies and targets.is_certain else models.of_function(call)
         is_unknown = not bodies and not model
         return Callee(bodies, model, is_unknown, is_unknown)
 
     def _method(self, call: Call, callee: Member, caller: Declaration, targets: Targets) -> Callee:
         if targets.definitions and targets.is_certain:
             return Callee(targets)
-        model = None if targets.is_certain and targets.entities else models.of_method(call.word)
+        model = None if targets.is_certain and targets.entities else models.of_method(call)
         if targets.definitions or model:
             return Callee(targets if targets.definitions else None, model)
         typed = self._lookup.type_of(callee.base, caller)
         is_standard = typed is not None and "std" in typed.type.name and not _is_pointer(typed)
         return Callee(is_unknown=True, is_foreign=not is_standard)
+
+    def _acts_later(self, call: Call, caller: Declaration) -> bool:
+        """Whether the new object is given an address, to which its destructor may write."""
+        if not any(isinstance(argument, Address) for argument in call.arguments):
+            return False
+        classes = self._lookup.classes(self._lookup.type_of(call, caller)) or ()
+        return any(self._lookup.methods([each], f"~{each.name}") for each in classes)
 
     def _is_variable(self, call: Call, caller: Declaration) -> bool:
         parts = call.name.parts if call.name else ()
@@ -131,15 +148,13 @@ class Callees:
     def _is_known_type(self, call: Call, caller: Declaration) -> bool:
         parts = call.name.parts if call.name else ()
         classes = self._lookup.classes(Typed(WrittenType(parts), caller))
-        return (
-            classes != [] or self._names_type(call, caller) or bool(models.of_function(call.word))
-        )
+        return classes != [] or self._names_type(call, caller) or bool(models.of_function(call))
 
 
 def _model_of(entry: EntryPoint, call: Call) -> LibraryModel:
     """A query answers through its first argument, or else through its object."""
     if entry.gives_handle:
-        return models.of_function(call.word) or LibraryModel()
+        return models.of_function(call) or LibraryModel()
     if entry.launches or entry.configures:
         return LibraryModel()
     if not entry.position:

@@ -4,14 +4,15 @@ from collections.abc import Iterable, Iterator
 
 from cccl_fix.analysis.dataflow.fixpoint import Solver, closure, solved
 from cccl_fix.analysis.dataflow.ir import OBJECT, Function, Invoke
+from cccl_fix.analysis.dataflow.lowering import has_own_value
 from cccl_fix.analysis.dataflow.models import LibraryModel, has_position
 from cccl_fix.analysis.dataflow.origins import Location, Relation, Static
 from cccl_fix.analysis.dataflow.paths import ANY, HANDLE, RETURNED, THIS, Path, Root
-from cccl_fix.analysis.dataflow.points_to import Borrowed, PointsTo, has_own_value
+from cccl_fix.analysis.dataflow.points_to import Borrowed, PointsTo
 from cccl_fix.analysis.dataflow.program import Program
 from cccl_fix.analysis.sema.call_graph import Targets
 from cccl_fix.analysis.sema.holding import can_hold_kernel
-from cccl_fix.facts.code import Call, Local, Name
+from cccl_fix.facts.code import Call, Lambda, Local, Name
 from cccl_fix.facts.declarations import Declaration
 
 
@@ -119,7 +120,16 @@ class ForwardFlow(Solver):
                 continue
             for path in self._program.arguments_for(function, invoke, output.input):
                 reached += self._points_to.locations(function, path.extended(derefs=output.derefs))
+        for lambda_ in self._lambdas_in(function, invoke) if not invoke.closures else ():
+            reached += [Location(parameter, (), 0) for parameter in lambda_.parameters]
         yield from filter(_can_take_address, reached)
+
+    def _lambdas_in(self, function: Function, invoke: Invoke) -> Iterator[Lambda]:
+        """The call may hand them any other operand."""
+        roots = {operand.root for operand in invoke.operands.values()}
+        for lambda_ in function.closures.values():
+            if lambda_.parameters and not roots.isdisjoint(self.holders(function, lambda_)):
+                yield lambda_
 
     @solved
     def _reached_in(self, targets: Targets, position: int) -> Iterator[Borrowed | None]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from cccl_fix.analysis.dataflow.paths import THIS, Path, Root
+from cccl_fix.analysis.dataflow.paths import RETURNED, THIS, Path, Root
 from cccl_fix.facts.code import ALWAYS, Call, Lambda, Local, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.types import WrittenType
@@ -65,6 +65,8 @@ class Function:
         self.local_types: Container[str] = ()
         self.invokes: dict[Call, Invoke] = {}
         self.guards: list[Guard] = []
+        self.tested: set[Root] = set()
+        """Those that decide on a condition, or on the shape of a launch."""
         self.closures: dict[int, Lambda] = {}
         """By the condition that holds while each runs."""
         self.initializations: dict[int, Local] = {}
@@ -84,6 +86,10 @@ class Function:
         self.invokes[invoke.call] = invoke
         for position, operand in invoke.operands.items():
             self.handed[operand.root].append((invoke, position))
+
+    def is_read(self, root: Root) -> bool:
+        is_tested = root in self.tested
+        return is_tested or root is RETURNED or root in self.copies_from or root in self.handed
 
     def parameter_at(self, position: int) -> Local | None:
         """The one that takes an argument."""

@@ -1,5 +1,6 @@
 """Lowers the facts of a body to the IR. It looks up no name."""
 
+import re
 from collections import defaultdict
 
 from cccl_fix.analysis.dataflow.ir import OBJECT, Copy, Function, Guard, Invoke, Item
@@ -10,8 +11,9 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.types import COMPUTED_TYPES, WrittenType
 
 _GIVE_NEW_VALUES = frozenset("== != < > <= >= ! && || and or not * / %".split())  # noqa: SIM905
-_PARTS_OF_PAIR = ("first", "second")
-"""A map is written by `[key]` and read by `->second`, so these count as the element."""
+_MAPPED = "second"
+"""A map is written by `[key]` and read by `->second`, so that counts as the element."""
+_SUCCESS = re.compile(r"success|^k?ok$", re.IGNORECASE)
 
 
 class Lowering:
@@ -36,8 +38,11 @@ class Lowering:
         is_bound = may_return_reference(declaration.type)
         for value, condition in zip(body.returns, body.return_conditions, strict=True):
             self._copy(Path(RETURNED), value, condition, declaration.type, is_bound=is_bound)
-        for test, within in ((each.test, each.within) for each in body.conditions):
-            function.guards.append(Guard(self.path(test) if test else None, within))
+        returned = dict(zip(body.return_conditions, body.returns, strict=True))
+        for index, guard in enumerate(body.conditions):
+            test = None if _reports_failure(guard.test, returned.get(index)) else guard.test
+            function.guards.append(Guard(self.path(test) if test else None, guard.within))
+        function.tested.update(guard.test.root for guard in function.guards if guard.test)
 
     def path(self, value: Expression, written: WrittenType | None = None) -> Path:
         """`written` is the type that the value initializes."""
@@ -55,11 +60,18 @@ class Lowering:
             case code.Member(base, name, is_arrow):
                 whole, field = self.path(base), name.parts[-1]
                 is_union = isinstance(whole.root, Local) and _is_union(whole.root)
-                fields = () if field in _PARTS_OF_PAIR or is_union else (field,)
+                fields = () if field == _MAPPED or is_union else (field,)
+                if is_arrow and self._may_overload_arrow(base):
+                    fields = (ANY,)
                 return whole.extended(fields, int(is_arrow))
             case code.Element(base, index):
                 self._compute(value, [index])
                 self._copy(Path(value), base, derefs=1)
+                whole = self.path(base)
+                if isinstance(whole.root, Local) and "".join(whole.root.type.name).endswith("map"):
+                    self._assign(
+                        whole.extended(("first",)), code.Choice(code.operands(index)), ALWAYS
+                    )
             case code.Cast(of, to):
                 return self.path(of).extended(derefs=int(to is None))
             case code.Address(of):
@@ -78,6 +90,14 @@ class Lowering:
             case Call():
                 self._invoke(value)
         return Path(value)
+
+    def _may_overload_arrow(self, value: Expression) -> bool:
+        """A class of the project's may lead anywhere inside itself."""
+        written = value.local.type if isinstance(value, Name) and value.local else None
+        generic = {"auto", "std", *self.function.declaration.template_names}
+        return bool(
+            written and written.name and not written.pointers and generic.isdisjoint(written.name)
+        )
 
     def _variable(self, local: Local) -> Path:
         """A reference is a pointer that every use follows, and an array stands for its address."""
@@ -131,15 +151,17 @@ class Lowering:
             return
         first, *others = value.operands
         self._copy(Path(value), first)
-        if symbols[-1] in ("+", "-"):
+        is_literal = isinstance(first, code.Computed) and not first.operands
+        has_cast = any(isinstance(other, code.Cast) and other.to for other in others)
+        if symbols[-1] in ("+", "-") and not (is_literal or has_cast):  # The others are offsets.
             self._compute(value, others)
             return
-        stream = self.path(first)
-        is_filled = isinstance(stream.root, Local) and not stream.root.is_static
         for other in others:
             self._copy(Path(value), other)
-            if is_filled and symbols[0] == "<<":
-                self._assign(stream, other, value.condition)
+            if symbols[0] == "<<" and _is_automatic(first):
+                self._assign(self.path(first), other, value.condition)
+            elif symbols[0] == ">>" and _is_automatic(other) and _starts_empty(other):
+                self._assign(self.path(other), first, value.condition)
 
     def _fill(self, target: Path, braces: code.Braces, written: WrittenType | None) -> None:
         for position, value in enumerate(braces.items):
@@ -167,8 +189,12 @@ class Lowering:
         if call.braces and isinstance(callee, Name):
             self.path(call.braces, WrittenType(callee.parts))
         for closure in closures:
+            self.function.add_copy(Copy(Path(call), Path(closure, (RESULT,))))
             for parameter, argument in zip(closure.parameters, call.arguments, strict=False):
                 self._bind(parameter, self.path(argument), call.condition)
+        if call.launch:
+            self._compute(call, call.launch.configuration)
+            self.function.tested.add(call)
         if call.is_standard:
             self._bind_to_elements(call)
 
@@ -182,6 +208,46 @@ class Lowering:
 
 def may_return_reference(written: WrittenType) -> bool:
     return written.is_reference or not COMPUTED_TYPES.isdisjoint(written.name)
+
+
+def _is_automatic(value: Expression) -> bool:
+    return isinstance(value, Name) and value.local is not None and not value.local.is_static
+
+
+def _starts_empty(value: Expression) -> bool:
+    return isinstance(value, Name) and value.local is not None and not has_own_value(value.local)
+
+
+def has_own_value(local: Local) -> bool:
+    """More than a literal or an empty object, with which a variable for an answer may start."""
+    if local.position is not None:
+        return not local.type.is_reference
+    made = (v.braces if isinstance(v, Call) and v.braces else v for v in local.values)
+    values = (v for v in made if not (isinstance(v, Call) and v.is_standard))
+    names = (part for part in code.walk(*values) if isinstance(part, Name))
+    return not all(map(_is_blank, names))
+
+
+def _is_blank(name: Name) -> bool:
+    """It is a local that starts as a literal, or as nothing."""
+    local = name.local
+    if local is None or local.position is not None or local.is_static or local.is_closure_input:
+        return False
+    made = (v.braces if isinstance(v, Call) and v.braces else v for v in local.values)
+    return not any(isinstance(part, Name) for part in code.walk(*made))
+
+
+def _reports_failure(test: Expression | None, returned: Expression | None) -> bool:
+    """`if (status != success) return status;` skips nothing in silence."""
+    while isinstance(test, code.Computed) and len(test.operands) == 1 and not test.operators:
+        test = test.operands[0]
+    if not isinstance(test, code.Computed) or [each.text for each in test.operators] != ["!="]:
+        return False
+    if not isinstance(returned, Name) or not _is_automatic(returned):
+        return False
+    names = [each for each in test.operands if isinstance(each, Name)]
+    is_tested = any(name.local is returned.local for name in names)
+    return is_tested and any(_SUCCESS.search(name.parts[-1]) for name in names if not name.local)
 
 
 def _is_union(local: Local) -> bool:

@@ -1,14 +1,16 @@
 """What well-known library functions do, as data.
 
 A call that has no model here may pass any operand to any other, and to its result. So a model only
-ever adds precision: taking one away can add a finding, and cannot lose one.
+ever adds precision: taking one away can add a finding.
 """
 
 import re
+import sys
 from typing import NamedTuple
 
 from cccl_fix.analysis.dataflow.ir import OBJECT
 from cccl_fix.analysis.dataflow.paths import HANDLE, Fields
+from cccl_fix.facts.code import Call
 
 ARGUMENTS = -2
 """In place of a position: each argument."""
@@ -28,11 +30,16 @@ class LibraryModel(NamedTuple):
     stores: tuple[Store, ...] = ()
     fills_addresses: bool = False
     """It puts an answer of its own wherever an argument is written with `&`."""
+    most_arguments: int = sys.maxsize
+    """With more, it is another function of that name."""
 
 
 def _each(names: str, model: LibraryModel) -> dict[str, LibraryModel]:
     return dict.fromkeys(names.split(), model)
 
+
+PURE = LibraryModel(returns=(OBJECT, ARGUMENTS))
+"""It only computes its result from its operands."""
 
 _READS = LibraryModel()
 _RUNTIME = LibraryModel(fills_addresses=True)
@@ -40,13 +47,14 @@ _GIVES_HANDLE = LibraryModel(stores=(Store(0, 1, (1,), (HANDLE,)),))
 
 _FUNCTIONS = {
     **_each(
-        """move forward as_const launder bit_cast any_cast addressof __addressof ref cref get get_if
+        """forward as_const launder bit_cast any_cast addressof __addressof ref cref get get_if
         begin end data next prev min max make_pair make_tuple make_optional forward_as_tuple tie
-        __builtin_addressof""",
+        __builtin_addressof __builtin_align_down __builtin_align_up""",
         LibraryModel(returns=(ARGUMENTS,)),
     ),
+    "move": LibraryModel(returns=(ARGUMENTS,), most_arguments=1),
     **_each("size empty distance assert to_string hash", _READS),
-    **_each("memcpy memmove", LibraryModel((0,), (Store(0, 1, (1,)),))),
+    **_each("memcpy memmove cudaMemcpy cudaMemcpyAsync", LibraryModel((0,), (Store(0, 1, (1,)),))),
     **_each("cudaGetKernel cudaGetFuncBySymbol", _GIVES_HANDLE),
     "cuKernelGetFunction": LibraryModel(stores=(Store(0, 1, (1,)),)),
     "swap": LibraryModel(stores=(Store(0, 0, (1,)), Store(1, 0, (0,)))),
@@ -54,33 +62,42 @@ _FUNCTIONS = {
     "call_once": LibraryModel(stores=(Store(0, 0),)),
 }
 _METHODS = {
-    **_each("size empty count contains length has_value test lock unlock", _READS),
+    **_each("size empty count contains length has_value test unlock", _READS),
     **_each(
-        "at front back top data begin end cbegin cend find value get load",
-        LibraryModel(returns=(OBJECT,)),
+        "front back top data begin end cbegin cend value get lock",
+        LibraryModel(returns=(OBJECT,), most_arguments=0),
     ),
     **_each(
         """push_back push_front push emplace_back emplace_front emplace try_emplace insert
         insert_or_assign assign store exchange test_and_set fetch_add fetch_or set reset clear""",
         LibraryModel((OBJECT,), (Store(OBJECT, 1, (ARGUMENTS,)),)),
     ),
+    **_each("at find load", LibraryModel(returns=(OBJECT,), most_arguments=1)),
     "value_or": LibraryModel(returns=(OBJECT, ARGUMENTS)),
 }
 _TOOLKIT = re.compile(r"(hip|cuda|cu|nvtx)[A-Z]\w*")
-_ONLY_READ = re.compile(r"\w*printf|__builtin_expect")
+_ONLY_READ = re.compile(r"\w*printf|__builtin_(expect|is_\w+|assume\w*)")
 
 
 def has_position(positions: tuple[int, ...], position: int) -> bool:
     return position in positions or (position >= 0 and ARGUMENTS in positions)
 
 
-def of_function(name: str) -> LibraryModel | None:
+def of_function(call: Call) -> LibraryModel | None:
+    """A function in a dependency's namespace is not the standard's, whatever its name."""
+    name, scope = call.word, call.name.parts[:-1] if call.name else ()
+    if scope and "std" not in scope:
+        return None
     if model := _FUNCTIONS.get(name):
-        return model
+        return _if_it_fits(model, call)
     if _TOOLKIT.fullmatch(name):
         return _RUNTIME
     return _READS if _ONLY_READ.fullmatch(name) else None
 
 
-def of_method(name: str) -> LibraryModel | None:
-    return _METHODS.get(name)
+def of_method(call: Call) -> LibraryModel | None:
+    return _if_it_fits(_METHODS.get(call.word), call)
+
+
+def _if_it_fits(model: LibraryModel | None, call: Call) -> LibraryModel | None:
+    return model if model and len(call.arguments) <= model.most_arguments else None

@@ -1,19 +1,19 @@
 """Which storage a path may stand for, and which instructions may write to it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from cccl_fix.analysis.dataflow import models
 from cccl_fix.analysis.dataflow.callees import Callee
 from cccl_fix.analysis.dataflow.fixpoint import Solver, closure, solved
 from cccl_fix.analysis.dataflow.ir import OBJECT, Copy, Function, Invoke
-from cccl_fix.analysis.dataflow.lowering import may_return_reference
+from cccl_fix.analysis.dataflow.lowering import has_own_value, may_return_reference
 from cccl_fix.analysis.dataflow.origins import FromInput, Location, Modification, Static
 from cccl_fix.analysis.dataflow.paths import ANY, RETURNED, THIS, Fields, Path, Root, remainder
 from cccl_fix.analysis.dataflow.program import Program
 from cccl_fix.analysis.sema.call_graph import Targets
 from cccl_fix.analysis.sema.holding import can_hold_address
-from cccl_fix.facts.code import Call, Local, Name, bare, walk
+from cccl_fix.facts.code import Call, Local, Name, bare
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.types import WrittenType
 
@@ -60,9 +60,21 @@ class PointsTo(Solver):
             return ()
         if isinstance(root, Name):
             return (self._program.location_of(function, path),)
-        if isinstance(root, Local) and not (derefs and root in function.copies_to):
+        if isinstance(root, Local) and not self._may_lead_elsewhere(function, root, path):
             return (Location(_base_of(function, root), fields, derefs),)
         return self._pointed_to(function, root, _shortened(fields), derefs)
+
+    def _may_lead_elsewhere(self, function: Function, local: Local, path: Path) -> bool:
+        if path.derefs:
+            return local in function.copies_to or _is_address_taken(function, local)
+        return bool(path.fields) and bool(self._bound_to_field(function, local, path.fields[0]))
+
+    def _bound_to_field(self, function: Function, local: Local, field: str) -> list[Path]:
+        """What an object was made from, if this field of it is a reference."""
+        made = (value for value in local.values if isinstance(value, Call) and value.braces)
+        given = [a for call in made for a in call.arguments if isinstance(a, Name)]
+        is_reference = given and self._program.is_reference_field(function, local, field)
+        return [self._program.path(function, each) for each in given] if is_reference else []
 
     @solved
     def _pointed_to(
@@ -73,10 +85,43 @@ class PointsTo(Solver):
         if isinstance(root, Call):
             yield from self._behind_result(function, function.invokes[root], fields, derefs)
         else:
-            for copy in function.copies_to.get(root, ()):
-                inner = (ANY,) if copy.item and fields else remainder(copy.target.fields, fields)
-                if inner is not None and not copy.is_store and not copy.is_computed:
-                    yield from self.locations(function, copy.source.extended(inner, derefs))
+            for path in self._held_by(function, root, fields, derefs):
+                yield from self.locations(function, path)
+            if isinstance(root, Local) and derefs and _is_address_taken(function, root):
+                yield from self._put_in_by_calls(function, root, derefs)
+
+    def _held_by(
+        self, function: Function, root: Root, fields: Fields, derefs: int
+    ) -> Iterator[Path]:
+        if isinstance(root, Local) and fields:
+            bound = self._bound_to_field(function, root, fields[0])
+            yield from (path.extended(fields[1:], derefs) for path in bound)
+        copies = [
+            c for c in function.copies_to.get(root, ()) if not c.is_store and not c.is_computed
+        ]
+        if isinstance(root, Local) and not derefs:
+            return
+        if isinstance(root, Local) and _is_address_taken(function, root):
+            writes = (w for w in self.writes_to(function, root, ANY) if not w.location.derefs)
+            copies += [write.by for write in writes if isinstance(write.by, Copy)]
+        for copy in copies:
+            inner = (ANY,) if copy.item and fields else remainder(copy.target.fields, fields)
+            if inner is not None:
+                yield copy.source.extended(inner, derefs)
+
+    def _put_in_by_calls(
+        self, function: Function, pointer: Local, derefs: int
+    ) -> Iterator[Location]:
+        """A call that sets a pointer may point it at anything whose address it is given."""
+        if not pointer.type.pointers or pointer.type.is_function_pointer:
+            return
+        for invoke, position in function.handed.get(pointer, ()):
+            if position != OBJECT and invoke.operands[position].derefs < 0:
+                others = (
+                    path for at, path in invoke.operands.items() if at not in (position, OBJECT)
+                )
+                for path in (path for path in others if path.derefs < 0):
+                    yield from self.locations(function, path.extended(derefs=derefs))
 
     @solved
     def writes_to(self, function: Function, root: Root, field: str) -> Iterator[Write]:
@@ -85,35 +130,36 @@ class PointsTo(Solver):
         if isinstance(root, Local) and _is_constant(root):
             named_only = (c for c in function.copies_to.get(root, ()) if c.is_initializer)
             return (Write(copy, Location(_base_of(function, root), (), 0)) for copy in named_only)
-        return self._writes_from(function, named, _base_of(function, root))
+        return self._writes_through(
+            function, _with_pointers(function, named), _base_of(function, root)
+        )
 
     @solved
     def static_writes(self, function: Function, base: Root | Static) -> Iterator[Write]:
         """To a variable that outlives the call. An accessor's result may lead to it too."""
-        if isinstance(base, Static) and base.function is function.declaration:
-            assert isinstance(base.variable, Local)
-            return self._writes_from(function, [base.variable], base)
-        if not isinstance(base, Static):
-            return self._writes_from(function, [base], base)
-        names = (
-            n for n in function.names.values() if n is THIS or n.parts[-1] == base.variable.name
-        )
-        used = (
-            c
-            for c in function.invokes
-            if c in function.copies_from or c in function.handed or c in function.copies_to
-        )
-        leading_there = (
-            call
-            for call in used
-            if any(at.base == base for at in self.locations(function, Path(call, (), 1)))
-        )
-        return self._writes_from(function, [*names, *leading_there], base)
+        return self._writes_through(function, self.aliases_of(function, base), base)
 
-    def _writes_from(
-        self, function: Function, roots: list[Root], base: Root | Static
+    @solved
+    def aliases_of(self, function: Function, base: Root | Static) -> list[Root]:
+        """The roots that may lead to a variable which outlives the call."""
+        if not isinstance(base, Static):
+            return _with_pointers(function, [base])
+        if base.function is function.declaration and isinstance(base.variable, Local):
+            return _with_pointers(function, [base.variable])
+        word = base.variable.name
+        names = (name for name in function.names.values() if name is THIS or name.parts[-1] == word)
+        accessors = (
+            call
+            for call in function.invokes
+            if (function.is_read(call) or call in function.copies_to)
+            and any(at.base == base for at in self.locations(function, Path(call, (), 1)))
+        )
+        return _with_pointers(function, [*names, *accessors])
+
+    def _writes_through(
+        self, function: Function, aliases: Iterable[Root], base: Root | Static
     ) -> Iterator[Write]:
-        for alias in closure(roots, lambda each: _pointers_to(function, each)):
+        for alias in aliases:
             for write in self.writes_through(function, alias):
                 if write.location.base == base:
                     yield write
@@ -158,7 +204,10 @@ class PointsTo(Solver):
         if not isinstance(root, Name) or root is THIS:
             return True
         base = self._program.location_of(function, operand).base
-        return base.is_state if isinstance(base, Static) else base is THIS
+        if isinstance(base, Static):
+            return base.is_state
+        is_macro = invoke.call.word.isupper()
+        return base is THIS or (is_macro and len(root.parts) == 1 and root.parts[0][0].islower())
 
     @solved
     def _modified_by(self, targets: Targets, position: int) -> Iterator[Modification]:
@@ -176,9 +225,10 @@ class PointsTo(Solver):
     def _behind_result(
         self, function: Function, invoke: Invoke, fields: Fields, derefs: int
     ) -> Iterator[Location]:
-        callee = self._callees.of(function, invoke).for_effects
+        callee = self._callees.of(function, invoke).for_state
         reached: list[Path] = []
-        if callee.targets and not callee.constructs:
+        is_object = bool(callee.targets and not callee.targets.return_pointers) or callee.constructs
+        if callee.targets and not is_object:
             for found in self._returned_by(callee.targets, fields, derefs):
                 if isinstance(found, Location):
                     yield found
@@ -186,7 +236,8 @@ class PointsTo(Solver):
                     given = self._program.arguments_for(function, invoke, found.input)
                     reached += [path.extended(derefs=found.derefs) for path in given]
         positions: tuple[int, ...] = callee.model.returns if callee.model else ()
-        if callee.is_unknown or (callee.constructs and derefs):
+        may_hold = callee.targets is not None and callee.targets.return_addresses
+        if callee.is_unknown or (is_object and derefs and (callee.constructs or may_hold)):
             positions, fields = (OBJECT, models.ARGUMENTS), (ANY,)
         for position, path in self._program.operands_at(function, invoke, positions):
             reached.append(path.extended(fields, derefs + (2 if position == OBJECT else 0)))
@@ -233,18 +284,60 @@ def _shortened(fields: Fields) -> Fields:
     return fields if len(fields) <= _EXACT_FIELDS else (*fields[:_EXACT_FIELDS], ANY)
 
 
+def _is_address_taken(function: Function, local: Local) -> bool:
+    """For a call that is no method of it, or into a variable."""
+    paths = [copy.source for copy in function.copies_from.get(local, ())]
+    paths += [i.operands[at] for i, at in function.handed.get(local, ()) if at != OBJECT]
+    return not local.type.is_array and any(path.derefs < 0 for path in paths)
+
+
+def _is_used_as_lvalue(function: Function, temporary: Root) -> bool:
+    is_assigned = any(copy.is_store for copy in function.copies_to.get(temporary, ()))
+    return is_assigned or any(c.source.derefs < 0 for c in function.copies_from.get(temporary, ()))
+
+
+def _with_pointers(function: Function, roots: list[Root]) -> list[Root]:
+    return closure(roots, lambda root: _pointers_to(function, root))
+
+
 def _pointers_to(function: Function, root: Root) -> Iterator[Root]:
     """The roots that may point into it, going by the instructions alone."""
     is_number = isinstance(root, Local) and not can_hold_address(root.type)
-    for copy in function.copies_from.get(root, ()):
-        target = copy.target.root
-        can_point = not isinstance(target, Local) or can_hold_address(target.type)
-        is_binding = not copy.is_store and not copy.is_computed
-        if can_point and is_binding and (not is_number or copy.source.derefs < 0):
+    is_stored = False
+    for copy in (copy for copy in function.copies_from.get(root, ()) if not copy.is_computed):
+        target, is_address = copy.target.root, copy.source.derefs < 0
+        if copy.is_store:
+            is_stored |= is_address
+        elif isinstance(target, Local):
+            yield from (
+                [target] if can_hold_address(target.type) and (is_address or not is_number) else ()
+            )
+        elif is_address or not is_number or copy.item or _is_used_as_lvalue(function, target):
             yield target
     for invoke, position in function.handed.get(root, ()):
-        if not is_number or invoke.operands[position].derefs < 0 or invoke.call.is_standard:
-            yield invoke.call
+        call, is_address = invoke.call, invoke.operands[position].derefs < 0
+        if (
+            is_address
+            or not is_number
+            or call.is_standard
+            or call.braces
+            or _is_used_as_lvalue(function, call)
+        ):
+            yield call
+        if is_address and position != OBJECT:
+            others = (
+                path for at, path in invoke.operands.items() if at != OBJECT and path.derefs < 0
+            )
+            yield from (
+                p.root for p in others if isinstance(p.root, Local) and p.root.type.pointers
+            )
+    if is_stored:  # Any pointer may be loaded with it.
+        yield from (
+            each for each in function.copies_to if isinstance(each, Local) and each.type.pointers
+        )
+        yield from (
+            each for each in function.copies_from if isinstance(each, Local) and each.type.pointers
+        )
 
 
 def _can_be_written_through(written: WrittenType) -> bool:
@@ -263,14 +356,15 @@ def _assumed_modification(
     """An unknown callee may write whatever C++ lets it."""
     operand = invoke.operands[position]
     local = operand.root if isinstance(operand.root, Local) else None
-    if local and (local.is_constexpr or local.type.is_const):
+    is_pointer = local is not None and local.type.pointers > int(local.type.is_function_pointer)
+    if local and (local.is_constexpr or local.type.is_const) and not is_pointer:
         return
     if position == OBJECT:
         is_given_callable = callee.is_value and local and not local.is_static
         if not is_given_callable and not (local and local.type.base_is_const):
             yield Modification((ANY,), 2, is_sure=False)
     elif operand.derefs < 0:
-        yield Modification((ANY,), 1, is_sure=True)
+        yield Modification((ANY,), 1, is_sure=False)
     elif local is None or operand.fields:
         yield Modification((ANY,), 1, is_sure=False)
     elif not can_hold_address(local.type):
@@ -278,14 +372,6 @@ def _assumed_modification(
             yield Modification((ANY,), 0, is_sure=False)
     elif invoke.call.is_standard or not _is_passed_as_value(local, function.declaration):
         yield Modification((ANY,), 1, is_sure=False)
-
-
-def has_own_value(local: Local) -> bool:
-    """More than a literal or an empty container, with which a variable for an answer may start."""
-    if local.position is not None:
-        return not local.type.is_reference
-    values = (v for v in local.values if not (isinstance(v, Call) and v.is_standard))
-    return any(isinstance(part, Name) for part in walk(*values))
 
 
 def _is_passed_as_value(local: Local, context: Declaration) -> bool:
@@ -300,4 +386,4 @@ def _is_passed_as_value(local: Local, context: Declaration) -> bool:
         return written.is_function_pointer and written.pointers == 1
     is_deduced = not {"auto", "void", *context.template_names}.isdisjoint(written.name)
     is_copy = any(isinstance(bare(value), Name) for value in local.values)
-    return local.position is not None or is_copy or (is_deduced and has_own_value(local))
+    return local.position is not None or ((is_copy or is_deduced) and has_own_value(local))

@@ -8,7 +8,7 @@ from cccl_fix.analysis.dataflow.ir import OBJECT, Function, Invoke
 from cccl_fix.analysis.dataflow.lowering import Lowering
 from cccl_fix.analysis.dataflow.origins import FromInput, Location, Static
 from cccl_fix.analysis.dataflow.paths import ANY, THIS, Fields, Path, Root, joined
-from cccl_fix.analysis.sema.lookup import Lookup
+from cccl_fix.analysis.sema.lookup import Lookup, Typed
 from cccl_fix.analysis.sema.reader import Reader
 from cccl_fix.facts.code import Expression, Local, Member, Name
 from cccl_fix.facts.declarations import Declaration
@@ -52,6 +52,10 @@ class Program:
         if variable.is_field:
             return Location(THIS, joined((variable.name,), fields), derefs + 1)
         return Location(Static(variable), fields, derefs)
+
+    def is_reference_field(self, function: Function, local: Local, field: str) -> bool:
+        owners = self._lookup.classes(Typed(local.type, function.declaration)) or ()
+        return any(d.is_field and d.type.is_reference for d in self._lookup.members(owners, field))
 
     def roots_of_fields(self, function: Function, field: str) -> list[Root]:
         """`this`, and the names by which one of its fields, or ANY, is written."""

@@ -39,7 +39,7 @@ from cccl_fix.analysis.dataflow.paths import (
 )
 from cccl_fix.analysis.dataflow.points_to import CallWrite, PointsTo, Write
 from cccl_fix.analysis.dataflow.program import Program
-from cccl_fix.analysis.sema.call_graph import Targets
+from cccl_fix.analysis.sema.call_graph import CallGraph, Targets
 from cccl_fix.analysis.sema.holding import STATUSES, can_hold_address, can_hold_kernel
 from cccl_fix.analysis.sema.kernels import Kernels
 from cccl_fix.analysis.sema.lookup import Lookup, Typed
@@ -68,13 +68,16 @@ Source = Node | Origin
 
 
 class DataFlow(Solver):
-    def __init__(self, program: Program, lookup: Lookup, kernels: Kernels) -> None:
+    def __init__(
+        self, program: Program, lookup: Lookup, calls: CallGraph, kernels: Kernels
+    ) -> None:
         self.program = program
         self.points_to = PointsTo(program)
         super().__init__(shared_with=self.points_to)
         self.forward = ForwardFlow(program, self.points_to)
         self._callees = program.callees
         self._lookup = lookup
+        self._calls = calls
         self._kernels = kernels
 
     def origins(
@@ -178,6 +181,9 @@ class DataFlow(Solver):
                 yield FromStatic(base, inner)
             if relation is VALUE and not base.is_on_device:
                 yield from self._handed_out(base.holder, inner)
+            if name in function.copies_to:  # It may be used for scratch.
+                writes = self.points_to.static_writes(function, base)
+                yield from self._stored(function, writes, inner, relation)
         elif base is THIS and name is not THIS:
             yield Path(THIS, inner)
         elif base is THIS:
@@ -187,6 +193,10 @@ class DataFlow(Solver):
             for found in self._lookup.declarations(name.parts, context):
                 for getter in self._lookup.entity(found).definitions:
                     yield from self._handed_out(getter, fields[1:])
+        elif name in function.handed:  # A macro that is not defined may declare it.
+            yield from self._stored(
+                function, self.points_to.static_writes(function, name), fields, relation
+            )
 
     def _handed_out(self, getter: Declaration, fields: Fields) -> Iterator[FromKernel]:
         """The kernels that a function returns, or that a variable starts with."""
@@ -292,7 +302,7 @@ class DataFlow(Solver):
     ) -> Iterator[Source]:
         call, callee = invoke.call, self._callees.of(function, invoke)
         if relation is DEPENDENCE:
-            callee = callee.for_effects
+            callee = callee.for_state
         if callee.targets:
             output = OBJECT if callee.constructs else None
             found = self._output_of(callee.targets, output, without_index(fields), relation)
@@ -301,18 +311,26 @@ class DataFlow(Solver):
             yield Path(call.braces, fields)
         elif callee.constructs:
             yield from self._elements(function, invoke, (ARGUMENTS,), fields)
-        elif invoke.closures:
-            yield from (Path(closure, joined((RESULT,), fields)) for closure in invoke.closures)
-        elif callee.is_value:
+        elif callee.is_value and not invoke.closures:
             yield invoke.operands[OBJECT].extended((RESULT, *fields))
+        if callee.constructs and relation is DEPENDENCE:
+            conversions = self._conversions_of(function, call)
+            yield from self.across(
+                function, invoke, self._output_of(conversions, None, fields, relation)
+            )
         if callee.model:
             yield from self._elements(function, invoke, callee.model.returns, fields)
         if relation is DEPENDENCE and (callee.is_unknown or callee.model or callee.is_open):
             yield from self._other_operands(function, invoke, None)
             yield from _outside_state(invoke, callee)
         # What a value returns is settled where that value is made, from what it is passed.
-        elif callee.is_open or (callee.is_unknown and (callee.is_foreign or not callee.is_value)):
+        elif callee.is_open or (callee.is_unknown and not _is_given_callable(invoke, callee)):
             yield from self._other_operands(function, invoke, None)
+
+    def _conversions_of(self, function: Function, call: Call) -> Targets:
+        """A test of a new object may call one."""
+        classes = self._lookup.classes(self._lookup.type_of(call, function.declaration)) or []
+        return self._calls.only(self._lookup.methods(classes, "operator bool"), is_certain=True)
 
     def _stored_by_call(
         self, function: Function, write: CallWrite, fields: Fields, relation: Relation
@@ -331,7 +349,7 @@ class DataFlow(Solver):
             yield from self._other_operands(function, invoke, position)
         if relation is DEPENDENCE:
             yield Under(invoke.call.condition)
-            is_plain_output = change.is_sure or not change.derefs
+            is_plain_output = invoke.operands[position].derefs < 0 or not change.derefs
             yield from _outside_state(invoke, callee) if is_plain_output else ()
 
     def _elements(
@@ -353,7 +371,7 @@ class DataFlow(Solver):
         self, targets: Targets, position: int | None, fields: Fields, relation: Relation
     ) -> Iterator[Origin]:
         for definition in targets.definitions:
-            if position is not None or _carries(definition.type, fields, relation):
+            if position is not None or relation is DEPENDENCE or _carries(definition.type, fields):
                 callee = self.program.function(definition)
                 if relation is DEPENDENCE and position is None and self._is_memo(callee):
                     yield from (FromInput(index, (ANY,)) for index in range(len(callee.parameters)))
@@ -404,9 +422,10 @@ class DataFlow(Solver):
                 yield FromInitialization(Static(holder, function.declaration))
             for invoke, position in self.program.uses_as_operand(function, holder):
                 yield Under(invoke.call.condition)
-                yield from (
-                    self.deciding_in(function, invoke, position) if position != OBJECT else ()
-                )
+                if position == OBJECT:
+                    yield invoke.operands[OBJECT]  # It may be chosen from a table.
+                else:
+                    yield from self.deciding_in(function, invoke, position)
 
     @solved
     def _called_by(self, targets: Targets, position: int) -> Iterator[Origin]:
@@ -468,6 +487,12 @@ def _exported(found: Iterable[Origin], callee: Declaration, relation: Relation) 
             yield FromStatic(origin.static, origin.fields, callee)
 
 
+def _is_given_callable(invoke: Invoke, callee: Callee) -> bool:
+    root = invoke.operands[OBJECT].root
+    is_made_here = isinstance(root, Local) and root.position is None and not root.is_closure_input
+    return callee.is_value and not callee.is_foreign and not is_made_here
+
+
 def _outside_state(invoke: Invoke, callee: Callee) -> Iterator[FromOutside]:
     """A method is taken to keep its state in its object."""
     if callee.is_foreign and callee.is_unknown and isinstance(invoke.call.callee, Name):
@@ -475,16 +500,15 @@ def _outside_state(invoke: Invoke, callee: Callee) -> Iterator[FromOutside]:
 
 
 def _is_followed(local: Local, fields: Fields, relation: Relation) -> bool:
-    """What a static was given by an earlier call is no dependence of this one."""
+    """A variable for statuses only says that some call failed, and every later call tests it."""
     if relation is VALUE:
-        return _carries(local.type, fields, relation)
-    return not local.is_static or local.type.is_reference or bool(local.type.pointers)
+        return _carries(local.type, fields)
+    if local.type.is_reference or local.type.pointers:
+        return True
+    return STATUSES.isdisjoint(local.type.name[-1:])
 
 
-def _carries(written: WrittenType, fields: Fields, relation: Relation) -> bool:
-    """A callee's status says that it failed, and is not taken for a report of its state."""
-    if relation is DEPENDENCE:
-        return bool(written.pointers) or STATUSES.isdisjoint(written.name[-1:])
+def _carries(written: WrittenType, fields: Fields) -> bool:
     return HANDLE in fields or can_hold_address(written)
 
 

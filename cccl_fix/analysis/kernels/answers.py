@@ -1,15 +1,14 @@
 """Where a function keeps what the runtime says of a kernel, and whether it reads that back."""
 
-from collections import defaultdict
-from functools import cached_property
+from collections.abc import Iterator
 
 from cccl_fix.analysis.dataflow.call_sites import CallSite
-from cccl_fix.analysis.dataflow.origins import FromStatic, Location, Relation, Static
-from cccl_fix.analysis.dataflow.paths import ANY, HANDLE, RETURNED, Fields, Path, overlap
-from cccl_fix.analysis.kernels.pointers import PointerFlow
+from cccl_fix.analysis.dataflow.ir import OBJECT
+from cccl_fix.analysis.dataflow.origins import Location, Relation, Static
+from cccl_fix.analysis.dataflow.paths import ANY, HANDLE, RETURNED, Fields, Path, Root, overlap
 from cccl_fix.analysis.kernels.runtime import KERNEL_HANDLES
 from cccl_fix.analysis.model import Model
-from cccl_fix.analysis.sema.holding import STATUSES
+from cccl_fix.analysis.sema.holding import STATUSES, can_hold_kernel
 from cccl_fix.analysis.sema.lookup import Typed
 from cccl_fix.facts.code import Call, Local
 from cccl_fix.facts.declarations import Declaration
@@ -44,12 +43,12 @@ class Answers:
 
     def consults(self, static: Static) -> bool:
         """Whether it goes on to use the static's value, and does not only store to it."""
-        written, read = self._written_fields(static), self._read_fields.get(static, ())
+        written, read = self._written_fields(static), self._read_fields(static)
         return bool(read) and (not written or any(overlap(a, b) for a in read for b in written))
 
     def other_state_in(self, static: Static) -> list[str]:
         """The fields of a static object with which this function has nothing to do."""
-        touched = (*self._read_fields.get(static, ()), *self._written_fields(static))
+        touched = (*self._read_fields(static), *self._written_fields(static))
         used = {fields[:1] for fields in touched}
         if not used or not used.isdisjoint([(), (ANY,)]):
             return []
@@ -69,19 +68,34 @@ class Answers:
         writes = self._flow.points_to.static_writes(self._function, static)
         return {write.location.fields for write in writes}
 
-    @cached_property
-    def _read_fields(self) -> dict[Static, set[Fields]]:
-        """Of the statics that its result, its conditions, its stores and its launches rest on."""
-        function, program = self._function, self._flow.program
-        paths = [Path(RETURNED), *filter(None, (guard.test for guard in function.guards))]
-        copies = (copy for each in function.copies_to.values() for copy in each)
-        paths += [c.source for c in copies if c.is_store or isinstance(c.target.root, Local)]
-        for use in self._model.shared(PointerFlow).uses_in(self._declaration):
-            call = use.site.call
-            values = [*call.arguments, *(call.launch.configuration if call.launch else ())]
-            paths += [program.path(function, value) for value in values if use.launches]
-        found: dict[Static, set[Fields]] = defaultdict(set)
-        for origin in self._flow.follow(function, paths, Relation.DEPENDENCE):
-            if isinstance(origin, FromStatic):
-                found[origin.static].add(origin.fields)
-        return found
+    def _read_fields(self, static: Static) -> set[Fields]:
+        points_to, function = self._flow.points_to, self._function
+        paths = (
+            path
+            for root in points_to.aliases_of(function, static)
+            for path in self._reads(root, static)
+        )
+        found = (
+            at
+            for path in paths
+            for at in points_to.locations(function, path._replace(derefs=max(path.derefs, 0)))
+        )
+        return {at.fields for at in found if at.base == static}
+
+    def _reads(self, root: Root, static: Static) -> Iterator[Path]:
+        """Taking a pointer to the object is no read, and a method reads what its result rests on."""
+        function = self._function
+        for copy in function.copies_from.get(root, ()):
+            is_whole = not copy.source.fields and can_hold_kernel(static.variable.type)
+            is_alias = copy.source.derefs < 0 or (is_whole and isinstance(copy.target.root, Local))
+            if not is_alias and (copy.is_store or function.is_read(copy.target.root)):
+                yield copy.source
+        yield from (g.test for g in function.guards if g.test and g.test.root is root)
+        for invoke, position in self._flow.program.uses_as_operand(function, root):
+            if position != OBJECT:
+                yield from (
+                    [invoke.operands[position]] if invoke.operands[position].derefs >= 0 else ()
+                )
+            elif function.is_read(invoke.call):
+                sources = self._flow.result(function, invoke, (ANY,), Relation.DEPENDENCE)
+                yield from (s for s in sources if isinstance(s, Path) and s.root is root)

@@ -125,7 +125,9 @@ class _EscapeSearch(Solver):
         is_shared = (
             is_symbol(self._model.lookup.entity(base.holder)) and not base.holder.is_internal
         )
-        is_followed = base in self._pointers.followed_statics and not is_shared
+        is_followed = (
+            self._pointers.readers_of.get(base) == {function.declaration} and not is_shared
+        )
         return "" if is_followed or base in self._caches else base.variable.name
 
 

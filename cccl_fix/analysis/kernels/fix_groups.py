@@ -177,6 +177,10 @@ class FixGroups:
             if any(each.is_per_source for each in calls) or (is_of_input and may_be_copied):
                 self._need_per_source(group, members)
         group.hazards += self._other_uses(static, cache)
+        if cache.may_be_setting:
+            reason = f"`{name}` at {self._place(static.holder)} may be a setting, and no flag"
+            group.hazards.append(reason)
+            self._doubt(cache.kernels, reason)
         is_public = holder.first.file.is_header and not holder.is_internal
         if is_public and not is_symbol(holder) and not static.function:
             self._doubt(cache.kernels, f"`{name}` at {self._place(holder.first)} stays shared")
@@ -184,8 +188,6 @@ class FixGroups:
     def _other_uses(self, static: Static, cache: LaunchCache) -> Iterator[str]:
         """State may be split only if nothing but the group has a stake in it."""
         model, name = self._model, static.variable.name
-        if cache.may_be_setting:
-            yield f"`{name}` at {self._place(static.holder)} may be a setting, which would be split"
         if cache.other_fields:
             place = self._place(static.holder)
             yield f"`{name}` at {place} also holds `{cache.other_fields[0]}`, which would be split"

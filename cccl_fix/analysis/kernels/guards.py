@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from cccl_fix.analysis.dataflow.call_sites import CallSite
 from cccl_fix.analysis.dataflow.fixpoint import closure
-from cccl_fix.analysis.dataflow.ir import OBJECT, Invoke
+from cccl_fix.analysis.dataflow.ir import OBJECT, Copy, Invoke
+from cccl_fix.analysis.dataflow.lowering import has_own_value
 from cccl_fix.analysis.dataflow.origins import (
     FromInitialization,
     FromInput,
@@ -24,7 +25,7 @@ from cccl_fix.analysis.kernels.answers import Answers
 from cccl_fix.analysis.kernels.pointers import KernelUse, PointerFlow
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.holding import can_hold_address
-from cccl_fix.facts.code import ALWAYS, Call, Lambda
+from cccl_fix.facts.code import ALWAYS, Call, Lambda, Local
 from cccl_fix.facts.declarations import Declaration
 
 
@@ -71,14 +72,16 @@ class Guards:
         for read in (read for read in writes if is_setting and read in alone):
             readers = [each.reader for each in reads if each.reader and each.static == read.static]
             writes[read] = writes[read] or self._writes_below(read, readers)
-        written = [read for read in writes if writes[read]]
+        written = [
+            r for r in writes if writes[r] or (r in alone and self._may_be_written(r.static))
+        ]
         once = [o.static for o in every if isinstance(o, FromInitialization) and o.static.is_state]
         guards = list(
             dict.fromkeys(
                 [*sorted(once, key=lambda static: static.place), *(r.static for r in written)]
             )
         )
-        sure = {*once, *(r.static for r in written if any(w.is_sure for w in writes[r]))}
+        sure = {*once, *(r.static for r in written if any(map(self._sets_flag, writes[r])))}
         given = [origin for origin in alone if isinstance(origin, FromInput)]
         return Dependences(
             guards,
@@ -88,6 +91,32 @@ class Guards:
             self._is_keyed(site, every),
             _unexplained(alone, guards) if is_setting else [],
         )
+
+    def _sets_flag(self, write: Write) -> bool:
+        """A callee that stores what it is given may only be passing some other state on."""
+        source = write.by.source.root if isinstance(write.by, Copy) else None
+        is_given = isinstance(source, Local) and source.position is not None
+        return write.is_sure and (not is_given or source in self._function.parameters)
+
+    def _may_be_written(self, static: Static) -> bool:
+        """A variable of its own that starts as a literal is there to be written, seen or not."""
+        local = static.variable
+        if static.function is self._declaration and isinstance(local, Local):
+            return static.can_change and not has_own_value(local)
+        return static.can_change and static in self._behind_stores
+
+    @cached_property
+    def _behind_stores(self) -> set[Static]:
+        """The statics whose addresses may get into a pointer that the function stores through."""
+        function = self._function
+        stores = (
+            copy for copies in function.copies_to.values() for copy in copies if copy.is_store
+        )
+        pointers = (
+            Path(copy.target.root) for copy in stores if isinstance(copy.target.root, Local)
+        )
+        origins = self._flow.follow(function, pointers, Relation.VALUE)
+        return {origin.static for origin in origins if isinstance(origin, FromStatic)}
 
     def _follow(self, sources: Iterable[Source]) -> frozenset[Origin]:
         return self._flow.follow(self._function, sources, Relation.DEPENDENCE)
@@ -101,7 +130,18 @@ class Guards:
             return []
         if site.handed_at is not None:
             return list(self._flow.deciding_in(self._function, invoke, site.handed_at))
-        return list(self._flow.across(self._function, invoke, inputs))
+        around = self._function.handed.get(invoke.call, ())
+        macros = [(outer, position) for outer, position in around if outer.call.word.isupper()]
+        return [
+            *self._flow.across(self._function, invoke, inputs),
+            # A macro that is not defined may test its other arguments first.
+            *(
+                path
+                for outer, at in macros
+                for other, path in outer.operands.items()
+                if other not in (at, OBJECT)
+            ),
+        ]
 
     def _own_tests(self, site: CallSite) -> Iterator[Source]:
         """What decides on the launch too cannot leave a launch without its set-up."""
@@ -255,7 +295,13 @@ def _can_be_set(static: Static) -> bool:
 
 
 def _is_handed_out(static: Static) -> bool:
-    return static.function is not None and can_hold_address(static.function.type)
+    function = static.function
+    if function is None:
+        return False
+    return can_hold_address(function.type) or any(
+        p.type.pointers > 1 or (p.type.pointers and p.type.is_reference)
+        for p in function.parameters
+    )
 
 
 def _order(read: FromStatic) -> tuple[object, ...]:

@@ -11,6 +11,7 @@ from cccl_fix.analysis.dataflow.call_sites import (
     CALL_OPERATOR,
     CallSite,
     Trail,
+    as_template_argument,
     follow_callers,
     targets_of,
     trails_to,
@@ -28,7 +29,7 @@ from cccl_fix.analysis.dataflow.origins import (
 from cccl_fix.analysis.dataflow.paths import ANY, HANDLE, RESULT, THIS, Fields
 from cccl_fix.analysis.dataflow.program import positions_for
 from cccl_fix.analysis.kernels.runtime import RUNTIME, EntryPoint
-from cccl_fix.analysis.kernels.runtime_calls import sites_on, wrappers_in
+from cccl_fix.analysis.kernels.runtime_calls import sites_on
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.sema.call_graph import Targets
 from cccl_fix.analysis.sema.entities import Entity
@@ -86,8 +87,8 @@ class PointerFlow:
         """The templates that have a runtime function as an argument."""
         self.constructed_by: dict[Entity, str] = {}
         """The constructors that get a kernel through a function of `std`."""
-        self.followed_statics: set[Static] = set()
-        """Those from which a kernel reaches the runtime."""
+        self.readers_of: dict[Static, set[Declaration]] = defaultdict(set)
+        """For each static from which a kernel reaches the runtime, the functions that read it."""
         self._uses: dict[Declaration, dict[CallSite, list[KernelUse]]] = defaultdict(dict)
         self._sites: dict[Targets, list[CallSite]] = {}
         self._targets_with: dict[Entity, list[Targets]] = defaultdict(list)
@@ -155,7 +156,9 @@ class PointerFlow:
         for lost in model.reader.body(function).unread:
             if lost.text == trail.word:
                 model.reader.note(function, f"cannot parse this use of `{lost.text}`", lost)
-        for call, _ in wrappers_in(model, function, trail.word) if trail.word in RUNTIME else ():
+        for call, _ in (
+            as_template_argument(model, function, trail.word) if trail.word in RUNTIME else ()
+        ):
             text = f"`{function.name}` gives `{trail.word}` to `{call.word}`"
             for entity in model.calls.targets(call, function).entities:
                 self.wrappers.setdefault(entity, (step(function.file, call.first, text),))
@@ -283,7 +286,7 @@ class PointerFlow:
         model, static, fields = self._model, sink.source.static, sink.source.fields
         if not static.is_state or static.holder is reader or static.is_on_device or ANY in fields:
             return False
-        self.followed_statics.add(static)
+        self.readers_of[static].add(reader)
         if (key := (static, fields, parameter, sink.launches)) not in self._done:
             self._done.add(key)
             files = model.scope.libraries & model.graph.seen_by(static.holder.file)

@@ -1,14 +1,18 @@
 """The calls that enter the runtime, also through wrappers that are given the runtime's function."""
 
-from collections.abc import Iterator
-
 from msgspec.structs import replace
 
-from cccl_fix.analysis.dataflow.call_sites import CallSite, Trail, sites_in, used_as_values
+from cccl_fix.analysis.dataflow.call_sites import (
+    CallSite,
+    Trail,
+    as_template_argument,
+    sites_in,
+    used_as_values,
+)
 from cccl_fix.analysis.kernels.runtime import RUNTIME, SYMBOL_FUNCTIONS, EntryPoint
 from cccl_fix.analysis.model import Model
 from cccl_fix.facts import code
-from cccl_fix.facts.code import Call, Name
+from cccl_fix.facts.code import Call
 from cccl_fix.facts.declarations import Declaration
 
 
@@ -18,19 +22,6 @@ def sites_on(model: Model, function: Declaration, trail: Trail) -> list[CallSite
     return sites_in(model, function, trail)
 
 
-def wrappers_in(model: Model, function: Declaration, word: str) -> Iterator[tuple[Call, Name]]:
-    """The calls that have a runtime function as a template argument."""
-    for call in model.shared(_with_template_arguments, function):
-        tokens = call.name.tokens if call.name else []
-        for token, following in zip(tokens[2:], tokens[3:], strict=False):
-            if token.text == word and following.text in (",", ">"):
-                yield call, Name((word,), [token])
-
-
-def _with_template_arguments(model: Model, function: Declaration) -> list[Call]:
-    return [c for c in model.reader.body(function).calls if c.name and len(c.name.tokens) > 3]
-
-
 def _runtime_sites(model: Model, function: Declaration, word: str) -> list[CallSite]:
     """A use of the function that leads to no call is reported as unanalyzed."""
     entry = RUNTIME.get(word) or EntryPoint(SYMBOL_FUNCTIONS[word], launches=True)
@@ -38,9 +29,7 @@ def _runtime_sites(model: Model, function: Declaration, word: str) -> list[CallS
     direct = [site for site in every if site.call is site.written]
     wrapped = [site for site in every if site.call is not site.written]
     names = used_as_values(model, function, word)
-    for call, name in wrappers_in(model, function, word):
-        wrapped.append(CallSite(function, replace(call, callee=name, braces=None), call))
-        names.append(name)
+    names += [name for _, name in as_template_argument(model, function, word)]
     followed = [replace(site, call=_with_output(site.call, entry)) for site in wrapped]
     followed = [site for site in followed if _has_argument(site.call, entry.position)]
     if names and not followed and not model.scope.is_program(function.file):

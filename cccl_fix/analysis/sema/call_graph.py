@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.sema.entities import Entity
-from cccl_fix.analysis.sema.holding import can_hold_address
+from cccl_fix.analysis.sema.holding import can_hold_address, is_pointer_like
 from cccl_fix.analysis.sema.lookup import Lookup, is_viable
 from cccl_fix.analysis.sema.reader import Reader
 from cccl_fix.facts.code import Body, Call, Expression, Member
@@ -31,6 +31,8 @@ class Targets:
         self.definitions = [d for entity in entities for d in entity.definitions]
         self.is_vague = not is_certain and len(self.definitions) > _MOST_GUESSES
         """So many share the name that what one of them does says little about the call."""
+        self.are_constexpr = all(_only_computes(each) for each in self.definitions)
+        self.return_pointers = any(is_pointer_like(each.type) for each in self.definitions)
         self.return_addresses = any(can_hold_address(entity.first.type) for entity in entities)
 
 
@@ -202,6 +204,14 @@ def operations(body: Body) -> Iterator[Operation]:
             yield Operation(
                 f"operator{token.text}", operands, token, each_value.condition, each_value
             )
+
+
+def _only_computes(function: Declaration) -> bool:
+    """One that is given nothing, and returns a reference, may be the accessor of a static."""
+    is_accessor = (
+        not function.parameters and not function.is_const_method and function.type.is_reference
+    )
+    return function.may(Specifier.CONSTEXPR) and not is_accessor
 
 
 def _is_accessor(method: Entity) -> bool:

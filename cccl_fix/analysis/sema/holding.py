@@ -1,7 +1,7 @@
 """Which written types can hold, or lead to, a kernel's address."""
 
 from cccl_fix.analysis.kernels.runtime import KERNEL_HANDLES
-from cccl_fix.facts.types import BUILTIN_TYPES, WrittenType
+from cccl_fix.facts.types import BUILTIN_TYPES, COMPUTED_TYPES, WrittenType
 
 STATUSES = frozenset({"cudaError", "cudaError_t", "CUresult"})
 _PLAIN_TYPES = (BUILTIN_TYPES - {"auto"}) | KERNEL_HANDLES | STATUSES
@@ -24,3 +24,12 @@ def can_hold_address(written: WrittenType) -> bool:
     """Of a kernel or of anything else."""
     is_indirect = written.pointers or written.is_reference or written.element
     return bool(is_indirect) or can_hold_kernel(written)
+
+
+def is_pointer_like(written: WrittenType) -> bool:
+    """Whether it may be a pointer or a reference, and not an object that holds one."""
+    name = "".join(written.name[-1:])
+    is_indirect = bool(written.pointers) or written.is_reference
+    return (
+        is_indirect or name in {"auto", "iterator", *COMPUTED_TYPES} or name.lower().endswith("ptr")
+    )
