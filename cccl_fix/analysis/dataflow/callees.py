@@ -93,7 +93,7 @@ class Callees:
         entry = self._entry_points.of(call, caller)
         if entry and call.word in RUNTIME:
             return Callee(model=_model_of(entry, call))
-        if call.is_standard and isinstance(call.callee, Name):
+        if (call.is_standard or models.is_printing(call.word)) and isinstance(call.callee, Name):
             model = None if call.braces else models.of_function(call)
             return Callee(
                 model=model, is_unknown=not model and not call.braces, constructs=bool(call.braces)

@@ -95,6 +95,11 @@ def of_function(call: Call) -> LibraryModel | None:
     return _READS if _ONLY_READ.fullmatch(name) else None
 
 
+def is_printing(name: str) -> bool:
+    """Some projects define these themselves, with the same effect."""
+    return name in ("printf", "fprintf", "snprintf")
+
+
 def of_method(call: Call) -> LibraryModel | None:
     return _if_it_fits(_METHODS.get(call.word), call)
 

@@ -192,7 +192,9 @@ class FixGroups:
             place = self._place(static.holder)
             yield f"`{name}` at {place} also holds `{cache.other_fields[0]}`, which would be split"
         own = {*cache.uses, *cache.predicates}
-        for predicate in cache.predicates:
+        # An answer about the kernel is as true for any other reader in the same library.
+        is_flag = all(each.configures for calls in cache.uses.values() for each in calls)
+        for predicate in cache.predicates if is_flag else ():
             for caller, _ in model.calls.callers(
                 model.lookup.entity(predicate), model.scope.libraries
             ):

@@ -64,7 +64,7 @@ class Guards:
         """
         inside = self._inside(site, inputs)
         alone = self._follow([*inside, *self._own_tests(site)] if is_setting else inside)
-        is_kept_here = self._keeps_state(site)
+        is_kept_here = self._keeps_state(site, is_setting)
         every = alone | self._follow([Under(site.call.condition)] if is_kept_here else [])
         reads = sorted((o for o in every if isinstance(o, FromStatic)), key=_order)
         writers = [self._declaration, *self._runners(site)]
@@ -200,12 +200,14 @@ class Guards:
         kernel = self._kernel_at(site) if positions else ()
         return any(isinstance(o, FromInput) and o.position in positions for o in kernel)
 
-    def _keeps_state(self, site: CallSite) -> bool:
+    def _keeps_state(self, site: CallSite, is_setting: bool) -> bool:
         if site.call.condition == ALWAYS:
             return False
-        if self._has_statics or self._lambdas_around(site):
+        if self._has_statics or (not is_setting and self._lambdas_around(site)):
             return True
-        return bool(self._model.shared(Answers, self._declaration).statics_filled_by(site))
+        return not is_setting and bool(
+            self._model.shared(Answers, self._declaration).statics_filled_by(site)
+        )
 
     @cached_property
     def _has_statics(self) -> bool:

@@ -60,7 +60,6 @@ class SetUpCall(NamedTuple):
     """The functions that hand it the kernel."""
     gives_handle: bool
     takes_handle: bool
-    """A handle may also stand for a kernel that was loaded at run time, which has no copies."""
     is_vague: bool
     """It is reached only through a call that may mean many functions, most with no set-up."""
 
@@ -163,11 +162,9 @@ class SetUps:
             set_up.configures and not set_up.is_vague,
         )
         dependences = model.shared(Guards, function).of(site, inputs, is_setting=is_setting)
-        filled = answers.statics_filled_by(site)
-        if set_up.configures and not set_up.helpers:  # Its status is all that it answers.
-            filled = [static for static in filled if static.function is function]
-        if set_up.kernels or not set_up.takes_handle or self._kernels(set_up):
-            self._add_caches(set_up, dependences, filled)
+        is_direct_setting = set_up.configures and not set_up.helpers  # It gives only a status.
+        filled = [] if is_direct_setting else answers.statics_filled_by(site)
+        self._add_caches(set_up, dependences, filled)
         if dependences.inputs:
             self._guarded.setdefault(entity, {}).update(dict.fromkeys(dependences.inputs, set_up))
         is_partial = not set_up.helpers or any(each in self.helpers for each in set_up.helpers)
@@ -256,8 +253,11 @@ class SetUps:
             ]
         given = kernel_set(model, uses)
         takes_handle = HANDLE in entry.fields if entry else all(e.takes_handle for e in inner)
+        entity = model.lookup.entity(function)
+        is_named = given.kernels or any(each.kernels for each in inner)
+        # A kernel that is loaded at run time has no copies.
         if takes_handle and not (
-            given.kernels or given.is_of_input or any(e.kernels for e in inner)
+            is_named or (given.is_of_input and self._pointers.kernels_passed_to(entity))
         ):
             return None
         here = step(function.file, call.first, f"`{function.name}` calls `{call.word}`")
