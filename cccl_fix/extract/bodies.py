@@ -412,7 +412,7 @@ class _Lowering:
         if is_binding:
             is_reference = declarator.type == "reference_declarator"
             written = replace(written, is_array=False, is_reference=is_reference)
-        for name in filter(None, map(self._written_name, names)):
+        for index, name in enumerate(filter(None, map(self._written_name, names))):
             local = Local(
                 name.parts[-1],
                 name.tokens[0],
@@ -421,7 +421,8 @@ class _Lowering:
                 is_static=is_static,
                 is_constexpr="constexpr" in words,
                 is_closure_input=node.type.endswith(("parameter_declaration", "field_declaration")),
-                is_part=is_binding or "union" in words,
+                binds=index if is_binding else None,
+                is_union="union" in words,
                 initialization=initialization,
             )
             self._read.add(local.token)

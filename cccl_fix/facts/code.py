@@ -23,8 +23,9 @@ class Local(Struct, frozen=True, eq=False):
     is_constexpr: bool = False
     is_closure_input: bool = False
     """A parameter of a lambda, or a parameter or field of a local class."""
-    is_part: bool = False
-    """A structured binding, or an object of a local union: its fields go by other names."""
+    binds: int | None = None
+    """For a structured binding, which part of its initializer it is."""
+    is_union: bool = False
     initialization: int | None = None
     """For a static, the condition under which its initializer runs."""
 

@@ -52,6 +52,8 @@ class CallSite(Struct, frozen=True, eq=False):
     """Set where the call's name does not find them."""
     made_by: str = ""
     """The function that is not in the code read, and that constructs the object."""
+    is_for_one_caller: bool = False
+    """It lies in a template, and has these targets only in the instance that one caller makes."""
 
 
 def targets_of(model: Model, site: CallSite) -> Targets:
@@ -255,14 +257,15 @@ def _of_handed_object(
                 yield from ((callee, *each) for each in _handed(model, callee, parameter))
 
     for caller, invoke, position in closure([start], onwards):
-        written = invoke.call
-        if position == OBJECT:
-            yield CallSite(caller, written, written, targets=targets)
-        elif not bodies(caller, invoke, position):
+        written = call = invoke.call
+        if position != OBJECT:
             call = replace(
                 _with_arguments_for(written, position), callee=written.arguments[position]
             )
-            yield CallSite(caller, call, written, position, targets)
+        handed_at = None if position == OBJECT else position
+        yield CallSite(
+            caller, call, written, handed_at, targets, is_for_one_caller=caller is not start[0]
+        )
 
 
 def _constructions(model: Model, function: Declaration, class_name: str) -> Iterator[CallSite]:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 from cccl_fix.analysis.dataflow.ir import OBJECT, Copy, Function, Guard, Invoke, Item
-from cccl_fix.analysis.dataflow.paths import ANY, RESULT, RETURNED, Path
+from cccl_fix.analysis.dataflow.paths import ANY, RESULT, RETURNED, Path, part_at
 from cccl_fix.facts import code
 from cccl_fix.facts.code import ALWAYS, Body, Call, Expression, Local, Name
 from cccl_fix.facts.declarations import Declaration
@@ -59,7 +59,7 @@ class Lowering:
                 return Path(self.function.names.setdefault(value.parts, value))
             case code.Member(base, name, is_arrow):
                 whole, field = self.path(base), name.parts[-1]
-                is_union = isinstance(whole.root, Local) and _is_union(whole.root)
+                is_union = isinstance(whole.root, Local) and whole.root.is_union
                 fields = () if field == _MAPPED or is_union else (field,)
                 if is_arrow and self._may_overload_arrow(base):
                     fields = (ANY,)
@@ -113,10 +113,9 @@ class Lowering:
         self._locals.add(local)
         if local.initialization is not None:
             self.function.initializations[local.initialization] = local
-        is_binding = local.is_part and not _is_union(local)
+        part = () if local.binds is None else (part_at(local.binds),)
         for value in local.values:
-            source = self.path(value, local.type).extended((ANY,) if is_binding else ())
-            self._bind(local, source)
+            self._bind(local, self.path(value, local.type).extended(part))
 
     def _bind(self, local: Local, source: Path, condition: int = ALWAYS) -> None:
         source = source.extended(derefs=-1) if local.type.is_reference else source
@@ -248,10 +247,6 @@ def _reports_failure(test: Expression | None, returned: Expression | None) -> bo
     names = [each for each in test.operands if isinstance(each, Name)]
     is_tested = any(name.local is returned.local for name in names)
     return is_tested and any(_SUCCESS.search(name.parts[-1]) for name in names if not name.local)
-
-
-def _is_union(local: Local) -> bool:
-    return local.is_part and local.type.name != ("auto",)
 
 
 def _closures(value: Expression) -> list[code.Lambda]:

@@ -30,6 +30,8 @@ class LibraryModel(NamedTuple):
     stores: tuple[Store, ...] = ()
     fills_addresses: bool = False
     """It puts an answer of its own wherever an argument is written with `&`."""
+    is_tuple: bool = False
+    """Each argument is one part of the result."""
     most_arguments: int = sys.maxsize
     """With more, it is another function of that name."""
 
@@ -48,10 +50,11 @@ _GIVES_HANDLE = LibraryModel(stores=(Store(0, 1, (1,), (HANDLE,)),))
 _FUNCTIONS = {
     **_each(
         """forward as_const launder bit_cast any_cast addressof __addressof ref cref get get_if
-        begin end data next prev min max make_pair make_tuple make_optional forward_as_tuple tie
+        begin end data next prev min max make_optional
         __builtin_addressof __builtin_align_down __builtin_align_up""",
         LibraryModel(returns=(ARGUMENTS,)),
     ),
+    **_each("make_pair make_tuple forward_as_tuple tie", LibraryModel((ARGUMENTS,), is_tuple=True)),
     "move": LibraryModel(returns=(ARGUMENTS,), most_arguments=1),
     **_each("size empty distance assert to_string hash", _READS),
     **_each("memcpy memmove cudaMemcpy cudaMemcpyAsync", LibraryModel((0,), (Store(0, 1, (1,)),))),

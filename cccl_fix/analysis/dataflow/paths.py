@@ -50,6 +50,15 @@ def joined(first: Fields, second: Fields) -> Fields:
     return (*fields[:_FIELDS_BEFORE_ANY], ANY) if len(fields) > most else fields
 
 
+def part_at(position: int) -> str:
+    """The field that a structured binding takes. Only a type could say which name it has."""
+    return f"#{position}"
+
+
+def is_part(field: str) -> bool:
+    return field.startswith("#")
+
+
 def without_index(fields: Fields) -> Fields:
     """An element of a pack is a field whose name is its index. Only a pack has such a field."""
     return fields[1:] if fields and fields[0].isdigit() else fields
@@ -60,7 +69,8 @@ def remainder(written: Fields, read: Fields) -> Fields | None:
     for index, field in enumerate(written):
         if field == ANY or read[index:] == (ANY,):
             return (ANY,)
-        if read[index : index + 1] != (field,):
+        other = read[index] if index < len(read) else ""
+        if other != field and not (other and is_part(other) != is_part(field)):
             return None
     return read[len(written) :]
 

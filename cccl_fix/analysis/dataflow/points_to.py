@@ -9,7 +9,16 @@ from cccl_fix.analysis.dataflow.fixpoint import Solver, closure, solved
 from cccl_fix.analysis.dataflow.ir import OBJECT, Copy, Function, Invoke
 from cccl_fix.analysis.dataflow.lowering import has_own_value, may_return_reference
 from cccl_fix.analysis.dataflow.origins import FromInput, Location, Modification, Static
-from cccl_fix.analysis.dataflow.paths import ANY, RETURNED, THIS, Fields, Path, Root, remainder
+from cccl_fix.analysis.dataflow.paths import (
+    ANY,
+    RETURNED,
+    THIS,
+    Fields,
+    Path,
+    Root,
+    is_part,
+    remainder,
+)
 from cccl_fix.analysis.dataflow.program import Program
 from cccl_fix.analysis.sema.call_graph import Targets
 from cccl_fix.analysis.sema.holding import can_hold_address
@@ -239,6 +248,7 @@ class PointsTo(Solver):
         may_hold = callee.targets is not None and callee.targets.return_addresses
         if callee.is_unknown or (is_object and derefs and (callee.constructs or may_hold)):
             positions, fields = (OBJECT, models.ARGUMENTS), (ANY,)
+        fields = tuple(field for field in fields if not is_part(field))
         for position, path in self._program.operands_at(function, invoke, positions):
             reached.append(path.extended(fields, derefs + (2 if position == OBJECT else 0)))
         for path in reached:

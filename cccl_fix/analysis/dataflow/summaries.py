@@ -33,7 +33,9 @@ from cccl_fix.analysis.dataflow.paths import (
     Fields,
     Path,
     Root,
+    is_part,
     joined,
+    part_at,
     remainder,
     without_index,
 )
@@ -289,11 +291,13 @@ class DataFlow(Solver):
         """Which fields of an item are these fields of the object that it helps to initialize."""
         if fields in ((), (ANY,)):
             return [fields]
+        if is_part(fields[0]):
+            return _as_element_or_part(fields, item.position)
         is_class = item.type is not None and not item.type.is_array
         typed = Typed(item.type, function.declaration) if item.type and is_class else None
         names = self._lookup.fields_of_aggregate(typed)
         if names is None:
-            return _as_element_or_part(fields)
+            return _as_element_or_part(fields, item.position)
         as_copy = [fields] if item.position == 0 else []
         return [fields[1:]] if names[item.position :][:1] == [fields[0]] else as_copy
 
@@ -318,7 +322,10 @@ class DataFlow(Solver):
             yield from self.across(
                 function, invoke, self._output_of(conversions, None, fields, relation)
             )
-        if callee.model:
+        if callee.model and callee.model.is_tuple and fields and is_part(fields[0]):
+            given = FromInput(int(fields[0][1:]), fields[1:])
+            yield from self.program.arguments_for(function, invoke, given)
+        elif callee.model:
             yield from self._elements(function, invoke, callee.model.returns, fields)
         if relation is DEPENDENCE and (callee.is_unknown or callee.model or callee.is_open):
             yield from self._other_operands(function, invoke, None)
@@ -357,7 +364,8 @@ class DataFlow(Solver):
     ) -> Iterator[Path]:
         for position, path in self.program.operands_at(function, invoke, positions):
             yield from map(
-                path.extended, [fields] if position == OBJECT else _as_element_or_part(fields)
+                path.extended,
+                [fields] if position == OBJECT else _as_element_or_part(fields, position),
             )
 
     def _other_operands(
@@ -517,7 +525,9 @@ def _is_object_of_method(function: Function, temporary: Expression) -> bool:
     return any(position == OBJECT for _, position in function.handed.get(temporary, ()))
 
 
-def _as_element_or_part(fields: Fields) -> list[Fields]:
+def _as_element_or_part(fields: Fields, position: int) -> list[Fields]:
     """A value that goes into a container is an element of it, or one field of an element."""
-    is_field = fields[:1] not in ((), (ANY,), (HANDLE,)) and not fields[0].isdigit()
-    return [fields, fields[1:]] if is_field else [fields]
+    if fields[:1] in ((), (ANY,), (HANDLE,)) or fields[0].isdigit():
+        return [fields]
+    is_other_part = is_part(fields[0]) and fields[0] != part_at(position)
+    return [fields] if is_other_part else [fields, fields[1:]]

@@ -29,6 +29,14 @@ class Answers:
         kept = (s for s in statics if s.can_change or (s.is_state and s.function is own))
         return sorted(kept, key=lambda s: s.place)
 
+    def written_beside(self, guards: list[Static]) -> Iterator[Static]:
+        """The other static members of a guard's class that it writes. They are set as one."""
+        owners = {guard.holder.owner for guard in guards if not guard.function} - {None}
+        for name in self._function.names.values() if owners else ():
+            base = self._flow.program.location_of(self._function, Path(name)).base
+            if isinstance(base, Static) and base.holder.owner in owners and base.can_change:
+                yield from [base] if self._written_fields(base) else ()
+
     def lets_out(self, site: CallSite, *, is_handle: bool) -> bool:
         """Whether a caller can learn more of a query than whether it failed, statics aside."""
         returned = self._declaration.type

@@ -2,20 +2,13 @@
 
 from collections.abc import Callable, Iterable
 
-from cccl_fix.analysis.dataflow.call_sites import CallSite, targets_of
+from cccl_fix.analysis.dataflow.call_sites import CallSite
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.sema.entities import Entity
 
 Matters = Callable[[Entity], bool]
 """Whether a call of this function would make a finding of its caller."""
-
-
-def is_disputed(model: Model, site: CallSite, matters: Matters) -> bool:
-    """Whether it is a guess, and the finding depends on which candidate is meant."""
-    targets = targets_of(model, site)
-    defined = (entity for entity in targets.entities if entity.definitions)
-    return not targets.is_certain and not all(map(matters, defined))
 
 
 def can_be_refuted(model: Model, site: CallSite) -> bool:

@@ -69,9 +69,14 @@ class Guards:
         reads = sorted((o for o in every if isinstance(o, FromStatic)), key=_order)
         writers = [self._declaration, *self._runners(site)]
         writes = {read: self._writes(read, writers) for read in reads if read.static.is_state}
-        for read in (read for read in writes if is_setting and read in alone):
-            readers = [each.reader for each in reads if each.reader and each.static == read.static]
-            writes[read] = writes[read] or self._writes_below(read, readers)
+        for static in dict.fromkeys(read.static for read in writes if is_setting and read in alone):
+            of_static = [read for read in writes if read.static == static]
+            if not any(writes[read] for read in of_static):
+                below = self._writers_below(of_static)
+                if self._has_own_set_up([*below, *(read.reader for read in of_static)]):
+                    alone -= set(of_static)
+                else:
+                    writes |= {read: self._writes(read, below) for read in of_static}
         written = [
             r for r in writes if writes[r] or (r in alone and self._may_be_written(r.static))
         ]
@@ -242,12 +247,21 @@ class Guards:
             if overlap(write.location.fields, read.fields) and _changes(write, read.static)
         ]
 
-    def _writes_below(self, read: FromStatic, readers: list[Declaration]) -> list[Write]:
-        """Those of the functions that read it. Failing those, of any that this function calls."""
-        if read.static.function is self._declaration or not read.static.can_change:
+    def _writers_below(self, reads: list[FromStatic]) -> list[Declaration]:
+        """Among the functions that read a static. Failing those, among all that this one calls."""
+        static = reads[0].static
+        if static.function is self._declaration or not static.can_change:
             return []
-        found = self._writes(read, readers)
-        return found if found or not _can_be_set(read.static) else self._writes(read, self._callees)
+
+        def writing(functions: Iterable[Declaration]) -> list[Declaration]:
+            return [each for each in functions if any(self._writes(read, [each]) for read in reads)]
+
+        found = writing(dict.fromkeys(read.reader for read in reads if read.reader))
+        return found if found or not _can_be_set(static) else writing(self._callees)
+
+    def _has_own_set_up(self, functions: Iterable[Declaration | None]) -> bool:
+        """State that goes through another kernel's set-up or launch is judged with that one."""
+        return any(next(self._pointers.uses_in(each), None) for each in functions if each)
 
     @cached_property
     def _callees(self) -> list[Declaration]:

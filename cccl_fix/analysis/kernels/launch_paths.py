@@ -30,7 +30,10 @@ def launch_paths(model: Model, kernel: Entity, ends: Container[Entity]) -> dict[
 
     def callers(launcher: Entity) -> Iterator[Entity]:
         for function, call in model.calls.callers(launcher, model.scope.libraries):
-            known = [each for each in model.calls.targets(call, function).entities if each in found]
+            targets = model.calls.targets(call, function)
+            if targets.is_disputed(found.__contains__):
+                continue
+            known = [each for each in targets.entities if each in found]
             here = step(function.file, call.first, f"`{function.name}` calls `{call.word}`")
             yield from add(function, LaunchPath((here, *found[known[0]].chain), frozenset(known)))
 

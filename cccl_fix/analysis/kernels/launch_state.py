@@ -21,7 +21,7 @@ from cccl_fix.analysis.dataflow.origins import (
 )
 from cccl_fix.analysis.dataflow.paths import HANDLE
 from cccl_fix.analysis.kernels.answers import Answers
-from cccl_fix.analysis.kernels.doubtful_calls import is_disputed, verdicts
+from cccl_fix.analysis.kernels.doubtful_calls import verdicts
 from cccl_fix.analysis.kernels.guards import Dependences, Guards
 from cccl_fix.analysis.kernels.pointers import KernelUse, PointerFlow
 from cccl_fix.analysis.kernels.runtime_calls import sites_on
@@ -181,7 +181,8 @@ class SetUps:
     def _add_caches(self, set_up: SetUpCall, found: Dependences, filled: list[Static]) -> None:
         function = set_up.site.function
         remembered = (s for s in filled if self._is_remembered(s, found.guards, function))
-        for static in dict.fromkeys([*found.guards, *remembered]):
+        beside = self._model.shared(Answers, function).written_beside(found.guards)
+        for static in dict.fromkeys([*found.guards, *remembered, *beside]):
             cache = self._record(static, set_up)
             readers = (reader for reader, read in found.readers.items() if static in read)
             cache.predicates.update(dict.fromkeys(readers))
@@ -279,8 +280,9 @@ class SetUps:
         return entity in self.helpers or entity in self._guarded
 
     def _is_vague(self, site: CallSite) -> bool:
-        is_one_of_many = targets_of(self._model, site).is_vague and site not in self._confirmed
-        return is_one_of_many and is_disputed(self._model, site, self._is_helper)
+        targets = targets_of(self._model, site)
+        is_one_of_many = targets.is_vague and site not in self._confirmed
+        return is_one_of_many and targets.is_disputed(self._is_helper)
 
     def _settle_vague_calls(self) -> None:
         """A caller whose kernel's copy is in question is worth a whole unit. A query is not."""

@@ -7,6 +7,9 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from cccl_fix.analysis.dataflow import models
 from cccl_fix.analysis.dataflow.call_sites import (
     CALL_OPERATOR,
     CallSite,
@@ -26,7 +29,7 @@ from cccl_fix.analysis.dataflow.origins import (
     Origin,
     Static,
 )
-from cccl_fix.analysis.dataflow.paths import ANY, HANDLE, RESULT, THIS, Fields
+from cccl_fix.analysis.dataflow.paths import ANY, HANDLE, RESULT, THIS, Fields, is_part, joined
 from cccl_fix.analysis.dataflow.program import positions_for
 from cccl_fix.analysis.kernels.runtime import RUNTIME, EntryPoint
 from cccl_fix.analysis.kernels.runtime_calls import sites_on
@@ -42,11 +45,13 @@ from cccl_fix.facts.types import WrittenType
 from cccl_fix.findings import Step
 from cccl_fix.preprocess.files import SourceFile
 
+Given = FromInput | FromLambdaParameter | FromStatic
+
 
 class Sink(NamedTuple):
     """Something that a function is given, and that reaches the runtime as a kernel."""
 
-    source: FromInput | FromLambdaParameter | FromStatic
+    source: Given
     name: str
     chain: tuple[Step, ...]
     launches: bool
@@ -55,15 +60,21 @@ class Sink(NamedTuple):
 class Parameter:
     """A sink that some of a call's targets have alike. There can be thousands of those."""
 
-    def __init__(self, source: FromInput, onward: tuple[Step, ...], *, launches: bool) -> None:
+    def __init__(self, targets: Targets, sink: Sink, source: FromInput) -> None:
+        self.targets = targets
+        self.owners: set[Entity] = set()
+        """The targets that have it."""
         self.source = source
-        self.onward = onward
+        self.onward = sink.chain
         """The way from the callee to the runtime."""
-        self.launches = launches
+        self.launches = sink.launches
         self.supplies: set[Entity] = set()
         """The kernels that are passed here, and the functions that hand those out."""
         self.callers: set[Entity] = set()
         """The functions that pass on a kernel pointer of their own."""
+
+    def is_disputed(self) -> bool:
+        return len(self.owners) < self.targets.defined and not self.targets.is_certain
 
 
 class KernelUse(NamedTuple):
@@ -98,6 +109,7 @@ class PointerFlow:
         self._fresh_trails: list[Trail] = []
         self._trails: set[Trail] = set()
         self._trails_in_programs: set[Trail] = set()
+        self._kept_to_itself: set[Entity] = set()
         self._done: set[object] = set()
         self._supplied = Summaries(self._supplied_to)
         """It holds for as long as nothing more is learnt."""
@@ -191,12 +203,13 @@ class PointerFlow:
             self._waiting += ((site, each) for each in self._parameters[targets].values())
 
     def _open(self, targets: Targets, entity: Entity, sink: Sink) -> None:
-        if not isinstance(sink.source, FromInput):
+        if not isinstance(sink.source, FromInput) or entity in self._kept_to_itself:
             return
         parameters, key = self._parameters[targets], (sink.source, sink.launches)
         if key not in parameters:
-            parameters[key] = Parameter(sink.source, sink.chain, launches=sink.launches)
+            parameters[key] = Parameter(targets, sink, sink.source)
             self._waiting += ((site, parameters[key]) for site in self._sites[targets])
+        parameters[key].owners.add(entity)
         self._parameters_of[entity].add(parameters[key])
 
     def _pass_to(self, site: CallSite, parameter: Parameter) -> None:
@@ -217,6 +230,10 @@ class PointerFlow:
     ) -> None:
         function, call = site.function, site.call
         origins = self._model.flow.origins(value, function, fields)
+        if parameter and parameter.is_disputed():
+            origins = self._plainly_kernels(site, value, fields, origins)
+        elif HANDLE in fields:  # A guess at where a handle comes from says nothing of a kernel.
+            origins = frozenset(o for o in origins if not _is_assumed(o))
         use = KernelUse(site, value, fields, origins, launches)
         self._uses[function][site].append(use)
         self._note(use)
@@ -229,7 +246,28 @@ class PointerFlow:
         token = call.name.tokens[-1] if call.name else call.first
         here = step(function.file, token, f"`{function.name}` {action} `{{}}` {destination}")
         onward = parameter.onward if parameter else ()
+        if site.is_for_one_caller:  # That caller has a site of its own, and the others none.
+            self._kept_to_itself.add(self._model.lookup.entity(function))
         self._trace(function, origins, (here, *onward), parameter, launches=launches)
+
+    def _plainly_kernels(
+        self, site: CallSite, value: Expression, fields: Fields, origins: frozenset[Origin]
+    ) -> frozenset[Origin]:
+        """Those that make a disputed call count: kernels, and inputs that look like one."""
+        function, lookup = site.function, self._model.lookup
+        is_object = not fields and lookup.classes(lookup.type_of(value, function))
+        has_model = isinstance(site.call.callee, Member) and models.of_method(site.call)
+        if ANY in fields or is_object or has_model:
+            return frozenset(o for o in origins if isinstance(o, FromKernel) and not is_object)
+
+        def is_plain(origin: Origin) -> bool:
+            if not isinstance(origin, FromInput) or origin.position == OBJECT:
+                return not _is_assumed(origin)
+            written = function.parameters[origin.position].type
+            is_data = written.element is not None and written.name[-1:] != ("void",)
+            return not _is_assumed(origin) and (bool(origin.fields) or not is_data)
+
+        return frozenset(filter(is_plain, origins))
 
     def _note(self, use: KernelUse) -> None:
         if use.launches:
@@ -253,6 +291,7 @@ class PointerFlow:
                 parameter.supplies.update(map(entity_of, filter(None, [origin.getter])))
             if not isinstance(origin, FromInput | FromLambdaParameter | FromStatic):
                 continue
+            origin = _widened(origin)
             name = self._name_of(function, origin)
             here = Step(chain[0].path, chain[0].line, chain[0].text.replace("{}", name))
             sink = Sink(origin, name, (here, *chain[1:]), launches)
@@ -321,7 +360,7 @@ class PointerFlow:
         inside = [field for field in fields if not field.isdigit()]
         if not (HANDLE in inside or self._can_hold(written, context, is_whole=not inside)):
             return ""
-        shown = (field for field in inside if field not in (ANY, HANDLE))
+        shown = (field for field in inside if field not in (ANY, HANDLE) and not is_part(field))
         return ".".join((name, *shown)).replace(f".{RESULT}", RESULT)
 
     def _can_hold(self, written: WrittenType, context: Declaration, *, is_whole: bool) -> bool:
@@ -348,6 +387,19 @@ def _passed_for(site: CallSite, given: FromInput) -> list[tuple[Expression, Fiel
         return [(call.callee.base, given.fields)]
     is_object = not call.word or site.targets is not None
     return [(call.callee if is_object else THIS, given.fields)]
+
+
+def _is_assumed(origin: Origin) -> bool:
+    """Whether the value came through something that was not understood."""
+    return isinstance(origin, FromInput | FromStatic) and ANY in origin.fields
+
+
+def _widened(origin: Given) -> Given:
+    """The ways into an object multiply from caller to caller, and a guess is not worth them all."""
+    if not isinstance(origin, FromInput) or not _is_assumed(origin):
+        return origin
+    kept = origin.fields[:1] if origin.position == OBJECT or origin.is_pack else ()
+    return replace(origin, fields=joined(kept, (ANY,)))
 
 
 def _order(origin: Origin) -> tuple[str, int, Fields, str]:

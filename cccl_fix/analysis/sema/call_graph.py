@@ -1,7 +1,9 @@
 """The one call graph. It is worked out on demand, in both directions.
 
-There is one policy for a call whose callee is in doubt, as on a template parameter: it may go to
-every function that has the name and takes that many arguments.
+A call whose callee is in doubt, as on a template parameter, may go to every function that has the
+name and takes that many arguments. What all of those do, the call does. What only some do is
+*disputed*: it still makes a fix unsafe, but makes a finding only if a kernel plainly goes along the
+call, or if libclang shows the callee.
 """
 
 from collections import defaultdict
@@ -29,11 +31,17 @@ class Targets:
         self.is_certain = is_certain
         """Whether lookup found them. Otherwise they only share the call's name."""
         self.definitions = [d for entity in entities for d in entity.definitions]
+        self.defined = sum(bool(entity.definitions) for entity in entities)
         self.is_vague = not is_certain and len(self.definitions) > _MOST_GUESSES
         """So many share the name that what one of them does says little about the call."""
         self.are_constexpr = all(_only_computes(each) for each in self.definitions)
         self.return_pointers = any(is_pointer_like(each.type) for each in self.definitions)
         self.return_addresses = any(can_hold_address(entity.first.type) for entity in entities)
+
+    def is_disputed(self, has_effect: Callable[[Entity], bool]) -> bool:
+        """Whether it is a guess, and its effect depends on which candidate is meant."""
+        defined = (entity for entity in self.entities if entity.definitions)
+        return not self.is_certain and not all(map(has_effect, defined))
 
 
 class Use(NamedTuple):

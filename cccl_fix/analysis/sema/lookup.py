@@ -227,7 +227,7 @@ class Lookup:
                 owner = self.class_of(context)
                 return Typed(WrittenType((owner.name,)), context) if owner else None
             case Name(local=local) if local:
-                if local.is_part and local.type.name == ("auto",):
+                if local.binds is not None:
                     return None
                 if local.type.name in ((), ("auto",)) and local.values:
                     return self.type_of(local.values[0], context)
