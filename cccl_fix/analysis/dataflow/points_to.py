@@ -193,7 +193,14 @@ class PointsTo(Solver):
     def _modifications(
         self, function: Function, invoke: Invoke, position: int, operand: Path
     ) -> Iterator[Modification]:
-        callee = self._callees.of(function, invoke).for_effects
+        callee = self._callees.of(function, invoke)
+        if (
+            callee.targets
+            and callee.targets.is_vague
+            and not self._outputs(callee.targets, position)
+        ):
+            callee = callee._replace(targets=None)
+        callee = callee.for_effects
         if callee.targets:
             yield from self._modified_by(callee.targets, position)
         if model := callee.model:
@@ -203,6 +210,16 @@ class PointsTo(Solver):
                 yield Modification((), 1, is_sure=True)
         if callee.is_unknown and self._is_variable(function, invoke, operand):
             yield from _assumed_modification(function, invoke, position, callee)
+
+    @solved
+    def _outputs(self, targets: Targets, position: int) -> Iterator[WrittenType]:
+        """The types by which some candidates take an operand in order to write to it."""
+        for definition in targets.definitions:
+            written = self._program.type_of_input(definition, position)
+            is_indirect = written and ("&" in written.words or written.pointers)
+            is_const_object = position == OBJECT and definition.is_const_method
+            if written and is_indirect and _can_be_written_through(written) and not is_const_object:
+                yield written
 
     def _is_variable(self, function: Function, invoke: Invoke, operand: Path) -> bool:
         """What one foreign function hands to another is taken for a value, as in `CHECK(f(x))`."""

@@ -46,6 +46,7 @@ class Lookup:
         self._callable: dict[tuple[Declaration, ...], Sequence[Entity]] = {}
         self._any_members: dict[tuple[str, SourceFile], Sequence[Entity]] = {}
         self._at_namespace_scope: dict[object, list[Declaration]] = {}
+        self._own_members: dict[tuple[Declaration, str], list[Declaration]] = {}
         self._families: dict[Declaration, list[Declaration]] = {}
 
     def functions_named(self, name: str) -> list[Entity]:
@@ -99,7 +100,6 @@ class Lookup:
         key = (owner.file, owner.token.start, name)
         if key not in self._joined:
             self._joined.add(key)
-            # A class with #if arms in it may have been read once for each.
             views = [owner, *self._reader.ask(owner.file, queries.other_views(owner))]
             inside = [d for view in views for d in self._reader.members(view, name) if d.owner]
             outside = self._reader.defined_outside(owner, name)
@@ -137,9 +137,17 @@ class Lookup:
         """What an unqualified name finds in the classes around the context."""
         inner = context if context.kind == "class" else self.class_of(context) or context.parent
         for owner in inner.lineage() if inner else ():
-            if owner.kind == "class" and (found := self.members([owner], name)):
+            if owner.kind == "class" and (found := self._members_in_any_view(owner, name)):
                 return found
         return []
+
+    def _members_in_any_view(self, owner: Declaration, name: str) -> list[Declaration]:
+        """A class with #if arms in it may have been read once for each."""
+        key = (owner, name)
+        if key not in self._own_members:
+            views = self._reader.ask(owner.file, queries.other_views(owner))
+            self._own_members[key] = self.members([owner], name) or self.members(views, name)
+        return self._own_members[key]
 
     def fields_of_aggregate(self, typed: Typed | None) -> list[str] | None:
         """In the order in which braces fill them. None unless it is a plain aggregate."""
