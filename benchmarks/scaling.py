@@ -34,6 +34,13 @@ inline void run(int* p) {
 }
 }
 """
+CASE = """\
+  case @:
+    kernel = k@<int>;
+    if (cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, 65536)) return;
+    kernel<<<1, 1, 65536>>>(p);
+    break;
+"""
 
 
 def per_file(text: str, suffix: str = "cuh") -> Callable[[int], Files]:
@@ -47,6 +54,13 @@ def in_one_file(text: str) -> Callable[[int], Files]:
 def included_by_one(text: str) -> Callable[[int], Files]:
     everything = in_one_file('#include "lib/f@.cuh"\n')
     return lambda count: per_file(text)(count) | everything(count)
+
+
+def switch(count: int) -> Files:
+    kernels = in_one_file("template <class T> __global__ void k@(T*) {}\n")(count)["all.cuh"]
+    cases = in_one_file(CASE)(count)["all.cuh"]
+    head = "inline void run(int n, int* p) {\n  void (*kernel)(int*);\n  switch (n) {\n"
+    return {"all.cuh": f"{kernels}{head}{cases}  }}\n}}\n"}
 
 
 SHAPES = {
@@ -71,6 +85,11 @@ SHAPES = {
         "__global__ void kernel(int*) {}\nvoid go@(int* p) { kernel<<<1, 1>>>(p); }\n", "cu"
     ),
     "A cached set-up of one name, in a namespace per file": per_file(CACHE),
+    "Class templates whose `run` launches, each called on a template parameter": in_one_file(
+        "template <class T> struct Op@ { template <class K> void run(K k) { k<<<1, 1>>>(); } };\n"
+        "template <class O, class K> void via@(O o, K k) { o.run(k); }\n"
+    ),
+    "A switch whose cases each pick, configure and launch a kernel": switch,
     "One chain of calls": lambda count: {
         "all.cuh": "template <class K> void f0(K k) { k<<<1, 1>>>(); }\n"
         + "".join(f"template <class K> void f{n + 1}(K k) {{ f{n}(k); }}\n" for n in range(count))

@@ -90,6 +90,7 @@ def exposure_fault(
         exposure.entity.signature,
         is_confirmed or (lambda: bool(exposure.unmarked)),
         exposure,
+        is_cleared=exposure.is_cleared,
     )
 
 

@@ -307,6 +307,9 @@ class DataFlow(Solver):
         call, callee = invoke.call, self._callees.of(function, invoke)
         if relation is DEPENDENCE:
             callee = callee.for_state
+        elif callee.targets and callee.targets.is_vague:
+            yield from self._kernels_from(callee.targets, without_index(fields))
+            callee = callee.for_effects
         if callee.targets:
             output = OBJECT if callee.constructs else None
             found = self._output_of(callee.targets, output, without_index(fields), relation)
@@ -333,6 +336,13 @@ class DataFlow(Solver):
         # What a value returns is settled where that value is made, from what it is passed.
         elif callee.is_open or (callee.is_unknown and not _is_given_callable(invoke, callee)):
             yield from self._other_operands(function, invoke, None)
+
+    @solved
+    def _kernels_from(self, targets: Targets, fields: Fields) -> Iterator[FromKernel]:
+        """Of many candidates, only those in a file that names a kernel are worth reading."""
+        for definition in targets.definitions:
+            if definition.file.bit & self._kernels.files_naming:
+                yield from self._handed_out(definition, fields)
 
     def _conversions_of(self, function: Function, call: Call) -> Targets:
         """A test of a new object may call one."""

@@ -1,7 +1,7 @@
 """The places at which a kernel's address escapes: whatever has it there may configure or launch it."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Local, NamedTuple
 
 from cccl_fix.analysis.dataflow.fixpoint import Solver, solved
 from cccl_fix.analysis.dataflow.ir import OBJECT, Function, Invoke
@@ -21,7 +21,7 @@ from cccl_fix.analysis.kernels.runtime import RUNTIME
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.call_graph import Targets
 from cccl_fix.analysis.sema.entities import Entity
-from cccl_fix.facts.code import Name
+from cccl_fix.facts.code import Local, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.preprocess.tokens import Token
 
@@ -63,7 +63,11 @@ class _EscapeSearch(Solver):
         """What escapes where this root is read, and where it came from."""
         for invoke, position in self._program.uses_as_operand(function, root):
             callee = self._program.callees.of(function, invoke)
-            if callee.is_foreign and not self._is_followed(function, invoke):
+            # A kernel's address has no methods, so this is called on some other instance's type.
+            is_on_input = (
+                position == OBJECT and isinstance(root, Local) and root.position is not None
+            )
+            if callee.is_foreign and not is_on_input and not self._is_followed(function, invoke):
                 here = self._at_call(function, invoke)
                 yield from self._origins(function, invoke, here, FromInput(position, (ANY,)))
             for escape, given in self._inside(callee.targets, position) if callee.targets else ():

@@ -8,6 +8,7 @@ from typing import Literal
 from cccl_fix.analysis.dataflow.origins import FromInput, FromLambdaParameter, Static
 from cccl_fix.analysis.dataflow.paths import HANDLE
 from cccl_fix.analysis.kernels.addresses import KernelAddresses
+from cccl_fix.analysis.kernels.doubtful_calls import cleared_by_libclang
 from cccl_fix.analysis.kernels.fix_groups import FixGroups
 from cccl_fix.analysis.kernels.launch_state import SetUps, is_symbol
 from cccl_fix.analysis.kernels.pointers import PointerFlow
@@ -49,6 +50,8 @@ class Exposure:
         self.symbol = entity.first.qualified_name
         self.detail = detail
         self.evidence = evidence
+        self.is_cleared = False
+        """It rests on a guessed call, which libclang shows to go elsewhere."""
 
     @property
     def homes(self) -> list[SourceFile]:
@@ -131,7 +134,11 @@ class Exposure:
     def partners(self) -> "list[Exposure]":
         """Those that have to be hidden together with it."""
         related = self._survey.partners.get(self, ()) if self.unmarked else ()
-        return [other for other in related if other.is_in_library and other.unmarked]
+        return [
+            other
+            for other in related
+            if other.is_in_library and other.unmarked and not other.is_cleared
+        ]
 
 
 class Survey:
@@ -175,8 +182,10 @@ class Survey:
 
     def _pointer_functions(self) -> Iterator[Exposure]:
         flow = self._flow
+        cleared = cleared_by_libclang(self.model, flow) - self._sources.keys()
         for entity in dict.fromkeys([*list(flow.sinks), *self._sources, *flow.wrappers]):
             if handing := self._handing_on(flow, entity, "pointer", "kernel pointer"):
+                handing.is_cleared = entity in cleared
                 yield handing
             elif source := self._sources.get(entity):
                 detail = f"{source.how} the address of a kernel"

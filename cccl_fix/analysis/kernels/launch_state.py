@@ -288,7 +288,8 @@ class SetUps:
         """A caller whose kernel's copy is in question is worth a whole unit. A query is not."""
         model, vague = self._model, []
         for set_up in (each for calls in self.helpers.values() for each in calls.values()):
-            is_own = model.scope.reports(set_up.site.function.file)
+            function = set_up.site.function
+            is_own = model.scope.reports(function.file) and function.file.is_header
             if is_own and set_up.configures and set_up.is_vague and self._is_vague(set_up.site):
                 vague.append(set_up.site)
         shown = verdicts(model, vague, self._is_helper)

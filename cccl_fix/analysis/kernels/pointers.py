@@ -85,6 +85,8 @@ class KernelUse(NamedTuple):
     fields: Fields
     origins: frozenset[Origin]
     launches: bool
+    parameter: Parameter | None
+    """None where the callee is the runtime."""
 
 
 class PointerFlow:
@@ -130,6 +132,9 @@ class PointerFlow:
         self._watch(site)
         while self._waiting:
             self._pass_to(*self._waiting.popleft())
+
+    def parameters_of(self, function: Entity) -> set[Parameter]:
+        return self._parameters_of[function]
 
     def upstream(self, function: Entity) -> set[Entity]:
         """It, and the functions that pass a kernel pointer of their own on to it."""
@@ -216,6 +221,12 @@ class PointerFlow:
         if site.made_by:
             constructors = targets_of(self._model, site).entities
             self.constructed_by |= {e: site.made_by for e in constructors if e in self.sinks}
+        # A program only shows which kernels go with a function, and a guess shows little.
+        if (
+            _is_assumed(parameter.source)
+            and not site.function.file.bit & self._model.scope.libraries
+        ):
+            return
         for value, fields in _passed_for(site, parameter.source):
             self._use(site, value, fields, parameter, launches=parameter.launches)
 
@@ -234,7 +245,7 @@ class PointerFlow:
             origins = self._plainly_kernels(site, value, fields, origins)
         elif HANDLE in fields:  # A guess at where a handle comes from says nothing of a kernel.
             origins = frozenset(o for o in origins if not _is_assumed(o))
-        use = KernelUse(site, value, fields, origins, launches)
+        use = KernelUse(site, value, fields, origins, launches, parameter)
         self._uses[function][site].append(use)
         self._note(use)
         # A dispatch macro repeats one variable thousands of times.

@@ -36,6 +36,11 @@ class Kernels:
         """Of those in libraries."""
         return frozenset(kernel.name for kernel in self.in_libraries)
 
+    @cached_property
+    def files_naming(self) -> int:
+        """Those that name one of a library's kernels, or declare any."""
+        return self._reader.files_with(self.names) | self._files
+
     def may_be_named(self, word: str, file: SourceFile) -> bool:
         if word in self.names or file.bit & self._scope.libraries:
             return word in self.names
