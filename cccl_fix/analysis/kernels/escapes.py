@@ -1,7 +1,7 @@
 """The places at which a kernel's address escapes: whatever has it there may configure or launch it."""
 
 from collections.abc import Iterator
-from typing import Local, NamedTuple
+from typing import NamedTuple
 
 from cccl_fix.analysis.dataflow.fixpoint import Solver, solved
 from cccl_fix.analysis.dataflow.ir import OBJECT, Function, Invoke
