@@ -46,6 +46,10 @@ class Write(NamedTuple):
         return isinstance(self.by, Copy) or self.by.modification.is_sure
 
     @property
+    def condition(self) -> int:
+        return self.by.condition if isinstance(self.by, Copy) else self.by.invoke.call.condition
+
+    @property
     def is_initializer(self) -> bool:
         return isinstance(self.by, Copy) and self.by.is_initializer
 

@@ -10,7 +10,7 @@ from cccl_fix.analysis.kernels.runtime import KERNEL_HANDLES
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.holding import STATUSES, can_hold_kernel
 from cccl_fix.analysis.sema.lookup import Typed
-from cccl_fix.facts.code import Call, Local
+from cccl_fix.facts.code import ALWAYS, Call, Local
 from cccl_fix.facts.declarations import Declaration
 
 
@@ -30,12 +30,14 @@ class Answers:
         return sorted(kept, key=lambda s: s.place)
 
     def written_beside(self, guards: list[Static]) -> Iterator[Static]:
-        """The other static members of a guard's class that it writes. They are set as one."""
+        """The other static members of a guard's class that it does not always write."""
         owners = {guard.holder.owner for guard in guards if not guard.function} - {None}
         for name in self._function.names.values() if owners else ():
             base = self._flow.program.location_of(self._function, Path(name)).base
             if isinstance(base, Static) and base.holder.owner in owners and base.can_change:
-                yield from [base] if self._written_fields(base) else ()
+                writes = self._flow.points_to.static_writes(self._function, base)
+                if any(write.condition != ALWAYS for write in writes):
+                    yield base
 
     def lets_out(self, site: CallSite, *, is_handle: bool) -> bool:
         """Whether a caller can learn more of a query than whether it failed, statics aside."""
