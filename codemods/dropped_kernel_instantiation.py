@@ -8,6 +8,8 @@ from cccl_fix.rule import (
     Model,
     NoFixError,
     Rule,
+    compiler_guard,
+    hazards_of_naming,
     host_only_kernel_names,
     host_only_launcher_calls,
     span_of,
@@ -50,10 +52,10 @@ def _fix(builder: FixBuilder, found: HostOnlyName) -> str:
         raise NoFixError(f"`{found.out_of_scope[0]}` is not in scope where both passes meet")
     if tokens[-1].macro or found.function.generator:
         raise NoFixError("a macro writes the kernel's name")
-    if found.is_conditional:
-        builder.hazards.append("it names the kernel also where another condition leaves it out")
+    builder.hazards += hazards_of_naming(builder.model, found)
     statement = f"(void) {' '.join(file.code[tokens[0].start : tokens[-1].end].split())};"
-    builder.insert_statement(file, at, statement, like=tokens[0].start)
+    guard = compiler_guard(builder.model, found)
+    builder.insert_statement(file, at, statement, like=tokens[0].start, if_defined=guard)
     return f"add `{statement}` where both passes see it"
 
 

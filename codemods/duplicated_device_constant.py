@@ -9,9 +9,11 @@ from cccl_fix.rule import (
     Merging,
     Model,
     NoFixError,
+    Purpose,
     Rule,
     Specifier,
     constant_macro,
+    has_to_stay_static,
     in_device_memory,
     inline_macro_under_rdc,
     name_span,
@@ -83,7 +85,9 @@ def _is_duplicated(model: Model, constant: Declaration) -> bool:
 def _fix_declaration(builder: FixBuilder, constant: Declaration) -> str:
     if constant.is_in_unnamed_namespace:
         raise NoFixError("it is in an unnamed namespace; move it out first")
-    spelling = put_in_place_of(builder, constant, "rdc_inline", Specifier.STATIC, Specifier.INLINE)
+    is_static = has_to_stay_static(builder.model, constant)
+    purpose: Purpose = "rdc_inline_or_static" if is_static else "rdc_inline"
+    spelling = put_in_place_of(builder, constant, purpose, Specifier.STATIC, Specifier.INLINE)
     return f"make it inline under RDC, with `{spelling}`"
 
 

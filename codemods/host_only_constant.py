@@ -5,30 +5,31 @@ from cccl_fix.rule import (
     Declaration,
     Fault,
     FixBuilder,
-    Merging,
     Model,
     NoFixError,
     Purpose,
     Rule,
     Specifier,
     device_uses,
+    has_to_stay_static,
+    hazards_of_moving,
     in_device_memory,
+    is_private,
+    member_tables,
     name_span,
     namespace_constants,
     put_in_place_of,
     targets,
     use_own_constant_macro,
-    why_not_on_device,
-    with_specializations,
 )
 
 
 def check(model: Model) -> Iterator[Fault]:
-    constants = filter(_is_host_only, model.shared(namespace_constants))
+    constants = filter(_is_host_only, [*model.shared(namespace_constants), *member_tables(model)])
     needed = device_uses(model, [c for c in constants if model.scope.reports(name_span(c).file)])
     model.compiler.submit(needed)
     for constant, use in needed.items():
-        hazards = _hazards(model, constant)
+        hazards = hazards_of_moving(model, constant)
         symbol = constant.qualified_name
         message = f"device code needs `{symbol}` as an object, and it exists on the host only"
         yield Fault(
@@ -43,13 +44,6 @@ def check(model: Model) -> Iterator[Fault]:
         )
 
 
-def _hazards(model: Model, constant: Declaration) -> Iterator[str]:
-    for declaration in with_specializations(model, constant):
-        yield from why_not_on_device(model, declaration)
-    if _gets_merged(constant):
-        yield from model.shared(Merging).hazards_with_siblings(constant)
-
-
 def _is_host_only(constant: Declaration) -> bool:
     is_elsewhere = in_device_memory(constant) & targets.ANY_DEVICE or constant.may(
         Specifier.OTHER_MEMORY
@@ -57,27 +51,23 @@ def _is_host_only(constant: Declaration) -> bool:
     return bool(constant.presence.maybe & targets.ANY_DEVICE) and not is_elsewhere
 
 
-def _is_private(constant: Declaration) -> bool:
-    return not constant.file.is_header or constant.is_in_unnamed_namespace
-
-
-def _gets_merged(constant: Declaration) -> bool:
-    """An inline variable is one object already."""
-    return not _is_private(constant) and (
-        constant.may(Specifier.STATIC) or not constant.may(Specifier.INLINE)
-    )
-
-
 def _fix(builder: FixBuilder, constant: Declaration) -> str:
+    if constant.owner:
+        raise NoFixError(
+            "a member cannot be `__device__`; move it to namespace scope, "
+            "or copy it to a `constexpr` local"
+        )
     if constant.may(Specifier.EXTERN) or not constant.is_definition:
         raise NoFixError("its definition is elsewhere")
     is_inline = constant.may(Specifier.INLINE) and not constant.may(Specifier.STATIC)
-    if _is_private(constant) and not constant.may(Specifier.INLINE):
+    if is_private(constant) and not constant.may(Specifier.INLINE):
         spelling = put_in_place_of(builder, constant, "local_on_device")
     elif own := use_own_constant_macro(builder, constant, is_inline):
         spelling = own
     else:
         purpose: Purpose = "inline_on_device" if is_inline else "on_device"
+        if has_to_stay_static(builder.model, constant):
+            purpose = "static_on_device"
         spelling = put_in_place_of(builder, constant, purpose, Specifier.STATIC, Specifier.INLINE)
     return f"declare it with `{spelling}`"
 

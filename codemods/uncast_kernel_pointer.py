@@ -10,7 +10,11 @@ from cccl_fix.rule import (
     FixBuilder,
     Model,
     Name,
+    NoFixError,
     Rule,
+    hazards_of_c_cast,
+    hazards_of_more_arguments,
+    is_always_a_function,
     may_be_c,
     plain_calls_of,
     sees_only_c_api,
@@ -59,16 +63,20 @@ def _passes_function(
 
 def _fix(builder: FixBuilder, call: Call, entry: EntryPoint, function: Declaration) -> str:
     file, start, end = span_of(function.file, *call.argument_ends[entry.position])
-    cast = "(const void*) " if may_be_c(builder.model, file) else "reinterpret_cast<const void*>"
+    model, cast = builder.model, "(const void*) "
+    if file.arm_at(start) is not file.arm_at(end):
+        raise NoFixError("an #if divides the argument")
+    if not may_be_c(model, file):
+        if is_always_a_function(model, call, entry.position, function):
+            cast = "reinterpret_cast<const void*>"
+        else:
+            builder.hazards += hazards_of_c_cast(model, function)
     builder.insert(file, start, f"{cast}(")
     builder.insert(file, end, ")")
     # The C++ overloads have default arguments, all zero, and the C functions have none.
     missing = entry.c_parameters - len(call.arguments)
     if missing > 0 and call.first_pack is None:
-        if call.last.macro and call.last.macro.is_variadic:
-            builder.hazards.append(
-                f"other uses of `{call.last.macro.name}` may pass more arguments"
-            )
+        builder.hazards += hazards_of_more_arguments(call)
         file, start, _ = span_of(function.file, call.last)
         builder.insert(file, start, ", 0" * missing, rank=1)
     return f"cast it with `{cast.strip()}`"

@@ -18,6 +18,7 @@ from cccl_fix.rule import (
     Span,
     Use,
     direct_uses,
+    hazards_of_include,
     helper_header,
     installed_wrappers,
     known_wrappers,
@@ -55,6 +56,7 @@ def _fix(builder: FixBuilder, use: Use, uses: list[Use]) -> str:
         path = headers.path(library.folder, prefix, "_nvjitlink")
         builder.create(path, helper_header(prefix).decode())
     builder.hazards += _clashes_with_cuda_h(builder.model, use)
+    builder.hazards += hazards_of_include(builder.model, use.file, path)
     name = builder.model.shared(Libraries).header_name(use.file, path)
     builder.replace(Span(use.file, use.include.start, use.include.end), name)
     spans = [Span(use.file, directive.start, directive.end) for directive in use.switches]
@@ -82,10 +84,13 @@ def _leads_to(model: Model, include: Include, file: SourceFile) -> bool:
 
 
 def _library(builder: FixBuilder, use: Use, uses: list[Use]) -> Library:
-    """One helper serves the tree, unless its headers are installed as several libraries."""
+    """One helper serves the tree, unless its headers are installed as several libraries.
+
+    It lies among the public headers only if one of them needs it.
+    """
     libraries, owner = builder.model.shared(Libraries), builder.model.project.roles.owner
-    own = libraries.of(use.file)
-    others = [libraries.of(u.file) for u in uses if owner(u.file.path) == owner(use.file.path)]
+    own = libraries.holding(use.file)
+    others = [libraries.holding(u.file) for u in uses if owner(u.file.path) == owner(use.file.path)]
     return own if own.is_public else min(others, key=lambda other: (not other.is_public, other))
 
 

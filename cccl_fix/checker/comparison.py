@@ -101,8 +101,11 @@ class Comparison:
         return _Side(includes, censuses)
 
     def _changed_includes(self, before: _Includes, after: _Includes) -> Iterator[Flaw]:
+        # Code that moves takes its includes along, also those of a dependency that is not at hand.
+        lacking = {name for (_, name), target in before.items() if not target}
         for (path, name), target in after.items():
-            if not target and before.get((path, name), path in self._edits):
+            is_new = path in self._edits and name not in lacking
+            if not target and before.get((path, name), is_new):
                 yield Flaw(f"{self._name(path)} includes {name}, which is not found", path)
             elif target != (before.get((path, name)) or target):
                 yield Flaw(f"in {self._name(path)}, {name} becomes another file", target)

@@ -17,6 +17,7 @@ from cccl_fix.preprocess.missing import missing_dependencies
 from cccl_fix.preprocess.pasting import Pasting
 from cccl_fix.preprocess.preprocessor import Preprocessor
 from cccl_fix.preprocess.resolution import Resolver
+from cccl_fix.workspace.build_files import BuildFiles
 from cccl_fix.workspace.disk import Disk
 from cccl_fix.workspace.globs import glob_matcher
 from cccl_fix.workspace.layout import configured_name, is_inside, may_be_code
@@ -39,6 +40,7 @@ class Project:
         self.config = settings.config
         self.root = settings.layout.root
         self.disk = disk
+        self.build_files = BuildFiles(disk, self.root)
         self.listing = listing
         self._sources = sources
         self.contents = sources.contents

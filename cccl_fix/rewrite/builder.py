@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from cccl_fix.analysis.model import Model, shown
+from cccl_fix.analysis.safety.including import hazards_of_include
 from cccl_fix.findings import Edit, Finding, Fix
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.rewrite.definitions import Definitions, Provision
@@ -43,15 +44,19 @@ class FixBuilder:
     def insert(self, file: SourceFile, offset: int, text: str, rank: int = 0) -> None:
         self.edits.append(edit(file, offset, offset, text, rank))
 
-    def insert_statement(self, file: SourceFile, offset: int, statement: str, like: int) -> None:
+    def insert_statement(
+        self, file: SourceFile, offset: int, statement: str, like: int, if_defined: str = ""
+    ) -> None:
         """On a line of its own if there is room, indented like the line of the other offset."""
         line = indentation(file, like) + statement
+        if if_defined:
+            line = f"#ifdef {if_defined}\n{line}\n#endif"
         if starts_line(file, offset):
             self.insert(file, above_comments(file, offset), f"{line}\n")
         elif ends_line(file, offset):
             self.edits.append(line_after(file, offset, line))
         else:
-            self.insert(file, offset, f"{statement} ")
+            self.insert(file, offset, f"\n{line}\n" if if_defined else f"{statement} ")
 
     def replace(self, span: Span, text: str) -> None:
         self.edits.append(edit(*span, text))
@@ -78,12 +83,12 @@ class FixBuilder:
         headers = self.model.shared(NewHeaders)
         if edits := headers.create(path, text):
             self.edits += edits
-            self.hazards += headers.listings(path)
+            self.hazards += headers.hazards(path)
 
     def use(self, provision: Provision, file: SourceFile) -> str:
         self.edits += provision.edits
-        if provision.adds_include and self.model.scope.runtime_compiled.may_be(file):
-            self.hazards.append("the file may be handed to NVRTC, which may not find a new include")
+        if provision.new_include:
+            self.hazards += hazards_of_include(self.model, file, provision.new_include)
         return provision.spelling
 
 

@@ -34,7 +34,8 @@ class Provision(NamedTuple):
 
     spelling: str
     edits: tuple[Edit, ...] = ()
-    adds_include: bool = False
+    new_include: str = ""
+    """The path of the header that the edits include."""
     is_silent: bool = False
     """Its definition turns off the warnings that it draws."""
 
@@ -167,7 +168,7 @@ class Definitions:
         if header and self._graph.surely_sees(file, offset, header):
             return provision
         include = self._new_headers.include(file, path)
-        return provision._replace(edits=(*provision.edits, include), adds_include=True)
+        return provision._replace(edits=(*provision.edits, include), new_include=path)
 
     def _in_new_header(self, purpose: Purpose, path: str) -> Provision:
         """It gets every macro, so that every fix creates the same bytes."""

@@ -26,6 +26,7 @@ from cccl_fix.rewrite.new_headers import NewHeaders
 
 _OWN_INSTANCES = "each source compiles the instances that it uses, and gets a kernel of its own"
 _INCLUDE_RANK = -200
+_FOR_CUDA = "#if defined(__CUDACC__) || defined(__HIPCC__)"
 
 
 def drop_extern_template(builder: FixBuilder, kernel: Entity, instance: Declaration) -> str:
@@ -98,19 +99,24 @@ def _move(builder: FixBuilder, body: Declaration, declaration: Declaration) -> s
         raise NoFixError(f"its body cannot move into the header: {obstacle}")
     if declaration.parent and declaration.parent.kind == "class":
         raise NoFixError("only a class declares it; put its body in a header")
+    includers = model.graph.members(model.graph.seen_by(header))
+    is_for_host_too = header.suffix != ".cuh" or any(
+        not file.is_header and file.suffix != ".cu" for file in includers
+    )
     for include in relocation.includes():
-        top = model.shared(Homes).top_of(header)
-        builder.edits.append(top.add(f"#include <{include.name}>", _INCLUDE_RANK))
+        line = f"#include <{include.name}>"
+        # A host compiler may not find a header that is no standard one, or may choke on it.
+        if is_for_host_too and not include.is_system:
+            line = f"{_FOR_CUDA}\n{line}\n#endif"
+        builder.edits.append(model.shared(Homes).top_of(header).add(line, _INCLUDE_RANK))
     source, start = body.file, body.tokens[0].start
     comments = source.written(above_comments(source, start), start) * starts_line(source, start)
     text, end = comments + _unqualified_text(body), declaration.last_token
-    includers = model.graph.members(model.graph.seen_by(header))
     # The new text follows the old directly, so that a visibility pragma encloses both.
-    if header.suffix != ".cuh" or any(not f.is_header and f.suffix != ".cu" for f in includers):
+    if is_for_host_too:
         if not ends_line(header, end.end):
             raise NoFixError("other code follows its declaration on the same line")
-        guard = "#if defined(__CUDACC__) || defined(__HIPCC__)"
-        builder.insert(header, end.end, f"\n\n{guard}\n{text}\n#endif")
+        builder.insert(header, end.end, f"\n\n{_FOR_CUDA}\n{text}\n#endif")
     elif not comments.strip() and spell(declaration.tokens) == spell(body.tokens):
         block = body.file.written(body.tokens[-1].end, body.last_token.end)
         builder.replace(Span(header, end.start, end.end), block)

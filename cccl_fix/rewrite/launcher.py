@@ -36,7 +36,7 @@ def generated_launcher(builder: FixBuilder, file: SourceFile, offset: int) -> st
     name = (header and _name_in(header.code)) or _name_in(code)
     if header and model.graph.surely_sees(file, offset, header):
         return name
-    return builder.use(Provision(name, (headers.include(file, path),), adds_include=True), file)
+    return builder.use(Provision(name, (headers.include(file, path),), new_include=path), file)
 
 
 def _in_string(builder: FixBuilder, file: EmbeddedSource, offset: int) -> str:

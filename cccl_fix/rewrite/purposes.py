@@ -20,7 +20,9 @@ Purpose = Literal[
     "maybe_unused",
     "global_constant",
     "rdc_inline",
+    "rdc_inline_or_static",
     "on_device",
+    "static_on_device",
     "inline_on_device",
     "local_on_device",
     "silence",
@@ -96,7 +98,7 @@ def _each(words: str, *by_target: Iterable[Specifier]) -> _Specifiers:
     return _Specifiers(words, [[set(specifiers)] for specifiers in by_target])
 
 
-_INLINE, _DEVICE = {Specifier.INLINE}, {Specifier.DEVICE}
+_INLINE, _DEVICE, _STATIC = {Specifier.INLINE}, {Specifier.DEVICE}, {Specifier.STATIC}
 _MERGED = {Specifier.INLINE, Specifier.HIDDEN}
 _PRIVATE_KERNEL = [{Specifier.KERNEL, Specifier.HIDDEN}, {Specifier.KERNEL, Specifier.STATIC}]
 _ON_HOST = [{Specifier.INLINE, Specifier.CONSTEXPR}]
@@ -117,6 +119,8 @@ SHAPES: dict[Purpose, Shape] = {
         "constexpr", [_ON_HOST, _ON_HOST, _ON_DEVICE, _ON_DEVICE], is_free_elsewhere=True
     ),
     "rdc_inline": _each("visibility __visibility__", (), _MERGED, (), _MERGED),
+    "rdc_inline_or_static": _each("static", _STATIC, _MERGED, _STATIC, _MERGED),
+    "static_on_device": _each("__device__", _STATIC, _STATIC, _DEVICE, _DEVICE | _MERGED),
     "on_device": _each("__device__", (), (), _DEVICE, _DEVICE | _MERGED),
     "inline_on_device": _each("__device__", _INLINE, _INLINE, _DEVICE, _DEVICE | _MERGED),
     "local_on_device": _each("__device__", (), (), _DEVICE, _DEVICE),

@@ -18,19 +18,27 @@ from cccl_fix.analysis.odr.constants import (
     constant_macro,
     in_device_memory,
     is_cxx17,
+    is_private,
     is_scalar,
+    member_tables,
     namespace_constants,
-    with_specializations,
 )
-from cccl_fix.analysis.odr.device_eligibility import why_not_on_device
 from cccl_fix.analysis.odr.device_symbols import SymbolCopies, symbol_copies
 from cccl_fix.analysis.odr.uses import device_uses, may_be_used_as_object
 from cccl_fix.analysis.project.host_compilers import may_be_c, plain_calls_of, sees_only_c_api
 from cccl_fix.analysis.project.libraries import Libraries, Library
 from cccl_fix.analysis.project.nvjitlink import HEADER, Use, direct_uses, installed_wrappers
 from cccl_fix.analysis.project.programs import Sharing
+from cccl_fix.analysis.safety.casting import (
+    hazards_of_c_cast,
+    hazards_of_more_arguments,
+    is_always_a_function,
+)
+from cccl_fix.analysis.safety.including import hazards_of_include
 from cccl_fix.analysis.safety.local_state import stateful_statics
-from cccl_fix.analysis.safety.merging import Merging
+from cccl_fix.analysis.safety.merging import Merging, has_to_stay_static
+from cccl_fix.analysis.safety.moving import hazards_of_moving
+from cccl_fix.analysis.safety.naming_kernels import compiler_guard, hazards_of_naming
 from cccl_fix.analysis.sema.entities import Entity, leading
 from cccl_fix.analysis.sema.imports import bodiless_declarations
 from cccl_fix.analysis.sema.linkage import can_be_static, has_vague_linkage
@@ -98,6 +106,7 @@ __all__ = [
     "Use",
     "bodiless_declarations",
     "can_be_static",
+    "compiler_guard",
     "constant_macro",
     "device_uses",
     "direct_uses",
@@ -105,7 +114,13 @@ __all__ = [
     "exposure_fault",
     "exposures",
     "extern_kernels",
+    "has_to_stay_static",
     "has_vague_linkage",
+    "hazards_of_c_cast",
+    "hazards_of_include",
+    "hazards_of_more_arguments",
+    "hazards_of_moving",
+    "hazards_of_naming",
     "header_definitions",
     "helper_header",
     "hide",
@@ -117,7 +132,9 @@ __all__ = [
     "inline_macro_under_rdc",
     "inline_variable",
     "installed_wrappers",
+    "is_always_a_function",
     "is_cxx17",
+    "is_private",
     "is_scalar",
     "keep_one_address",
     "known_wrappers",
@@ -128,6 +145,7 @@ __all__ = [
     "make_static",
     "may_be_c",
     "may_be_used_as_object",
+    "member_tables",
     "missing_bodies",
     "name_span",
     "namespace_constants",
@@ -149,6 +167,4 @@ __all__ = [
     "type_of_value",
     "use_own_constant_macro",
     "why_ambiguous",
-    "why_not_on_device",
-    "with_specializations",
 ]

@@ -123,7 +123,7 @@ class KernelAddresses:
         for name in {name.parts: name for name in names}.values():
             found = model.lookup.declarations(name.parts, function)
             is_holder = any(
-                d in self._variables or d.name == word and model.lookup.entity(d) in self.getters
+                d in self._variables or (d.name == word and model.lookup.entity(d) in self.getters)
                 for d in found
             )
             if is_holder or model.kernels.named_by(name, function):

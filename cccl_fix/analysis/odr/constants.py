@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.sema.lookup import type_of_variable
 from cccl_fix.analysis.sema.value_types import is_plain
 from cccl_fix.extract import queries
@@ -23,6 +24,11 @@ def namespace_constants(model: Model) -> list[Declaration]:
     written = model.reader.search(queries.constants(), words, reported | users)
     found = dict.fromkeys([*written, *_const_by_alias(model)])
     return [constant for constant in found if not is_specialization(constant)]
+
+
+def member_tables(model: Model) -> list[Declaration]:
+    """The static constants of classes that are arrays, or objects that hold some values."""
+    return list(model.reader.search(queries.member_tables(), ["static"], model.scope.reported))
 
 
 def _const_by_alias(model: Model) -> Iterator[Declaration]:
@@ -84,6 +90,11 @@ def in_device_memory(declaration: Declaration) -> int:
     return memory & declaration.presence.maybe & ~specifiers.maybe(Specifier.OTHER_MEMORY)
 
 
+def is_private(constant: Declaration) -> bool:
+    """Whether no other source can name it."""
+    return not constant.file.is_header or constant.is_in_unnamed_namespace
+
+
 def is_scalar(model: Model, constant: Declaration) -> bool:
     if facts := model.compiler.facts(constant):
         return facts.type.category == "scalar"
@@ -141,6 +152,8 @@ def is_cxx17(model: Model, file: SourceFile) -> bool:
     standard = model.project.settings.cxx_standard
     if standard is not None:
         return 17 <= standard < 98
+    if (model.shared(Sharing).cxx_standard(file) or 0) >= 17:
+        return True
     seen = model.graph.members(model.graph.reach(file))
     modern = (other for other in seen if model.reader.ask(other, queries.needs_cxx17()))
     return any(

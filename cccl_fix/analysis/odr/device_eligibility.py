@@ -24,6 +24,8 @@ def why_not_on_device(model: Model, constant: Declaration) -> Iterator[str]:
     for found in composition.addressed(constant):
         if not (device_targets(found) if found.kind == "function" else in_device_memory(found)):
             yield f"`{constant.name}` holds the address of `{found.name}`, which is on the host"
+    for name in composition.foreign_values(constant):
+        yield f"`{constant.name}` may hold the address of `{name}`, which is on the host"
     for part in composition.parts(constant):
         reasons = [*_of_any_constant(model, part)]
         if not constant.may(Specifier.CONSTEXPR):
@@ -35,6 +37,11 @@ def why_not_on_device(model: Model, constant: Declaration) -> Iterator[str]:
 
 def _of_any_constant(model: Model, part: Part) -> Iterator[str]:
     declaration = part.declaration
+    for name in model.shared(Composition).links(part).unknown:
+        if name == "typeid":
+            yield "`typeid` gives an object of the host's"
+        else:
+            yield f"`{name}` is not in the code read, and may exist on the host only"
     if declaration is None:
         return
     if declaration.is_closure:
@@ -47,8 +54,6 @@ def _of_any_constant(model: Model, part: Part) -> Iterator[str]:
 
 def _not_constant(model: Model, part: Part) -> Iterator[str]:
     links, declaration = model.shared(Composition).links(part), part.declaration
-    for name in links.unknown:
-        yield f"`{name}` is not in the code read"
     for parts in links.standard:
         is_literal = is_plain(WrittenType(parts)) or not _STANDARD_LITERALS.isdisjoint(parts)
         if not (is_literal or parts[-1].isupper()) or _has_constructor(parts[-1]):

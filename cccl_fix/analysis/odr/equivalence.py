@@ -7,6 +7,7 @@ from itertools import filterfalse
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.constants import constant_macro
 from cccl_fix.analysis.odr.initializers import STANDARD_MACRO, Composition, Part
+from cccl_fix.analysis.project.include_paths import IncludePaths
 from cccl_fix.analysis.sema.value_types import is_vector
 from cccl_fix.extract import queries
 from cccl_fix.facts.declarations import Declaration
@@ -29,6 +30,7 @@ class Variation:
         self._needs_evidence = needs_evidence
         self._model = model
         self._composition = model.shared(Composition)
+        self._include_paths = model.shared(IncludePaths)
         self._reasons: dict[tuple[Part, Macro | None], str] = {}
         self._chosen_by_compiler: dict[str, bool] = {}
         self._macros = model.project.macros
@@ -65,6 +67,9 @@ class Variation:
         links = self._composition.links(part)
         for name in filter(self._may_be_given, links.unknown):
             yield f"`{name}` is left to each source, or is not in the code read"
+        for used in links.parts:
+            if include := self._include_paths.open_include(file, used.file):
+                yield f"the include path decides which {include.name} it is made from"
         homes: dict[str, SourceFile] = {}
         for other in filter(
             _has_one_definition, filter(None, (p.declaration for p in links.parts))
@@ -173,6 +178,8 @@ class Variation:
             if self._can_be_overridden(macro, seen) or not self._model.graph.may_see(
                 file, macro.file
             ):
+                return name
+            if self._include_paths.open_include(file, macro.file):
                 return name
             for inner in macro.own_tokens(token):
                 if found := self._open_macro(inner, file, seen):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.project.toolkit_names import is_of_toolkit
 from cccl_fix.analysis.sema.lookup import type_of_variable
 from cccl_fix.analysis.sema.value_types import is_plain
 from cccl_fix.extract import queries
@@ -26,6 +27,9 @@ STANDARD_MACRO = re.compile(
     | M_(\d_)?(E|PI|LN|LOG|SQRT)\w* | CUDART_\w+
     | __(FILE|LINE|func|cplusplus|CUDA_ARCH)(__)? | NULL | NAN | INFINITY | HUGE_VAL\w?""",
     re.VERBOSE,
+)
+_SIGNS_OF_ADDRESS = frozenset(
+    {"*", "&", "auto", "decltype", "reference_wrapper", "span", "add_pointer_t"}
 )
 _CLOSED = {"(": "()", "[": "[]"}
 
@@ -102,6 +106,20 @@ class Composition:
                         if name in taken or (decays and name not in read):
                             yield found
 
+    def foreign_values(self, constant: Declaration) -> Iterator[str]:
+        """The library's functions and objects whose addresses its value may hold."""
+        parts = self.parts(constant)
+        standard = {name for part in parts for name in self.links(part).standard}
+        made_of = [part.declaration for part in parts if part.declaration]
+        if not standard or not any(map(_may_hold_address, made_of)):
+            return
+        for user in (d for d in made_of if d.kind in ("variable", "function")):
+            body = self._model.reader.body(user, DEVICE_RDC)
+            called = {call.callee for call in body.calls}
+            for name in (n for n in body.names if n.parts in standard and n not in called):
+                if not _is_number(name.parts):
+                    yield "::".join(name.parts)
+
     def _empty_type(self, constant: Declaration) -> list[Declaration]:
         """The constant with its aliases, classes and bases, if none of them holds any data."""
         if not (constant.may(Specifier.CONSTEXPR) or constant.may(Specifier.DEVICE)):
@@ -161,7 +179,10 @@ class Composition:
             found = model.reader.named(name[-1], in_classes=not enumerators, within=reach)
         if not (owners or enumerators or is_own or any(d.file.bit & reach for d in found)):
             found = self._in_other_headers(name[-1])
-            links.unknown.extend([] if found else ["::".join(name)])
+            if not found and is_of_toolkit(model, name[0], part.file):
+                links.standard.append(name)
+            elif not found:
+                links.unknown.append("::".join(name))
         links.parts.extend([*self._as_parts([*owners, *found]), *enumerators])
 
     def _is_standard(self, word: str) -> bool:
@@ -229,3 +250,18 @@ class Composition:
 def _may_be_shadowed(found: list[Declaration]) -> bool:
     """Lookup knows no enumerators."""
     return all(declaration.kind == "variable" for declaration in found)
+
+
+def _may_hold_address(declaration: Declaration) -> bool:
+    if declaration.kind not in ("variable", "alias"):
+        return False
+    written = declaration.type
+    is_indirect = written.pointers or written.is_reference or written.is_function_pointer
+    return bool(is_indirect) or not _SIGNS_OF_ADDRESS.isdisjoint(written.words)
+
+
+def _is_number(name: tuple[str, ...]) -> bool:
+    """Of a standard name: whether it is a macro for one, a trait or an enumerator of CUDA's."""
+    is_trait = name[-1] == "value" or name[-1].endswith("_v")
+    is_constant = not {"numeric_limits", "numbers"}.isdisjoint(name) or name[-1].isupper()
+    return is_trait or is_constant or STANDARD_MACRO.fullmatch(name[-1]) is not None

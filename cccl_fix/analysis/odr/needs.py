@@ -136,13 +136,18 @@ class DeviceCode:
         return self._use_of(member, Typed(found[0].type, found[0]) if found else unknown)
 
     def _use_of_element(self, element: code.Element, typed: Typed) -> Need | None:
-        """At a constant index, nvcc reads an object anywhere, and a scalar in an initializer."""
+        """At a constant index, nvcc reads an object anywhere, and a scalar in an initializer.
+
+        It reads any element of a static member.
+        """
         item = element_of(self._bindings.canonical(typed))
         if element.is_loop or not self._is_constant(element.index):
             return Need("indexes it")
         if item is None:  # A constexpr `operator[]`, or a row of a matrix.
             return None
-        if self._bindings.is_class(item) or self._is_in_initializer(element):
+        is_member = typed.context.owner and typed.context.may(Specifier.CONSTEXPR)
+        is_read = is_member and typed.context.is_static_variable
+        if is_read or self._bindings.is_class(item) or self._is_in_initializer(element):
             return self._use_of(element, item)
         return Need("indexes it")
 

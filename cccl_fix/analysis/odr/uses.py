@@ -77,6 +77,8 @@ def _uses(model: Model, constant: Declaration) -> Iterator[_Use]:
     query = queries.device_code_with_object(word, is_scalar)
     words = (word, *index.parser.shared(queries.macros_with_object, word, is_scalar))
 
+    is_for_nvrtc = model.scope.runtime_compiled.only
+
     def is_meant(parts: tuple[str, ...], function: Declaration) -> bool:
         sought: queries.Sought = "anything" if constant.template else "variable"
         return constant in model.lookup.declarations(parts, function, sought)
@@ -90,7 +92,8 @@ def _uses(model: Model, constant: Declaration) -> Iterator[_Use]:
                 continue
             token, need = name.unqualified[0], device_code.need_of(name, typed)
             is_for_host = is_host_arm_for_hip(model.graph, function.file, token.start)
-            if need and not is_for_host and device_code.runs:
+            # NVRTC has no host, and puts every constant on the device.
+            if need and not is_for_host and device_code.runs and not is_for_nvrtc(function.file):
                 yield _Use(function, token, need)
 
 

@@ -28,11 +28,22 @@ class RuntimeCompiled:
         """Whether nvcc never compiles it, so that it has no host stubs."""
         if self._is_named_only(file.path) or (file.suffix == ".cu" and file in self._in_strings):
             return True
+        if file.bit & self._may_be_embedded and self._project.build_files.only_embeds(file.path):
+            return True
         presence = self._project.preprocessor.presence
         return bool(file.bit & self._may_insist) and any(
             directive.kind == "error" and presence(file, directive.arm).surely & NVCC == NVCC
             for directive in file.directives
         )
+
+    @cached_property
+    def _may_be_embedded(self) -> int:
+        """The CUDA sources that launch nothing and that nothing includes, where NVRTC is used."""
+        graph, files_with = self._project.includes, self._reader.files_with
+        if not files_with(_COMPILERS):
+            return 0
+        files = graph.members(files_with(["__global__"]) & ~files_with(["<<<"]))
+        return sum(f.bit for f in files if f.suffix == ".cu" and graph.seen_by(f) == f.bit)
 
     @cached_property
     def _may_insist(self) -> int:

@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Collection
 from functools import cached_property
 from itertools import combinations
 
@@ -13,6 +14,7 @@ from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.includes import Include
 from cccl_fix.preprocess.scans import CONDITIONAL, IN_BRACES
 from cccl_fix.preprocess.targets import HOST
+from cccl_fix.workspace.layout import SOURCE_SUFFIXES
 from cccl_fix.workspace.linking import Linking
 
 _WHOLE_HEADERS = frozenset({"", ".h", ".cuh", ".hh", ".hpp", ".hxx", ".h++"})
@@ -80,13 +82,29 @@ class Sharing:
         return names | self._project.macros.leading_to(names)
 
     def linking(self, file: SourceFile) -> Linking:
-        """The least that a build of it allows, as far as it and the compilation database say."""
+        """The least that a build of it allows, as far as it and the build say."""
         if self._needs_rdc(file):
             return Linking.RDC
         known = self._project.settings.linking
         includers = self._graph.members(self._graph.seen_by(file))
         own = [known[each.path] for each in includers if each.path in known]
-        return min(own or known.values(), default=Linking.WHOLE_PROGRAM)
+        if known:
+            return min(own or known.values())
+        builds = map(self._project.build_files.linking, self._built_with(file, (".cu",)))
+        return min(builds, default=Linking.WHOLE_PROGRAM)
+
+    def cxx_standard(self, file: SourceFile) -> int | None:
+        """The oldest that the build files give a source of it. None unless they give each one."""
+        sources = self._built_with(file, SOURCE_SUFFIXES - {".c"})
+        standards = map(self._project.build_files.cxx_standard, sources)
+        return min((standard or 0 for standard in standards), default=0) or None
+
+    def _built_with(self, file: SourceFile, suffixes: Collection[str]) -> list[str]:
+        """The sources whose flags settle it. None do for a header that code elsewhere includes."""
+        if file.is_header and self.is_public(file):
+            return []
+        includers = self._graph.members(self._graph.seen_by(file))
+        return [f.path for f in includers if f.suffix in suffixes and self._is_compiled(f)]
 
     def _needs_rdc(self, file: SourceFile) -> bool:
         """Whether an #error stops a build of it that has no relocatable device code."""
@@ -142,14 +160,19 @@ class Sharing:
         by_sources = [i for i in includes if not i.file.is_header and self._is_usual(i)]
         if includes and not by_sources:
             return False
-        if not self._has_own_sources:
+        if not self._has_own_sources or self._lies_with_public_headers(file):
             return True
+        return self._project.build_files.installs(file.path)
+
+    def _lies_with_public_headers(self, file: SourceFile) -> bool:
         library = self._model.shared(Libraries).holding(file)
         folders = os.path.relpath(library.folder, self._project.root).split(os.sep)
         if "include" not in folders and not SOURCE_FOLDERS.isdisjoint(folders):
             return False
         # An application may keep its own headers directly in include/.
-        is_its_own = folders[-1] == "include" and any(not self._is_test(i.file) for i in by_sources)
+        includes = (i for i in self._includes_of[file] if self._is_usual(i))
+        users = (i.file for i in includes if not i.file.is_header)
+        is_its_own = folders[-1] == "include" and not all(map(self._is_test, users))
         return library.is_public and not is_its_own
 
     @cached_property

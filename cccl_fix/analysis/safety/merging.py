@@ -1,4 +1,8 @@
-"""The reasons for which one copy of a constant may not do for all sources."""
+"""What has to be shown to merge the copies of a constant.
+
+Every name in its type and value is resolved, and is the same in every source. Its new symbol
+meets no other, and no code counts on a copy of its own.
+"""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -13,7 +17,10 @@ from cccl_fix.analysis.odr.constants import (
 )
 from cccl_fix.analysis.odr.equivalence import Variation
 from cccl_fix.analysis.odr.symbol_flow import SymbolFlow
+from cccl_fix.analysis.project.host_compilers import is_cxx_only
+from cccl_fix.analysis.project.toolkit_names import is_of_toolkit
 from cccl_fix.analysis.safety.hiding import Hazards
+from cccl_fix.analysis.safety.symbol_names import hazards_of_new_symbol
 from cccl_fix.analysis.sema.lookup import Typed, type_of_variable
 from cccl_fix.analysis.sema.value_types import is_plain
 from cccl_fix.extract import queries
@@ -22,6 +29,11 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import device_targets
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.targets import HOST_RDC
+
+
+def has_to_stay_static(model: Model, constant: Declaration) -> bool:
+    """For other compilers: in C, a constant that loses `static` is external."""
+    return constant.may(Specifier.STATIC) and not is_cxx_only(model, constant)
 
 
 class Merging:
@@ -57,6 +69,7 @@ class Merging:
         # Its host symbol stays as it is, and under RDC its device symbol had no fixed name.
         if not is_one & HOST_RDC:
             yield from self._hazards.of_lookup(constant)
+            yield from hazards_of_new_symbol(self._model, constant)
         yield from self._hazards.of_scope(constant)
         yield from self._hazards.of_macros(constant)
 
@@ -73,6 +86,8 @@ class Merging:
             lookup = self._model.lookup
             owners = lookup.classes(Typed(written, constant))
             if owners == [] and not lookup.declarations(written.name, constant):
+                if is_of_toolkit(self._model, written.name[0], constant.file):
+                    return ""
                 return f"its type `{'::'.join(written.name)}` is not in the code read"
             is_internal = any(owner.is_in_unnamed_namespace for owner in owners or ())
             family = (part for owner in owners or () for part in lookup.family(owner))

@@ -12,6 +12,7 @@ from cccl_fix.extract.queries.constants import (
     CONSTANT_KEYWORDS,
     const_aliases,
     constants,
+    member_tables,
     needs_cxx17,
 )
 from cccl_fix.extract.queries.declarations import (
@@ -35,6 +36,7 @@ from cccl_fix.extract.queries.files import (
     arms_about_cuda_13,
     has_cuda_12_0_names,
     landmarks,
+    needs_cxx,
     needs_nvcc,
     uses_in_code,
 )
@@ -106,6 +108,7 @@ __all__ = [
     "kernels",
     "landmarks",
     "macros_with_object",
+    "member_tables",
     "members",
     "mentioning",
     "mentions",
@@ -114,6 +117,7 @@ __all__ = [
     "names_in_using",
     "names_in_value",
     "namespace_aliases",
+    "needs_cxx",
     "needs_cxx17",
     "needs_nvcc",
     "other_views",

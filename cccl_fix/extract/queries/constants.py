@@ -36,6 +36,11 @@ _POINTER_DECLARATOR = re.compile(r"\(\s*\*|\(\w+\)\s*\[")
 _CONST_ALIASES = [
     re.compile(rf"{key}[^;{{}}&<]*\bconst\b") for key in (r"using\s+\w+\s*=", "typedef")
 ]
+# `static T name[`, `static array<T, 2> name =` or `static T name = {1,`
+_STATIC_TABLE = re.compile(
+    r"static\s(?:[^;=(){}\[]{1,200}?\b(?=\w++\s*+(?:\[|=?\s*+\{[^;{},]*+[,{]))"
+    r"|[^;=(){}<]{0,80}[aA]rray\s*<[^;={}]{1,200}?>\s*+(?:const\s+)?(?=\w++\s*+[=;{]))(\w++)"
+)
 _BELOW_CXX17 = re.compile(
     r"\w+(?:<(?:201[5-7]\d\d|201[5-7]|17)|<=(?:201[4-6]\d\d|201[4-6]|14))L?"
     r"|!defined__cpp_(?:inline_variables|if_constexpr)"
@@ -56,6 +61,16 @@ def constants(parser: Parser, file: SourceFile) -> Iterator[Declaration]:
         variables = filter(_may_be_variable, parser.outline(file).top_level)
         segments = (s for s in variables if s.prefix or _has_one_of(s, macros))
         yield from filter(_is_constant, parser.all_declarations(segments))
+
+
+@query
+def member_tables(parser: Parser, file: SourceFile) -> Iterator[Declaration]:
+    names = set(_STATIC_TABLE.findall(file.code))
+    for name in sorted(names):
+        for found in parser.all_declarations(parser.segments_with(file, name, in_head=True)):
+            is_member = found.owner and found.is_static_variable and found.name == name
+            if is_member and (found.may(Specifier.CONSTEXPR) or found.type.is_const):
+                yield found
 
 
 @query

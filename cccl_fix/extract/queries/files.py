@@ -12,6 +12,7 @@ from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.targets import NVCC, PLAIN_CXX
 
 _ONLY_NVCC = ("<<<", "threadIdx", "blockIdx", "__syncthreads")
+_ONLY_CXX = re.compile(r"\bnamespace\s+\w|\btemplate\s*<|\w::\w|<<<")
 _CODE = re.compile(r"\S")
 _FIRST_RELEASE_NAME = re.compile(rb"_12_0\b")
 _CUDA_13 = re.compile(r"\b13(0[0-9]0)?\b")
@@ -29,6 +30,16 @@ def needs_nvcc(parser: Parser, file: SourceFile) -> Iterator[bool]:
         offsets += [end for end in ends if not file.is_in_directive(end)]
     if any(preprocessor.presence_at(file, at).usually & PLAIN_CXX for at in offsets):
         yield True
+
+
+@query
+def needs_cxx(_: Parser, file: SourceFile) -> Iterator[bool]:
+    """Whether it has, under no condition, what a C compiler rejects."""
+    for at in (match.start() for match in _ONLY_CXX.finditer(file.code)):
+        arm = file.arm_at(at)
+        if not file.is_in_directive(at) and all(a.guards for a in (arm.lineage() if arm else ())):
+            yield True
+            return
 
 
 @query

@@ -1,0 +1,50 @@
+"""What has to be shown to add `(void) kernel;`: that it compiles in every arm that gets it."""
+
+from collections.abc import Iterator
+
+from cccl_fix.analysis.kernels.passes import HostOnlyName
+from cccl_fix.analysis.model import Model
+from cccl_fix.preprocess.targets import PLAIN_CXX, PREDEFINED
+
+_OF_THE_PASS = frozenset({"__CUDA_ARCH__"})
+_OF_NVCC = ("__NVCC__", "__CUDACC__")
+"""The narrower one first."""
+
+
+def compiler_guard(model: Model, found: HostOnlyName) -> str:
+    """The macro that has to keep the statement from other compilers, if the name had one."""
+    file, presence = found.function.file, model.project.preprocessor.presence_at
+    tested = _tested_around(model, found)
+    at_place, at_name = presence(file, found.place - 1), presence(file, found.name.tokens[-1].start)
+    if "__NVCC__" in tested:
+        return "__NVCC__"
+    return "__CUDACC__" if at_place.maybe & ~at_name.maybe & PLAIN_CXX else ""
+
+
+def hazards_of_naming(model: Model, found: HostOnlyName) -> Iterator[str]:
+    """Only the pass and the compiler may decide whether the name was compiled."""
+    others = (_tested_around(model, found) & PREDEFINED.keys()) - _OF_THE_PASS - {*_OF_NVCC}
+    if found.is_conditional:
+        yield "it names the kernel also where another condition leaves it out"
+    elif others and not _is_always_declared(model, found):
+        yield f"it names the kernel also where `{min(others)}` leaves it out"
+
+
+def _tested_around(model: Model, found: HostOnlyName) -> set[str]:
+    """What the #ifs between the new statement and the name test, also through macros."""
+    file = found.function.file
+    arms = file.conditions_at(found.name.tokens[-1].start) - file.conditions_at(found.place - 1)
+    rivals = (rival for arm in arms for rival in arm.group[: arm.group.index(arm) + 1])
+    names = {name for rival in rivals for name in rival.names}
+    macros = [macro for name in names for macro in model.project.macros.named(name)]
+    chosen_by = {name for macro in macros for name in macro.tested}
+    return names | chosen_by - {*_OF_NVCC}
+
+
+def _is_always_declared(model: Model, found: HostOnlyName) -> bool:
+    file, given = found.function.file, found.function.file.conditions_at(found.place - 1)
+    return all(
+        d.file.conditions_at(d.token.start) <= given
+        and (d.file is file or model.graph.surely_sees(file, found.place, d.file))
+        for d in (kernel.first for kernel in found.kernels)
+    )
