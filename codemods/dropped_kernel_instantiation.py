@@ -69,9 +69,11 @@ RULE = Rule(
     "In a `__host__ __device__` function, `#ifndef __CUDA_ARCH__` or `NV_IF_TARGET(NV_IS_HOST, "
     "...)` keeps the launch from that pass.",
     cure="`(void) kernel<T>;` before the guard, or at the start of the function where the guard "
-    "is inside a statement.",
+    "is inside a statement. If the guard also keeps the name from other compilers, so does an "
+    "`#ifdef` around the statement.",
     unsafe_when="The name also stands under an unrelated `#if`, or `if constexpr`, inside the "
-    "guard. There is no fix if another template names the kernel, if the kernel is overloaded, "
+    "guard, or the guard tests for a platform on which the kernel may not be declared. "
+    "There is no fix if another template names the kernel, if the kernel is overloaded, "
     "or if its template arguments are deduced or declared inside the guard.",
     example="""\
 template <class T>

@@ -116,12 +116,15 @@ RULE = Rule(
     "an inline device variable when RDC is off.",
     cure="`inline` under RDC only, and from C++17 only, in place of any `static`. Where a macro "
     "supplies the specifiers, the macro gets a second definition, behind the project's own test "
-    "for RDC if it has one. nvc++ is left as it was.",
+    "for RDC if it has one. nvc++ is left as it was. In a header that C may read, `static` "
+    "stays wherever `inline` does not apply.",
     unsafe_when="It was not shown that all copies are equal: the type or the value depends, at any "
     "remove, on a macro that a source may set, on a name that the header's includes do not "
-    "declare, or on the address of something internal; the type has internal linkage or a mutable "
+    "declare, on a header that the include path chooses among several, "
+    "or on the address of something internal; the type has internal linkage or a mutable "
     "member; another header defines the same qualified name. Also when the constant may reach a "
-    "`cuda*Symbol*` call or be looked up by name. A macro's fix is safe only if it is safe for "
+    "`cuda*Symbol*` call or be looked up by name, and when it is in the global namespace, "
+    "where its symbol is not mangled, and other code uses that name. A macro's fix is safe only if it is safe for "
     "every use.",
     example="__device__ constexpr int primes[] = {2, 3, 5, 7};\n",
     check=check,

@@ -74,21 +74,24 @@ def _fix(builder: FixBuilder, constant: Declaration) -> str:
 
 RULE = Rule(
     name="host-only-constant",
-    summary="A constant at namespace scope that device code needs as an object.",
+    summary="A constant at namespace scope, or a static member table, that device code needs as "
+    "an object.",
     symptom='nvcc stops with `identifier "x" is undefined in device code`, often only once a '
     "kernel instantiates the function that uses it.",
     cause="Device code may read the value of a `constexpr` scalar, and copy a `constexpr` object. "
     "Any other odr-use needs an object in device memory, and there is none: taking its address, "
     "calling or indexing it, using an array as a pointer, or binding a reference to it, as a "
     "function, an operator, a function object or a constructor may. A `constexpr` call with "
-    "constant arguments is evaluated by the compiler, and needs none.",
+    "constant arguments is evaluated by the compiler, and needs none. Code that only NVRTC "
+    "compiles is not reported.",
     cure="`__device__` in the device pass only, so that the host still reads the constant. An "
     "`inline constexpr` constant gets the project's own macro, such as `_CCCL_GLOBAL_CONSTANT`. "
-    "Any other gets one that leaves its linkage on the host as it was.",
+    "Any other gets one that leaves its linkage on the host as it was. There is no fix for "
+    "a member, which cannot be `__device__`.",
     unsafe_when="It was not shown that the constant can live on the device: it may be initialized "
-    "at run time, holds the address of something on the host, or has virtual functions or a "
-    "mutable member. Also when it was not inline, and its copies can differ between sources, as "
-    "for `duplicated-device-constant`.",
+    "at run time, is made from a name that is not in the code read, may hold the address of "
+    "something on the host, or has virtual functions or a mutable member. Also when it was not "
+    "inline, and merging its copies is unsafe, as for `duplicated-device-constant`.",
     example="""\
 constexpr int primes[] = {2, 3, 5, 7};
 

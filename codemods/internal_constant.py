@@ -69,12 +69,12 @@ RULE = Rule(
     summary="A `static constexpr` variable at namespace scope in a C++17 header.",
     symptom="The constant has a different address in each source, and an inline function that "
     "refers to it breaks the one-definition rule. Binaries hold one copy per source.",
-    cause="`static` gives the variable internal linkage. A header counts as C++17 if `-p` shows "
-    "that, or if it, or a header that it always includes, uses C++17 under no condition or "
+    cause="`static` gives the variable internal linkage. A header counts as C++17 if `-p` or the "
+    "build files show that, or if it, or a header that it always includes, uses C++17 under no condition or "
     "stops an older dialect with an `#error` or a `static_assert`.",
     cure="`inline constexpr`. Unless it is a scalar of which only the value is plainly used, it is "
     "hidden too, so that the fix exports nothing.",
-    unsafe_when="Its copies can differ between sources, as for `duplicated-device-constant`.",
+    unsafe_when="Merging its copies is unsafe, as for `duplicated-device-constant`.",
     example="""\
 namespace tiles::detail {
 static constexpr int tile_size = 128;

@@ -58,11 +58,13 @@ RULE = Rule(
     "reference to` the kernel, or `hidden symbol ... isn't defined`.",
     cause="nvcc 13 makes the host stub of a kernel template `static`, unless relocatable device "
     "code (RDC) is on. So no source can link to another's instance. A source is not reported if "
-    "`-p` shows that it is built with RDC or with `-static-global-template-stub=false`. Where the "
+    "`-p` or the build files show that it, and a source that has the body, are built with RDC or "
+    "with `-static-global-template-stub=false`. Where the "
     "text leaves open whether a source instantiates the use, libclang parses that source. If that "
     "does not settle it, the finding says that the source may use the kernel.",
     cure="An `#include` of the header that has the body, in each source that lacks it. A body in a "
-    "source moves into the header that declares the kernel. An `extern template` is dropped. "
+    "source moves into the header that declares the kernel, with the includes that it may need. "
+    "An `extern template` is dropped. "
     "Explicit instantiations stay.",
     unsafe_when="Always: each source compiles the kernel, and gets a copy of its own. There is no "
     "fix if the body uses what only its source sees, if a source specializes the kernel or "

@@ -93,10 +93,12 @@ RULE = Rule(
     "compiler does not. Code that only nvcc can see and code that includes `cuda_runtime.h` are "
     "not reported. An argument whose type is a template parameter is, if a caller that a host "
     "compiler builds passes a function.",
-    cure="`reinterpret_cast<const void*>`, or a C cast in a header that C may include. "
+    cure="`reinterpret_cast<const void*>`, or a C cast in a header that C may include and where "
+    "another caller or `#if` arm may pass something else than a function. "
     "clang suggests `&` instead, which compiles and passes "
     "the address of the pointer variable.",
-    unsafe_when="Default arguments have to be written out in a variadic macro.",
+    unsafe_when="Default arguments have to be written out in a variadic macro, or it takes a "
+    "C cast in C++ and a `CMakeLists.txt` above the file has `-Wold-style-cast`.",
     example="""\
 #include <cuda_runtime_api.h>
 

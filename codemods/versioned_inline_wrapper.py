@@ -128,7 +128,8 @@ RULE = Rule(
     "one that declares the plain names on CUDA 12 is pointed at the generated helper.",
     unsafe_when="An `nvJitLink.h` on this machine, or on the include path, has a wrapper that the "
     "helper lacks; the include stands inside a namespace or other braces; the project declares "
-    "the driver's types itself; or a build file lists the new header's neighbours by name.",
+    "the driver's types itself; a build file lists the new header's neighbours by name; "
+    "or the file is installed or handed to NVRTC, and the helper may not be.",
     example="#include <nvJitLink.h>\n",
     check=check,
 )

@@ -63,7 +63,7 @@ def missing_bodies(model: Model) -> Iterator[MissingBody]:
         for suspect in suspects
         if suspect.is_parsed_alike and model.scope.reports(suspect.user.file)
         for source in model.graph.members(suspect.may & ~suspect.surely)
-        if not model.shared(shares_stubs, source)
+        if not _can_link(model, suspect.kernel, source)
     )
     units = model.units.of_sources(doubts, "instantiations")
     by_user: dict[tuple[Entity, Declaration], list[_Suspect]] = defaultdict(list)
@@ -74,7 +74,7 @@ def missing_bodies(model: Model) -> Iterator[MissingBody]:
         possible: dict[SourceFile, Token] = {}
         for use in uses:
             for source in model.graph.members(use.may):
-                if model.shared(shares_stubs, source):
+                if _can_link(model, kernel, source):
                     continue
                 unit = units.get((source, user)) if use.is_parsed_alike else None
                 if source.bit & use.surely or (unit and _shows(unit, use)):
@@ -172,6 +172,18 @@ def _is_unneeded(unit: Unit, use: _Suspect) -> bool:
     if unit.symbols(use.user) and use.user.is_templated:
         return False
     return not use.emission.may_need(use.user, unit) & unit.source.bit
+
+
+def _can_link(model: Model, kernel: Entity, source: SourceFile) -> bool:
+    """The source that has the instance has to leave its stub external too."""
+    if not model.shared(shares_stubs, source):
+        return False
+    return model.scope.runtime_compiled.only(source) or model.shared(_has_external_stubs, kernel)
+
+
+def _has_external_stubs(model: Model, kernel: Entity) -> bool:
+    having = model.graph.members(_sources_seeing(model, _bodies(model, kernel)))
+    return not having or any(model.shared(shares_stubs, source) for source in having)
 
 
 def shares_stubs(model: Model, file: SourceFile) -> bool:

@@ -4,6 +4,7 @@ An array or an object of class type is needed unless the use is shown to be a re
 evaluates itself. A scalar is needed where its address is taken or a reference may bind to it.
 """
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -78,6 +79,19 @@ class DeviceCode:
         """None if only the value of the constant, which has this type, is read."""
         need = self._use_of(name, self._bindings.instantiated(typed, name))
         return None if need is None or self._is_folded(name) else need
+
+    def accesses_to(self, constant: Declaration, typed: Typed) -> Iterator[tuple[Name, Need]]:
+        """The odr-uses of a static member that go through an object, as `traits.table[i]` does."""
+        bindings = self._bindings
+        members = (each for each in self._users if isinstance(each, code.Member))
+        for member in members if device_targets(self._function) else ():
+            base = member.name.parts[-1] == constant.name and bindings.type_of(member.base)
+            if base and constant in self._model.lookup.members(
+                bindings.classes(base), constant.name
+            ):
+                need = self._use_of(member, typed)
+                if need and not self._is_folded(member):
+                    yield member.name, need
 
     @cached_property
     def _users(self) -> dict[Expression, _User]:
@@ -225,7 +239,7 @@ class DeviceCode:
             return Typed(WrittenType(user.target.name.parts), self._function)
         return made
 
-    def _is_folded(self, name: Name) -> bool:
+    def _is_folded(self, name: Expression) -> bool:
         """nvcc evaluates a call or a dereference that is a constant expression."""
         user = self._users.get(name)
         while isinstance(user, Expression):

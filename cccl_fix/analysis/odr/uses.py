@@ -10,6 +10,7 @@ from cccl_fix.analysis.odr.needs import DeviceCode, Need
 from cccl_fix.analysis.sema.lookup import Typed, type_of_variable
 from cccl_fix.analysis.sema.units import Instances
 from cccl_fix.extract import queries
+from cccl_fix.facts.code import Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.types import WrittenType
 from cccl_fix.findings import Step
@@ -68,33 +69,58 @@ def may_be_used_as_object(model: Model, constant: Declaration) -> bool:
 
 
 def _uses(model: Model, constant: Declaration) -> Iterator[_Use]:
-    index, word = model.reader.index, constant.name
-    files = model.graph.seen_by(constant.file) & model.shared(_files_with_device_code)
+    index, word, graph = model.reader.index, constant.name, model.graph
+    files = graph.seen_by(constant.file)
+    if constant.owner:  # A template need not include the class that it is given.
+        files = graph.reach_of(graph.members(files))
+    files &= model.shared(_files_with_device_code)
     if not files:
         return
     typed, types = _type_of_constant(model, constant), Bindings(model, constant)
     is_scalar = not (types.canonical(typed).type.is_array or types.is_class(typed))
     query = queries.device_code_with_object(word, is_scalar)
     words = (word, *index.parser.shared(queries.macros_with_object, word, is_scalar))
-
-    is_for_nvrtc = model.scope.runtime_compiled.only
-
-    def is_meant(parts: tuple[str, ...], function: Declaration) -> bool:
-        sought: queries.Sought = "anything" if constant.template else "variable"
-        return constant in model.lookup.declarations(parts, function, sought)
-
     for function, is_obscured in index.search(query, words, files):
-        if not (is_obscured or is_meant((word,), function)):
+        if not (is_obscured or constant.owner or _is_meant(model, constant, (word,), function)):
             continue
-        device_code = model.shared(DeviceCode, function)
-        for name in (name for name in device_code.names if name.parts[-1] == word):
-            if not is_meant(device_code.in_full(name), function):
-                continue
-            token, need = name.unqualified[0], device_code.need_of(name, typed)
-            is_for_host = is_host_arm_for_hip(model.graph, function.file, token.start)
+        for name, need in _needs(model, constant, typed, function):
+            token = name.unqualified[0]
+            is_for_host = is_host_arm_for_hip(graph, function.file, token.start)
             # NVRTC has no host, and puts every constant on the device.
-            if need and not is_for_host and device_code.runs and not is_for_nvrtc(function.file):
+            is_elsewhere = is_for_host or model.scope.runtime_compiled.only(function.file)
+            if not is_elsewhere and model.shared(DeviceCode, function).runs:
                 yield _Use(function, token, need)
+
+
+def _needs(
+    model: Model, constant: Declaration, typed: Typed, function: Declaration
+) -> Iterator[tuple[Name, Need]]:
+    device_code = model.shared(DeviceCode, function)
+    for name in (name for name in device_code.names if name.parts[-1] == constant.name):
+        if _is_meant(model, constant, device_code.in_full(name), function):
+            if need := device_code.need_of(name, typed):
+                yield name, need
+        elif _may_be_meant(model, constant, name, function):
+            if need := device_code.need_of(name, typed):
+                yield name, need._replace(certainty="likely")
+    if constant.owner:
+        yield from device_code.accesses_to(constant, typed)
+
+
+def _is_meant(
+    model: Model, constant: Declaration, parts: tuple[str, ...], function: Declaration
+) -> bool:
+    sought: queries.Sought = "anything" if constant.template else "variable"
+    return constant in model.lookup.declarations(parts, function, sought)
+
+
+def _may_be_meant(model: Model, constant: Declaration, name: Name, function: Declaration) -> bool:
+    """`T::table`, where `T` is left open, may be that of any class that other code names."""
+    owner, parts = constant.owner, name.parts
+    if not owner or not parts[1:] or "std" in parts or model.lookup.declarations(parts, function):
+        return False
+    naming = model.reader.mentioning(owner.name, within=model.graph.seen_by(owner.file))
+    return any(owner not in user.lineage() and user.kind != "namespace" for user in naming)
 
 
 def _files_with_device_code(model: Model) -> int:

@@ -41,23 +41,28 @@ class IncludePaths:
 
     @cached_property
     def _open(self) -> dict[Include, None]:
-        by_name: dict[str, list[SourceFile]] = defaultdict(list)
+        by_base_name: dict[str, list[SourceFile]] = defaultdict(list)
         for file in self._graph.files:
-            by_name[file.name].append(file)
-        namesakes = {file: files for files in by_name.values() if files[1:] for file in files}
-        every = (include for includes in self._graph.of.values() for include in includes)
+            by_base_name[file.name].append(file)
+        every = [include for includes in self._graph.of.values() for include in includes]
+        choices: dict[str, list[SourceFile]] = {}
+        for name in {include.name for include in every}:
+            namesakes = by_base_name.get(name.rpartition("/")[2], [])
+            if namesakes[1:]:
+                matches = [file for file in namesakes if file.path.endswith(os.sep + name)]
+                choices |= {name: matches} if matches[1:] else {}
         return dict.fromkeys(
-            i for i in every if i.target in namesakes and self._has_rival(i, namesakes[i.target])
+            i for i in every if i.name in choices and self._has_rival(i, choices[i.name])
         )
 
-    def _has_rival(self, include: Include, namesakes: list[SourceFile]) -> bool:
+    def _has_rival(self, include: Include, choices: list[SourceFile]) -> bool:
+        if not include.target or include.target not in choices:
+            return False
         includer, ending = include.file.path, os.sep + include.name
-        if not include.target or not include.target.path.endswith(ending):
-            return False
         top = include.target.path.removesuffix(ending)
-        rivals = [f for f in namesakes if f is not include.target and f.path.endswith(ending)]
-        if not rivals or (include.is_quoted and top == os.path.dirname(includer)):
+        if include.is_quoted and top == os.path.dirname(includer):
             return False
+        rivals = (file for file in choices if file is not include.target)
         # A second copy of the whole library has the includer too, and is no rival.
         own = includer.removeprefix(top)
         copies = (rival.path.removesuffix(ending) + own for rival in rivals)
