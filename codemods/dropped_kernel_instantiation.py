@@ -5,11 +5,13 @@ from cccl_fix.rule import (
     Fault,
     FixBuilder,
     HostOnlyName,
+    Invalid,
     Model,
     NoFixError,
     Rule,
     compiler_guard,
     hazards_of_naming,
+    Valid,
     host_only_kernel_names,
     host_only_launcher_calls,
     span_of,
@@ -68,25 +70,66 @@ RULE = Rule(
     cause="nvcc makes device code only for the instances of a kernel that the device pass sees. "
     "In a `__host__ __device__` function, `#ifndef __CUDA_ARCH__` or `NV_IF_TARGET(NV_IS_HOST, "
     "...)` keeps the launch from that pass.",
-    cure="`(void) kernel<T>;` before the guard, or at the start of the function where the guard "
-    "is inside a statement. If the guard also keeps the name from other compilers, so does an "
+    cure="`(void) kernel<T>;` before the guard, or at the start of the function where the guard is "
+    "inside a statement. If the guard also keeps the name from other compilers, so does an "
     "`#ifdef` around the statement.",
     unsafe_when="The name also stands under an unrelated `#if`, or `if constexpr`, inside the "
-    "guard, or the guard tests for a platform on which the kernel may not be declared. "
-    "There is no fix if another template names the kernel, if the kernel is overloaded, "
-    "or if its template arguments are deduced or declared inside the guard.",
-    example="""\
-template <class T>
-static __global__ void clear(T* item) { *item = T{}; }
-
-template <class T>
-__host__ __device__ void reset(T* item)
-{
-  (void) item;
-#ifndef __CUDA_ARCH__
-  clear<T><<<1, 1>>>(item);
-#endif
-}
-""",
+    "guard, or the guard tests for a platform on which the kernel may not be declared. There is no "
+    "fix if another template names the kernel, if the kernel is overloaded, or if its template "
+    "arguments are deduced or declared inside the guard.",
     check=check,
+    invalid=[
+        Invalid(
+            """
+            template <class T>
+            static __global__ void clear(T* item) { *item = T{}; }
+
+            template <class T>
+            __host__ __device__ void reset(T* item)
+            {
+              (void) item;
+            #ifndef __CUDA_ARCH__
+              clear<T><<<1, 1>>>(item);
+            #endif
+            }
+            """,
+            fix={"(void) item;": "(void) item;\n  (void) clear<T>;"},
+        ),
+        Invalid(
+            """
+            template <class T>
+            static __global__ void clear(T* item) { *item = T{}; }
+
+            template <class T>
+            __host__ __device__ void reset(T* item)
+            {
+            #ifdef __CUDA_ARCH__
+              *item = T{};
+            #else
+              clear<T><<<1, 1>>>(item);
+            #endif
+            }
+            """,
+            fix={"#ifdef": "  (void) clear<T>;\n#ifdef"},
+        ),
+    ],
+    valid=[
+        Valid("""
+            template <class T>
+            static __global__ void clear(T* item) { *item = T{}; }
+
+            template <class T>
+            void reset(T* item) { clear<T><<<1, 1>>>(item); }
+            """),
+        Valid("""
+            static __global__ void clear(int* item) { *item = 0; }
+
+            __host__ __device__ inline void reset(int* item)
+            {
+            #ifndef __CUDA_ARCH__
+              clear<<<1, 1>>>(item);
+            #endif
+            }
+            """),
+    ],
 )

@@ -5,6 +5,7 @@ from cccl_fix.rule import (
     Declaration,
     Fault,
     FixBuilder,
+    Invalid,
     Macro,
     Merging,
     Model,
@@ -12,6 +13,7 @@ from cccl_fix.rule import (
     Purpose,
     Rule,
     Specifier,
+    Valid,
     constant_macro,
     has_to_stay_static,
     in_device_memory,
@@ -116,17 +118,29 @@ RULE = Rule(
     "an inline device variable when RDC is off.",
     cure="`inline` under RDC only, and from C++17 only, in place of any `static`. Where a macro "
     "supplies the specifiers, the macro gets a second definition, behind the project's own test "
-    "for RDC if it has one. nvc++ is left as it was. In a header that C may read, `static` "
-    "stays wherever `inline` does not apply.",
+    "for RDC if it has one. nvc++ is left as it was. In a header that C may read, `static` stays "
+    "wherever `inline` does not apply.",
     unsafe_when="It was not shown that all copies are equal: the type or the value depends, at any "
     "remove, on a macro that a source may set, on a name that the header's includes do not "
-    "declare, on a header that the include path chooses among several, "
-    "or on the address of something internal; the type has internal linkage or a mutable "
-    "member; another header defines the same qualified name. Also when the constant may reach a "
-    "`cuda*Symbol*` call or be looked up by name, and when it is in the global namespace, "
-    "where its symbol is not mangled, and other code uses that name. A macro's fix is safe only if it is safe for "
-    "every use.",
-    example="__device__ constexpr int primes[] = {2, 3, 5, 7};\n",
+    "declare, on a header that the include path chooses among several, or on the address of "
+    "something internal; the type has internal linkage or a mutable member; another header defines "
+    "the same qualified name. Also when the constant may reach a `cuda*Symbol*` call or be looked "
+    "up by name, and when it is in the global namespace, where its symbol is not mangled, and "
+    "other code uses that name. A macro's fix is safe only if it is safe for every use.",
     check=check,
     examines="constants",
+    invalid=[
+        Invalid(
+            "__device__ constexpr int primes[] = {2, 3, 5, 7};",
+            fix={"__device__": "__device__ CCCL_FIX_RDC_INLINE"},
+        ),
+        Invalid(
+            "static __device__ const float weights[] = {0.25f, 0.5f, 0.25f};",
+            fix={"static": "CCCL_FIX_RDC_INLINE"},
+        ),
+    ],
+    valid=[
+        Valid("constexpr int warp_size = 32;"),
+        Valid("__device__ constexpr int primes[] = {2, 3, 5, 7};", path="example.cu"),
+    ],
 )

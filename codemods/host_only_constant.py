@@ -5,11 +5,13 @@ from cccl_fix.rule import (
     Declaration,
     Fault,
     FixBuilder,
+    Invalid,
     Model,
     NoFixError,
     Purpose,
     Rule,
     Specifier,
+    Valid,
     device_uses,
     has_to_stay_static,
     hazards_of_moving,
@@ -74,8 +76,8 @@ def _fix(builder: FixBuilder, constant: Declaration) -> str:
 
 RULE = Rule(
     name="host-only-constant",
-    summary="A constant at namespace scope, or a static member table, that device code needs as "
-    "an object.",
+    summary="A constant at namespace scope, or a static member table, that device code needs as an "
+    "object.",
     symptom='nvcc stops with `identifier "x" is undefined in device code`, often only once a '
     "kernel instantiates the function that uses it.",
     cause="Device code may read the value of a `constexpr` scalar, and copy a `constexpr` object. "
@@ -86,17 +88,42 @@ RULE = Rule(
     "compiles is not reported.",
     cure="`__device__` in the device pass only, so that the host still reads the constant. An "
     "`inline constexpr` constant gets the project's own macro, such as `_CCCL_GLOBAL_CONSTANT`. "
-    "Any other gets one that leaves its linkage on the host as it was. There is no fix for "
-    "a member, which cannot be `__device__`.",
+    "Any other gets one that leaves its linkage on the host as it was. There is no fix for a "
+    "member, which cannot be `__device__`.",
     unsafe_when="It was not shown that the constant can live on the device: it may be initialized "
     "at run time, is made from a name that is not in the code read, may hold the address of "
     "something on the host, or has virtual functions or a mutable member. Also when it was not "
     "inline, and merging its copies is unsafe, as for `duplicated-device-constant`.",
-    example="""\
-constexpr int primes[] = {2, 3, 5, 7};
-
-__device__ inline int prime(int index) { return primes[index]; }
-""",
     check=check,
     examines="constants",
+    invalid=[
+        Invalid(
+            """
+            constexpr int primes[] = {2, 3, 5, 7};
+
+            __device__ inline int prime(int index) { return primes[index]; }
+            """,
+            fix={"constexpr": "CCCL_FIX_ON_DEVICE constexpr"},
+        ),
+        Invalid(
+            """
+            constexpr int limit = 8;
+
+            __device__ inline const int* address() { return &limit; }
+            """,
+            fix={"constexpr": "CCCL_FIX_ON_DEVICE constexpr"},
+        ),
+    ],
+    valid=[
+        Valid("""
+            constexpr int limit = 8;
+
+            __device__ inline bool fits(int count) { return count < limit; }
+            """),
+        Valid("""
+            constexpr int primes[] = {2, 3, 5, 7};
+
+            inline int prime(int index) { return primes[index]; }
+            """),
+    ],
 )

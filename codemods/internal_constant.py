@@ -5,11 +5,13 @@ from cccl_fix.rule import (
     Declaration,
     Fault,
     FixBuilder,
+    Invalid,
     Merging,
     Model,
     NoFixError,
     Rule,
     Specifier,
+    Valid,
     device_uses,
     in_device_memory,
     is_cxx17,
@@ -70,17 +72,42 @@ RULE = Rule(
     symptom="The constant has a different address in each source, and an inline function that "
     "refers to it breaks the one-definition rule. Binaries hold one copy per source.",
     cause="`static` gives the variable internal linkage. A header counts as C++17 if `-p` or the "
-    "build files show that, or if it, or a header that it always includes, uses C++17 under no condition or "
-    "stops an older dialect with an `#error` or a `static_assert`.",
+    "build files show that, or if it, or a header that it always includes, uses C++17 under no "
+    "condition or stops an older dialect with an `#error` or a `static_assert`.",
     cure="`inline constexpr`. Unless it is a scalar of which only the value is plainly used, it is "
     "hidden too, so that the fix exports nothing.",
     unsafe_when="Merging its copies is unsafe, as for `duplicated-device-constant`.",
-    example="""\
-namespace tiles::detail {
-static constexpr int tile_size = 128;
-}
-""",
     check=check,
     examines="constants",
     on_by_default=False,
+    invalid=[
+        Invalid(
+            """
+            namespace tiles::detail {
+            static constexpr int tile_size = 128;
+            }
+            """,
+            fix={"static": "inline"},
+        ),
+        Invalid(
+            """
+            namespace tiles::detail {
+            constexpr static float scale = 0.5f;
+            }
+            """,
+            fix={"static": "inline"},
+        ),
+    ],
+    valid=[
+        Valid("""
+            namespace tiles::detail {
+            inline constexpr int tile_size = 128;
+            }
+            """),
+        Valid("""
+            namespace tiles::detail {
+            struct Tile { static constexpr int size = 128; };
+            }
+            """),
+    ],
 )

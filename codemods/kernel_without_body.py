@@ -3,9 +3,11 @@ from functools import partial
 
 from cccl_fix.rule import (
     Fault,
+    Invalid,
     Model,
     Rule,
     Span,
+    Valid,
     drop_extern_template,
     extern_kernels,
     missing_bodies,
@@ -59,23 +61,56 @@ RULE = Rule(
     cause="nvcc 13 makes the host stub of a kernel template `static`, unless relocatable device "
     "code (RDC) is on. So no source can link to another's instance. A source is not reported if "
     "`-p` or the build files show that it, and a source that has the body, are built with RDC or "
-    "with `-static-global-template-stub=false`. Where the "
-    "text leaves open whether a source instantiates the use, libclang parses that source. If that "
-    "does not settle it, the finding says that the source may use the kernel.",
+    "with `-static-global-template-stub=false`. Where the text leaves open whether a source "
+    "instantiates the use, libclang parses that source. If that does not settle it, the finding "
+    "says that the source may use the kernel.",
     cure="An `#include` of the header that has the body, in each source that lacks it. A body in a "
-    "source moves into the header that declares the kernel, with the includes that it may need. "
-    "An `extern template` is dropped. "
-    "Explicit instantiations stay.",
+    "source moves into the header that declares the kernel, with the includes that it may need. An "
+    "`extern template` is dropped. Explicit instantiations stay.",
     unsafe_when="Always: each source compiles the kernel, and gets a copy of its own. There is no "
     "fix if the body uses what only its source sees, if a source specializes the kernel or "
     "configures it for the others, or if a host compiler builds the use.",
-    example="""\
-#pragma GCC visibility push(hidden)
-template <class T>
-__global__ void clear(T* item) { *item = T{}; }
-
-extern template __global__ void clear<float>(float*);
-#pragma GCC visibility pop
-""",
     check=check,
+    invalid=[
+        Invalid(
+            """
+            #pragma GCC visibility push(hidden)
+            template <class T>
+            __global__ void clear(T* item) { *item = T{}; }
+
+            extern template __global__ void clear<float>(float*);
+            #pragma GCC visibility pop
+            """,
+            fix={"extern template __global__ void clear<float>(float*);\n": ""},
+            is_safe=False,
+        ),
+        Invalid(
+            """
+            template <int N> __global__ void fill(int* item) { *item = N; }
+            extern template __global__ void fill<1>(int*);
+
+            void run(int* item) { fill<1><<<1, 1>>>(item); }
+            """,
+            fix={"extern template __global__ void fill<1>(int*);\n": ""},
+            is_safe=False,
+            path="example.cu",
+        ),
+    ],
+    valid=[
+        Valid(
+            """
+            __global__ void clear(int* item);
+
+            void run(int* item) { clear<<<1, 1>>>(item); }
+            """,
+            path="example.cu",
+        ),
+        Valid(
+            """
+            template <class T> __global__ void clear(T* item) { *item = T{}; }
+            template __global__ void clear<float>(float*);
+            """,
+            path="example.cu",
+        ),
+    ],
 )

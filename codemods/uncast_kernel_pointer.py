@@ -8,6 +8,7 @@ from cccl_fix.rule import (
     EntryPoint,
     Fault,
     FixBuilder,
+    Invalid,
     Model,
     Name,
     NoFixError,
@@ -15,6 +16,7 @@ from cccl_fix.rule import (
     hazards_of_c_cast,
     hazards_of_more_arguments,
     is_always_a_function,
+    Valid,
     may_be_c,
     plain_calls_of,
     sees_only_c_api,
@@ -94,18 +96,42 @@ RULE = Rule(
     "not reported. An argument whose type is a template parameter is, if a caller that a host "
     "compiler builds passes a function.",
     cure="`reinterpret_cast<const void*>`, or a C cast in a header that C may include and where "
-    "another caller or `#if` arm may pass something else than a function. "
-    "clang suggests `&` instead, which compiles and passes "
-    "the address of the pointer variable.",
-    unsafe_when="Default arguments have to be written out in a variadic macro, or it takes a "
-    "C cast in C++ and a `CMakeLists.txt` above the file has `-Wold-style-cast`.",
-    example="""\
-#include <cuda_runtime_api.h>
-
-static inline cudaError_t prefer_l1(void (*kernel)())
-{
-  return cudaFuncSetCacheConfig(kernel, cudaFuncCachePreferL1);
-}
-""",
+    "another caller or `#if` arm may pass something other than a function. clang suggests `&` "
+    "instead, which compiles and passes the address of the pointer variable.",
+    unsafe_when="Default arguments have to be written out in a variadic macro, or it takes a C "
+    "cast in C++ and a `CMakeLists.txt` above the file has `-Wold-style-cast`.",
     check=check,
+    invalid=[
+        Invalid(
+            """
+            #include <cuda_runtime_api.h>
+
+            static inline cudaError_t prefer_l1(void (*kernel)())
+            {
+              return cudaFuncSetCacheConfig(kernel, cudaFuncCachePreferL1);
+            }
+            """,
+            fix={"(kernel,": "(reinterpret_cast<const void*>(kernel),"},
+        ),
+        Invalid(
+            """
+            #include <cuda_runtime_api.h>
+
+            static void ask(cudaFuncAttributes* out, void (*k)()) { cudaFuncGetAttributes(out, k); }
+            """,
+            fix={"(out, k)": "(out, reinterpret_cast<const void*>(k))"},
+        ),
+    ],
+    valid=[
+        Valid("""
+            #include <cuda_runtime_api.h>
+
+            static void ask(cudaFuncAttributes* to, const void* k) { cudaFuncGetAttributes(to, k); }
+            """),
+        Valid("""
+            #include <cuda_runtime.h>
+
+            static void ask(cudaFuncAttributes* out, void (*k)()) { cudaFuncGetAttributes(out, k); }
+            """),
+    ],
 )

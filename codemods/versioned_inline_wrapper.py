@@ -8,6 +8,7 @@ from cccl_fix.rule import (
     Fault,
     FixBuilder,
     Include,
+    Invalid,
     Libraries,
     Library,
     Model,
@@ -17,6 +18,7 @@ from cccl_fix.rule import (
     SourceFile,
     Span,
     Use,
+    Valid,
     direct_uses,
     hazards_of_include,
     helper_header,
@@ -127,9 +129,28 @@ RULE = Rule(
     "12 and to the plain names on CUDA 13. A sound helper that the project already has is used; "
     "one that declares the plain names on CUDA 12 is pointed at the generated helper.",
     unsafe_when="An `nvJitLink.h` on this machine, or on the include path, has a wrapper that the "
-    "helper lacks; the include stands inside a namespace or other braces; the project declares "
-    "the driver's types itself; a build file lists the new header's neighbours by name; "
-    "or the file is installed or handed to NVRTC, and the helper may not be.",
-    example="#include <nvJitLink.h>\n",
+    "helper lacks; the include stands inside a namespace or other braces; the project declares the "
+    "driver's types itself; a build file lists the new header's neighbours by name; or the file is "
+    "installed or handed to NVRTC, and the helper may not be.",
     check=check,
+    invalid=[
+        Invalid("#include <nvJitLink.h>", fix={"<nvJitLink.h>": '"cccl_fix_nvjitlink.h"'}),
+        Invalid(
+            """
+            namespace jit {
+            #include <nvJitLink.h>
+            }
+            """,
+            fix={"<nvJitLink.h>": '"cccl_fix_nvjitlink.h"'},
+            is_safe=False,
+        ),
+    ],
+    valid=[
+        Valid("#include <nvrtc.h>"),
+        Valid("""
+            #if 0
+            #include <nvJitLink.h>
+            #endif
+            """),
+    ],
 )

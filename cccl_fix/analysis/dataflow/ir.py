@@ -4,11 +4,12 @@ Taking an address, a load and a store are all copies, whose paths follow fewer o
 """
 
 from collections import defaultdict
+from collections.abc import Container
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from cccl_fix.analysis.dataflow.paths import THIS, Path, Root
+from cccl_fix.analysis.dataflow.paths import RETURNED, THIS, Path, Root
 from cccl_fix.facts.code import ALWAYS, Call, Lambda, Local, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.types import WrittenType
@@ -61,8 +62,11 @@ class Function:
         self.parameters = parameters
         self.names: dict[tuple[str, ...], Name] = {THIS.parts: THIS}
         """One root for all uses of each name from outside."""
+        self.local_types: Container[str] = ()
         self.invokes: dict[Call, Invoke] = {}
         self.guards: list[Guard] = []
+        self.tested: set[Root] = set()
+        """Those that decide on a condition, or on the shape of a launch."""
         self.closures: dict[int, Lambda] = {}
         """By the condition that holds while each runs."""
         self.initializations: dict[int, Local] = {}
@@ -82,6 +86,10 @@ class Function:
         self.invokes[invoke.call] = invoke
         for position, operand in invoke.operands.items():
             self.handed[operand.root].append((invoke, position))
+
+    def is_read(self, root: Root) -> bool:
+        is_tested = root in self.tested
+        return is_tested or root is RETURNED or root in self.copies_from or root in self.handed
 
     def parameter_at(self, position: int) -> Local | None:
         """The one that takes an argument."""

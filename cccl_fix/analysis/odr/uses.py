@@ -97,12 +97,11 @@ def _needs(
 ) -> Iterator[tuple[Name, Need]]:
     device_code = model.shared(DeviceCode, function)
     for name in (name for name in device_code.names if name.parts[-1] == constant.name):
-        if _is_meant(model, constant, device_code.in_full(name), function):
-            if need := device_code.need_of(name, typed):
-                yield name, need
-        elif _may_be_meant(model, constant, name, function):
-            if need := device_code.need_of(name, typed):
-                yield name, need._replace(certainty="likely")
+        is_sure = _is_meant(model, constant, device_code.in_full(name), function)
+        if not (is_sure or _may_be_meant(model, constant, name, function)):
+            continue
+        if need := device_code.need_of(name, typed):
+            yield name, need if is_sure else need._replace(certainty="likely")
     if constant.owner:
         yield from device_code.accesses_to(constant, typed)
 

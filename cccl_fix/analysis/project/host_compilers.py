@@ -1,6 +1,7 @@
 """Which files a plain C++ compiler may build, with only the C API of the runtime in sight."""
 
 import os
+import re
 from collections.abc import Iterator
 
 from cccl_fix.analysis.model import Model
@@ -14,6 +15,7 @@ from cccl_fix.preprocess.scans import CONDITIONAL
 from cccl_fix.preprocess.targets import PLAIN_CXX
 
 _CXX_SUFFIXES = frozenset({".cuh", ".hh", ".hpp", ".hxx", ".h++", ".cu", ".cc", ".cpp", ".cxx"})
+_TESTS_FOR_CXX = re.compile(r"!?\s*(defined\b)?[\s(]*__cplusplus[\s)]*(\|\|.*)?")
 _CXX_API_HEADER = "cuda_runtime.h"
 _C_API_HEADERS = frozenset({"cuda_runtime_api.h", "cuda_fp16.h", "cuda_bf16.h", "cuda_fp8.h"})
 
@@ -62,14 +64,14 @@ def _pre_included(model: Model, file: SourceFile) -> tuple[str, ...]:
 
 def may_be_c(model: Model, file: SourceFile) -> bool:
     """Whether a C source includes the header, or the header provides for one."""
-    provides = any(arm.condition == "defined(__cplusplus)" for arm in file.arms)
+    provides = any(_TESTS_FOR_CXX.fullmatch(arm.condition) for arm in file.arms)
     return provides or any(f.suffix == ".c" for f in model.graph.members(model.graph.seen_by(file)))
 
 
 def is_cxx_only(model: Model, declaration: Declaration) -> bool:
     """Whether something shows that no C compiler reads it. That none does today shows nothing."""
     file = declaration.file
-    if declaration.scope or declaration.template or declaration.may(Specifier.CONSTEXPR):
+    if declaration.template or declaration.may(Specifier.CONSTEXPR):
         return True
     arm = file.arm_at(declaration.token.start)
     around = arm.lineage() if arm else ()
@@ -79,6 +81,9 @@ def is_cxx_only(model: Model, declaration: Declaration) -> bool:
         return True
     if may_be_c(model, file):
         return False
+    # A macro that opens a namespace may be empty in C.
+    if any(d.name and not d.tokens[0].macro for d in declaration.lineage()[1:]):
+        return True
     return file.suffix in _CXX_SUFFIXES or any(model.reader.ask(file, queries.needs_cxx()))
 
 
