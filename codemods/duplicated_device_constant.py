@@ -136,7 +136,7 @@ RULE = Rule(
         ),
         Invalid(
             "static __device__ const float weights[] = {0.25f, 0.5f, 0.25f};",
-            fix={"static": "CCCL_FIX_RDC_INLINE"},
+            fix={"static": "CCCL_FIX_RDC_INLINE_OR_STATIC"},
         ),
     ],
     valid=[

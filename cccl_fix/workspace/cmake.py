@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 _TOKEN = re.compile(
     r"""\#?\[(?P<level>=*+)\[.*?(?:\](?P=level)\]|\Z) | \#[^\n]*+ | [()]
-    | (?:"(?:[^"\\]|\\.)*+"?|[^\s()"\#])++""",
+    | (?:"(?:[^"\\]|\\.|(?!))*+"?|[^\s()"\#]|(?!))++""",
     re.VERBOSE | re.DOTALL,
 )
 _OPENERS = frozenset({"if", "foreach", "while", "function", "macro"})

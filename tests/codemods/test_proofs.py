@@ -123,7 +123,13 @@ template <class T> struct U {
   static constexpr T own[2] = {1, 2}; // expect: host-only-constant no-fix
   __device__ static T get(int i) { return own[i]; }
 };
+struct Row { int v[2]; };
+constexpr Row make() { return {{1, 2}}; }
+#define TABLE static constexpr
 struct V {
+  static constexpr auto made = make(); // expect: host-only-constant no-fix
+  TABLE int by_macro[2] = {1, 2}; // expect: host-only-constant no-fix
+  static constexpr int operand[2] = {1, 2}; // expect: host-only-constant no-fix
   static constexpr int by_object[2] = {1, 2}; // expect: host-only-constant no-fix
   static constexpr int by_parameter[2] = {1, 2}; // expect: host-only-constant no-fix
   static constexpr int by_alias[2] = {1, 2}; // expect: host-only-constant no-fix
@@ -136,7 +142,11 @@ __global__ void k(int* o, int i, V v) {
   o[6] = pick<W>(i);
   o[7] = W::by_alias[i];
   o[0] = S::indexed[i];
-  o[1] = S::read[1] + S::field.a + U<int>::get(i);
+  o[8] = S::read[1];
+  o[9] = i * V::operand[1];
+  o[10] = V::made.v[i];
+  o[11] = V::by_macro[i];
+  o[1] = S::field.a + U<int>::get(i);
   o[2] = S::called.f(i);
   o[3] = S::declared[i];
   for (int v : S::looped) o[4] += v;
@@ -174,6 +184,11 @@ BY_TEMPLATE = (
     "code",
     [
         BY_TEMPLATE,
+        f"void f(\n#ifndef BOXED\nvoid (*k)()\n#else\nEntry k\n#endif\n) {{ {PREFER}; }}",
+        "struct S {\n#ifndef BOXED\nvoid (*k)();\n#else\nEntry k;\n#endif\n};\n"
+        "void f(S s) { cudaFuncSetCacheConfig(s.k, cudaFuncCachePreferL1); }",
+        "typedef void (*F)();\n#ifndef BOXED\n#define K F\n#else\n#define K Entry\n#endif\n"
+        f"void f(K k) {{ {PREFER}; }}",
         f"#define TUNE() {PREFER}\nvoid f(void (*k)()) {{ TUNE(); }}\nvoid g(Entry k) {{ TUNE(); }}",
         "#ifndef BOXED\nusing K = void (*)();\n#else\nusing K = Entry;\n#endif\n"
         f"void f(K k) {{ {PREFER}; }}",

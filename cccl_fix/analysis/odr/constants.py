@@ -28,7 +28,8 @@ def namespace_constants(model: Model) -> list[Declaration]:
 
 def member_tables(model: Model) -> list[Declaration]:
     """The static constants of classes that are arrays, or objects that hold some values."""
-    return list(model.reader.search(queries.member_tables(), ["static"], model.scope.reported))
+    words = model.reader.spellings("static")
+    return list(model.reader.search(queries.member_tables(), words, model.scope.reported))
 
 
 def _const_by_alias(model: Model) -> Iterator[Declaration]:

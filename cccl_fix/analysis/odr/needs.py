@@ -152,15 +152,17 @@ class DeviceCode:
     def _use_of_element(self, element: code.Element, typed: Typed) -> Need | None:
         """At a constant index, nvcc reads an object anywhere, and a scalar in an initializer.
 
-        It reads any element of a static member.
+        It also reads an element of a static member, unless that is an operand or an index.
         """
         item = element_of(self._bindings.canonical(typed))
         if element.is_loop or not self._is_constant(element.index):
             return Need("indexes it")
         if item is None:  # A constexpr `operator[]`, or a row of a matrix.
             return None
-        is_member = typed.context.owner and typed.context.may(Specifier.CONSTEXPR)
-        is_read = is_member and typed.context.is_static_variable
+        user = self._users.get(element)
+        is_operand = isinstance(user, code.Computed | code.Choice) and not self._is_constant(user)
+        is_index = isinstance(user, code.Element) and user.base is not element
+        is_read = _is_known_member(typed.context) and not (is_operand or is_index)
         if is_read or self._bindings.is_class(item) or self._is_in_initializer(element):
             return self._use_of(element, item)
         return Need("indexes it")
@@ -306,3 +308,11 @@ def _is_of_toolkit(call: Call) -> bool:
     """Whether CUDA's headers may have the callee, or the class of the function object."""
     name = call.callee.name if isinstance(call.callee, Call) else call.name
     return name is not None and name.parts[0] in _TOOLKIT_LIBRARIES and "std" not in name.parts
+
+
+def _is_known_member(constant: Declaration) -> bool:
+    """An array of a class template that has no bound is not known until it is needed."""
+    is_member = constant.owner and constant.is_static_variable
+    has_no_bound = [token.text for token in constant.initializer[:2]] == ["[", "]"]
+    is_known = constant.may(Specifier.CONSTEXPR) and not (constant.is_templated and has_no_bound)
+    return bool(is_member) and is_known

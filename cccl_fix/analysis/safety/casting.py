@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.value_types import type_of_value
+from cccl_fix.extract import queries
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Call, Expression
 from cccl_fix.facts.declarations import Declaration
@@ -16,7 +17,9 @@ def is_always_a_function(model: Model, call: Call, position: int, function: Decl
         return False
     category = type_of_value(model, argument, function).category
     is_function = category in ("function", "function pointer")
-    return is_function and _has_one_type(model, argument, function)
+    if not is_function or _has_other_readings(model, argument, function):
+        return False
+    return _has_one_type(model, argument, function)
 
 
 def hazards_of_c_cast(model: Model, function: Declaration) -> Iterator[str]:
@@ -30,12 +33,32 @@ def hazards_of_more_arguments(call: Call) -> Iterator[str]:
         yield f"other uses of `{call.last.macro.name}` may pass more arguments"
 
 
+def _has_other_readings(model: Model, value: Expression, function: Declaration) -> bool:
+    """Whether an #if in the function, or a macro, may give a local variable another type."""
+    file, reader = function.file, model.reader
+    for local in (e.local for e in code.walk(value) if isinstance(e, code.Name) and e.local):
+        if file.arm_at(local.token.start) is not file.arm_at(function.token.start):
+            return True
+        written = (
+            t for each in reader.ask(file, queries.ingredients(function)) for t in each.written
+        )
+        for token in (t for t in written if t.start < local.token.start):
+            macros = [m for m in model.project.macros.named(token.text) if m.parameters is None]
+            if macros[1:] and reader.specifiers_of(token, file) is None:
+                return True
+    return False
+
+
 def _has_one_type(model: Model, value: Expression, function: Declaration) -> bool:
-    """An #if may choose among declarations of a variable, or of an alias on the way."""
+    """An #if may choose among declarations of a variable, of a field, or of an alias on the way."""
     lookup = model.lookup
     if isinstance(value, code.Name) and not value.local:
         found = lookup.declarations(value.parts, function)
         if len(found) > 1 and any(each.kind != "function" for each in found):
+            return False
+    for member in (each for each in code.walk(value) if isinstance(each, code.Member)):
+        owners = lookup.classes(lookup.type_of(member.base, function)) or []
+        if lookup.members(owners, member.name.parts[-1])[1:]:
             return False
     typed = lookup.type_of(value, function)
     chain = [(typed.type.name, typed.context)] if typed else []

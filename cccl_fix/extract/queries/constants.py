@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from cccl_fix.extract.outline import ANGLES, Segment, block_end
+from cccl_fix.extract.outline import ANGLES, Segment, block_end, find_word
 from cccl_fix.extract.parser import Parser
 from cccl_fix.extract.prefilter import LITERAL_ARGUMENT, block_around, statement_start
 from cccl_fix.extract.query import query
@@ -17,7 +17,7 @@ from cccl_fix.preprocess.targets import ANY_DEVICE, NVCC
 CONSTANT_KEYWORDS = ("const", "constexpr")
 _NO_VARIABLE = re.compile(r"\s*(?:using|typedef|static_assert|friend|enum)\b")
 _DECLARATOR_END = re.compile(r"[=({;\[]")
-_ALIGNMENT = re.compile(r"(?:alignas|__align__|__attribute__|\b[A-Z_]{4,})\s*$")
+_ALIGNMENT = re.compile(r"(?:alignas|decltype|__align__|__attribute__|\b[A-Z_]{4,})\s*$")
 _ANYTHING = r"\s*\("
 # `T name =`, `T name[`, `T name{` or `T name(1`, where only template arguments may hold commas.
 _REST_OF_VARIABLE = (
@@ -36,11 +36,14 @@ _POINTER_DECLARATOR = re.compile(r"\(\s*\*|\(\w+\)\s*\[")
 _CONST_ALIASES = [
     re.compile(rf"{key}[^;{{}}&<]*\bconst\b") for key in (r"using\s+\w+\s*=", "typedef")
 ]
-# `static T name[`, `static array<T, 2> name =` or `static T name = {1,`
-_STATIC_TABLE = re.compile(
-    r"static\s(?:[^;=(){}\[]{1,200}?\b(?=\w++\s*+(?:\[|=?\s*+\{[^;{},]*+[,{]))"
+# After `static`: `T name[`, `T name = {1,` or `array<T, 2> name`.
+_REST_OF_TABLE = (
+    r"\s(?:[^;=(){}\[]{1,200}?\b(?=\w++\s*+(?:\[|=?\s*+\{[^;{},]*+[,{]))"
     r"|[^;=(){}<]{0,80}[aA]rray\s*<[^;={}]{1,200}?>\s*+(?:const\s+)?(?=\w++\s*+[=;{]))(\w++)"
 )
+# After `static`: `T name = make(`.
+_REST_OF_MADE = r"\s[^;=(){}\[]{1,200}?\b(\w++)\s*+=\s*+[\w:]++(?:<[^;=(){}]*+)?\("
+_INDEX = re.compile(r"(?:\.\w+)*\s*\[")
 _BELOW_CXX17 = re.compile(
     r"\w+(?:<(?:201[5-7]\d\d|201[5-7]|17)|<=(?:201[4-6]\d\d|201[4-6]|14))L?"
     r"|!defined__cpp_(?:inline_variables|if_constexpr)"
@@ -65,7 +68,16 @@ def constants(parser: Parser, file: SourceFile) -> Iterator[Declaration]:
 
 @query
 def member_tables(parser: Parser, file: SourceFile) -> Iterator[Declaration]:
-    names = set(_STATIC_TABLE.findall(file.code))
+    """What a call makes counts only where its file has an index after its name, or its field's."""
+    names: set[str] = set()
+    for word in ("static", *parser.used_in(file, parser.macros.expanding_to("static"))):
+        names.update(re.findall(re.escape(word) + _REST_OF_TABLE, file.code))
+        for name in set(re.findall(re.escape(word) + _REST_OF_MADE, file.code)):
+            if any(
+                _INDEX.match(file.code, end)
+                for end in find_word(file.code, name, 0, len(file.code))
+            ):
+                names.add(name)
     for name in sorted(names):
         for found in parser.all_declarations(parser.segments_with(file, name, in_head=True)):
             is_member = found.owner and found.is_static_variable and found.name == name
