@@ -10,6 +10,8 @@ from cccl_fix.rule import (
     NoFixError,
     Rule,
     Valid,
+    compiler_guard,
+    hazards_of_naming,
     host_only_kernel_names,
     host_only_launcher_calls,
     span_of,
@@ -52,10 +54,10 @@ def _fix(builder: FixBuilder, found: HostOnlyName) -> str:
         raise NoFixError(f"`{found.out_of_scope[0]}` is not in scope where both passes meet")
     if tokens[-1].macro or found.function.generator:
         raise NoFixError("a macro writes the kernel's name")
-    if found.is_conditional:
-        builder.hazards.append("it names the kernel also where another condition leaves it out")
+    builder.hazards += hazards_of_naming(builder.model, found)
     statement = f"(void) {' '.join(file.code[tokens[0].start : tokens[-1].end].split())};"
-    builder.insert_statement(file, at, statement, like=tokens[0].start)
+    guard = compiler_guard(builder.model, found)
+    builder.insert_statement(file, at, statement, like=tokens[0].start, if_defined=guard)
     return f"add `{statement}` where both passes see it"
 
 
@@ -68,11 +70,13 @@ RULE = Rule(
     cause="nvcc makes device code only for the instances of a kernel that the device pass sees. "
     "In a `__host__ __device__` function, `#ifndef __CUDA_ARCH__` or `NV_IF_TARGET(NV_IS_HOST, "
     "...)` keeps the launch from that pass.",
-    cure="`(void) kernel<T>;` before the guard, or at the start of the function where the guard "
-    "is inside a statement.",
+    cure="`(void) kernel<T>;` before the guard, or at the start of the function where the guard is "
+    "inside a statement. If the guard also keeps the name from other compilers, so does an "
+    "`#ifdef` around the statement.",
     unsafe_when="The name also stands under an unrelated `#if`, or `if constexpr`, inside the "
-    "guard. There is no fix if another template names the kernel, if the kernel is overloaded, "
-    "or if its template arguments are deduced or declared inside the guard.",
+    "guard, or the guard tests for a platform on which the kernel may not be declared. There is no "
+    "fix if another template names the kernel, if the kernel is overloaded, or if its template "
+    "arguments are deduced or declared inside the guard.",
     check=check,
     invalid=[
         Invalid(

@@ -10,10 +10,12 @@ from cccl_fix.rule import (
     Merging,
     Model,
     NoFixError,
+    Purpose,
     Rule,
     Specifier,
     Valid,
     constant_macro,
+    has_to_stay_static,
     in_device_memory,
     inline_macro_under_rdc,
     name_span,
@@ -85,7 +87,9 @@ def _is_duplicated(model: Model, constant: Declaration) -> bool:
 def _fix_declaration(builder: FixBuilder, constant: Declaration) -> str:
     if constant.is_in_unnamed_namespace:
         raise NoFixError("it is in an unnamed namespace; move it out first")
-    spelling = put_in_place_of(builder, constant, "rdc_inline", Specifier.STATIC, Specifier.INLINE)
+    is_static = has_to_stay_static(builder.model, constant)
+    purpose: Purpose = "rdc_inline_or_static" if is_static else "rdc_inline"
+    spelling = put_in_place_of(builder, constant, purpose, Specifier.STATIC, Specifier.INLINE)
     return f"make it inline under RDC, with `{spelling}`"
 
 
@@ -114,13 +118,15 @@ RULE = Rule(
     "an inline device variable when RDC is off.",
     cure="`inline` under RDC only, and from C++17 only, in place of any `static`. Where a macro "
     "supplies the specifiers, the macro gets a second definition, behind the project's own test "
-    "for RDC if it has one. nvc++ is left as it was.",
+    "for RDC if it has one. nvc++ is left as it was. In a header that C may read, `static` stays "
+    "wherever `inline` does not apply.",
     unsafe_when="It was not shown that all copies are equal: the type or the value depends, at any "
     "remove, on a macro that a source may set, on a name that the header's includes do not "
-    "declare, or on the address of something internal; the type has internal linkage or a mutable "
-    "member; another header defines the same qualified name. Also when the constant may reach a "
-    "`cuda*Symbol*` call or be looked up by name. A macro's fix is safe only if it is safe for "
-    "every use.",
+    "declare, on a header that the include path chooses among several, or on the address of "
+    "something internal; the type has internal linkage or a mutable member; another header defines "
+    "the same qualified name. Also when the constant may reach a `cuda*Symbol*` call or be looked "
+    "up by name, and when it is in the global namespace, where its symbol is not mangled, and "
+    "other code uses that name. A macro's fix is safe only if it is safe for every use.",
     check=check,
     examines="constants",
     invalid=[
@@ -130,7 +136,7 @@ RULE = Rule(
         ),
         Invalid(
             "static __device__ const float weights[] = {0.25f, 0.5f, 0.25f};",
-            fix={"static": "CCCL_FIX_RDC_INLINE"},
+            fix={"static": "CCCL_FIX_RDC_INLINE_OR_STATIC"},
         ),
     ],
     valid=[

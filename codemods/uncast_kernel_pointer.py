@@ -11,8 +11,12 @@ from cccl_fix.rule import (
     Invalid,
     Model,
     Name,
+    NoFixError,
     Rule,
     Valid,
+    hazards_of_c_cast,
+    hazards_of_more_arguments,
+    is_always_a_function,
     may_be_c,
     plain_calls_of,
     sees_only_c_api,
@@ -61,16 +65,20 @@ def _passes_function(
 
 def _fix(builder: FixBuilder, call: Call, entry: EntryPoint, function: Declaration) -> str:
     file, start, end = span_of(function.file, *call.argument_ends[entry.position])
-    cast = "(const void*) " if may_be_c(builder.model, file) else "reinterpret_cast<const void*>"
+    model, cast = builder.model, "(const void*) "
+    if file.arm_at(start) is not file.arm_at(end):
+        raise NoFixError("an #if divides the argument")
+    if not may_be_c(model, file):
+        if is_always_a_function(model, call, entry.position, function):
+            cast = "reinterpret_cast<const void*>"
+        else:
+            builder.hazards += hazards_of_c_cast(model, function)
     builder.insert(file, start, f"{cast}(")
     builder.insert(file, end, ")")
     # The C++ overloads have default arguments, all zero, and the C functions have none.
     missing = entry.c_parameters - len(call.arguments)
     if missing > 0 and call.first_pack is None:
-        if call.last.macro and call.last.macro.is_variadic:
-            builder.hazards.append(
-                f"other uses of `{call.last.macro.name}` may pass more arguments"
-            )
+        builder.hazards += hazards_of_more_arguments(call)
         file, start, _ = span_of(function.file, call.last)
         builder.insert(file, start, ", 0" * missing, rank=1)
     return f"cast it with `{cast.strip()}`"
@@ -87,10 +95,11 @@ RULE = Rule(
     "compiler does not. Code that only nvcc can see and code that includes `cuda_runtime.h` are "
     "not reported. An argument whose type is a template parameter is, if a caller that a host "
     "compiler builds passes a function.",
-    cure="`reinterpret_cast<const void*>`, or a C cast in a header that C may include. "
-    "clang suggests `&` instead, which compiles and passes "
-    "the address of the pointer variable.",
-    unsafe_when="Default arguments have to be written out in a variadic macro.",
+    cure="`reinterpret_cast<const void*>`, or a C cast in a header that C may include and where "
+    "another caller or `#if` arm may pass something other than a function. clang suggests `&` "
+    "instead, which compiles and passes the address of the pointer variable.",
+    unsafe_when="Default arguments have to be written out in a variadic macro, or it takes a C "
+    "cast in C++ and a `CMakeLists.txt` above the file has `-Wold-style-cast`.",
     check=check,
     invalid=[
         Invalid(

@@ -4,6 +4,7 @@ An array or an object of class type is needed unless the use is shown to be a re
 evaluates itself. A scalar is needed where its address is taken or a reference may bind to it.
 """
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -79,6 +80,19 @@ class DeviceCode:
         need = self._use_of(name, self._bindings.instantiated(typed, name))
         return None if need is None or self._is_folded(name) else need
 
+    def accesses_to(self, constant: Declaration, typed: Typed) -> Iterator[tuple[Name, Need]]:
+        """The odr-uses of a static member that go through an object, as `traits.table[i]` does."""
+        bindings = self._bindings
+        members = (each for each in self._users if isinstance(each, code.Member))
+        for member in members if device_targets(self._function) else ():
+            base = member.name.parts[-1] == constant.name and bindings.type_of(member.base)
+            if base and constant in self._model.lookup.members(
+                bindings.classes(base), constant.name
+            ):
+                need = self._use_of(member, typed)
+                if need and not self._is_folded(member):
+                    yield member.name, need
+
     @cached_property
     def _users(self) -> dict[Expression, _User]:
         """For the expressions that are evaluated at run time."""
@@ -136,13 +150,20 @@ class DeviceCode:
         return self._use_of(member, Typed(found[0].type, found[0]) if found else unknown)
 
     def _use_of_element(self, element: code.Element, typed: Typed) -> Need | None:
-        """At a constant index, nvcc reads an object anywhere, and a scalar in an initializer."""
+        """At a constant index, nvcc reads an object anywhere, and a scalar in an initializer.
+
+        It also reads an element of a static member, unless that is an operand or an index.
+        """
         item = element_of(self._bindings.canonical(typed))
         if element.is_loop or not self._is_constant(element.index):
             return Need("indexes it")
         if item is None:  # A constexpr `operator[]`, or a row of a matrix.
             return None
-        if self._bindings.is_class(item) or self._is_in_initializer(element):
+        user = self._users.get(element)
+        is_operand = isinstance(user, code.Computed | code.Choice) and not self._is_constant(user)
+        is_index = isinstance(user, code.Element) and user.base is not element
+        is_read = _is_known_member(typed.context) and not (is_operand or is_index)
+        if is_read or self._bindings.is_class(item) or self._is_in_initializer(element):
             return self._use_of(element, item)
         return Need("indexes it")
 
@@ -220,7 +241,7 @@ class DeviceCode:
             return Typed(WrittenType(user.target.name.parts), self._function)
         return made
 
-    def _is_folded(self, name: Name) -> bool:
+    def _is_folded(self, name: Expression) -> bool:
         """nvcc evaluates a call or a dereference that is a constant expression."""
         user = self._users.get(name)
         while isinstance(user, Expression):
@@ -287,3 +308,11 @@ def _is_of_toolkit(call: Call) -> bool:
     """Whether CUDA's headers may have the callee, or the class of the function object."""
     name = call.callee.name if isinstance(call.callee, Call) else call.name
     return name is not None and name.parts[0] in _TOOLKIT_LIBRARIES and "std" not in name.parts
+
+
+def _is_known_member(constant: Declaration) -> bool:
+    """An array of a class template that has no bound is not known until it is needed."""
+    is_member = constant.owner and constant.is_static_variable
+    has_no_bound = [token.text for token in constant.initializer[:2]] == ["[", "]"]
+    is_known = constant.may(Specifier.CONSTEXPR) and not (constant.is_templated and has_no_bound)
+    return bool(is_member) and is_known

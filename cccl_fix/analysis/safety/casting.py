@@ -1,0 +1,71 @@
+"""What has to be shown to cast an argument: that it compiles for every caller, in every arm."""
+
+from collections.abc import Iterator
+
+from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.sema.value_types import type_of_value
+from cccl_fix.extract import queries
+from cccl_fix.facts import code
+from cccl_fix.facts.code import Call, Expression
+from cccl_fix.facts.declarations import Declaration
+
+
+def is_always_a_function(model: Model, call: Call, position: int, function: Declaration) -> bool:
+    """`reinterpret_cast` needs that: it rejects `nullptr`, and an object that converts."""
+    argument, (first, _) = call.arguments[position], call.argument_ends[position]
+    if first.macro:  # Each use of the macro gives the name its own meaning.
+        return False
+    category = type_of_value(model, argument, function).category
+    is_function = category in ("function", "function pointer")
+    if not is_function or _has_other_readings(model, argument, function):
+        return False
+    return _has_one_type(model, argument, function)
+
+
+def hazards_of_c_cast(model: Model, function: Declaration) -> Iterator[str]:
+    """It takes all that the parameter took, so only a warning can be new."""
+    if model.project.build_files.mentions("old-style-cast", function.file.path):
+        yield "only a C cast suits every caller, and the build has -Wold-style-cast"
+
+
+def hazards_of_more_arguments(call: Call) -> Iterator[str]:
+    if call.last.macro and call.last.macro.is_variadic:
+        yield f"other uses of `{call.last.macro.name}` may pass more arguments"
+
+
+def _has_other_readings(model: Model, value: Expression, function: Declaration) -> bool:
+    """Whether an #if in the function, or a macro, may give a local variable another type."""
+    file, reader = function.file, model.reader
+    for local in (e.local for e in code.walk(value) if isinstance(e, code.Name) and e.local):
+        if file.arm_at(local.token.start) is not file.arm_at(function.token.start):
+            return True
+        written = (
+            t for each in reader.ask(file, queries.ingredients(function)) for t in each.written
+        )
+        for token in (t for t in written if t.start < local.token.start):
+            macros = [m for m in model.project.macros.named(token.text) if m.parameters is None]
+            if macros[1:] and reader.specifiers_of(token, file) is None:
+                return True
+    return False
+
+
+def _has_one_type(model: Model, value: Expression, function: Declaration) -> bool:
+    """An #if may choose among declarations of a variable, of a field, or of an alias on the way."""
+    lookup = model.lookup
+    if isinstance(value, code.Name) and not value.local:
+        found = lookup.declarations(value.parts, function)
+        if len(found) > 1 and any(each.kind != "function" for each in found):
+            return False
+    for member in (each for each in code.walk(value) if isinstance(each, code.Member)):
+        owners = lookup.classes(lookup.type_of(member.base, function)) or []
+        if lookup.members(owners, member.name.parts[-1])[1:]:
+            return False
+    typed = lookup.type_of(value, function)
+    chain = [(typed.type.name, typed.context)] if typed else []
+    for name, context in chain:
+        found = lookup.declarations(name, context, "type") if name else []
+        aliases = [each for each in found if each.kind == "alias"]
+        if aliases and found[1:]:
+            return False
+        chain += [(a.type.name, a) for a in aliases if (a.type.name, a) not in chain]
+    return True
