@@ -1,16 +1,15 @@
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain
 
 from cccl_fix.rule import (
     Declaration,
     Entity,
     Fault,
-    Merging,
     Model,
     Rule,
     Sharing,
     inline_function,
+    inline_hazards,
     inline_variable,
     name_span,
     targets,
@@ -24,22 +23,21 @@ def check(model: Model) -> Iterator[Fault]:
     for each in found:
         subject = each.declaration
         symbol, sharers = subject.qualified_name, _sharers(model, subject)
-        if subject.kind == "variable":
+        if subject.kind == "variable" and each.targets == targets.DEVICE_RDC:
             message = f"with relocatable device code, `{symbol}` is defined by {sharers}"
-            fix = partial(inline_variable, variable=subject)
-            merging = model.shared(Merging).hazards(subject)
-            hazards: Iterator[str] = chain(definitions.linking_hazards(model, subject), merging)
         else:
-            where = " for a plain C++ compiler" * (each.targets == targets.PLAIN_CXX)
+            where = " for a plain C++ compiler" if each.targets == targets.PLAIN_CXX else ""
             message = f"`{symbol}` is not inline{where}, and is defined by {sharers}"
+        if subject.kind == "variable":
+            fix = partial(inline_variable, variable=subject, targets=each.targets)
+        else:
             fix = partial(inline_function, function=subject, targets=each.targets)
-            hazards = definitions.function_hazards(model, subject)
         yield Fault(
             name_span(subject),
             symbol,
             message,
             fix,
-            hazards,
+            inline_hazards(model, subject),
             overload=Entity([subject]).signature,
             is_confirmed=partial(definitions.is_confirmed, model, each),
             rests_on=[subject],

@@ -317,12 +317,18 @@ class HeadReader:
             type=returned,
             parameters=tuple(p for p in parameters if p.type.words not in ((), ("void",))),
             is_const_method=is_const,
+            ref_qualifier=self._ref_qualifier(last + 1),
             is_definition=self._has_block,
             may_have_aliases=any(map(self._segment.has_in_body, ("using", "typedef"))),
             initializer=tokens[index:] if text == ":" else [],
             template=self._template or ("specialization" if has_arguments else ""),
         )
         return [found]
+
+    def _ref_qualifier(self, index: int) -> str:
+        while self._text(index) in ("const", "volatile"):
+            index += 1
+        return self._text(index) if self._text(index) in ("&", "&&") else ""
 
     def _invent_template_header(self, parameters: list[Parameter]) -> None:
         """Each `auto` parameter adds a template parameter, which goes by that name here."""

@@ -97,6 +97,8 @@ class Declaration(Struct, frozen=True, eq=False, dict=True, weakref=True):
     """The T of `auto x = T{}`."""
     parameters: tuple[Parameter, ...] = ()
     is_const_method: bool = False
+    ref_qualifier: str = ""
+    """The `&` or `&&` after a method's parameters."""
     is_definition: bool = False
     is_closure: bool = False
     """It is a variable that holds a lambda."""

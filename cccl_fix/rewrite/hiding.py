@@ -52,10 +52,20 @@ def make_static(builder: FixBuilder, entity: Entity, unmarked: list[Declaration]
             builder.edits.append(removal(attribute))
         elif word:
             add_static(builder, declaration)
+        if word and declaration.kind == "variable" and declaration.template:
+            _drop_inline(builder, declaration)
         if declaration.may(Specifier.HIDDEN) and not attribute:
             is_kernel = declaration.may(Specifier.KERNEL)
             builder.silence(*extent_of(declaration)[:2], is_kernel=is_kernel)
     return "add `static`"
+
+
+def _drop_inline(builder: FixBuilder, variable: Declaration) -> None:
+    """GCC 12 exports a `static inline` variable template."""
+    if span := lone_specifier(variable, Specifier.INLINE):
+        builder.edits.append(removal(span))
+    elif variable.may(Specifier.INLINE):
+        raise NoFixError("a macro makes it inline, and GCC 12 exports it even if it is `static`")
 
 
 def force_inline(builder: FixBuilder, entity: Entity) -> list[str]:
@@ -97,7 +107,5 @@ def make_internal(builder: FixBuilder, exposure: Exposure) -> str:
         add_static(builder, declaration, f"static {unused}")
     if builder.spelling.configured("kernel") and exposure.unmarked:
         use_kernel_macro(builder, exposure)
-    builder.hazards.append(
-        "`static` gives each source a kernel of its own, which others cannot launch"
-    )
+    builder.hazards += builder.model.shared(InternalLinkage).of_kernel_in_header(exposure.entity)
     return "add `static`"

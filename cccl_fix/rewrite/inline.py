@@ -4,21 +4,34 @@ from cccl_fix.analysis.project.host_compilers import may_be_c
 from cccl_fix.analysis.sema.imports import bodiless_declarations
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
-from cccl_fix.preprocess.targets import TARGETS
+from cccl_fix.preprocess.targets import DEVICE_RDC, TARGETS
 from cccl_fix.preprocess.tokens import Macro, Token
 from cccl_fix.rewrite.builder import FixBuilder
-from cccl_fix.rewrite.constants import put_in_place_of
+from cccl_fix.rewrite.constants import put_in_place_of, refuse_other_uses
 from cccl_fix.rewrite.edits import NoFixError
 from cccl_fix.rewrite.placement import specifier_place, written_specifier
 
 _ALLOCATION = ("operatornew", "operatordelete")
 
 
-def inline_variable(builder: FixBuilder, variable: Declaration) -> str:
+def inline_variable(builder: FixBuilder, variable: Declaration, targets: int) -> str:
+    """`targets` are those in which it is not inline yet."""
     standard = builder.model.project.settings.cxx_standard
     if standard is not None and standard < 17:
         raise NoFixError("an inline variable needs C++17; make it `extern`, and define it once")
-    return f"make it inline under RDC, with `{put_in_place_of(builder, variable, 'rdc_inline')}`"
+    if targets == DEVICE_RDC:
+        macro = put_in_place_of(builder, variable, "rdc_inline")
+        return f"make it inline under RDC, with `{macro}`"
+    if may_be_c(builder.model, variable.file) and not variable.scope:
+        raise NoFixError("C has no inline variables; make it `extern`, and define it once")
+    if variable.may(Specifier.INLINE):
+        raise NoFixError("a macro makes it inline for some compilers only")
+    if variable.shares_specifiers:
+        raise NoFixError("it shares its declaration with another variable")
+    if variable.generator:
+        refuse_other_uses(builder, variable.generator)
+    builder.insert(*specifier_place(variable), "inline ", rank=1)
+    return "add `inline`"
 
 
 def inline_function(builder: FixBuilder, function: Declaration, targets: int) -> str:

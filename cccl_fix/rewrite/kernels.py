@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cccl_fix.analysis.kernels.interposition import Exposure
-from cccl_fix.analysis.project.libraries import Libraries
 from cccl_fix.analysis.safety.internal_linkage import InternalLinkage, is_private_to_source
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
@@ -115,17 +114,10 @@ def _kernel_macros(builder: FixBuilder, declaration: Declaration) -> Iterator[_K
 
 
 def _takes_static(builder: FixBuilder, exposure: Exposure) -> bool:
-    """Not where the project hides instead, and in a public header only as a last resort."""
-    model, first = builder.model, exposure.entity.first
-    if not is_private_to_source(model, exposure.entity):
-        libraries, place = model.shared(Libraries), extent_of(first)[:2]
-        is_public = any(libraries.holding(d.file).is_public for d in exposure.entity.declarations)
-        if is_public and model.shared(Definitions).has_shared_home(*place):
-            return False
-        own = builder.spelling.own_macro
-        if own("hidden_begin", *place) or (own("hidden", *place) and is_silenced(builder, first)):
-            return False
-    return model.shared(InternalLinkage).is_harmless(exposure)
+    """In a header it would give each source, also outside the tree, a kernel of its own."""
+    model = builder.model
+    is_private = is_private_to_source(model, exposure.entity)
+    return is_private and model.shared(InternalLinkage).is_harmless(exposure)
 
 
 def _takes_pragma(builder: FixBuilder, declaration: Declaration) -> bool:

@@ -29,6 +29,7 @@ from cccl_fix.analysis.project.host_compilers import may_be_c, plain_calls_of, s
 from cccl_fix.analysis.project.libraries import Libraries, Library
 from cccl_fix.analysis.project.nvjitlink import HEADER, Use, direct_uses, installed_wrappers
 from cccl_fix.analysis.project.programs import Sharing
+from cccl_fix.analysis.safety.inline_definition import inline_hazards
 from cccl_fix.analysis.safety.local_state import stateful_statics
 from cccl_fix.analysis.safety.merging import Merging
 from cccl_fix.analysis.sema.entities import Entity, leading
@@ -114,6 +115,7 @@ __all__ = [
     "host_only_launcher_calls",
     "in_device_memory",
     "inline_function",
+    "inline_hazards",
     "inline_macro_under_rdc",
     "inline_variable",
     "installed_wrappers",

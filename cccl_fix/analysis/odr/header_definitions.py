@@ -1,13 +1,14 @@
 """The definitions in headers that give every including source a strong symbol."""
 
 from collections.abc import Iterator
+from itertools import chain, filterfalse
 from typing import NamedTuple
 
 from cccl_fix.analysis.model import Model
-from cccl_fix.analysis.odr.constants import is_const
+from cccl_fix.analysis.odr.constants import is_const, through_aliases
+from cccl_fix.analysis.odr.selection import is_selected_by_sources
 from cccl_fix.analysis.project.host_compilers import suits_plain_compiler
 from cccl_fix.analysis.project.programs import Sharing
-from cccl_fix.analysis.safety.hiding import Hazards
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.imports import bodiless_declarations, sees_a_body
 from cccl_fix.extract import queries
@@ -15,7 +16,7 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import defines_function, is_host_code
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.files import SourceFile
-from cccl_fix.preprocess.targets import DEVICE_RDC, HOST, NVCC, PLAIN_CXX
+from cccl_fix.preprocess.targets import ANY_HOST, DEVICE_RDC, HOST, PLAIN_CXX
 
 _NOT_STRONG = (Specifier.INLINE, Specifier.CONSTEXPR, Specifier.STATIC)
 _MAY_REPEAT = ("weak", "__weak__", "selectany", "gnu_inline", "__gnu_inline__")
@@ -30,15 +31,21 @@ class StrongDefinition(NamedTuple):
 def shared_definitions(model: Model) -> Iterator[StrongDefinition]:
     """Those in reported headers that two sources of one program can include."""
     sharing, query = model.shared(Sharing), queries.external_definitions()
-    headers = [f for f in model.graph.members(model.scope.reported) if f.is_header]
-    for header in headers:
-        if not model.reader.ask(header, query) or not sharing.is_shared(header):
+    graph = model.graph
+    # A source that a header includes is as good as a header.
+    included = graph.reach_of(file for file in graph.files if file.is_header)
+    for header in graph.members(model.scope.reported & included):
+        if header.is_named_as_header and not header.is_header:
+            continue
+        if not model.reader.ask(header, query):
+            continue
+        if not sharing.is_public(header) and not sharing.linked_pair(header):
             continue
         if model.scope.runtime_compiled.only(header) or header.scan.is_template:
             continue
         found = strong_definitions(model, header)
         if sharing.linked_pair(header) or not _is_implementation(model, found):
-            yield from found
+            yield from (d for d in found if not is_selected_by_sources(model, d.declaration))
 
 
 def strong_definitions(model: Model, header: SourceFile) -> list[StrongDefinition]:
@@ -53,11 +60,13 @@ def _strong_targets(model: Model, definition: Declaration) -> int:
         return 0
     targets &= model.shared(Sharing).usual_targets(definition.file, definition.token.start)
     if definition.kind == "variable":
-        targets &= DEVICE_RDC * _is_mutable_on_device(model, definition)
+        targets &= _strong_targets_of_variable(model, definition)
     elif definition.name == "main":
         return 0
-    elif targets == PLAIN_CXX:
-        targets *= is_host_code(definition) and suits_plain_compiler(model, definition.file)
+    if targets == PLAIN_CXX:
+        is_for_host = definition.kind == "variable" or is_host_code(definition)
+        if not (is_for_host and suits_plain_compiler(model, definition.file)):
+            return 0
     for other in _redeclarations(model, definition) if targets else ():
         if other.unknown_macros or _may_repeat(model, other):
             return 0
@@ -75,11 +84,19 @@ def _not_strong(declaration: Declaration, specifiers: tuple[Specifier, ...] = _N
 
 def _redeclarations(model: Model, definition: Declaration) -> list[Declaration]:
     """Itself too. A full specialization takes no `inline` from its template."""
-    if definition.kind == "variable" or definition.template:
+    if definition.template:
         return [definition]
+    if definition.kind == "variable":
+        return [definition, *_in_class(model, definition)]
     return (
         _declared_inline_nearby(model, definition) or model.lookup.entity(definition).declarations
     )
+
+
+def _in_class(model: Model, variable: Declaration) -> list[Declaration]:
+    """Where a static member is declared."""
+    owner = model.lookup.class_of(variable) if variable.qualifiers else None
+    return model.reader.members(owner, variable.name) if owner else []
 
 
 def _declared_inline_nearby(model: Model, definition: Declaration) -> list[Declaration]:
@@ -94,6 +111,7 @@ def _declared_inline_nearby(model: Model, definition: Declaration) -> list[Decla
         for other in found
         if other.scope == definition.scope and other.may(Specifier.INLINE)
         if other.is_const_method == definition.is_const_method and not other.is_definition
+        if other.ref_qualifier == definition.ref_qualifier
         if Entity([other]).signature == signature
     ]
 
@@ -109,26 +127,61 @@ def _has_unknown_macro(model: Model, definition: Declaration) -> bool:
         return True
     file, lineage = definition.file, definition.lineage()
     made = filter(None, (token.macro for each in lineage for token in each.tokens))
-    if any(not m.file.is_header or not model.graph.may_see(file, m.file) for m in made):
+    others = (macro.file for macro in made if macro.file is not file)
+    if any(not home.is_header or not model.graph.may_see(file, home) for home in others):
         return True
-    if any(_looks_like_macro(each.name) for each in lineage[1:] if not each.may(Specifier.INLINE)):
+    if any(_may_be_macro(model, each) for each in lineage[1:] if not each.may(Specifier.INLINE)):
         return True
     is_special = definition.name.lstrip("~") in definition.qualifiers[-1:]
     written = definition.type.name
     if is_special or not written:
         # Only a constructor and its like have no type, as `TEST(suite, name) {` has none.
         return bool(written) or not definition.qualifiers
-    return _looks_like_macro(written[0]) and not model.reader.named(written[0], "type")
+    return looks_like_macro(written[0]) and not model.reader.named(written[0], "type")
 
 
-def _looks_like_macro(name: str) -> bool:
+def _may_be_macro(model: Model, scope: Declaration) -> bool:
+    """Capitals alone do not make the name of a namespace a macro."""
+    name = scope.name
+    if not looks_like_macro(name):
+        return False
+    is_tested = any(name in arm.names for arm in scope.file.arms)
+    says_so = not {"NAMESPACE", "NS"}.isdisjoint(name.split("_"))
+    return is_tested or says_so or bool(model.project.macros.named(name))
+
+
+def looks_like_macro(name: str) -> bool:
     return name.isupper() and "_" in name
 
 
-def _is_mutable_on_device(model: Model, variable: Declaration) -> bool:
-    if variable.may(Specifier.EXTERN) or variable.qualifiers or variable.may(Specifier.EXTERN_C):
+def _strong_targets_of_variable(model: Model, variable: Declaration) -> int:
+    is_extern = variable.may(Specifier.EXTERN) or variable.may(Specifier.EXTERN_C)
+    if is_device_variable(model, variable):
+        is_strong = not (is_extern or variable.qualifiers or is_const(model, variable))
+        return DEVICE_RDC if is_strong else 0
+    if variable.may(Specifier.OTHER_MEMORY) or not _is_object(model, variable):
+        return 0
+    # Without an initializer these only declare it: [basic.def] and [temp.expl.spec].
+    if (is_extern or variable.template) and not variable.is_definition:
+        return 0
+    # Otherwise `const` gives internal linkage: [basic.link].
+    is_external = is_extern or variable.qualifiers or variable.type.is_reference
+    return ANY_HOST if is_external or not is_const(model, variable) else 0
+
+
+def _is_object(model: Model, variable: Declaration) -> bool:
+    """As opposed to a local of a function that includes the file, or to a function."""
+    if variable.parent is None and variable.file in model.graph.includes_in_braces:
         return False
-    return is_device_variable(model, variable) and not is_const(model, variable)
+    # nvcc gives each source its own texture and surface references.
+    if variable.type.name in (("texture",), ("surface",)):
+        return False
+    if variable.is_definition or variable.type.pointers:
+        return True
+    types = list(through_aliases(model, variable))
+    named = model.lookup.declarations(types[-1].name, variable) if types[-1].name else []
+    is_function = "(" in types[-1].words and not {"*", "<"}.intersection(types[-1].words)
+    return not is_function and all(each.kind != "function" for each in named)
 
 
 def is_device_variable(model: Model, variable: Declaration) -> bool:
@@ -146,18 +199,21 @@ def _is_implementation(model: Model, found: list[StrongDefinition]) -> bool:
 
 def importers(model: Model, definition: Declaration) -> Iterator[Declaration]:
     """The declarations through which a source may link to it without seeing it."""
+    others: Iterator[Declaration]
     if definition.kind == "variable":
-        others = (d for d in _namesakes(model, definition) if d.may(Specifier.EXTERN))
+        externs = (d for d in namesakes(model, definition) if d.may(Specifier.EXTERN))
+        members = [] if definition.template else _in_class(model, definition)
+        others = chain(externs, members)
     elif definition.template or not definition.is_definition:
         entity = model.lookup.entity(definition)
         declared = entity.specializations if definition.template else entity.declarations
-        others = (d for d in declared if not defines_function(d))
+        others = filterfalse(defines_function, declared)
     else:
         return bodiless_declarations(model, model.lookup.entity(definition))
     return (other for other in others if not sees_a_body(model, other, [definition]))
 
 
-def _namesakes(model: Model, definition: Declaration) -> Iterator[Declaration]:
+def namesakes(model: Model, definition: Declaration) -> Iterator[Declaration]:
     named = model.reader.named(definition.name)
     return (d for d in named if d is not definition and d.scope == definition.scope)
 
@@ -168,61 +224,7 @@ def is_confirmed(model: Model, found: StrongDefinition) -> bool:
     if facts is None:
         return True
     if found.declaration.kind == "variable":
-        return not facts.type.is_const and not facts.type.is_internal
+        if found.targets == DEVICE_RDC:
+            return not facts.type.is_const and not facts.type.is_internal
+        return not facts.is_internal and not facts.type.is_internal
     return not facts.is_internal and not (facts.is_inline and found.targets & HOST)
-
-
-def linking_hazards(model: Model, definition: Declaration) -> Iterator[str]:
-    """An inline definition is emitted only where it is used, and merges with its namesakes."""
-    hazards = model.shared(Hazards)
-    if other := next(importers(model, definition), None):
-        yield f"{model.place(other)} declares it without a definition, so others may link to it"
-    if twin := next(_twins(model, definition), None):
-        yield f"{model.place(twin)} defines another `{definition.qualified_name}`"
-    yield from hazards.of_lookup(definition)
-    yield from hazards.of_scope(definition)
-    if (macro := definition.generator) and any(
-        use.file is not definition.file for use in model.reader.written_by(macro)
-    ):
-        yield f"`{macro.name}` writes definitions in other files too"
-
-
-def _twins(model: Model, definition: Declaration) -> Iterator[Declaration]:
-    signature = Entity([definition]).signature
-    for other in _namesakes(model, definition):
-        is_defined = defines_function(other) or (
-            other.kind == "variable" and not other.may(Specifier.EXTERN)
-        )
-        is_elsewhere = other.file is not definition.file and not other.is_internal
-        is_alike = not other.template and Entity([other]).signature == signature
-        if is_defined and is_elsewhere and is_alike:
-            yield other
-
-
-def function_hazards(model: Model, function: Declaration) -> Iterator[str]:
-    """Why the linker may not be free to keep any one source's copy."""
-    yield from linking_hazards(model, function)
-    entity = model.lookup.entity(function)
-    if entity.may(Specifier.EXPORTED):
-        yield "it is exported on purpose, and an inline function that nothing uses is left out"
-    if entity.may(Specifier.NO_INLINE):
-        yield "a compiler may warn about `inline` beside `noinline`"
-    for name in model.reader.body(function, NVCC).names:
-        for variable in model.lookup.declarations(name.parts, function, "variable"):
-            if (
-                variable.kind == "variable"
-                and variable.is_internal
-                and not is_const(model, variable)
-            ):
-                place = model.place(variable)
-                yield f"it would use one source's copy of `{variable.name}` at {place} for all"
-    if given := _words_in(model, function) & model.shared(Sharing).set_by_sources(function.file):
-        yield f"its copies can differ between sources: it depends on `{min(given)}`"
-
-
-def _words_in(model: Model, function: Declaration) -> set[str]:
-    """Also those in the conditions inside it."""
-    file = function.file
-    arms = file.arms_within(function.tokens[0].start, function.last_token.end)
-    written = (each.written for each in model.reader.ask(file, queries.ingredients(function)))
-    return {t.text for tokens in written for t in tokens}.union(*(arm.names for arm in arms))

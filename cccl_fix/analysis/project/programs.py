@@ -61,7 +61,7 @@ class Sharing:
     def may_be_linked(self, first: SourceFile, second: SourceFile) -> bool:
         if self._is_test(first) or self._is_test(second):
             return False
-        if self._is_entry_point(first) and self._is_entry_point(second):
+        if self.is_entry_point(first) and self.is_entry_point(second):
             return False
         # Rival back ends, and plug-ins, define the same functions.
         return self._defined_in(first).isdisjoint(self._defined_in(second))
@@ -162,7 +162,8 @@ class Sharing:
             return False
         return not self._model.scope.runtime_compiled.only(file)
 
-    def _is_entry_point(self, source: SourceFile) -> bool:
+    def is_entry_point(self, source: SourceFile) -> bool:
+        """Whether it makes a program or a Python module, to which nothing else links."""
         modules = self._model.reader.files_with(_MODULE_ENTRIES)
         is_module = source.suffix == ".py" or bool(source.bit & modules)
         return is_module or self._model.scope.is_program(source)

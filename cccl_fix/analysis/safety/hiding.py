@@ -1,11 +1,25 @@
-"""The reasons for which hiding an entity could change behaviour or break a link."""
+"""What has to be shown before an entity is hidden, or a function or a flag is made `static`.
+
+1. Every user can see the body.
+2. No mutable state is split or left behind, at any depth, but launch state that goes with it.
+3. Its address is not compared, and is no part of a type.
+4. Its name is not looked up.
+
+Each reason that is yielded says which of these was not shown. The same hold between libraries
+for hiding, and between sources for `static`.
+"""
 
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
+from cccl_fix.analysis.dataflow.origins import Static
+from cccl_fix.analysis.kernels.launch_state import SetUps
 from cccl_fix.analysis.kernels.runtime import NAME_LOOKUPS
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.project.unread_users import UnreadUsers
+from cccl_fix.analysis.safety.addresses import comparisons, types_with_address
 from cccl_fix.analysis.safety.local_state import stateful_statics
+from cccl_fix.analysis.safety.reached_state import internal_reach, per_source_state, place_of
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.imports import bodiless_declarations, extern_templates
 from cccl_fix.analysis.sema.linkage import Linkage, has_vague_linkage
@@ -64,27 +78,63 @@ class Hazards:
                     return
 
     def _of_one(self, entity: Entity, caches: Collection[Local]) -> Iterator[str]:
+        yield from self._split_state(entity, caches)
+        yield from self._users_without_body(entity)
+        yield from self._uses_of_address(entity)
+        yield from self.of_lookup(entity.first)
+        yield from self.of_scope(entity.first)
+        yield from self.of_macros(*entity.declarations)
+
+    def _users_without_body(self, entity: Entity) -> Iterator[str]:
         model = self._model
-        if entity.first.kind == "function" and not entity.may(Specifier.KERNEL):
-            for function in entity.definitions:
-                for local in stateful_statics(model, function, caches):
-                    place = model.place(function, local.token)
-                    yield f"its static `{local.name}` at {place} would be split"
         if found := next(bodiless_declarations(model, entity), None):
             yield f"{model.place(found)} declares it without a definition, so others may link to it"
         if found := next(extern_templates(model, entity), None):
             yield f"{model.place(found)} declares it `extern template`, so others may link to it"
-        if found := next(self._types_with_address(entity), None):
+        is_emitted = entity.instantiations or not has_vague_linkage(entity)
+        if is_emitted and (template := model.shared(UnreadUsers).template_naming(entity.first)):
+            yield f"{template} names it, so a generated source may link to it"
+
+    def _split_state(self, entity: Entity, caches: Collection[Local]) -> Iterator[str]:
+        model = self._model
+        if entity.first.kind != "function" or entity.may(Specifier.KERNEL):
+            return
+        for function in entity.definitions:
+            for local in stateful_statics(model, function, caches):
+                place = model.place(function, local.token)
+                yield f"its static `{local.name}` at {place} would be split"
+            if function.file.is_header and (state := self._state_below(function, caches)):
+                name, place = state.variable.name, place_of(model, state)
+                yield f"all libraries may reach one copy of `{name}` at {place} through it today"
+
+    def _state_below(self, function: Declaration, caches: Collection[Local]) -> Static | None:
+        """An exported callee stays shared, so only an internal one leads to another copy."""
+        model = self._model
+        reached = internal_reach(model, function)
+        for state in (each for part in reached for each in per_source_state(model, part)):
+            is_launch_state = state.variable in caches or state in model.shared(SetUps).caches
+            if state.is_state and not state.is_on_device and not is_launch_state:
+                return state
+        return None
+
+    def _uses_of_address(self, entity: Entity) -> Iterator[str]:
+        model = self._model
+        if found := next(types_with_address(model, entity), None):
             yield f"its address is part of a type at {model.place(found)}"
-        yield from self.of_lookup(entity.first)
-        yield from self.of_scope(entity.first)
-        yield from self.of_macros(*entity.declarations)
+        # What only one source can name has one address, whatever its linkage.
+        is_shared = any(
+            model.graph.seen_by(d.file) & model.graph.headers for d in entity.declarations
+        )
+        if is_shared and (place := next(comparisons(model, entity), "")):
+            yield f"{place} compares its address, and each library would have its own"
 
     def of_lookup(self, declaration: Declaration) -> Iterator[str]:
         if not declaration.owner and any(d.may(Specifier.EXTERN_C) for d in declaration.lineage()):
             yield 'it is extern "C", so it may be looked up by name'
         elif self._is_in_a_string(declaration):
             yield "its name stands in a string beside dlsym or another lookup by name"
+        elif listing := self._model.shared(UnreadUsers).export_list_naming(declaration):
+            yield f"{listing} exports it by name"
 
     def of_scope(self, declaration: Declaration) -> Iterator[str]:
         file = declaration.file
@@ -116,24 +166,6 @@ class Hazards:
             n for script in self._model.project.scripts.values() for n in script.mangled_names
         )
         return names, [name for name in names if any(map(str.isdigit, name))]
-
-    def _types_with_address(self, entity: Entity) -> Iterator[Declaration]:
-        """Also through constants that hold it, and through the type of a lambda that it returns."""
-        reader, lookup = self._model.reader, self._model.lookup
-        holders = [entity]
-        for holder in holders:
-            name = holder.first.name
-            queried = [queries.types_with_address(name, holder.is_member and holder is entity)]
-            if holder.first.type.name == ("auto",) and holder.first.kind == "function":
-                has_lambda = any(reader.body(d).lambdas for d in holder.definitions)
-                queried += [queries.types_of_calls(name)] * has_lambda
-            for other, parts in (found for q in queried for found in reader.with_word(q, name)):
-                if not set(holder.declarations).isdisjoint(lookup.declarations(parts, other)):
-                    yield other
-            if holder.may(Specifier.KERNEL) or holder is not entity:
-                named = reader.variables_with(name, self._model.graph.seen_by(holder.first.file))
-                constants = (lookup.entity(d) for d in named if d.may(Specifier.CONSTEXPR))
-                holders += [c for c in constants if c not in holders and c.first.name != name]
 
 
 def _has_in_order(text: str, parts: list[str]) -> bool:

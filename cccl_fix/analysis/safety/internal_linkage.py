@@ -1,5 +1,10 @@
-"""Tells where `static` can stand in for hiding, because nothing else needs the symbol."""
+"""What has to be shown before `static` stands in for hiding.
 
+All that hiding takes, and that only one source knows the entity. A kernel template in a header may
+also take a project's own macro that means `static`, if no source needs another's copy.
+"""
+
+from collections.abc import Iterator
 from functools import cached_property
 
 from cccl_fix.analysis.kernels.interposition import Exposure
@@ -7,6 +12,7 @@ from cccl_fix.analysis.kernels.launch_state import SetUps
 from cccl_fix.analysis.kernels.pointers import PointerFlow
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.device_symbols import symbol_copies
+from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.linkage import can_be_static
 from cccl_fix.facts.declarations import Declaration
@@ -23,6 +29,19 @@ class InternalLinkage:
         if exposure not in self._verdicts:
             self._verdicts[exposure] = self._judge(exposure)
         return self._verdicts[exposure]
+
+    def of_kernel_in_header(self, kernel: Entity) -> Iterator[str]:
+        """Why `static` is not shown to be safe on one that each includer would define again."""
+        model, sharing = self._model, self._model.shared(Sharing)
+        for file in dict.fromkeys(declaration.file for declaration in kernel.declarations):
+            sources = model.graph.seen_by(file) & ~model.graph.headers
+            if sources.bit_count() != 1 or sharing.is_public(file):
+                yield (
+                    "`static` gives each source a kernel of its own, so none may compare its "
+                    "address with another's, or rely on another's `cudaFuncSetAttribute`"
+                )
+            elif model.scope.runtime_compiled.may_be(file):
+                yield "the file may be handed to NVRTC, which finds a kernel by its name"
 
     def _judge(self, exposure: Exposure) -> bool:
         model, entity = self._model, exposure.entity

@@ -55,7 +55,7 @@ def _may_point(model: Model, typed: Typed) -> bool:
         m for owner in model.lookup.classes(typed) or () for m in model.reader.members(owner)
     ]
     parts = (d for d in declared + members if d.kind in ("alias", "variable"))
-    return not declared or any(d.may(Specifier.MUTABLE) or _points_to_mutable(d) for d in parts)
+    return not declared or any(d.may(Specifier.MUTABLE) or points_to_mutable(d) for d in parts)
 
 
 def _is_number_or_kernel(model: Model, value: code.Expression, function: Declaration) -> bool:
@@ -71,7 +71,7 @@ def _is_number_or_kernel(model: Model, value: code.Expression, function: Declara
     return typed.type.name != ("auto",) and is_plain(typed.type)
 
 
-def _points_to_mutable(declaration: Declaration) -> bool:
+def points_to_mutable(declaration: Declaration) -> bool:
     written = declaration.type
     is_indirect = (written.pointers or written.is_reference) and not written.is_function_pointer
     is_owner = not _SMART_POINTERS.isdisjoint(written.words)

@@ -182,6 +182,7 @@ def _adopt_strays(entities: list[Entity], graph: IncludeGraph) -> None:
             for entity in undefined.get((written.scope[-1:], len(written.parameters)), ())
             if graph.may_see(written.file, entity.first.file)
             and entity.first.is_const_method == written.is_const_method
+            and entity.first.ref_qualifier == written.ref_qualifier
             and not entity.definitions
             and (written.qualifiers or _looks_alike(entity.first, written))
         ]
@@ -203,7 +204,8 @@ def _key(declaration: Declaration) -> object:
     parameters = tuple(_spelled(p.type, declaration) for p in declaration.parameters)
     returned = _spelled(declaration.type, declaration) if declaration.is_templated else ""
     constraints = _constraints(declaration)
-    return (declaration.scope, parameters, returned, declaration.is_const_method, constraints)
+    qualifiers = (declaration.is_const_method, declaration.ref_qualifier)
+    return (declaration.scope, parameters, returned, qualifiers, constraints)
 
 
 def _constraints(declaration: Declaration) -> tuple[str, ...]:

@@ -29,7 +29,12 @@ _TEMPLATE = re.compile(r"template\s*+(?!<\s*>)")
 _ATTRIBUTE = re.compile(
     r"\b(?:alignas|__\w+|[A-Z_]{4,})\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"
 )
-_VARIABLE = re.compile(r"[^(=\[]*+(?:$|=|\[|\(\s*[-*\d])")
+_VARIABLE = re.compile(r"""([^(=\[]*+)(?:$|=|\[|\(\s*[-*\d"'])""")
+_TEMPLATE_ARGUMENTS = re.compile(r"<(?:[^<>=]|<[^<>=]*+>)*+>")
+_NO_VARIABLE = frozenset({"class", "namespace", "operator", "template", "friend"})
+_CLASS_NAME = re.compile(r"\b(?:struct|union)\s+\w+\s*$")
+_MAY_NOT_BE_INTERNAL = re.compile(r"[*&]\s*\w+\s*$|::\s*\w+\s*$|\bextern\b")
+_EMPTY_TEMPLATE_HEADER = re.compile(r"template\s*<\s*>")
 _STARTS_WITH_TYPE = re.compile(r"\s*+(?!auto\b)\w++(?!\s*\()[^;]*;")
 _DEFAULTED = re.compile(r"=\s*default\s*$")
 
@@ -42,7 +47,7 @@ class _Words(NamedTuple):
 
 @query
 def external_definitions(parser: Parser, file: SourceFile) -> Iterator[Declaration]:
-    """Functions and device variables outside classes and templates, going by their own heads."""
+    """Functions and variables outside classes and templates, going by their own heads."""
     words = parser.shared(_words)
     generators = parser.used_in(file, parser.shared(_generators))
     code = _DIRECTIVE.sub("", file.code)
@@ -91,9 +96,24 @@ def _may_define(head: str, has_block: bool, words: _Words) -> bool:
         return False
     if "(" in head and (has_block or _DEFAULTED.search(head)):
         return not has_block or kind_of_scope(head.strip()) is None
-    if words.in_device_memory.isdisjoint(names) or "extern" in names:
+    if "extern" in names and not has_block and "=" not in head:
         return False
-    return _VARIABLE.match(_ATTRIBUTE.sub("", head)) is not None
+    if not words.in_device_memory.isdisjoint(names):
+        return _VARIABLE.match(_ATTRIBUTE.sub("", head)) is not None
+    return len(names) > 1 and _may_define_host_variable(head, has_block)
+
+
+def _may_define_host_variable(head: str, has_block: bool) -> bool:
+    plain = _TEMPLATE_ARGUMENTS.sub(" ", _EMPTY_TEMPLATE_HEADER.sub("", _ATTRIBUTE.sub("", head)))
+    match = _VARIABLE.match(plain)
+    if match is None or (has_block and kind_of_scope(head.strip())):
+        return False
+    names = NAMES.findall(match[1])
+    if not _NO_VARIABLE.isdisjoint(names) or _CLASS_NAME.search(plain):
+        return False
+    if "const" not in names or match[0].endswith("*"):
+        return True
+    return _MAY_NOT_BE_INTERNAL.search(match[1]) is not None
 
 
 def _is_wanted(segment: Segment, words: _Words, generators: list[str]) -> bool:

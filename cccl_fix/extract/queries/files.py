@@ -12,6 +12,8 @@ from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.targets import NVCC, PLAIN_CXX
 
 _ONLY_NVCC = ("<<<", "threadIdx", "blockIdx", "__syncthreads")
+_ONLY_CXX = re.compile(r"\b(?:namespace|class)\s+\w|\btemplate\s*<|\w::\w|<<<|\bthreadIdx\b")
+_CXX_HEADER = re.compile(r"""\s*(?:<\w+>|[<"][^>"]*\.(?:cuh|hpp|hxx)[>"])""")
 _CODE = re.compile(r"\S")
 _FIRST_RELEASE_NAME = re.compile(rb"_12_0\b")
 _CUDA_13 = re.compile(r"\b13(0[0-9]0)?\b")
@@ -28,6 +30,17 @@ def needs_nvcc(parser: Parser, file: SourceFile) -> Iterator[bool]:
         ends = find_word(file.code, word, 0, len(file.code))
         offsets += [end for end in ends if not file.is_in_directive(end)]
     if any(preprocessor.presence_at(file, at).usually & PLAIN_CXX for at in offsets):
+        yield True
+
+
+@query
+def needs_cxx(_: Parser, file: SourceFile) -> Iterator[bool]:
+    """Whether a C compiler would meet C++ in it, whatever macros it is given."""
+    offsets = [m.start() for m in _ONLY_CXX.finditer(file.code)]
+    offsets = [at for at in offsets if not file.is_in_directive(at)]
+    includes = (directive for directive in file.directives if directive.kind == "include")
+    offsets += [d.start for d in includes if _CXX_HEADER.match(file.written(d.text_start, d.end))]
+    if any(not file.conditions_at(at) for at in offsets):
         yield True
 
 

@@ -13,6 +13,8 @@ from cccl_fix.preprocess.tokens import spell
 
 _LONGEST_NAME = 400
 _WORD = re.compile(rb"[\w$\x80-\xff]+")
+_NO_CALL = re.compile(r"\s*+(?:<(?:[^<>;]|<(?:[^<>;]|<[^<>;]*+>)*+>)*+>)?+\s*+(?:[),;}&|?]|[=!]=)")
+_COMPARES_OR_RETURNS = re.compile(r"[=!]=|\breturn\b")
 
 
 @query
@@ -20,6 +22,22 @@ def names_in_strings(_: Parser, file: SourceFile) -> list[str]:
     """The words of the strings that could name a symbol."""
     texts = (text for text in file.strings() if b" " not in text)
     return sorted({word.decode("latin-1") for text in texts for word in _WORD.findall(text)})
+
+
+@query
+def taking_address(parser: Parser, file: SourceFile, name: str) -> Iterator[Declaration]:
+    """The definitions that name it other than to call it, and may compare it or hand it out."""
+
+    def takes_it(text: str, start: int, limit: int) -> bool:
+        return any(_NO_CALL.match(text, end) for end in find_word(text, name, start, limit))
+
+    if takes_it(file.code, 0, len(file.code)):
+        for segment in parser.segments_with(file, name):
+            text = segment.view.text
+            if not segment.opens and takes_it(text, segment.start, segment.end):
+                found = (d for d in parser.declarations(segment) if d.is_definition)
+                may_matter = _COMPARES_OR_RETURNS.search(text, segment.start, segment.end)
+                yield from (d for d in found if may_matter or d.kind == "variable")
 
 
 @query

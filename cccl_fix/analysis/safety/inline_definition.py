@@ -1,0 +1,240 @@
+"""What has to be shown before a definition in a header gets `inline`.
+
+1. It is C++ only. A variable is constant, and its header needs C++17.
+2. No object can rely on the emitted symbol, since an inline one is emitted only where it is used.
+3. It is the same entity in every includer, since the linker keeps any one copy.
+4. It reaches no mutable state that is local, or one per source.
+
+Each reason that is yielded says which of these was not shown.
+"""
+
+from collections.abc import Iterator
+from itertools import chain
+
+from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.odr.constants import is_const, is_cxx17
+from cccl_fix.analysis.odr.header_definitions import (
+    importers,
+    is_device_variable,
+    looks_like_macro,
+    namesakes,
+)
+from cccl_fix.analysis.project.programs import Sharing
+from cccl_fix.analysis.project.unread_users import UnreadUsers
+from cccl_fix.analysis.safety.hiding import Hazards
+from cccl_fix.analysis.safety.local_state import points_to_mutable, stateful_statics
+from cccl_fix.analysis.safety.merging import Merging
+from cccl_fix.analysis.safety.reached_state import Reach, per_source_state, place_of
+from cccl_fix.analysis.sema.entities import Entity
+from cccl_fix.extract import queries
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.spaces import defines_function, is_host_code
+from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.workspace.linking import Linking
+
+_MAY_BE_C = frozenset({"", ".h", ".inc", ".inl", ".c"})
+
+
+def inline_hazards(model: Model, definition: Declaration) -> Iterator[str]:
+    if definition.kind == "function":
+        yield from _language(model, definition)
+        yield from _local_state(model, definition)
+    elif is_device_variable(model, definition):
+        # It becomes inline under RDC only, and hidden, as a merged constant does.
+        yield from chain(_reliance(model, definition), _twins(model, definition))
+        yield from model.shared(Merging).hazards(definition)
+        return
+    else:
+        yield from _language(model, definition)
+        yield from _host_variable(model, definition)
+    yield from chain(_reliance(model, definition), _twins(model, definition))
+    reached = model.shared(Reach).of(definition)
+    yield from _variation(model, definition, reached)
+    yield from _per_source_state(model, definition, reached)
+
+
+def _language(model: Model, definition: Declaration) -> Iterator[str]:
+    if not _is_cxx_only(model, definition):
+        yield "nothing shows that the header is for C++ only, and in C `inline` defines no symbol"
+    if model.lookup.entity(definition).may(Specifier.NO_INLINE):
+        yield "a compiler may warn about `inline` beside `noinline`"
+
+
+def _is_cxx_only(model: Model, definition: Declaration) -> bool:
+    file, sharing = definition.file, model.shared(Sharing)
+    if definition.scope or definition.template or definition.may(Specifier.DEVICE):
+        return True
+    if file.suffix not in _MAY_BE_C or any(model.reader.ask(file, queries.needs_cxx())):
+        return True
+    # All who include a private header are in sight.
+    is_private = not sharing.is_public(file) and not file.mentions("__cplusplus")
+    return is_private and all(source.suffix != ".c" for source in _sources(model, file))
+
+
+def _host_variable(model: Model, variable: Declaration) -> Iterator[str]:
+    if not is_cxx17(model, variable.file):
+        yield "an inline variable needs C++17, and nothing shows that every includer has it"
+    if not is_const(model, variable) or points_to_mutable(variable):
+        yield (
+            "it is mutable, and GCC makes an inline variable one for the whole process, even "
+            "between modules that each have their own today"
+        )
+    else:
+        yield from model.shared(Merging).hazards(variable)
+    if not variable.scope:
+        yield "its name is not mangled, so code in any language may link to it"
+
+
+def _local_state(model: Model, function: Declaration) -> Iterator[str]:
+    for local in stateful_statics(model, function, ()):
+        yield (
+            f"its static `{local.name}` at {model.place(function, local.token)} would become one "
+            "for the whole process, even between modules that each have their own today"
+        )
+
+
+def _reliance(model: Model, definition: Declaration) -> Iterator[str]:
+    hazards, unread = model.shared(Hazards), model.shared(UnreadUsers)
+    if other := next(importers(model, definition), None):
+        yield f"{model.place(other)} declares it without a definition, so others may link to it"
+    elif user := _user_of_primary_template(model, definition):
+        yield f"{user.name} sees the template without this specialization, and may link to it"
+    elif emitter := _sole_emitter(model, definition.file):
+        yield f"{emitter} may define it for other code, and would leave out an inline definition"
+    elif dependency := _declaring_dependency(model, definition):
+        yield f"`{dependency}` is not in the code read, and may declare it and link to it"
+    elif other := _declaration_in_named_namespace(model, definition):
+        yield f"{model.place(other)} may declare it, if the name of its namespace is a macro"
+    if template := unread.template_naming(definition):
+        yield f"{template} names it, so a generated source may link to it"
+    if definition.may(Specifier.EXPORTED) or model.lookup.entity(definition).may(
+        Specifier.EXPORTED
+    ):
+        yield "it is exported on purpose, and an inline definition that nothing uses is left out"
+    yield from hazards.of_lookup(definition)
+    yield from hazards.of_scope(definition)
+    if (macro := definition.generator) and any(
+        use.file is not definition.file for use in model.reader.written_by(macro)
+    ):
+        yield f"`{macro.name}` writes definitions in other files too"
+
+
+def _sources(model: Model, header: SourceFile) -> list[SourceFile]:
+    """Those that include it under any condition."""
+    graph = model.graph
+    return graph.members(graph.seen_by(header) & ~graph.headers & ~header.bit)
+
+
+def _sole_emitter(model: Model, header: SourceFile) -> str:
+    """A library's source that defines the symbol today, with no other to clash with."""
+    sharing = model.shared(Sharing)
+    if sharing.linked_pair(header):
+        return ""
+    in_libraries = (s.name for s in _sources(model, header) if not sharing.is_entry_point(s))
+    return next(in_libraries, "") or model.shared(UnreadUsers).template_including(header)
+
+
+def _user_of_primary_template(model: Model, definition: Declaration) -> SourceFile | None:
+    """A source that has the name, and includes the template but not the specialization."""
+    if definition.template != "specialization":
+        return None
+    graph, reader = model.graph, model.reader
+    primaries = reader.named(definition.name, in_classes=True, within=graph.reach(definition.file))
+    homes = {d.file for d in primaries if d.is_templated and d.scope == definition.scope}
+    naming = reader.files_with([definition.name]) & ~sum(home.bit for home in homes)
+    for home in sorted(homes, key=lambda file: file.path):
+        for source in _sources(model, home):
+            if graph.reach(source) & naming and not graph.may_see(source, definition.file):
+                return source
+    return None
+
+
+def _declaring_dependency(model: Model, definition: Declaration) -> str:
+    """A header that was not found, and whose hook or member the definition may be."""
+    graph, file, scope = model.graph, definition.file, definition.scope
+    direct = [i.name for i in graph.of[file] if i.target is None and not i.is_system]
+    if definition.qualifiers and definition.kind == "function":
+        return next(iter(direct), "") if not model.lookup.class_of(definition) else ""
+    if not scope:
+        is_named_elsewhere = model.reader.files_with([definition.name]) & ~file.bit
+        return next(iter(direct), "") if is_host_code(definition) and not is_named_elsewhere else ""
+    includes = (i for other in graph.members(graph.reach(file)) for i in graph.of[other])
+    missing = (i.name for i in includes if i.target is None and not i.is_system)
+    # The project's own generated headers are missing too.
+    library = scope[0].lower()
+    if library in file.path.removeprefix(model.project.root).lower().split("/"):
+        return ""
+    return next((n for n in missing if n.split("/")[0].split(".")[0].lower() == library), "")
+
+
+def _declaration_in_named_namespace(model: Model, definition: Declaration) -> Declaration | None:
+    if not any(map(looks_like_macro, definition.scope)):
+        return None
+    others = (d for d in model.reader.named(definition.name) if d.scope != definition.scope)
+    return next((d for d in others if d.kind == definition.kind and not d.is_definition), None)
+
+
+def _twins(model: Model, definition: Declaration) -> Iterator[str]:
+    for other in namesakes(model, definition):
+        is_defined = defines_function(other) or (
+            other.kind == "variable" and not other.may(Specifier.EXTERN)
+        )
+        is_elsewhere = other.file is not definition.file and not other.is_internal
+        if is_defined and is_elsewhere and _symbol(other) == _symbol(definition):
+            yield f"{model.place(other)} defines another `{definition.qualified_name}`"
+            return
+
+
+def _symbol(declaration: Declaration) -> tuple[object, ...]:
+    """What tells it from its overloads and from other specializations."""
+    texts = [token.text for token in declaration.tokens[declaration.specifiers_start :]]
+    start = texts.index((*declaration.qualifiers, declaration.token.text)[0])
+    end = next((i for i in range(start, len(texts)) if texts[i] in ("(", "=")), len(texts))
+    arguments = texts[start:end] if declaration.template else []
+    qualifiers = (declaration.is_const_method, declaration.ref_qualifier)
+    return declaration.template, arguments, Entity([declaration]).signature, qualifiers
+
+
+def _variation(model: Model, definition: Declaration, reached: list[Declaration]) -> Iterator[str]:
+    given = model.shared(Sharing).set_by_sources(definition.file)
+    for part in reached:
+        if part.kind == "function" and part.is_internal and not part.is_definition:
+            yield f"each source defines its own `{part.name}`, declared at {model.place(part)}"
+            return
+        # What has external linkage has to be the same everywhere today.
+        is_own = part is definition or part.is_internal or part.kind == "variable"
+        if given and is_own and (found := _words_in(model, part) & given):
+            yield f"its copies can differ between sources: it depends on `{min(found)}`"
+            return
+
+
+def _words_in(model: Model, declaration: Declaration) -> set[str]:
+    """Also those in the conditions inside it."""
+    file = declaration.file
+    arms = file.arms_within(declaration.tokens[0].start, declaration.last_token.end)
+    written = (each.written for each in model.reader.ask(file, queries.ingredients(declaration)))
+    return {t.text for tokens in written for t in tokens}.union(*(arm.names for arm in arms))
+
+
+def _per_source_state(
+    model: Model, definition: Declaration, reached: list[Declaration]
+) -> Iterator[str]:
+    for part in reached[1:]:
+        if state := next(per_source_state(model, part), None):
+            name, place = state.variable.name, place_of(model, state)
+            yield f"it would use one source's copy of `{name}` at {place} for all"
+            return
+        # Without RDC, device code is not merged, and with it the variable is one.
+        if is_host_code(definition) and _is_per_source_without_rdc(model, part):
+            place = model.place(part)
+            yield f"without RDC it would use one source's copy of `{part.name}` at {place} for all"
+            return
+
+
+def _is_per_source_without_rdc(model: Model, variable: Declaration) -> bool:
+    if variable.kind != "variable" or variable.may(Specifier.EXTERN):
+        return False
+    if not is_device_variable(model, variable) or is_const(model, variable):
+        return False
+    return model.shared(Sharing).linking(variable.file) is not Linking.RDC
