@@ -41,6 +41,11 @@ class Static(Struct, frozen=True):
         return holder
 
     @property
+    def place(self) -> tuple[int, int, str]:
+        """For sorting, so that no output depends on the order of a set."""
+        return self.holder.file.index, self.variable.token.start, self.variable.name
+
+    @property
     def is_state(self) -> bool:
         variable = self.variable
         if isinstance(variable, Local):
@@ -48,6 +53,13 @@ class Static(Struct, frozen=True):
         else:
             is_constant = variable.may(Specifier.CONSTEXPR) or variable.type.is_const
         return not is_constant and not is_lock(variable)
+
+    @property
+    def can_change(self) -> bool:
+        """Of a constant, only what it points to can."""
+        written = self.variable.type
+        points = written.pointers or written.is_reference or "".join(written.name).endswith("_ptr")
+        return self.is_state and (not written.is_const or bool(points))
 
     @property
     def is_on_device(self) -> bool:

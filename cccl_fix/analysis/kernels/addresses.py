@@ -109,8 +109,10 @@ class KernelAddresses:
             return []
         program = self._flow.program
         lowered = program.function(function)
-        reached = self._flow.forward.reached_from(lowered, starts, Relation.VALUE)
-        for location in reached:
+        reached = self._flow.forward.reached_from(lowered, starts)
+        for location in (
+            at for at in reached if not self._flow.forward.is_handed_over(lowered, at)
+        ):
             self.holders[function].update(dict.fromkeys(program.roots_of(lowered, location)))
         return reached
 
