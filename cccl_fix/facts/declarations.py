@@ -167,7 +167,20 @@ class Declaration(Struct, frozen=True, eq=False, dict=True, weakref=True):
 
     @property
     def is_internal(self) -> bool:
-        return self.is_static_non_member or self.is_in_unnamed_namespace
+        is_written = self.is_static_non_member or self.is_in_unnamed_namespace
+        return is_written and not self.is_always_exported
+
+    @cached_property
+    def is_always_exported(self) -> bool:
+        """nvcc 12.4 exports a host variable template even if it is `static`.
+
+        Only an unnamed namespace makes it internal, and only without `inline`.
+        """
+        if self.kind != "variable" or self.template != "template" or self.owner or self.qualifiers:
+            return False
+        if any(map(self.may, (Specifier.CONSTEXPR, Specifier.DEVICE, Specifier.CONSTANT_MEMORY))):
+            return False
+        return self.may(Specifier.INLINE) or not self.is_in_unnamed_namespace
 
     @property
     def is_field(self) -> bool:

@@ -1,19 +1,23 @@
 """The fix that the `exposed-` rules share."""
 
 from cccl_fix.analysis.kernels.interposition import Exposure
+from cccl_fix.analysis.odr.constants import with_specializations
 from cccl_fix.analysis.safety.internal_linkage import InternalLinkage
 from cccl_fix.analysis.sema.entities import Entity, leading
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.rewrite.builder import FixBuilder
+from cccl_fix.rewrite.constants import replaceable
 from cccl_fix.rewrite.edits import NoFixError, removal
 from cccl_fix.rewrite.kernels import hide_kernel, use_kernel_macro
+from cccl_fix.rewrite.pairs import CLOSING_RANK, OPENING_RANK
 from cccl_fix.rewrite.placement import (
     add_hidden,
     add_static,
     extent_of,
     lone_specifier,
     specifier_place,
+    surround,
 )
 
 _SPACES = ("__host__", "__device__")
@@ -25,7 +29,10 @@ def hide(builder: FixBuilder, exposure: Exposure) -> str:
         raise NoFixError(exposure.veto)
     if entity.first.shares_specifiers:
         raise NoFixError("it shares its declaration with another variable")
-    if exposure.needs_static or _only_its_source_calls(builder, exposure):
+    is_static_in_vain = entity.first.is_always_exported and (
+        entity.may(Specifier.STATIC) or entity.first.is_in_unnamed_namespace
+    )
+    if exposure.needs_static or is_static_in_vain or _only_its_source_calls(builder, exposure):
         return make_static(builder, entity, exposure.unmarked)
     if exposure.unmarked and entity.may(Specifier.KERNEL):
         return hide_kernel(builder, exposure)
@@ -43,6 +50,8 @@ def _only_its_source_calls(builder: FixBuilder, exposure: Exposure) -> bool:
 
 def make_static(builder: FixBuilder, entity: Entity, unmarked: list[Declaration]) -> str:
     """nvcc warns about a visibility attribute beside `static`, so that has to go."""
+    if entity.first.is_always_exported:
+        return _put_in_unnamed_namespace(builder, entity)
     for declaration in entity.declarations:
         word = "static" * (declaration in unmarked)
         attribute = lone_specifier(declaration, Specifier.HIDDEN)
@@ -52,20 +61,25 @@ def make_static(builder: FixBuilder, entity: Entity, unmarked: list[Declaration]
             builder.edits.append(removal(attribute))
         elif word:
             add_static(builder, declaration)
-        if word and declaration.kind == "variable" and declaration.template:
-            _drop_inline(builder, declaration)
         if declaration.may(Specifier.HIDDEN) and not attribute:
             is_kernel = declaration.may(Specifier.KERNEL)
             builder.silence(*extent_of(declaration)[:2], is_kernel=is_kernel)
     return "add `static`"
 
 
-def _drop_inline(builder: FixBuilder, variable: Declaration) -> None:
-    """GCC 12 exports a `static inline` variable template."""
-    if span := lone_specifier(variable, Specifier.INLINE):
-        builder.edits.append(removal(span))
-    elif variable.may(Specifier.INLINE):
-        raise NoFixError("a macro makes it inline, and GCC 12 exports it even if it is `static`")
+def _put_in_unnamed_namespace(builder: FixBuilder, entity: Entity) -> str:
+    variable = entity.first
+    extent = extent_of(variable)
+    specializations = with_specializations(builder.model, variable)[1:]
+    if extent.in_macro or specializations or not extent.is_under_one_condition:
+        raise NoFixError("only an unnamed namespace gives each source its own variable template")
+    spans = replaceable(variable, Specifier.STATIC, Specifier.INLINE, Specifier.HIDDEN)
+    builder.edits += map(removal, spans)
+    if variable.is_in_unnamed_namespace:
+        return "drop `inline`"
+    # With the ranks of the visibility pragmas, it would share a pair with its neighbour.
+    surround(builder, extent, ("namespace {", OPENING_RANK + 1), ("}", CLOSING_RANK - 1))
+    return "put it in an unnamed namespace"
 
 
 def force_inline(builder: FixBuilder, entity: Entity) -> list[str]:

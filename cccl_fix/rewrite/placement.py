@@ -150,7 +150,7 @@ def silence(builder: FixBuilder, declaration: Declaration) -> None:
 
 def enclose(builder: FixBuilder, extent: Extent) -> str:
     """Puts the visibility pragma around a declaration, and gives the opening macro's name."""
-    file, start, end, in_macro = extent
+    file, start = extent[:2]
     opening = builder.spelling.own_macro("hidden_begin", file, start)
     closings = list(builder.spelling.own_macros("hidden_end", file, start))
     if opening and closings:
@@ -158,16 +158,25 @@ def enclose(builder: FixBuilder, extent: Extent) -> str:
     else:
         opening = builder.define("hidden_begin", file, start)
         closing = builder.define("hidden_end", file, start)
+    surround(builder, extent, (opening, OPENING_RANK), (closing, CLOSING_RANK))
+    return opening
+
+
+def surround(
+    builder: FixBuilder, extent: Extent, before: tuple[str, int], after: tuple[str, int]
+) -> None:
+    """Each text, with its rank, goes on a line of its own where there is room."""
+    file, start, end, in_macro = extent
+    (opening, opening_rank), (closing, closing_rank) = before, after
     indent = indentation(file, start)
     if not in_macro and starts_line(file, start):
-        builder.insert(file, above_comments(file, start), f"{indent}{opening}\n", OPENING_RANK)
+        builder.insert(file, above_comments(file, start), f"{indent}{opening}\n", opening_rank)
     else:
-        builder.insert(file, start, f"{opening} ", OPENING_RANK)
+        builder.insert(file, start, f"{opening} ", opening_rank)
     if not in_macro and ends_line(file, end):
-        builder.edits.append(line_after(file, end, indent + closing, CLOSING_RANK))
+        builder.edits.append(line_after(file, end, indent + closing, closing_rank))
     else:
-        builder.insert(file, end, f" {closing}", CLOSING_RANK)
-    return opening
+        builder.insert(file, end, f" {closing}", closing_rank)
 
 
 def _partner(name: str, others: list[str]) -> str:

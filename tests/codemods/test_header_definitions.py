@@ -32,7 +32,42 @@ DEFINITIONS = """
     }
     """
 
+HOST_VARIABLES = """
+    #pragma once
+    #include <functional>
+    #include <string>
+    namespace LIB_DETAIL {
+    int count; // expect: definition-in-header unsafe
+    int sizes[] = {1, 2}; // expect: definition-in-header unsafe
+    double ratio{1.5}; // expect: definition-in-header unsafe
+    const char* label = "x"; // expect: definition-in-header unsafe
+    std::string path("a"); // expect: definition-in-header unsafe
+    std::function<void(int)> callback; // expect: definition-in-header unsafe
+    void (*handler)(const char*) = nullptr; // expect: definition-in-header unsafe
+    thread_local int depth = 0; // expect: definition-in-header unsafe
+    extern const int limit = 3; // expect: definition-in-header unsafe
+    struct Box { static int made; static const int most; int get() &; inline int get() &&; };
+    int Box::made; // expect: definition-in-header unsafe
+    const int Box::most = 2; // expect: definition-in-header unsafe
+    int Box::get() & { return 1; } // expect: definition-in-header
+    int Box::get() && { return 2; }
+    struct Box spare; // expect: definition-in-header unsafe
+    template <class T> struct Of { static int n; };
+    template <> int Of<int>::n = 1; // expect: definition-in-header unsafe
+    }
+    """
+
 HARMLESS = {
+    "host variables": "const int a = 1;\nconst char* const b = nullptr;\nstatic int c;\n"
+    "extern int d;\ninline int e;\nnamespace { int f; }\ntemplate <class T> T g;\n"
+    "using Fixed = const int;\nFixed h = 1;\n__attribute__((weak)) int i;",
+    "no variables": "struct A;\nclass DEP_API B;\nstruct DEP_API C;\nenum class D : int;\n"
+    "namespace e = std;\ntypedef int F(int);\nF f;\nusing G = int(int);\nG g;\n"
+    "typedef struct { int x; } H;\nDEP_DECLARE i;\nstruct dep::J;",
+    "static members": "struct S { static constexpr int a = 1; };\nconst int S::a;\n"
+    "template <class T> struct U { static int n; };\ntemplate <class T> int U<T>::n;\n"
+    "template <> int U<int>::n;",
+    "namespace from the build": "namespace LIB_NAMESPACE { " + BODY + "}",
     "inline": "inline " + BODY,
     "static": "static " + BODY,
     "constexpr": "constexpr " + BODY,
@@ -65,6 +100,11 @@ HARMLESS = {
 }
 
 UNSHARED = {
+    "locals of a function": {
+        "src/shared.h": "int x = 0;",
+        "src/api.h": f"inline void f() {{\n{USE}}}",
+        **dict.fromkeys(("src/a.cu", "src/b.cu"), '#include "api.h"'),
+    },
     "one source": {"src/a.cu": USE, "src/b.cu": ""},
     "two programs": {"src/a.cu": USE + "int main() {}", "src/b.cu": USE + "int main() {}"},
     "two tests": {"src/x.cu": "int x;", "src/test_a.cu": USE, "src/test_b.cu": USE},
@@ -159,3 +199,24 @@ def test_line_ends_and_a_byte_order_mark_stay(tmp_path):
     before = b"\xef\xbb\xbf#pragma once\r\n// caf\xe9\r\n\tint one() { return 1; }\r\n"
     projects.apply(projects.write(tmp_path, {HEADER: before}))
     assert (tmp_path / HEADER).read_bytes() == before.replace(b"\tint", b"\tinline int")
+
+
+@pytest.mark.parametrize("nvcc", toolchain.compilers())
+def test_host_variables_are_found_and_link_afterwards(nvcc, tmp_path):
+    two_sources(projects.write(tmp_path, {HEADER: HOST_VARIABLES}))
+    projects.assert_findings(tmp_path, select=RULE)
+    assert projects.apply(tmp_path, unsafe=True).remaining.is_clean
+    toolchain.cuda(nvcc, "-Iinclude", "a.cu", "b.cu", cwd=tmp_path)
+
+
+@pytest.mark.parametrize(("second", "count"), [("float", 0), ("int", 2)])
+def test_what_a_macro_selects_is_a_fault_only_if_two_sources_agree(second, count, tmp_path):
+    header = """
+        using real = REAL;
+        template <class T> int size();
+        template <> int size<real>() { return sizeof(real); }
+        real twice(real x) { return 2 * x; }
+        """
+    files = {"src/a.cu": f"#define REAL int\n{USE}", "src/b.cu": f"#define REAL {second}\n{USE}"}
+    projects.write(tmp_path, {"src/shared.h": header, **files})
+    assert len(projects.check(tmp_path, select=RULE).findings) == count

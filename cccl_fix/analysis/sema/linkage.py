@@ -87,17 +87,21 @@ class Linkage:
         is_misplaced = declaration.has_ignored_visibility or any(
             d.may(Specifier.HIDDEN) for d in later
         )
-        return facts.is_internal or (facts.is_hidden and not is_misplaced)
+        is_internal = facts.is_internal and not declaration.is_always_exported
+        return is_internal or (facts.is_hidden and not is_misplaced)
 
     @staticmethod
     def _is_internal(declaration: Declaration) -> bool:
+        if declaration.is_always_exported:
+            return False
         if declaration.is_in_unnamed_namespace:
             return True
         return not declaration.owner and _usually(declaration, Specifier.STATIC, declaration)
 
     def is_written_hidden(self, declaration: Declaration) -> bool:
         specifiers, targets = declaration.specifiers, _host_targets(declaration)
-        static = 0 if declaration.owner else specifiers.usually(Specifier.STATIC)
+        is_static_idle = declaration.owner or declaration.is_always_exported
+        static = 0 if is_static_idle else specifiers.usually(Specifier.STATIC)
         if (static | specifiers.usually(Specifier.HIDDEN)) & targets == targets:
             return True
         is_friend = declaration.may(Specifier.FRIEND)

@@ -1,0 +1,198 @@
+"""What `inline`, `static` and hiding have to show: each project lacks one proof, or has them all."""
+
+import pytest
+
+from tests import projects, toolchain
+
+HEADER = "include/lib/lib.cuh"
+USE = "#include <lib/lib.cuh>\n"
+TWO = {"src/a.cu": USE, "src/b.cu": USE}
+TWICE = "namespace lib { int twice(int x) { return 2 * x; } }\n"
+PLAIN = "int twice(int x) { return 2 * x; }\n"
+KERNEL = "template <class T> __global__ void fill(T*) {}\n"
+TUNE = "template <class K> void tune(K k) {{ {}; cudaFuncSetCacheConfig(k, cudaFuncCachePreferL1); }}\n"
+SCRIPT = 'V1 {{ global: extern "C++" {{ {}; }}; local: *; }};'
+
+
+def header(code, **others):
+    return {HEADER: f"#pragma once\n{code}\n", **others}
+
+
+INLINE_HAZARDS = {
+    "header that may be C": ("C++ only", {"include/lib/lib.h": PLAIN}),
+    "C++ in one arm only": (
+        "C++ only",
+        {"include/lib/lib.h": f"#ifndef LIB_C\n#include <vector>\n#endif\n{PLAIN}"},
+    ),
+    "one library source": ("a.cu may define it", {**header(TWICE), "src/a.cu": USE}),
+    "one generated source": ("a.cu.in may define it", {**header(TWICE), "src/a.cu.in": USE}),
+    "generated importer": (
+        "c.cu.in names it",
+        {**header(TWICE), **TWO, "src/c.cu.in": "namespace lib { int twice(int); }"},
+    ),
+    "version script": (
+        "lib.map exports it",
+        {**header(TWICE), **TWO, "src/lib.map": SCRIPT.format('"lib::twice(int)"')},
+    ),
+    "mangled in a version script": (
+        "lib.version exports it",
+        {**header(TWICE), "cmake/lib.version": "{ global: _ZN3lib5twiceEi; local: *; };"},
+    ),
+    "hook of a dependency": (
+        "`dep/assert.hpp` is not in the code read",
+        header("#include <dep/assert.hpp>\nnamespace dep { void failed() {} }"),
+    ),
+    "member of a dependency": (
+        "`dep.hpp` is not in the code read",
+        header("#include <dep.hpp>\nvoid Hooks::failed() {}"),
+    ),
+    "source that sees only the template": (
+        "c.cu sees the template",
+        {
+            **header('#include "size.h"\ntemplate <> int size<int>() { return 4; }'),
+            **TWO,
+            "include/lib/size.h": "template <class T> int size() { return 0; }",
+            "src/c.cu": "#include <lib/size.h>\nint c() { return size<int>(); }",
+        },
+    ),
+    "namespace that may be a macro": (
+        "may declare it",
+        {
+            **header("namespace LIB_ARCH { int width() { return 4; } }"),
+            "src/c.cu": "namespace avx { int width(); }",
+        },
+    ),
+    "macro behind a constant": (
+        "depends on `SIZE`",
+        {
+            **header("constexpr int size = SIZE;\nint get() { return size; }"),
+            "src/a.cu": f"#define SIZE 1\n{USE}",
+            "src/b.cu": f"#define SIZE 2\n{USE}",
+        },
+    ),
+    "helper of each source": (
+        "its own `step`",
+        header("static int step();\nint run() { return step(); }"),
+    ),
+    "local static": ("its static `n`", header("int next() { static int n; return ++n; }")),
+    "state behind an inline function": (
+        "copy of `n`",
+        header("static int n;\ninline int bump() { return ++n; }\nint next() { return bump(); }"),
+    ),
+    "state behind a constructor": (
+        "copy of `n`",
+        header("static int n;\nstruct Tick { Tick() { ++n; } };\nvoid next() { Tick tick; }"),
+    ),
+    "state behind an operator": (
+        "copy of `n`",
+        header("static int n;\nstruct S { void operator+=(int) { ++n; } };\nvoid f(S s) { s += 1; }"),
+    ),
+    "state behind a constant pointer": (
+        "copy of `n`",
+        header("int* const n = new int;\nint next() { return ++*n; }"),
+    ),
+    "state behind a launch": (
+        "without RDC",
+        header("__device__ int n;\nstatic __global__ void k() { ++n; }\nvoid f() { k<<<1, 1>>>(); }"),
+    ),
+    "mutable variable": ("it is mutable", header("namespace lib::detail { int count; }")),
+    "older dialect": ("C++17", header("struct S { static const int n; };\nconst int S::n = 1;")),
+    "variable that is declared elsewhere": (
+        "without a definition",
+        {
+            **header('#include "s.h"\nnamespace lib::detail { const int S::n = 1; }'),
+            **TWO,
+            "include/lib/s.h": "namespace lib::detail { struct S { static const int n; }; }",
+        },
+    ),
+}
+INLINE_IS_SAFE = {
+    "header that includes C++": {"include/lib/lib.h": f"#include <vector>\n{PLAIN}"},
+    "one program": {**header(TWICE), "src/a.cu": USE + "int main() {}"},
+    "one Python module": {**header(TWICE), "src/a.cu": USE + "PYBIND11_MODULE(a, m) {}"},
+    "script for a namespace": {**header(TWICE), **TWO, "lib.map": SCRIPT.format("lib::*")},
+    "script that keeps it local": {**header(TWICE), "lib.map": "{ local: _ZN3lib5twiceEi; };"},
+    "unrelated overload": {
+        **header("template <int> int norm(int);\ntemplate <> int norm<1>(int x) { return x; }"),
+        "src/c.cu": "int norm(int x) { return x; }",
+    },
+    "state of an inline function": header(
+        "inline int& n() { static int n; return n; }\nint next() { return ++n(); }"
+    ),
+    "constant static": header("int get(int i) { static const int t[] = {1, 2}; return t[i]; }"),
+    "constant member": header(
+        "namespace lib::detail { struct S { static const int n; };\nconst int S::n = 1; }"
+    ),
+}
+HIDING_HAZARDS = {
+    "compared": ("compares its address", header(KERNEL + "inline bool is(void* f) { return f == (void*) fill<int>; }")),
+    "compared through a local": (
+        "compares its address",
+        header(KERNEL + "inline bool is(void* f) { auto k = &fill<int>; return (void*) k != f; }"),
+    ),
+    "function that is compared": (
+        "compares its address",
+        header(TUNE.format("") + "inline bool is(void (*f)(void*)) { return f == &tune<void*>; }"),
+    ),
+    "version script": ("lib.map exports it", {**header(KERNEL), "lib.map": SCRIPT.format("*fill*")}),
+    "generated source": (
+        "b.cu.in names it",
+        {"src/a.cu": "__global__ void fill() {}", "src/b.cu.in": "__global__ void fill();"},
+    ),
+    "state behind a static helper": (
+        "copy of `n`",
+        header("static int next() { static int n; return ++n; }\n" + TUNE.format("next()")),
+    ),
+}
+HIDING_IS_SAFE = {
+    "compared with null": header(KERNEL + "inline bool has() { return fill<int> != nullptr; }"),
+    "compared in its only source": {
+        "src/a.cu": KERNEL + "bool is(void* f) { return f == (void*) fill<int>; }"
+    },
+    "state behind an exported helper": header(
+        "inline int next() { static int n; return ++n; }\n" + TUNE.format("next()")
+    ),
+    "plain kernel for one source": {
+        "src/k.cuh": "__global__ void fill() {}",
+        "src/a.cu": '#include "k.cuh"',
+    },
+}
+UNSAFE = {f"inline: {k}": v for k, v in INLINE_HAZARDS.items()}
+UNSAFE |= {f"hiding: {k}": v for k, v in HIDING_HAZARDS.items()}
+SAFE = {f"inline: {k}": v for k, v in INLINE_IS_SAFE.items()}
+SAFE |= {f"hiding: {k}": v for k, v in HIDING_IS_SAFE.items()}
+
+
+@pytest.mark.parametrize(("reason", "files"), UNSAFE.values(), ids=UNSAFE)
+def test_a_missing_proof_is_named(reason, files, tmp_path):
+    findings = projects.check(projects.write(tmp_path, files)).findings
+    assert reason in " ".join(hazard for f in findings if f.fix for hazard in f.fix.hazards)
+
+
+@pytest.mark.parametrize("files", SAFE.values(), ids=SAFE)
+def test_a_fix_with_all_its_proofs_is_safe(files, tmp_path):
+    findings = projects.check(projects.write(tmp_path, files)).findings
+    assert {f.fix.hazards if f.fix else f.no_fix_reason for f in findings} == {()}
+
+
+def test_a_kernel_template_in_a_private_header_is_hidden(tmp_path):
+    files = {"src/k.cuh": KERNEL, "src/a.cu": '#include "k.cuh"'}
+    projects.apply(projects.write(tmp_path, files))
+    text = (tmp_path / "src/k.cuh").read_text()
+    assert "HIDDEN_BEGIN\n" + KERNEL in text
+
+
+@pytest.mark.parametrize("nvcc", toolchain.compilers())
+@pytest.mark.parametrize("specifiers", ["inline", "static"])
+def test_a_flag_that_is_a_variable_template_becomes_internal(specifiers, nvcc, tmp_path):
+    code = f"""{KERNEL}template <class T> {specifiers} bool done = false;
+template <class T> void run(T* items) {{
+  if (!done<T>) cudaFuncSetAttribute(fill<T>, cudaFuncAttributeMaxDynamicSharedMemorySize, 65536);
+  done<T> = true;
+  fill<<<1, 1, 65536>>>(items);
+}}"""
+    projects.write(tmp_path, {**header(code), "a.cu": USE + "void a() { run<int>(nullptr); }"})
+    assert projects.apply(tmp_path).remaining.is_clean
+    toolchain.cuda(nvcc, "-Iinclude", "-c", "a.cu", cwd=tmp_path)
+    symbols = toolchain.run("nm", "-C", "a.o", cwd=tmp_path).splitlines()
+    assert [line.split()[1] for line in symbols if "done<int>" in line] == ["b"]
