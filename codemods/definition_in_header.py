@@ -5,9 +5,11 @@ from cccl_fix.rule import (
     Declaration,
     Entity,
     Fault,
+    Invalid,
     Model,
     Rule,
     Sharing,
+    Valid,
     inline_function,
     inline_hazards,
     inline_variable,
@@ -54,23 +56,42 @@ def _sharers(model: Model, subject: Declaration) -> str:
 
 RULE = Rule(
     name="definition-in-header",
-    summary="A function that is not inline, or a mutable `__device__`, `__constant__` or "
-    "`__managed__` variable, defined in a header that is public or that several sources include.",
+    summary="A function or a variable that is not inline, defined in a header that is public or "
+    "that several sources include.",
     symptom="`multiple definition of` from the linker, or `Multiple definition of` from nvlink, "
-    "once a second source includes the header. For a variable, only with relocatable device code "
-    "(RDC).",
+    "once a second source includes the header. For a `__device__`, `__constant__` or `__managed__` "
+    "variable, only with relocatable device code (RDC).",
     cause="Each source that includes the header defines the symbol. A full specialization, and a "
     "member that is defined outside its class, are not inline by themselves. A macro may say "
-    "`inline` to nvcc and nothing to g++. A header for one source, a body behind an implementation "
-    "macro, a definition with an unknown macro and a header of separate programs are not reported.",
-    cure="`inline`, on the function or in the definition of its macro that lacks it. A variable "
-    "becomes inline and hidden under RDC only, since nvcc rejects that without RDC.",
-    unsafe_when="Some file declares it without seeing its definition, or defines another of that "
-    "name; it is exported on purpose or may be looked up by name; it depends on a macro that a "
-    "source defines; "
-    "the function uses a mutable variable with internal linkage; or the variable may "
-    "reach a `cuda*Symbol*` call. There is no fix in a header for C, nor for a variable before "
-    "C++17.",
-    example="__device__ unsigned lane() { return threadIdx.x % 32; }\n",
+    "`inline` to nvcc and nothing to g++. A `.cu` that a header includes counts as a header. A "
+    "header for one source, a body behind an implementation macro, a definition with an unknown "
+    "macro, a specialization that each source selects with a macro and a header of separate "
+    "programs are not reported.",
+    cure="`inline`, on the definition or in the definition of its macro that lacks it. A device "
+    "variable becomes inline and hidden under RDC only, since nvcc rejects that without RDC.",
+    unsafe_when="One of four things was not shown. The header is for C++ only, and a host variable "
+    "is constant and its header needs C++17. No object relies on the emitted symbol, as one may "
+    "if a single library source defines it today, if a file or a missing dependency declares it, "
+    "or if it is exported or looked up by name. It is the same in every includer, whatever macros "
+    "they set. It has no mutable static, and reaches no state of which each source has a copy; a "
+    "device variable reaches no `cuda*Symbol*` call. There is no fix in a header that C includes, "
+    "nor for a variable before C++17.",
     check=check,
+    invalid=[
+        Invalid(
+            "__device__ unsigned lane() { return threadIdx.x % 32; }",
+            fix={"__device__": "__device__ inline"},
+        ),
+        Invalid(
+            """
+            template <class T> int width() { return 4; }
+            template <> int width<double>() { return 8; }
+            """,
+            fix={"template <> int": "template <> inline int"},
+        ),
+    ],
+    valid=[
+        Valid("template <class T> __device__ T twice(T value) { return value + value; }"),
+        Valid("struct Lane { __device__ unsigned id() const { return threadIdx.x % 32; } };"),
+    ],
 )

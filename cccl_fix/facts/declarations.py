@@ -168,19 +168,16 @@ class Declaration(Struct, frozen=True, eq=False, dict=True, weakref=True):
     @property
     def is_internal(self) -> bool:
         is_written = self.is_static_non_member or self.is_in_unnamed_namespace
-        return is_written and not self.is_always_exported
+        return is_written and not self.ignores_static
 
     @cached_property
-    def is_always_exported(self) -> bool:
-        """nvcc 12.4 exports a host variable template even if it is `static`.
-
-        Only an unnamed namespace makes it internal, and only without `inline`.
-        """
+    def ignores_static(self) -> bool:
+        """nvcc 12.4 drops `static` from a host variable template, so GCC exports it."""
         if self.kind != "variable" or self.template != "template" or self.owner or self.qualifiers:
             return False
         if any(map(self.may, (Specifier.CONSTEXPR, Specifier.DEVICE, Specifier.CONSTANT_MEMORY))):
             return False
-        return self.may(Specifier.INLINE) or not self.is_in_unnamed_namespace
+        return not self.is_in_unnamed_namespace
 
     @property
     def is_field(self) -> bool:

@@ -29,9 +29,7 @@ def hide(builder: FixBuilder, exposure: Exposure) -> str:
         raise NoFixError(exposure.veto)
     if entity.first.shares_specifiers:
         raise NoFixError("it shares its declaration with another variable")
-    is_static_in_vain = entity.first.is_always_exported and (
-        entity.may(Specifier.STATIC) or entity.first.is_in_unnamed_namespace
-    )
+    is_static_in_vain = entity.first.ignores_static and entity.may(Specifier.STATIC)
     if exposure.needs_static or is_static_in_vain or _only_its_source_calls(builder, exposure):
         return make_static(builder, entity, exposure.unmarked)
     if exposure.unmarked and entity.may(Specifier.KERNEL):
@@ -50,7 +48,7 @@ def _only_its_source_calls(builder: FixBuilder, exposure: Exposure) -> bool:
 
 def make_static(builder: FixBuilder, entity: Entity, unmarked: list[Declaration]) -> str:
     """nvcc warns about a visibility attribute beside `static`, so that has to go."""
-    if entity.first.is_always_exported:
+    if entity.first.ignores_static:
         return _put_in_unnamed_namespace(builder, entity)
     for declaration in entity.declarations:
         word = "static" * (declaration in unmarked)
@@ -75,8 +73,6 @@ def _put_in_unnamed_namespace(builder: FixBuilder, entity: Entity) -> str:
         raise NoFixError("only an unnamed namespace gives each source its own variable template")
     spans = replaceable(variable, Specifier.STATIC, Specifier.INLINE, Specifier.HIDDEN)
     builder.edits += map(removal, spans)
-    if variable.is_in_unnamed_namespace:
-        return "drop `inline`"
     # With the ranks of the visibility pragmas, it would share a pair with its neighbour.
     surround(builder, extent, ("namespace {", OPENING_RANK + 1), ("}", CLOSING_RANK - 1))
     return "put it in an unnamed namespace"

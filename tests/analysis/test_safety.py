@@ -85,7 +85,9 @@ INLINE_HAZARDS = {
     ),
     "state behind an operator": (
         "copy of `n`",
-        header("static int n;\nstruct S { void operator+=(int) { ++n; } };\nvoid f(S s) { s += 1; }"),
+        header(
+            "static int n;\nstruct S { void operator+=(int) { ++n; } };\nvoid f(S s) { s += 1; }"
+        ),
     ),
     "state behind a constant pointer": (
         "copy of `n`",
@@ -93,7 +95,9 @@ INLINE_HAZARDS = {
     ),
     "state behind a launch": (
         "without RDC",
-        header("__device__ int n;\nstatic __global__ void k() { ++n; }\nvoid f() { k<<<1, 1>>>(); }"),
+        header(
+            "__device__ int n;\nstatic __global__ void k() { ++n; }\nvoid f() { k<<<1, 1>>>(); }"
+        ),
     ),
     "mutable variable": ("it is mutable", header("namespace lib::detail { int count; }")),
     "older dialect": ("C++17", header("struct S { static const int n; };\nconst int S::n = 1;")),
@@ -125,7 +129,10 @@ INLINE_IS_SAFE = {
     ),
 }
 HIDING_HAZARDS = {
-    "compared": ("compares its address", header(KERNEL + "inline bool is(void* f) { return f == (void*) fill<int>; }")),
+    "compared": (
+        "compares its address",
+        header(KERNEL + "inline bool is(void* f) { return f == (void*) fill<int>; }"),
+    ),
     "compared through a local": (
         "compares its address",
         header(KERNEL + "inline bool is(void* f) { auto k = &fill<int>; return (void*) k != f; }"),
@@ -134,7 +141,10 @@ HIDING_HAZARDS = {
         "compares its address",
         header(TUNE.format("") + "inline bool is(void (*f)(void*)) { return f == &tune<void*>; }"),
     ),
-    "version script": ("lib.map exports it", {**header(KERNEL), "lib.map": SCRIPT.format("*fill*")}),
+    "version script": (
+        "lib.map exports it",
+        {**header(KERNEL), "lib.map": SCRIPT.format("*fill*")},
+    ),
     "generated source": (
         "b.cu.in names it",
         {"src/a.cu": "__global__ void fill() {}", "src/b.cu.in": "__global__ void fill();"},
@@ -182,17 +192,18 @@ def test_a_kernel_template_in_a_private_header_is_hidden(tmp_path):
     assert "HIDDEN_BEGIN\n" + KERNEL in text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("nvcc", toolchain.compilers())
 @pytest.mark.parametrize("specifiers", ["inline", "static"])
-def test_a_flag_that_is_a_variable_template_becomes_internal(specifiers, nvcc, tmp_path):
+def test_a_flag_that_is_a_variable_template_becomes_one_per_source(specifiers, nvcc, tmp_path):
     code = f"""{KERNEL}template <class T> {specifiers} bool done = false;
 template <class T> void run(T* items) {{
   if (!done<T>) cudaFuncSetAttribute(fill<T>, cudaFuncAttributeMaxDynamicSharedMemorySize, 65536);
   done<T> = true;
   fill<<<1, 1, 65536>>>(items);
 }}"""
-    projects.write(tmp_path, {**header(code), "a.cu": USE + "void a() { run<int>(nullptr); }"})
+    sources = {f"{name}.cu": f"{USE}void {name}() {{ run<int>(nullptr); }}" for name in "ab"}
+    projects.write(tmp_path, {**header(code), **sources})
     assert projects.apply(tmp_path).remaining.is_clean
-    toolchain.cuda(nvcc, "-Iinclude", "-c", "a.cu", cwd=tmp_path)
-    symbols = toolchain.run("nm", "-C", "a.o", cwd=tmp_path).splitlines()
-    assert [line.split()[1] for line in symbols if "done<int>" in line] == ["b"]
+    toolchain.cuda(nvcc, "-Iinclude", "-shared", *sources, "-o", "ab.so", cwd=tmp_path)
+    assert toolchain.run("nm", "-C", "ab.so", cwd=tmp_path).count("done<int>") == 2

@@ -138,7 +138,7 @@ def test_nothing_at_fault_is_exported_afterwards(shape, nvcc, tmp_path):
 
 
 def test_a_trailing_return_type_in_a_parameter_makes_no_template(tmp_path):
-    code = "int call(auto (*f)() -> int) { return f(); } // expect: definition-in-header"
+    code = "int call(auto (*f)() -> int) { return f(); } // expect: definition-in-header unsafe"
     projects.assert_findings(write(tmp_path, code))
 
 

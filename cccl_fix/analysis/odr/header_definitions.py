@@ -95,8 +95,8 @@ def _redeclarations(model: Model, definition: Declaration) -> list[Declaration]:
 
 def _in_class(model: Model, variable: Declaration) -> list[Declaration]:
     """Where a static member is declared."""
-    owner = model.lookup.class_of(variable) if variable.qualifiers else None
-    return model.reader.members(owner, variable.name) if owner else []
+    owners = model.lookup.written_owners(variable)
+    return [member for owner in owners for member in model.reader.members(owner, variable.name)]
 
 
 def _declared_inline_nearby(model: Model, definition: Declaration) -> list[Declaration]:

@@ -30,7 +30,7 @@ _ATTRIBUTE = re.compile(
     r"\b(?:alignas|__\w+|[A-Z_]{4,})\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"
 )
 _VARIABLE = re.compile(r"""([^(=\[]*+)(?:$|=|\[|\(\s*[-*\d"'])""")
-_TEMPLATE_ARGUMENTS = re.compile(r"<(?:[^<>=]|<[^<>=]*+>)*+>")
+_TEMPLATE_ARGUMENTS = re.compile(r"<(?:[^<>=]|<[^<>=]*+>|(?!))*+>")
 _NO_VARIABLE = frozenset({"class", "namespace", "operator", "template", "friend"})
 _CLASS_NAME = re.compile(r"\b(?:struct|union)\s+\w+\s*$")
 _MAY_NOT_BE_INTERNAL = re.compile(r"[*&]\s*\w+\s*$|::\s*\w+\s*$|\bextern\b")

@@ -13,7 +13,8 @@ from cccl_fix.preprocess.tokens import spell
 
 _LONGEST_NAME = 400
 _WORD = re.compile(rb"[\w$\x80-\xff]+")
-_NO_CALL = re.compile(r"\s*+(?:<(?:[^<>;]|<(?:[^<>;]|<[^<>;]*+>)*+>)*+>)?+\s*+(?:[),;}&|?]|[=!]=)")
+_ARGUMENTS = r"<(?:[^<>;]|<(?:[^<>;]|<[^<>;]*+>|(?!))*+>|(?!))*+>"
+_NO_CALL = re.compile(rf"\s*+(?:{_ARGUMENTS}\s*+)?(?:[),;}}&|?]|[=!]=)")
 _COMPARES_OR_RETURNS = re.compile(r"[=!]=|\breturn\b")
 
 
