@@ -138,6 +138,11 @@ class SourceFile:
         """The arms around an offset, less include guards and their like."""
         return conditions_of(self.arm_at(offset))
 
+    def tests_language_at(self, offset: int) -> bool:
+        """Whether an arm around the offset tells C++ from C, which is no condition for C++."""
+        arm = self.arm_at(offset)
+        return arm is not None and any("__cplusplus" in each.names for each in arm.lineage())
+
     def comments(self) -> Iterator[tuple[int, int]]:
         return (m.span() for m in COMMENT_OR_LITERAL.finditer(self.data) if m[0][:1] == b"/")
 

@@ -22,7 +22,37 @@ INLINE_HAZARDS = {
     "header that may be C": ("C++ only", {"include/lib/lib.h": PLAIN}),
     "C++ in one arm only": (
         "C++ only",
-        {"include/lib/lib.h": f"#ifndef LIB_C\n#include <vector>\n#endif\n{PLAIN}"},
+        {"include/lib/lib.h": f"#ifdef __cplusplus\n#include <vector>\n#endif\n{PLAIN}"},
+    ),
+    "namespace for C++ only": (
+        "C++ only",
+        {
+            "include/lib/lib.h": "#ifdef __cplusplus\nnamespace lib {\n#endif\n"
+            f"{PLAIN}#ifdef __cplusplus\n}}\n#endif\n"
+        },
+    ),
+    "device macro that C leaves empty": (
+        "C++ only",
+        {
+            "include/lib/lib.h": "#ifdef __CUDACC__\n#define HD __host__ __device__\n#else\n"
+            f"#define HD\n#endif\nHD {PLAIN}"
+        },
+    ),
+    "name that each source declares": (
+        "depends on `scale`",
+        {
+            **header("int get() { return scale; }"),
+            "src/a.cu": f"static int scale = 1;\n{USE}",
+            "src/b.cu": f"static int scale = 2;\n{USE}",
+        },
+    ),
+    "macro that two headers set": (
+        "depends on `SIZE`",
+        {
+            **header("int get() { return SIZE; }"),
+            "include/lib/a.cuh": f"#define SIZE 1\n{USE}",
+            "include/lib/b.cuh": f"#define SIZE 2\n{USE}",
+        },
     ),
     "one library source": ("a.cu may define it", {**header(TWICE), "src/a.cu": USE}),
     "one generated source": ("a.cu.in may define it", {**header(TWICE), "src/a.cu.in": USE}),

@@ -100,6 +100,11 @@ HARMLESS = {
 }
 
 UNSHARED = {
+    "an overload for each source's type": {
+        "src/shared.h": "real twice(real x) { return 2 * x; }",
+        "src/a.cu": "using real = int;\n" + USE,
+        "src/b.cu": "using real = float;\n" + USE,
+    },
     "locals of a function": {
         "src/shared.h": "int x = 0;",
         "src/api.h": f"inline void f() {{\n{USE}}}",

@@ -1,33 +1,69 @@
-"""Whether each source that includes a header has it define another specialization or overload."""
+"""What a header leaves to its includers, with which each can have it define something else."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations
 
 from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.extract import queries
+from cccl_fix.extract.queries.ingredients import KEYWORDS
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.preprocess.files import SourceFile
-from cccl_fix.preprocess.tokens import is_name
+from cccl_fix.preprocess.tokens import Macro, is_name
 
 
 def is_selected_by_sources(model: Model, definition: Declaration) -> bool:
-    """Its symbol depends on a macro that is left to each source, and no two give it one value."""
+    """Its symbol depends on a name that is left to each source, and no two give it one meaning."""
     sharing, header = model.shared(Sharing), definition.file
-    sources = sharing.sources(header)
-    given = {macro.name for source in sources for macro in source.macros} | _demanded(header)
-    selecting = sorted(given.intersection(_words_of_symbol(model, definition))) if given else []
-    if not selecting:
+    words = set(_words_of_symbol(model, definition))
+    macros = macros_of_includers(model, header, words)
+    demanded = words & _demanded(header)
+    declared = declared_by_sources(model, header, words)
+    if not (macros or demanded or declared):
         return False
 
-    def values(source: SourceFile) -> list[tuple[str, str]]:
-        return sorted((m.name, m.text.strip()) for m in source.macros if m.name in selecting)
+    def meanings(source: SourceFile) -> set[tuple[str, ...]]:
+        seen = (m for m in macros if model.graph.may_see(source, m.file))
+        own = (tuple(token.text for token in d.tokens) for d in declared if d.file is source)
+        return {*((macro.name, macro.text.strip()) for macro in seen), *own}
 
     # A source that does not define a macro which the header demands gets it from its build.
-    known = [s for s in sources if values(s) or _demanded(header).isdisjoint(selecting)]
+    known = [source for source in sharing.sources(header) if meanings(source) or not demanded]
     pairs = combinations(known, 2)
-    return not any(values(a) == values(b) and sharing.may_be_linked(a, b) for a, b in pairs)
+    return not any(meanings(a) == meanings(b) and sharing.may_be_linked(a, b) for a, b in pairs)
+
+
+def macros_of_includers(model: Model, header: SourceFile, words: Iterable[str]) -> list[Macro]:
+    """Those that a source defines, and those on which the headers that include it disagree."""
+    graph, found = model.graph, []
+    includers = graph.seen_by(header) & ~graph.reach(header)
+    for word in sorted(words):
+        every = model.project.macros.named(word)
+        is_disputed = len({macro.text for macro in every}) > 1
+        given = (macro for macro in every if macro.file.bit & includers)
+        found += [
+            macro
+            for macro in given
+            if (is_disputed if macro.file.is_header else not model.project.is_test(macro.file))
+        ]
+    return found
+
+
+def declared_by_sources(
+    model: Model, header: SourceFile, words: Iterable[str]
+) -> list[Declaration]:
+    """The declarations, in the sources that include it, of names that it does not declare."""
+    graph, reader = model.graph, model.reader
+    sources = graph.seen_by(header) & ~graph.headers & ~header.bit
+    return [
+        declaration
+        for word in sorted(words)
+        if reader.files_with([word]) & sources and word not in KEYWORDS
+        if not reader.named(word, in_classes=True, within=graph.reach(header))
+        for declaration in reader.named(word, within=sources)
+        if declaration.kind != "namespace"
+    ]
 
 
 def _demanded(header: SourceFile) -> set[str]:
@@ -44,16 +80,21 @@ def _words_of_symbol(model: Model, definition: Declaration) -> list[str]:
     # A return type and a default argument are no part of the symbol.
     start = texts.index((*definition.qualifiers, definition.token.text)[0])
     end = texts.index("(", start) if "(" in texts[start:] else len(texts)
-    words = [*texts[start:end], *(token.macro.name for token in head[start:end] if token.macro)]
+    symbol = head[start:end] if definition.template else []
+    words = [*(token.text for token in symbol), *(t.macro.name for t in symbol if t.macro)]
     words += (word for parameter in definition.parameters for word in parameter.type.words)
 
     def made_of(word: str) -> Iterator[str]:
         for macro in model.project.macros.named(word):
             yield from (token.text for token in macro.body if is_name(token.text))
-        for found in reader.named(word, within=reach):
+        for found in reader.named(word, within=reach) if word not in KEYWORDS else ():
             if found.kind in ("variable", "alias") and found is not definition:
                 for each in reader.ask(found.file, queries.ingredients(found)):
                     yield from (token.text for token in each.written)
 
-    generator = definition.generator.name if definition.generator else ""
-    return closure((word for word in words if is_name(word) and word != generator), made_of)
+    skipped = {
+        *KEYWORDS,
+        definition.name,
+        definition.generator.name if definition.generator else "",
+    }
+    return closure((word for word in words if is_name(word) and word not in skipped), made_of)

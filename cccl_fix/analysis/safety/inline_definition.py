@@ -19,6 +19,7 @@ from cccl_fix.analysis.odr.header_definitions import (
     looks_like_macro,
     namesakes,
 )
+from cccl_fix.analysis.odr.selection import declared_by_sources, macros_of_includers
 from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.project.unread_users import UnreadUsers
 from cccl_fix.analysis.safety.hiding import Hazards
@@ -31,6 +32,7 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import defines_function, is_host_code
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.targets import NVCC
 from cccl_fix.workspace.linking import Linking
 
 _MAY_BE_C = frozenset({"", ".h", ".inc", ".inl", ".c"})
@@ -63,13 +65,27 @@ def _language(model: Model, definition: Declaration) -> Iterator[str]:
 
 def _is_cxx_only(model: Model, definition: Declaration) -> bool:
     file, sharing = definition.file, model.shared(Sharing)
-    if definition.scope or definition.template or definition.may(Specifier.DEVICE):
+    if definition.qualifiers or definition.template or _is_always_in_namespace(definition):
+        return True
+    # A macro that says `__device__`, or that replaces it, may say nothing to a C compiler.
+    if definition.has_keyword("__device__") and not model.project.macros.named("__device__"):
         return True
     if file.suffix not in _MAY_BE_C or any(model.reader.ask(file, queries.needs_cxx())):
         return True
     # All who include a private header are in sight.
     is_private = not sharing.is_public(file) and not file.mentions("__cplusplus")
     return is_private and all(source.suffix != ".c" for source in _sources(model, file))
+
+
+def _is_always_in_namespace(definition: Declaration) -> bool:
+    """A header for both languages opens its namespace under `#ifdef __cplusplus`, or by a macro."""
+    file, at = definition.file, definition.token.start
+    written = (d for d in definition.lineage()[1:] if d.name and not d.tokens[0].macro)
+    return any(
+        d.file.conditions_at(d.token.start) <= file.conditions_at(at)
+        and (file.tests_language_at(at) or not d.file.tests_language_at(d.token.start))
+        for d in written
+    )
 
 
 def _host_variable(model: Model, variable: Declaration) -> Iterator[str]:
@@ -197,16 +213,27 @@ def _symbol(declaration: Declaration) -> tuple[object, ...]:
 
 
 def _variation(model: Model, definition: Declaration, reached: list[Declaration]) -> Iterator[str]:
-    given = model.shared(Sharing).set_by_sources(definition.file)
     for part in reached:
         if part.kind == "function" and part.is_internal and not part.is_definition:
             yield f"each source defines its own `{part.name}`, declared at {model.place(part)}"
             return
-        # What has external linkage has to be the same everywhere today.
+        # A function with external linkage has to be the same everywhere today.
         is_own = part is definition or part.is_internal or part.kind == "variable"
-        if given and is_own and (found := _words_in(model, part) & given):
-            yield f"its copies can differ between sources: it depends on `{min(found)}`"
+        if is_own and (name := _left_to_includers(model, part, definition.file)):
+            yield f"its copies can differ between sources: it depends on `{name}`"
             return
+
+
+def _left_to_includers(model: Model, part: Declaration, header: SourceFile) -> str:
+    words = _words_in(model, part)
+    given = words & model.shared(Sharing).set_by_sources(header)
+    given.update(macro.name for macro in macros_of_includers(model, header, words))
+    body = model.reader.body(part, NVCC)
+    names = {name.parts[0] for name in body.names}
+    names.update(word for local in body.locals for word in local.type.name)
+    declared = declared_by_sources(model, header, names | set(part.type.name))
+    given.update(d.name for d in declared if d.is_internal or d.kind != "function")
+    return min(given, default="")
 
 
 def _words_in(model: Model, declaration: Declaration) -> set[str]:

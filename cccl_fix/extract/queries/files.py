@@ -12,7 +12,9 @@ from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.targets import NVCC, PLAIN_CXX
 
 _ONLY_NVCC = ("<<<", "threadIdx", "blockIdx", "__syncthreads")
-_ONLY_CXX = re.compile(r"\b(?:namespace|class)\s+\w|\btemplate\s*<|\w::\w|<<<|\bthreadIdx\b")
+_ONLY_CXX = re.compile(
+    r"\b(?:namespace|class)\s+\w|\btemplate\s*<|(?<![\w\[])\w+::\w|<<<|\bthreadIdx\b"
+)
 _CXX_HEADER = re.compile(r"""\s*(?:<\w+>|[<"][^>"]*\.(?:cuh|hpp|hxx)[>"])""")
 _CODE = re.compile(r"\S")
 _FIRST_RELEASE_NAME = re.compile(rb"_12_0\b")
@@ -40,7 +42,7 @@ def needs_cxx(_: Parser, file: SourceFile) -> Iterator[bool]:
     offsets = [at for at in offsets if not file.is_in_directive(at)]
     includes = (directive for directive in file.directives if directive.kind == "include")
     offsets += [d.start for d in includes if _CXX_HEADER.match(file.written(d.text_start, d.end))]
-    if any(not file.conditions_at(at) for at in offsets):
+    if any(not file.conditions_at(at) and not file.tests_language_at(at) for at in offsets):
         yield True
 
 
