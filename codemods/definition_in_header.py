@@ -68,7 +68,8 @@ RULE = Rule(
     "macro, a specialization that each source selects with a macro and a header of separate "
     "programs are not reported.",
     cure="`inline`, on the definition or in the definition of its macro that lacks it. A device "
-    "variable becomes inline and hidden under RDC only, since nvcc rejects that without RDC.",
+    "variable becomes inline and hidden under RDC only, since nvcc rejects that without RDC. A "
+    "free function that reaches state of which each source has a copy becomes `static inline`.",
     unsafe_when="One of four things was not shown. The header is for C++ only, and a host variable "
     "is constant and its header needs C++17. No object relies on the emitted symbol, as one may "
     "if a single library source defines it today, if a file or a missing dependency declares it, "

@@ -1,6 +1,7 @@
 """Makes a definition in a header inline."""
 
 from cccl_fix.analysis.project.host_compilers import may_be_c
+from cccl_fix.analysis.safety.inline_definition import takes_static
 from cccl_fix.analysis.sema.imports import bodiless_declarations
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
@@ -45,8 +46,10 @@ def inline_function(builder: FixBuilder, function: Declaration, targets: int) ->
     if partly := written_specifier(function, Specifier.INLINE):
         # A second `inline` would be an error in the other targets.
         return _inline_in_macro(builder, function, partly.first, targets)
-    builder.insert(*specifier_place(function), "inline ", rank=1)
-    return "add `inline`"
+    # With `static` alone, a source that does not call it gets a warning.
+    words = "static inline" if takes_static(builder.model, function) else "inline"
+    builder.insert(*specifier_place(function), f"{words} ", rank=1)
+    return f"add `{words}`"
 
 
 def _inline_in_macro(builder: FixBuilder, function: Declaration, use: Token, targets: int) -> str:

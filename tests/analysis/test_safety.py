@@ -54,6 +54,27 @@ INLINE_HAZARDS = {
             "include/lib/b.cuh": f"#define SIZE 2\n{USE}",
         },
     ),
+    "device keyword that C leaves empty": (
+        "C++ only",
+        {
+            "include/lib/lib.h": f"#ifndef __CUDACC__\n#define __device__\n#endif\n__device__ {PLAIN}"
+        },
+    ),
+    "function of the C library": (
+        "`cstdlib` is not in the code read",
+        header("#include <cstdlib>\nint rand() noexcept { return 4; }"),
+    ),
+    "state behind a free operator": (
+        "its own `n`",
+        header(
+            "static int n;\nstruct S {};\nstatic void operator<<(S, int) { ++n; }\n"
+            "void f() { S{} << 1; }"
+        ),
+    ),
+    "state in a default argument": (
+        "its own `n`",
+        header("static int n;\ninline void add(int& to = n) { ++to; }\nvoid f() { add(); }"),
+    ),
     "one library source": ("a.cu may define it", {**header(TWICE), "src/a.cu": USE}),
     "one generated source": ("a.cu.in may define it", {**header(TWICE), "src/a.cu.in": USE}),
     "generated importer": (
@@ -106,21 +127,21 @@ INLINE_HAZARDS = {
     ),
     "local static": ("its static `n`", header("int next() { static int n; return ++n; }")),
     "state behind an inline function": (
-        "copy of `n`",
+        "its own `n`",
         header("static int n;\ninline int bump() { return ++n; }\nint next() { return bump(); }"),
     ),
     "state behind a constructor": (
-        "copy of `n`",
+        "its own `n`",
         header("static int n;\nstruct Tick { Tick() { ++n; } };\nvoid next() { Tick tick; }"),
     ),
     "state behind an operator": (
-        "copy of `n`",
+        "its own `n`",
         header(
             "static int n;\nstruct S { void operator+=(int) { ++n; } };\nvoid f(S s) { s += 1; }"
         ),
     ),
     "state behind a constant pointer": (
-        "copy of `n`",
+        "its own `n`",
         header("int* const n = new int;\nint next() { return ++*n; }"),
     ),
     "state behind a launch": (
@@ -237,3 +258,15 @@ template <class T> void run(T* items) {{
     assert projects.apply(tmp_path).remaining.is_clean
     toolchain.cuda(nvcc, "-Iinclude", "-shared", *sources, "-o", "ab.so", cwd=tmp_path)
     assert toolchain.run("nm", "-C", "ab.so", cwd=tmp_path).count("done<int>") == 2
+
+
+@pytest.mark.parametrize("nvcc", toolchain.compilers()[:1])
+def test_a_function_with_state_of_each_source_becomes_one_per_source(nvcc, tmp_path):
+    files = {
+        **header("static int n;\nint next() { return ++n; }\nint last() { return n; }"),
+        "a.cu": USE + "int b();\nint main() { return next() != 1 || b() != 1; }",
+        "b.cu": USE + "int b() { return next(); }",
+    }
+    assert projects.apply(projects.write(tmp_path, files), unsafe=True).remaining.is_clean
+    toolchain.cuda(nvcc, "-Iinclude", "a.cu", "b.cu", "-o", "ab", cwd=tmp_path)
+    toolchain.run(tmp_path / "ab")

@@ -46,6 +46,8 @@ HOST_VARIABLES = """
     void (*handler)(const char*) = nullptr; // expect: definition-in-header unsafe
     thread_local int depth = 0; // expect: definition-in-header unsafe
     extern const int limit = 3; // expect: definition-in-header unsafe
+    extern const int floor;
+    const int floor = 1; // expect: definition-in-header unsafe
     struct Box { static int made; static const int most; int get() &; inline int get() &&; };
     int Box::made; // expect: definition-in-header unsafe
     const int Box::most = 2; // expect: definition-in-header unsafe

@@ -166,7 +166,11 @@ def _strong_targets_of_variable(model: Model, variable: Declaration) -> int:
         return 0
     # Otherwise `const` gives internal linkage: [basic.link].
     is_external = is_extern or variable.qualifiers or variable.type.is_reference
-    return ANY_HOST if is_external or not is_const(model, variable) else 0
+    if is_external or not is_const(model, variable):
+        return ANY_HOST
+    earlier = model.reader.named(variable.name, within=variable.file.bit)
+    is_declared = any(d.may(Specifier.EXTERN) and d.scope == variable.scope for d in earlier)
+    return ANY_HOST if is_declared else 0
 
 
 def _is_object(model: Model, variable: Declaration) -> bool:

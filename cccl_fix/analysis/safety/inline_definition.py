@@ -8,6 +8,7 @@
 Each reason that is yielded says which of these was not shown.
 """
 
+import re
 from collections.abc import Iterator
 from itertools import chain
 
@@ -27,6 +28,7 @@ from cccl_fix.analysis.safety.local_state import points_to_mutable, stateful_sta
 from cccl_fix.analysis.safety.merging import Merging
 from cccl_fix.analysis.safety.reached_state import Reach, per_source_state, place_of
 from cccl_fix.analysis.sema.entities import Entity
+from cccl_fix.analysis.sema.linkage import can_be_static
 from cccl_fix.extract import queries
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import defines_function, is_host_code
@@ -35,6 +37,9 @@ from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.targets import NVCC
 from cccl_fix.workspace.linking import Linking
 
+_C_HEADER = re.compile(
+    r"c(?:stdlib|stdio|string|time|assert|signal)$|(?!cuda|std(?:int|def|bool)).*\.h$"
+)
 _MAY_BE_C = frozenset({"", ".h", ".inc", ".inl", ".c"})
 
 
@@ -51,9 +56,23 @@ def inline_hazards(model: Model, definition: Declaration) -> Iterator[str]:
         yield from _language(model, definition)
         yield from _host_variable(model, definition)
     yield from chain(_reliance(model, definition), _twins(model, definition))
-    reached = model.shared(Reach).of(definition)
-    yield from _variation(model, definition, reached)
-    yield from _per_source_state(model, definition, reached)
+    yield from _variation(model, definition)
+    if state := _per_source_state(model, definition):
+        if takes_static(model, definition):
+            yield f"each source has its own {state}, and an inline caller reaches one for all"
+        else:
+            yield f"each source has its own {state}, and it would use one of them for all"
+
+
+def takes_static(model: Model, definition: Declaration) -> bool:
+    """Whether each source needs, and can have, a function of its own to reach its own state."""
+    if definition.kind != "function" or definition.template or definition.generator:
+        return False
+    entity = model.lookup.entity(definition)
+    is_alone = entity.declarations == [definition] and not entity.may(Specifier.HIDDEN)
+    if not is_alone or not can_be_static(entity) or entity.may(Specifier.EXPORTED):
+        return False
+    return not definition.may(Specifier.INLINE) and bool(_per_source_state(model, definition))
 
 
 def _language(model: Model, definition: Declaration) -> Iterator[str]:
@@ -68,7 +87,10 @@ def _is_cxx_only(model: Model, definition: Declaration) -> bool:
     if definition.qualifiers or definition.template or _is_always_in_namespace(definition):
         return True
     # A macro that says `__device__`, or that replaces it, may say nothing to a C compiler.
-    if definition.has_keyword("__device__") and not model.project.macros.named("__device__"):
+    seen = model.graph.members(model.graph.reach(file))
+    if definition.has_keyword("__device__") and all(
+        "__device__" not in f.macro_names for f in seen
+    ):
         return True
     if file.suffix not in _MAY_BE_C or any(model.reader.ask(file, queries.needs_cxx())):
         return True
@@ -104,10 +126,11 @@ def _host_variable(model: Model, variable: Declaration) -> Iterator[str]:
 
 def _local_state(model: Model, function: Declaration) -> Iterator[str]:
     for local in stateful_statics(model, function, ()):
-        yield (
-            f"its static `{local.name}` at {model.place(function, local.token)} would become one "
-            "for the whole process, even between modules that each have their own today"
-        )
+        static = f"its static `{local.name}` at {model.place(function, local.token)}"
+        if takes_static(model, function):
+            yield f"{static} would be one per source"
+        else:
+            yield f"{static} would be one for the process, even between modules that each have one"
 
 
 def _reliance(model: Model, definition: Declaration) -> Iterator[str]:
@@ -169,12 +192,16 @@ def _user_of_primary_template(model: Model, definition: Declaration) -> SourceFi
 def _declaring_dependency(model: Model, definition: Declaration) -> str:
     """A header that was not found, and whose hook or member the definition may be."""
     graph, file, scope = model.graph, definition.file, definition.scope
-    direct = [i.name for i in graph.of[file] if i.target is None and not i.is_system]
+    missed = [include for include in graph.of[file] if include.target is None]
     if definition.qualifiers and definition.kind == "function":
-        return next(iter(direct), "") if not model.lookup.class_of(definition) else ""
+        is_known = model.lookup.class_of(definition) is not None
+        return "" if is_known else next((i.name for i in missed if not i.is_system), "")
     if not scope:
-        is_named_elsewhere = model.reader.files_with([definition.name]) & ~file.bit
-        return next(iter(direct), "") if is_host_code(definition) and not is_named_elsewhere else ""
+        naming = model.reader.files_with([definition.name]) & ~file.bit
+        if not is_host_code(definition) or (naming and not naming & ~graph.seen_by(file)):
+            return ""
+        # Of the system's headers, only the C library's declare functions at global scope.
+        return next((i.name for i in missed if not i.is_system or _C_HEADER.match(i.name)), "")
     includes = (i for other in graph.members(graph.reach(file)) for i in graph.of[other])
     missing = (i.name for i in includes if i.target is None and not i.is_system)
     # The project's own generated headers are missing too.
@@ -212,8 +239,8 @@ def _symbol(declaration: Declaration) -> tuple[object, ...]:
     return declaration.template, arguments, Entity([declaration]).signature, qualifiers
 
 
-def _variation(model: Model, definition: Declaration, reached: list[Declaration]) -> Iterator[str]:
-    for part in reached:
+def _variation(model: Model, definition: Declaration) -> Iterator[str]:
+    for part in model.shared(Reach).of(definition):
         if part.kind == "function" and part.is_internal and not part.is_definition:
             yield f"each source defines its own `{part.name}`, declared at {model.place(part)}"
             return
@@ -244,19 +271,15 @@ def _words_in(model: Model, declaration: Declaration) -> set[str]:
     return {t.text for tokens in written for t in tokens}.union(*(arm.names for arm in arms))
 
 
-def _per_source_state(
-    model: Model, definition: Declaration, reached: list[Declaration]
-) -> Iterator[str]:
-    for part in reached[1:]:
+def _per_source_state(model: Model, definition: Declaration) -> str:
+    """The first that it reaches, as a message names it."""
+    for part in model.shared(Reach).of(definition)[1:]:
         if state := next(per_source_state(model, part), None):
-            name, place = state.variable.name, place_of(model, state)
-            yield f"it would use one source's copy of `{name}` at {place} for all"
-            return
+            return f"`{state.variable.name}` at {place_of(model, state)}"
         # Without RDC, device code is not merged, and with it the variable is one.
         if is_host_code(definition) and _is_per_source_without_rdc(model, part):
-            place = model.place(part)
-            yield f"without RDC it would use one source's copy of `{part.name}` at {place} for all"
-            return
+            return f"`{part.name}` at {model.place(part)} without RDC"
+    return ""
 
 
 def _is_per_source_without_rdc(model: Model, variable: Declaration) -> bool:

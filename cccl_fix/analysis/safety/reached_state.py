@@ -7,11 +7,14 @@ from cccl_fix.analysis.dataflow.origins import Static
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.constants import is_const
 from cccl_fix.analysis.safety.local_state import points_to_mutable, stateful_statics
-from cccl_fix.analysis.sema.call_graph import operations
+from cccl_fix.analysis.sema.call_graph import Operation, operations
+from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.lookup import Typed
+from cccl_fix.extract import queries
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.targets import ANY_HOST, NVCC
+from cccl_fix.preprocess.tokens import is_name
 
 
 class Reach:
@@ -43,8 +46,7 @@ class Reach:
                 elif found.kind == "function" and not any(c.name is name for c in body.calls):
                     entities.append(model.lookup.entity(found))
         for operation in operations(body):
-            operand = model.lookup.type_of(operation.operands[0], user)
-            entities += model.lookup.methods(model.lookup.classes(operand) or (), operation.name)
+            entities += self._overloads(operation, user)
         for local in body.locals:
             if local.position is None and not (local.type.pointers or local.type.is_reference):
                 for owner in model.lookup.classes(Typed(local.type, user)) or ():
@@ -53,6 +55,29 @@ class Reach:
                     entities += map(model.lookup.entity, members)
         for entity in entities:
             yield from entity.definitions or entity.declarations
+            for declaration in entity.declarations:
+                yield from self._in_default_arguments(declaration)
+
+    def _overloads(self, operation: Operation, user: Declaration) -> list[Entity]:
+        """Those of the operands' own classes, since every library has hundreds of others."""
+        lookup = self._model.lookup
+        known = [lookup.classes(lookup.type_of(value, user)) or [] for value in operation.operands]
+        names = {owner.name for owners in known for owner in owners}
+        if not names:
+            return []
+        free = self._model.calls.operators(operation, user)[1].entities
+        fitting = (f for f in free if any(names & set(p.type.words) for p in f.first.parameters))
+        return [*lookup.methods(known[0], operation.name), *fitting]
+
+    def _in_default_arguments(self, function: Declaration) -> Iterator[Declaration]:
+        if any(parameter.has_default for parameter in function.parameters):
+            model, own = self._model, {function.name, *(p.name for p in function.parameters)}
+            texts = [token.text for token in function.tokens]
+            words = set(filter(is_name, texts[texts.index("=") :] if "=" in texts else ())) - own
+            for each in model.reader.ask(function.file, queries.ingredients(function)):
+                for name in (name for name in each.names if name[-1] in words):
+                    found = model.lookup.declarations(name, function)
+                    yield from (d for d in found if d.kind == "function" or d.is_static_variable)
 
 
 def internal_reach(model: Model, function: Declaration) -> list[Declaration]:

@@ -34,6 +34,7 @@ _TEMPLATE_ARGUMENTS = re.compile(r"<(?:[^<>=]|<[^<>=]*+>|(?!))*+>")
 _NO_VARIABLE = frozenset({"class", "namespace", "operator", "template", "friend"})
 _CLASS_NAME = re.compile(r"\b(?:struct|union)\s+\w+\s*$")
 _MAY_NOT_BE_INTERNAL = re.compile(r"[*&]\s*\w+\s*$|::\s*\w+\s*$|\bextern\b")
+_EXTERN_CONSTANT = re.compile(r"extern\s+const\b[^;=({]*?(\w+)\s*(?:\[[^;=]*)?;")
 _EMPTY_TEMPLATE_HEADER = re.compile(r"template\s*<\s*>")
 _STARTS_WITH_TYPE = re.compile(r"\s*+(?!auto\b)\w++(?!\s*\()[^;]*;")
 _DEFAULTED = re.compile(r"=\s*default\s*$")
@@ -43,12 +44,16 @@ class _Words(NamedTuple):
     never_strong: frozenset[str]
     """The keywords, and the macros of which every definition has one."""
     in_device_memory: frozenset[str]
+    extern_constants: frozenset[str] = frozenset()
+    """Those that the file at hand declares, so that `const` does not make them internal."""
 
 
 @query
 def external_definitions(parser: Parser, file: SourceFile) -> Iterator[Declaration]:
     """Functions and variables outside classes and templates, going by their own heads."""
     words = parser.shared(_words)
+    if file.mentions("extern"):
+        words = words._replace(extern_constants=frozenset(_EXTERN_CONSTANT.findall(file.code)))
     generators = parser.used_in(file, parser.shared(_generators))
     code = _DIRECTIVE.sub("", file.code)
     if generators or _may_have_one(code, words) or not file.scan.has_paired_braces:
@@ -100,10 +105,10 @@ def _may_define(head: str, has_block: bool, words: _Words) -> bool:
         return False
     if not words.in_device_memory.isdisjoint(names):
         return _VARIABLE.match(_ATTRIBUTE.sub("", head)) is not None
-    return len(names) > 1 and _may_define_host_variable(head, has_block)
+    return len(names) > 1 and _may_define_host_variable(head, has_block, words)
 
 
-def _may_define_host_variable(head: str, has_block: bool) -> bool:
+def _may_define_host_variable(head: str, has_block: bool, words: _Words) -> bool:
     plain = _TEMPLATE_ARGUMENTS.sub(" ", _EMPTY_TEMPLATE_HEADER.sub("", _ATTRIBUTE.sub("", head)))
     match = _VARIABLE.match(plain)
     if match is None or (has_block and kind_of_scope(head.strip())):
@@ -111,7 +116,7 @@ def _may_define_host_variable(head: str, has_block: bool) -> bool:
     names = NAMES.findall(match[1])
     if not _NO_VARIABLE.isdisjoint(names) or _CLASS_NAME.search(plain):
         return False
-    if "const" not in names or match[0].endswith("*"):
+    if "const" not in names or match[0].endswith("*") or names[-1] in words.extern_constants:
         return True
     return _MAY_NOT_BE_INTERNAL.search(match[1]) is not None
 
