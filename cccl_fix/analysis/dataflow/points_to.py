@@ -9,7 +9,16 @@ from cccl_fix.analysis.dataflow.fixpoint import Solver, closure, solved
 from cccl_fix.analysis.dataflow.ir import OBJECT, Copy, Function, Invoke
 from cccl_fix.analysis.dataflow.lowering import has_own_value, may_return_reference
 from cccl_fix.analysis.dataflow.origins import FromInput, Location, Modification, Static
-from cccl_fix.analysis.dataflow.paths import ANY, RETURNED, THIS, Fields, Path, Root, remainder
+from cccl_fix.analysis.dataflow.paths import (
+    ANY,
+    RETURNED,
+    THIS,
+    Fields,
+    Path,
+    Root,
+    is_part,
+    remainder,
+)
 from cccl_fix.analysis.dataflow.program import Program
 from cccl_fix.analysis.sema.call_graph import Targets
 from cccl_fix.analysis.sema.holding import can_hold_address
@@ -184,7 +193,14 @@ class PointsTo(Solver):
     def _modifications(
         self, function: Function, invoke: Invoke, position: int, operand: Path
     ) -> Iterator[Modification]:
-        callee = self._callees.of(function, invoke).for_effects
+        callee = self._callees.of(function, invoke)
+        if (
+            callee.targets
+            and callee.targets.is_vague
+            and not self._outputs(callee.targets, position)
+        ):
+            callee = callee._replace(targets=None)
+        callee = callee.for_effects
         if callee.targets:
             yield from self._modified_by(callee.targets, position)
         if model := callee.model:
@@ -194,6 +210,16 @@ class PointsTo(Solver):
                 yield Modification((), 1, is_sure=True)
         if callee.is_unknown and self._is_variable(function, invoke, operand):
             yield from _assumed_modification(function, invoke, position, callee)
+
+    @solved
+    def _outputs(self, targets: Targets, position: int) -> Iterator[WrittenType]:
+        """The types by which some candidates take an operand in order to write to it."""
+        for definition in targets.definitions:
+            written = self._program.type_of_input(definition, position)
+            is_indirect = written and ("&" in written.words or written.pointers)
+            is_const_object = position == OBJECT and definition.is_const_method
+            if written and is_indirect and _can_be_written_through(written) and not is_const_object:
+                yield written
 
     def _is_variable(self, function: Function, invoke: Invoke, operand: Path) -> bool:
         """What one foreign function hands to another is taken for a value, as in `CHECK(f(x))`."""
@@ -239,6 +265,7 @@ class PointsTo(Solver):
         may_hold = callee.targets is not None and callee.targets.return_addresses
         if callee.is_unknown or (is_object and derefs and (callee.constructs or may_hold)):
             positions, fields = (OBJECT, models.ARGUMENTS), (ANY,)
+        fields = tuple(field for field in fields if not is_part(field))
         for position, path in self._program.operands_at(function, invoke, positions):
             reached.append(path.extended(fields, derefs + (2 if position == OBJECT else 0)))
         for path in reached:
