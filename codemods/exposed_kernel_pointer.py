@@ -43,8 +43,9 @@ RULE = Rule(
     "class is hidden through the function around it. A member template of a class template is "
     "force-inlined too, since clang 16 ignores its attribute. With `--force-inline` every such "
     "function is, also if it is hidden already, unless it is recursive, virtual or not inline.",
-    unsafe_when="It has a static that is, or points to, mutable state; some file declares it "
-    "without seeing its body; its address is part of a type; it may be looked up by name; a macro "
+    unsafe_when="It has a static that is, or points to, mutable state, or reaches such state with "
+    "internal linkage; some file declares it without seeing its body; its address is compared or "
+    "is part of a type; a version script names it, or it may be looked up by name; a macro "
     "in its declaration is unknown; a function that hands out the kernel, or consumes it, stays "
     "shared; or the fix includes `support-header` in a file that NVRTC may compile. There is no "
     "fix if it or its scope is exported explicitly, if a header declares it `extern template`, or "

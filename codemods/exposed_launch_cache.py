@@ -70,7 +70,8 @@ RULE = Rule(
     cure="Hidden visibility, where the call only asks about the kernel. Where it configures, "
     "`static` on each free function and variable of the sequence. Members are hidden, which cures "
     "libraries; for sources, a second finding has set-up and launch share one address. The kernel "
-    "is hidden in the same step.",
+    "is hidden in the same step. A variable template goes in an unnamed namespace, since nvcc 12.4 "
+    "drops its `static`.",
     unsafe_when="The fix is the shared address; the function or the object holds other state too; "
     "other code reads the flag; a source launches the kernel and may rely on another's set-up; a "
     "static member is defined in a source file; its kernel stays shared; or a hazard of "

@@ -46,6 +46,7 @@ HOST_VARIABLES = """
     void (*handler)(const char*) = nullptr; // expect: definition-in-header unsafe
     thread_local int depth = 0; // expect: definition-in-header unsafe
     extern const int limit = 3; // expect: definition-in-header unsafe
+    auto differs = [](auto a, auto b) { return a != b; }; // expect: definition-in-header unsafe
     extern const int floor;
     const int floor = 1; // expect: definition-in-header unsafe
     struct Box { static int made; static const int most; int get() &; inline int get() &&; };
@@ -177,6 +178,15 @@ def test_a_public_header_that_implements_another_is_for_one_source(tmp_path):
         "src/lib.cu": "#include <lib/impl.cuh>",
     }
     assert projects.check(projects.write(tmp_path, files), select=RULE).findings == ()
+
+
+def test_an_implementation_that_an_ordinary_header_includes_is_for_many_sources(tmp_path):
+    files = {
+        "include/lib/api.cuh": "int twice(int x);",
+        "include/lib/impl.cuh": '#include "api.cuh"\n' + FAULTY.replace("\n", " unsafe\n"),
+        HEADER: '#include "impl.cuh"\ntemplate <class T> T get() { return twice(1); }',
+    }
+    projects.assert_findings(projects.write(tmp_path, files), select=RULE)
 
 
 @pytest.mark.parametrize(

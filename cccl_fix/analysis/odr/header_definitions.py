@@ -44,7 +44,7 @@ def shared_definitions(model: Model) -> Iterator[StrongDefinition]:
         if model.scope.runtime_compiled.only(header) or header.scan.is_template:
             continue
         found = strong_definitions(model, header)
-        if sharing.linked_pair(header) or not _is_implementation(model, found):
+        if sharing.linked_pair(header) or not _is_implementation(model, header, found):
             yield from (d for d in found if not is_selected_by_sources(model, d.declaration))
 
 
@@ -196,9 +196,15 @@ def is_device_variable(model: Model, variable: Declaration) -> bool:
     return variable.may(Specifier.DEVICE) or variable.may(Specifier.CONSTANT_MEMORY)
 
 
-def _is_implementation(model: Model, found: list[StrongDefinition]) -> bool:
+def _is_implementation(model: Model, header: SourceFile, found: list[StrongDefinition]) -> bool:
     """Whether the header defines what others only declare, and so is meant for one source."""
-    return any(next(importers(model, each.declaration), None) for each in found)
+    if not any(next(importers(model, each.declaration), None) for each in found):
+        return False
+    # A header with templates or inline functions is meant for many, and so is what it includes.
+    graph = model.graph
+    for_many = model.reader.files_with(["template", "inline"]) & graph.headers
+    includers = graph.members(graph.seen_by(header) & for_many & ~graph.reach(header))
+    return not any(graph.surely_includes(file, frozenset(), header) for file in includers)
 
 
 def importers(model: Model, definition: Declaration) -> Iterator[Declaration]:
@@ -230,5 +236,6 @@ def is_confirmed(model: Model, found: StrongDefinition) -> bool:
     if found.declaration.kind == "variable":
         if found.targets == DEVICE_RDC:
             return not facts.type.is_const and not facts.type.is_internal
-        return not facts.is_internal and not facts.type.is_internal
+        # clang gives a variable that holds a lambda no linkage, and GCC makes it a strong symbol.
+        return found.declaration.is_closure or not (facts.is_internal or facts.type.is_internal)
     return not facts.is_internal and not (facts.is_inline and found.targets & HOST)

@@ -40,7 +40,8 @@ def macros_of_includers(model: Model, header: SourceFile, words: Iterable[str]) 
     includers = graph.seen_by(header) & ~graph.reach(header)
     for word in sorted(words):
         every = model.project.macros.named(word)
-        is_disputed = len({macro.text for macro in every}) > 1
+        is_own = any(macro.file is header and not _is_default(macro) for macro in every)
+        is_disputed = not is_own and len({macro.text for macro in every}) > 1
         given = (macro for macro in every if macro.file.bit & includers)
         found += [
             macro
@@ -48,6 +49,11 @@ def macros_of_includers(model: Model, header: SourceFile, words: Iterable[str]) 
             if (is_disputed if macro.file.is_header else not model.project.is_test(macro.file))
         ]
     return found
+
+
+def _is_default(macro: Macro) -> bool:
+    arm = macro.directive.arm
+    return arm is not None and macro.name in arm.group[0].names
 
 
 def declared_by_sources(
