@@ -13,7 +13,7 @@ from cccl_fix.preprocess.files import SourceFile
 _SPACES = ("__device__", "__managed__")
 # A function has its parameters before any of these marks.
 _REST_OF_VARIABLE = re.compile(
-    r"(?:(?:alignas|__align__)\s*\([^()]*\)|(?!\boperator\b)[^;(){}=\[#])*+"
+    r"(?:(?:alignas|__align__)\s*\([^()]*\)|(?!\boperator\b)[^;(){}=\[#]|(?!))*+"
     r"(?:[;={]|\[(?!\[)|\(\s*[-*\d])"
 )
 
