@@ -1,18 +1,17 @@
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain
 
 from cccl_fix.rule import (
     Declaration,
     Entity,
     Fault,
     Invalid,
-    Merging,
     Model,
     Rule,
     Sharing,
     Valid,
     inline_function,
+    inline_hazards,
     inline_variable,
     name_span,
     targets,
@@ -26,22 +25,21 @@ def check(model: Model) -> Iterator[Fault]:
     for each in found:
         subject = each.declaration
         symbol, sharers = subject.qualified_name, _sharers(model, subject)
-        if subject.kind == "variable":
+        if subject.kind == "variable" and each.targets == targets.DEVICE_RDC:
             message = f"with relocatable device code, `{symbol}` is defined by {sharers}"
-            fix = partial(inline_variable, variable=subject)
-            merging = model.shared(Merging).hazards(subject)
-            hazards: Iterator[str] = chain(definitions.linking_hazards(model, subject), merging)
         else:
-            where = " for a plain C++ compiler" * (each.targets == targets.PLAIN_CXX)
+            where = " for a plain C++ compiler" if each.targets == targets.PLAIN_CXX else ""
             message = f"`{symbol}` is not inline{where}, and is defined by {sharers}"
+        if subject.kind == "variable":
+            fix = partial(inline_variable, variable=subject, targets=each.targets)
+        else:
             fix = partial(inline_function, function=subject, targets=each.targets)
-            hazards = definitions.function_hazards(model, subject)
         yield Fault(
             name_span(subject),
             symbol,
             message,
             fix,
-            hazards,
+            inline_hazards(model, subject),
             overload=Entity([subject]).signature,
             is_confirmed=partial(definitions.is_confirmed, model, each),
             rests_on=[subject],
@@ -58,23 +56,27 @@ def _sharers(model: Model, subject: Declaration) -> str:
 
 RULE = Rule(
     name="definition-in-header",
-    summary="A function that is not inline, or a mutable `__device__`, `__constant__` or "
-    "`__managed__` variable, defined in a header that is public or that several sources include.",
+    summary="A function or a variable that is not inline, defined in a header that is public or "
+    "that several sources include.",
     symptom="`multiple definition of` from the linker, or `Multiple definition of` from nvlink, "
-    "once a second source includes the header. For a variable, only with relocatable device code "
-    "(RDC).",
+    "once a second source includes the header. For a `__device__`, `__constant__` or `__managed__` "
+    "variable, only with relocatable device code (RDC).",
     cause="Each source that includes the header defines the symbol. A full specialization, and a "
     "member that is defined outside its class, are not inline by themselves. A macro may say "
-    "`inline` to nvcc and nothing to g++. A header for one source, a body behind an implementation "
-    "macro, a definition with an unknown macro and a header of separate programs are not reported.",
-    cure="`inline`, on the function or in the definition of its macro that lacks it. A variable "
-    "becomes inline and hidden under RDC only, since nvcc rejects that without RDC.",
-    unsafe_when="Some file declares it without seeing its definition, or defines another of that "
-    "name; it is exported on purpose or may be looked up by name; it depends on a macro that a "
-    "source defines; "
-    "the function uses a mutable variable with internal linkage; or the variable may "
-    "reach a `cuda*Symbol*` call. There is no fix in a header for C, nor for a variable before "
-    "C++17.",
+    "`inline` to nvcc and nothing to g++. A `.cu` that a header includes counts as a header. A "
+    "header for one source, a body behind an implementation macro, a definition with an unknown "
+    "macro, a specialization that each source selects with a macro and a header of separate "
+    "programs are not reported.",
+    cure="`inline`, on the definition or in the definition of its macro that lacks it. A device "
+    "variable becomes inline and hidden under RDC only, since nvcc rejects that without RDC. A "
+    "free function that reaches state of which each source has a copy becomes `static inline`.",
+    unsafe_when="One of four things was not shown. The header is for C++ only, and a host variable "
+    "is constant and its header needs C++17. No object relies on the emitted symbol, as one may "
+    "if a single library source defines it today, if a file or a missing dependency declares it, "
+    "or if it is exported or looked up by name. It is the same in every includer, whatever macros "
+    "they set. It has no mutable static, and reaches no state of which each source has a copy; a "
+    "device variable reaches no `cuda*Symbol*` call. There is no fix in a header that C includes, "
+    "nor for a variable before C++17.",
     check=check,
     invalid=[
         Invalid(

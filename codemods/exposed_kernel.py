@@ -50,16 +50,17 @@ RULE = Rule(
     "stubs of two libraries, so one library sets up the launch in its own runtime and the other's "
     "stub finds nothing to launch. nvcc 13 hides kernels by itself, but a header has to work with "
     "both.",
-    cure="The project's kernel macro, if it has one that hides or means `static`. Else `static`, "
-    "where no other source needs the kernel, but in a public header only as a last resort. Else "
+    cure="The project's kernel macro, if it has one that hides, or one that means `static` and no "
+    "source needs another's copy. Else `static`, where only one source knows the kernel. Else "
     "hidden visibility, which a template gets from `#pragma GCC visibility`, since the attribute "
     "would draw a warning from nvcc 12. A kernel that is no template and is defined in a header "
     "becomes `static`.",
-    unsafe_when="It is no template and is defined in a header; some file declares the kernel "
-    'without seeing its body; it is `extern "C"` or otherwise looked up by name; its address is '
-    "part of a type, or goes where it cannot be followed; its set-up stays shared; or the fix "
-    "includes `support-header` in a file that NVRTC may compile. There is no fix if it or its "
-    "scope is exported explicitly.",
+    unsafe_when="It is no template and is defined in a header that is not private to one source; "
+    'some file declares the kernel without seeing its body; it is `extern "C"`, a version script '
+    "names it, or it is otherwise looked up by name; its address is compared, is part of a type, "
+    "or goes where it cannot be followed; its set-up stays shared; or the fix includes "
+    "`support-header` in a file that NVRTC may compile. There is no fix if it or its scope is "
+    "exported explicitly.",
     check=check,
     examines="exports",
     invalid=[

@@ -97,6 +97,8 @@ class Declaration(Struct, frozen=True, eq=False, dict=True, weakref=True):
     """The T of `auto x = T{}`."""
     parameters: tuple[Parameter, ...] = ()
     is_const_method: bool = False
+    ref_qualifier: str = ""
+    """The `&` or `&&` after a method's parameters."""
     is_definition: bool = False
     is_closure: bool = False
     """It is a variable that holds a lambda."""
@@ -165,7 +167,17 @@ class Declaration(Struct, frozen=True, eq=False, dict=True, weakref=True):
 
     @property
     def is_internal(self) -> bool:
-        return self.is_static_non_member or self.is_in_unnamed_namespace
+        is_written = self.is_static_non_member or self.is_in_unnamed_namespace
+        return is_written and not self.ignores_static
+
+    @cached_property
+    def ignores_static(self) -> bool:
+        """nvcc 12.4 drops `static` from a host variable template, so GCC exports it."""
+        if self.kind != "variable" or self.template != "template" or self.owner or self.qualifiers:
+            return False
+        if any(map(self.may, (Specifier.CONSTEXPR, Specifier.DEVICE, Specifier.CONSTANT_MEMORY))):
+            return False
+        return not self.is_in_unnamed_namespace
 
     @property
     def is_field(self) -> bool:

@@ -35,6 +35,7 @@ from cccl_fix.analysis.safety.casting import (
     is_always_a_function,
 )
 from cccl_fix.analysis.safety.including import hazards_of_include
+from cccl_fix.analysis.safety.inline_definition import inline_hazards
 from cccl_fix.analysis.safety.local_state import stateful_statics
 from cccl_fix.analysis.safety.merging import Merging, has_to_stay_static
 from cccl_fix.analysis.safety.moving import hazards_of_moving
@@ -132,6 +133,7 @@ __all__ = [
     "host_only_launcher_calls",
     "in_device_memory",
     "inline_function",
+    "inline_hazards",
     "inline_macro_under_rdc",
     "inline_variable",
     "installed_wrappers",

@@ -244,7 +244,7 @@ INCLUDE = '#include "a.cuh"\n'
     [
         ({"a.cu": PLAIN + LAUNCH}, True),
         ({"a.cu": KERNEL + SETTING + LAUNCH}, True),
-        ({"a.cuh": KERNEL, "b.cu": INCLUDE + LAUNCH}, True),
+        ({"a.cuh": KERNEL, "b.cu": INCLUDE + LAUNCH}, False),
         ({"a.cu": PLAIN}, False),
         ({"a.cu": f"{PLAIN}template <class T> {LAUNCH}"}, False),
         ({"a.cu": f"{PLAIN}#ifdef X\n{LAUNCH}#endif\n"}, False),
@@ -261,7 +261,7 @@ INCLUDE = '#include "a.cuh"\n'
             },
             False,
         ),
-        ({"include/lib/a.cuh": KERNEL}, True),
+        ({"include/lib/a.cuh": KERNEL}, False),
     ],
     ids=[
         "its source launches it",

@@ -65,6 +65,7 @@ from cccl_fix.extract.queries.references import (
     is_used_in_function,
     names_in_strings,
     quoting_macros,
+    taking_address,
     types_of_calls,
     types_with_address,
 )
@@ -124,6 +125,7 @@ __all__ = [
     "pragmas",
     "pragmas_in_generator",
     "quoting_macros",
+    "taking_address",
     "top_level",
     "type_declaring_macros",
     "types_of_calls",

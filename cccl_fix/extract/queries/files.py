@@ -42,7 +42,7 @@ def needs_cxx(_: Parser, file: SourceFile) -> Iterator[bool]:
     offsets = [at for at in offsets if not file.is_in_directive(at)]
     includes = (directive for directive in file.directives if directive.kind == "include")
     offsets += [d.start for d in includes if _CXX_HEADER.match(file.written(d.text_start, d.end))]
-    if any(not file.conditions_at(at) for at in offsets):
+    if any(not file.conditions_at(at) and not file.tests_language_at(at) for at in offsets):
         yield True
 
 
