@@ -1,6 +1,7 @@
 """`host-only-constant` against nvcc: which uses of a constant need it as an object."""
 
 import re
+import shutil
 
 import pytest
 
@@ -12,7 +13,7 @@ ONLY_CONSTANTS = {"select": ("host-only-constant",), "rehearse": False}
 
 def write_table(root):
     """One line for each use, with a constant of its own. Gives the lines that need an object."""
-    projects.copy_case("odr_uses", root)
+    shutil.copytree(projects.CASES.parent / "data" / "odr_uses", root, dirs_exist_ok=True)
     lines, needing = ['#include "callees.cuh"'], {}
     for row in filter(None, (root / "uses.txt").read_text().splitlines()[1:]):
         if not row.startswith(" "):
