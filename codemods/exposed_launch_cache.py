@@ -68,7 +68,7 @@ RULE = Rule(
     "kernel without these causes the fault. A static that an answer only flows into, such as a "
     "logger, is not reported.",
     cure="Hidden visibility, where the call only asks about the kernel. Where it configures, "
-    "`static` on each free function and variable of the sequence. Members are hidden, which cures "
+    "`static` on each free function and variable of the set-up. Members are hidden, which cures "
     "libraries; for sources, a second finding has set-up and launch share one address. The kernel "
     "is hidden in the same step. A variable template goes in an unnamed namespace, since nvcc 12.4 "
     "drops its `static`.",

@@ -5,6 +5,7 @@ from functools import partial
 from cccl_fix.rule import (
     HEADER,
     IN_BRACES,
+    DirectInclude,
     Fault,
     FixBuilder,
     Include,
@@ -17,7 +18,6 @@ from cccl_fix.rule import (
     Rule,
     SourceFile,
     Span,
-    Use,
     Valid,
     direct_uses,
     hazards_of_include,
@@ -49,7 +49,7 @@ def _unknown_wrappers(model: Model) -> Iterator[str]:
             yield f"{path} has wrappers that this release of cccl-fix lacks: {', '.join(unknown)}"
 
 
-def _fix(builder: FixBuilder, use: Use, uses: list[Use]) -> str:
+def _fix(builder: FixBuilder, use: DirectInclude, uses: list[DirectInclude]) -> str:
     library = _library(builder, use, uses)
     path = _existing_helper(builder, use, uses, library)
     if path is None:
@@ -68,7 +68,7 @@ def _fix(builder: FixBuilder, use: Use, uses: list[Use]) -> str:
     return f"include {name} instead"
 
 
-def _clashes_with_cuda_h(model: Model, use: Use) -> Iterator[str]:
+def _clashes_with_cuda_h(model: Model, use: DirectInclude) -> Iterator[str]:
     """The helper includes cuda.h, to learn the toolkit's version."""
     graph, file = model.graph, use.file
     ways = [i for i in graph.of[file] if graph.place(i) == use.include]
@@ -85,7 +85,7 @@ def _leads_to(model: Model, include: Include, file: SourceFile) -> bool:
     return include.target is not None and model.graph.may_see(include.target, file)
 
 
-def _library(builder: FixBuilder, use: Use, uses: list[Use]) -> Library:
+def _library(builder: FixBuilder, use: DirectInclude, uses: list[DirectInclude]) -> Library:
     """One helper serves the tree, unless its headers are installed as several libraries.
 
     It lies among the public headers only if one of them needs it.
@@ -97,7 +97,7 @@ def _library(builder: FixBuilder, use: Use, uses: list[Use]) -> Library:
 
 
 def _existing_helper(
-    builder: FixBuilder, use: Use, uses: list[Use], library: Library
+    builder: FixBuilder, use: DirectInclude, uses: list[DirectInclude], library: Library
 ) -> str | None:
     """The project's own, if it is sound and including it makes no cycle."""
     model = builder.model

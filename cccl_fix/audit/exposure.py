@@ -15,7 +15,7 @@ from cccl_fix.audit.results import (
     LAUNCH_CACHE,
     PINNED_IMPORT,
 )
-from cccl_fix.audit.sources import Sources
+from cccl_fix.audit.sources import SourceFindings
 from cccl_fix.findings import Finding
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ _DECIDES = "The machine code shows that it decides whether a kernel is configure
 _DEEP, _SHALLOW = 12, 3
 
 
-class Exposure(NamedTuple):
+class ExposedSymbol(NamedTuple):
     rule: str
     symbol: str
     evidence: str
@@ -37,7 +37,7 @@ class Exposure(NamedTuple):
 
 
 class Exposures:
-    def __init__(self, elf: ElfFile, sources: Sources | None, thorough: bool) -> None:
+    def __init__(self, elf: ElfFile, sources: SourceFindings | None, thorough: bool) -> None:
         self._elf = elf
         self._sources = sources
         self._thorough = thorough
@@ -49,12 +49,12 @@ class Exposures:
     def uses_cuda(self) -> bool:
         return bool(self.runtime or self._pinned)
 
-    def __iter__(self) -> Iterator[Exposure]:
+    def __iter__(self) -> Iterator[ExposedSymbol]:
         sources = self._sources
         for mangled, version in self._pinned.items():
             evidence = f"Toolkits older than {version} lack this import, and cannot load the file."
             includes = sources.of_rule(PINNED_IMPORT) if sources else ()
-            yield Exposure(PINNED_IMPORT, mangled, evidence, includes, mangled, mangled)
+            yield ExposedSymbol(PINNED_IMPORT, mangled, evidence, includes, mangled, mangled)
 
         kernels = cuda.exported_kernels(self._elf)
         yield from self._of_kernels(kernels)
@@ -68,14 +68,14 @@ class Exposures:
             if mangled not in caches and not cuda.is_generated(mangled):
                 yield from _judged(mangled, effect, sources)
 
-    def _of_kernels(self, kernels: set[str]) -> Iterator[Exposure]:
+    def _of_kernels(self, kernels: set[str]) -> Iterator[ExposedSymbol]:
         short_names: dict[str | None, str] = {}
         for mangled in sorted(kernels):
             # Only a source could tell apart the instances of one template, which may be thousands.
             template = None if self._sources else template_of(mangled)
             if template and template in short_names:
                 symbol = short_names[template]
-                yield Exposure(KERNEL, symbol, _REGISTERED, (), mangled, demangle(mangled))
+                yield ExposedSymbol(KERNEL, symbol, _REGISTERED, (), mangled, demangle(mangled))
                 continue
             for exposure in _named(mangled, KERNEL, _REGISTERED, self._sources):
                 short_names[template] = exposure.symbol
@@ -119,7 +119,9 @@ class Exposures:
         return _SHALLOW if "PKv" in name or not name.startswith("_Z") else 0
 
 
-def _judged(mangled: str, effects: "Effects | None", sources: Sources | None) -> Iterator[Exposure]:
+def _judged(
+    mangled: str, effects: "Effects | None", sources: SourceFindings | None
+) -> Iterator[ExposedSymbol]:
     if effects and (uses := set(effects.handed.values())):
         as_kernel = uses - SYMBOL_FUNCTIONS.keys()
         evidence = f"Its machine code hands an argument to {', '.join(sorted(as_kernel or uses))}."
@@ -131,13 +133,13 @@ def _judged(mangled: str, effects: "Effects | None", sources: Sources | None) ->
 
 
 def _named(
-    mangled: str, rule: str | None, evidence: str, sources: Sources | None
-) -> Iterator[Exposure]:
+    mangled: str, rule: str | None, evidence: str, sources: SourceFindings | None
+) -> Iterator[ExposedSymbol]:
     """Without `rule`, the symbol is at fault only if the source says so."""
     demangled = demangle(mangled)
     name = name_of(demangled.replace(cuda.CLANG_STUB_PREFIX, ""))
     if found := sources.of_symbol(name, rule) if sources else ():
         evidence = evidence or f"The source shows it: {found[0].message.rstrip('.')}."
-        yield Exposure(found[0].rule, found[0].symbol, evidence, found, mangled, demangled)
+        yield ExposedSymbol(found[0].rule, found[0].symbol, evidence, found, mangled, demangled)
     elif rule:
-        yield Exposure(rule, name.short, evidence, (), mangled, demangled)
+        yield ExposedSymbol(rule, name.short, evidence, (), mangled, demangled)

@@ -39,7 +39,7 @@ class Input:
     """Its own, and those of the links to it."""
 
 
-class Inputs:
+class Binaries:
     def __init__(self, paths: Iterable[str]) -> None:
         self.errors: list[str] = []
         """Why a part of a folder cannot be searched."""

@@ -4,7 +4,7 @@ import json
 
 from msgspec.structs import asdict
 
-from cccl_fix.audit.results import Audit, Fault, Instance
+from cccl_fix.audit.results import Audit, BinaryFault, Instance
 from cccl_fix.findings import Finding
 from cccl_fix.report.paths import relative
 
@@ -21,7 +21,7 @@ def render(audit: Audit) -> str:
     return json.dumps(document) + "\n"
 
 
-def _fault(fault: Fault, packages: dict[str, str | None]) -> dict[str, object]:
+def _fault(fault: BinaryFault, packages: dict[str, str | None]) -> dict[str, object]:
     return {
         "rule": fault.rule,
         "symbol": fault.symbol,

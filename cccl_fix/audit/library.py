@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from cccl_fix.audit.elf import ElfFile, NotABinaryError, read_elf
-from cccl_fix.audit.exposure import Exposure, Exposures
+from cccl_fix.audit.exposure import ExposedSymbol, Exposures
 from cccl_fix.audit.inputs import Input, mapped
 from cccl_fix.audit.results import Binary
-from cccl_fix.audit.sources import Sources
+from cccl_fix.audit.sources import SourceFindings
 from cccl_fix.errors import CcclFixError
 
 _MODULE_NAME = re.compile(r"\.(abi3|cpython-[\w-]+)\.so$")
@@ -23,7 +23,7 @@ _MODULE_ENTRIES = ("PyInit_", "PyModExport_")
 
 
 @dataclass(eq=False)
-class Library:
+class LoadedObject:
     """A shared library, an extension module or an executable."""
 
     input: Input
@@ -34,7 +34,7 @@ class Library:
     is_module: bool
     binary: Binary | None = None
     """None if it is passed over. It may still lead to others."""
-    exposures: list[Exposure] = field(default_factory=list)
+    exposures: list[ExposedSymbol] = field(default_factory=list)
     exports: set[str] = field(default_factory=set)
     looked_up: set[str] = field(default_factory=set)
     """The exports whose uses in this file go wherever the dynamic linker says."""
@@ -53,7 +53,9 @@ class Library:
         return next((match[1] for match in matches if match), None)
 
 
-def read_library(file: Input, sources: Sources | None, thorough: bool) -> Library | CcclFixError:
+def read_library(
+    file: Input, sources: SourceFindings | None, thorough: bool
+) -> LoadedObject | CcclFixError:
     """An error is returned, so that one bad file does not end the audit of a folder."""
     try:
         with mapped(file) as data:
@@ -63,8 +65,12 @@ def read_library(file: Input, sources: Sources | None, thorough: bool) -> Librar
         return kind(str(error))  # Without the traceback, which holds the file's tables.
 
 
-def _summary(file: Input, elf: ElfFile, sources: Sources | None, thorough: bool) -> Library:
-    library = Library(file, elf.machine, elf.soname, elf.needed, elf.is_executable, _is_module(elf))
+def _summary(
+    file: Input, elf: ElfFile, sources: SourceFindings | None, thorough: bool
+) -> LoadedObject:
+    library = LoadedObject(
+        file, elf.machine, elf.soname, elf.needed, elf.is_executable, _is_module(elf)
+    )
     exposures = Exposures(elf, sources, thorough)
     if not file.is_named and not exposures.uses_cuda:
         return library

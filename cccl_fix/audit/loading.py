@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
-from cccl_fix.audit.library import Library
+from cccl_fix.audit.library import LoadedObject
 
 
 class Loader:
@@ -15,8 +15,8 @@ class Loader:
     those heads one too. All other libraries are taken to be linked into one program.
     """
 
-    def __init__(self, libraries: Sequence[Library]) -> None:
-        self._by_name: dict[str, list[Library]] = defaultdict(list)
+    def __init__(self, libraries: Sequence[LoadedObject]) -> None:
+        self._by_name: dict[str, list[LoadedObject]] = defaultdict(list)
         for library in libraries:
             for name in filter(None, {library.soname, *library.input.file_names}):
                 self._by_name[name].append(library)
@@ -32,7 +32,9 @@ class Loader:
         }
         self._pairs = cache(self._find_pairs)
 
-    def overridden(self, name: str, holders: Sequence[Library]) -> list[tuple[Library, Library]]:
+    def overridden(
+        self, name: str, holders: Sequence[LoadedObject]
+    ) -> list[tuple[LoadedObject, LoadedObject]]:
         """Each of the files that export `name` which gets another's copy, with that other."""
         pairs = [
             pair
@@ -42,13 +44,13 @@ class Loader:
         # A unique object is shared across scopes, whatever its version.
         unique = [h for h in holders if name in h.unique and not h.is_executable]
         pairs += _first_wins(unique)
-        winners: dict[Library, Library] = {}
+        winners: dict[LoadedObject, LoadedObject] = {}
         for loser, winner in pairs:
             if winners.get(winner) is not loser:
                 winners.setdefault(loser, winner)
         return list(winners.items())
 
-    def _heads_of_scopes(self, libraries: Sequence[Library]) -> Iterator[list[Library]]:
+    def _heads_of_scopes(self, libraries: Sequence[LoadedObject]) -> Iterator[list[LoadedObject]]:
         others = [library for library in libraries if not library.is_executable]
         opened = [
             library
@@ -64,10 +66,10 @@ class Loader:
             yield linked
         yield from ([library] for library in opened)
 
-    def _scope(self, heads: list[Library]) -> dict[Library, int]:
+    def _scope(self, heads: list[LoadedObject]) -> dict[LoadedObject, int]:
         return {library: rank for rank, library in enumerate(self._with_dependencies(heads))}
 
-    def _with_dependencies(self, heads: Iterable[Library]) -> list[Library]:
+    def _with_dependencies(self, heads: Iterable[LoadedObject]) -> list[LoadedObject]:
         """Breadth first, as the dynamic linker goes."""
         order = list(heads)
         seen = set(order)
@@ -77,8 +79,8 @@ class Loader:
             order += fresh
         return order
 
-    def _find_dependencies(self, library: Library) -> list[Library]:
-        def nearness(other: Library) -> tuple[bool, int]:
+    def _find_dependencies(self, library: LoadedObject) -> list[LoadedObject]:
+        def nearness(other: LoadedObject) -> tuple[bool, int]:
             common = os.path.commonpath([os.path.abspath(x.path) for x in (library, other)])
             return other.input.package == library.input.package, len(common)
 
@@ -89,7 +91,9 @@ class Loader:
                 found.append(max(fitting, key=nearness))
         return list(dict.fromkeys(found))
 
-    def _find_pairs(self, holders: tuple[Library, ...]) -> list[tuple[Library, Library]]:
+    def _find_pairs(
+        self, holders: tuple[LoadedObject, ...]
+    ) -> list[tuple[LoadedObject, LoadedObject]]:
         """Each file with each that comes before it in a scope in which it is bound."""
         pairs = []
         for scope in self._scopes:
@@ -102,18 +106,18 @@ class Loader:
         return pairs
 
 
-def _first_wins(order: Sequence[Library]) -> Iterator[tuple[Library, Library]]:
+def _first_wins(order: Sequence[LoadedObject]) -> Iterator[tuple[LoadedObject, LoadedObject]]:
     for rank, library in enumerate(order):
         if not library.is_executable:
             yield from ((library, first) for first in order[:rank] if _can_meet(library, first))
 
 
-def _versions_match(name: str, user: Library, provider: Library) -> bool:
+def _versions_match(name: str, user: LoadedObject, provider: LoadedObject) -> bool:
     wanted, offered = user.versions.get(name), provider.versions.get(name)
     return wanted is None or offered is None or wanted == offered
 
 
-def _can_meet(one: Library, other: Library) -> bool:
+def _can_meet(one: LoadedObject, other: LoadedObject) -> bool:
     """Whether one process can hold both."""
     if one.machine != other.machine or (one.python and other.python and one.python != other.python):
         return False

@@ -26,7 +26,7 @@ _LOCAL_STATIC = re.compile(r"[\w &]*::(\w+)")
 _VERSION_TAG = re.compile(r"::(?:__[a-z]*\d+|[A-Z_]+_\d{4,}\w*)(?=::)")
 
 
-class Name(NamedTuple):
+class DemangledName(NamedTuple):
     scopes: tuple[str, ...]
     """The qualified name. A lambda or a local class goes by the function around it."""
     parameters: int | None
@@ -53,7 +53,7 @@ def template_of(symbol: str) -> str | None:
     return symbol[:end] if symbol.startswith("I", end) else None
 
 
-def name_of(demangled: str) -> Name:
+def name_of(demangled: str) -> DemangledName:
     demangled = demangled.removeprefix("guard variable for ")
     operator = ""
     if "operator" in demangled and (match := _OPERATOR.search(demangled)):
@@ -85,7 +85,7 @@ def split_parameters(text: str) -> tuple[list[str], str] | None:
 
 
 @lru_cache(maxsize=4096)
-def _name_of(text: str, operator: str) -> Name:
+def _name_of(text: str, operator: str) -> DemangledName:
     if "[abi:" in text or "(anonymous" in text:
         text = _NOISE.sub("", text)
     if text.startswith("decltype"):
@@ -93,12 +93,12 @@ def _name_of(text: str, operator: str) -> Name:
         text = text[next((n for n, d in enumerate(depths) if not d and text[n] == ")"), 0) :]
     function = _FUNCTION.search(text)
     if not function or not (split := split_parameters(text[function.end() :])):
-        return Name(tuple(text.split("::")), None)
+        return DemangledName(tuple(text.split("::")), None)
     parameters, rest = split
     scopes = tuple(function[1].replace(_OPERATOR_MARK, operator).split("::"))
     if local_static := _LOCAL_STATIC.fullmatch(rest):
-        return Name((*scopes, local_static[1]), None)
-    return Name(scopes, len(parameters))
+        return DemangledName((*scopes, local_static[1]), None)
+    return DemangledName(scopes, len(parameters))
 
 
 @lru_cache(maxsize=4096)

@@ -35,7 +35,7 @@ class Instance(Struct, frozen=True, gc=False):
     """Each file that uses another's copy instead of its own, and that other file."""
 
 
-class Fault(Struct, frozen=True, kw_only=True):
+class BinaryFault(Struct, frozen=True, kw_only=True):
     """The symbols that one entity of the source left in the binaries."""
 
     rule: str
@@ -57,7 +57,7 @@ class Fault(Struct, frozen=True, kw_only=True):
 class Audit(Struct, frozen=True):
     binaries: tuple[Binary, ...]
     """In load order."""
-    faults: tuple[Fault, ...]
+    faults: tuple[BinaryFault, ...]
     """Collisions first."""
     source: str | None
     """The folder in which the faults were looked up."""

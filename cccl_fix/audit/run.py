@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from cccl_fix import api
 from cccl_fix.audit.elf import NotABinaryError
-from cccl_fix.audit.exposure import Exposure
-from cccl_fix.audit.inputs import Input, Inputs
-from cccl_fix.audit.library import Library, read_library
+from cccl_fix.audit.exposure import ExposedSymbol
+from cccl_fix.audit.inputs import Binaries, Input
+from cccl_fix.audit.library import LoadedObject, read_library
 from cccl_fix.audit.loading import Loader
-from cccl_fix.audit.results import PINNED_IMPORT, Audit, Fault, Instance
-from cccl_fix.audit.sources import Sources
+from cccl_fix.audit.results import PINNED_IMPORT, Audit, BinaryFault, Instance
+from cccl_fix.audit.sources import SourceFindings
 from cccl_fix.errors import CcclFixError
 from cccl_fix.options import Options
 from cccl_fix.system.interpreter import collect_new_garbage, without_garbage_collection
@@ -39,7 +39,7 @@ def audit(
     """
     progress = progress or (lambda stage: None)
     progress("Looking for libraries")
-    inputs = Inputs(os.fspath(path) for path in binaries)
+    inputs = Binaries(os.fspath(path) for path in binaries)
     files, errors = inputs.files, inputs.errors
     folder = None if source is None else os.fspath(source)
     libraries = []
@@ -48,12 +48,14 @@ def audit(
         if folder is not None:
             # The binary has the symbol, whichever kind of file declares it.
             options = replace(options, check_sources=True)
-            sources = Sources(api.check([folder], options, rehearse=False, progress=progress))
+            sources = SourceFindings(
+                api.check([folder], options, rehearse=False, progress=progress)
+            )
         with closing(_read(files, sources, thorough)) as results:
             for number, file in enumerate(files, 1):
                 progress(f"Reading {number} of {len(files)}: {os.path.basename(file.path)}")
                 result = next(results)
-                if isinstance(result, Library):
+                if isinstance(result, LoadedObject):
                     libraries.append(result)
                 elif file.is_named:
                     raise result
@@ -72,9 +74,9 @@ def audit(
 
 
 def _read(
-    files: Sequence[Input], sources: Sources | None, thorough: bool
-) -> Generator[Library | CcclFixError, None, None]:
-    def read(file: Input) -> Library | CcclFixError:
+    files: Sequence[Input], sources: SourceFindings | None, thorough: bool
+) -> Generator[LoadedObject | CcclFixError, None, None]:
+    def read(file: Input) -> LoadedObject | CcclFixError:
         result = read_library(file, sources, thorough)
         collect_new_garbage()  # The tables of one file can take hundreds of megabytes.
         return result
@@ -83,8 +85,8 @@ def _read(
         yield from pool.map(files) if len(files) >= _FILES_WORTH_A_POOL else map(read, files)
 
 
-def _faults(libraries: Sequence[Library]) -> Iterator[Fault]:
-    found: dict[str, Exposure] = {}
+def _faults(libraries: Sequence[LoadedObject]) -> Iterator[BinaryFault]:
+    found: dict[str, ExposedSymbol] = {}
     holders = defaultdict(list)
     for library in libraries:
         for exposure in library.exposures:
@@ -103,7 +105,7 @@ def _faults(libraries: Sequence[Library]) -> Iterator[Fault]:
     for group in groups.values():
         instances = [_instance(exposure, holders[exposure.mangled], loader) for exposure in group]
         instances.sort(key=lambda instance: (not instance.overridden, instance.mangled))
-        yield Fault(
+        yield BinaryFault(
             rule=group[0].rule,
             symbol=group[0].symbol,
             evidence=min(exposure.evidence for exposure in group),
@@ -112,7 +114,7 @@ def _faults(libraries: Sequence[Library]) -> Iterator[Fault]:
         )
 
 
-def _instance(exposure: Exposure, holders: Sequence[Library], loader: Loader) -> Instance:
+def _instance(exposure: ExposedSymbol, holders: Sequence[LoadedObject], loader: Loader) -> Instance:
     pairs = loader.overridden(exposure.mangled, holders) if len(holders) > 1 else ()
     return Instance(
         exposure.mangled,

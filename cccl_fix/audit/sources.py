@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from cccl_fix.audit.names import Name, split_parameters, without_template_arguments
+from cccl_fix.audit.names import DemangledName, split_parameters, without_template_arguments
 from cccl_fix.audit.results import DEVICE_SYMBOL, KERNEL, KERNEL_POINTER, LAUNCH_CACHE
 from cccl_fix.findings import Finding, Report
 from cccl_fix.workspace.positions import decode
@@ -13,7 +13,7 @@ _LONGEST_DECLARATION = 1 << 14
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 
 
-class Sources:
+class SourceFindings:
     def __init__(self, report: Report) -> None:
         self._report = report
         self._by_name: dict[str, list[Finding]] = defaultdict(list)
@@ -26,7 +26,7 @@ class Sources:
         # A mangled name holds each identifier after its length. An `extern "C"` one is bare.
         self._words = words
         self._mangled = re.compile("|".join(re.escape(f"{len(w)}{w}") for w in words) or "(?!)")
-        self._matches: dict[tuple[Name, str | None], tuple[Finding, ...]] = {}
+        self._matches: dict[tuple[DemangledName, str | None], tuple[Finding, ...]] = {}
 
     def of_rule(self, rule: str) -> tuple[Finding, ...]:
         return tuple(finding for finding in self._report.findings if finding.rule == rule)
@@ -35,13 +35,13 @@ class Sources:
         """A quick test that saves demangling most symbols."""
         return symbol in self._words or self._mangled.search(symbol) is not None
 
-    def of_symbol(self, name: Name, rule: str | None) -> tuple[Finding, ...]:
+    def of_symbol(self, name: DemangledName, rule: str | None) -> tuple[Finding, ...]:
         """`rule` is the one that the binary itself shows to be broken, if any."""
         if (name, rule) not in self._matches:
             self._matches[name, rule] = self._best_matches(name, rule)
         return self._matches[name, rule]
 
-    def _best_matches(self, name: Name, rule: str | None) -> tuple[Finding, ...]:
+    def _best_matches(self, name: DemangledName, rule: str | None) -> tuple[Finding, ...]:
         ranked = defaultdict(list)
         for finding in self._by_name.get(name.scopes[-1], ()):
             skipped = _skipped_scopes(finding.symbol.split("::"), name.scopes)
@@ -60,7 +60,7 @@ class Sources:
             return written[1] is not None
         return any(character.isdigit() for character in scope)
 
-    def _fits_parameters(self, finding: Finding, name: Name) -> bool:
+    def _fits_parameters(self, finding: Finding, name: DemangledName) -> bool:
         """Overloads share a name, so their parameters are counted."""
         if finding.rule == LAUNCH_CACHE or name.parameters is None:
             is_c_function = len(name.scopes) == 1 and finding.rule != LAUNCH_CACHE

@@ -7,7 +7,7 @@ from itertools import chain
 
 from cccl_fix.audit.cuda import STATIC_RUNTIME
 from cccl_fix.audit.remedies import remedies
-from cccl_fix.audit.results import LAUNCH_CACHE, PINNED_IMPORT, Audit, Binary, Fault
+from cccl_fix.audit.results import LAUNCH_CACHE, PINNED_IMPORT, Audit, Binary, BinaryFault
 from cccl_fix.report.entries import caveat
 from cccl_fix.report.paths import relative
 from cccl_fix.report.terminal import Terminal, printable
@@ -30,7 +30,7 @@ def render(audit: Audit, terminal: Terminal, *, everything: bool = False) -> str
 
 
 def _fault(
-    fault: Fault, audit: Audit, binaries: dict[str, Binary], terminal: Terminal
+    fault: BinaryFault, audit: Audit, binaries: dict[str, Binary], terminal: Terminal
 ) -> Iterator[str]:
     label, style = ("collision", "bold red") if fault.collides else ("exported", "bold yellow")
     if fault.rule == PINNED_IMPORT:
@@ -52,7 +52,7 @@ def _fault(
         yield terminal.paragraph(missing, "  source: ", "bold cyan")
 
 
-def _whereabouts(fault: Fault, binaries: dict[str, Binary]) -> Iterator[str]:
+def _whereabouts(fault: BinaryFault, binaries: dict[str, Binary]) -> Iterator[str]:
     files = ", ".join(fault.files)
     many = len(fault.instances) > 1
     yield f"{counted(len(fault.instances), 'instance')}, in {files}." if many else f"In {files}."
@@ -78,7 +78,7 @@ def _name(binary: Binary) -> str:
 
 
 def _tally(
-    faults: Sequence[Fault], binaries: dict[str, Binary], terminal: Terminal
+    faults: Sequence[BinaryFault], binaries: dict[str, Binary], terminal: Terminal
 ) -> Iterator[str]:
     yield f"{len(faults)} findings collide with nothing here. --all lists them:\n"
     owners = (sorted({binaries[path].package or path for path in fault.files}) for fault in faults)

@@ -8,7 +8,15 @@ import tree_sitter_cpp
 from msgspec.structs import replace
 from tree_sitter import Language, Node, Parser
 
-from cccl_fix.extract.control import ControlFlow
+from cccl_fix.extract.control import ConditionStack
+from cccl_fix.extract.nodes import (
+    JUMPS,
+    NAME_NODES,
+    declared_names,
+    falls_through,
+    is_anonymous_union,
+    is_in_try,
+)
 from cccl_fix.extract.simplify import PlainText
 from cccl_fix.extract.types import read_type
 from cccl_fix.facts import code
@@ -19,8 +27,6 @@ from cccl_fix.preprocess.tokens import Token
 from cccl_fix.workspace.limits import LimitError
 
 _CASTS = frozenset({"static_cast", "reinterpret_cast", "const_cast", "dynamic_cast"})
-_NAME_NODES = ("identifier", "type_identifier", "field_identifier", "namespace_identifier")
-_JUMPS = ("break_statement", "continue_statement", "goto_statement")
 _LEAVES = frozenset({"number_literal", "string_literal", "primitive_type", "true", "false", "null"})
 _SHORT_CIRCUITS = frozenset({"&&", "||", "and", "or"})
 _NOTHING = Computed()
@@ -53,7 +59,7 @@ class _Lowering:
         self._classes: dict[tuple[str, ...], code.Choice] = {}
         """The methods of each local class, which an object of it may run."""
         self._returns, self._return_conditions = body.returns, body.return_conditions
-        self._control = ControlFlow(body.conditions)
+        self._control = ConditionStack(body.conditions)
         self._thrown: list[Expression] = []
         self._read: set[Token] = set()
         """The first token of each name that was called or declared, and each `<<<`."""
@@ -158,7 +164,7 @@ class _Lowering:
 
     def _throw(self, node: Node) -> Expression:
         self._thrown.append(self._inner(node))
-        if _is_in_try(node):
+        if is_in_try(node):
             self._control.jump()
         return _NOTHING
 
@@ -186,7 +192,7 @@ class _Lowering:
             start = self._control.enter(test)
             for case in body.named_children if body else ():
                 self._lower(case)
-                if not _falls_through(case):
+                if not falls_through(case):
                     self._control.current = start
         self._visible = visible
         return _NOTHING
@@ -407,7 +413,7 @@ class _Lowering:
         if declarator.type == "reference_declarator" and values and isinstance(values[0], Name):
             self._body.accesses.append(code.Address(values[0]))
         written = read_type(specifiers + self._tokens(declarator), named=True)[0]
-        names = _declared_names(declarator)
+        names = declared_names(declarator)
         is_binding = any(n.parent and n.parent.type.startswith("structured") for n in names)
         if is_binding:
             is_reference = declarator.type == "reference_declarator"
@@ -490,7 +496,7 @@ class _Lowering:
         name = self._written_name(node.parent and node.parent.child_by_field_name("name"))
         self._classes[name.parts if name else ()] = methods
         self._body.aliases.update({name.parts[-1]: WrittenType()} if name else {})
-        if _is_anonymous_union(node.parent):
+        if is_anonymous_union(node.parent):
             fields = [w for w, local in self._visible.items() if visible.get(w) is not local]
             storage = (replace(self._visible[word], is_closure_input=False) for word in fields)
             visible.update(dict.fromkeys(fields, next(storage)) if fields else {})
@@ -521,42 +527,9 @@ def _variables_in(values: list[Expression]) -> Computed:
     return Computed(found)
 
 
-def _is_in_try(node: Node | None) -> bool:
-    while node and node.type not in ("try_statement", "lambda_expression"):
-        node = node.parent
-    return node is not None and node.type == "try_statement"
-
-
-def _is_anonymous_union(node: Node | None) -> bool:
-    is_alone = node is not None and node.parent is not None and node.parent.type != "declaration"
-    return (
-        is_alone
-        and node is not None
-        and node.type == "union_specifier"
-        and not node.child_by_field_name("name")
-    )
-
-
-def _falls_through(case: Node) -> bool:
-    last = case
-    while last.type in ("case_statement", "compound_statement") and last.named_children:
-        last = last.named_children[-1]
-    return last.type not in (*_JUMPS, "return_statement")
-
-
-def _declared_names(declarator: Node) -> list[Node]:
-    node: Node | None = declarator
-    while node is not None and node.type not in _NAME_NODES:
-        if node.type == "structured_binding_declarator":
-            return node.named_children
-        children = node.named_children
-        node = node.child_by_field_name("declarator") or (children[-1] if children else None)
-    return [node] if node else []
-
-
 _HANDLERS: dict[str, Callable[[_Lowering, Node], Expression]] = {
-    **dict.fromkeys(_NAME_NODES, _Lowering._name),
-    **dict.fromkeys(_JUMPS, _Lowering._jump),
+    **dict.fromkeys(NAME_NODES, _Lowering._name),
+    **dict.fromkeys(JUMPS, _Lowering._jump),
     **dict.fromkeys(("if_statement", "conditional_expression"), _Lowering._branch),
     **dict.fromkeys(("for_statement", "while_statement", "do_statement"), _Lowering._loop),
     **dict.fromkeys(

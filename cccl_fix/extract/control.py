@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from cccl_fix.facts.code import ALWAYS, Condition, Expression
 
 
-class ControlFlow:
+class ConditionStack:
     def __init__(self, conditions: list[Condition]) -> None:
         self._conditions = conditions
         conditions.append(Condition())

@@ -54,7 +54,7 @@ class Segment:
         self,
         id: DeclarationId,
         view: View,
-        scope: "Scope",
+        scope: "LexicalScope",
         prefix: list[Token],
         start: int,
         body: int,
@@ -68,7 +68,7 @@ class Segment:
         self.body = body
         """Where the last block starts, or else the end."""
         self.end = end
-        self.opens: Scope | None = None
+        self.opens: LexicalScope | None = None
         self.is_macro_call = False
         """It generates declarations, and is expanded only if they are wanted."""
 
@@ -95,7 +95,7 @@ class Segment:
         return self.view.tokens(self.body, self.end)
 
 
-class Scope:
+class LexicalScope:
     def __init__(
         self, kind: Literal["file", "namespace", "linkage", "class"], head: Segment | None
     ) -> None:
@@ -108,8 +108,8 @@ class Scope:
         if self.depth > NESTING:
             raise LimitError(f"scopes nest more than {NESTING} deep")
 
-    def lineage(self) -> "Iterator[Scope]":
-        scope: Scope | None = self
+    def lineage(self) -> "Iterator[LexicalScope]":
+        scope: LexicalScope | None = self
         while scope:
             yield scope
             scope = scope.parent
@@ -129,7 +129,7 @@ class Outline:
         self._structure = structure
         self._structural = used
         self.by_id: dict[DeclarationId, Segment] = {}
-        self._scope_changes: list[tuple[int, Scope]] = []
+        self._scope_changes: list[tuple[int, LexicalScope]] = []
         self._generated: dict[Segment, list[Segment]] = {}
         self._macro_uses: dict[View, list[int]] = {}
         self._segments_searched = 0
@@ -144,7 +144,7 @@ class Outline:
         """Every declaration at namespace scope, in order."""
         segments: list[Segment] = []
         for view in self.views:
-            splitter = _Splitter(self, Scope("file", None), view.id)
+            splitter = _Splitter(self, LexicalScope("file", None), view.id)
             splitter.split(view, 0, len(view.text))
             self._scope_changes = self._scope_changes or splitter.scope_changes
             segments += filter(_is_fresh, splitter.segments)
@@ -156,7 +156,7 @@ class Outline:
             if segment.opens:
                 segment.opens.members, segment.opens = None, None
 
-    def members(self, scope: Scope) -> list[Segment]:
+    def members(self, scope: LexicalScope) -> list[Segment]:
         if scope.members is None:
             head = scope.head
             assert head
@@ -172,7 +172,7 @@ class Outline:
             _ = self.members(outer.opens) if outer.opens else self.generated_by(outer)
         return self.by_id[id]
 
-    def scope_at(self, offset: int) -> Scope | None:
+    def scope_at(self, offset: int) -> LexicalScope | None:
         """None inside a function or an initializer."""
         segments = self.top_level
         scope = next((s for at, s in reversed(self._scope_changes) if at <= offset), None)
@@ -211,7 +211,7 @@ class Outline:
         """At least those in which the word stands."""
         return self._narrowed(self.top_level, [word])
 
-    def members_with(self, scope: Scope, word: str) -> list[Segment]:
+    def members_with(self, scope: LexicalScope, word: str) -> list[Segment]:
         """At least those in which the word stands, and those that a macro generates."""
         return self._narrowed(self.members(scope), [word])
 
@@ -304,7 +304,7 @@ def find_word(text: str, word: str, start: int, end: int) -> Iterator[int]:
 
 
 class _Splitter:
-    def __init__(self, outline: Outline, scope: Scope, id: DeclarationId) -> None:
+    def __init__(self, outline: Outline, scope: LexicalScope, id: DeclarationId) -> None:
         self._id = id
         self._count = 0
         self.scope_changes = [(0, scope)]
@@ -364,14 +364,14 @@ class _Splitter:
                 self._add(view, start, brace, limit)
                 return limit, limit
             opener = self._segment(view, start, brace, brace + 1)
-            self._scope = opener.opens = Scope(kind, opener)
+            self._scope = opener.opens = LexicalScope(kind, opener)
             self._scope.members = []
             self.segments += [opener] if kind == "class" else []
             return brace + 1, brace + 1
         following = _GOES_ON.match(text, end, limit)
         if kind and not (following and following[0][-1] in ",>"):
             segment = self._add(view, start, brace, end)
-            segment.opens = Scope(kind, segment)
+            segment.opens = LexicalScope(kind, segment)
             if _DECLARATOR.match(text, end, limit) and "typedef" not in head:
                 self._prefix = _as_type(segment.head_tokens())
             return end, end

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Concatenate, ParamSpec, TypeVar, cast
 
 from cccl_fix.extract.heads import HeadReader
-from cccl_fix.extract.outline import Outline, Scope, Segment
+from cccl_fix.extract.outline import LexicalScope, Outline, Segment
 from cccl_fix.extract.specifiers import SpecifierMacros
 from cccl_fix.extract.structure import StructuralMacros
 from cccl_fix.facts.declarations import Declaration, DeclarationId, Problem
@@ -217,7 +217,7 @@ class Parser:
         except LimitError as error:
             return [], Problem(segment.head_tokens()[0].start, str(error))
 
-    def _declaration_of(self, scope: Scope, file: SourceFile) -> Declaration | None:
+    def _declaration_of(self, scope: LexicalScope, file: SourceFile) -> Declaration | None:
         count = len(self.problems)
         found = self.declarations(scope.head) if scope.head else []
         del self.problems[count:]  # Whether it is read now depends on what was read before.

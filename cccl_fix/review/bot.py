@@ -14,11 +14,11 @@ from cccl_fix.options import Options
 from cccl_fix.report.entries import entries
 from cccl_fix.report.github import annotations
 from cccl_fix.review import head, history, log, presence, scope, standing
-from cccl_fix.review.checkout import Checkout
+from cccl_fix.review.checkout import ReviewedCheckout
 from cccl_fix.review.client import Client, Refused, with_retries
 from cccl_fix.review.command import apply_command, arguments
 from cccl_fix.review.diff import Diff
-from cccl_fix.review.layout import Layout, lay_out
+from cccl_fix.review.layout import ReviewLayout, lay_out
 from cccl_fix.review.writer import Writer
 
 _MAY_NOT_POST = (403, 404)
@@ -33,7 +33,7 @@ class Bot:
         self._paths = paths
         self._options = options
         self._unsafe = unsafe
-        self._checkout = Checkout()
+        self._checkout = ReviewedCheckout()
         self._arguments = arguments(paths, options, self._checkout)
         self._job = history.job_digest(self._arguments + ["--unsafe-fixes"] * unsafe)
         self._pull = client.pull_request()
@@ -116,7 +116,7 @@ class Bot:
             if not self._client.edit_comment(post.id, standing.withdrawn(post)):
                 log.tell(f"warning: cannot withdraw the suggestion at {post.path}:{post.line}")
 
-    def _lay_out(self, report: Report, posted: history.History, *, comments: bool) -> Layout:
+    def _lay_out(self, report: Report, posted: history.History, *, comments: bool) -> ReviewLayout:
         layout = lay_out(report, self._diff, posted, unsafe=self._unsafe)
         if layout.has_news and not comments:
             no_diff = Diff(self._checkout.root, [], self._client.blob)
@@ -127,7 +127,7 @@ class Bot:
             log.tell(f"every finding is already posted (still open: {len(entries(report))})")
         return layout
 
-    def _writer(self, layout: Layout) -> Writer:
+    def _writer(self, layout: ReviewLayout) -> Writer:
         root, base = self._checkout.root, self._pull.base.sha
         return Writer(layout, apply_command(self._arguments, root, self._branch_point, base), root)
 

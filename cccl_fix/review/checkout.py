@@ -11,7 +11,7 @@ from cccl_fix.review.models import PullRequest
 from cccl_fix.system.git import git, is_blob, resolve_commit, top_level
 
 
-class Checkout:
+class ReviewedCheckout:
     """A git work tree or, as actions/checkout leaves it where git is missing, a plain folder."""
 
     def __init__(self) -> None:

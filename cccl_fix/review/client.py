@@ -13,11 +13,11 @@ from cccl_fix.errors import CcclFixError
 from cccl_fix.review.models import (
     Blob,
     ChangedFile,
-    Comparison,
+    CommitComparison,
+    GitTree,
     Post,
     PullRequest,
     Review,
-    Tree,
     User,
 )
 from cccl_fix.review.target import Target
@@ -94,14 +94,14 @@ class Client:
         blob = self._get_if_allowed(f"{self._repository}/git/blobs/{blob_id}", Blob)
         return b64decode(blob.content) if blob else None
 
-    def tree(self, commit: str) -> Tree | None:
-        return self._get_if_allowed(f"{self._repository}/git/trees/{commit}?recursive=1", Tree)
+    def tree(self, commit: str) -> GitTree | None:
+        return self._get_if_allowed(f"{self._repository}/git/trees/{commit}?recursive=1", GitTree)
 
     def merge_base(self, base: str, head: str) -> str | None:
         """Not worth an error, and GitHub gives up on a large comparison."""
         try:
             path = f"{self._repository}/compare/{base}...{head}?per_page=1"
-            return self._get(path, Comparison).merge_base_commit.sha
+            return self._get(path, CommitComparison).merge_base_commit.sha
         except CcclFixError:
             return None
 

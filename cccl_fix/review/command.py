@@ -5,11 +5,11 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from cccl_fix.options import Options
-from cccl_fix.review.checkout import Checkout
+from cccl_fix.review.checkout import ReviewedCheckout
 from cccl_fix.workspace.layout import is_inside
 
 
-def arguments(paths: Sequence[str], options: Options, checkout: Checkout) -> list[str]:
+def arguments(paths: Sequence[str], options: Options, checkout: ReviewedCheckout) -> list[str]:
     """Those that choose the same rules and files as the job did."""
     named = [os.path.relpath(path) for path in paths or [checkout.root]]
     return [*_flags(options, checkout), *([] if named == [os.curdir] else ["--", *named])]
@@ -27,7 +27,7 @@ def apply_command(chosen: Sequence[str], root: str, branch_point: str | None, ba
     return " && ".join(steps)
 
 
-def _flags(options: Options, checkout: Checkout) -> Iterator[str]:
+def _flags(options: Options, checkout: ReviewedCheckout) -> Iterator[str]:
     """Without the build folder and the include folders that only the job's machine has."""
     if options.select is not None:
         yield f"--select={','.join(options.select)}"

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from cccl_fix.checker.changed import FILE_MODES, SUBMODULE_MODE, files_at
 from cccl_fix.findings import Finding, Report
-from cccl_fix.review.checkout import Checkout
+from cccl_fix.review.checkout import ReviewedCheckout
 from cccl_fix.review.client import Client
 from cccl_fix.review.diff import Diff
 from cccl_fix.rewrite.planning import partner_groups
@@ -25,7 +25,7 @@ _DIFFERS = f"the branch and its merge with the base need different fixes; {_UPDA
 _UNREAD = "the job lacks the branch's own commit to try it on (it needs git and `fetch-depth: 2`)"
 
 
-def differences(head: str, checkout: Checkout, client: Client) -> Overlay | None:
+def differences(head: str, checkout: ReviewedCheckout, client: Client) -> Overlay | None:
     """What makes the checkout's code the head's. None if that cannot be had."""
     if not checkout.commit(head):
         return _downloaded(head, checkout, client)
@@ -74,7 +74,7 @@ def _effect(finding: Finding, sources: dict[str, bytes]) -> object:
     return finding.fix.applicability, sorted(edits)
 
 
-def _downloaded(head: str, checkout: Checkout, client: Client) -> Overlay | None:
+def _downloaded(head: str, checkout: ReviewedCheckout, client: Client) -> Overlay | None:
     tree = client.tree(head)
     if tree is None or tree.truncated:
         return None

@@ -14,7 +14,7 @@ from cccl_fix.review.diff import Diff, Lines
 from cccl_fix.review.history import History, Keys, absent, key, patch_digest
 from cccl_fix.review.models import Post
 from cccl_fix.review.standing import Standing, suggests
-from cccl_fix.review.suggestions import Span, Suggester
+from cccl_fix.review.suggestions import LineSpan, Suggester
 from cccl_fix.rewrite.planning import partner_groups, plan
 
 MOST_COMMENTS = 30
@@ -34,7 +34,7 @@ class Placed(Struct):
     """The other suggestions that the fixes of `findings` need."""
 
 
-class Layout(Struct, kw_only=True):
+class ReviewLayout(Struct, kw_only=True):
     job: str
     keys: Keys
     new: frozenset[str]
@@ -63,11 +63,11 @@ class _Unit(NamedTuple):
 
     findings: list[Finding]
     edits: set[Edit]
-    spans: list[Span]
+    spans: list[LineSpan]
     """Empty if it cannot be suggested."""
 
 
-def lay_out(report: Report, diff: Diff, history: History, *, unsafe: bool) -> Layout:
+def lay_out(report: Report, diff: Diff, history: History, *, unsafe: bool) -> ReviewLayout:
     """The suggestions that stand afterwards and the newest patch add up to every fix."""
     arranger = _Arranger(report, diff, history, unsafe)
     # That a fix could now move from the patch to a suggestion is no reason for a review.
@@ -99,7 +99,7 @@ class _Arranger:
             edits = {edit for in_file in edits_by_path(group).values() for edit in in_file}
             self._units.append(_Unit(group, edits, suggester.spans(edits) or []))
 
-    def layout(self, kept_in_patch: Collection[str] = ()) -> Layout:
+    def layout(self, kept_in_patch: Collection[str] = ()) -> ReviewLayout:
         inline = self._clear_of_patch(
             unit
             for unit in self._units
@@ -111,7 +111,7 @@ class _Arranger:
         spans = self._suggester.merged(span for unit in inline for span in unit.spans)
         due = {s: Placed(s.lines, self._text(s)) for s in spans if not self._post_of(s)}
         kept = [self._post_of(span) for span in spans]
-        layout = Layout(
+        layout = ReviewLayout(
             job=self._job,
             keys=self._keys,
             new=self._new,
@@ -142,7 +142,9 @@ class _Arranger:
                 layout.listed.append(finding)
         return layout
 
-    def _home(self, finding: Finding, suggestions: list[Placed], layout: Layout) -> Placed | None:
+    def _home(
+        self, finding: Finding, suggestions: list[Placed], layout: ReviewLayout
+    ) -> Placed | None:
         """The comment that reports a finding. It is added if no suggestion is on its line."""
         line = _line_of(finding)
         nearest = min(suggestions, key=lambda placed: _distance(placed.lines, line), default=None)
@@ -153,7 +155,7 @@ class _Arranger:
         layout.comments.append(Placed(line))
         return layout.comments[-1]
 
-    def _post_of(self, span: Span) -> Post | None:
+    def _post_of(self, span: LineSpan) -> Post | None:
         """The comment that already makes this suggestion."""
         there = self._standing.ending_at(span.lines)
         return next((post for post in there if suggests(post, self._text(span))), None)
@@ -176,7 +178,7 @@ class _Arranger:
 
     def _within_limit(self, units: list[_Unit]) -> list[_Unit]:
         """Suggestions that stand already do not count."""
-        spans: list[Span] = []
+        spans: list[LineSpan] = []
         taken = []
         for unit in sorted(units, key=lambda unit: not all(map(self._post_of, unit.spans))):
             with_unit = self._suggester.merged(spans + unit.spans)

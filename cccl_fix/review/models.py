@@ -7,13 +7,13 @@ from msgspec import Meta, Struct
 ObjectId = Annotated[str, Meta(pattern=r"\A[0-9a-f]+\Z")]
 
 
-class Commit(Struct, frozen=True):
+class GitCommit(Struct, frozen=True):
     sha: ObjectId
 
 
 class PullRequest(Struct, frozen=True):
-    head: Commit
-    base: Commit
+    head: GitCommit
+    base: GitCommit
 
 
 class ChangedFile(Struct, frozen=True):
@@ -35,13 +35,13 @@ class TreeEntry(Struct, frozen=True):
     sha: ObjectId
 
 
-class Tree(Struct, frozen=True):
+class GitTree(Struct, frozen=True):
     tree: list[TreeEntry]
     truncated: bool
 
 
-class Comparison(Struct, frozen=True):
-    merge_base_commit: Commit
+class CommitComparison(Struct, frozen=True):
+    merge_base_commit: GitCommit
 
 
 class User(Struct, frozen=True):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cccl_fix.checker.changed import FILE_MODES
 from cccl_fix.errors import CcclFixError
-from cccl_fix.review.checkout import Checkout
+from cccl_fix.review.checkout import ReviewedCheckout
 from cccl_fix.review.client import Client
 from cccl_fix.review.diff import Diff
 from cccl_fix.review.models import PullRequest
@@ -16,7 +16,7 @@ from cccl_fix.workspace.layout import HEADER_SUFFIXES, SOURCE_SUFFIXES, is_insid
 _CODE = HEADER_SUFFIXES | SOURCE_SUFFIXES
 
 
-def require_changed_code(checkout: Checkout, diff: Diff, paths: Sequence[str]) -> None:
+def require_changed_code(checkout: ReviewedCheckout, diff: Diff, paths: Sequence[str]) -> None:
     named = [os.path.realpath(path) for path in paths]
     code = [p for p in diff.files if suffix_of(p) in _CODE and any(is_inside(p, n) for n in named)]
     if left_out := [os.path.relpath(p, checkout.root) for p in code if checkout.leaves_out(p)]:
@@ -31,7 +31,7 @@ def require_changed_code(checkout: Checkout, diff: Diff, paths: Sequence[str]) -
         raise _elsewhere(checkout, f"it lacks the changes to {names}")
 
 
-def require_project(checkout: Checkout, pull: PullRequest, client: Client) -> None:
+def require_project(checkout: ReviewedCheckout, pull: PullRequest, client: Client) -> None:
     """Where git cannot tell, the head's list of files does."""
     has_head = checkout.commit(pull.head.sha) or checkout.is_merge_of(pull)
     if has_head and any(map(os.path.lexists, checkout.files())):
@@ -43,7 +43,7 @@ def require_project(checkout: Checkout, pull: PullRequest, client: Client) -> No
         raise _elsewhere(checkout, "none of the head's files was found in it")
 
 
-def _has_changes(path: str, checkout: Checkout, diff: Diff) -> bool:
+def _has_changes(path: str, checkout: ReviewedCheckout, diff: Diff) -> bool:
     """A merge may differ from the head, but it has the lines that the pull request adds."""
     if os.path.islink(path):
         return True
@@ -55,7 +55,7 @@ def _has_changes(path: str, checkout: Checkout, diff: Diff) -> bool:
     return added - {b""} <= {line.strip() for line in Path(path).read_bytes().split(b"\n")}
 
 
-def _elsewhere(checkout: Checkout, evidence: str) -> CcclFixError:
+def _elsewhere(checkout: ReviewedCheckout, evidence: str) -> CcclFixError:
     return CcclFixError(
         f"{checkout.root} is not the pull request's checkout, as {evidence}: check the pull "
         "request out first, and run in that folder (the action's `working-directory`)"

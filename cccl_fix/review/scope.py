@@ -3,11 +3,11 @@
 from msgspec.structs import replace
 
 from cccl_fix.findings import Edit, Finding, Report
-from cccl_fix.review.checkout import Checkout
+from cccl_fix.review.checkout import ReviewedCheckout
 from cccl_fix.review.diff import Diff
 
 
-def quotable(report: Report, checkout: Checkout) -> Report:
+def quotable(report: Report, checkout: ReviewedCheckout) -> Report:
     """Leaves out all that would show a file that the repository does not hold."""
 
     def is_allowed(edit: Edit) -> bool:

@@ -15,7 +15,7 @@ _JOIN_WITHIN = 12
 """Lines. The edits of one fix that lie this close become one suggestion, so one click."""
 
 
-class Span(NamedTuple):
+class LineSpan(NamedTuple):
     """Lines of the head, and the edits that lie in them."""
 
     lines: Lines
@@ -28,29 +28,29 @@ class Suggester:
         self._diff = diff
         self._is_plain = cache(lambda path: _survives_web_edit(sources[path]))
 
-    def spans(self, edits: Iterable[Edit]) -> list[Span] | None:
+    def spans(self, edits: Iterable[Edit]) -> list[LineSpan] | None:
         """The suggestions that make up a fix, unless one of its edits cannot be suggested."""
         spans = []
         for edit in edits:
             lines = next(filter(self._can_suggest, self._choices(edit)), None)
             if lines is None or b"\r" in edit.text:
                 return None
-            spans.append(Span(lines, frozenset([edit])))
+            spans.append(LineSpan(lines, frozenset([edit])))
         return self.merged(spans, _JOIN_WITHIN)
 
-    def merged(self, spans: Iterable[Span], within: int = 0) -> list[Span]:
+    def merged(self, spans: Iterable[LineSpan], within: int = 0) -> list[LineSpan]:
         """Joins the spans that share a line, since a line takes one suggestion."""
-        result: list[Span] = []
+        result: list[LineSpan] = []
         for span in sorted(spans, key=lambda span: span.lines):
             path, first, last = span.lines
             if result and (before := result[-1].lines).path == path:
                 both = Lines(path, before.first, max(last, before.last))
                 if first <= before.last + within and self._can_suggest(both):
-                    span = Span(both, result.pop().edits | span.edits)
+                    span = LineSpan(both, result.pop().edits | span.edits)
             result.append(span)
         return result
 
-    def text(self, span: Span) -> str:
+    def text(self, span: LineSpan) -> str:
         """What replaces the span's lines."""
         path, first, last = span.lines
         data = self._sources[path]

@@ -9,7 +9,7 @@ from cccl_fix.findings import Finding
 from cccl_fix.report.entries import as_text, caveat
 from cccl_fix.report.markdown import block, code, prose
 from cccl_fix.review.history import Marker, patch_digest
-from cccl_fix.review.layout import MOST_COMMENTS, Layout, Placed
+from cccl_fix.review.layout import MOST_COMMENTS, Placed, ReviewLayout
 from cccl_fix.review.models import Comment, Review
 from cccl_fix.wording import counted, listed
 from cccl_fix.workspace.positions import decode
@@ -21,7 +21,7 @@ _MOST_NAMED = 5
 
 
 class Writer:
-    def __init__(self, layout: Layout, command: str, root: str) -> None:
+    def __init__(self, layout: ReviewLayout, command: str, root: str) -> None:
         self._layout = layout
         self._command = command
         self._root = root

@@ -7,7 +7,7 @@ from cccl_fix.analysis.model import Model, shown
 from cccl_fix.analysis.safety.including import hazards_of_include
 from cccl_fix.findings import Edit, Finding, Fix
 from cccl_fix.preprocess.files import SourceFile
-from cccl_fix.rewrite.definitions import Definitions, Provision
+from cccl_fix.rewrite.definitions import MacroWriter, Provision
 from cccl_fix.rewrite.edits import (
     NoFixError,
     Span,
@@ -68,7 +68,7 @@ class FixBuilder:
         return name
 
     def define(self, purpose: Purpose, file: SourceFile, offset: int) -> str:
-        provision = self.model.shared(Definitions).provide(purpose, file, offset)
+        provision = self.model.shared(MacroWriter).provide(purpose, file, offset)
         if provision.is_silent:
             self._silent[file] = self._silent.get(file) or purpose == "kernel"
         return self.use(provision, file)
@@ -95,7 +95,7 @@ class FixBuilder:
 def with_less_repetition(model: Model, findings: list[Finding]) -> list[Finding]:
     """The safe fixes, which are applied together, share what each would add for itself."""
     safe = {edit for f in usable(findings, unsafe=False) if f.fix for edit in f.fix.edits}
-    definitions, pragmas = model.shared(Definitions), model.shared(Silencing)
+    definitions, pragmas = model.shared(MacroWriter), model.shared(Silencing)
     substitutes = definitions.substitutes(safe) | pragmas.substitutes(safe)
     swaps = {old: [new] for old, new in substitutes.items()}
     return [with_edits(f, swaps) if f.fix and not f.fix.hazards else f for f in findings]

@@ -40,7 +40,7 @@ class Provision(NamedTuple):
     """Its definition turns off the warnings that it draws."""
 
 
-class Definitions:
+class MacroWriter:
     """Each definition is an edit of its own, so that the fixes which need it share it."""
 
     def __init__(self, model: Model) -> None:

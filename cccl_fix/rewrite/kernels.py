@@ -9,7 +9,7 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.tokens import spell
 from cccl_fix.rewrite.builder import FixBuilder
-from cccl_fix.rewrite.definitions import Definitions
+from cccl_fix.rewrite.definitions import MacroWriter
 from cccl_fix.rewrite.edits import Span, span_of
 from cccl_fix.rewrite.placement import (
     add_hidden,
@@ -98,7 +98,7 @@ def _kernel_macros(builder: FixBuilder, declaration: Declaration) -> Iterator[_K
         return
     names = list(spelling.own_macros("kernel", file, start))
     is_missing = house_style and house_style not in names
-    if is_missing and builder.model.shared(Definitions).may_define(house_style or "", "kernel"):
+    if is_missing and builder.model.shared(MacroWriter).may_define(house_style or "", "kernel"):
         yield _KernelMacro(house_style or "", span)
     following = declaration.tokens[declaration.tokens.index(keyword.last) + 1]
     for name in names:

@@ -9,7 +9,7 @@ from cccl_fix.analysis.project.libraries import Libraries
 from cccl_fix.extract.embedded import EmbeddedSource
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.rewrite.builder import FixBuilder
-from cccl_fix.rewrite.definitions import Definitions, Provision
+from cccl_fix.rewrite.definitions import MacroWriter, Provision
 from cccl_fix.rewrite.directives import at_top
 from cccl_fix.rewrite.new_headers import NewHeaders, guarded
 from cccl_fix.rewrite.prefixes import Prefixes
@@ -23,7 +23,7 @@ def generated_launcher(builder: FixBuilder, file: SourceFile, offset: int) -> st
     if isinstance(file, EmbeddedSource):
         return _in_string(builder, file, offset)
     model = builder.model
-    headers, definitions = model.shared(NewHeaders), model.shared(Definitions)
+    headers, definitions = model.shared(NewHeaders), model.shared(MacroWriter)
     folder = model.shared(Libraries).of(file).folder
     if configured := model.project.config.support_header:
         folder = os.path.dirname(os.path.normpath(os.path.join(model.project.root, configured)))

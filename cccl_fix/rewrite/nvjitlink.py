@@ -7,7 +7,7 @@ from string import Template
 
 import msgspec
 
-from cccl_fix.extract.clang.inline_wrappers import Function
+from cccl_fix.extract.clang.inline_wrappers import Prototype
 
 TABLE_PATH = Path(__file__).with_name("nvjitlink_table.json")
 _TEMPLATE_PATH = Path(__file__).with_name("nvjitlink_helper.h.in")
@@ -18,8 +18,8 @@ class Binding(msgspec.Struct, frozen=True):
 
     since_minor: int
     """The first release whose header has it."""
-    wrapper: Function
-    target: Function
+    wrapper: Prototype
+    target: Prototype
     """Its entry point under the name of the major version's first release."""
 
 
@@ -61,7 +61,7 @@ def _definition(binding: Binding) -> str:
     )
 
 
-def _signature(function: Function) -> str:
+def _signature(function: Prototype) -> str:
     parameters = ", ".join(f"{p.type} {p.name}".replace("* ", "*") for p in function.parameters)
     return f"{function.result} {function.name}({parameters or 'void'})"
 

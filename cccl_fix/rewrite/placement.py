@@ -93,7 +93,7 @@ def lone_specifier(declaration: Declaration, wanted: Specifier) -> Span | None:
     return span_of(declaration.file, specifier.first, specifier.last)
 
 
-class Extent(NamedTuple):
+class Placement(NamedTuple):
     """Where a whole declaration is written."""
 
     file: SourceFile
@@ -106,14 +106,14 @@ class Extent(NamedTuple):
         return _under_same_conditions(self.file, self.start, self.end) == (self.start, self.end)
 
 
-def extent_of(declaration: Declaration) -> Extent:
+def extent_of(declaration: Declaration) -> Placement:
     generator = declaration.generator
     first = declaration.tokens[0]
     last = declaration.last_token
     if generator and last.macro is generator:
         start = first.offset_in_macro if first.macro is generator else generator.body[0].start
-        return Extent(generator.file, start, last.offset_in_macro + 1, True)
-    return Extent(declaration.file, first.start, last.end, False)
+        return Placement(generator.file, start, last.offset_in_macro + 1, True)
+    return Placement(declaration.file, first.start, last.end, False)
 
 
 def add_static(builder: FixBuilder, declaration: Declaration, spelling: str = "static") -> None:
@@ -148,7 +148,7 @@ def silence(builder: FixBuilder, declaration: Declaration) -> None:
         builder.silence(file, start, is_kernel=declaration.may(Specifier.KERNEL))
 
 
-def enclose(builder: FixBuilder, extent: Extent) -> str:
+def enclose(builder: FixBuilder, extent: Placement) -> str:
     """Puts the visibility pragma around a declaration, and gives the opening macro's name."""
     file, start = extent[:2]
     opening = builder.spelling.own_macro("hidden_begin", file, start)
@@ -163,7 +163,7 @@ def enclose(builder: FixBuilder, extent: Extent) -> str:
 
 
 def surround(
-    builder: FixBuilder, extent: Extent, before: tuple[str, int], after: tuple[str, int]
+    builder: FixBuilder, extent: Placement, before: tuple[str, int], after: tuple[str, int]
 ) -> None:
     """Each text, with its rank, goes on a line of its own where there is room."""
     file, start, end, in_macro = extent

@@ -27,7 +27,12 @@ from cccl_fix.analysis.odr.device_symbols import SymbolCopies, symbol_copies
 from cccl_fix.analysis.odr.uses import device_uses, may_be_used_as_object
 from cccl_fix.analysis.project.host_compilers import may_be_c, plain_calls_of, sees_only_c_api
 from cccl_fix.analysis.project.libraries import Libraries, Library
-from cccl_fix.analysis.project.nvjitlink import HEADER, Use, direct_uses, installed_wrappers
+from cccl_fix.analysis.project.nvjitlink import (
+    HEADER,
+    DirectInclude,
+    direct_uses,
+    installed_wrappers,
+)
 from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.safety.casting import (
     hazards_of_c_cast,
@@ -81,6 +86,7 @@ __all__ = [
     "Call",
     "Declaration",
     "DeviceLaunch",
+    "DirectInclude",
     "Entity",
     "EntryPoint",
     "Exposure",
@@ -106,7 +112,6 @@ __all__ = [
     "Span",
     "Specifier",
     "SymbolCopies",
-    "Use",
     "Valid",
     "bodiless_declarations",
     "can_be_static",

@@ -210,7 +210,7 @@ def _handed(model: Model, function: Declaration, root: Root) -> Iterator[tuple[I
 
 
 def _with_arguments_for(call: Call, position: int) -> Call:
-    """Those after the callee. An algorithm has them before it, as `for_each(first, last, f)` has."""
+    """Those after the callee. An algorithm such as `for_each(first, last, f)` has them before."""
     is_last = position > 0 and position == len(call.arguments) - 1
     part = slice(position) if is_last else slice(position + 1, None)
     return replace(

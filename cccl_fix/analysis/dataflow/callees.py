@@ -47,7 +47,7 @@ class Callee(NamedTuple):
 
     @property
     def for_state(self) -> "Callee":
-        """As it counts for the state behind its result, of which a `constexpr` function has none."""
+        """As it counts for the state behind its result. A `constexpr` function has none."""
         if self.targets and self.targets.are_constexpr and not self.constructs:
             return self._replace(targets=None, model=models.PURE)
         return self.for_effects

@@ -87,7 +87,7 @@ class ForwardFlow(Solver):
             yield from (w.location for w in self._points_to.writes_by(function, invoke, position))
 
     def _may_keep(self, function: Function, invoke: Invoke, position: int) -> bool:
-        """Whether a call may keep what it computes there: in its object, a static or a new local."""
+        """Whether a call may keep its result there: in its object, a static or a new local."""
         root = invoke.operands[position].root
         if position == OBJECT or self._program.callees.of(function, invoke).model:
             return True

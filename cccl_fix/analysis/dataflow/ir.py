@@ -15,7 +15,7 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.types import WrittenType
 
 OBJECT = -1
-"""Among the positions of a call's arguments: the object of a method, or the value that is called."""
+"""Among a call's positions: the object of a method, or the value that is called."""
 
 
 class Item(NamedTuple):

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from cccl_fix.analysis.dataflow import models
-from cccl_fix.analysis.dataflow.callees import Callee
-from cccl_fix.analysis.dataflow.fixpoint import Solver, closure, solved
+from cccl_fix.analysis.dataflow.aliases import is_address_taken, with_pointers
+from cccl_fix.analysis.dataflow.fixpoint import Solver, solved
 from cccl_fix.analysis.dataflow.ir import OBJECT, Copy, Function, Invoke
-from cccl_fix.analysis.dataflow.lowering import has_own_value, may_return_reference
+from cccl_fix.analysis.dataflow.lowering import may_return_reference
 from cccl_fix.analysis.dataflow.origins import FromInput, Location, Modification, Static
 from cccl_fix.analysis.dataflow.paths import (
     ANY,
@@ -20,10 +20,10 @@ from cccl_fix.analysis.dataflow.paths import (
     remainder,
 )
 from cccl_fix.analysis.dataflow.program import Program
+from cccl_fix.analysis.dataflow.unknown_calls import assumed_modification, is_variable
 from cccl_fix.analysis.sema.call_graph import Targets
 from cccl_fix.analysis.sema.holding import can_hold_address
-from cccl_fix.facts.code import Call, Local, Name, bare
-from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.code import Call, Local, Name
 from cccl_fix.facts.types import WrittenType
 
 _EXACT_FIELDS = 2
@@ -79,7 +79,7 @@ class PointsTo(Solver):
 
     def _may_lead_elsewhere(self, function: Function, local: Local, path: Path) -> bool:
         if path.derefs:
-            return local in function.copies_to or _is_address_taken(function, local)
+            return local in function.copies_to or is_address_taken(function, local)
         return bool(path.fields) and bool(self._bound_to_field(function, local, path.fields[0]))
 
     def _bound_to_field(self, function: Function, local: Local, field: str) -> list[Path]:
@@ -100,7 +100,7 @@ class PointsTo(Solver):
         else:
             for path in self._held_by(function, root, fields, derefs):
                 yield from self.locations(function, path)
-            if isinstance(root, Local) and derefs and _is_address_taken(function, root):
+            if isinstance(root, Local) and derefs and is_address_taken(function, root):
                 yield from self._put_in_by_calls(function, root, derefs)
 
     def _held_by(
@@ -114,7 +114,7 @@ class PointsTo(Solver):
         ]
         if isinstance(root, Local) and not derefs:
             return
-        if isinstance(root, Local) and _is_address_taken(function, root):
+        if isinstance(root, Local) and is_address_taken(function, root):
             writes = (w for w in self.writes_to(function, root, ANY) if not w.location.derefs)
             copies += [write.by for write in writes if isinstance(write.by, Copy)]
         for copy in copies:
@@ -144,7 +144,7 @@ class PointsTo(Solver):
             named_only = (c for c in function.copies_to.get(root, ()) if c.is_initializer)
             return (Write(copy, Location(_base_of(function, root), (), 0)) for copy in named_only)
         return self._writes_through(
-            function, _with_pointers(function, named), _base_of(function, root)
+            function, with_pointers(function, named), _base_of(function, root)
         )
 
     @solved
@@ -156,9 +156,9 @@ class PointsTo(Solver):
     def aliases_of(self, function: Function, base: Root | Static) -> list[Root]:
         """The roots that may lead to a variable which outlives the call."""
         if not isinstance(base, Static):
-            return _with_pointers(function, [base])
+            return with_pointers(function, [base])
         if base.function is function.declaration and isinstance(base.variable, Local):
-            return _with_pointers(function, [base.variable])
+            return with_pointers(function, [base.variable])
         word = base.variable.name
         names = (name for name in function.names.values() if name is THIS or name.parts[-1] == word)
         accessors = (
@@ -167,7 +167,7 @@ class PointsTo(Solver):
             if (function.is_read(call) or call in function.copies_to)
             and any(at.base == base for at in self.locations(function, Path(call, (), 1)))
         )
-        return _with_pointers(function, [*names, *accessors])
+        return with_pointers(function, [*names, *accessors])
 
     def _writes_through(
         self, function: Function, aliases: Iterable[Root], base: Root | Static
@@ -212,8 +212,8 @@ class PointsTo(Solver):
                 yield Modification(store.fields, store.derefs, is_sure=True)
             if model.fills_addresses and position != OBJECT and operand.derefs < 0:
                 yield Modification((), 1, is_sure=True)
-        if callee.is_unknown and self._is_variable(function, invoke, operand):
-            yield from _assumed_modification(function, invoke, position, callee)
+        if callee.is_unknown and is_variable(self._program, function, invoke, operand):
+            yield from assumed_modification(function, invoke, position, callee)
 
     @solved
     def _outputs(self, targets: Targets, position: int) -> Iterator[WrittenType]:
@@ -224,20 +224,6 @@ class PointsTo(Solver):
             is_const_object = position == OBJECT and definition.is_const_method
             if written and is_indirect and _can_be_written_through(written) and not is_const_object:
                 yield written
-
-    def _is_variable(self, function: Function, invoke: Invoke, operand: Path) -> bool:
-        """What one foreign function hands to another is taken for a value, as in `CHECK(f(x))`."""
-        root = operand.root
-        if isinstance(root, Call):
-            calls = (invoke, function.invokes[root])
-            return not all(self._callees.of(function, each).is_foreign for each in calls)
-        if not isinstance(root, Name) or root is THIS:
-            return True
-        base = self._program.location_of(function, operand).base
-        if isinstance(base, Static):
-            return base.is_state
-        is_macro = invoke.call.word.isupper()
-        return base is THIS or (is_macro and len(root.parts) == 1 and root.parts[0][0].islower())
 
     @solved
     def _modified_by(self, targets: Targets, position: int) -> Iterator[Modification]:
@@ -315,62 +301,6 @@ def _shortened(fields: Fields) -> Fields:
     return fields if len(fields) <= _EXACT_FIELDS else (*fields[:_EXACT_FIELDS], ANY)
 
 
-def _is_address_taken(function: Function, local: Local) -> bool:
-    """For a call that is no method of it, or into a variable."""
-    paths = [copy.source for copy in function.copies_from.get(local, ())]
-    paths += [i.operands[at] for i, at in function.handed.get(local, ()) if at != OBJECT]
-    return not local.type.is_array and any(path.derefs < 0 for path in paths)
-
-
-def _is_used_as_lvalue(function: Function, temporary: Root) -> bool:
-    is_assigned = any(copy.is_store for copy in function.copies_to.get(temporary, ()))
-    return is_assigned or any(c.source.derefs < 0 for c in function.copies_from.get(temporary, ()))
-
-
-def _with_pointers(function: Function, roots: list[Root]) -> list[Root]:
-    return closure(roots, lambda root: _pointers_to(function, root))
-
-
-def _pointers_to(function: Function, root: Root) -> Iterator[Root]:
-    """The roots that may point into it, going by the instructions alone."""
-    is_number = isinstance(root, Local) and not can_hold_address(root.type)
-    is_stored = False
-    for copy in (copy for copy in function.copies_from.get(root, ()) if not copy.is_computed):
-        target, is_address = copy.target.root, copy.source.derefs < 0
-        if copy.is_store:
-            is_stored |= is_address
-        elif isinstance(target, Local):
-            yield from (
-                [target] if can_hold_address(target.type) and (is_address or not is_number) else ()
-            )
-        elif is_address or not is_number or copy.item or _is_used_as_lvalue(function, target):
-            yield target
-    for invoke, position in function.handed.get(root, ()):
-        call, is_address = invoke.call, invoke.operands[position].derefs < 0
-        if (
-            is_address
-            or not is_number
-            or call.is_standard
-            or call.braces
-            or _is_used_as_lvalue(function, call)
-        ):
-            yield call
-        if is_address and position != OBJECT:
-            others = (
-                path for at, path in invoke.operands.items() if at != OBJECT and path.derefs < 0
-            )
-            yield from (
-                p.root for p in others if isinstance(p.root, Local) and p.root.type.pointers
-            )
-    if is_stored:  # Any pointer may be loaded with it.
-        yield from (
-            each for each in function.copies_to if isinstance(each, Local) and each.type.pointers
-        )
-        yield from (
-            each for each in function.copies_from if isinstance(each, Local) and each.type.pointers
-        )
-
-
 def _can_be_written_through(written: WrittenType) -> bool:
     if written.is_reference and not written.is_const:
         return True
@@ -379,42 +309,3 @@ def _can_be_written_through(written: WrittenType) -> bool:
     if written.pointers > 1 or (written.pointers and written.is_array):
         return True
     return can_hold_address(written) and not written.base_is_const
-
-
-def _assumed_modification(
-    function: Function, invoke: Invoke, position: int, callee: Callee
-) -> Iterator[Modification]:
-    """An unknown callee may write whatever C++ lets it."""
-    operand = invoke.operands[position]
-    local = operand.root if isinstance(operand.root, Local) else None
-    is_pointer = local is not None and local.type.pointers > int(local.type.is_function_pointer)
-    if local and (local.is_constexpr or local.type.is_const) and not is_pointer:
-        return
-    if position == OBJECT:
-        is_given_callable = callee.is_value and local and not local.is_static
-        if not is_given_callable and not (local and local.type.base_is_const):
-            yield Modification((ANY,), 2, is_sure=False)
-    elif operand.derefs < 0:
-        yield Modification((ANY,), 1, is_sure=False)
-    elif local is None or operand.fields:
-        yield Modification((ANY,), 1, is_sure=False)
-    elif not can_hold_address(local.type):
-        if local.is_static or not has_own_value(local):
-            yield Modification((ANY,), 0, is_sure=False)
-    elif invoke.call.is_standard or not _is_passed_as_value(local, function.declaration):
-        yield Modification((ANY,), 1, is_sure=False)
-
-
-def _is_passed_as_value(local: Local, context: Declaration) -> bool:
-    """It has a value already, and its type does not say that it holds or leads to others.
-
-    To take each such argument for an output would mix all the arguments of a launcher.
-    """
-    written = local.type
-    if written.is_reference or local.is_static:
-        return "&&" in written.words
-    if written.pointers > 1 or (written.pointers and written.name[-1:] != ("void",)):
-        return written.is_function_pointer and written.pointers == 1
-    is_deduced = not {"auto", "void", *context.template_names}.isdisjoint(written.name)
-    is_copy = any(isinstance(bare(value), Name) for value in local.values)
-    return local.position is not None or ((is_copy or is_deduced) and has_own_value(local))

@@ -16,7 +16,7 @@ from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import WrittenType
 
 _EXACT_ELEMENTS = 12
-"""Of a pack. Past these, one stands for all, or a function that peels a pack would count for ever."""
+"""Of a pack. Past these, one stands for all, or peeling a pack would never end."""
 
 
 class Program:

@@ -9,9 +9,10 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 
 from cccl_fix.analysis.dataflow.callees import Callee
-from cccl_fix.analysis.dataflow.fixpoint import Solver, closure, solved
+from cccl_fix.analysis.dataflow.fixpoint import Solver, solved
 from cccl_fix.analysis.dataflow.forward import ForwardFlow
 from cccl_fix.analysis.dataflow.ir import OBJECT, Copy, Function, Invoke, Item
+from cccl_fix.analysis.dataflow.memos import is_memo
 from cccl_fix.analysis.dataflow.models import ARGUMENTS
 from cccl_fix.analysis.dataflow.origins import (
     FromInitialization,
@@ -189,16 +190,16 @@ class DataFlow(Solver):
         elif base is THIS and name is not THIS:
             yield Path(THIS, inner)
         elif base is THIS:
-            yield from filter(None, [self.program.as_input(function, THIS, fields)])
+            if given := self.program.as_input(function, THIS, fields):
+                yield given
             yield from self._written(function, THIS, fields, relation)
         elif fields[:1] == (RESULT,) and relation is VALUE:
             for found in self._lookup.declarations(name.parts, context):
                 for getter in self._lookup.entity(found).definitions:
                     yield from self._handed_out(getter, fields[1:])
         elif name in function.handed:  # A macro that is not defined may declare it.
-            yield from self._stored(
-                function, self.points_to.static_writes(function, name), fields, relation
-            )
+            writes = self.points_to.static_writes(function, name)
+            yield from self._stored(function, writes, fields, relation)
 
     def _handed_out(self, getter: Declaration, fields: Fields) -> Iterator[FromKernel]:
         """The kernels that a function returns, or that a variable starts with."""
@@ -281,7 +282,8 @@ class DataFlow(Solver):
         if relation is DEPENDENCE and copy.condition != ALWAYS:
             yield Under(copy.condition)
         if copy.is_computed:
-            yield from [copy.source] if relation is DEPENDENCE else ()
+            if relation is DEPENDENCE:
+                yield copy.source
         elif copy.item:
             yield from map(copy.source.extended, self._parts_of(function, copy.item, fields))
         else:
@@ -322,9 +324,8 @@ class DataFlow(Solver):
             yield invoke.operands[OBJECT].extended((RESULT, *fields))
         if callee.constructs and relation is DEPENDENCE:
             conversions = self._conversions_of(function, call)
-            yield from self.across(
-                function, invoke, self._output_of(conversions, None, fields, relation)
-            )
+            found = self._output_of(conversions, None, fields, relation)
+            yield from self.across(function, invoke, found)
         if callee.model and callee.model.is_tuple and fields and is_part(fields[0]):
             given = FromInput(int(fields[0][1:]), fields[1:])
             yield from self.program.arguments_for(function, invoke, given)
@@ -356,9 +357,8 @@ class DataFlow(Solver):
         callee = self._callees.of(function, invoke).for_effects
         if callee.targets:
             inner = joined(change.fields, fields)
-            yield from self.across(
-                function, invoke, self._output_of(callee.targets, position, inner, relation)
-            )
+            found = self._output_of(callee.targets, position, inner, relation)
+            yield from self.across(function, invoke, found)
         for store in callee.model.stores if callee.model else ():
             if store.target == position:
                 yield from self._elements(function, invoke, store.sources, fields)
@@ -367,16 +367,15 @@ class DataFlow(Solver):
         if relation is DEPENDENCE:
             yield Under(invoke.call.condition)
             is_plain_output = invoke.operands[position].derefs < 0 or not change.derefs
-            yield from _outside_state(invoke, callee) if is_plain_output else ()
+            if is_plain_output:
+                yield from _outside_state(invoke, callee)
 
     def _elements(
         self, function: Function, invoke: Invoke, positions: tuple[int, ...], fields: Fields
     ) -> Iterator[Path]:
         for position, path in self.program.operands_at(function, invoke, positions):
-            yield from map(
-                path.extended,
-                [fields] if position == OBJECT else _as_element_or_part(fields, position),
-            )
+            parts = [fields] if position == OBJECT else _as_element_or_part(fields, position)
+            yield from map(path.extended, parts)
 
     def _other_operands(
         self, function: Function, invoke: Invoke, but: int | None
@@ -391,45 +390,12 @@ class DataFlow(Solver):
         for definition in targets.definitions:
             if position is not None or relation is DEPENDENCE or _carries(definition.type, fields):
                 callee = self.program.function(definition)
-                if relation is DEPENDENCE and position is None and self._is_memo(callee):
+                is_state = relation is DEPENDENCE and position is None
+                if is_state and is_memo(self.program, self.points_to, callee):
                     yield from (FromInput(index, (ANY,)) for index in range(len(callee.parameters)))
                     continue
-                yield from _exported(
-                    self.output(callee, position, fields, relation), definition, relation
-                )
-
-    def _is_memo(self, function: Function) -> bool:
-        """It returns a number that it works out when first asked, so every call gives the same."""
-        if not function.initializations or can_hold_address(function.declaration.type):
-            return False
-        returned = self.points_to.locations(function, Path(RETURNED, (), 1))
-        statics = {at.base for at in returned if isinstance(at.base, Static)}
-        writes = [w for each in statics for w in self.points_to.static_writes(function, each)]
-        writes = [write for write in writes if not write.is_initializer]
-        return bool(writes) and all(self._is_lazy_answer(function, write) for write in writes)
-
-    def _is_lazy_answer(self, function: Function, write: Write) -> bool:
-        """A flag is given a literal, and a high-water mark an input. A memo is given an answer."""
-        if not isinstance(write.by, Copy):
-            call = write.by.invoke.call
-            callee = self._callees.of(function, write.by.invoke)
-            return call.condition != ALWAYS and not (callee.model and callee.model.stores)
-
-        def earlier(root: Root) -> Iterator[Root]:
-            is_static = isinstance(root, Local) and root.is_static
-            return (copy.source.root for copy in function.copies_to.get(root, ()) if not is_static)
-
-        roots = closure([write.by.source.root], earlier)
-        handed = (
-            i.operands[at]
-            for root in roots
-            for i, at in function.handed.get(root, ())
-            if at != OBJECT
-        )
-        is_answer = any(isinstance(root, Call) for root in roots) or any(
-            p.derefs < 0 for p in handed
-        )
-        return write.by.condition != ALWAYS and is_answer
+                found = self.output(callee, position, fields, relation)
+                yield from _exported(found, definition, relation)
 
     def _deciding_on(self, function: Function, callable_: Root) -> Iterator[Source]:
         if isinstance(callable_, Lambda) and callable_.name:
@@ -450,9 +416,8 @@ class DataFlow(Solver):
         for definition in targets.definitions:
             callee = self.program.function(definition)
             if parameter := callee.parameter_at(position):
-                yield from _exported(
-                    self.of(callee, Called(parameter), DEPENDENCE), definition, DEPENDENCE
-                )
+                found = self.of(callee, Called(parameter), DEPENDENCE)
+                yield from _exported(found, definition, DEPENDENCE)
 
     def _passed_to(
         self, function: Function, callable_: Root, index: int, fields: Fields, relation: Relation
@@ -462,9 +427,8 @@ class DataFlow(Solver):
             for invoke, position in self.program.uses_as_operand(function, holder):
                 callee = self._callees.of(function, invoke).for_effects
                 if position == OBJECT:
-                    yield from self.across(
-                        function, invoke, [FromInput(index, fields)] if callee.is_value else []
-                    )
+                    if callee.is_value:
+                        yield from self.across(function, invoke, [FromInput(index, fields)])
                 elif callee.targets:
                     found = self._passed_by(callee.targets, position, index, fields, relation)
                     yield from self.across(function, invoke, found)

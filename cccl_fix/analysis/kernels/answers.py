@@ -93,7 +93,7 @@ class Answers:
         return {at.fields for at in found if at.base == static}
 
     def _reads(self, root: Root, static: Static) -> Iterator[Path]:
-        """Taking a pointer to the object is no read, and a method reads what its result rests on."""
+        """Taking a pointer to the object is no read. A method reads what its result rests on."""
         function = self._function
         for copy in function.copies_from.get(root, ()):
             is_whole = not copy.source.fields and can_hold_kernel(static.variable.type)

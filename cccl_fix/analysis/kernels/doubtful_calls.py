@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from cccl_fix.analysis.dataflow.call_sites import CallSite
 from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.dataflow.origins import FromInput, FromKernel
-from cccl_fix.analysis.kernels.pointers import KernelUse, Parameter, PointerFlow
+from cccl_fix.analysis.kernels.pointers import PointerFlow
+from cccl_fix.analysis.kernels.sinks import KernelUse, SinkParameter
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.sema.entities import Entity
@@ -42,7 +43,7 @@ def _resting_on(model: Model, flow: PointerFlow, sites: set[CallSite]) -> set[En
     """The functions that would take no kernel pointer without these calls."""
     if not sites:
         return set()
-    callers: dict[Parameter | None, set[Entity]] = defaultdict(set)
+    callers: dict[SinkParameter | None, set[Entity]] = defaultdict(set)
     for use in flow.all_uses():
         is_given = any(not isinstance(origin, FromKernel) for origin in use.origins)
         if is_given and use.site not in sites:

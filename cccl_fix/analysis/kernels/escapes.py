@@ -1,4 +1,4 @@
-"""The places at which a kernel's address escapes: whatever has it there may configure or launch it."""
+"""Where a kernel's address escapes: whatever has it there may configure or launch it."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -109,7 +109,7 @@ class FixGroups:
         return list(found.values())
 
     def configuring(self, kernels: Iterable[Entity]) -> set[Entity]:
-        """The members of the sequences that configure these."""
+        """The members of the groups that configure these."""
         functions = (f for kernel in kernels for f in self._configuring.get(kernel, ()))
         return {m for group in {self.of.get(f) for f in functions} if group for m in group.members}
 

@@ -22,7 +22,8 @@ from cccl_fix.analysis.dataflow.paths import ANY, THIS, Path, overlap
 from cccl_fix.analysis.dataflow.points_to import Write
 from cccl_fix.analysis.dataflow.summaries import Source, Under
 from cccl_fix.analysis.kernels.answers import Answers
-from cccl_fix.analysis.kernels.pointers import KernelUse, PointerFlow
+from cccl_fix.analysis.kernels.pointers import PointerFlow
+from cccl_fix.analysis.kernels.sinks import KernelUse
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.holding import can_hold_address
 from cccl_fix.facts.code import ALWAYS, Call, Lambda, Local

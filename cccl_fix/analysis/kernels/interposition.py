@@ -33,14 +33,14 @@ class Exposure:
 
     def __init__(
         self,
-        survey: "Survey",
+        symbols: "InterposableSymbols",
         kind: Kind,
         entity: Entity,
         detail: str = "",
         evidence: tuple[Step, ...] = (),
     ) -> None:
-        self._survey = survey
-        self._model = survey.model
+        self._symbols = symbols
+        self._model = symbols.model
         self.kind = kind
         self.entity = entity
         """What gets the attribute. For a local static that is its function."""
@@ -72,17 +72,17 @@ class Exposure:
     @cached_property
     def needs_static(self) -> bool:
         """Whether hiding is not enough, and internal linkage is."""
-        sequence = self._survey.sequences.of.get(self.entity)
-        if sequence and sequence.per_source:
-            if not sequence.takes_static:
+        group = self._symbols.groups.of.get(self.entity)
+        if group and group.per_source:
+            if not group.takes_static:
                 return False
-            if self.entity in sequence.per_source:
+            if self.entity in group.per_source:
                 return True
         return self._is_run_by_library and can_be_static(self.entity)
 
     @cached_property
     def _is_run_by_library(self) -> bool:
-        return self.kind != "kernel" and self._survey.has_escaping_lambda(self.entity)
+        return self.kind != "kernel" and self._symbols.has_escaping_lambda(self.entity)
 
     @cached_property
     def _way_around(self) -> str:
@@ -123,17 +123,19 @@ class Exposure:
 
     def hazards(self) -> Iterator[str]:
         if self.unmarked:
-            yield from self._model.shared(Hazards).of_hiding(self.entity, self._survey.local_caches)
-            sequences = self._survey.sequences
+            yield from self._model.shared(Hazards).of_hiding(
+                self.entity, self._symbols.local_caches
+            )
+            groups = self._symbols.groups
             kernels = {self.entity}
-            if sequence := sequences.of.get(self.entity):
-                yield from sequence.hazards
-                kernels = sequence.kernels if self.needs_static else kernels
-            yield from sorted(h for k in kernels for h in sequences.kernel_hazards.get(k, ()))
+            if group := groups.of.get(self.entity):
+                yield from group.hazards
+                kernels = group.kernels if self.needs_static else kernels
+            yield from sorted(h for k in kernels for h in groups.kernel_hazards.get(k, ()))
 
     def partners(self) -> "list[Exposure]":
         """Those that have to be hidden together with it."""
-        related = self._survey.partners.get(self, ()) if self.unmarked else ()
+        related = self._symbols.partners.get(self, ()) if self.unmarked else ()
         return [
             other
             for other in related
@@ -141,11 +143,11 @@ class Exposure:
         ]
 
 
-class Survey:
+class InterposableSymbols:
     def __init__(self, model: Model) -> None:
         self.model = model
         self._flow = model.shared(PointerFlow)
-        self.sequences = model.shared(FixGroups)
+        self.groups = model.shared(FixGroups)
         self._sources = model.shared(KernelAddresses).getters
         self.local_caches: set[Local] = set()
         self._kernels_of: dict[Exposure, set[Entity]] = {}
@@ -172,8 +174,8 @@ class Survey:
             for kernel in model.kernels.in_libraries
             if self._is_reported([kernel.file, (kernel.generator or kernel).file])
         ]
-        sequences = set(self.sequences.of.values())
-        cached = set[Entity]().union(*self._kernels_of.values(), *(s.kernels for s in sequences))
+        groups = set(self.groups.of.values())
+        cached = set[Entity]().union(*self._kernels_of.values(), *(s.kernels for s in groups))
         others = sorted(
             cached, key=lambda k: (k.first.file.index, k.first.token.start, k.first.name)
         )
@@ -239,7 +241,7 @@ class Survey:
             yield exposure
 
     def _parts(self, known: set[Entity]) -> Iterator[Exposure]:
-        for entity, part in self.sequences.parts.items():
+        for entity, part in self.groups.parts.items():
             if entity not in known and has_vague_linkage(entity):
                 yield Exposure(self, "cache", entity, part.does, part.chain)
 
@@ -271,12 +273,12 @@ class Survey:
 
     def _related(self, exposure: Exposure) -> set[Entity]:
         related = {exposure.entity, *self._kernels_of.get(exposure, ())}
-        if sequence := self.sequences.of.get(exposure.entity):
-            related.update(sequence.members, sequence.kernels)
+        if group := self.groups.of.get(exposure.entity):
+            related.update(group.members, group.kernels)
         if exposure.kind == "pointer":
             # A launch in each library's own runtime needs a set-up in that runtime.
             suppliers = self._flow.suppliers(exposure.entity)
-            related |= suppliers & self._sources.keys() | self.sequences.configuring(suppliers)
+            related |= suppliers & self._sources.keys() | self.groups.configuring(suppliers)
         return related
 
 
@@ -288,4 +290,4 @@ def _is_missed_by_clang(function: Declaration) -> bool:
 
 def exposures(model: Model, kind: Kind) -> list[Exposure]:
     """The candidates that can be reported."""
-    return [each for each in model.shared(Survey).reported if each.kind == kind]
+    return [each for each in model.shared(InterposableSymbols).reported if each.kind == kind]

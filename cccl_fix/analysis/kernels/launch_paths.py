@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from cccl_fix.analysis.dataflow.fixpoint import solve
 from cccl_fix.analysis.kernels.launch_state import kernel_set
-from cccl_fix.analysis.kernels.pointers import KernelUse, PointerFlow
+from cccl_fix.analysis.kernels.pointers import PointerFlow
+from cccl_fix.analysis.kernels.sinks import KernelUse
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.facts.declarations import Declaration

@@ -23,8 +23,9 @@ from cccl_fix.analysis.dataflow.paths import HANDLE
 from cccl_fix.analysis.kernels.answers import Answers
 from cccl_fix.analysis.kernels.doubtful_calls import verdicts
 from cccl_fix.analysis.kernels.guards import Dependences, Guards
-from cccl_fix.analysis.kernels.pointers import KernelUse, PointerFlow
+from cccl_fix.analysis.kernels.pointers import PointerFlow
 from cccl_fix.analysis.kernels.runtime_calls import sites_on
+from cccl_fix.analysis.kernels.sinks import KernelUse
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.linkage import has_vague_linkage

@@ -5,9 +5,6 @@ It is solved backwards from the runtime's entry points, and reads only callers o
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
-
-from msgspec.structs import replace
 
 from cccl_fix.analysis.dataflow import models
 from cccl_fix.analysis.dataflow.call_sites import (
@@ -29,10 +26,19 @@ from cccl_fix.analysis.dataflow.origins import (
     Origin,
     Static,
 )
-from cccl_fix.analysis.dataflow.paths import ANY, HANDLE, RESULT, THIS, Fields, is_part, joined
+from cccl_fix.analysis.dataflow.paths import ANY, HANDLE, THIS, Fields
 from cccl_fix.analysis.dataflow.program import positions_for
 from cccl_fix.analysis.kernels.runtime import RUNTIME, EntryPoint
 from cccl_fix.analysis.kernels.runtime_calls import sites_on
+from cccl_fix.analysis.kernels.sinks import (
+    KernelUse,
+    Sink,
+    SinkParameter,
+    evidence_order,
+    is_assumed,
+    name_of,
+    widened,
+)
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.sema.call_graph import Targets
 from cccl_fix.analysis.sema.entities import Entity
@@ -44,49 +50,6 @@ from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import WrittenType
 from cccl_fix.findings import Step
 from cccl_fix.preprocess.files import SourceFile
-
-Given = FromInput | FromLambdaParameter | FromStatic
-
-
-class Sink(NamedTuple):
-    """Something that a function is given, and that reaches the runtime as a kernel."""
-
-    source: Given
-    name: str
-    chain: tuple[Step, ...]
-    launches: bool
-
-
-class Parameter:
-    """A sink that some of a call's targets have alike. There can be thousands of those."""
-
-    def __init__(self, targets: Targets, sink: Sink, source: FromInput) -> None:
-        self.targets = targets
-        self.owners: set[Entity] = set()
-        """The targets that have it."""
-        self.source = source
-        self.onward = sink.chain
-        """The way from the callee to the runtime."""
-        self.launches = sink.launches
-        self.supplies: set[Entity] = set()
-        """The kernels that are passed here, and the functions that hand those out."""
-        self.callers: set[Entity] = set()
-        """The functions that pass on a kernel pointer of their own."""
-
-    def is_disputed(self) -> bool:
-        return len(self.owners) < self.targets.defined and not self.targets.is_certain
-
-
-class KernelUse(NamedTuple):
-    """A call that needs a kernel in `value.fields`."""
-
-    site: CallSite
-    value: Expression
-    fields: Fields
-    origins: frozenset[Origin]
-    launches: bool
-    parameter: Parameter | None
-    """None where the callee is the runtime."""
 
 
 class PointerFlow:
@@ -105,9 +68,9 @@ class PointerFlow:
         self._uses: dict[Declaration, dict[CallSite, list[KernelUse]]] = defaultdict(dict)
         self._sites: dict[Targets, list[CallSite]] = {}
         self._targets_with: dict[Entity, list[Targets]] = defaultdict(list)
-        self._parameters: dict[Targets, dict[object, Parameter]] = defaultdict(dict)
-        self._parameters_of: dict[Entity, set[Parameter]] = defaultdict(set)
-        self._waiting: deque[tuple[CallSite, Parameter]] = deque()
+        self._parameters: dict[Targets, dict[object, SinkParameter]] = defaultdict(dict)
+        self._parameters_of: dict[Entity, set[SinkParameter]] = defaultdict(set)
+        self._waiting: deque[tuple[CallSite, SinkParameter]] = deque()
         self._fresh_trails: list[Trail] = []
         self._trails: set[Trail] = set()
         self._trails_in_programs: set[Trail] = set()
@@ -133,7 +96,7 @@ class PointerFlow:
         while self._waiting:
             self._pass_to(*self._waiting.popleft())
 
-    def parameters_of(self, function: Entity) -> set[Parameter]:
+    def parameters_of(self, function: Entity) -> set[SinkParameter]:
         return self._parameters_of[function]
 
     def upstream(self, function: Entity) -> set[Entity]:
@@ -173,9 +136,8 @@ class PointerFlow:
         for lost in model.reader.body(function).unread:
             if lost.text == trail.word:
                 model.reader.note(function, f"cannot parse this use of `{lost.text}`", lost)
-        for call, _ in (
-            as_template_argument(model, function, trail.word) if trail.word in RUNTIME else ()
-        ):
+        wrapped = as_template_argument(model, function, trail.word) if trail.word in RUNTIME else ()
+        for call, _ in wrapped:
             text = f"`{function.name}` gives `{trail.word}` to `{call.word}`"
             for entity in model.calls.targets(call, function).entities:
                 self.wrappers.setdefault(entity, (step(function.file, call.first, text),))
@@ -212,18 +174,18 @@ class PointerFlow:
             return
         parameters, key = self._parameters[targets], (sink.source, sink.launches)
         if key not in parameters:
-            parameters[key] = Parameter(targets, sink, sink.source)
+            parameters[key] = SinkParameter(targets, sink, sink.source)
             self._waiting += ((site, parameters[key]) for site in self._sites[targets])
         parameters[key].owners.add(entity)
         self._parameters_of[entity].add(parameters[key])
 
-    def _pass_to(self, site: CallSite, parameter: Parameter) -> None:
+    def _pass_to(self, site: CallSite, parameter: SinkParameter) -> None:
         if site.made_by:
             constructors = targets_of(self._model, site).entities
             self.constructed_by |= {e: site.made_by for e in constructors if e in self.sinks}
         # A program only shows which kernels go with a function, and a guess shows little.
         if (
-            _is_assumed(parameter.source)
+            is_assumed(parameter.source)
             and not site.function.file.bit & self._model.scope.libraries
         ):
             return
@@ -235,7 +197,7 @@ class PointerFlow:
         site: CallSite,
         value: Expression,
         fields: Fields,
-        parameter: Parameter | None,
+        parameter: SinkParameter | None,
         *,
         launches: bool,
     ) -> None:
@@ -244,7 +206,7 @@ class PointerFlow:
         if parameter and parameter.is_disputed():
             origins = self._plainly_kernels(site, value, fields, origins)
         elif HANDLE in fields:  # A guess at where a handle comes from says nothing of a kernel.
-            origins = frozenset(o for o in origins if not _is_assumed(o))
+            origins = frozenset(o for o in origins if not is_assumed(o))
         use = KernelUse(site, value, fields, origins, launches, parameter)
         self._uses[function][site].append(use)
         self._note(use)
@@ -273,10 +235,10 @@ class PointerFlow:
 
         def is_plain(origin: Origin) -> bool:
             if not isinstance(origin, FromInput) or origin.position == OBJECT:
-                return not _is_assumed(origin)
+                return not is_assumed(origin)
             written = function.parameters[origin.position].type
             is_data = written.element is not None and written.name[-1:] != ("void",)
-            return not _is_assumed(origin) and (bool(origin.fields) or not is_data)
+            return not is_assumed(origin) and (bool(origin.fields) or not is_data)
 
         return frozenset(filter(is_plain, origins))
 
@@ -290,20 +252,20 @@ class PointerFlow:
         function: Declaration,
         origins: frozenset[Origin],
         chain: tuple[Step, ...],
-        parameter: Parameter | None,
+        parameter: SinkParameter | None,
         *,
         launches: bool,
     ) -> bool:
-        """Whether the function is given the kernel. The first step has `{}` for the name of that."""
+        """Whether the function is given the kernel. The first step has `{}` for its name."""
         entity_of, is_given = self._model.lookup.entity, False
-        for origin in sorted(origins, key=_order):
+        for origin in sorted(origins, key=evidence_order):
             if isinstance(origin, FromKernel) and parameter:
                 parameter.supplies.add(origin.kernel)
                 parameter.supplies.update(map(entity_of, filter(None, [origin.getter])))
             if not isinstance(origin, FromInput | FromLambdaParameter | FromStatic):
                 continue
-            origin = _widened(origin)
-            name = self._name_of(function, origin)
+            origin = widened(origin)
+            name = name_of(self._model.lookup, function, origin, self._can_hold)
             here = Step(chain[0].path, chain[0].line, chain[0].text.replace("{}", name))
             sink = Sink(origin, name, (here, *chain[1:]), launches)
             if name and (
@@ -330,7 +292,7 @@ class PointerFlow:
             self._fresh_trails += fresh
             self._trails.update(() if is_private else fresh)
 
-    def _is_filled(self, sink: Sink, reader: Declaration, parameter: Parameter | None) -> bool:
+    def _is_filled(self, sink: Sink, reader: Declaration, parameter: SinkParameter | None) -> bool:
         """Whether another function stores a kernel that it is given in the static that is read."""
         assert isinstance(sink.source, FromStatic)
         model, static, fields = self._model, sink.source.static, sink.source.fields
@@ -348,43 +310,17 @@ class PointerFlow:
                     self._done.add((static, fields))
         return (static, fields) in self._done
 
-    def _name_of(self, function: Declaration, origin: Origin) -> str:
-        """Empty unless its type allows for a kernel's address."""
-        context = function
-        match origin:
-            case FromLambdaParameter(local, fields):
-                name, written = local.name, local.type
-            case FromStatic(static, fields):
-                name, written, context = static.variable.name, static.variable.type, static.holder
-            case FromInput(position, fields) if position != OBJECT:
-                name, written = (
-                    function.parameters[position].name,
-                    function.parameters[position].type,
-                )
-            case FromInput(_, fields) if fields[:1] not in ((), (ANY,)):
-                name, written = f"this->{fields[0]}", WrittenType()
-                if members := self._model.lookup.own_members(fields[0], function):
-                    written, context = members[0].type, members[0]
-                fields = fields[1:]
-            case _:
-                return "this"
-        inside = [field for field in fields if not field.isdigit()]
-        if not (HANDLE in inside or self._can_hold(written, context, is_whole=not inside)):
-            return ""
-        shown = (field for field in inside if field not in (ANY, HANDLE) and not is_part(field))
-        return ".".join((name, *shown)).replace(f".{RESULT}", RESULT)
-
-    def _can_hold(self, written: WrittenType, context: Declaration, *, is_whole: bool) -> bool:
+    def _can_hold(self, written: WrittenType, context: Declaration, is_whole: bool) -> bool:
         """An object of a class may hold a kernel's address, but is none."""
         if not is_whole or written.is_function_pointer or "<" in written.words:
             return can_hold_kernel(written)
         classes = self._model.lookup.classes(Typed(written, context)) or ()
         return can_hold_kernel(written) and all(each.template_parameters for each in classes)
 
-    def _parameters_before(self, parameter: Parameter) -> Iterator[Parameter]:
+    def _parameters_before(self, parameter: SinkParameter) -> Iterator[SinkParameter]:
         return (other for caller in parameter.callers for other in self._parameters_of[caller])
 
-    def _supplied_to(self, parameter: Parameter) -> set[Entity]:
+    def _supplied_to(self, parameter: SinkParameter) -> set[Entity]:
         earlier = set(self._parameters_before(parameter))
         return parameter.supplies.union(*(self._supplied[other] for other in earlier))
 
@@ -398,28 +334,3 @@ def _passed_for(site: CallSite, given: FromInput) -> list[tuple[Expression, Fiel
         return [(call.callee.base, given.fields)]
     is_object = not call.word or site.targets is not None
     return [(call.callee if is_object else THIS, given.fields)]
-
-
-def _is_assumed(origin: Origin) -> bool:
-    """Whether the value came through something that was not understood."""
-    return isinstance(origin, FromInput | FromStatic) and ANY in origin.fields
-
-
-def _widened(origin: Given) -> Given:
-    """The ways into an object multiply from caller to caller, and a guess is not worth them all."""
-    if not isinstance(origin, FromInput) or not _is_assumed(origin):
-        return origin
-    kept = origin.fields[:1] if origin.position == OBJECT or origin.is_pack else ()
-    return replace(origin, fields=joined(kept, (ANY,)))
-
-
-def _order(origin: Origin) -> tuple[str, int, Fields, str]:
-    """So that the evidence does not depend on the order of a set."""
-    match origin:
-        case FromInput(position, fields):
-            return "input", position, fields, ""
-        case FromLambdaParameter(local, fields):
-            return "lambda", local.token.start, fields, local.name
-        case FromStatic(static, fields):
-            return "static", static.variable.token.start, fields, static.holder.qualified_name
-    return "", 0, (), ""

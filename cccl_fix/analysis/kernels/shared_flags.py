@@ -1,6 +1,6 @@
 """The "configure once" flags that stand for several kernels, so that only the first is configured.
 
-No linkage cures that: a template over a kernel's type has one instance for all kernels of that type.
+No linkage cures that: a template over a kernel's type has one instance for all such kernels.
 """
 
 from collections import defaultdict

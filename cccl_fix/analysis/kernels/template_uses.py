@@ -12,14 +12,14 @@ from cccl_fix.facts.mentions import Mention
 from cccl_fix.facts.specifiers import Specifier
 
 
-class KernelUse(NamedTuple):
+class TemplateUse(NamedTuple):
     user: Declaration
     mention: Mention
     is_unambiguous: bool
     """It can mean nothing that has a body in these sources."""
 
 
-def kernel_uses(model: Model, kernel: Entity, emission: Emission) -> Iterator[KernelUse]:
+def kernel_uses(model: Model, kernel: Entity, emission: Emission) -> Iterator[TemplateUse]:
     # This notes the code that has its name and cannot be read, which is then `unanalyzed`.
     model.reader.host_code_with(kernel.first.name, emission.files)
     for user, mentions in emission.mentions(kernel.first.name).items():
@@ -43,7 +43,7 @@ def kernel_uses(model: Model, kernel: Entity, emission: Emission) -> Iterator[Ke
             if token in argument_counts:
                 meanings = [each for each in meanings if each.accepts(argument_counts[token])]
             if kernel in meanings:
-                yield KernelUse(user, mention, all(_lacks_body(m, emission) for m in meanings))
+                yield TemplateUse(user, mention, all(_lacks_body(m, emission) for m in meanings))
 
 
 def _meanings(model: Model, kernel: Entity, user: Declaration, mention: Mention) -> list[Entity]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.constants import in_device_memory, is_const
-from cccl_fix.analysis.odr.initializers import Composition, Part
+from cccl_fix.analysis.odr.initializers import Dependency, InitializerDependencies
 from cccl_fix.analysis.sema.value_types import is_plain
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import device_targets
@@ -16,17 +16,17 @@ _INITIALIZED_AT_RUN_TIME = "a device variable cannot be initialized at run time"
 
 
 def why_not_on_device(model: Model, constant: Declaration) -> Iterator[str]:
-    composition = model.shared(Composition)
+    dependencies = model.shared(InitializerDependencies)
     if constant.template and model.reader.files_with(["_MSC_VER"]) & model.graph.reach(
         constant.file
     ):
         yield "it provides for MSVC, which rejects a constant `__device__` variable template"
-    for found in composition.addressed(constant):
+    for found in dependencies.addressed(constant):
         if not (device_targets(found) if found.kind == "function" else in_device_memory(found)):
             yield f"`{constant.name}` holds the address of `{found.name}`, which is on the host"
-    for name in composition.foreign_values(constant):
+    for name in dependencies.foreign_values(constant):
         yield f"`{constant.name}` may hold the address of `{name}`, which is on the host"
-    for part in composition.parts(constant):
+    for part in dependencies.parts(constant):
         reasons = [*_of_any_constant(model, part)]
         if not constant.may(Specifier.CONSTEXPR):
             reasons += (
@@ -35,9 +35,9 @@ def why_not_on_device(model: Model, constant: Declaration) -> Iterator[str]:
         yield from (f"{reason} ({composition.place(part)})" for reason in reasons[:1])
 
 
-def _of_any_constant(model: Model, part: Part) -> Iterator[str]:
+def _of_any_constant(model: Model, part: Dependency) -> Iterator[str]:
     declaration = part.declaration
-    for name in model.shared(Composition).links(part).unknown:
+    for name in model.shared(InitializerDependencies).links(part).unknown:
         if name == "typeid":
             yield "`typeid` gives an object of the host's"
         else:
@@ -52,8 +52,8 @@ def _of_any_constant(model: Model, part: Part) -> Iterator[str]:
         yield f"the host and the device would each change their own `{declaration.name}`"
 
 
-def _not_constant(model: Model, part: Part) -> Iterator[str]:
-    links, declaration = model.shared(Composition).links(part), part.declaration
+def _not_constant(model: Model, part: Dependency) -> Iterator[str]:
+    links, declaration = model.shared(InitializerDependencies).links(part), part.declaration
     for parts in links.standard:
         is_literal = is_plain(WrittenType(parts)) or not _STANDARD_LITERALS.isdisjoint(parts)
         if not (is_literal or parts[-1].isupper()) or _has_constructor(parts[-1]):

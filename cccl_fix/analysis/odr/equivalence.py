@@ -6,7 +6,7 @@ from itertools import filterfalse
 
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.constants import constant_macro
-from cccl_fix.analysis.odr.initializers import STANDARD_MACRO, Composition, Part
+from cccl_fix.analysis.odr.initializers import STANDARD_MACRO, Dependency, InitializerDependencies
 from cccl_fix.analysis.project.include_paths import IncludePaths
 from cccl_fix.analysis.sema.value_types import is_vector
 from cccl_fix.extract import queries
@@ -24,21 +24,21 @@ _PER_SOURCE = frozenset(
 )
 
 
-class Variation:
+class OdrEquivalence:
     def __init__(self, model: Model, *, needs_evidence: bool = False) -> None:
         """With `needs_evidence`, a name that is left open counts only if a source gives it."""
         self._needs_evidence = needs_evidence
         self._model = model
-        self._composition = model.shared(Composition)
+        self._dependencies = model.shared(InitializerDependencies)
         self._include_paths = model.shared(IncludePaths)
-        self._reasons: dict[tuple[Part, Macro | None], str] = {}
+        self._reasons: dict[tuple[Dependency, Macro | None], str] = {}
         self._chosen_by_compiler: dict[str, bool] = {}
         self._macros = model.project.macros
         self._preprocessor = model.project.preprocessor
 
     def reason(self, constant: Declaration) -> str:
         """Why it can, or nothing."""
-        parts = self._composition.parts(constant)
+        parts = self._dependencies.parts(constant)
         fixed = constant_macro(self._model, constant)
         for part in parts:
             # A source that brings its own definition of that macro goes without the fix.
@@ -51,11 +51,11 @@ class Variation:
                 self._reasons[part, exempt] = next(self._own_reasons(part, exempt), "")
             if reason := self._reasons[part, exempt]:
                 return f"{reason} ({self._composition.place(part)})"
-        for found in filter(_is_per_source, self._composition.addressed(constant)):
+        for found in filter(_is_per_source, self._dependencies.addressed(constant)):
             return f"it holds the address of `{found.name}`, which is one per source"
         return "" if parts else "its definition could not be read"
 
-    def _own_reasons(self, part: Part, exempt: Macro | None) -> Iterator[str]:
+    def _own_reasons(self, part: Dependency, exempt: Macro | None) -> Iterator[str]:
         file, declaration = part.file, part.declaration
         for name in filter(None, (*self._open_conditions(part), *self._open_macros(part, exempt))):
             yield f"it depends on `{name}`"
@@ -64,7 +64,7 @@ class Variation:
         first, last = map(file.directives_before, part.ingredients.span)
         if any(directive.kind == "include" for directive in file.directives[first:last]):
             yield "its value comes from an included file"
-        links = self._composition.links(part)
+        links = self._dependencies.links(part)
         for name in filter(self._may_be_given, links.unknown):
             yield f"`{name}` is left to each source, or is not in the code read"
         for used in links.parts:
@@ -77,7 +77,7 @@ class Variation:
             if homes.setdefault(other.qualified_name, other.file) is not other.file:
                 yield f"more than one header defines `{other.qualified_name}`"
 
-    def _open_conditions(self, part: Part) -> Iterator[str]:
+    def _open_conditions(self, part: Dependency) -> Iterator[str]:
         """From the #if groups inside it, and from those that decide whether it is there."""
         file, declaration = part.file, part.declaration
         start, end = part.ingredients.span
@@ -153,7 +153,7 @@ class Variation:
         chosen = {macro.name for macro in self._macros.macros if macro.line.group in groups}
         return chosen | self._macros.leading_to([*PREDEFINED, *chosen])
 
-    def _open_macros(self, part: Part, exempt: Macro | None) -> Iterator[str]:
+    def _open_macros(self, part: Dependency, exempt: Macro | None) -> Iterator[str]:
         generator = part.declaration and part.declaration.generator
         seen = {macro.name for macro in (generator, exempt) if macro}
         tokens = list(part.ingredients.written)

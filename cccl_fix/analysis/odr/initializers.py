@@ -34,7 +34,7 @@ _SIGNS_OF_ADDRESS = frozenset(
 _CLOSED = {"(": "()", "[": "[]"}
 
 
-class Part(NamedTuple):
+class Dependency(NamedTuple):
     file: SourceFile
     ingredients: Ingredients
     declaration: Declaration | None
@@ -44,25 +44,25 @@ class Part(NamedTuple):
 class Links(NamedTuple):
     """What the names in one part mean."""
 
-    parts: list[Part]
+    parts: list[Dependency]
     standard: list[tuple[str, ...]]
     """Those that belong to the compiler, the toolkit or a standard library."""
     unknown: list[str]
     """Those that the file's includes do not declare, so that each source may."""
 
 
-class Composition:
+class InitializerDependencies:
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._links: dict[Part, Links] = {}
-        self._parts: dict[Declaration, list[Part]] = {}
+        self._links: dict[Dependency, Links] = {}
+        self._parts: dict[Declaration, list[Dependency]] = {}
 
-    def parts(self, constant: Declaration) -> list[Part]:
+    def parts(self, constant: Declaration) -> list[Dependency]:
         """The constant comes first. Where a name is in doubt, all that it may mean is here."""
         if constant not in self._parts and (empty := self._empty_type(constant)):
             self._parts[constant] = self._as_parts(empty)
         if constant not in self._parts:
-            found: dict[Part, None] = {}
+            found: dict[Dependency, None] = {}
             fresh = self._as_parts([constant])
             while fresh:
                 linked = closure(
@@ -75,7 +75,7 @@ class Composition:
             self._parts[constant] = list(found)
         return self._parts[constant]
 
-    def links(self, part: Part) -> Links:
+    def links(self, part: Dependency) -> Links:
         if part not in self._links:
             self._links[part] = links = Links([], [], [])
             own = self._own_names(part.declaration) if part.declaration else set()
@@ -86,7 +86,7 @@ class Composition:
                 links.parts.extend(self._as_parts(self._layout(part.declaration)))
         return self._links[part]
 
-    def place(self, part: Part) -> str:
+    def place(self, part: Dependency) -> str:
         at = part.declaration.token.start if part.declaration else part.ingredients.span[1] - 1
         return self._model.project.place(part.file, at)
 
@@ -144,10 +144,12 @@ class Composition:
                 chain += [d for d in types if d not in chain]
         return chain
 
-    def _as_parts(self, declarations: Iterable[Declaration]) -> list[Part]:
+    def _as_parts(self, declarations: Iterable[Declaration]) -> list[Dependency]:
         ask = self._model.reader.ask
         return [
-            Part(d.file, i, d) for d in declarations for i in ask(d.file, queries.ingredients(d))
+            Dependency(d.file, i, d)
+            for d in declarations
+            for i in ask(d.file, queries.ingredients(d))
         ]
 
     def _own_names(self, declaration: Declaration) -> set[str]:
@@ -159,7 +161,7 @@ class Composition:
             names |= {*body.aliases, *(local.name for local in body.locals)}
         return names
 
-    def _link(self, name: tuple[str, ...], part: Part, links: Links) -> None:
+    def _link(self, name: tuple[str, ...], part: Dependency, links: Links) -> None:
         model, context = self._model, part.declaration
         if "std" in name[:-1]:
             links.standard.append(name)
@@ -201,11 +203,13 @@ class Composition:
                 return []
         return found
 
-    def _enumerators(self, name: str, within: int) -> list[Part]:
+    def _enumerators(self, name: str, within: int) -> list[Dependency]:
         reader, query = self._model.reader, queries.enumerators(name)
         files = reader.files_for(query, name) & reader.files_with(["enum"]) & within
         members = self._model.graph.members(files)
-        return [Part(file, found, None) for file in members for found in reader.ask(file, query)]
+        return [
+            Dependency(file, found, None) for file in members for found in reader.ask(file, query)
+        ]
 
     def _layout(self, owner: Declaration) -> Iterator[Declaration]:
         """What every object of a class is made with."""
@@ -217,7 +221,7 @@ class Composition:
             ):
                 yield from self._with_definitions(member)
 
-    def _members(self, parts: list[Part]) -> Iterator[Declaration]:
+    def _members(self, parts: list[Dependency]) -> Iterator[Declaration]:
         """The members and operators that these parts may use on one another's classes."""
         model = self._model
         made_of = [(p.declaration, p.ingredients) for p in parts if p.declaration]
@@ -236,7 +240,7 @@ class Composition:
                 if any(not names.isdisjoint(p.type.words) for p in free.parameters):
                     yield free
 
-    def _member_enumerators(self, parts: list[Part]) -> Iterator[Part]:
+    def _member_enumerators(self, parts: list[Dependency]) -> Iterator[Dependency]:
         files = {p.file for p in parts if p.declaration and p.declaration.kind == "class"}
         for word in sorted({word for part in parts for word in part.ingredients.members}):
             yield from self._enumerators(word, sum(file.bit for file in files))

@@ -20,7 +20,7 @@ HEADER = "nvJitLink.h"
 _SWITCH = "NVJITLINK_NO_INLINE"
 
 
-class Use(NamedTuple):
+class DirectInclude(NamedTuple):
     """One direct include of the header."""
 
     file: SourceFile
@@ -36,7 +36,7 @@ class Use(NamedTuple):
         return self.is_sound or bool(self.switches)
 
 
-def direct_uses(model: Model) -> Iterator[Use]:
+def direct_uses(model: Model) -> Iterator[DirectInclude]:
     presence = model.project.preprocessor.presence
     for file, includes in model.graph.of.items():
         for include in includes:
@@ -46,10 +46,10 @@ def direct_uses(model: Model) -> Iterator[Use]:
                     yield _use(model, file, place)
 
 
-def _use(model: Model, file: SourceFile, include: IncludePlace) -> Use:
+def _use(model: Model, file: SourceFile, include: IncludePlace) -> DirectInclude:
     events = model.project.macros.events.get(_SWITCH, {}).get(file, [])
     if not any(event.is_definition and event.directive.start < include.start for event in events):
-        return Use(file, include, [], [], False)
+        return DirectInclude(file, include, [], [], False)
     declarations = model.reader.ask(file, queries.top_level("nvJitLink"))
     prototypes = [d for d in declarations if d.kind == "function" and not d.is_definition]
     is_sound = (
@@ -57,7 +57,7 @@ def _use(model: Model, file: SourceFile, include: IncludePlace) -> Use:
         or any(model.reader.ask(file, queries.has_cuda_12_0_names()))
         or all(_is_for_cuda_13(model, prototype) for prototype in prototypes)
     )
-    return Use(file, include, [event.directive for event in events], prototypes, is_sound)
+    return DirectInclude(file, include, [event.directive for event in events], prototypes, is_sound)
 
 
 def _is_for_cuda_13(model: Model, prototype: Declaration) -> bool:

@@ -56,7 +56,7 @@ def inline_hazards(model: Model, definition: Declaration) -> Iterator[str]:
         yield from _language(model, definition)
         yield from _host_variable(model, definition)
     yield from chain(_reliance(model, definition), _twins(model, definition))
-    yield from _variation(model, definition)
+    yield from _differences(model, definition)
     if state := _per_source_state(model, definition):
         if takes_static(model, definition):
             yield f"each source has its own {state}, and an inline caller reaches one for all"
@@ -239,7 +239,7 @@ def _symbol(declaration: Declaration) -> tuple[object, ...]:
     return declaration.template, arguments, Entity([declaration]).signature, qualifiers
 
 
-def _variation(model: Model, definition: Declaration) -> Iterator[str]:
+def _differences(model: Model, definition: Declaration) -> Iterator[str]:
     for part in model.shared(Reach).of(definition):
         if part.kind == "function" and part.is_internal and not part.is_definition:
             yield f"each source defines its own `{part.name}`, declared at {model.place(part)}"

@@ -15,7 +15,7 @@ from cccl_fix.analysis.odr.constants import (
     stays_internal,
     with_specializations,
 )
-from cccl_fix.analysis.odr.equivalence import Variation
+from cccl_fix.analysis.odr.equivalence import OdrEquivalence
 from cccl_fix.analysis.odr.symbol_flow import SymbolFlow
 from cccl_fix.analysis.project.host_compilers import is_cxx_only
 from cccl_fix.analysis.project.toolkit_names import is_of_toolkit
@@ -40,8 +40,8 @@ class Merging:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._hazards = model.shared(Hazards)
-        self._variation = Variation(model)
-        self._shown_variation = Variation(model, needs_evidence=True)
+        self._equivalence = OdrEquivalence(model)
+        self._presumed_equivalence = OdrEquivalence(model, needs_evidence=True)
 
     def hazards_with_siblings(self, constant: Declaration) -> Iterator[str]:
         """A fix to the macro that generates a constant reaches all that the macro generates."""
@@ -58,8 +58,8 @@ class Merging:
         # Where the host has one object already, the language holds all sources to one value.
         specifiers = constant.specifiers
         is_one = specifiers.usually(Specifier.INLINE) & ~specifiers.usually(Specifier.STATIC)
-        variation = self._shown_variation if is_one & HOST_RDC else self._variation
-        if reason := variation.reason(constant) or self._unshareable_type(constant):
+        equivalence = self._presumed_equivalence if is_one & HOST_RDC else self._equivalence
+        if reason := equivalence.reason(constant) or self._unshareable_type(constant):
             yield f"copies of {name} can differ between sources: {reason}"
         if twin := next(self._twins(constant), None):
             yield f"{self._model.place(twin)} defines another `{constant.qualified_name}`"

@@ -24,7 +24,7 @@ _MOST_GUESSES = 6
 
 
 class Targets:
-    """Where a call may go. Calls with the same candidates share one, since there can be thousands."""
+    """Where a call may go. Calls with the same candidates share one, as thousands may."""
 
     def __init__(self, entities: Sequence[Entity], *, is_certain: bool) -> None:
         self.entities = entities
@@ -87,7 +87,7 @@ class CallGraph:
         return self._alike[key]
 
     def calls_in(self, function: Declaration, word: str) -> list[Call]:
-        """Those that are written with this name. Launches go by `<<<`, and calls of values by ""."""
+        """Those written with this name. Launches go by `<<<`, and calls of values by ""."""
         if function not in self._by_word:
             by_word = self._by_word[function] = defaultdict(list)
             for call in self._reader.body(function).calls:
@@ -120,7 +120,7 @@ class CallGraph:
         return (call for calls in self._callers[key].get(callee, ()) for call in calls)
 
     def uses(self, entity: Entity, within: int, targets: int) -> Iterator[Use]:
-        """Where it is called or named: the first place in each definition that the targets compile."""
+        """Where it is called or named: the first compiled place in each definition."""
         word = entity.first.name
         for user in self._reader.mentioning(word, within=within):
             is_code = user.kind in ("function", "variable") and user.is_definition

@@ -18,7 +18,7 @@ from typing import Literal, NamedTuple
 from cccl_fix.analysis.sema.reader import Reader
 from cccl_fix.analysis.sema.unit_choice import Chooser
 from cccl_fix.extract.clang import whole_units
-from cccl_fix.extract.clang.whole_units import Plan, Request
+from cccl_fix.extract.clang.whole_units import Request, WholeUnitPlan
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.units import Definition, Range, Reference, Symbol, WholeUnit
 from cccl_fix.findings import ParsedUnit
@@ -233,20 +233,20 @@ class Units:
                 self.is_capped = True
                 break
             tried[request] = None
-            plans.append(Plan(self._project, request))
+            plans.append(WholeUnitPlan(self._project, request))
         for plan, facts in self._results(plans):
             self.files_read.update(file.key for file in plan.files)
             self._project.disk.rely_on_outside(facts.outside)
             tried[plan.request] = Unit(plan.request, plan.key, facts)
 
-    def _results(self, plans: list[Plan]) -> Iterator[tuple[Plan, WholeUnit]]:
-        waiting: deque[Plan] = deque()
+    def _results(self, plans: list[WholeUnitPlan]) -> Iterator[tuple[WholeUnitPlan, WholeUnit]]:
+        waiting: deque[WholeUnitPlan] = deque()
         for plan in plans:
             if facts := self._saved.get(plan.key):
                 yield plan, facts
             else:
                 waiting.append(plan)
-        running: deque[tuple[Plan, Isolated[WholeUnit]]] = deque()
+        running: deque[tuple[WholeUnitPlan, Isolated[WholeUnit]]] = deque()
         try:
             while waiting or running:
                 while waiting and len(running) < min(core_count(), _MOST_AT_ONCE):

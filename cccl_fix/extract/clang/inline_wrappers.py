@@ -19,20 +19,20 @@ _KEEP_GOING = 0x200
 _FOLLOW_NO_INCLUDE = 0x400
 
 
-class Parameter(Struct, frozen=True):
+class PrototypeParameter(Struct, frozen=True):
     type: str
     name: str
 
 
-class Function(Struct, frozen=True):
+class Prototype(Struct, frozen=True):
     result: str
     name: str
-    parameters: tuple[Parameter, ...]
+    parameters: tuple[PrototypeParameter, ...]
 
 
 class Wrapper(Struct, frozen=True):
-    function: Function
-    target: Function | None
+    function: Prototype
+    target: Prototype | None
     """The versioned function that it calls, if the header declares that."""
 
 
@@ -74,6 +74,8 @@ def _versioned_callee(function: Any) -> str | None:
     return next(filter(_VERSIONED_NAME.fullmatch, called), None)
 
 
-def _function(cursor: Any) -> Function:
-    parameters = tuple(Parameter(p.type.spelling, p.spelling) for p in cursor.get_arguments())
-    return Function(cursor.result_type.spelling, cursor.spelling, parameters)
+def _function(cursor: Any) -> Prototype:
+    parameters = tuple(
+        PrototypeParameter(p.type.spelling, p.spelling) for p in cursor.get_arguments()
+    )
+    return Prototype(cursor.result_type.spelling, cursor.spelling, parameters)

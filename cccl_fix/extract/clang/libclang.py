@@ -24,7 +24,7 @@ _SCALARS = re.compile(r"BOOL|CHAR.*|[SUW]CHAR|U?(SHORT|INT|LONG).*|.*(FLOAT|DOUB
 _described: dict[int, CompiledType] = {}
 
 
-class Unit(NamedTuple):
+class SkeletonUnit(NamedTuple):
     """A translation unit that is complete in itself: libclang opens no file on disk."""
 
     main: str
@@ -69,7 +69,7 @@ def native_folder() -> str:
 
 
 @contextmanager
-def parsing(unit: Unit, *, with_bodies: bool = False) -> Iterator[Any]:
+def parsing(unit: SkeletonUnit, *, with_bodies: bool = False) -> Iterator[Any]:
     """Gives the translation unit, and raises WorkerError for a crash that libclang survives."""
     cindex = load()
     try:
@@ -83,7 +83,7 @@ def parsing(unit: Unit, *, with_bodies: bool = False) -> Iterator[Any]:
         raise WorkerError(CRASHED) from None
 
 
-def answer(unit: Unit) -> list[Compiled | None]:
+def answer(unit: SkeletonUnit) -> list[Compiled | None]:
     """None for a declaration that libclang did not see, or found invalid."""
     _described.clear()
     with parsing(unit) as parsed:

@@ -23,7 +23,7 @@ from cccl_fix.workspace.disk import digest_of
 from cccl_fix.workspace.limits import LIBCLANG_BYTES, LIBCLANG_SECONDS
 
 if TYPE_CHECKING:
-    from cccl_fix.extract.clang.libclang import Unit
+    from cccl_fix.extract.clang.libclang import SkeletonUnit
 
 _FOLDER = "/cccl-fix-unit/"
 _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
@@ -68,9 +68,9 @@ def _reached(project: Project, plan: UnitPlan) -> list[SourceFile]:
     return graph.members(graph.reach_of(project.by_key[key] for key in plan.included))
 
 
-def in_memory(project: Project, plan: UnitPlan) -> "tuple[Unit, dict[str, str]]":
+def in_memory(project: Project, plan: UnitPlan) -> "tuple[SkeletonUnit, dict[str, str]]":
     """The unit, and the key of the file behind each of its names."""
-    from cccl_fix.extract.clang.libclang import Unit
+    from cccl_fix.extract.clang.libclang import SkeletonUnit
 
     paths = {file: _FOLDER + _name_of(file) for file in _reached(project, plan)}
     files = {
@@ -84,7 +84,7 @@ def in_memory(project: Project, plan: UnitPlan) -> "tuple[Unit, dict[str, str]]"
     files[_FOLDER + "unit.cu"] = b"".join(lines)
     questions = [replace(q, file=paths[project.by_key[q.file]]) for q in plan.questions]
     keys = {path: file.key for file, path in paths.items()}
-    return Unit(_FOLDER + "unit.cu", files, questions), keys
+    return SkeletonUnit(_FOLDER + "unit.cu", files, questions), keys
 
 
 def _judge(project: Project, plan: UnitPlan) -> Verdicts:

@@ -46,7 +46,7 @@ class Request(NamedTuple):
     """The macros to define, so that the #if arms around the code in question are taken."""
 
 
-class Plan:
+class WholeUnitPlan:
     """All that goes into a unit."""
 
     def __init__(self, project: Project, request: Request) -> None:
@@ -100,7 +100,7 @@ def has_headers(project: Project) -> bool:
     return bool(project.settings.cuda_headers and c_headers())
 
 
-def start(plan: Plan) -> Isolated[WholeUnit]:
+def start(plan: WholeUnitPlan) -> Isolated[WholeUnit]:
     return Isolated(partial(_parse, plan))
 
 
@@ -134,7 +134,7 @@ def _files_by_name(project: Project, source: SourceFile) -> dict[str, SourceFile
     return found
 
 
-def _header_folders(plan: Plan) -> list[str]:
+def _header_folders(plan: WholeUnitPlan) -> list[str]:
     """In the order of the search."""
     from cccl_fix.extract.clang import libclang
 
@@ -150,7 +150,7 @@ def _header_folders(plan: Plan) -> list[str]:
     ]
 
 
-def _contents(plan: Plan) -> dict[str, bytes]:
+def _contents(plan: WholeUnitPlan) -> dict[str, bytes]:
     contents = {file.path: file.data for file in plan.files}
     for name, file in plan.by_name.items():
         contents[f"{_BY_NAME}/{name}"] = b'#include "%s"\n' % os.fsencode(file.path)
@@ -160,7 +160,7 @@ def _contents(plan: Plan) -> dict[str, bytes]:
     return contents
 
 
-def _file_system(plan: Plan, folders: list[str]) -> bytes:
+def _file_system(plan: WholeUnitPlan, folders: list[str]) -> bytes:
     """An overlay in clang's format, which hides all that it does not list."""
     # The others are in memory too, and are found as long as no `..` leads to them.
     on_disk = [f.path for f in plan.files if f.path.isprintable() and os.path.isfile(f.path)]
@@ -171,7 +171,7 @@ def _file_system(plan: Plan, folders: list[str]) -> bytes:
     return os.fsencode(json.dumps(overlay, ensure_ascii=False))
 
 
-def _parse(plan: Plan) -> WholeUnit:
+def _parse(plan: WholeUnitPlan) -> WholeUnit:
     from cccl_fix.extract.clang import instances
 
     prepare_to_crash(LIBCLANG_BYTES)
@@ -206,7 +206,7 @@ def _parse(plan: Plan) -> WholeUnit:
     )
 
 
-def _open_arms(plan: Plan, skipped: frozenset[Range]) -> Iterator[Range]:
+def _open_arms(plan: WholeUnitPlan, skipped: frozenset[Range]) -> Iterator[Range]:
     """The arms among these ranges that hold something, and that the text does not rule out."""
     project = plan.project
     targets = DEVICE if plan.request.is_device_pass else HOST

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from cccl_fix.errors import CcclFixError
 from cccl_fix.extract.python import strings
-from cccl_fix.extract.python.strings import Filling, Piece, Span
+from cccl_fix.extract.python.strings import Filling, Piece, StringSpan
 from cccl_fix.extract.python.tree import Node, Tree
 from cccl_fix.extract.python.values import Imported, PartOf, Value, Values, constant, last_name
 
@@ -35,7 +35,7 @@ class Strings(Struct, frozen=True):
     encoding: str
     built: list[Piece]
     """Those that reach `cuda_sources`."""
-    compiled_at_run_time: frozenset[Span]
+    compiled_at_run_time: frozenset[StringSpan]
 
 
 def find_strings(data: bytes) -> Strings:
@@ -67,7 +67,7 @@ class _Flow:
             for piece in self._follow(source)
         )
 
-    def compiled_at_run_time(self) -> Iterator[Span]:
+    def compiled_at_run_time(self) -> Iterator[StringSpan]:
         for call in self._values.calls:
             if any(map(_RUN_TIME_COMPILER.search, {last_name(call.func), *self._callees(call)})):
                 for argument in call.args:
@@ -181,7 +181,7 @@ class _Flow:
     def _sum(self, node: Node, in_callee: bool) -> list[Piece]:
         """Adjacent strings make one piece. So do those around a gap in a declaration."""
         groups: list[list[Piece]] = []
-        spans: list[Span] = []
+        spans: list[StringSpan] = []
         inserted: list[Node] = []
         for operand in _operands(node):
             if isinstance(operand, cst.SimpleString):
@@ -199,22 +199,24 @@ class _Flow:
         groups.append([Piece(tuple(spans))] if spans else [])
         return _in_series(groups) + self._indirect(inserted, in_callee)
 
-    def _plain_span(self, string: cst.SimpleString) -> list[Span]:
+    def _plain_span(self, string: cst.SimpleString) -> list[StringSpan]:
         start, end = self._tree.start(string), self._tree.end(string)
         if self._tree.text[start:end] != string.value:
             raise CcclFixError("LibCST lost the position of a string in this Python file")
         opening = string.prefix + string.quote
         is_text = "b" not in string.prefix
-        return [Span(start + len(opening), end - len(string.quote), opening)] if is_text else []
+        return (
+            [StringSpan(start + len(opening), end - len(string.quote), opening)] if is_text else []
+        )
 
-    def _formatted_spans(self, string: cst.FormattedString) -> list[Span]:
+    def _formatted_spans(self, string: cst.FormattedString) -> list[StringSpan]:
         return [
             self._span(part, string.start if isinstance(part, cst.FormattedStringText) else "")
             for part in string.parts
         ]
 
-    def _span(self, node: Node, opening: str) -> Span:
-        return Span(self._tree.start(node), self._tree.end(node), opening)
+    def _span(self, node: Node, opening: str) -> StringSpan:
+        return StringSpan(self._tree.start(node), self._tree.end(node), opening)
 
 
 def _is_builtin(node: Node, *names: str) -> bool:
@@ -239,7 +241,7 @@ def _in_series(groups: Iterable[list[Piece]]) -> list[Piece]:
 
 def _merged(pieces: Iterable[Piece]) -> list[Piece]:
     """One piece for all the ways in which a string arrives."""
-    merged: dict[tuple[Span, ...], Piece] = {}
+    merged: dict[tuple[StringSpan, ...], Piece] = {}
     for piece in pieces:
         first = merged.get(piece.spans, piece)
         merged[piece.spans] = Piece(

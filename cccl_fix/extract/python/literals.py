@@ -7,11 +7,11 @@ from itertools import accumulate
 from msgspec import Struct
 
 from cccl_fix.extract.python import strings
-from cccl_fix.extract.python.strings import Character, Piece, Span
+from cccl_fix.extract.python.strings import Character, Piece, StringSpan
 from cccl_fix.workspace.positions import decode, newline_of
 
 
-class Token(Struct, frozen=True):
+class QuotedText(Struct, frozen=True):
     """One pair of quotes in the Python file."""
 
     opening: str
@@ -29,7 +29,7 @@ class Literal(Struct, frozen=True):
     """Why no text may be inserted."""
     prelude: tuple[int, ...] = ()
     """The indices of the literals that some `cuda_sources` puts before it, in that order."""
-    tokens: tuple[Token, ...] = ()
+    tokens: tuple[QuotedText, ...] = ()
     encoding: str = "utf-8"
     newline: str = "\n"
 
@@ -88,7 +88,7 @@ def cuda_literals(data: bytes) -> list[Literal]:
             ),
             prelude=tuple(indices[spans] for spans in before),
             tokens=tuple(
-                Token(
+                QuotedText(
                     span.opening, byte_at[span.start], data[byte_at[span.start] : byte_at[span.end]]
                 )
                 for span in piece.spans
@@ -117,7 +117,7 @@ def _has_function(code: str) -> bool:
     return re.search(r"\)\s*\{", code) is not None
 
 
-def _why_unfixable(piece: Piece, prelude: str, compiled_at_run_time: frozenset[Span]) -> str:
+def _why_unfixable(piece: Piece, prelude: str, compiled_at_run_time: frozenset[StringSpan]) -> str:
     if compiled_at_run_time.intersection(piece.spans):
         return "the string also reaches CuPy, PyCUDA or NVRTC"
     if piece.fillings:

@@ -22,7 +22,7 @@ _NOT_A_DECLARATION = (
 )
 
 
-class Span(Struct, frozen=True, order=True):
+class StringSpan(Struct, frozen=True, order=True):
     """Text between a string's quotes, by index in the file's text."""
 
     start: int
@@ -49,8 +49,8 @@ class Filling(Struct, frozen=True):
 class Piece(Struct, frozen=True):
     """One string on its way to a compiler."""
 
-    spans: tuple[Span, ...]
-    before: tuple[tuple[Span, ...], ...] = ()
+    spans: tuple[StringSpan, ...]
+    before: tuple[tuple[StringSpan, ...], ...] = ()
     """The strings that are put in front of it."""
     fillings: tuple[Filling, ...] = ()
     is_indirect: bool = False
@@ -68,7 +68,7 @@ def replacing(old: str) -> Filling:
     return Filling(".replace", f"(?P<name>{re.escape(old)})" if is_marker else "(?!)")
 
 
-def characters(text: str, spans: Iterable[Span]) -> list[Character]:
+def characters(text: str, spans: Iterable[StringSpan]) -> list[Character]:
     """The value of these spans, one after the other."""
     return [character for span in spans for character in _characters(text, span)]
 
@@ -139,7 +139,7 @@ def _identifier(expression: str) -> str:
     return "_".join(["py", *re.findall(r"[A-Za-z0-9]+", expression)[:3]]).ljust(3, "_")
 
 
-def _characters(text: str, span: Span) -> Iterator[Character]:
+def _characters(text: str, span: StringSpan) -> Iterator[Character]:
     if span.is_placeholder:
         yield from ((each, span.start) for each in _identifier(text[span.start : span.end]))
         return
