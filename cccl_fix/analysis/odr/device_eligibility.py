@@ -32,7 +32,7 @@ def why_not_on_device(model: Model, constant: Declaration) -> Iterator[str]:
             reasons += (
                 f"{why}, and {_INITIALIZED_AT_RUN_TIME}" for why in _not_constant(model, part)
             )
-        yield from (f"{reason} ({composition.place(part)})" for reason in reasons[:1])
+        yield from (f"{reason} ({dependencies.place(part)})" for reason in reasons[:1])
 
 
 def _of_any_constant(model: Model, part: Dependency) -> Iterator[str]:

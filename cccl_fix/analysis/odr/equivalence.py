@@ -50,7 +50,7 @@ class OdrEquivalence:
             if (part, exempt) not in self._reasons:
                 self._reasons[part, exempt] = next(self._own_reasons(part, exempt), "")
             if reason := self._reasons[part, exempt]:
-                return f"{reason} ({self._composition.place(part)})"
+                return f"{reason} ({self._dependencies.place(part)})"
         for found in filter(_is_per_source, self._dependencies.addressed(constant)):
             return f"it holds the address of `{found.name}`, which is one per source"
         return "" if parts else "its definition could not be read"
