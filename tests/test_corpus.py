@@ -41,7 +41,7 @@ def compiler_for(name):
     return ordered[-1 if name.startswith("cccl-3") else 0]
 
 
-def test_cccl_2_3_2_has_the_known_sites_and_the_readers_of_the_ptx_version():
+def test_cccl_2_3_2_has_the_known_sites_and_the_functions_that_ask_for_their_callers():
     sites = {(site["path"], int(site["line"]), site["rule"]) for site in SITES}
     found = findings("cccl-2.3.2")
     assert len(sites) == 29
@@ -54,6 +54,7 @@ def test_cccl_2_3_2_has_the_known_sites_and_the_readers_of_the_ptx_version():
         *["cub::PtxVersionUncached"] * 2,
         "cuda::std::__itoa::__pow10_32",
         "cuda::std::__itoa::__pow10_64",
+        *["thrust::cuda_cub::core::AgentLauncher::get_max_blocks_per_sm"] * 15,
         "thrust::cuda_cub::core::AgentLauncher::get_plan",
         "thrust::cuda_cub::core::get_ptx_version",
     ]

@@ -24,7 +24,7 @@ from cccl_fix.facts.code import Body, Call, Computed, Expression, Local, Name
 from cccl_fix.facts.declarations import Parameter
 from cccl_fix.facts.types import WrittenType
 from cccl_fix.preprocess.tokens import Token
-from cccl_fix.workspace.limits import LimitError
+from cccl_fix.workspace.limits import COPY_CHAIN, LimitError
 
 _CASTS = frozenset({"static_cast", "reinterpret_cast", "const_cast", "dynamic_cast"})
 _LEAVES = frozenset({"number_literal", "string_literal", "primitive_type", "true", "false", "null"})
@@ -40,9 +40,26 @@ def _parser() -> Parser:
 def read_body(tokens: list[Token], parameters: Sequence[Parameter]) -> Body:
     """`tokens` are a block, with macros expanded."""
     try:
-        return _Lowering(PlainText(tokens), parameters).read()
+        body = _Lowering(PlainText(tokens), parameters).read()
     except RecursionError:
         raise LimitError("an expression or a chain of branches is too long") from None
+    if len(body.locals) > COPY_CHAIN and _longest_chain(body) > COPY_CHAIN:
+        raise LimitError("a chain of assignments is too long")
+    return body
+
+
+def _longest_chain(body: Body) -> int:
+    copies = [(local, value) for local in body.locals for value in local.values]
+    copies += [
+        (a.target.local, a.value)
+        for a in body.assignments
+        if isinstance(a.target, Name) and a.target.local
+    ]
+    lengths: dict[Local, int] = {}
+    for local, value in copies:
+        if (source := code.variable_of(value)) and source.local:
+            lengths.setdefault(local, lengths.get(source.local, 0) + 1)
+    return max(lengths.values(), default=0)
 
 
 class _Lowering:

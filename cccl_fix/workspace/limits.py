@@ -9,6 +9,8 @@ EXPANDED_TOKENS = 500_000
 """What macros may produce for one declaration or one condition."""
 STACK_FRAMES = 10_000
 """Of Python, for chains such as `else if`, each link of which takes a few."""
+COPY_CHAIN = 1_000
+"""Of locals that each copy the one before. Their aliases grow with the square of its length."""
 LIBCLANG_SECONDS = 60.0
 LIBCLANG_BYTES = 2 << 30
 """For one translation unit."""

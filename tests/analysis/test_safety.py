@@ -22,7 +22,7 @@ INLINE_HAZARDS = {
     "header that may be C": ("C++ only", {"include/lib/lib.h": PLAIN}),
     "C++ in one arm only": (
         "C++ only",
-        {"include/lib/lib.h": f"#if __cplusplus\n#include <vector>\n#endif\n{PLAIN}"},
+        {"include/lib/lib.h": f"#if WITH_VECTOR\n#include <vector>\n#endif\n{PLAIN}"},
     ),
     "namespace for C++ only": (
         "C++ only",
