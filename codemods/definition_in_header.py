@@ -61,6 +61,7 @@ RULE = Rule(
     symptom="`multiple definition of` from the linker, or `Multiple definition of` from nvlink, "
     "once a second source includes the header. For a `__device__`, `__constant__` or `__managed__` "
     "variable, only with relocatable device code (RDC).",
+    errors=["multiple definition of", "duplicate symbol:"],
     cause="Each source that includes the header defines the symbol. A full specialization, and a "
     "member that is defined outside its class, are not inline by themselves. A macro may say "
     "`inline` to nvcc and nothing to g++. A `.cu` that a header includes counts as a header. A "

@@ -67,6 +67,7 @@ RULE = Rule(
     "itself or through other templates.",
     symptom="The code builds without a warning, and the launch fails with "
     "`cudaErrorInvalidDeviceFunction` or `named symbol not found`.",
+    errors=["cudaErrorInvalidDeviceFunction", "cudaErrorSymbolNotFound"],
     cause="nvcc makes device code only for the instances of a kernel that the device pass sees. "
     "In a `__host__ __device__` function, `#ifndef __CUDA_ARCH__` or `NV_IF_TARGET(NV_IS_HOST, "
     "...)` keeps the launch from that pass.",

@@ -113,6 +113,7 @@ RULE = Rule(
     symptom="With `-rdc=true` or `-dc`, the device binary grows with each source, the device link "
     "fails with `uses too much global constant data`, or one constant has different addresses in "
     "different sources.",
+    errors=["uses too much global constant data"],
     cause="A `const` or `constexpr` variable at namespace scope has internal linkage, so each "
     "source that includes the header defines its own. `inline` would merge them, but nvcc rejects "
     "an inline device variable when RDC is off.",

@@ -15,6 +15,7 @@ RULE = Rule(
     "`cudaMemcpyToSymbol` or its kin.",
     symptom="The second of two CUDA shared libraries gets `cudaErrorInvalidSymbol` (invalid device "
     "symbol). Each library works alone, and the failure may go away at `-O2`.",
+    errors=["cudaErrorInvalidSymbol"],
     cause="Each library that links the CUDA runtime statically has its own table of device "
     "variables. The dynamic linker keeps one copy of an exported template or inline function, so "
     "library B's variable is looked up in library A's table. The symbol may come as a reference, "

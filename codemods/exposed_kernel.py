@@ -46,6 +46,7 @@ RULE = Rule(
     symptom="A kernel launch returns `cudaSuccess` and the kernel never runs, or the launch gets "
     "`cudaErrorInvalidDeviceFunction`, once a second shared library uses the same kernel. For a "
     "kernel that is no template: `multiple definition` when two sources include its header.",
+    errors=["cudaErrorInvalidDeviceFunction", "multiple definition of", "duplicate symbol:"],
     cause="Up to CUDA 12, nvcc exports the host stub of a kernel. The dynamic linker merges the "
     "stubs of two libraries, so one library sets up the launch in its own runtime and the other's "
     "stub finds nothing to launch. nvcc 13 hides kernels by itself, but a header has to work with "

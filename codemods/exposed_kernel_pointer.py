@@ -31,8 +31,10 @@ RULE = Rule(
     summary="An exported host function that hands a kernel pointer to the CUDA runtime, or that "
     "hands out a kernel's address.",
     symptom="A program with two CUDA shared libraries gets `cudaErrorInvalidDeviceFunction` or "
-    "`cudaErrorMissingConfiguration` (invalid device function, missing configuration), or a wrong "
-    "result. Each library works alone, and the failure may go away at `-O2`.",
+    "`cudaErrorMissingConfiguration` (invalid device function, `__global__` function call is not "
+    "configured), or a wrong result. Each library works alone, and the failure may go away at "
+    "`-O2`.",
+    errors=["cudaErrorInvalidDeviceFunction", "cudaErrorMissingConfiguration"],
     cause="Each library that links the CUDA runtime statically, as nvcc does by default, has its "
     "own table of kernels. The dynamic linker keeps one copy of an exported template or inline "
     "function. When library B ends up in library A's copy, B's kernel is looked up in A's table. "

@@ -62,6 +62,7 @@ RULE = Rule(
     symptom="A launch that asks for more than 48 KB of shared memory gets `cudaErrorInvalidValue` "
     "(invalid argument) in the second shared library or source, or a library gets the occupancy "
     "or the PTX version of another.",
+    errors=["cudaErrorInvalidValue", "kErrorInternal", "Error Internal"],
     cause="Each library has its own copy of a kernel, and so has each source if the kernel is "
     '`static` or, with nvcc 13, a template. A "configure once" flag, or an inline function that '
     "configures, is one for the whole process. So the second copy is never configured. Hiding a "

@@ -62,6 +62,7 @@ RULE = Rule(
     symptom="With `-dc` or `-rdc=true`, nvcc stops with `cannot pass an argument with a "
     "user-provided copy-constructor to a device-side kernel launch`, even if only the host calls "
     "the function.",
+    errors=["user-provided copy-constructor to a device-side kernel launch"],
     cause="Under separate compilation the function is compiled for the device too, where the "
     "launch becomes a device-side one, and that copies its arguments byte by byte.",
     cure="A launcher that uses `<<<>>>` on the host and `cudaLaunchDevice` on the device: the "

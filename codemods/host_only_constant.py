@@ -80,6 +80,7 @@ RULE = Rule(
     "object.",
     symptom='nvcc stops with `identifier "x" is undefined in device code`, often only once a '
     "kernel instantiates the function that uses it.",
+    errors=["is undefined in device code"],
     cause="Device code may read the value of a `constexpr` scalar, and copy a `constexpr` object. "
     "Any other odr-use needs an object in device memory, and there is none: taking its address, "
     "calling or indexing it, using an array as a pointer, or binding a reference to it, as a "

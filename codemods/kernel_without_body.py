@@ -58,6 +58,14 @@ RULE = Rule(
     "is declared `extern template`.",
     symptom="What linked with CUDA 12 gets warning 20280 from nvcc 13, and then `undefined "
     "reference to` the kernel, or `hidden symbol ... isn't defined`.",
+    errors=[
+        "warning #20280-D",
+        "template instantiation or specialization ... must have a definition in the current",
+        "undefined reference to `void ...<...>(",
+        "undefined symbol: void ...<...>(",
+        "undefined hidden symbol: void ...<...>(",
+        "hidden symbol `_Z... isn't defined",
+    ],
     cause="nvcc 13 makes the host stub of a kernel template `static`, unless relocatable device "
     "code (RDC) is on. So no source can link to another's instance. A source is not reported if "
     "`-p` or the build files show that it, and a source that has the body, are built with RDC or "

@@ -90,6 +90,13 @@ RULE = Rule(
     "overload.",
     symptom="A header builds with nvcc, and g++ or clang stops with `invalid conversion from "
     "'void (*)()' to 'const void*'` or `no matching function for call to 'cudaFuncGetAttributes'`.",
+    errors=[
+        "invalid conversion from '... (*)(...)' to 'const void*'",
+        "no known conversion from '...(...)' to 'const void *'",
+        "no matching function for call to 'cudaFunc...",
+        "no matching function for call to 'cudaLaunch...",
+        "no matching function for call to 'cudaOccupancy...",
+    ],
     cause="`cuda_runtime_api.h` declares these functions with `const void*`. The overloads that "
     "take a function pointer are in `cuda_runtime.h`, which nvcc includes by itself and a host "
     "compiler does not. Code that only nvcc can see and code that includes `cuda_runtime.h` are "

@@ -122,6 +122,7 @@ RULE = Rule(
     "version of the toolkit.",
     symptom="A program built with CUDA 12.9 does not load with 12.8: `undefined symbol: "
     "__nvJitLinkCreate_12_9, version libnvJitLink.so.12`.",
+    errors=["undefined symbol: __nvJitLink...", "undefined reference to `__nvJitLink..."],
     cause="The header wraps each call in a `static inline` function that calls a name with the "
     "toolkit's version in it. Declaring the plain names instead fails with 12.0 to 12.2, whose "
     "libraries do not export them.",

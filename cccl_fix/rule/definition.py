@@ -45,6 +45,9 @@ class Rule(Struct, frozen=True, kw_only=True):
     name: str
     summary: str
     symptom: str
+    errors: Sequence[str] = ()
+    """What `explain` looks for in a log: the name of an error of the runtime, or a part of what a
+    tool prints. `...` stands for any text. Case and quotation marks do not count."""
     cause: str
     cure: str
     unsafe_when: str
