@@ -3,8 +3,8 @@
 import re
 
 from cccl_fix.analysis.kernels.runtime import RUNTIME, SYMBOL_FUNCTIONS
-from cccl_fix.audit.elf import ElfFile
-from cccl_fix.audit.names import template_of
+from cccl_fix.binary.elf import ElfFile
+from cccl_fix.binary.names import template_of
 from cccl_fix.workspace.positions import decode
 
 STATIC_RUNTIME = "static"

@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from cccl_fix.analysis.kernels.runtime import SYMBOL_FUNCTIONS
 from cccl_fix.audit import cuda
-from cccl_fix.audit.elf import ElfFile
-from cccl_fix.audit.names import demangle, name_of, template_of
 from cccl_fix.audit.results import (
     DEVICE_SYMBOL,
     KERNEL,
@@ -16,6 +14,8 @@ from cccl_fix.audit.results import (
     PINNED_IMPORT,
 )
 from cccl_fix.audit.sources import SourceFindings
+from cccl_fix.binary.elf import ElfFile
+from cccl_fix.binary.names import demangle, name_of, template_of
 from cccl_fix.findings import Finding
 
 if TYPE_CHECKING:

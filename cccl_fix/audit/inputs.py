@@ -16,8 +16,8 @@ from dataclasses import dataclass, field
 from typing import IO, cast
 from zipfile import BadZipFile, ZipFile
 
-from cccl_fix.audit.elf import check_magic
 from cccl_fix.audit.packages import InstalledPackages, Package, package_at
+from cccl_fix.binary.elf import check_magic
 from cccl_fix.errors import CcclFixError
 
 _WHEEL = ".whl"

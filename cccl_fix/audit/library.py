@@ -5,11 +5,11 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from cccl_fix.audit.elf import ElfFile, NotABinaryError, read_elf
 from cccl_fix.audit.exposure import ExposedSymbol, Exposures
 from cccl_fix.audit.inputs import Input, mapped
 from cccl_fix.audit.results import Binary
 from cccl_fix.audit.sources import SourceFindings
+from cccl_fix.binary.elf import ElfFile, NotABinaryError, read_elf
 from cccl_fix.errors import CcclFixError
 
 _MODULE_NAME = re.compile(r"\.(abi3|cpython-[\w-]+)\.so$")

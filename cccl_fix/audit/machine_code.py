@@ -8,7 +8,7 @@ from functools import cache, cached_property
 
 from iced_x86 import Decoder, FlowControl, Instruction, Mnemonic, OpKind
 
-from cccl_fix.audit.elf import ElfFile
+from cccl_fix.binary.elf import ElfFile
 
 CONFIGURE_LAUNCH = "__cudaPushCallConfiguration"
 

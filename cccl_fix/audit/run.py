@@ -8,13 +8,13 @@ from contextlib import closing
 from msgspec.structs import replace
 
 from cccl_fix import api
-from cccl_fix.audit.elf import NotABinaryError
 from cccl_fix.audit.exposure import ExposedSymbol
 from cccl_fix.audit.inputs import Binaries, Input
 from cccl_fix.audit.library import LoadedObject, read_library
 from cccl_fix.audit.loading import Loader
 from cccl_fix.audit.results import PINNED_IMPORT, Audit, BinaryFault, Instance
 from cccl_fix.audit.sources import SourceFindings
+from cccl_fix.binary.elf import NotABinaryError
 from cccl_fix.errors import CcclFixError
 from cccl_fix.options import Options
 from cccl_fix.system.interpreter import collect_new_garbage, without_garbage_collection

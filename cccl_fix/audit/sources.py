@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from cccl_fix.audit.names import DemangledName, split_parameters, without_template_arguments
 from cccl_fix.audit.results import DEVICE_SYMBOL, KERNEL, KERNEL_POINTER, LAUNCH_CACHE
+from cccl_fix.binary.names import DemangledName, split_parameters, without_template_arguments
 from cccl_fix.findings import Finding, Report
 from cccl_fix.workspace.positions import decode
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cccl_fix.audit.names import demangle, name_of
+from cccl_fix.binary.names import demangle, name_of
 
 
 @pytest.mark.parametrize(
