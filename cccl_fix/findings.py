@@ -1,11 +1,15 @@
 """The results of a run. Paths are absolute, with links resolved; offsets count bytes."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
 
 UNANALYZED = "unanalyzed"
 UNUSED_SUPPRESSION = "unused-suppression"
+
+Severity = Literal["error", "warning"]
+"""An error breaks a build or a result of this code. A warning needs more than was shown."""
 
 
 class Edit(Struct, frozen=True, order=True):
@@ -52,6 +56,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     """Code points from 1, not counting a byte order mark."""
     symbol: str
     message: str
+    severity: Severity = "warning"
     evidence: tuple[Step, ...] = ()
     judged_by: Literal["libclang", "text"] = "text"
     """Whether libclang had a valid declaration, or the written text stood in."""
@@ -67,6 +72,10 @@ class Finding(Struct, frozen=True, kw_only=True):
     @property
     def edits(self) -> tuple[Edit, ...]:
         return self.fix.edits if self.fix else ()
+
+
+def errors_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: finding.severity != "error")
 
 
 class Unanalyzed(Struct, frozen=True, order=True):
@@ -119,10 +128,19 @@ class Report(Struct, frozen=True, kw_only=True):
     """The bytes, as they were read, of each existing file that has a finding or an edit."""
     units: tuple[ParsedUnit, ...] = ()
     """A rehearsal of its fixes judges by the same ones."""
+    fail_on: Severity = "warning"
+    """The least severity that fails the run."""
 
     @property
     def is_clean(self) -> bool:
         return not self.findings and not self.unanalyzed
+
+    @property
+    def passes(self) -> bool:
+        """Whether the command ends with status 0. Unanalyzed code counts as a warning."""
+        if self.fail_on == "warning":
+            return self.is_clean
+        return all(finding.severity == "warning" for finding in self.findings)
 
 
 class FileChange(Struct, frozen=True):

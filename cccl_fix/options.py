@@ -19,6 +19,7 @@ class Options(Struct, frozen=True, kw_only=True):
     check_sources: bool = False
     cuda_headers: str | Literal[False] | None = None
     """The folder of CUDA's headers, or False to parse no whole units. None seeks them."""
+    fail_on: Literal["error", "warning"] | None = None
     changed_since: str | None = None
     use_cache: bool = True
     confine_to: str | None = None

@@ -43,6 +43,7 @@ def check(model: Model) -> Iterator[Fault]:
             overload=Entity([subject]).signature,
             is_confirmed=partial(definitions.is_confirmed, model, each),
             rests_on=[subject],
+            is_error=model.shared(Sharing).is_defined_twice(subject.file, each.targets),
         )
 
 
@@ -78,6 +79,8 @@ RULE = Rule(
     "they set. It has no mutable static, and reaches no state of which each source has a copy; a "
     "device variable reaches no `cuda*Symbol*` call. There is no fix in a header that C includes, "
     "nor for a variable before C++17.",
+    error_when="Two sources of one program include the header. For a device variable, both have to "
+    "be built with RDC.",
     check=check,
     invalid=[
         Invalid(

@@ -28,7 +28,7 @@ def check(model: Model) -> Iterator[Fault]:
             "so the kernel gets no device code"
         )
         span, fix = span_of(function.file, token), partial(_fix, found=found)
-        yield Fault(span, function.qualified_name, message, fix, overload=kernel)
+        yield Fault(span, function.qualified_name, message, fix, overload=kernel, is_error=True)
     for function, name, kernel in host_only_launcher_calls(model):
         helper = name.parts[-1]
         message = (
@@ -37,7 +37,7 @@ def check(model: Model) -> Iterator[Fault]:
         )
         span = span_of(function.file, name.unqualified[0])
         refuse = partial(_refuse, helper=helper, kernel=kernel)
-        yield Fault(span, function.qualified_name, message, refuse, overload=helper)
+        yield Fault(span, function.qualified_name, message, refuse, overload=helper, is_error=True)
 
 
 def _refuse(_: FixBuilder, helper: str, kernel: str) -> str:
@@ -78,6 +78,7 @@ RULE = Rule(
     "guard, or the guard tests for a platform on which the kernel may not be declared. There is no "
     "fix if another template names the kernel, if the kernel is overloaded, or if its template "
     "arguments are deduced or declared inside the guard.",
+    error_when="Always.",
     check=check,
     invalid=[
         Invalid(

@@ -6,6 +6,7 @@ from cccl_fix.rule import (
     Invalid,
     Model,
     Rule,
+    Sharing,
     Specifier,
     Valid,
     exposure_fault,
@@ -19,7 +20,12 @@ from cccl_fix.rule import (
 def check(model: Model) -> Iterator[Fault]:
     for found in exposures(model, "kernel"):
         message = f"kernel `{found.symbol}` is exported, and another library's copy can replace it"
-        yield exposure_fault(found, message, make_internal if _needs_static(found) else hide)
+        if _needs_static(found):
+            headers = (d.file for d in found.entity.definitions if d.file.is_header)
+            is_error = any(map(model.shared(Sharing).is_defined_twice, headers))
+            yield exposure_fault(found, message, make_internal, is_error=is_error)
+        else:
+            yield exposure_fault(found, message, hide)
 
 
 def _needs_static(found: Exposure) -> bool:
@@ -62,6 +68,7 @@ RULE = Rule(
     "or goes where it cannot be followed; its set-up stays shared; or the fix includes "
     "`support-header` in a file that NVRTC may compile. There is no fix if it or its scope is "
     "exported explicitly.",
+    error_when="It is no template, and two sources of one program include its definition.",
     check=check,
     examines="exports",
     invalid=[

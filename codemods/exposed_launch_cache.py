@@ -47,7 +47,9 @@ def check(model: Model) -> Iterator[Fault]:
             f"`{variable.name}` is one flag for `{first}` and `{second}`, so only one is configured"
         )
         span = Span(holder.file, variable.token.start, variable.token.end)
-        yield Fault(span, symbol, message, _no_fix, (), flag.chain, "several kernels")
+        yield Fault(
+            span, symbol, message, _no_fix, (), flag.chain, "several kernels", is_error=True
+        )
 
 
 def _no_fix(_: FixBuilder) -> str:
@@ -78,6 +80,7 @@ RULE = Rule(
     "static member is defined in a source file; its kernel stays shared; or a hazard of "
     "`exposed-kernel-pointer` applies. There is no fix for a member whose lambda `std::call_once` "
     "or `std::function` runs.",
+    error_when="One flag serves several kernels.",
     check=check,
     examines="exports",
     invalid=[

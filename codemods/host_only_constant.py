@@ -43,6 +43,7 @@ def check(model: Model) -> Iterator[Fault]:
             [use.step],
             rests_on=[constant],
             is_cleared=use.is_cleared,
+            is_error=use.is_certain,
         )
 
 
@@ -95,6 +96,8 @@ RULE = Rule(
     "at run time, is made from a name that is not in the code read, may hold the address of "
     "something on the host, or has virtual functions or a mutable member. Also when it was not "
     "inline, and merging its copies is unsafe, as for `duplicated-device-constant`.",
+    error_when="The use is certain, or libclang saw it. One that rests on a guessed callee is a "
+    "warning.",
     check=check,
     examines="constants",
     invalid=[

@@ -6,6 +6,7 @@ from cccl_fix.rule import (
     Invalid,
     Model,
     Rule,
+    Sharing,
     Span,
     Valid,
     drop_extern_template,
@@ -37,6 +38,7 @@ def check(model: Model) -> Iterator[Fault]:
             overload=user.qualified_name,
             rests_on=[kernel],
             is_cleared=not missing.sources,
+            is_error=missing.is_certain,
         )
     for entity, instance in extern_kernels(model):
         kernel, token = entity.first, instance.token
@@ -49,6 +51,7 @@ def check(model: Model) -> Iterator[Fault]:
             overload=spell(instance.tokens[instance.tokens.index(token) :]),
             rests_on=[kernel],
             is_cleared=shares_stubs(model, instance.file),
+            is_error=bool(model.shared(Sharing).sources(instance.file)),
         )
 
 
@@ -78,6 +81,7 @@ RULE = Rule(
     unsafe_when="Always: each source compiles the kernel, and gets a copy of its own. There is no "
     "fix if the body uses what only its source sees, if a source specializes the kernel or "
     "configures it for the others, or if a host compiler builds the use.",
+    error_when="A source certainly uses the kernel, or has the `extern template`.",
     check=check,
     invalid=[
         Invalid(

@@ -45,6 +45,7 @@ def check(model: Model) -> Iterator[Fault]:
                 overload=model.lookup.entity(function).signature,
                 is_confirmed=partial(_is_external, model, function),
                 rests_on=[variable, function],
+                is_error=copies.is_reached_twice(),
             )
         if not culprits and not copies.has_value_of_its_own() and (reader := copies.unset_reader()):
             symbol = reader.qualified_name
@@ -52,7 +53,15 @@ def check(model: Model) -> Iterator[Fault]:
                 f"`{symbol}` reads this source's `{variable.name}`, and only another is written"
             )
             span = name_span(reader)
-            yield Fault(span, symbol, message, fix, overload=variable.name, rests_on=[variable])
+            yield Fault(
+                span,
+                symbol,
+                message,
+                fix,
+                overload=variable.name,
+                rests_on=[variable],
+                is_error=True,
+            )
 
 
 def _is_external(model: Model, function: Declaration) -> bool:
@@ -103,6 +112,7 @@ RULE = Rule(
     "that leads to the variable.",
     unsafe_when="Always: it is right only if each source sets its own copy. There is no fix if a "
     "source reads the variable and never sets it, or if a function on the way is a member.",
+    error_when="Two sources of one program reach the variable.",
     check=check,
     invalid=[
         Invalid(

@@ -13,6 +13,7 @@ from cccl_fix.rule import (
     Name,
     NoFixError,
     Rule,
+    Sharing,
     Valid,
     hazards_of_c_cast,
     hazards_of_more_arguments,
@@ -38,7 +39,9 @@ def check(model: Model) -> Iterator[Fault]:
                         message = f"a host compiler cannot pass a function pointer to `{word}`"
                         fix = partial(_fix, call=call, entry=entry, function=function)
                         span = span_of(function.file, call.name.tokens[-1])
-                        yield Fault(span, function.qualified_name, message, fix, overload=word)
+                        is_error = model.shared(Sharing).has_plain_source(function.file)
+                        symbol = function.qualified_name
+                        yield Fault(span, symbol, message, fix, overload=word, is_error=is_error)
 
 
 def _is_uncast(model: Model, call: Call, entry: EntryPoint, function: Declaration) -> bool:
@@ -107,6 +110,7 @@ RULE = Rule(
     "instead, which compiles and passes the address of the pointer variable.",
     unsafe_when="Default arguments have to be written out in a variadic macro, or it takes a C "
     "cast in C++ and a `CMakeLists.txt` above the file has `-Wold-style-cast`.",
+    error_when="A source that a host compiler builds has the call, or includes it.",
     check=check,
     invalid=[
         Invalid(

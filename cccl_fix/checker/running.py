@@ -99,6 +99,8 @@ def _finding(model: Model, rule: str, faults: Sequence[Fault]) -> Finding:
     """A fix to a macro has to suit every use."""
     is_judged = all(_is_judged(model, fault) for fault in faults)
     bare = replace(_bare(rule, faults[0]), judged_by="libclang" if is_judged else "text")
+    if any(fault.is_error for fault in faults):
+        bare = replace(bare, severity="error")
     fixes = []
     for fault in faults:
         fix, reason = remedy(model, fault.fix, fault.hazards)

@@ -66,6 +66,7 @@ def make_report(model: Model, stale: Collection[str]) -> Report:
         summary=summary,
         sources={path: data for path in known if (data := project.disk.contents(path)) is not None},
         units=model.units.parsed,
+        fail_on=project.config.fail_on,
     )
 
 

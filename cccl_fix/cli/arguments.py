@@ -80,8 +80,17 @@ def add_analysis_arguments(parser: ArgumentParser) -> None:
     inputs.add_argument("--no-cache", action="store_true", help="neither read nor write the cache")
 
 
+def add_fail_on(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--fail-on",
+        metavar="SEVERITY",
+        choices=("warning", "error"),
+        help="with `error`, warnings leave the status at 0 (default: warning)",
+    )
+
+
 def options_from(namespace: Namespace) -> "Options":
-    """`changed_since` is taken too, if the command has such an option."""
+    """The options that only some commands have are taken where they are there."""
     from cccl_fix.options import Options
 
     return Options(
@@ -95,6 +104,7 @@ def options_from(namespace: Namespace) -> "Options":
         force_inline=namespace.force_inline,
         check_sources=namespace.check_sources,
         cuda_headers=False if namespace.cuda_headers == "none" else namespace.cuda_headers,
+        fail_on=getattr(namespace, "fail_on", None),
         changed_since=getattr(namespace, "changed_since", None),
         use_cache=not namespace.no_cache,
     )

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from cccl_fix.cli.arguments import (
     add_analysis_arguments,
+    add_fail_on,
     new_parser,
     options_from,
     parse_with_paths,
@@ -18,7 +19,7 @@ from cccl_fix.version import VERSION
 if TYPE_CHECKING:
     from cccl_fix.findings import Outcome, Report
 
-_FORMATS = ("text", "json", "sarif", "github", "gitlab", "rdjson")
+_FORMATS = ("text", "concise", "json", "sarif", "github", "gitlab", "rdjson")
 _FORMATS_WITH_EDITS = ("json", "sarif", "rdjson")
 _USAGE = """\
 cccl-fix [--diff | --apply] [OPTION...] [PATH...]
@@ -63,9 +64,10 @@ def main(argv: list[str]) -> int:
             report = api.overview(paths, options, progress=progress)
     if outcome and arguments.diff:
         _print_patch(outcome)
-        return int(bool(outcome.changes) or not report.is_clean)
+        fails = (f for f in outcome.fixed if report.fail_on in ("warning", f.severity))
+        return int(any(fails) or not report.passes)
     _print_report(report, outcome, arguments.format)
-    return int(not report.is_clean)
+    return int(not report.passes)
 
 
 def _parser() -> ArgumentParser:
@@ -98,6 +100,7 @@ def _parser() -> ArgumentParser:
     parser.add_argument(
         "--changed-since", metavar="REV", help="only findings that this git revision did not have"
     )
+    add_fail_on(parser)
     add_analysis_arguments(parser)
     return parser
 
@@ -118,5 +121,5 @@ def _print_report(report: "Report", applied: "Outcome | None", format_name: str)
         write_result(renderer.render(report, terminal_of(sys.stdout), applied))
         return
     write_result(renderer.render(report).encode("utf-8", "backslashreplace"))
-    if applied:
+    if applied or format_name == "concise":
         write_message(summary.of_report(report, terminal_of(sys.stderr), applied))

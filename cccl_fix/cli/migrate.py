@@ -9,6 +9,7 @@ from contextlib import contextmanager
 
 from cccl_fix.cli.arguments import (
     add_analysis_arguments,
+    add_fail_on,
     new_parser,
     options_from,
     parse_with_paths,
@@ -52,7 +53,7 @@ def main(argv: list[str]) -> int:
         step = f"`git switch {shlex.quote(migration.branch)}`, rebuild, and run `cccl-fix audit`."
         write_message(terminal.paragraph(note, "note: ", "bold cyan"))
         write_message(terminal.paragraph(step, "next: ", "bold green"))
-    return int(not migration.remaining.is_clean)
+    return int(not migration.remaining.passes)
 
 
 @contextmanager
@@ -85,5 +86,6 @@ def _parser(default_branch: str) -> ArgumentParser:
         action="store_true",
         help="also the fixes that can change behaviour or break a link",
     )
+    add_fail_on(parser)
     add_analysis_arguments(parser)
     return parser

@@ -5,6 +5,7 @@ from contextlib import closing
 
 from cccl_fix.cli.arguments import (
     add_analysis_arguments,
+    add_fail_on,
     new_parser,
     options_from,
     parse_with_paths,
@@ -42,7 +43,7 @@ def _review(arguments: Namespace) -> int:
             bot.show(report)
         else:
             bot.publish(report)
-    return 0 if report.is_clean else 1
+    return 0 if report.passes else 1
 
 
 def _parser() -> ArgumentParser:
@@ -60,5 +61,6 @@ def _parser() -> ArgumentParser:
     add("--timeout", type=float, default=30, metavar="SECONDS", help="per request (default: 30)")
     add("--unsafe-fixes", action="store_true", help="also offer the unsafe fixes")
     add("--dry-run", action="store_true", help="print the review as JSON, and post nothing")
+    add_fail_on(parser)
     add_analysis_arguments(parser)
     return parser

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
-from cccl_fix.findings import Finding, Unanalyzed
+from cccl_fix.findings import Finding, Unanalyzed, errors_first
 
 T = TypeVar("T")
 
@@ -21,9 +21,11 @@ class Group(NamedTuple):
 
 
 def by_cause(findings: Sequence[Finding]) -> list[Group]:
-    """In the order of each group's first finding."""
+    """Those with an error come first, and else in the order of each group's first finding."""
     teams = _partner_teams(findings)
-    groups = _grouped(findings, lambda finding: teams.get(finding.fingerprint) or _cause(finding))
+    groups = _grouped(
+        errors_first(findings), lambda f: teams.get(f.fingerprint) or (f.severity, _cause(f))
+    )
     result = []
     for members in groups:
         are_partners = members[0].fingerprint in teams

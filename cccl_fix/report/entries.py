@@ -7,7 +7,7 @@ from hashlib import sha256
 
 from msgspec.structs import replace
 
-from cccl_fix.findings import UNANALYZED, Edit, Finding, Report
+from cccl_fix.findings import UNANALYZED, Edit, Finding, Report, errors_first
 from cccl_fix.rewrite.planning import apply_edits, partner_groups
 from cccl_fix.workspace.positions import column_number, line_number
 
@@ -15,9 +15,9 @@ TOOL = "cccl-fix"
 
 
 def entries(report: Report) -> list[Finding]:
-    """The findings, then the unanalyzed code as findings with column 0, which means none."""
+    """Errors, warnings, then unanalyzed code as findings with column 0, which means none."""
     seen: Counter[str] = Counter()
-    listed = list(report.findings)
+    listed = errors_first(report.findings)
     for gap in report.unanalyzed:
         seen[gap.reason] += 1
         identity = f"{UNANALYZED} {gap.reason}"

@@ -29,7 +29,7 @@ def _annotation(finding: Finding, report: Report, base: str) -> str:
             properties |= {"col": finding.column, "endColumn": end_column}
     properties["title"] = f"{TOOL} ({finding.rule})"
     listed = ",".join(f"{k}={_escaped(str(v), _IN_PROPERTY)}" for k, v in properties.items())
-    return f"::warning {listed}::{_escaped(explained(finding), _IN_MESSAGE)}\n"
+    return f"::{finding.severity} {listed}::{_escaped(explained(finding), _IN_MESSAGE)}\n"
 
 
 def _escaped(text: str, escapes: dict[int, str]) -> str:

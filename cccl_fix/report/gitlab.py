@@ -16,6 +16,12 @@ def _issue(finding: Finding) -> dict[str, object]:
         "description": explained(finding),
         "check_name": finding.rule,
         "fingerprint": finding.fingerprint,
-        "severity": "minor" if finding.rule in (UNANALYZED, UNUSED_SUPPRESSION) else "major",
+        "severity": _severity(finding),
         "location": {"path": relative(finding.path), "lines": {"begin": finding.line}},
     }
+
+
+def _severity(finding: Finding) -> str:
+    if finding.severity == "error":
+        return "critical"
+    return "minor" if finding.rule in (UNANALYZED, UNUSED_SUPPRESSION) else "major"

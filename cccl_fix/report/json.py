@@ -4,14 +4,14 @@ import json
 
 from msgspec.structs import asdict
 
-from cccl_fix.findings import Edit, Finding, Fix, Report, Step, Unanalyzed
+from cccl_fix.findings import Edit, Finding, Fix, Report, Step, Unanalyzed, errors_first
 from cccl_fix.report.paths import relative
 
 
 def render(report: Report) -> str:
     folders = [relative(folder) for folder in report.summary.folders_to_name]
     document = {
-        "findings": [_finding(finding) for finding in report.findings],
+        "findings": [_finding(finding) for finding in errors_first(report.findings)],
         "unanalyzed": [_located(entry) for entry in report.unanalyzed],
         "summary": asdict(report.summary) | {"folders_to_name": folders},
     }
@@ -21,6 +21,7 @@ def render(report: Report) -> str:
 def _finding(finding: Finding) -> dict[str, object]:
     return {
         "rule": finding.rule,
+        "severity": finding.severity,
         "path": relative(finding.path),
         "line": finding.line,
         "column": finding.column,

@@ -105,6 +105,7 @@ def _page(rule: Rule) -> Page:
     sections = {
         "Symptom": rule.symptom,
         "Cause": rule.cause,
+        "When it is an error": rule.error_when or "Never: it is a warning.",
         "Cure": rule.cure,
         "When the fix is unsafe": rule.unsafe_when,
     }

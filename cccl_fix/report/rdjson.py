@@ -30,7 +30,7 @@ def _diagnostic(finding: Finding, group: list[Finding], report: Report) -> dict[
     return {
         "message": explained(finding),
         "location": {"path": relative(finding.path), "range": where},
-        "severity": "WARNING",
+        "severity": finding.severity.upper(),
         "code": {"value": finding.rule},
         "suggestions": _suggestions(finding.path, group, report),
     }

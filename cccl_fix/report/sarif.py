@@ -58,7 +58,7 @@ def _result(finding: Finding, group: list[Finding] | None, report: Report) -> Ob
         region = _region(report.sources[finding.path], finding.start, finding.end)
     result: Object = {
         "ruleId": finding.rule,
-        "level": "warning",
+        "level": finding.severity,
         "message": _message(explained(finding)),
         "locations": [_location(finding.path, region)],
         # Not primaryLocationLineHash: upload-sarif computes that, and warns of one that differs.

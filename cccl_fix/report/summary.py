@@ -88,7 +88,10 @@ def _tally(report: Report) -> str:
         parts.append(f"{counted(len(report.findings), 'finding')} ({split})")
     if report.unanalyzed:
         parts.append(counted(len(report.unanalyzed), "unanalyzed place"))
-    return " and ".join(parts)
+    tally = " and ".join(parts)
+    if errors := sum(finding.severity == "error" for finding in report.findings):
+        return f"{tally}. {counted(errors, 'is an error', 'are errors')}"
+    return tally if report.fail_on == "warning" else f"{tally}. None is an error"
 
 
 def _consequences(outcome: Outcome, creates: str) -> Iterator[str]:
@@ -131,7 +134,8 @@ def _next_steps(report: Report) -> Iterator[str]:
         fixes = counted(unsafe, "unsafe fix", "unsafe fixes")
         yield f"After reading the hazards, --apply --unsafe-fixes writes the {fixes}."
     if not report.is_clean:
-        rules = Counter(finding.rule for finding in report.findings) or Counter([UNANALYZED])
+        errors = [finding for finding in report.findings if finding.severity == "error"]
+        rules = Counter(f.rule for f in errors or report.findings) or Counter([UNANALYZED])
         yield f"`cccl-fix explain {rules.most_common(1)[0][0]}` gives the cause and the cure."
 
 

@@ -17,6 +17,7 @@ _MOST_FIX_LINES = 6
 _MOST_UNANALYZED = 3
 """Places for each reason, in a report that has findings too."""
 _FRAME = "bold blue"
+_STYLES = {"error": "bold red", "warning": "bold yellow"}
 
 
 def render(report: Report, terminal: Terminal = PIPE, applied: Outcome | None = None) -> str:
@@ -59,7 +60,8 @@ class _Block:
 
     def lines(self) -> Iterator[str]:
         finding, terminal = self._finding, self._terminal
-        yield terminal.paragraph(finding.message, f"{finding.rule}: ", "bold red", hang=2)
+        label = f"{finding.severity}: {finding.rule}: "
+        yield terminal.paragraph(finding.message, label, _STYLES[finding.severity], hang=2)
         yield f"{self._arrow(finding)}\n"
         yield from self._source_line()
         yield from self._evidence(finding)
@@ -76,7 +78,8 @@ class _Block:
     def _differences(self, other: Finding, above: Finding) -> Iterator[str]:
         name = f" `{printable(short_name(other))}`" if other.symbol else ""
         rule = "" if other.rule == self._finding.rule else f" ({other.rule})"
-        yield f"{self._arrow(other)}{name}{rule}\n"
+        severity = "" if other.severity == self._finding.severity else f" ({other.severity})"
+        yield f"{self._arrow(other)}{name}{rule}{severity}\n"
         # Evidence says what the message does, and more.
         if not other.evidence and _claim(other) != _claim(above):
             yield self._note("", other.message, _FRAME)

@@ -37,6 +37,8 @@ class Fault(Struct, frozen=True):
     is_cleared: bool = False
     """The text shows it, and a whole unit or the build rules it out. It is not reported, and a
     suppression of it counts as used, since another machine may need that."""
+    is_error: bool = False
+    """It breaks a build or a result of the code that was read, with a supported toolkit."""
 
 
 class Rule(Struct, frozen=True, kw_only=True):
@@ -51,6 +53,7 @@ class Rule(Struct, frozen=True, kw_only=True):
     cause: str
     cure: str
     unsafe_when: str
+    error_when: str = ""
     check: Callable[[Model], Iterable[Fault]]
     on_by_default: bool = True
     examines: Literal["exports", "calls", "constants"] = "calls"
@@ -77,6 +80,8 @@ def exposure_fault(
     message: str,
     fix: Callable[[FixBuilder, Exposure], str],
     is_confirmed: Callable[[], bool] | None = None,
+    *,
+    is_error: bool = False,
 ) -> Fault:
     """Unless told otherwise, it stands if libclang agrees that an attribute is missing."""
     subject = exposure.subject
@@ -94,6 +99,7 @@ def exposure_fault(
         is_confirmed or (lambda: bool(exposure.unmarked)),
         exposure,
         is_cleared=exposure.is_cleared,
+        is_error=is_error,
     )
 
 

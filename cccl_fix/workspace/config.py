@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from cccl_fix.errors import CcclFixError
+from cccl_fix.findings import Severity
 
 _Identifier = Annotated[str, Meta(pattern=r"\A[A-Za-z_][A-Za-z0-9_]*\Z")]
 _DEFINE = re.compile(r"[A-Za-z_]\w*(\([\w, .]*\))?(=[^\r\n]*)?", re.ASCII)
@@ -32,6 +33,7 @@ class Config(Struct, frozen=True, rename="kebab"):
     defines: tuple[str, ...] = ()
     force_inline: bool = False
     check_sources: bool = False
+    fail_on: Severity = "warning"
     cuda_headers: str | bool = True
     nvrtc: tuple[str, ...] = ()
     nvrtc_only: tuple[str, ...] = ()

@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Sequence
+from typing import get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from cccl_fix.errors import CcclFixError
+from cccl_fix.findings import Severity
 from cccl_fix.options import Options
-from cccl_fix.workspace.config import Config, check_defines
+from cccl_fix.workspace.config import Config, check_defines, unknown_name
 from cccl_fix.workspace.layout import Layout, locate
 from cccl_fix.workspace.linking import Linking
 from cccl_fix.workspace.toolkits import find_cuda_headers, named_cuda_headers
@@ -51,6 +53,8 @@ def merge_settings(paths: Paths, options: Options) -> Settings:
     folders += [os.path.join(layout.root, folder) for folder in stored.include_dirs]
     defines = [*stored.defines, *as_list(options.defines)]
     check_defines(defines)
+    if options.fail_on not in (None, *get_args(Severity)):
+        raise unknown_name("severity", str(options.fail_on), get_args(Severity))
     settings = Settings(
         layout=layout,
         config=stored,
@@ -86,6 +90,7 @@ def merge_settings(paths: Paths, options: Options) -> Settings:
         defines=tuple(defines),
         force_inline=stored.force_inline or options.force_inline,
         check_sources=stored.check_sources or options.check_sources,
+        fail_on=options.fail_on or stored.fail_on,
         cuda_headers=stored.cuda_headers if options.cuda_headers is None else options.cuda_headers,
     )
     return replace(settings, config=config, cuda_headers=_cuda_headers(settings, options, of_build))

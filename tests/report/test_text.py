@@ -63,7 +63,7 @@ def prose(output):
 
 def test_a_finding_shows_its_line_evidence_and_fix():
     assert text.render(report_on()).split("\n\n")[0].splitlines() == [
-        "exposed-kernel-pointer: `query` takes a kernel pointer",
+        "warning: exposed-kernel-pointer: `query` takes a kernel pointer",
         "   --> include/a.cuh:3:5",
         "  3 | int query(K k) { return ask(k); }",
         "    |     ^^^^^",
@@ -227,7 +227,7 @@ def test_unanalyzed_code_does_not_bury_the_findings():
     gaps = [Unanalyzed(path(f"{n % 7}.h"), n, f"cannot parse `w{n % 50}`") for n in range(1, 501)]
     report = replace(report_on(), unanalyzed=(*gaps, Unanalyzed(path(), 1, "it is UTF-16")))
     output = text.render(report)
-    assert output.startswith("exposed-kernel-pointer") and output.count("\n") < 30
+    assert output.startswith("warning: exposed-kernel-pointer") and output.count("\n") < 30
     assert "and 497 more of this kind in 7 files" in output and "it is UTF-16" in output
     assert "501 unanalyzed places" in prose(output)
     assert text.render(replace(report, findings=())).count("-->") == 501
@@ -259,6 +259,7 @@ def test_json_fields():
         "findings": [
             {
                 "rule": "exposed-kernel-pointer",
+                "severity": "warning",
                 "path": "include/a.cuh",
                 "line": 3,
                 "column": 5,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import combinations
 
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.constants import is_const
@@ -81,6 +82,12 @@ class SymbolCopies:
             if is_unset and any(may_be_linked(reader.file, source) for source in writing):
                 return reader
         return None
+
+    def is_reached_twice(self) -> bool:
+        """Whether code in two sources of one program leads to it."""
+        users = (d.file for d in self.accessors + self.readers if not d.file.is_header)
+        may_be_linked = self._model.shared(Sharing).may_be_linked
+        return any(may_be_linked(*pair) for pair in combinations(dict.fromkeys(users), 2))
 
     def has_value_of_its_own(self) -> bool:
         """Whether a copy can be of use that the host never wrote."""

@@ -24,6 +24,7 @@ class DeviceUse(NamedTuple):
     step: Step
     is_cleared: bool = False
     """The text shows it, and libclang rules out all such uses of the constant."""
+    is_certain: bool = True
 
 
 class _Use(NamedTuple):
@@ -51,12 +52,17 @@ def device_uses(model: Model, constants: Sequence[Declaration]) -> dict[Declarat
     for constant, uses in doubts.items():
         standing = [use for use in uses if _stands(use, shown[use.function])]
         if reported := standing or [use for use in uses if use.need.certainty == "likely"]:
-            found[constant] = DeviceUse(reported[0].step, is_cleared=not standing)
+            is_seen = any(_offsets(use, shown[use.function]) for use in standing)
+            found[constant] = DeviceUse(reported[0].step, not standing, is_seen)
     return found
 
 
+def _offsets(use: _Use, instances: Instances) -> set[int]:
+    return {each.offset for each in instances.odr_uses if each.target.name == use.token.text}
+
+
 def _stands(use: _Use, instances: Instances) -> bool:
-    offsets = {each.offset for each in instances.odr_uses if each.target.name == use.token.text}
+    offsets = _offsets(use, instances)
     if use.need.certainty == "possible":
         return use.token.start in offsets
     return bool(offsets) or not instances.is_complete

@@ -10,10 +10,11 @@ from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.project.libraries import SOURCE_FOLDERS, Libraries
 from cccl_fix.extract import queries
+from cccl_fix.extract.clang.whole_units import is_cuda
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.includes import Include
 from cccl_fix.preprocess.scans import CONDITIONAL, IN_BRACES
-from cccl_fix.preprocess.targets import HOST
+from cccl_fix.preprocess.targets import DEVICE, HOST, NVCC, PLAIN_CXX, RDC
 from cccl_fix.workspace.layout import SOURCE_SUFFIXES
 from cccl_fix.workspace.linking import Linking
 
@@ -55,6 +56,20 @@ class Sharing:
             pairs = (pair for pair in combinations(sources, 2) if self.may_be_linked(*pair))
             self._pairs[header] = next(pairs, None)
         return self._pairs[header]
+
+    def is_defined_twice(self, header: SourceFile, targets: int = NVCC) -> bool:
+        """Whether two sources of one program get what it defines for these targets."""
+        sources = [f for f in self.sources(header) if self._targets_of(f) & targets]
+        return any(self.may_be_linked(*pair) for pair in combinations(sources, 2))
+
+    def has_plain_source(self, file: SourceFile) -> bool:
+        """Whether it is, or is included by, a source that a plain C++ compiler builds."""
+        return any(self._targets_of(source) == PLAIN_CXX for source in self.sources(file))
+
+    def _targets_of(self, source: SourceFile) -> int:
+        if not is_cuda(self._project, source):
+            return PLAIN_CXX
+        return RDC if self.linking(source) is Linking.RDC else HOST | DEVICE
 
     def sources(self, header: SourceFile) -> list[SourceFile]:
         found = (file for file in self._usual_includers(header) if self._is_compiled(file))
