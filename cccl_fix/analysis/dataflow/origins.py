@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from cccl_fix.analysis.dataflow.paths import Fields, Root
+from cccl_fix.analysis.dataflow.ir import OBJECT
+from cccl_fix.analysis.dataflow.paths import ANY, Fields, Root, joined
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.facts.code import Local
 from cccl_fix.facts.declarations import Declaration
@@ -130,6 +131,19 @@ class Modification(NamedTuple):
     """Counted from the argument."""
     is_sure: bool
     """False where only an unknown function may write."""
+
+
+def is_assumed(origin: Origin) -> bool:
+    """Whether the value came through something that was not understood."""
+    return isinstance(origin, FromInput | FromStatic) and ANY in origin.fields
+
+
+def widened(given: FromInput) -> FromInput:
+    """The ways into an object multiply from caller to caller, and a guess is not worth them all."""
+    if not is_assumed(given):
+        return given
+    kept = given.fields[:1] if given.position == OBJECT or given.is_pack else ()
+    return FromInput(given.position, joined(kept, (ANY,)), given.is_pack)
 
 
 def kernels_among(origins: frozenset[Origin]) -> list[Entity]:

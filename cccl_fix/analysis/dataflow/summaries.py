@@ -24,6 +24,7 @@ from cccl_fix.analysis.dataflow.origins import (
     Origin,
     Relation,
     Static,
+    widened,
 )
 from cccl_fix.analysis.dataflow.paths import (
     ANY,
@@ -463,6 +464,8 @@ def _exported(found: Iterable[Origin], callee: Declaration, relation: Relation) 
     for origin in found:
         if isinstance(origin, FromKernel):
             yield FromKernel(origin.kernel, callee)
+        elif isinstance(origin, FromInput) and relation is VALUE:
+            yield widened(origin)
         elif not isinstance(origin, FromLambdaParameter):
             yield origin
         if relation is DEPENDENCE and isinstance(origin, FromStatic):

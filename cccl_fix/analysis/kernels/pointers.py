@@ -25,6 +25,8 @@ from cccl_fix.analysis.dataflow.origins import (
     FromStatic,
     Origin,
     Static,
+    is_assumed,
+    widened,
 )
 from cccl_fix.analysis.dataflow.paths import ANY, HANDLE, THIS, Fields
 from cccl_fix.analysis.dataflow.program import positions_for
@@ -35,9 +37,7 @@ from cccl_fix.analysis.kernels.sinks import (
     Sink,
     SinkParameter,
     evidence_order,
-    is_assumed,
     name_of,
-    widened,
 )
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.sema.call_graph import Targets
@@ -264,7 +264,8 @@ class PointerFlow:
                 parameter.supplies.update(map(entity_of, filter(None, [origin.getter])))
             if not isinstance(origin, FromInput | FromLambdaParameter | FromStatic):
                 continue
-            origin = widened(origin)
+            if isinstance(origin, FromInput):
+                origin = widened(origin)
             name = name_of(self._model.lookup, function, origin, self._can_hold)
             here = Step(chain[0].path, chain[0].line, chain[0].text.replace("{}", name))
             sink = Sink(origin, name, (here, *chain[1:]), launches)

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from cccl_fix.analysis.dataflow.call_sites import (
     CallSite,
 )
@@ -15,7 +13,7 @@ from cccl_fix.analysis.dataflow.origins import (
     FromStatic,
     Origin,
 )
-from cccl_fix.analysis.dataflow.paths import ANY, HANDLE, RESULT, Fields, is_part, joined
+from cccl_fix.analysis.dataflow.paths import ANY, HANDLE, RESULT, Fields, is_part
 from cccl_fix.analysis.sema.call_graph import Targets
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.lookup import Lookup
@@ -93,19 +91,6 @@ def name_of(lookup: Lookup, function: Declaration, origin: Origin, can_hold: Can
         return ""
     shown = (field for field in inside if field not in (ANY, HANDLE) and not is_part(field))
     return ".".join((name, *shown)).replace(f".{RESULT}", RESULT)
-
-
-def is_assumed(origin: Origin) -> bool:
-    """Whether the value came through something that was not understood."""
-    return isinstance(origin, FromInput | FromStatic) and ANY in origin.fields
-
-
-def widened(origin: Given) -> Given:
-    """The ways into an object multiply from caller to caller, and a guess is not worth them all."""
-    if not isinstance(origin, FromInput) or not is_assumed(origin):
-        return origin
-    kept = origin.fields[:1] if origin.position == OBJECT or origin.is_pack else ()
-    return replace(origin, fields=joined(kept, (ANY,)))
 
 
 def evidence_order(origin: Origin) -> tuple[str, int, Fields, str]:
