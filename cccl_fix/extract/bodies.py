@@ -1,5 +1,6 @@
 """Parses a function's body with tree-sitter, and lowers the tree to facts."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import takewhile
@@ -30,6 +31,8 @@ _CASTS = frozenset({"static_cast", "reinterpret_cast", "const_cast", "dynamic_ca
 _LEAVES = frozenset({"number_literal", "string_literal", "primitive_type", "true", "false", "null"})
 _SHORT_CIRCUITS = frozenset({"&&", "||", "and", "or"})
 _NOTHING = Computed()
+_ASSERTION = re.compile(r"^(?!.*RETURN).*(CHECK|ASSERT|EXPECT|ENFORCE|VERIFY|(^|_)LOG(_|$))")
+"""Such a macro skips nothing in silence. It is still doubted where it is given lasting state."""
 
 
 @cache
@@ -153,7 +156,9 @@ class _Lowering:
         """A macro that is not defined may return, as `RETURN_IF(done);` does."""
         value = self._inner(node)
         if isinstance(value, Call) and value.word.isupper():
-            self._control.may_leave(_variables_in(value.arguments))
+            given = _variables_in(value.arguments)
+            if not _ASSERTION.search(value.word) or not all(map(_is_automatic, given.operands)):
+                self._control.may_leave(given)
         return value
 
     def _try(self, node: Node) -> Expression:
@@ -531,6 +536,14 @@ class _Lowering:
 
 def _cast_to(tokens: list[Token], value: Expression) -> code.Cast:
     return code.Cast(value, read_type(tokens, named=False)[0])
+
+
+def _is_automatic(value: Expression) -> bool:
+    name = code.variable_of(value)
+    local = name.local if name else None
+    if local is None or local.is_static:
+        return False
+    return not local.type.is_reference or local.type.is_const
 
 
 def _variables_in(values: list[Expression]) -> Computed:

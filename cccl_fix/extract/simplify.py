@@ -84,7 +84,8 @@ class PlainText:
             elif is_name(text) or text in ("::", "[", "<<<"):
                 text, end = self._special(index)
             elif text in (".", "->") and texts[end] == "*":  # A member that is chosen at run time.
-                text, end = ",", end + 1
+                is_in_parentheses = opened and texts[opened[-1]] == "("
+                text, end = "," if is_in_parentheses else "|", end + 1
             elif text == ";" and opened and texts[opened[-1]] == "(":
                 self._read_as_block(opened)
             elif text == ">" and texts[end][:1] == ">" and tokens[index].end == tokens[end].start:

@@ -16,6 +16,8 @@ LIBCLANG_BYTES = 2 << 30
 """For one translation unit."""
 UNITS_PER_PURPOSE = 8
 """The whole translation units that a run parses for calls, for instantiations, or for odr-uses."""
+FILES_PER_PURPOSE = 400
+"""Of the project's, in those units together. A unit of a template library takes many seconds."""
 
 
 class LimitError(Exception):

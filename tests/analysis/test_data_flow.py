@@ -122,3 +122,97 @@ def test_a_kernel_that_escapes_inside_a_helper_is_unanalyzed_and_its_fix_unsafe(
     report = projects.check(projects.write(tmp_path, {HEADER: code}))
     assert [(entry.line, "`keep`" in entry.reason) for entry in report.unanalyzed] == [(3, True)]
     assert projects.outcomes(report, tmp_path) == {(HEADER, 2, "exposed-kernel", "unsafe")}
+
+
+def symbols(root, code, **files):
+    report = projects.check(projects.write(root, {HEADER: code, **files}))
+    return {finding.symbol for finding in report.findings}
+
+
+@pytest.mark.parametrize(
+    ("fields", "is_reported"),
+    [
+        ("int size; std::vector<Shape> shapes;", False),
+        ("std::vector<Box<const void*>> boxes;", True),
+        ("dependency::Thing thing;", True),
+        ("virtual ~Options();", True),
+    ],
+)
+def test_an_unknown_function_takes_no_kernel_from_what_has_no_room_for_one(
+    fields, is_reported, tmp_path
+):
+    code = f"""
+        template <class T> struct Box {{ T value; }};
+        struct Shape {{ Box<int> rows; }};
+        struct Options {{ {fields} }};
+        inline void run(const Options& options) {{ dependency::pick(options)<<<1, 1>>>(); }}
+        """
+    assert ("run" in symbols(tmp_path, code)) == is_reported
+
+
+def test_a_kernel_that_a_function_keeps_in_its_caller_s_context_is_its_own(tmp_path):
+    code = """
+        static __global__ void fill() {}
+        template <class C> void cached(C& context) {
+          if (!context.caches.last.kernel) context.caches.last.kernel = fill;
+          context.caches.last.kernel<<<1, 1>>>();
+        }
+        template <class C> void given(C& context) { context.caches.last.kernel<<<1, 1>>>(); }
+        template <class J> void defaulted(J& job) {
+          if (!job.kernel) job.kernel = fill;
+          job.kernel<<<1, 1>>>();
+        }
+        """
+    report = projects.check(projects.write(tmp_path, {HEADER: code}))
+    assert {f.symbol for f in report.findings if "hands" in f.message} == {"given", "defaulted"}
+
+
+def test_a_call_is_followed_through_a_member_of_an_alias_of_a_template_parameter(tmp_path):
+    code = """
+        struct Launcher { template <class K> static void run(K k) { k<<<1, 1>>>(); } };
+        template <class P> struct Outer {
+          using Policy = P;
+          template <class K> void via(K k) { Policy::Inner::run(k); }
+        };
+        """
+    assert symbols(tmp_path, code) == {"Launcher::run", "Outer::via"}
+
+
+def test_a_lambda_is_read_after_a_pointer_to_member_operator(tmp_path):
+    code = """
+        template <class K> void run(K k) { auto guard = OnExit{}->*[&]() { k<<<1, 1>>>(); }; }
+        """
+    assert symbols(tmp_path, code) == {"run"}
+
+
+def test_a_setting_that_is_read_once_is_no_launch_cache(tmp_path):
+    code = """
+        static __global__ void fill() {}
+        inline void report() {
+          static const bool is_verbose = [] { return getenv("VERBOSE") != nullptr; }();
+          cudaFuncAttributes attributes;
+          if (is_verbose) cudaFuncGetAttributes(&attributes, fill);
+        }
+        """
+    assert symbols(tmp_path, code) == set()
+
+
+@pytest.mark.parametrize(
+    ("statement", "outcome"),
+    [
+        ("DEP_CHECK(fits);", "safe"),
+        ("DEP_CHECK_OR_RETURN(fits);", "unsafe"),
+        ("DEP_SKIP_UNLESS(fits);", "unsafe"),
+    ],
+)
+def test_only_an_assertion_is_known_not_to_skip_a_set_up(statement, outcome, tmp_path):
+    code = f"""
+        template <class T> __global__ void fill(T*) {{}}
+        template <class T> static void set_up() {{
+          bool fits = dependency::fits();
+          {statement}
+          cudaFuncSetAttribute(fill<T>, a, 1);
+        }}
+        """
+    report = projects.check(projects.write(tmp_path, {HEADER: code}))
+    assert projects.outcomes(report, tmp_path) == {(HEADER, 2, "exposed-kernel", outcome)}

@@ -87,7 +87,7 @@ READ = {
     "deep blocks": launcher("{" * DEEP + "}" * DEEP),
     "deep macro calls": "#define M(x) x\n" + launcher("M(" * DEEP + "k" + ")" * DEEP + ";"),
     "a deep condition": f"#if {'(' * DEEP}1{')' * DEEP}{' || defined(A)' * MANY}\n{KERNEL}#endif\n",
-    "long lines": f"int {'a' * 10**6};{' ' * 10**6}{KERNEL}",
+    "long lines": f"extern int {'a' * 10**6};{' ' * 10**6}{KERNEL}",
     "an unclosed string": KERNEL + '"' + '\\"' * 10**5,
     "unclosed comments and raw strings": KERNEL + "/* " * MANY + "*/" + 'R"x(' * MANY,
     "unpaired brackets": "}" * MANY + KERNEL + "(" * MANY + "{" * MANY,

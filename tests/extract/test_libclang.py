@@ -96,8 +96,9 @@ def test_a_macro_bomb_cannot_make_libclang_take_all_memory(tmp_path, monkeypatch
     monkeypatch.setattr(units, "LIBCLANG_SECONDS", 15)
     report = projects.check(tmp_path)
     assert [finding.symbol for finding in report.findings] == ["fill"]
-    [entry] = report.unanalyzed
-    assert "libclang crashed or ran out of memory" in entry.reason
+    [variable, unit] = report.unanalyzed
+    assert "libclang crashed or ran out of memory" in unit.reason
+    assert "macros expand to more than" in variable.reason
     assert capfd.readouterr().err == ""
 
 

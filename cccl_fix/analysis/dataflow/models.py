@@ -78,7 +78,7 @@ _METHODS = {
     **_each("at find load", LibraryModel(returns=(OBJECT,), most_arguments=1)),
     "value_or": LibraryModel(returns=(OBJECT, ARGUMENTS)),
 }
-_TOOLKIT = re.compile(r"(hip|cuda|cu|nvtx)[A-Z]\w*")
+_TOOLKIT = re.compile(r"(hip|cuda|cu|nvtx|nccl|nvrtc|cu(blas|solver|sparse|fft|rand|dnn))[A-Z]\w*")
 _ONLY_READ = re.compile(r"\w*printf|__builtin_(expect|is_\w+|assume\w*)")
 
 

@@ -154,7 +154,11 @@ class DataFlow(Solver):
 
     @solved
     def _of(self, function: Function, node: Node, relation: Relation) -> frozenset[Origin]:
-        return self.follow(function, self._sources(function, node, relation), relation)
+        found = self.follow(function, self._sources(function, node, relation), relation)
+        if isinstance(node, Path) and isinstance(node.root, Local) and node.root.is_static:
+            # A static is initialized once, but whoever reads it later does not run only once.
+            return found - {FromInitialization(Static(node.root, function.declaration))}
+        return found
 
     @solved
     def _sources(self, function: Function, node: Node, relation: Relation) -> Iterator[Source]:

@@ -67,7 +67,7 @@ class _EscapeSearch(Solver):
             is_on_input = (
                 position == OBJECT and isinstance(root, Local) and root.position is not None
             )
-            if callee.is_foreign and not is_on_input and not self._is_followed(function, invoke):
+            if callee.is_foreign and not is_on_input and not self._is_known(function, invoke):
                 here = self._at_call(function, invoke)
                 yield from self._origins(function, invoke, here, FromInput(position, (ANY,)))
             for escape, given in self._inside(callee.targets, position) if callee.targets else ():
@@ -104,8 +104,11 @@ class _EscapeSearch(Solver):
         paths: list[Path] = self._program.arguments_for(function, invoke, given)
         return ((escape, o) for o in self._flow.follow(function, paths, Relation.VALUE))
 
-    def _is_followed(self, function: Function, invoke: Invoke) -> bool:
-        """A wrapper that is given the runtime's function stands for that function."""
+    def _is_known(self, function: Function, invoke: Invoke) -> bool:
+        """Whether it is a hook that only tests define, or a wrapper of a runtime function."""
+        named = self._model.reader.named(invoke.call.word) if invoke.call.word else []
+        if named and all(self._model.project.is_test_source(each.file) for each in named):
+            return True
         uses = self._pointers.uses_in(function.declaration)
         return any(u.site.written is invoke.call and u.site.call.word in RUNTIME for u in uses)
 

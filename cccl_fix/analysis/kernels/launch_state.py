@@ -24,12 +24,13 @@ from cccl_fix.analysis.kernels.answers import Answers
 from cccl_fix.analysis.kernels.doubtful_calls import verdicts
 from cccl_fix.analysis.kernels.guards import Dependences, Guards
 from cccl_fix.analysis.kernels.pointers import PointerFlow
+from cccl_fix.analysis.kernels.runtime import KERNEL_HANDLES
 from cccl_fix.analysis.kernels.runtime_calls import sites_on
 from cccl_fix.analysis.kernels.sinks import KernelUse
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.linkage import has_vague_linkage
-from cccl_fix.facts.code import Call, Member
+from cccl_fix.facts.code import Call, Member, bare
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.findings import Step
 
@@ -243,23 +244,22 @@ class SetUps:
         configures = entry.configures if entry else any(each.configures for each in inner)
         self._pointers.watch(site)
         uses = self._pointers.uses_at(site)
+        takes_handle = HANDLE in entry.fields if entry else all(e.takes_handle for e in inner)
         if (
             entry and configures and not entry.fields
         ):  # The runtime takes a handle for a kernel too.
-            uses = [
-                *uses,
-                *(
-                    u._replace(origins=model.flow.origins(u.value, function, (HANDLE,)))
-                    for u in uses
-                ),
-            ]
+            takes_handle = bool(uses) and all(self._is_handle(use) for use in uses)
+            handles = [model.flow.origins(use.value, function, (HANDLE,)) for use in uses]
+            uses = [*uses, *(u._replace(origins=o) for u, o in zip(uses, handles, strict=True))]
         given = kernel_set(model, uses)
-        takes_handle = HANDLE in entry.fields if entry else all(e.takes_handle for e in inner)
         entity = model.lookup.entity(function)
         is_named = given.kernels or any(each.kernels for each in inner)
-        # A kernel that is loaded at run time has no copies.
-        if takes_handle and not (
-            is_named or (given.is_of_input and self._pointers.kernels_passed_to(entity))
+        # A kernel that is loaded at run time has no copies. The runtime's API suggests another.
+        is_by_runtime = entry is not None and not entry.fields
+        if (
+            takes_handle
+            and not is_by_runtime
+            and not (is_named or (given.is_of_input and self._pointers.kernels_passed_to(entity)))
         ):
             return None
         here = step(function.file, call.first, f"`{function.name}` calls `{call.word}`")
@@ -276,6 +276,10 @@ class SetUps:
             takes_handle,
             not entry and (self._is_vague(site) or all(each.is_vague for each in inner)),
         )
+
+    def _is_handle(self, use: KernelUse) -> bool:
+        typed = self._model.lookup.type_of(bare(use.value), use.site.function)
+        return typed is not None and not KERNEL_HANDLES.isdisjoint(typed.type.name)
 
     def _is_helper(self, entity: Entity) -> bool:
         return entity in self.helpers or entity in self._guarded
@@ -301,7 +305,7 @@ class SetUps:
         )
 
     def _launches(self, function: Declaration, set_up: SetUpCall) -> bool:
-        """Whether it goes on to launch, so that it holds the whole sequence.
+        """Whether it goes on to launch, so that it holds the whole way.
 
         A launch of another kernel counts only after a helper's query, which stands for them all.
         """

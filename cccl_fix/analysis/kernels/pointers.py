@@ -24,8 +24,10 @@ from cccl_fix.analysis.dataflow.origins import (
     FromLambdaParameter,
     FromStatic,
     Origin,
+    Relation,
     Static,
     is_assumed,
+    kernels_among,
     widened,
 )
 from cccl_fix.analysis.dataflow.paths import ANY, HANDLE, THIS, Fields
@@ -41,6 +43,7 @@ from cccl_fix.analysis.kernels.sinks import (
 )
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.sema.call_graph import Targets
+from cccl_fix.analysis.sema.containment import may_contain_kernel
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.holding import can_hold_kernel
 from cccl_fix.analysis.sema.lookup import Typed
@@ -50,6 +53,9 @@ from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import WrittenType
 from cccl_fix.findings import Step
 from cccl_fix.preprocess.files import SourceFile
+
+_DEEP = 2
+"""Fields. A launch description has its kernel nearer than that."""
 
 
 class PointerFlow:
@@ -134,7 +140,7 @@ class PointerFlow:
         model = self._model
         self._supplied.clear()
         for lost in model.reader.body(function).unread:
-            if lost.text == trail.word:
+            if lost.text == trail.word and function.file.bit & model.scope.libraries:
                 model.reader.note(function, f"cannot parse this use of `{lost.text}`", lost)
         wrapped = as_template_argument(model, function, trail.word) if trail.word in RUNTIME else ()
         for call, _ in wrapped:
@@ -207,6 +213,8 @@ class PointerFlow:
             origins = self._plainly_kernels(site, value, fields, origins)
         elif HANDLE in fields:  # A guess at where a handle comes from says nothing of a kernel.
             origins = frozenset(o for o in origins if not is_assumed(o))
+        if not parameter or not parameter.is_disputed():
+            origins = self._without_own_caches(function, origins)
         use = KernelUse(site, value, fields, origins, launches, parameter)
         self._uses[function][site].append(use)
         self._note(use)
@@ -222,6 +230,26 @@ class PointerFlow:
         if site.is_for_one_caller:  # That caller has a site of its own, and the others none.
             self._kept_to_itself.add(self._model.lookup.entity(function))
         self._trace(function, origins, (here, *onward), parameter, launches=launches)
+
+    def _without_own_caches(
+        self, function: Declaration, origins: frozenset[Origin]
+    ) -> frozenset[Origin]:
+        """A kernel that a function keeps deep in its caller's context is not one it was given."""
+        deep = [o for o in origins if isinstance(o, FromInput) and len(o.fields) > _DEEP]
+        if not deep or not kernels_among(origins):
+            return origins
+        flow = self._model.flow
+        lowered = flow.program.function(function)
+        filled = {
+            position
+            for position in {origin.position for origin in deep} - {OBJECT}
+            if kernels_among(flow.output(lowered, position, (ANY,), Relation.VALUE))
+        }
+        if not filled:
+            return origins
+        # Whatever else an unknown function may have put into that context is guesswork.
+        inputs = [origin for origin in origins if isinstance(origin, FromInput)]
+        return origins - {o for o in inputs if o.position in filled or is_assumed(o)}
 
     def _plainly_kernels(
         self, site: CallSite, value: Expression, fields: Fields, origins: frozenset[Origin]
@@ -311,9 +339,11 @@ class PointerFlow:
                     self._done.add((static, fields))
         return (static, fields) in self._done
 
-    def _can_hold(self, written: WrittenType, context: Declaration, is_whole: bool) -> bool:
+    def _can_hold(self, written: WrittenType, context: Declaration, fields: Fields) -> bool:
         """An object of a class may hold a kernel's address, but is none."""
-        if not is_whole or written.is_function_pointer or "<" in written.words:
+        if fields == (ANY,):
+            return may_contain_kernel(self._model.lookup, Typed(written, context))
+        if fields or written.is_function_pointer or "<" in written.words:
             return can_hold_kernel(written)
         classes = self._model.lookup.classes(Typed(written, context)) or ()
         return can_hold_kernel(written) and all(each.template_parameters for each in classes)

@@ -23,8 +23,8 @@ from cccl_fix.facts.types import WrittenType
 from cccl_fix.findings import Step
 
 Given = FromInput | FromLambdaParameter | FromStatic
-CanHold = Callable[[WrittenType, Declaration, bool], bool]
-"""Whether a type, where it is written, allows for an address: as a whole, or in a part."""
+CanHold = Callable[[WrittenType, Declaration, Fields], bool]
+"""Whether a type, where it is written, allows for an address: in these fields of it."""
 
 
 class Sink(NamedTuple):
@@ -86,8 +86,8 @@ def name_of(lookup: Lookup, function: Declaration, origin: Origin, can_hold: Can
             fields = fields[1:]
         case _:
             return "this"
-    inside = [field for field in fields if not field.isdigit()]
-    if not (HANDLE in inside or can_hold(written, context, not inside)):
+    inside = tuple(field for field in fields if not field.isdigit())
+    if not (HANDLE in inside or can_hold(written, context, inside)):
         return ""
     shown = (field for field in inside if field not in (ANY, HANDLE) and not is_part(field))
     return ".".join((name, *shown)).replace(f".{RESULT}", RESULT)

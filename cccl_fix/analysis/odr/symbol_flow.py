@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from cccl_fix.analysis.dataflow.call_sites import CallSite, Trail
 from cccl_fix.analysis.dataflow.origins import FromStatic
+from cccl_fix.analysis.dataflow.paths import Fields
 from cccl_fix.analysis.kernels.pointers import PointerFlow
 from cccl_fix.analysis.kernels.runtime import SYMBOL_FUNCTIONS, EntryPoint
 from cccl_fix.analysis.kernels.sinks import KernelUse
@@ -51,7 +52,7 @@ class SymbolFlow(PointerFlow):
             call = SymbolCall(use.site.function, use.site.call, use.launches)
             self._calls_by_variable[variable][call] = None
 
-    def _can_hold(self, written: WrittenType, context: Declaration, is_whole: bool) -> bool:
+    def _can_hold(self, written: WrittenType, context: Declaration, fields: Fields) -> bool:
         """A symbol of any type is passed by reference."""
         is_indirect = written.is_reference or "&" in written.words or written.pointers
-        return bool(is_indirect) or super()._can_hold(written, context, is_whole)
+        return bool(is_indirect) or super()._can_hold(written, context, fields)

@@ -15,7 +15,7 @@ from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.holding import can_hold_address, is_pointer_like
 from cccl_fix.analysis.sema.lookup import Lookup, is_viable
 from cccl_fix.analysis.sema.reader import Reader
-from cccl_fix.facts.code import Body, Call, Expression, Member
+from cccl_fix.facts.code import Body, Call, Expression, Member, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.tokens import Token
@@ -150,6 +150,11 @@ class CallGraph:
         is_certain = not callable(found)
         candidates = found() if callable(found) else found
         is_on_object = isinstance(call.callee, Member)
+        is_qualified = isinstance(call.callee, Name) and len(call.callee.parts) > 1
+        if is_qualified and candidates and not any(is_viable(each, call) for each in candidates):
+            if is_certain:  # The count of its arguments was misread, or it is never compiled.
+                return self.only(candidates, is_certain=False)
+            candidates = self._lookup.every_member(call.word)
         # Lookup keeps each of its tuples, so one with the same identity has the same entities.
         identity = id(candidates) if isinstance(candidates, tuple) else tuple(candidates)
         key = (identity, len(call.arguments), call.first_pack is None, is_certain, is_on_object)

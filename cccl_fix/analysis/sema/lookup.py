@@ -227,6 +227,9 @@ class Lookup:
         found = [d for d in around if (d.name,) == name] or self.declarations(name, context, "type")
         if alias_of := next((d for d in found if d.kind == "alias"), None):
             return self.classes(Typed(alias_of.type, alias_of), (*seen, typed))
+        if not found and name[1:] and name[0] != "std":
+            outer = self.classes(Typed(WrittenType(name[:-1]), context), (*seen, typed))
+            return None if outer is None else []
         return [d for d in found if d.kind == "class" and d.is_definition]
 
     def type_of(self, expression: Expression, context: Declaration) -> Typed | None:
@@ -331,12 +334,22 @@ class Lookup:
 
     def any_member(self, name: str, context: Declaration) -> Sequence[Entity]:
         if (name, context.file) not in self._any_members:
-            named = partial(self._reader.named, name, in_classes=True)
-            members = [d for d in named(within=self._graph.reach(context.file)) if d.owner]
-            members = members or [d for d in named(within=self._graph.headers) if d.owner]
+            reach = self._graph.reach(context.file)
+            members = [
+                d for d in self._reader.named(name, in_classes=True, within=reach) if d.owner
+            ]
+            members = members or self._members_in_headers(name)
             near = self._reachable(members, lambda d: d, context)
             self._any_members[name, context.file] = self._entities_of(near)
         return self._any_members[name, context.file]
+
+    def every_member(self, name: str) -> Sequence[Entity]:
+        """Also in headers that the caller does not include, which a template's user may bring."""
+        return self._entities_of(self._members_in_headers(name))
+
+    def _members_in_headers(self, name: str) -> list[Declaration]:
+        named = self._reader.named(name, in_classes=True, within=self._graph.headers)
+        return [each for each in named if each.owner]
 
     def _scopes_named(self, parts: tuple[str, ...], context: Declaration) -> list[Declaration]:
         return self.classes(Typed(WrittenType(parts), context)) or []

@@ -27,7 +27,7 @@ from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.tokens import word_of
 from cccl_fix.store.index import EVERYWHERE
 from cccl_fix.system.processes import Isolated, WorkerError, core_count
-from cccl_fix.workspace.limits import UNITS_PER_PURPOSE
+from cccl_fix.workspace.limits import FILES_PER_PURPOSE, UNITS_PER_PURPOSE
 
 Purpose = Literal["calls", "instantiations", "odr-uses"]
 """`odr-uses` reads the device pass, and the others the host pass."""
@@ -226,12 +226,19 @@ class Units:
                 self._parse([request], purpose)
 
     def _parse(self, requests: Iterable[Request], purpose: Purpose) -> None:
-        """The first of them that the cap allows."""
+        """The first of them that the caps allow."""
         tried, plans = self._tried[purpose], []
+        reach = self._project.includes.reach
         for request in (request for request in requests if request not in tried):
             if len(tried) >= UNITS_PER_PURPOSE:
                 self.is_capped = True
                 break
+            if (
+                sum(reach(each.source).bit_count() for each in (*tried, request))
+                > FILES_PER_PURPOSE
+            ):
+                self.is_capped = True
+                continue
             tried[request] = None
             plans.append(WholeUnitPlan(self._project, request))
         for plan, facts in self._results(plans):

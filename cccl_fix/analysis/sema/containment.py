@@ -1,0 +1,65 @@
+"""Whether an object of a class that was read has any part in which a kernel's address fits."""
+
+import re
+
+from cccl_fix.analysis.sema.holding import can_hold_kernel
+from cccl_fix.analysis.sema.lookup import Lookup, Typed
+from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.facts.types import WrittenType
+
+_HOLD_ONLY_THEIR_ARGUMENTS = frozenset(
+    """vector array deque list map unordered_map set unordered_set pair tuple optional
+    unique_ptr shared_ptr atomic string mutex shared_mutex recursive_mutex""".split()  # noqa: SIM905
+)
+_NAME = re.compile(r"[A-Za-z_][\w:]*")
+
+
+def may_contain_kernel(lookup: Lookup, whole: Typed) -> bool:
+    """True unless every part of it is known, at any depth, and none can."""
+    members = lookup.members(lookup.classes(whole) or [], "")
+    if any(member.may(Specifier.VIRTUAL) for member in members):
+        return True  # A derived class may have more parts.
+    seen, waiting = {whole}, [whole]
+    while waiting:
+        typed = waiting.pop()
+        name = "".join(typed.type.name[:1])
+        if name in whole.context.template_names:
+            return True
+        if name in typed.context.template_names and not typed.type.name[1:]:
+            continue  # Its argument is a part of the type that led here.
+        parts = _parts(lookup, typed)
+        if parts is None:
+            return True
+        waiting += [part for part in parts if part not in seen]
+        seen.update(parts)
+    return False
+
+
+def _parts(lookup: Lookup, typed: Typed) -> list[Typed] | None:
+    """None if it may be a kernel's address, or is not understood."""
+    written, context = typed
+    if not can_hold_kernel(written):
+        return []
+    if not written.name or "(" in written.words or "void" in written.words:
+        return None
+    parts = _template_arguments(typed)
+    if written.name[0] == "std":
+        return parts if written.name[-1] in _HOLD_ONLY_THEIR_ARGUMENTS else None
+    found = lookup.declarations(written.name, context, "type")
+    defined = [each for each in found if each.kind == "alias" or each.is_definition]
+    for each in defined:
+        if each.template_parameters and "<" not in written.words:
+            return None
+        if each.kind == "alias":
+            parts.append(Typed(each.type, each))
+        else:
+            parts += [Typed(WrittenType(base), each) for base in each.bases]
+            parts += [Typed(m.type, m) for m in lookup.members([each], "") if m.is_field]
+    return parts if defined else None
+
+
+def _template_arguments(typed: Typed) -> list[Typed]:
+    """Those inside others too, so that none needs its own."""
+    inside = " ".join(typed.type.words).partition("<")[2].replace(" :: ", "::")
+    names = (tuple(name.split("::")) for name in _NAME.findall(inside) if name != "const")
+    return [Typed(WrittenType(name, ("<",)), typed.context) for name in names]
