@@ -69,6 +69,8 @@ class Guards:
         every = alone | self._follow([Under(site.call.condition)] if is_kept_here else [])
         reads = sorted((o for o in every if isinstance(o, FromStatic)), key=_order)
         writers = [self._declaration, *self._runners(site)]
+        if not is_setting:
+            reads = [read for read in reads if _is_kept_by(read.static, writers)]
         writes = {read: self._writes(read, writers) for read in reads if read.static.is_state}
         for static in dict.fromkeys(read.static for read in writes if is_setting and read in alone):
             of_static = [read for read in writes if read.static == static]
@@ -304,6 +306,14 @@ def _unexplained(deciding: frozenset[Origin], guards: list[Static]) -> list[Stat
 def _changes(write: Write, static: Static) -> bool:
     is_through_pointer = write.location.derefs > 0 or not static.variable.type.is_const
     return static.can_change and is_through_pointer and not write.is_initializer
+
+
+def _is_kept_by(static: Static, functions: list[Declaration]) -> bool:
+    """Whether they can name it, or get it from an accessor."""
+    holder = static.function
+    if holder is None or holder in functions:
+        return True
+    return holder.type.is_reference or bool(holder.type.pointers)
 
 
 def _can_be_set(static: Static) -> bool:

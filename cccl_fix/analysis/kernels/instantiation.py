@@ -102,7 +102,7 @@ def _suspects(model: Model, kernel: Entity) -> Iterator[_Suspect]:
     for sources, targets, is_parsed_alike in (group for group in groups if group[0]):
         emission = model.shared(Emission, sources, targets)
         for user, mention, is_unambiguous in kernel_uses(model, kernel, emission):
-            if may := emission.may_need(user):
+            if not user.file.scan.is_template and (may := emission.may_need(user)):
                 is_sure = is_unambiguous and mention.is_unconditional
                 surely = emission.surely_need(user) & may if is_sure else 0
                 yield _Suspect(kernel, user, mention, emission, may, surely, is_parsed_alike)
