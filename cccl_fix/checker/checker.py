@@ -122,15 +122,17 @@ class Checker:
             return work()
 
     def _rehearsed(self, settings: Settings) -> Report:
-        """The safe fixes are tried without the others, as --apply takes them."""
+        """The safe fixes are tried without the others, as --apply takes them.
+
+        They come last, since they tend to change the most, and so to outdate the most facts.
+        """
         report = self._report(settings)
         rehearsal = Rehearsal(report, partial(self._try_out, settings, report))
-        safe = self._offered(report, unsafe=False)
-        rehearsal.try_all(safe)
-        tried = {finding.fingerprint for finding in safe}
-        every = self._offered(rehearsal.report, unsafe=True)
-        groups = (g for g in partner_groups(every) if any(f.fingerprint not in tried for f in g))
+        safe, every = self._offered(report, unsafe=False), self._offered(report, unsafe=True)
+        is_safe = {finding.fingerprint for finding in safe}
+        groups = (g for g in partner_groups(every) if any(f.fingerprint not in is_safe for f in g))
         rehearsal.try_all([finding for group in groups for finding in group])
+        rehearsal.try_all(safe)
         if not every:
             return rehearsal.report
         from cccl_fix.rewrite.formatting import formatted_fixes

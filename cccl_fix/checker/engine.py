@@ -13,6 +13,7 @@ from cccl_fix.store.database import Database
 from cccl_fix.store.encoding import encode
 from cccl_fix.store.saved import SavedFacts
 from cccl_fix.store.units import SavedUnits
+from cccl_fix.system.interpreter import collect_last_analysis
 from cccl_fix.workspace.disk import Disk
 
 
@@ -47,7 +48,10 @@ class Engine:
         from cccl_fix.analysis.model import Model
         from cccl_fix.checker.triage import make_report
 
+        is_first = not self._facts.has_index
         index = self._facts.index_of(project)
+        if not is_first:
+            collect_last_analysis()
         index.units = self.units
         with closing(Model(index)) as model:
             report = stamped(make_report(model, self._facts.stale))

@@ -40,6 +40,7 @@ class PlainText:
         """The parts of each piece that is a name."""
         self._texts = [token.text for token in tokens] + ["", "", ""]
         self._replacements: dict[int, str] = {}
+        self._skipped_to: dict[int, int] = {}
         self._convert()
         self._starts = list(accumulate(map(len, self.pieces), initial=0))
         self.source = "".join(self.pieces).encode("ascii", "replace")
@@ -65,7 +66,9 @@ class PlainText:
         while index < len(tokens):
             text = texts[index]
             end = index + 1
-            if text == "(" and self._is_parameter_list(index):
+            if index in self._skipped_to:
+                text, end = "0", self._skipped_to[index]
+            elif text == "(" and self._is_parameter_list(index):
                 text, end = "(int)", closing(tokens, index) + 1
             elif text in "([{" and not text == "[" == texts[end]:
                 opened.append(index)
@@ -73,6 +76,8 @@ class PlainText:
                     raise LimitError(f"brackets nest more than {NESTING} deep")
                 if text == "(" and pieces[-1] == "x " and pieces[-2] in ("x ", "auto "):
                     self._read_as_initializer(index)
+                elif text == "(" and texts[index - 1].isupper():
+                    self._drop_type_arguments(index)
             elif text in ")]}":
                 del opened[-1:]
                 if text == ")" and texts[end] == "=":
@@ -106,6 +111,17 @@ class PlainText:
         texts = self._texts
         is_after_name = texts[opening - 1] == ")" and texts[opening - 4 : opening - 2] == ["(", "*"]
         return is_after_name and texts[opening - 5] in BUILTIN_TYPES
+
+    def _drop_type_arguments(self, opening: int) -> None:
+        """An unknown macro may take a type, which tree-sitter would not read as an argument."""
+        texts, start = self._texts, opening + 1
+        index = start
+        while texts[index] in ("*", "&", "::", ",") or is_name(texts[index]):
+            index += 1
+            if texts[index] in (",", ")"):
+                if texts[index - 1] in BUILTIN_TYPES or texts[index - 1] in ("*", "&", "const"):
+                    self._skipped_to[start] = index
+                start = index + 1
 
     def _drop_declarator(self, start: int) -> None:
         """tree-sitter reads neither `const` nor `*` in the type of a new object."""

@@ -5,6 +5,9 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_LARGE_HEAP = 1_500_000
+"""Blocks. That is about 150 MB."""
+
 
 @contextmanager
 def without_garbage_collection() -> Iterator[None]:
@@ -31,6 +34,13 @@ def collect_earlier_analyses() -> None:
         gc.collect()
         _Heap.blocks = 0
     _Heap.blocks = _Heap.blocks or sys.getallocatedblocks()
+
+
+def collect_last_analysis() -> None:
+    """Its model is all cycles, so it would stay beside the next one. A small one may."""
+    if sys.getallocatedblocks() > _LARGE_HEAP:
+        gc.unfreeze()
+        collect_new_garbage()
 
 
 def collect_new_garbage() -> None:

@@ -24,6 +24,7 @@ class CMakeFolder:
         self.top: str = parent.top if parent else path
         has_project = any(command.name == "project" for command in commands)
         self.project: str = parent.project if parent and not has_project else path
+        self._paths: dict[tuple[str, ...], tuple[set[str], list[str]]] = {}
 
     def subfolder(self, command: Command) -> str:
         """The one that the command adds, if any."""
@@ -32,7 +33,12 @@ class CMakeFolder:
 
     def names(self, words: Iterable[str], path: str) -> bool:
         """Whether one of the words is the file, or a list or a pattern that has it."""
-        return any(_matches(path, self._path_of(word)) for word in self._items(words))
+        key = tuple(words)
+        if key not in self._paths:  # Each of a project's sources is sought in each command.
+            paths = set(map(self._path_of, self._items(key)))
+            self._paths[key] = paths, [each for each in paths if "*" in each]
+        paths, patterns = self._paths[key]
+        return path in paths or any(_matches(path, pattern) for pattern in patterns)
 
     def may_name(self, words: Iterable[str], path: str) -> bool:
         """Also where a variable that is not known may stand for the file, or a part of its path."""

@@ -305,8 +305,3 @@ CALLS = _lines("""
     dependency::with(IN, [](T it) { USE; });
     { T it = IN; DEP_CHECK(USE); }
 """)
-
-# docs/limits.md names these. A test holds that each still fails, so that the list cannot go stale.
-KNOWN_MISSES = [
-    each for each in ROUTES if "DEP_DECLARE" in each or "$take() { return $kept" in each
-]

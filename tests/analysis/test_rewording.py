@@ -10,7 +10,7 @@ from typing import NamedTuple
 import pytest
 
 from tests import projects
-from tests.analysis.rewordings import BRANCHES, CALLS, FLAGS, KNOWN_MISSES, ONCE, ROUTES
+from tests.analysis.rewordings import BRANCHES, CALLS, FLAGS, ONCE, ROUTES
 from tests.marks import seeds
 
 PROGRAMS_PER_SEED = 400
@@ -243,18 +243,14 @@ def failures(variants, root):
     for name, (variant, text) in texts.items():
         program = PROGRAMS[variant.program]
         problem = program.judge(findings[name], text)
-        has_unknown = "dependency::" in text or "DEP_" in text
-        is_excused = program.names_kernel and has_unknown and name in handed_away
+        # Others can take a kernel from there, so `unanalyzed` is as true as a finding.
+        may_escape = "dependency::" in text or "DEP_" in text or "() { return kept" in text
+        is_excused = program.names_kernel and may_escape and name in handed_away
         if problem and not (is_excused and problem.endswith("lost")):
             yield variant, f"{name}: {problem}"
 
 
-def is_known_miss(variant):
-    return any(each in KNOWN_MISSES for chosen in variant.choices for each in chosen)
-
-
 def assert_none_fails(variants, root):
-    variants = (variant for variant in variants if not is_known_miss(variant))
     found = [f"{problem}: {variant}" for variant, problem in failures(variants, root)]
     assert not found, "\n".join([f"in {root}", *found])
 
@@ -268,9 +264,3 @@ def test_composed_rewordings(seed, tmp_path):
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_each_rewording_alone(program, tmp_path):
     assert_none_fails(single_rewordings(program), tmp_path)
-
-
-@pytest.mark.parametrize("rewording", KNOWN_MISSES)
-def test_a_known_miss_is_still_one(rewording, tmp_path):
-    variants = (variant for name in PROGRAMS for variant in single_rewordings(name))
-    assert list(failures([v for v in variants if (rewording,) in v.choices], tmp_path))

@@ -78,6 +78,21 @@ class Program:
         is_own = base.function is function.declaration
         return [base.variable] if is_own and isinstance(base.variable, Local) else []
 
+    def callees_naming(
+        self, function: Function, static: Static
+    ) -> Iterator[tuple[Invoke, Declaration]]:
+        """The calls with arguments whose callees name a variable that is in no function."""
+        if static.function or not static.can_change:
+            return
+        home = static.holder.file
+        naming = self._reader.host_code_with(static.variable.name, home.bit)
+        words = {each.name for each in naming if each.parameters}
+        for call, invoke in function.invokes.items() if words else ():
+            targets = self.callees.of(function, invoke).targets if call.word in words else None
+            for definition in targets.definitions if targets else ():
+                if definition in naming:
+                    yield invoke, definition
+
     def uses_as_operand(self, function: Function, root: Root) -> Iterator[tuple[Invoke, int]]:
         for invoke, position in function.handed.get(root, ()):
             is_callee = position == OBJECT and not isinstance(invoke.call.callee, Member)

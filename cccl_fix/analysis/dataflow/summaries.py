@@ -321,6 +321,8 @@ class DataFlow(Solver):
             output = OBJECT if callee.constructs else None
             found = self._output_of(callee.targets, output, without_index(fields), relation)
             yield from self.across(function, invoke, found)
+            for read in (origin for origin in found if isinstance(origin, FromStatic)):
+                yield from self._put_by_callees(function, read.static, read.fields, relation)
         elif callee.constructs and call.braces:
             yield Path(call.braces, fields)
         elif callee.constructs:
@@ -342,6 +344,17 @@ class DataFlow(Solver):
         # What a value returns is settled where that value is made, from what it is passed.
         elif callee.is_open or (callee.is_unknown and not _is_given_callable(invoke, callee)):
             yield from self._other_operands(function, invoke, None)
+
+    @solved
+    def _put_by_callees(
+        self, function: Function, static: Static, fields: Fields, relation: Relation
+    ) -> Iterator[Source]:
+        """What the function hands to other callees that store it in a static, as to a setter."""
+        for invoke, writer in self.program.callees_naming(function, static):
+            callee = self.program.function(writer)
+            writes = self.points_to.static_writes(callee, static)
+            stored = self.follow(callee, self._stored(callee, writes, fields, relation), relation)
+            yield from self.across(function, invoke, _exported(stored, writer, relation))
 
     @solved
     def _kernels_from(self, targets: Targets, fields: Fields) -> Iterator[FromKernel]:

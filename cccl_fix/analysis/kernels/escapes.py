@@ -106,11 +106,17 @@ class _EscapeSearch(Solver):
 
     def _is_known(self, function: Function, invoke: Invoke) -> bool:
         """Whether it is a hook that only tests define, or a wrapper of a runtime function."""
-        named = self._model.reader.named(invoke.call.word) if invoke.call.word else []
-        if named and all(self._model.project.is_test_source(each.file) for each in named):
+        if isinstance(invoke.call.callee, Name) and self._is_test_hook(invoke.call.word, function):
             return True
         uses = self._pointers.uses_in(function.declaration)
         return any(u.site.written is invoke.call and u.site.call.word in RUNTIME for u in uses)
+
+    def _is_test_hook(self, word: str, caller: Function) -> bool:
+        model = self._model
+        users = model.graph.seen_by(caller.declaration.file) & ~model.scope.libraries
+        if not word or model.reader.files_with([word]) & ~users != caller.declaration.file.bit:
+            return False
+        return any(each.is_definition for each in model.reader.named(word, within=users))
 
     def _at_call(self, function: Function, invoke: Invoke) -> Escape:
         call = invoke.call
