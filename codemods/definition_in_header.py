@@ -10,8 +10,8 @@ from cccl_fix.rule import (
     Rule,
     Sharing,
     Valid,
+    hazards_of_inline,
     inline_function,
-    inline_hazards,
     inline_variable,
     name_span,
     targets,
@@ -39,7 +39,7 @@ def check(model: Model) -> Iterator[Fault]:
             symbol,
             message,
             fix,
-            inline_hazards(model, subject),
+            hazards_of_inline(model, subject),
             overload=Entity([subject]).signature,
             is_confirmed=partial(definitions.is_confirmed, model, each),
             rests_on=[subject],
@@ -74,8 +74,8 @@ RULE = Rule(
     "free function that reaches state of which each source has a copy becomes `static inline`.",
     unsafe_when="One of four things was not shown. The header is for C++ only, and a host variable "
     "is constant and its header needs C++17. No object relies on the emitted symbol, as one may "
-    "if a single library source defines it today, if a file or a missing dependency declares it, "
-    "or if it is exported or looked up by name. It is the same in every includer, whatever macros "
+    "if a single source of a library defines it today, if a file or a missing dependency declares "
+    "it, or if it is exported or looked up by name. It is the same in every includer, whatever macros "
     "they set. It has no mutable static, and reaches no state of which each source has a copy; a "
     "device variable reaches no `cuda*Symbol*` call. There is no fix in a header that C includes, "
     "nor for a variable before C++17.",

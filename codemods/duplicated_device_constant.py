@@ -7,7 +7,6 @@ from cccl_fix.rule import (
     FixBuilder,
     Invalid,
     Macro,
-    Merging,
     Model,
     NoFixError,
     Purpose,
@@ -16,6 +15,8 @@ from cccl_fix.rule import (
     Valid,
     constant_macro,
     has_to_stay_static,
+    hazards_of_merging,
+    hazards_of_merging_all,
     in_device_memory,
     inline_macro_under_rdc,
     name_span,
@@ -41,19 +42,18 @@ def check(model: Model) -> Iterator[Fault]:
         macro: found for macro, found in by_macro.items() if model.scope.reports(macro.file)
     }
     uses = {macro: model.reader.mentioning(macro.name, in_head=True) for macro in by_macro}
-    merging = model.shared(Merging)
     model.compiler.submit(
         [*spelled_out, *(d for used in uses.values() for d in used if d.kind == "variable")]
     )
     for constant in spelled_out:
         symbol, fix = constant.qualified_name, partial(_fix_declaration, constant=constant)
-        hazards = merging.hazards_with_siblings(constant)
+        hazards = hazards_of_merging(model, constant)
         yield Fault(
             name_span(constant), symbol, f"`{symbol}` {_COPIED}", fix, hazards, rests_on=[constant]
         )
     for macro, declared in by_macro.items():
         affected = [use for use in uses[macro] if constant_macro(model, use) is macro]
-        hazards = (hazard for use in affected for hazard in merging.hazards(use))
+        hazards = hazards_of_merging_all(model, affected)
         fix_macro = partial(_fix_macro, macro=macro, uses=affected)
         first = declared[0]
         evidence = step(

@@ -10,6 +10,7 @@ from cccl_fix.rule import (
     NoFixError,
     Rule,
     Valid,
+    hazards_of_launcher,
     host_device_targets,
     launches_that_copy,
     span_of,
@@ -17,8 +18,6 @@ from cccl_fix.rule import (
     through_launcher,
     why_ambiguous,
 )
-
-_HAZARD = "it changes how the kernel is launched"
 
 
 def check(model: Model) -> Iterator[Fault]:
@@ -31,7 +30,9 @@ def check(model: Model) -> Iterator[Fault]:
         text = f"`{launch.argument}` may have a user-provided copy constructor"
         evidence = [step(function.file, launch.argument_start, text)]
         span, fix = span_of(function.file, call.first), partial(_fix, launch=launch)
-        yield Fault(span, function.qualified_name, message, fix, [_HAZARD], evidence, call.word)
+        yield Fault(
+            span, function.qualified_name, message, fix, hazards_of_launcher(), evidence, call.word
+        )
 
 
 def _fix(builder: FixBuilder, launch: DeviceLaunch) -> str:

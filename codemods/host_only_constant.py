@@ -18,6 +18,7 @@ from cccl_fix.rule import (
     in_device_memory,
     is_private,
     member_tables,
+    members_used_as_objects,
     name_span,
     namespace_constants,
     put_in_place_of,
@@ -27,7 +28,8 @@ from cccl_fix.rule import (
 
 
 def check(model: Model) -> Iterator[Fault]:
-    constants = filter(_is_host_only, [*model.shared(namespace_constants), *member_tables(model)])
+    members = dict.fromkeys([*member_tables(model), *members_used_as_objects(model)])
+    constants = filter(_is_host_only, [*model.shared(namespace_constants), *members])
     needed = device_uses(model, [c for c in constants if model.scope.reports(name_span(c).file)])
     model.compiler.submit(needed)
     for constant, use in needed.items():
@@ -77,7 +79,7 @@ def _fix(builder: FixBuilder, constant: Declaration) -> str:
 
 RULE = Rule(
     name="host-only-constant",
-    summary="A constant at namespace scope, or a static member table, that device code needs as an "
+    summary="A constant at namespace scope, or a static member, that device code needs as an "
     "object.",
     symptom='nvcc stops with `identifier "x" is undefined in device code`, often only once a '
     "kernel instantiates the function that uses it.",

@@ -6,13 +6,13 @@ from cccl_fix.rule import (
     Fault,
     FixBuilder,
     Invalid,
-    Merging,
     Model,
     NoFixError,
     Rule,
     Specifier,
     Valid,
     device_uses,
+    hazards_of_merging,
     in_device_memory,
     is_cxx17,
     is_scalar,
@@ -31,12 +31,11 @@ def check(model: Model) -> Iterator[Fault]:
     # Constants that device code needs as objects belong to the other two rules.
     on_device = device_uses(model, constants)
     constants = [constant for constant in constants if constant not in on_device]
-    merging = model.shared(Merging)
     model.compiler.submit(constants)
     for constant in constants:
         symbol = constant.qualified_name
         message = f"`{symbol}` is `static`, so each source has an object of its own"
-        fix, hazards = partial(_fix, constant=constant), merging.hazards_with_siblings(constant)
+        fix, hazards = partial(_fix, constant=constant), hazards_of_merging(model, constant)
         yield Fault(name_span(constant), symbol, message, fix, hazards, rests_on=[constant])
 
 

@@ -13,10 +13,10 @@ from cccl_fix.rule import (
     Valid,
     bodiless_declarations,
     can_be_static,
+    hazards_of_own_symbols,
     leading,
     make_static,
     name_span,
-    stateful_statics,
     step,
     symbol_copies,
 )
@@ -75,7 +75,7 @@ def _fix(builder: FixBuilder, copies: SymbolCopies) -> str:
         raise NoFixError(
             f"{model.place(reader)} reads a `{name}` that its source never sets; {_ONE_COPY}"
         )
-    builder.hazards.append(f"each source that reads `{name}` has to set its own copy")
+    builder.hazards += hazards_of_own_symbols(model, copies)
     entities = dict.fromkeys(map(model.lookup.entity, copies.merged))
     for entity in entities:
         first = entity.first
@@ -87,10 +87,6 @@ def _fix(builder: FixBuilder, copies: SymbolCopies) -> str:
             raise NoFixError(
                 f"`{first.name}` at {model.place(first)} cannot be `static`; {_ONE_COPY}"
             )
-        for function in entity.definitions:
-            for local in stateful_statics(model, function, ()):
-                at = model.place(function, local.token)
-                builder.hazards.append(f"the static `{local.name}` at {at} would be split")
         make_static(builder, entity, leading(entity, model.graph))
     return "add `static` to " + ", ".join(f"`{entity.first.name}`" for entity in entities)
 

@@ -9,6 +9,7 @@ from cccl_fix.rule import (
     Fault,
     FixBuilder,
     Invalid,
+    Language,
     Model,
     Name,
     NoFixError,
@@ -18,7 +19,7 @@ from cccl_fix.rule import (
     hazards_of_c_cast,
     hazards_of_more_arguments,
     is_always_a_function,
-    may_be_c,
+    language_of,
     plain_calls_of,
     sees_only_c_api,
     span_of,
@@ -71,7 +72,7 @@ def _fix(builder: FixBuilder, call: Call, entry: EntryPoint, function: Declarati
     model, cast = builder.model, "(const void*) "
     if file.arm_at(start) is not file.arm_at(end):
         raise NoFixError("an #if divides the argument")
-    if not may_be_c(model, file):
+    if language_of(model, function) is Language.CXX:
         if is_always_a_function(model, call, entry.position, function):
             cast = "reinterpret_cast<const void*>"
         else:
@@ -105,8 +106,8 @@ RULE = Rule(
     "compiler does not. Code that only nvcc can see and code that includes `cuda_runtime.h` are "
     "not reported. An argument whose type is a template parameter is, if a caller that a host "
     "compiler builds passes a function.",
-    cure="`reinterpret_cast<const void*>`, or a C cast in a header that C may include and where "
-    "another caller or `#if` arm may pass something other than a function. clang suggests `&` "
+    cure="`reinterpret_cast<const void*>`, or a C cast unless the file is shown to be C++ only, "
+    "and where another caller or `#if` arm may pass something other than a function. clang suggests `&` "
     "instead, which compiles and passes the address of the pointer variable.",
     unsafe_when="Default arguments have to be written out in a variadic macro, or it takes a C "
     "cast in C++ and a `CMakeLists.txt` above the file has `-Wold-style-cast`.",
@@ -123,6 +124,7 @@ RULE = Rule(
             }
             """,
             fix={"(kernel,": "(reinterpret_cast<const void*>(kernel),"},
+            path="example.hpp",
         ),
         Invalid(
             """

@@ -1,14 +1,11 @@
-import os
 from collections.abc import Iterator
 from functools import partial
 
 from cccl_fix.rule import (
     HEADER,
-    IN_BRACES,
     DirectInclude,
     Fault,
     FixBuilder,
-    Include,
     Invalid,
     Libraries,
     Library,
@@ -16,13 +13,13 @@ from cccl_fix.rule import (
     NewHeaders,
     Prefixes,
     Rule,
-    SourceFile,
     Span,
     Valid,
     direct_uses,
+    hazards_of_cuda_h,
     hazards_of_include,
+    hazards_of_wrappers,
     helper_header,
-    installed_wrappers,
     known_wrappers,
     removal,
 )
@@ -40,13 +37,7 @@ def check(model: Model) -> Iterator[Fault]:
                 Span(use.file, use.include.start, use.include.end),
                 partial(_fix, use=use, uses=uses),
             )
-            yield Fault(span, HEADER, message, fix, _unknown_wrappers(model))
-
-
-def _unknown_wrappers(model: Model) -> Iterator[str]:
-    for path, names in model.shared(installed_wrappers).items():
-        if unknown := sorted(set(names) - known_wrappers()):
-            yield f"{path} has wrappers that this release of cccl-fix lacks: {', '.join(unknown)}"
+            yield Fault(span, HEADER, message, fix, hazards_of_wrappers(model, known_wrappers()))
 
 
 def _fix(builder: FixBuilder, use: DirectInclude, uses: list[DirectInclude]) -> str:
@@ -57,7 +48,7 @@ def _fix(builder: FixBuilder, use: DirectInclude, uses: list[DirectInclude]) -> 
         prefix = builder.model.shared(Prefixes).of(headers.neighbour(library.folder))
         path = headers.path(library.folder, prefix, "_nvjitlink")
         builder.create(path, helper_header(prefix).decode())
-    builder.hazards += _clashes_with_cuda_h(builder.model, use)
+    builder.hazards += hazards_of_cuda_h(builder.model, use)
     builder.hazards += hazards_of_include(builder.model, use.file, path)
     name = builder.model.shared(Libraries).header_name(use.file, path)
     builder.replace(Span(use.file, use.include.start, use.include.end), name)
@@ -66,23 +57,6 @@ def _fix(builder: FixBuilder, use: DirectInclude, uses: list[DirectInclude]) -> 
         spans.append(Span(use.file, prototype.tokens[0].start, prototype.last_token.end))
     builder.edits += map(removal, spans)
     return f"include {name} instead"
-
-
-def _clashes_with_cuda_h(model: Model, use: DirectInclude) -> Iterator[str]:
-    """The helper includes cuda.h, to learn the toolkit's version."""
-    graph, file = model.graph, use.file
-    ways = [i for i in graph.of[file] if graph.place(i) == use.include]
-    ways += (i for includes in graph.of.values() for i in includes if _leads_to(model, i, file))
-    if any(include.marks & IN_BRACES for include in ways):
-        yield "it is included inside braces, where the helper's cuda.h must not be"
-    around = graph.reach(file) | graph.seen_by(file)
-    for own in model.reader.named("CUresult", "type", within=around):
-        if os.path.basename(own.file.path) != "cuda.h":
-            yield f"{model.place(own)} declares a type of the helper's cuda.h"
-
-
-def _leads_to(model: Model, include: Include, file: SourceFile) -> bool:
-    return include.target is not None and model.graph.may_see(include.target, file)
 
 
 def _library(builder: FixBuilder, use: DirectInclude, uses: list[DirectInclude]) -> Library:

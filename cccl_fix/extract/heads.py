@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from cccl_fix.extract.extents import extent_of_segment
 from cccl_fix.extract.outline import Segment
+from cccl_fix.extract.prefilter import is_made_from_variable
 from cccl_fix.extract.specifiers import (
     KEYWORDS,
     SpecifierMacros,
@@ -80,7 +81,7 @@ class HeadReader:
         texts = [token.text for token in self._tokens[self._start :]]
         if not _NOT_DECLARATIONS.isdisjoint(texts[:2]):
             return []
-        if "enum" in texts[:2] and self._has_block:
+        if "enum" in texts[:2] and self._has_block and not _only_names_enumeration(texts):
             return self._read_enumeration(texts)
         if texts[0] == "using":
             return self._read_alias(texts)
@@ -286,7 +287,7 @@ class HeadReader:
         while self._text(opening) not in ("(", ""):
             opening += 1
         last = closing(tokens, opening)
-        if self._text(opening + 1)[:1] in tuple("0123456789\"'-{"):
+        if self._text(opening + 1)[:1] in tuple("0123456789\"'-{") or self._is_object(opening):
             return self._read_variables(parts, first, opening)
         parameters = [self._parameter(part) for part in split_at_commas(tokens[opening + 1 : last])]
         returned = self._type_before(first)
@@ -324,6 +325,14 @@ class HeadReader:
             template=self._template or ("specialization" if has_arguments else ""),
         )
         return [found]
+
+    def _is_object(self, opening: int) -> bool:
+        """Whether the parentheses hold a value, and no parameters."""
+        is_in_class = self._parent is not None and self._parent.kind == "class"
+        if self._has_block or is_in_class or self._headers:
+            return False
+        head = " ".join(token.text for token in self._tokens[self._start : opening + 4])
+        return is_made_from_variable(head, self._file.code)
 
     def _ref_qualifier(self, index: int) -> str:
         while self._text(index) in ("const", "volatile"):
@@ -469,6 +478,12 @@ class HeadReader:
 
 _TRANSPARENT = Specifiers({Specifier.INLINE: (EVERY, EVERY)})
 """An `extern "C"` block is read as an inline namespace with no name."""
+
+
+def _only_names_enumeration(texts: list[str]) -> bool:
+    """As `enum Status check(int) {` and `enum Level levels[] = {` do."""
+    following = texts[texts.index("enum") + 2 :]
+    return ":" not in texts and following[:1] != ["("] and texts[-1] in (")", "=")
 
 
 def _without_labels(tokens: list[Token]) -> list[Token]:

@@ -41,6 +41,7 @@ _WORD_PARTS = frozenset(c for c in map(chr, range(256)) if is_name(f"_{c}"))
 _CALL = re.compile(rf"\s*({NAME})\s*\(", re.ASCII)
 _LAST_NAME = re.compile(rf"(?<![\w$]){NAME}\Z", re.ASCII)
 _DECLARATOR = re.compile(r"[\w\s*&]*\w\s*[={\[;,]")
+UNNAMED_CLASS = "unnamed_class"
 _LONG_LIST = 50
 _WORTH_AN_INDEX = 5_000
 
@@ -412,7 +413,7 @@ def _as_type(head: list[Token]) -> list[Token]:
     tokens = list(takewhile(lambda token: token.text not in (":", "final"), head))
     keys = ("struct", "class", "union")
     if tokens[-1].text in keys:
-        tokens.append(Token("unnamed_class", tokens[-1].end, tokens[-1].end))
+        tokens.append(Token(UNNAMED_CLASS, tokens[-1].end, tokens[-1].end))
     return [token for token in tokens if token.text not in keys]
 
 

@@ -5,6 +5,7 @@ Each answers "maybe" or "surely not".
 
 import re
 from collections.abc import Container, Iterator, Sequence
+from functools import lru_cache
 from typing import Literal
 
 from cccl_fix.extract.outline import ANGLES, PARENTHESES, find_word, kind_of_scope
@@ -23,6 +24,10 @@ _SPECIALIZES = re.compile(r"<\s*>|\b(?:template\s*[^<\s]|friend\b)")
 _PARAMETERS_FOLLOW = re.compile(r"(?:\s*\)|(?!))++\s*[(\[]")
 _INTRODUCE_A_TYPE = frozenset({"struct", "class", "union", "enum", "using"})
 _NEVER_BEFORE = frozenset({"return", "namespace", "else", "typename", "public", "private", "new"})
+_FIRST_ARGUMENT = re.compile(r"(?!\s*void\b)[^()=]*+\(\s*(\w++)\s*(?:[,)(.+/-]|\*\s*\d)")
+_NAMES_NO_VARIABLE = re.compile(r"\b(?:using|typedef|struct|class|union|enum|namespace|template)\b")
+_TYPE_OF_VARIABLE = re.compile(r"[^(,=]*[\w>*&]\s*")
+_ENDS_VARIABLE = re.compile(r"\s*[=;{\[]")
 _LONGEST_HEAD = 4000
 _MOST_BLOCKS = 400
 """Past this many, splitting the file once is cheaper than looking back for every name."""
@@ -133,6 +138,24 @@ def _may_be_in_parentheses(before: str, following: str, macros: Container[str]) 
     has_type = following != "<" and (before[-1].isalnum() or before[-1] == "_")
     outermost = PARENTHESES.sub("", before).partition("(")[0].split()[-1:]
     return (is_whole_argument or has_type) and any(name in macros for name in outermost)
+
+
+def is_made_from_variable(head: str, text: str) -> bool:
+    """Whether `T x(name)` is an object, since the text has `name` as a variable of a namespace."""
+    argument = _FIRST_ARGUMENT.match(head)
+    return argument is not None and argument[1] != "void" and _has_variable(text, argument[1])
+
+
+@lru_cache(maxsize=64)
+def _has_variable(text: str, name: str) -> bool:
+    for end in find_word(text, name, 0, len(text)):
+        if _ENDS_VARIABLE.match(text, end):
+            at = end - len(name)
+            before = _DIRECTIVE.sub("", text[statement_start(text, at, 0) : at])
+            is_declared = _TYPE_OF_VARIABLE.fullmatch(before) and before.strip()
+            if is_declared and not _NAMES_NO_VARIABLE.search(before):
+                return block_around(text, at) is None
+    return False
 
 
 def statement_start(text: str, offset: int, lowest: int) -> int:

@@ -190,6 +190,12 @@ class Declaration(Struct, frozen=True, eq=False, dict=True, weakref=True):
         return self.kind == "variable" and not self.is_field
 
     @property
+    def follows_its_class(self) -> bool:
+        """As `x` does in `struct S {} x;`."""
+        written = self.file.code[self.tokens[0].start : self.token.start]
+        return self.kind == "variable" and "}" in written
+
+    @property
     def is_defaulted_or_deleted(self) -> bool:
         return self.tokens[-1].text in ("default", "delete")
 

@@ -1,6 +1,7 @@
 """The edits that the rules about constants share."""
 
-from cccl_fix.analysis.odr.constants import stays_internal, with_specializations
+from cccl_fix.analysis.odr.constants import with_specializations
+from cccl_fix.analysis.safety.merging import hazards_of_hiding_in_macro
 from cccl_fix.extract import queries
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
@@ -102,8 +103,7 @@ def inline_macro_under_rdc(builder: FixBuilder, macro: Macro, uses: list[Declara
         tests += "" if hidden else " && defined(__ELF__)"
         if any(use.template for use in uses):
             builder.silence(file, start)
-        if any(stays_internal(builder.model, use) for use in uses):
-            builder.hazards.append("nvcc warns about the attribute on a use that stays internal")
+        builder.hazards += hazards_of_hiding_in_macro(builder.model, uses)
     for token in macro.body:
         specifiers = builder.model.reader.specifiers_of(token, file)
         if specifiers and specifiers.maybe(Specifier.STATIC) & DEVICE_RDC:

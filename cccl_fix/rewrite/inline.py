@@ -1,8 +1,7 @@
 """Makes a definition in a header inline."""
 
-from cccl_fix.analysis.project.host_compilers import may_be_c
-from cccl_fix.analysis.safety.inline_definition import takes_static
-from cccl_fix.analysis.sema.imports import bodiless_declarations
+from cccl_fix.analysis.project.language import Language, language_of
+from cccl_fix.analysis.safety.inline_definition import hazards_of_inline_in_macro, takes_static
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.targets import DEVICE_RDC, TARGETS
@@ -23,10 +22,12 @@ def inline_variable(builder: FixBuilder, variable: Declaration, targets: int) ->
     if targets == DEVICE_RDC:
         macro = put_in_place_of(builder, variable, "rdc_inline")
         return f"make it inline under RDC, with `{macro}`"
-    if may_be_c(builder.model, variable.file) and not variable.scope:
+    if language_of(builder.model, variable) is Language.ALSO_C:
         raise NoFixError("C has no inline variables; make it `extern`, and define it once")
     if variable.may(Specifier.INLINE):
         raise NoFixError("a macro makes it inline for some compilers only")
+    if variable.follows_its_class:
+        raise NoFixError("it shares its declaration with its class; declare it on its own")
     if variable.shares_specifiers:
         raise NoFixError("it shares its declaration with another variable")
     if variable.generator:
@@ -41,7 +42,7 @@ def inline_function(builder: FixBuilder, function: Declaration, targets: int) ->
         raise NoFixError(
             "a replacement for `new` or `delete` cannot be inline; move it to a source"
         )
-    if may_be_c(builder.model, function.file) and not function.scope:
+    if language_of(builder.model, function) is Language.ALSO_C:
         raise NoFixError("the header may be compiled as C, where `inline` defines no symbol")
     if partly := written_specifier(function, Specifier.INLINE):
         # A second `inline` would be an error in the other targets.
@@ -74,7 +75,4 @@ def _check_uses(builder: FixBuilder, macro: Macro, targets: int) -> None:
             continue
         if use.specifiers.maybe(Specifier.INLINE) & use.presence.maybe & targets:
             raise NoFixError(f"`{macro.name}` stands beside another `inline` at {model.place(use)}")
-        if use.kind == "function" and not use.is_templated and not use.is_internal:
-            is_elsewhere = not use.is_definition or not use.file.is_header
-            if is_elsewhere and any(bodiless_declarations(model, model.lookup.entity(use))):
-                builder.hazards.append(f"others may link to `{use.name}` at {model.place(use)}")
+        builder.hazards += hazards_of_inline_in_macro(model, use)

@@ -5,6 +5,7 @@ import os
 from cccl_fix.analysis.kernels.instantiation import MissingBody, lone_set_up
 from cccl_fix.analysis.kernels.relocation import Relocation
 from cccl_fix.analysis.odr.header_definitions import strong_definitions
+from cccl_fix.analysis.safety.never_safe import hazards_of_own_instances
 from cccl_fix.analysis.sema.entities import Entity, leading
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
@@ -24,7 +25,6 @@ from cccl_fix.rewrite.edits import (
 from cccl_fix.rewrite.homes import Homes
 from cccl_fix.rewrite.new_headers import NewHeaders
 
-_OWN_INSTANCES = "each source compiles the instances that it uses, and gets a kernel of its own"
 _INCLUDE_RANK = -200
 _FOR_CUDA = "#if defined(__CUDACC__) || defined(__HIPCC__)"
 
@@ -38,7 +38,7 @@ def drop_extern_template(builder: FixBuilder, kernel: Entity, instance: Declarat
         raise NoFixError("no header has the kernel's body; move it into one first")
     following = span.file.code[span.end : span.end + 1]
     builder.edits.append(removal(span._replace(end=span.end + (following == ";"))))
-    builder.hazards.append(_OWN_INSTANCES)
+    builder.hazards += hazards_of_own_instances()
     return "drop the `extern template`"
 
 
@@ -58,8 +58,12 @@ def supply_body(builder: FixBuilder, missing: MissingBody) -> str:
     if host := next((source for source in missing.sources if source.suffix != ".cu"), None):
         name = os.path.basename(host.path)
         raise NoFixError(f"a host compiler may build {name}; move the use into a CUDA source")
-    builder.hazards.append(_OWN_INSTANCES)
+    builder.hazards += hazards_of_own_instances()
     if bodies[0].file.is_header:
+        body, graph = bodies[0], builder.model.graph
+        is_read = any(graph.may_see(source, body.file) for source in missing.sources)
+        if is_read and body.file.conditions_at(body.token.start):
+            raise NoFixError("its body is behind a macro that the source does not define")
         return _include(builder, bodies[0].file, missing.sources)
     declared = leading(kernel, builder.model.graph)
     if len(declared) != 1 or not declared[0].file.is_header:

@@ -2,6 +2,7 @@
 
 from cccl_fix.analysis.kernels.fix_groups import Split
 from cccl_fix.analysis.kernels.names import why_ambiguous
+from cccl_fix.analysis.safety.never_safe import hazards_of_one_address
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Name
 from cccl_fix.facts.declarations import Declaration
@@ -39,7 +40,7 @@ def keep_one_address(builder: FixBuilder, split: Split) -> str:
     for _, definition, name in uses:
         builder.replace(_with_ampersand(builder, name, definition), f"{accessor}()")
     _define(builder, uses[0][0], accessor, max(sorted(spellings), key=len))
-    builder.hazards.append("it needs C++14, and launches outside this class keep their own copy")
+    builder.hazards += hazards_of_one_address()
     return f"keep the kernel's address in `{accessor}()`"
 
 

@@ -24,14 +24,14 @@ from cccl_fix.analysis.odr.constants import (
     namespace_constants,
 )
 from cccl_fix.analysis.odr.device_symbols import SymbolCopies, symbol_copies
-from cccl_fix.analysis.odr.uses import device_uses, may_be_used_as_object
-from cccl_fix.analysis.project.host_compilers import may_be_c, plain_calls_of, sees_only_c_api
+from cccl_fix.analysis.odr.uses import device_uses, may_be_used_as_object, members_used_as_objects
+from cccl_fix.analysis.project.host_compilers import plain_calls_of, sees_only_c_api
+from cccl_fix.analysis.project.language import Language, language_of
 from cccl_fix.analysis.project.libraries import Libraries, Library
 from cccl_fix.analysis.project.nvjitlink import (
     HEADER,
     DirectInclude,
     direct_uses,
-    installed_wrappers,
 )
 from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.safety.casting import (
@@ -40,11 +40,16 @@ from cccl_fix.analysis.safety.casting import (
     is_always_a_function,
 )
 from cccl_fix.analysis.safety.including import hazards_of_include
-from cccl_fix.analysis.safety.inline_definition import inline_hazards
-from cccl_fix.analysis.safety.local_state import stateful_statics
-from cccl_fix.analysis.safety.merging import Merging, has_to_stay_static
+from cccl_fix.analysis.safety.inline_definition import hazards_of_inline
+from cccl_fix.analysis.safety.merging import (
+    has_to_stay_static,
+    hazards_of_merging,
+    hazards_of_merging_all,
+)
 from cccl_fix.analysis.safety.moving import hazards_of_moving
 from cccl_fix.analysis.safety.naming_kernels import compiler_guard, hazards_of_naming
+from cccl_fix.analysis.safety.never_safe import hazards_of_launcher, hazards_of_own_symbols
+from cccl_fix.analysis.safety.nvjitlink_helper import hazards_of_cuda_h, hazards_of_wrappers
 from cccl_fix.analysis.sema.entities import Entity, leading
 from cccl_fix.analysis.sema.imports import bodiless_declarations
 from cccl_fix.analysis.sema.linkage import can_be_static, has_vague_linkage
@@ -55,8 +60,6 @@ from cccl_fix.facts.spaces import host_device_targets
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess import targets
 from cccl_fix.preprocess.files import SourceFile
-from cccl_fix.preprocess.includes import Include
-from cccl_fix.preprocess.scans import IN_BRACES
 from cccl_fix.preprocess.tokens import Macro, spell
 from cccl_fix.rewrite.builder import FixBuilder
 from cccl_fix.rewrite.constants import (
@@ -81,7 +84,6 @@ from cccl_fix.rule.examples import Invalid, Valid
 
 __all__ = [
     "HEADER",
-    "IN_BRACES",
     "RUNTIME",
     "Call",
     "Declaration",
@@ -94,12 +96,11 @@ __all__ = [
     "FixBuilder",
     "FixGroups",
     "HostOnlyName",
-    "Include",
     "Invalid",
+    "Language",
     "Libraries",
     "Library",
     "Macro",
-    "Merging",
     "Model",
     "Name",
     "NewHeaders",
@@ -126,10 +127,17 @@ __all__ = [
     "has_to_stay_static",
     "has_vague_linkage",
     "hazards_of_c_cast",
+    "hazards_of_cuda_h",
     "hazards_of_include",
+    "hazards_of_inline",
+    "hazards_of_launcher",
+    "hazards_of_merging",
+    "hazards_of_merging_all",
     "hazards_of_more_arguments",
     "hazards_of_moving",
     "hazards_of_naming",
+    "hazards_of_own_symbols",
+    "hazards_of_wrappers",
     "header_definitions",
     "helper_header",
     "hide",
@@ -138,24 +146,23 @@ __all__ = [
     "host_only_launcher_calls",
     "in_device_memory",
     "inline_function",
-    "inline_hazards",
     "inline_macro_under_rdc",
     "inline_variable",
-    "installed_wrappers",
     "is_always_a_function",
     "is_cxx17",
     "is_private",
     "is_scalar",
     "keep_one_address",
     "known_wrappers",
+    "language_of",
     "launches_that_copy",
     "leading",
     "lone_specifier",
     "make_internal",
     "make_static",
-    "may_be_c",
     "may_be_used_as_object",
     "member_tables",
+    "members_used_as_objects",
     "missing_bodies",
     "name_span",
     "namespace_constants",
@@ -168,7 +175,6 @@ __all__ = [
     "shares_stubs",
     "span_of",
     "spell",
-    "stateful_statics",
     "step",
     "supply_body",
     "symbol_copies",

@@ -4,6 +4,7 @@ They are read on demand and through the disk, so a saved result ends with any th
 """
 
 import os
+import re
 from collections.abc import Iterator
 
 from cccl_fix.workspace.build_options import Option, Setting, least, linking_of
@@ -28,6 +29,7 @@ _COMPILE_NOTHING = frozenset(
     """set list file message install source_group set_source_files_properties
     set_property""".split()  # noqa: SIM905
 )
+_MACRO_IN_OPTION = re.compile(r"(?:-D|(?<![\w./=]))([A-Z_]\w*)")
 
 
 class BuildFiles:
@@ -35,6 +37,8 @@ class BuildFiles:
         self._disk = disk
         self._root = root
         self._folders: dict[str, CMakeFolder | None] = {}
+        self._targets: dict[str, set[str]] = {}
+        self._own_macros: dict[str, set[str]] = {}
         self._builds: dict[str, list[list[Setting]]] = {}
 
     def linking(self, source: str) -> Linking:
@@ -45,6 +49,40 @@ class BuildFiles:
         """The oldest with which a target compiles it."""
         option: Option = "CUDA standard" if source.endswith(".cu") else "CXX standard"
         return min((least(build, option) for build in self._builds_of(source)), default=0) or None
+
+    def targets_of(self, source: str) -> set[str]:
+        """Those that plainly list it."""
+        if source not in self._targets:
+            self._targets[source] = {
+                f"{folder.project}:{command.arguments[0]}"
+                for folder in self._around(source)
+                for command in folder.commands
+                if _lists_sources(command) and _has_one_meaning(command, folder)
+                if folder.names(command.arguments[1:], source)
+            }
+        return self._targets[source]
+
+    def own_macros(self, source: str) -> set[str]:
+        """The words of the options that it, or a target of its, gets for itself alone."""
+        if source not in self._own_macros:
+            options = self._own_options(source)
+            self._own_macros[source] = {n for o in options for n in _MACRO_IN_OPTION.findall(o)}
+        return self._own_macros[source]
+
+    def _own_options(self, source: str) -> list[str]:
+        words: list[str] = []
+        for folder in self._around(source):
+            for command in folder.commands:
+                match command.name, command.arguments:
+                    case ("set_source_files_properties", rest) | (
+                        "set_property",
+                        ("SOURCE", *rest),
+                    ):
+                        words += rest if folder.names(rest, source) else ()
+                    case "target_compile_definitions", (target, "PRIVATE", *rest):
+                        is_own = f"{folder.project}:{target}" in self.targets_of(source)
+                        words += rest if is_own else ()
+        return words
 
     def installs(self, path: str) -> bool:
         return any(folder.installs(path) for folder in self._above(path))
@@ -166,3 +204,13 @@ def _as_given(
         s._replace(is_certain=s.is_certain and always_holds(s, command.blocks, given))
         for s in settings
     ]
+
+
+def _has_one_meaning(command: Command, folder: CMakeFolder) -> bool:
+    """A loop or a function makes several targets of it, and a list may be set anew for each."""
+    if any(block.keyword in ("foreach", "while", "function", "macro") for block in command.blocks):
+        return False
+    assigned = [c.arguments[:1] for c in folder.commands if c.name == "set"]
+    assigned += [c.arguments[1:2] for c in folder.commands if c.name == "file"]
+    variables = (word[2:-1] for word in command.arguments if word.startswith("${"))
+    return all(assigned.count((variable,)) <= 1 for variable in variables)

@@ -15,6 +15,8 @@ HEADER_SUFFIXES = frozenset(
 )
 _CODE_SUFFIXES = HEADER_SUFFIXES | SOURCE_SUFFIXES | {"", ".py"}
 _CONFIGURED_SUFFIXES = (".in", ".cmake")
+_EXPORT_LISTS = (".map", ".version", ".ver", ".lds", ".ld", ".sym", ".exports", ".def")
+_TEMPLATES = (".in", ".j2", ".jinja", ".jinja2", ".tmpl", ".template", ".mako")
 
 
 class Layout(Struct, frozen=True):
@@ -51,6 +53,19 @@ def suffix_of(path: str) -> str:
 
 def may_be_code(path: str) -> bool:
     return suffix_of(path) in _CODE_SUFFIXES or configured_name(path) != path
+
+
+def may_name_symbols(path: str) -> bool:
+    """Whether it is no code that can be read, and yet may rely on a symbol."""
+    return is_export_list(path) or is_source_template(path)
+
+
+def is_export_list(path: str) -> bool:
+    return path.removesuffix(".in").endswith(_EXPORT_LISTS)
+
+
+def is_source_template(path: str) -> bool:
+    return path.endswith(_TEMPLATES) and suffix_of(os.path.splitext(path)[0]) in SOURCE_SUFFIXES
 
 
 def configured_name(path: str) -> str:

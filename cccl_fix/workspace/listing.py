@@ -9,7 +9,14 @@ from cccl_fix.errors import CcclFixError
 from cccl_fix.system.git import git
 from cccl_fix.workspace.disk import Disk
 from cccl_fix.workspace.globs import IgnoreFile
-from cccl_fix.workspace.layout import Layout, folders_of, is_inside, may_be_code, suffix_of
+from cccl_fix.workspace.layout import (
+    Layout,
+    folders_of,
+    is_inside,
+    may_be_code,
+    may_name_symbols,
+    suffix_of,
+)
 
 _TOOL_FOLDERS = (".git", ".hg", ".svn", "node_modules", "__pycache__", "CMakeFiles")
 _IN_TOOL_FOLDER = re.compile(f"(?:^|/)(?:{'|'.join(map(re.escape, _TOOL_FOLDERS))})/")
@@ -33,6 +40,8 @@ class Listing:
         self.links: dict[str, str] = {}
         """What each link to code or to a folder leads to."""
         self.outside_sparse_checkout: set[str] = set()
+        self.naming_symbols: set[str] = set()
+        """Version scripts and templates of sources."""
         self.git_problem = ""
         """Why git could not list a repository, which was walked instead."""
 
@@ -126,6 +135,8 @@ class Listing:
                 is_skipped = entry[0] == _SKIPPED_IN_WORK_TREE and suffix_of(name)
                 if is_skipped and not os.path.lexists(prefix + name):
                     self.outside_sparse_checkout.add(prefix + name)
+            elif may_name_symbols(name):
+                self.naming_symbols.add(prefix + name)
         self._add_untracked(untracked, top)
 
     def _add_submodule(self, folder: str) -> None:
@@ -143,6 +154,8 @@ class Listing:
                 self._add_link(path)
             elif may_be_code(path):
                 self._found.add(path)
+            elif may_name_symbols(path):
+                self.naming_symbols.add(path)
 
     def _add_link(self, path: str) -> None:
         target = os.path.realpath(path)
@@ -170,15 +183,18 @@ class Listing:
                 rules = self._ignore_file(folder, ".gitignore") + rules
             for name, entry in entries.items():
                 is_folder = entry.is_dir(follow_symlinks=False)
-                is_wanted = is_folder or entry.is_symlink() or may_be_code(name)
+                is_read = may_be_code(name) or may_name_symbols(name)
+                is_wanted = is_folder or entry.is_symlink() or is_read
                 if not is_wanted or name in _TOOL_FOLDERS or _ignores(rules, entry.path, is_folder):
                     continue
                 if is_folder:
                     waiting.append((entry.path, rules))
                 elif entry.is_symlink():
                     self._add_link(entry.path)
-                else:
+                elif may_be_code(name):
                     self._found.add(entry.path)
+                else:
+                    self.naming_symbols.add(entry.path)
 
     def _ignore_file(self, folder: str, name: str) -> list[IgnoreFile]:
         data = self._disk.contents(os.path.join(folder, name))

@@ -24,19 +24,55 @@ INLINE_HAZARDS = {
         "C++ only",
         {"include/lib/lib.h": f"#if WITH_VECTOR\n#include <vector>\n#endif\n{PLAIN}"},
     ),
-    "namespace for C++ only": (
-        "C++ only",
-        {
-            "include/lib/lib.h": "#ifdef __cplusplus\nnamespace lib {\n#endif\n"
-            f"{PLAIN}#ifdef __cplusplus\n}}\n#endif\n"
-        },
-    ),
     "device macro that C leaves empty": (
         "C++ only",
         {
             "include/lib/lib.h": "#ifdef __CUDACC__\n#define HD __host__ __device__\n#else\n"
             f"#define HD\n#endif\nHD {PLAIN}"
         },
+    ),
+    "private header that may be C": (
+        "C++ only",
+        {"src/lib.h": PLAIN, "src/a.cu": '#include "lib.h"', "src/b.cu": '#include "lib.h"'},
+    ),
+    "two libraries": (
+        "a.cu may define it",
+        {
+            **header(TWICE),
+            **TWO,
+            "CMakeLists.txt": "add_library(a SHARED src/a.cu)\nadd_library(b SHARED src/b.cu)",
+        },
+    ),
+    "macro that the build gives one source": (
+        "depends on `WIDE`",
+        {
+            **header("int lanes() {\n#ifdef WIDE\nreturn 8;\n#endif\nreturn 4; }"),
+            **TWO,
+            "CMakeLists.txt": "add_library(a src/a.cu src/b.cu)\n"
+            "set_source_files_properties(src/b.cu PROPERTIES COMPILE_OPTIONS -DWIDE)",
+        },
+    ),
+    "alias of its mangled name": (
+        "stands in a string",
+        {
+            **header(TWICE),
+            **TWO,
+            "src/c.cu": 'int c(int) asm("_ZN3lib5twiceEi");',
+        },
+    ),
+    "state behind a conversion": (
+        "its own `n`",
+        header(
+            "static int n;\nstruct S { operator int() { return ++n; } };\nint f(S s) { return s; }"
+        ),
+    ),
+    "state behind the initializer of a field's field": (
+        "its own `n`",
+        header("static int n;\nstruct A { int i = ++n; };\nstruct B { A a; };\nvoid f() { B b; }"),
+    ),
+    "state behind the constructor of a base": (
+        "its own `n`",
+        header("static int n;\nstruct A { A() { ++n; } };\nstruct B : A {};\nvoid f() { B{}; }"),
     ),
     "name that each source declares": (
         "depends on `scale`",
@@ -163,6 +199,16 @@ INLINE_HAZARDS = {
 }
 INLINE_IS_SAFE = {
     "header that includes C++": {"include/lib/lib.h": f"#include <vector>\n{PLAIN}"},
+    "header that includes C++ through another": {
+        "include/lib/lib.h": f'#include "base.h"\n{PLAIN}',
+        "include/lib/base.h": "#include <vector>\n",
+    },
+    "one library": {**header(TWICE), **TWO, "CMakeLists.txt": "add_library(a src/a.cu src/b.cu)"},
+    "macro that the build gives all sources": {
+        **header("int lanes() {\n#ifdef WIDE\nreturn 8;\n#endif\nreturn 4; }"),
+        **TWO,
+        "CMakeLists.txt": "add_library(a src/a.cu src/b.cu)\ntarget_compile_definitions(a PRIVATE WIDE)",
+    },
     "one program": {**header(TWICE), "src/a.cu": USE + "int main() {}"},
     "one Python module": {**header(TWICE), "src/a.cu": USE + "PYBIND11_MODULE(a, m) {}"},
     "script for a namespace": {**header(TWICE), **TWO, "lib.map": SCRIPT.format("lib::*")},
@@ -195,6 +241,14 @@ HIDING_HAZARDS = {
     "version script": (
         "lib.map exports it",
         {**header(KERNEL), "lib.map": SCRIPT.format("*fill*")},
+    ),
+    "version script in a folder of its own": (
+        "lib.map.in exports it",
+        {**header(KERNEL), "packaging/linux/lib.map.in": SCRIPT.format("*fill*")},
+    ),
+    "generated source in a folder of its own": (
+        "b.cu.jinja names it",
+        {"src/a.cu": "__global__ void fill() {}", "gen/t/b.cu.jinja": "__global__ void fill();"},
     ),
     "generated source": (
         "b.cu.in names it",
@@ -234,6 +288,30 @@ def test_a_missing_proof_is_named(reason, files, tmp_path):
 def test_a_fix_with_all_its_proofs_is_safe(files, tmp_path):
     findings = projects.check(projects.write(tmp_path, files)).findings
     assert {f.fix.hazards if f.fix else f.no_fix_reason for f in findings} == {()}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"#if __cplusplus\n#include <vector>\n#endif\n{PLAIN}",
+        f"#ifdef __cplusplus\nnamespace lib {{\n#endif\n{PLAIN}#ifdef __cplusplus\n}}\n#endif\n",
+    ],
+)
+def test_a_header_that_provides_for_c_gets_no_inline(text, tmp_path):
+    (finding,) = projects.check(projects.write(tmp_path, {"include/lib/lib.h": text})).findings
+    assert finding.fix is None
+    assert "compiled as C" in finding.no_fix_reason
+
+
+def test_a_new_version_script_ends_a_saved_result(tmp_path):
+    def hazards():
+        (finding,) = projects.check(tmp_path, use_cache=True).findings
+        return finding.fix.hazards
+
+    projects.write(tmp_path, header(KERNEL))
+    assert not hazards()
+    projects.write(tmp_path, {"packaging/lib.map": SCRIPT.format("*fill*")})
+    assert hazards()
 
 
 def test_a_kernel_template_in_a_private_header_is_hidden(tmp_path):

@@ -166,7 +166,8 @@ def test_a_header_that_no_two_linked_sources_include_is_not_reported(files, tmp_
 
 
 def test_a_private_header_of_two_sources_is_reported(tmp_path):
-    files = {"src/shared.h": FAULTY, "src/a.cu": USE + "int main() {}", "src/b.cu": USE}
+    text = f"#include <vector>\n{FAULTY}"
+    files = {"src/shared.h": text, "src/a.cu": USE + "int main() {}", "src/b.cu": USE}
     report = projects.assert_findings(projects.write(tmp_path, files), select=RULE)
     assert "both a.cu and b.cu" in report.findings[0].message
 

@@ -1,15 +1,18 @@
 """The sources that need an instance of a kernel template, and leave it to another source."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
+from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.kernels.emission import Emission
 from cccl_fix.analysis.kernels.runtime import RUNTIME
 from cccl_fix.analysis.kernels.template_uses import kernel_uses
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.project.programs import Sharing
+from cccl_fix.analysis.project.unread_users import UnreadUsers
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.units import Unit
 from cccl_fix.extract import queries
@@ -18,9 +21,13 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.mentions import Mention
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.scans import CONDITIONAL
 from cccl_fix.preprocess.targets import HOST, PLAIN_CXX
 from cccl_fix.preprocess.tokens import Token
+from cccl_fix.workspace.layout import SOURCE_SUFFIXES
 from cccl_fix.workspace.linking import Linking
+
+_SWITCH = re.compile(r"(?:defined\s*\(?)?\s*(\w+)\s*\)?")
 
 
 class MissingBody(NamedTuple):
@@ -88,9 +95,9 @@ def missing_bodies(model: Model) -> Iterator[MissingBody]:
 def _suspects(model: Model, kernel: Entity) -> Iterator[_Suspect]:
     graph, project = model.graph, model.project
     bodies = _bodies(model, kernel)
-    if not bodies:
+    if not bodies and not model.shared(UnreadUsers).template_defining(kernel.first):
         return
-    having = _sources_seeing(model, bodies)
+    having = _sources_with_body(model, bodies)
     lacking = _sources_seeing(model, kernel.declarations) & ~having
     cuda = sum(f.bit for f in graph.members(lacking | having) if is_cuda(project, f))
     others = lacking & ~cuda
@@ -133,6 +140,47 @@ def _sources_seeing(model: Model, declarations: Iterable[Declaration]) -> int:
         files |= graph.seen_by(declaration.file)
     found = graph.members(files & ~model.project.hip_only)
     return sum(f.bit for f in found if not f.is_header and graph.seen_by(f) == f.bit)
+
+
+def _sources_with_body(model: Model, bodies: Iterable[Declaration]) -> int:
+    """A body may stand behind a macro that only some sources define."""
+    graph, having = model.graph, 0
+    for body in bodies:
+        for source in graph.members(_sources_seeing(model, [body])):
+            if _is_on(model, source, body.file, body.token.start) and _reads(
+                model, source, body.file
+            ):
+                having |= source.bit
+    return having
+
+
+def _reads(model: Model, source: SourceFile, header: SourceFile) -> bool:
+    graph = model.graph
+
+    def included_by(file: SourceFile) -> Iterator[SourceFile]:
+        for include in graph.of[file]:
+            if include.target and graph.may_see(include.target, header):
+                is_plain = not include.marks & CONDITIONAL
+                if is_plain or _is_on(model, source, file, graph.place(include).start):
+                    yield include.target
+
+    return header in closure([source, *source.preceded_by], included_by)
+
+
+def _is_on(model: Model, source: SourceFile, file: SourceFile, offset: int) -> bool:
+    """Unless it is under `#ifdef X`, and X is defined by other sources only."""
+    for arm in file.conditions_at(offset):
+        if switch := _SWITCH.fullmatch(arm.condition):
+            homes = [macro.file for macro in model.project.macros.named(switch[1])]
+            is_of_sources = bool(homes) and all(home.suffix in SOURCE_SUFFIXES for home in homes)
+            is_built_with = switch[1] in model.project.build_files.own_macros(source.path)
+            if (
+                is_of_sources
+                and not is_built_with
+                and not any(model.graph.may_see(source, home) for home in homes)
+            ):
+                return False
+    return True
 
 
 def _is_kernel_for(declaration: Declaration, targets: int) -> bool:

@@ -30,14 +30,13 @@ class StrongDefinition(NamedTuple):
 
 def shared_definitions(model: Model) -> Iterator[StrongDefinition]:
     """Those in reported headers that two sources of one program can include."""
-    sharing, query = model.shared(Sharing), queries.external_definitions()
-    graph = model.graph
+    sharing, graph = model.shared(Sharing), model.graph
     # A source that a header includes is as good as a header.
     included = graph.reach_of(file for file in graph.files if file.is_header)
     for header in graph.members(model.scope.reported & included):
         if header.is_named_as_header and not header.is_header:
             continue
-        if not model.reader.ask(header, query):
+        if not _candidates(model, header):
             continue
         if not sharing.is_public(header) and not sharing.linked_pair(header):
             continue
@@ -49,9 +48,27 @@ def shared_definitions(model: Model) -> Iterator[StrongDefinition]:
 
 
 def strong_definitions(model: Model, header: SourceFile) -> list[StrongDefinition]:
-    declared = model.reader.ask(header, queries.external_definitions())
+    declared = _candidates(model, header)
     found = (StrongDefinition(each, _strong_targets(model, each)) for each in declared)
     return [each for each in found if each.targets]
+
+
+def _candidates(model: Model, header: SourceFile) -> list[Declaration]:
+    """By their own heads, and the constants that a header which it includes declares `extern`."""
+    reader, graph = model.reader, model.graph
+    found = list(reader.ask(header, queries.external_definitions()))
+    for other in graph.members(model.shared(_with_extern_constants) & graph.reach(header)):
+        for name in reader.ask(other, queries.extern_constants()) if other is not header else ():
+            if reader.files_with([name]) & header.bit:
+                named = reader.named(name, "variable", within=header.bit)
+                found += [d for d in named if d.kind == "variable" and d.is_definition]
+    return [d for d in dict.fromkeys(found) if not d.is_internal and not d.is_templated]
+
+
+def _with_extern_constants(model: Model) -> int:
+    reader, graph = model.reader, model.graph
+    files = graph.members(reader.files_with(["extern"]) & graph.headers)
+    return sum(file.bit for file in files if reader.ask(file, queries.extern_constants()))
 
 
 def _strong_targets(model: Model, definition: Declaration) -> int:
@@ -168,9 +185,12 @@ def _strong_targets_of_variable(model: Model, variable: Declaration) -> int:
     is_external = is_extern or variable.qualifiers or variable.type.is_reference
     if is_external or not is_const(model, variable):
         return ANY_HOST
-    earlier = model.reader.named(variable.name, within=variable.file.bit)
-    is_declared = any(d.may(Specifier.EXTERN) and d.scope == variable.scope for d in earlier)
-    return ANY_HOST if is_declared else 0
+    return ANY_HOST if _is_declared_extern(model, variable) else 0
+
+
+def _is_declared_extern(model: Model, variable: Declaration) -> bool:
+    earlier = model.reader.named(variable.name, within=model.graph.reach(variable.file))
+    return any(d.may(Specifier.EXTERN) and d.scope == variable.scope for d in earlier)
 
 
 def _is_object(model: Model, variable: Declaration) -> bool:
@@ -236,6 +256,8 @@ def is_confirmed(model: Model, found: StrongDefinition) -> bool:
     if found.declaration.kind == "variable":
         if found.targets == DEVICE_RDC:
             return not facts.type.is_const and not facts.type.is_internal
+        if _is_declared_extern(model, found.declaration):  # Its skeleton may lack that file.
+            return True
         # clang gives a variable that holds a lambda no linkage, and GCC makes it a strong symbol.
         return found.declaration.is_closure or not (facts.is_internal or facts.type.is_internal)
     return not facts.is_internal and not (facts.is_inline and found.targets & HOST)

@@ -1,11 +1,15 @@
 """Finds the odr-uses of constants in device code. libclang settles what the text leaves open."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.odr.bindings import Bindings
+from cccl_fix.analysis.odr.constants import is_const
+from cccl_fix.analysis.odr.defaults import defaults_with, is_relied_on
 from cccl_fix.analysis.odr.needs import DeviceCode, Need
 from cccl_fix.analysis.sema.lookup import Typed, type_of_variable
 from cccl_fix.analysis.sema.units import Instances
@@ -42,7 +46,7 @@ def device_uses(model: Model, constants: Sequence[Declaration]) -> dict[Declarat
     found: dict[Declaration, DeviceUse] = {}
     doubts: dict[Declaration, list[_Use]] = {}
     for constant in constants:
-        for use in _uses(model, constant):
+        for use in chain(_uses(model, constant), _uses_in_defaults(model, constant)):
             if use.need.certainty == "certain":
                 found[constant] = DeviceUse(use.step)
                 doubts.pop(constant, None)
@@ -68,6 +72,22 @@ def _stands(use: _Use, instances: Instances) -> bool:
     return bool(offsets) or not instances.is_complete
 
 
+def members_used_as_objects(model: Model) -> Iterator[Declaration]:
+    """There are thousands of static constants, so only those that are written as objects count."""
+    reader, graph = model.reader, model.graph
+    owners: dict[str, set[str]] = defaultdict(set)
+    for file in graph.members(model.shared(_files_with_device_code)):
+        for owner, name in reader.ask(file, queries.members_as_objects()):
+            owners[name].add(owner)
+    for file in graph.members(model.scope.reported & reader.files_with(["static"])):
+        for name in reader.ask(file, queries.member_constant_names()):
+            if reader.files_with(owners.get(name, ())) & file.bit:
+                for found in reader.named(name, "variable", in_classes=True, within=file.bit):
+                    is_named = found.owner and found.owner.name in owners[name]
+                    if is_named and found.is_static_variable and is_const(model, found):
+                        yield found
+
+
 def may_be_used_as_object(model: Model, constant: Declaration) -> bool:
     """On the host or the device, going by how the name is written alone."""
     query, files = queries.has_object_use(constant.name), model.graph.seen_by(constant.file)
@@ -90,12 +110,21 @@ def _uses(model: Model, constant: Declaration) -> Iterator[_Use]:
         if not (is_obscured or constant.owner or _is_meant(model, constant, (word,), function)):
             continue
         for name, need in _needs(model, constant, typed, function):
+            # Templates hand scalar members to many callees that are in doubt, nearly all by value.
+            if is_scalar and constant.owner and need.certainty != "certain":
+                continue
             token = name.unqualified[0]
             is_for_host = is_host_arm_for_hip(graph, function.file, token.start)
             # NVRTC has no host, and puts every constant on the device.
             is_elsewhere = is_for_host or model.scope.runtime_compiled.only(function.file)
             if not is_elsewhere and model.shared(DeviceCode, function).runs:
                 yield _Use(function, token, need)
+
+
+def _uses_in_defaults(model: Model, constant: Declaration) -> Iterator[_Use]:
+    for user, token in defaults_with(model, constant.name, constant.file):
+        if _is_meant(model, constant, (constant.name,), user) and is_relied_on(model, user):
+            yield _Use(user, token, Need("refers to it by default"))
 
 
 def _needs(

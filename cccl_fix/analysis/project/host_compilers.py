@@ -1,21 +1,17 @@
 """Which files a plain C++ compiler may build, with only the C API of the runtime in sight."""
 
 import os
-import re
 from collections.abc import Iterator
 
 from cccl_fix.analysis.model import Model
 from cccl_fix.extract import queries
 from cccl_fix.facts.code import Call
 from cccl_fix.facts.declarations import Declaration
-from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.includes import Include
 from cccl_fix.preprocess.scans import CONDITIONAL
 from cccl_fix.preprocess.targets import PLAIN_CXX
 
-_CXX_SUFFIXES = frozenset({".cuh", ".hh", ".hpp", ".hxx", ".h++", ".cu", ".cc", ".cpp", ".cxx"})
-_TESTS_FOR_CXX = re.compile(r"!?\s*(defined\b)?[\s(]*__cplusplus[\s)]*(\|\|.*)?")
 _CXX_API_HEADER = "cuda_runtime.h"
 _C_API_HEADERS = frozenset({"cuda_runtime_api.h", "cuda_fp16.h", "cuda_bf16.h", "cuda_fp8.h"})
 
@@ -60,31 +56,6 @@ def plain_calls_of(model: Model, function: Declaration) -> Iterator[tuple[Declar
 
 def _pre_included(model: Model, file: SourceFile) -> tuple[str, ...]:
     return model.project.settings.pre_includes.get(file.path, ())
-
-
-def may_be_c(model: Model, file: SourceFile) -> bool:
-    """Whether a C source includes the header, or the header provides for one."""
-    provides = any(_TESTS_FOR_CXX.fullmatch(arm.condition) for arm in file.arms)
-    return provides or any(f.suffix == ".c" for f in model.graph.members(model.graph.seen_by(file)))
-
-
-def is_cxx_only(model: Model, declaration: Declaration) -> bool:
-    """Whether something shows that no C compiler reads it. That none does today shows nothing."""
-    file = declaration.file
-    if declaration.template or declaration.may(Specifier.CONSTEXPR):
-        return True
-    arm = file.arm_at(declaration.token.start)
-    around = arm.lineage() if arm else ()
-    if any(each.is_formality and not each.guards for each in around):
-        return True
-    if not declaration.presence.maybe & PLAIN_CXX:
-        return True
-    if may_be_c(model, file):
-        return False
-    # A macro that opens a namespace may be empty in C.
-    if any(d.name and not d.tokens[0].macro for d in declaration.lineage()[1:]):
-        return True
-    return file.suffix in _CXX_SUFFIXES or any(model.reader.ask(file, queries.needs_cxx()))
 
 
 def _included_by_plain_compiler(

@@ -2,9 +2,9 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import cached_property
-from itertools import combinations
+from itertools import chain, combinations
 
 from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.model import Model
@@ -53,7 +53,8 @@ class Sharing:
         """Two sources that include it, and that nothing shows to be in separate programs."""
         if header not in self._pairs:
             sources = [f for f in self.sources(header) if not self._is_test(f)]
-            pairs = (pair for pair in combinations(sources, 2) if self.may_be_linked(*pair))
+            candidates = chain(combinations(sources, 2), self._tests_of_one_target(header))
+            pairs = (pair for pair in candidates if self.may_be_linked(*pair))
             self._pairs[header] = next(pairs, None)
         return self._pairs[header]
 
@@ -71,14 +72,31 @@ class Sharing:
             return PLAIN_CXX
         return RDC if self.linking(source) is Linking.RDC else HOST | DEVICE
 
+    def _tests_of_one_target(self, header: SourceFile) -> Iterator[tuple[SourceFile, SourceFile]]:
+        by_target: dict[str, list[SourceFile]] = defaultdict(list)
+        for test in filter(self._is_test, self.sources(header)):
+            for target in sorted(self._build_targets(test)):
+                yield from ((other, test) for other in by_target[target])
+                by_target[target].append(test)
+
+    def are_built_apart(self, header: SourceFile) -> bool:
+        """Whether the build files put each source that includes it in targets of its own."""
+        each = [self._build_targets(f) for f in self.sources(header) if not self._is_test(f)]
+        return len(each) > 1 and all(each) and sum(map(len, each)) == len(set().union(*each))
+
+    def _build_targets(self, source: SourceFile) -> set[str]:
+        return self._project.build_files.targets_of(source.path)
+
     def sources(self, header: SourceFile) -> list[SourceFile]:
         found = (file for file in self._usual_includers(header) if self._is_compiled(file))
         return sorted(found, key=lambda file: file.path)
 
     def may_be_linked(self, first: SourceFile, second: SourceFile) -> bool:
         if self._is_test(first) or self._is_test(second):
-            return False
-        if self.is_entry_point(first) and self.is_entry_point(second):
+            have_main = all(map(self._model.scope.defines_main, (first, second)))
+            if have_main or self._build_targets(first).isdisjoint(self._build_targets(second)):
+                return False
+        elif self.is_entry_point(first) and self.is_entry_point(second):
             return False
         # Rival back ends, and plug-ins, define the same functions.
         return self._defined_in(first).isdisjoint(self._defined_in(second))
@@ -92,8 +110,11 @@ class Sharing:
         return self._project.preprocessor.presence_at(file, offset).usually
 
     def set_by_sources(self, header: SourceFile) -> set[str]:
-        """The macros that a source which includes it defines, and those made from them."""
+        """The macros that a source which includes it has for itself, and those made from them."""
         names = {macro.name for source in self.sources(header) for macro in source.macros}
+        sources = (source for source in self.sources(header) if not self._is_test(source))
+        if given := [self._project.build_files.own_macros(source.path) for source in sources]:
+            names |= set.union(*given) - set.intersection(*given)
         return names | self._project.macros.leading_to(names)
 
     def linking(self, file: SourceFile) -> Linking:

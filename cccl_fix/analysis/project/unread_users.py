@@ -2,19 +2,18 @@
 
 import os
 import re
-from collections.abc import Iterator
-from itertools import product
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from cccl_fix.analysis.model import Model
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.preprocess.files import SourceFile
-from cccl_fix.workspace.layout import SOURCE_SUFFIXES, folders_of, is_inside, suffix_of
+from cccl_fix.workspace.layout import is_export_list, is_source_template
 
-_EXPORT_LISTS = (".map", ".version", ".ver", ".lds", ".ld", ".sym", ".exports", ".def")
-_TEMPLATES = (".in", ".j2", ".jinja")
-_USUAL_PLACES = ("", "/cmake", "/src")
 _NOT_EXPORTED = re.compile(r"/\*.*?\*/|#[^\n]*|\blocal\s*:.*?(?=\bglobal\s*:|\}|\Z)", re.DOTALL)
+_OTHER_MAP = re.compile(r'Linker script and memory map|\A\s*\{\s*"|\A\s*<')
+"""A linker's map of its output, and the maps of web pages, have the suffix of a version script."""
 _PATTERN = re.compile(r"[\w:*]+")
 _WORD = re.compile(r"\w+")
 
@@ -27,61 +26,50 @@ class _Unread(NamedTuple):
 
 
 class UnreadUsers:
-    """They are sought in the folders above a file, and above the sources that include it."""
+    """They may lie anywhere in the project, but for vendored code."""
 
     def __init__(self, model: Model) -> None:
-        self._model = model
-        self._folders: dict[SourceFile, list[str]] = {}
-        self._in_folder: dict[tuple[str, tuple[str, ...]], list[_Unread]] = {}
+        self._project = model.project
 
     def export_list_naming(self, declaration: Declaration) -> str:
         """A version script or its like. A wildcard for a whole namespace names nothing."""
-        for listing in self._near(declaration.file, _EXPORT_LISTS):
+        for listing in self._export_lists:
             if any(_names(pattern, declaration) for pattern in listing.words):
                 return listing.path
         return ""
 
     def template_naming(self, declaration: Declaration) -> str:
         """One that has the name, and does not include the file."""
-        found = self._near(declaration.file, _TEMPLATES)
-        naming = (each for each in found if declaration.name in each.words)
+        naming = (each for each in self._templates if declaration.name in each.words)
         return next((each.path for each in naming if declaration.file.name not in each.text), "")
 
     def template_including(self, file: SourceFile) -> str:
-        found = self._near(file, _TEMPLATES)
-        return next((each.path for each in found if file.name in each.text), "")
+        return next((each.path for each in self._templates if file.name in each.text), "")
 
-    def _near(self, file: SourceFile, suffixes: tuple[str, ...]) -> Iterator[_Unread]:
-        for folder in self._folders_around(file):
-            if (folder, suffixes) not in self._in_folder:
-                self._in_folder[folder, suffixes] = list(self._read(folder, suffixes))
-            yield from self._in_folder[folder, suffixes]
+    def template_defining(self, kernel: Declaration) -> str:
+        head = re.compile(rf"\bvoid\b[^;{{}}]*\b{re.escape(kernel.name)}\s*\([^;{{}}]*\)\s*\{{")
+        naming = (each for each in self._templates if kernel.name in each.words)
+        return next((each.path for each in naming if head.search(each.text)), "")
 
-    def _folders_around(self, file: SourceFile) -> list[str]:
-        if file not in self._folders:
-            project, graph = self._model.project, self._model.graph
-            sources = graph.members(graph.seen_by(file) & ~graph.headers)
-            files = [file, *(source for source in sources if not project.is_test(source))]
-            above = {folder for each in files for folder in folders_of(each.path)}
-            inside = sorted(folder for folder in above if is_inside(folder, project.root))
-            self._folders[file] = ["".join(parts) for parts in product(inside, _USUAL_PLACES)]
-        return self._folders[file]
+    @cached_property
+    def _templates(self) -> list[_Unread]:
+        found = self._texts(is_source_template)
+        return [_Unread(path, text, frozenset(_WORD.findall(text))) for path, text in found]
 
-    def _read(self, folder: str, suffixes: tuple[str, ...]) -> Iterator[_Unread]:
-        project = self._model.project
-        is_template = suffixes is _TEMPLATES
-        for path in (p for s in suffixes for p in project.disk.files_ending_in(s, folder)):
-            if is_template and suffix_of(os.path.splitext(path)[0]) not in SOURCE_SUFFIXES:
-                continue
-            text = (project.disk.read(path) or b"").decode("latin-1")
-            # A linker's map of its output has the same suffix as a version script.
-            if "Linker script and memory map" in text:
-                continue
-            if is_template:
-                words = _WORD.findall(text)
-            else:
-                words = _PATTERN.findall(_NOT_EXPORTED.sub(" ", text))
-            yield _Unread(os.path.relpath(path, project.root), text, frozenset(words))
+    @cached_property
+    def _export_lists(self) -> list[_Unread]:
+        return [
+            _Unread(path, text, frozenset(_PATTERN.findall(_NOT_EXPORTED.sub(" ", text))))
+            for path, text in self._texts(is_export_list)
+            if not _OTHER_MAP.search(text)
+        ]
+
+    def _texts(self, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, str]]:
+        project = self._project
+        for path in sorted(filter(is_wanted, project.listing.naming_symbols)):
+            if not project.roles.is_vendored(path):
+                text = (project.disk.read(path) or b"").decode("latin-1")
+                yield os.path.relpath(path, project.root), text
 
 
 def _names(pattern: str, declaration: Declaration) -> bool:

@@ -29,6 +29,8 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.tokens import Macro
 
+_NAME_A_SYMBOL = ("alias", "__alias__", "weakref", "asm", "__asm__")
+
 
 class Hazards:
     def __init__(self, model: Model) -> None:
@@ -162,6 +164,9 @@ class Hazards:
     def _looked_up(self) -> tuple[set[str], list[str]]:
         """The names in such strings, and those of them that may be mangled."""
         names = set(self._model.reader.search(queries.names_in_strings(), NAME_LOOKUPS))
+        # `alias("...")` and an `asm` label name a symbol too, among many strings that do not.
+        labels = self._model.reader.search(queries.names_in_strings(), _NAME_A_SYMBOL)
+        names.update(name for name in labels if name.startswith("_Z"))
         names.update(
             n for script in self._model.project.scripts.values() for n in script.mangled_names
         )

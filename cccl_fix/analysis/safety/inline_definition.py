@@ -21,13 +21,15 @@ from cccl_fix.analysis.odr.header_definitions import (
     namesakes,
 )
 from cccl_fix.analysis.odr.selection import declared_by_sources, macros_of_includers
+from cccl_fix.analysis.project.language import Language, language_of
 from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.project.unread_users import UnreadUsers
 from cccl_fix.analysis.safety.hiding import Hazards
 from cccl_fix.analysis.safety.local_state import points_to_mutable, stateful_statics
-from cccl_fix.analysis.safety.merging import Merging
+from cccl_fix.analysis.safety.merging import hazards_of_merging
 from cccl_fix.analysis.safety.reached_state import Reach, per_source_state, place_of
 from cccl_fix.analysis.sema.entities import Entity
+from cccl_fix.analysis.sema.imports import bodiless_declarations
 from cccl_fix.analysis.sema.linkage import can_be_static
 from cccl_fix.extract import queries
 from cccl_fix.facts.declarations import Declaration
@@ -40,17 +42,16 @@ from cccl_fix.workspace.linking import Linking
 _C_HEADER = re.compile(
     r"c(?:stdlib|stdio|string|time|assert|signal)$|(?!cuda|std(?:int|def|bool)).*\.h$"
 )
-_MAY_BE_C = frozenset({"", ".h", ".inc", ".inl", ".c"})
 
 
-def inline_hazards(model: Model, definition: Declaration) -> Iterator[str]:
+def hazards_of_inline(model: Model, definition: Declaration) -> Iterator[str]:
     if definition.kind == "function":
         yield from _language(model, definition)
         yield from _local_state(model, definition)
     elif is_device_variable(model, definition):
         # It becomes inline under RDC only, and hidden, as a merged constant does.
         yield from chain(_reliance(model, definition), _twins(model, definition))
-        yield from model.shared(Merging).hazards(definition)
+        yield from hazards_of_merging(model, definition)
         return
     else:
         yield from _language(model, definition)
@@ -62,6 +63,14 @@ def inline_hazards(model: Model, definition: Declaration) -> Iterator[str]:
             yield f"each source has its own {state}, and an inline caller reaches one for all"
         else:
             yield f"each source has its own {state}, and it would use one of them for all"
+
+
+def hazards_of_inline_in_macro(model: Model, use: Declaration) -> Iterator[str]:
+    """The `inline` that a macro gains reaches each other use of that macro."""
+    if use.kind == "function" and not use.is_templated and not use.is_internal:
+        is_elsewhere = not use.is_definition or not use.file.is_header
+        if is_elsewhere and any(bodiless_declarations(model, model.lookup.entity(use))):
+            yield f"others may link to `{use.name}` at {model.place(use)}"
 
 
 def takes_static(model: Model, definition: Declaration) -> bool:
@@ -76,38 +85,10 @@ def takes_static(model: Model, definition: Declaration) -> bool:
 
 
 def _language(model: Model, definition: Declaration) -> Iterator[str]:
-    if not _is_cxx_only(model, definition):
+    if language_of(model, definition) is not Language.CXX:
         yield "nothing shows that the header is for C++ only, and in C `inline` defines no symbol"
     if model.lookup.entity(definition).may(Specifier.NO_INLINE):
         yield "a compiler may warn about `inline` beside `noinline`"
-
-
-def _is_cxx_only(model: Model, definition: Declaration) -> bool:
-    file, sharing = definition.file, model.shared(Sharing)
-    if definition.qualifiers or definition.template or _is_always_in_namespace(definition):
-        return True
-    # A macro that says `__device__`, or that replaces it, may say nothing to a C compiler.
-    seen = model.graph.members(model.graph.reach(file))
-    if definition.has_keyword("__device__") and all(
-        "__device__" not in f.macro_names for f in seen
-    ):
-        return True
-    if file.suffix not in _MAY_BE_C or any(model.reader.ask(file, queries.needs_cxx())):
-        return True
-    # All who include a private header are in sight.
-    is_private = not sharing.is_public(file) and not file.mentions("__cplusplus")
-    return is_private and all(source.suffix != ".c" for source in _sources(model, file))
-
-
-def _is_always_in_namespace(definition: Declaration) -> bool:
-    """A header for both languages opens its namespace under `#ifdef __cplusplus`, or by a macro."""
-    file, at = definition.file, definition.token.start
-    written = (d for d in definition.lineage()[1:] if d.name and not d.tokens[0].macro)
-    return any(
-        d.file.conditions_at(d.token.start) <= file.conditions_at(at)
-        and (file.tests_language_at(at) or not d.file.tests_language_at(d.token.start))
-        for d in written
-    )
 
 
 def _host_variable(model: Model, variable: Declaration) -> Iterator[str]:
@@ -119,7 +100,7 @@ def _host_variable(model: Model, variable: Declaration) -> Iterator[str]:
             "between modules that each have their own today"
         )
     else:
-        yield from model.shared(Merging).hazards(variable)
+        yield from hazards_of_merging(model, variable)
     if not variable.scope:
         yield "its name is not mangled, so code in any language may link to it"
 
@@ -168,7 +149,8 @@ def _sources(model: Model, header: SourceFile) -> list[SourceFile]:
 def _sole_emitter(model: Model, header: SourceFile) -> str:
     """A library's source that defines the symbol today, with no other to clash with."""
     sharing = model.shared(Sharing)
-    if sharing.linked_pair(header):
+    pair = sharing.linked_pair(header)
+    if pair and not any(map(model.project.is_test, pair)) and not sharing.are_built_apart(header):
         return ""
     in_libraries = (s.name for s in _sources(model, header) if not sharing.is_entry_point(s))
     return next(in_libraries, "") or model.shared(UnreadUsers).template_including(header)

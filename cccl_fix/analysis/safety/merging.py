@@ -4,7 +4,7 @@ Every name in its type and value is resolved, and is the same in every source. I
 meets no other, and no code counts on a copy of its own.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from cccl_fix.analysis.kernels.runtime import SYMBOL_FUNCTIONS
@@ -17,7 +17,7 @@ from cccl_fix.analysis.odr.constants import (
 )
 from cccl_fix.analysis.odr.equivalence import OdrEquivalence
 from cccl_fix.analysis.odr.symbol_flow import SymbolFlow
-from cccl_fix.analysis.project.host_compilers import is_cxx_only
+from cccl_fix.analysis.project.language import Language, language_of
 from cccl_fix.analysis.project.toolkit_names import is_of_toolkit
 from cccl_fix.analysis.safety.hiding import Hazards
 from cccl_fix.analysis.safety.symbol_names import hazards_of_new_symbol
@@ -33,23 +33,34 @@ from cccl_fix.preprocess.targets import HOST_RDC
 
 def has_to_stay_static(model: Model, constant: Declaration) -> bool:
     """For other compilers: in C, a constant that loses `static` is external."""
-    return constant.may(Specifier.STATIC) and not is_cxx_only(model, constant)
+    return constant.may(Specifier.STATIC) and language_of(model, constant) is not Language.CXX
 
 
-class Merging:
+def hazards_of_merging(model: Model, constant: Declaration) -> Iterator[str]:
+    """A fix to the macro that generates a constant reaches all that the macro generates."""
+    macro = constant.generator
+    uses = model.reader.written_by(macro) if macro else []
+    siblings = [use for use in uses if use.kind == "variable"]
+    every = dict.fromkeys([*with_specializations(model, constant), *siblings])
+    yield from hazards_of_merging_all(model, every)
+
+
+def hazards_of_merging_all(model: Model, constants: Iterable[Declaration]) -> Iterator[str]:
+    for constant in constants:
+        yield from model.shared(_Merging).hazards(constant)
+
+
+def hazards_of_hiding_in_macro(model: Model, uses: Iterable[Declaration]) -> Iterator[str]:
+    if any(stays_internal(model, use) for use in uses):
+        yield "nvcc warns about the attribute on a use that stays internal"
+
+
+class _Merging:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._hazards = model.shared(Hazards)
         self._equivalence = OdrEquivalence(model)
         self._presumed_equivalence = OdrEquivalence(model, needs_evidence=True)
-
-    def hazards_with_siblings(self, constant: Declaration) -> Iterator[str]:
-        """A fix to the macro that generates a constant reaches all that the macro generates."""
-        macro = constant.generator
-        uses = self._model.reader.written_by(macro) if macro else []
-        siblings = [use for use in uses if use.kind == "variable"]
-        for sibling in dict.fromkeys([*with_specializations(self._model, constant), *siblings]):
-            yield from self.hazards(sibling)
 
     def hazards(self, constant: Declaration) -> Iterator[str]:
         if stays_internal(self._model, constant):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.constants import is_private, with_specializations
 from cccl_fix.analysis.odr.device_eligibility import why_not_on_device
-from cccl_fix.analysis.safety.merging import Merging
+from cccl_fix.analysis.safety.merging import hazards_of_merging
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 
@@ -16,4 +16,4 @@ def hazards_of_moving(model: Model, constant: Declaration) -> Iterator[str]:
         yield from why_not_on_device(model, declaration)
     is_one_already = constant.may(Specifier.INLINE) and not constant.may(Specifier.STATIC)
     if not (is_private(constant) or is_one_already):
-        yield from model.shared(Merging).hazards_with_siblings(constant)
+        yield from hazards_of_merging(model, constant)

@@ -1,6 +1,6 @@
 """The mutable state that a function reaches, and of which each source has its own copy."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.dataflow.origins import Static
@@ -11,8 +11,10 @@ from cccl_fix.analysis.sema.call_graph import Operation, operations
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.lookup import Typed
 from cccl_fix.extract import queries
+from cccl_fix.facts.code import Body
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.facts.types import WrittenType
 from cccl_fix.preprocess.targets import ANY_HOST, NVCC
 from cccl_fix.preprocess.tokens import is_name
 
@@ -47,16 +49,40 @@ class Reach:
                     entities.append(model.lookup.entity(found))
         for operation in operations(body):
             entities += self._overloads(operation, user)
-        for local in body.locals:
-            if local.position is None and not (local.type.pointers or local.type.is_reference):
-                for owner in model.lookup.classes(Typed(local.type, user)) or ():
-                    special = (owner.name, f"~{owner.name}")
-                    members = (m for m in model.reader.members(owner) if m.name in special)
-                    entities += map(model.lookup.entity, members)
+        for member in self._implicit_members(user, body, entities):
+            if member.is_field:
+                yield member
+            else:
+                entities.append(model.lookup.entity(member))
         for entity in entities:
             yield from entity.definitions or entity.declarations
             for declaration in entity.declarations:
                 yield from self._in_default_arguments(declaration)
+
+    def _implicit_members(
+        self, user: Declaration, body: Body, callees: list[Entity]
+    ) -> list[Declaration]:
+        """Those that run with no call written: on each class of which it may have an object."""
+        lookup, reader = self._model.lookup, self._model.reader
+        own = (local for local in body.locals if local.position is None)
+        made = [Typed(v.type, user) for v in own if not (v.type.pointers or v.type.is_reference)]
+        made += (Typed(WrittenType(call.name.parts), user) for call in body.calls if call.name)
+        results = (callee.first for callee in callees if not callee.first.type.is_reference)
+        made += (Typed(each.type, each) for each in results if not each.type.pointers)
+        used = [Typed(local.type, user) for local in (*body.locals, *body.parameters)]
+
+        def classes(types: Iterable[Typed]) -> Iterator[Declaration]:
+            owners = (owner for typed in types for owner in lookup.classes(typed) or ())
+            return (part for owner in owners for part in lookup.family(owner))
+
+        def of_fields(owner: Declaration) -> Iterator[Declaration]:
+            fields = (m for m in reader.members(owner) if m.is_field and not m.type.pointers)
+            return classes(Typed(m.type, m) for m in fields if not m.type.is_reference)
+
+        constructed = closure(classes(made), of_fields)
+        found = [m for owner in constructed for m in reader.members(owner) if _runs_for_object(m)]
+        members = (m for owner in (*constructed, *classes(used)) for m in reader.members(owner))
+        return found + [member for member in members if member.name.startswith("operator ")]
 
     def _overloads(self, operation: Operation, user: Declaration) -> list[Entity]:
         """Those of the operands' own classes, since every library has hundreds of others."""
@@ -78,6 +104,13 @@ class Reach:
                 for name in (name for name in each.names if name[-1] in words):
                     found = model.lookup.declarations(name, function)
                     yield from (d for d in found if d.kind == "function" or d.is_static_variable)
+
+
+def _runs_for_object(member: Declaration) -> bool:
+    """A constructor, a destructor or the initializer of a field."""
+    if member.is_field:
+        return member.is_definition
+    return member.owner is not None and member.name.lstrip("~") == member.owner.name
 
 
 def internal_reach(model: Model, function: Declaration) -> list[Declaration]:
@@ -103,6 +136,8 @@ def per_source_state(model: Model, declaration: Declaration) -> Iterator[Static]
 
 
 def _is_internal_state(model: Model, variable: Declaration) -> bool:
+    if variable.is_field:
+        return False
     if not is_const(model, variable):
         return variable.is_internal
     is_one = variable.owner or variable.may(Specifier.INLINE) or variable.may(Specifier.EXTERN)

@@ -12,6 +12,7 @@ from cccl_fix.extract.queries.constants import (
     CONSTANT_KEYWORDS,
     const_aliases,
     constants,
+    member_constant_names,
     member_tables,
     needs_cxx17,
 )
@@ -27,7 +28,7 @@ from cccl_fix.extract.queries.declarations import (
     variables_with,
     written_by,
 )
-from cccl_fix.extract.queries.definitions import external_definitions
+from cccl_fix.extract.queries.definitions import extern_constants, external_definitions
 from cccl_fix.extract.queries.device_variables import (
     device_variable_words,
     writable_device_variables,
@@ -56,6 +57,8 @@ from cccl_fix.extract.queries.objects import (
     device_code_with_object,
     has_object_use,
     macros_with_object,
+    members_as_objects,
+    names_in_defaults,
 )
 from cccl_fix.extract.queries.passes import declared_between, guarded_uses, host_only_use
 from cccl_fix.extract.queries.pragmas import pragmas, pragmas_in_generator
@@ -91,6 +94,7 @@ __all__ = [
     "device_code_with_object",
     "device_variable_words",
     "enumerators",
+    "extern_constants",
     "external_definitions",
     "files_in_strings",
     "first_use",
@@ -109,11 +113,14 @@ __all__ = [
     "kernels",
     "landmarks",
     "macros_with_object",
+    "member_constant_names",
     "member_tables",
     "members",
+    "members_as_objects",
     "mentioning",
     "mentions",
     "named",
+    "names_in_defaults",
     "names_in_strings",
     "names_in_using",
     "names_in_value",

@@ -43,6 +43,9 @@ _REST_OF_TABLE = (
 )
 # After `static`: `T name = make(`.
 _REST_OF_MADE = r"\s[^;=(){}\[]{1,200}?\b(\w++)\s*+=\s*+[\w:]++(?:<[^;=(){}]*+)?\("
+_STATIC_CONSTANT = re.compile(
+    r"static\s(?![^;=(){}]{0,40}\bbool\b)[^;=(){}\[]{1,200}?\b(\w++)\s*+(?:=|\{)"
+)
 _INDEX = re.compile(r"(?:\.\w+)*\s*\[")
 _BELOW_CXX17 = re.compile(
     r"\w+(?:<(?:201[5-7]\d\d|201[5-7]|17)|<=(?:201[4-6]\d\d|201[4-6]|14))L?"
@@ -83,6 +86,12 @@ def member_tables(parser: Parser, file: SourceFile) -> Iterator[Declaration]:
             is_member = found.owner and found.is_static_variable and found.name == name
             if is_member and (found.may(Specifier.CONSTEXPR) or found.type.is_const):
                 yield found
+
+
+@query
+def member_constant_names(_: Parser, file: SourceFile) -> list[str]:
+    """Those of the static constants that have a value, less the truth values of traits."""
+    return sorted(set(_STATIC_CONSTANT.findall(file.code)))
 
 
 @query

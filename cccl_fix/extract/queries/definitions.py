@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cccl_fix.extract.outline import Segment, block_end, kind_of_scope
+from cccl_fix.extract.outline import UNNAMED_CLASS, Segment, block_end, kind_of_scope
 from cccl_fix.extract.parser import Parser
-from cccl_fix.extract.prefilter import statement_start
+from cccl_fix.extract.prefilter import is_made_from_variable, statement_start
 from cccl_fix.extract.query import query
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import defines_function
@@ -33,10 +33,13 @@ _VARIABLE = re.compile(r"""([^(=\[]*+)(?:$|=|\[|\(\s*[-*\d"'])""")
 _TEMPLATE_ARGUMENTS = re.compile(r"<(?:[^<>=]|<[^<>=]*+>|(?!))*+>")
 _NO_VARIABLE = frozenset({"class", "namespace", "operator", "template", "friend"})
 _CLASS_NAME = re.compile(r"\b(?:struct|union)\s+\w+\s*$")
+_CLASS_HEAD = re.compile(r"\b(?:struct|class|union)\s+\w")
 _MAY_NOT_BE_INTERNAL = re.compile(r"[*&]\s*\w+\s*$|::\s*\w+\s*$|\bextern\b")
 _EXTERN_CONSTANT = re.compile(r"extern\s+const\b[^;=({]*?(\w+)\s*(?:\[[^;=]*)?;")
 _EMPTY_TEMPLATE_HEADER = re.compile(r"template\s*<\s*>")
 _STARTS_WITH_TYPE = re.compile(r"\s*+(?!auto\b)\w++(?!\s*\()[^;]*;")
+_ENUM_AS_TYPE = re.compile(r"\benum\s+(?!class\b|struct\b)(?=[\w:]+[\s*&]+\w)")
+_OBJECT_AFTER_CLASS = re.compile(r"[\s*]*+(?![A-Z_\d]+\b)\w++\s*[=\[{;,]")
 _DEFAULTED = re.compile(r"=\s*default\s*$")
 
 
@@ -46,12 +49,14 @@ class _Words(NamedTuple):
     in_device_memory: frozenset[str]
     extern_constants: frozenset[str] = frozenset()
     """Those that the file at hand declares, so that `const` does not make them internal."""
+    code: str = ""
+    """That of the file at hand."""
 
 
 @query
 def external_definitions(parser: Parser, file: SourceFile) -> Iterator[Declaration]:
     """Functions and variables outside classes and templates, going by their own heads."""
-    words = parser.shared(_words)
+    words = parser.shared(_words)._replace(code=file.code)
     if file.mentions("extern"):
         words = words._replace(extern_constants=frozenset(_EXTERN_CONSTANT.findall(file.code)))
     generators = parser.used_in(file, parser.shared(_generators))
@@ -61,6 +66,11 @@ def external_definitions(parser: Parser, file: SourceFile) -> Iterator[Declarati
         for found in filter(_may_be_external, parser.all_declarations(segments)):
             if not _has_head_before_arm(found, words):
                 yield found
+
+
+@query
+def extern_constants(_: Parser, file: SourceFile) -> list[str]:
+    return sorted(set(_EXTERN_CONSTANT.findall(file.code)))
 
 
 def _has_head_before_arm(declaration: Declaration, words: _Words) -> bool:
@@ -91,11 +101,16 @@ def _may_have_one(code: str, words: _Words) -> bool:
             return True
         else:
             at = block_end(code, brace, len(code)) or len(code)
+            is_followed = _OBJECT_AFTER_CLASS.match(code, at) and _CLASS_HEAD.search(head)
+            if is_followed and words.never_strong.isdisjoint(NAMES.findall(head)):
+                return True
 
 
 def _may_define(head: str, has_block: bool, words: _Words) -> bool:
     if _TEMPLATE.search(head):
         return False
+    if "enum" in head:
+        head = _ENUM_AS_TYPE.sub("", head)
     names = NAMES.findall(head.partition("=")[0] if "operator" not in head else head)
     if not words.never_strong.isdisjoint(names):
         return False
@@ -110,6 +125,8 @@ def _may_define(head: str, has_block: bool, words: _Words) -> bool:
 
 def _may_define_host_variable(head: str, has_block: bool, words: _Words) -> bool:
     plain = _TEMPLATE_ARGUMENTS.sub(" ", _EMPTY_TEMPLATE_HEADER.sub("", _ATTRIBUTE.sub("", head)))
+    if is_made_from_variable(plain, words.code):
+        plain = plain.partition("(")[0]
     match = _VARIABLE.match(plain)
     if match is None or (has_block and kind_of_scope(head.strip())):
         return False
@@ -135,6 +152,11 @@ def _may_be_external(declaration: Declaration) -> bool:
     if declaration.is_templated or declaration.template == "instantiation" or declaration.owner:
         return False
     if declaration.is_internal or declaration.may(Specifier.KERNEL):
+        return False
+    # After a class, a word in capitals is likely an attribute. An unnamed class has no linkage.
+    if declaration.follows_its_class and (
+        declaration.name.isupper() or declaration.type.name == (UNNAMED_CLASS,)
+    ):
         return False
     return declaration.kind == "variable" or defines_function(declaration)
 

@@ -26,6 +26,32 @@ _STARTS_OPERAND = tuple("([{,;=?:")
 _ENDS_OPERAND = tuple(")]},;?:")
 _NUMBERS = BUILTIN_TYPES | {"size_t"}
 _ARITHMETIC = frozenset("+ - * / % == != <= >= < > << | ^".split())  # noqa: SIM905
+_MEMBER = re.compile(r"::(\w++)\s*+([,)(.;])")
+_OWNER = re.compile(r"([(,&]?)\s*+(?:\w*::)*?(\w+)(?:<[^<>;()]*>)?$")
+_DEFAULT = re.compile(r"=\s*+&?(?:\w*+::|(?!))*+([A-Za-z_]\w*+)\s*+[,);]")
+_INDIRECT = re.compile(r"[*&]\s*(?:const\s+)?\w*\s*$")
+
+
+@query
+def members_as_objects(_: Parser, file: SourceFile) -> list[tuple[str, str]]:
+    """Each `Class::member` that is an argument, is called, or has its address or a field taken."""
+    found = set()
+    for member in _MEMBER.finditer(file.code):
+        start = member.start()
+        owner = _OWNER.search(file.code, max(start - 80, 0), start)
+        is_argument = owner and owner[1] and member[2] != ";"
+        if owner and (is_argument or owner[1] == "&" or member[2] in "(."):
+            found.add((owner[2], member[1]))
+    return sorted(found)
+
+
+@query
+def names_in_defaults(_: Parser, file: SourceFile) -> list[str]:
+    """Those that may be all of the default value of a pointer or a reference."""
+    code, matches = file.code, _DEFAULT.finditer(file.code)
+    return sorted(
+        {m[1] for m in matches if _INDIRECT.search(code, max(m.start() - 60, 0), m.start())}
+    )
 
 
 @query

@@ -1,0 +1,59 @@
+"""A default argument, or a field's initializer, is evaluated in the code that relies on it."""
+
+from collections.abc import Iterator
+from itertools import takewhile
+
+from cccl_fix.analysis.model import Model
+from cccl_fix.extract import queries
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.spaces import device_targets
+from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.targets import ANY_DEVICE
+from cccl_fix.preprocess.tokens import Token
+
+
+def defaults_with(model: Model, word: str, home: SourceFile) -> Iterator[tuple[Declaration, Token]]:
+    """The fields and the device functions in which a pointer or a reference defaults to it."""
+    reader, graph = model.reader, model.graph
+    for file in graph.members(graph.seen_by(home) & reader.files_with([word])):
+        if word in reader.ask(file, queries.names_in_defaults()):
+            for user in reader.mentioning(word, in_head=True, within=file.bit):
+                if token := _default_value(user, word):
+                    yield user, token
+
+
+def _default_value(user: Declaration, word: str) -> Token | None:
+    """The name, where it is the default of a field or a parameter that is no copy."""
+    if user.is_field:
+        is_indirect = user.type.pointers or user.type.is_reference
+        return user.initializer[-1] if is_indirect and _ends_in(user.initializer, word) else None
+    for parameter in user.parameters if device_targets(user) else ():
+        is_indirect = parameter.type.pointers or parameter.type.is_reference
+        if parameter.has_default and parameter.token and is_indirect:
+            rest = user.tokens[user.tokens.index(parameter.token) :]
+            written = list(takewhile(lambda token: token.text not in (",", ")"), rest))
+            if _ends_in(written, word):
+                return written[-1]
+    return None
+
+
+def _ends_in(tokens: list[Token], word: str) -> bool:
+    return [token.text for token in tokens[-1:]] == [word]
+
+
+def is_relied_on(model: Model, user: Declaration) -> bool:
+    """Whether device code makes an object with no values, or leaves an argument out."""
+    subject = user.owner if user.is_field and user.owner else user
+    callers = model.reader.mentioning(subject.name, within=model.graph.seen_by(user.file))
+    for caller in (d for d in callers if d.is_definition and device_targets(d)):
+        body = model.reader.body(caller, ANY_DEVICE)
+        counts = [len(call.arguments) for call in body.calls if call.word == subject.name]
+        if user.is_field:
+            plain = (v for v in body.locals if v.position is None and not v.type.pointers)
+            if 0 in counts or any(
+                v.type.name[-1:] == (subject.name,) and not v.values for v in plain
+            ):
+                return True
+        elif any(user.accepts(count) and count < len(user.parameters) for count in counts):
+            return True
+    return False

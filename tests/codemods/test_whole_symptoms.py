@@ -1,0 +1,111 @@
+"""Each cause of a symptom is found, and its nearest harmless neighbour is not."""
+
+import pytest
+
+from tests import projects, toolchain
+
+NVCC = toolchain.compilers()[0]
+USE = '#include "lib.hpp"\n'
+DEFINITIONS = {
+    "object after its class": (True, "struct Options { int n; } options;"),
+    "attribute after a class": (False, "#define PACKED\nstruct Options { int n; } PACKED;"),
+    "typedef of a class": (False, "typedef struct Options { int n; } options_t;"),
+    "static object after its class": (False, "static struct Options { int n; } options;"),
+    "object of an unnamed class": (False, "struct { int n; } options;"),
+    "object made from a constant": (True, "struct P { P(int) {} };\nconst int n = 4;\nP pool(n);"),
+    "function that takes a type": (False, "struct P {};\nusing n = int;\nP pool(n);"),
+    "function beside a field": (False, "struct n {};\nstruct P { int n; };\nP pool(n);"),
+    "variable of an enumeration": (True, "enum Level { low };\nenum Level level = low;"),
+    "array of an enumeration": (True, "enum Level { low };\nenum Level all[] = {low};"),
+    "function that returns one": (True, "enum Level { low };\nenum Level f() { return low; }"),
+    "enumeration with a base": (False, "enum Level : decltype(1) { low };"),
+    "constant that is extern elsewhere": (True, '#include "api.hpp"\nconst int version = 3;'),
+    "constant of another scope": (
+        False,
+        '#include "api.hpp"\nnamespace n { const int version = 3; }',
+    ),
+}
+LEAST = "__device__ inline int least(const int& a, const int& b) { return b < a ? b : a; }\n"
+TILE = "struct Tile { static constexpr int size = 32; };\n"
+LIMITS = "struct L { int n; };\nconstexpr L limits{3};\n"
+DEFAULT = f"{LIMITS}__device__ inline int get(int i, const L& l = limits) {{ return l.n * i; }}"
+VIEW = "constexpr int unit[] = {1, 2};\nstruct View { const int* p = unit; };"
+DEVICE_USES = {
+    "scalar member by reference": (True, LEAST + TILE, "*o = least(*o, Tile::size);"),
+    "scalar member by value": (False, TILE, "*o = min(*o, Tile::size);"),
+    "member that is called": (
+        True,
+        "struct Add { int k; __device__ int operator()(int a) const { return a + k; } };\n"
+        "struct Ops { static constexpr Add add{1}; };",
+        "*o = Ops::add(*o);",
+    ),
+    "default argument": (True, DEFAULT, "*o = get(*o);"),
+    "default argument that is given": (False, DEFAULT, "*o = get(*o, L{*o});"),
+    "initializer of a field": (True, VIEW, "View view; *o = view.p[*o];"),
+    "field of the host's object": (False, VIEW, "*o = ((View*) o)->p[1];"),
+}
+PROTOTYPE = "template <class T> __global__ void fill(T*);\n"
+BODY = "template <class T> __global__ void fill(T* p) { *p = 1; }\n"
+LAUNCH = '#include "k.cuh"\nvoid run() { fill<int><<<1, 1>>>(nullptr); }\n'
+WITH_BODY = '#define WITH_BODY\n#include "k.cuh"\ntemplate __global__ void fill<int>(int*);\n'
+BODIES = {
+    "behind a macro": {"k.cuh": f"{PROTOTYPE}#ifdef WITH_BODY\n{BODY}#endif\n", "a.cu": WITH_BODY},
+    "included behind a macro": {
+        "k.cuh": f'{PROTOTYPE}#if defined(WITH_BODY)\n#include "body.cuh"\n#endif\n',
+        "body.cuh": BODY,
+        "a.cu": WITH_BODY,
+    },
+    "in a template of a source": {"k.cuh": PROTOTYPE, "a.cu.in": f'#include "k.cuh"\n{BODY}'},
+}
+
+
+def is_reported(root, rule):
+    return bool(projects.check(root, select=[rule]).findings)
+
+
+@pytest.mark.parametrize(("is_fault", "code"), DEFINITIONS.values(), ids=DEFINITIONS)
+def test_a_definition_is_reported_if_the_linker_finds_two(is_fault, code, tmp_path):
+    files = {"lib.hpp": f"{code}\n", "api.hpp": "extern const int version;\n"}
+    projects.write(tmp_path, {**files, "a.cpp": USE, "b.cpp": USE})
+    assert is_reported(tmp_path, "definition-in-header") == is_fault
+    toolchain.run("g++", "-c", "a.cpp", cwd=tmp_path)
+    kinds = {line.split()[-2] for line in toolchain.run("nm", "a.o", cwd=tmp_path).splitlines()}
+    assert bool(kinds & set("BDRT")) == is_fault
+
+
+@pytest.mark.parametrize(
+    ("is_fault", "build"),
+    [
+        (True, "add_executable(unit tests/a.cpp tests/b.cpp)"),
+        (False, "add_executable(a tests/a.cpp)\nadd_executable(b tests/b.cpp)"),
+        (
+            False,
+            "set(S tests/a.cpp)\nadd_executable(a ${S})\nset(S tests/b.cpp)\nadd_executable(b ${S})",
+        ),
+    ],
+)
+def test_tests_share_a_header_if_one_target_lists_them(is_fault, build, tmp_path):
+    files = {"tests/lib.hpp": "int f() { return 0; }\n", "tests/a.cpp": USE, "tests/b.cpp": USE}
+    projects.write(tmp_path, {**files, "src/lib.cpp": "", "CMakeLists.txt": build})
+    assert is_reported(tmp_path, "definition-in-header") == is_fault
+
+
+@pytest.mark.parametrize(("is_fault", "code", "use"), DEVICE_USES.values(), ids=DEVICE_USES)
+def test_a_constant_that_device_code_needs(is_fault, code, use, tmp_path):
+    source = f"{USE}__global__ void k(int* o) {{ {use} }}\n"
+    projects.write(tmp_path, {"lib.hpp": f"{code}\n", "a.cu": source})
+    assert is_reported(tmp_path, "host-only-constant") == is_fault
+    if projects.apply(tmp_path, select=["host-only-constant"]).remaining.is_clean:
+        toolchain.cuda(NVCC, "-ptx", "a.cu", cwd=tmp_path)
+
+
+@pytest.mark.parametrize("files", BODIES.values(), ids=BODIES)
+def test_a_body_that_the_launching_source_does_not_get(files, tmp_path):
+    projects.write(tmp_path, {**files, "b.cu": LAUNCH})
+    assert is_reported(tmp_path, "kernel-without-body")
+
+
+@pytest.mark.parametrize("name", ["behind a macro", "included behind a macro"])
+def test_a_source_that_defines_the_macro_has_the_body(name, tmp_path):
+    projects.write(tmp_path, {**BODIES[name], "b.cu": f"#define WITH_BODY\n{LAUNCH}"})
+    assert not is_reported(tmp_path, "kernel-without-body")
