@@ -9,20 +9,20 @@ from cccl_fix.workspace.positions import decode
 
 STATIC_RUNTIME = "static"
 CLANG_STUB_PREFIX = "__device_stub__"
+RDC_REGISTRATION = "__cudaRegisterLinkedBinary"
+"""The device link step makes one such function for each object with relocatable device code."""
 
 _MANGLED_STRING = re.compile(rb"_Z[\w.$\x80-\xff]++\0?")
 _NVCC_STUB = re.compile(r"_Z\d+__device_stub__Z(\d+)(.+)")
 _GENERATED = re.compile(r"__device_stub__Z|__wrapper__device_stub_|^_ZGV|^(__)?cuda[A-Z]")
 _FUNCTION_TYPE = re.compile(r"Fv(?<!functionIFv)(?<!_handlerIFv)")  # Not within std::function.
 _STANDARD = re.compile(r"_ZZ?N?K?(S[tabsiod]|9__gnu_cxx)")
-_PINNED = re.compile(r"(__nv[A-Za-z]\w*?)_(\d+)_([1-9]\d*)")
 
 
 def runtime_of(elf: ElfFile) -> str | None:
     """STATIC_RUNTIME, the name of the shared runtime, or None for a file that has neither."""
     is_linked_in = "__cudaRegisterFatBinary" not in elf.imports and all(
-        elf.data.find(text, *elf.span(".rodata")) >= 0
-        for text in (b"cudaErrorCudartUnloading\0", b"libcuda.so.1\0")
+        _has_string(elf, text) for text in (b"cudaErrorCudartUnloading\0", b"libcuda.so.1\0")
     )
     if is_linked_in:
         return STATIC_RUNTIME
@@ -32,10 +32,18 @@ def runtime_of(elf: ElfFile) -> str | None:
     return None
 
 
+def _has_string(elf: ElfFile, text: bytes) -> bool:
+    return any(elf.data.find(text, part.first, part.end) >= 0 for part in elf.sections(".rodata"))
+
+
+def registers_kernels(elf: ElfFile) -> bool:
+    return bool(elf.sections(".nvFatBinSegment")) or "__cudaRegisterFatBinary" in elf.imports
+
+
 def is_before_13(elf: ElfFile, runtime: str) -> bool:
     """CUDA 13 gave the plain names to the `_v2` functions, and launches through a new one."""
     if runtime == STATIC_RUNTIME:
-        return elf.data.find(b"cudaGetDeviceProperties_v2\0", *elf.span(".rodata")) >= 0
+        return _has_string(elf, b"cudaGetDeviceProperties_v2\0")
     if version := re.search(r"\.so\.(\d+)", runtime):
         return int(version[1]) < 13
     return not any(name.startswith("__cudaLaunchKernel") for name in elf.imports)
@@ -53,10 +61,12 @@ def has_own_cxx_functions(elf: ElfFile) -> bool:
 
 def exported_kernels(elf: ElfFile) -> set[str]:
     """A kernel is registered under its symbol's name, so even a stripped file has that string."""
-    if not elf.address_of(".nvFatBinSegment"):
+    if not registers_kernels(elf):
         return set()
-    rodata = elf.span(".rodata") if has_own_cxx_functions(elf) else (0, 0)
-    texts = (match[0] for match in _MANGLED_STRING.finditer(elf.data, *rodata))
+    rodata = elf.sections(".rodata") if has_own_cxx_functions(elf) else []
+    texts = (
+        m[0] for part in rodata for m in _MANGLED_STRING.finditer(elf.data, part.first, part.end)
+    )
     registered = {decode(text[:-1]) for text in texts if text.endswith(b"\0")}
     kernels = elf.functions.keys() & registered
     # The host compiler spells some template arguments otherwise, such as a `__device__` lambda.
@@ -86,9 +96,3 @@ def has_function_type(name: str) -> bool:
 def is_generated(name: str) -> bool:
     """Whether this is a launch stub, the guard of a static, or part of the runtime itself."""
     return _GENERATED.search(name) is not None
-
-
-def pinned_imports(elf: ElfFile) -> dict[str, str]:
-    """The imports that older toolkits of the same major version lack, with the version needed."""
-    matches = (_PINNED.fullmatch(name) for name, is_needed in elf.imports.items() if is_needed)
-    return {match[0]: f"{match[2]}.{match[3]}" for match in matches if match}

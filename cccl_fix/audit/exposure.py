@@ -6,13 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from cccl_fix.analysis.kernels.runtime import SYMBOL_FUNCTIONS
 from cccl_fix.audit import cuda
-from cccl_fix.audit.results import (
-    DEVICE_SYMBOL,
-    KERNEL,
-    KERNEL_POINTER,
-    LAUNCH_CACHE,
-    PINNED_IMPORT,
-)
+from cccl_fix.audit.results import DEVICE_SYMBOL, KERNEL, KERNEL_POINTER, LAUNCH_CACHE, REGISTRATION
 from cccl_fix.audit.sources import SourceFindings
 from cccl_fix.binary.elf import ElfFile
 from cccl_fix.binary.names import demangle, name_of, template_of
@@ -23,6 +17,10 @@ if TYPE_CHECKING:
 
 _REGISTERED = "The file registers it as a kernel."
 _DECIDES = "The machine code shows that it decides whether a kernel is configured."
+_LINKED = (
+    "The same relocatable device code (RDC) is linked into several files, as a static library "
+    "would be. Each exports the function that registers its kernels."
+)
 # How many levels of calls are read.
 _DEEP, _SHALLOW = 12, 3
 
@@ -41,20 +39,20 @@ class Exposures:
         self._elf = elf
         self._sources = sources
         self._thorough = thorough
-        self._pinned = cuda.pinned_imports(elf)
         self.runtime = cuda.runtime_of(elf)
-        self.can_read_code = elf.machine == "x64" and find_spec("iced_x86") is not None
-
-    @property
-    def uses_cuda(self) -> bool:
-        return bool(self.runtime or self._pinned)
+        self.uses_cuda = bool(self.runtime) or cuda.registers_kernels(elf)
+        self.obstacle: str | None = None
+        """Why the machine code was not read."""
+        if elf.machine != "x64" or not find_spec("iced_x86"):
+            self.obstacle = "only x86-64 code is read, and only on an x86-64 machine"
+        elif self.uses_cuda and not self.runtime:
+            self.obstacle = "its CUDA runtime was not recognized"
 
     def __iter__(self) -> Iterator[ExposedSymbol]:
         sources = self._sources
-        for mangled, version in self._pinned.items():
-            evidence = f"Toolkits older than {version} lack this import, and cannot load the file."
-            includes = sources.of_rule(PINNED_IMPORT) if sources else ()
-            yield ExposedSymbol(PINNED_IMPORT, mangled, evidence, includes, mangled, mangled)
+        for name in self._elf.functions:
+            if name.startswith(cuda.RDC_REGISTRATION):
+                yield ExposedSymbol(REGISTRATION, cuda.RDC_REGISTRATION, _LINKED, (), name, name)
 
         kernels = cuda.exported_kernels(self._elf)
         yield from self._of_kernels(kernels)
@@ -83,7 +81,7 @@ class Exposures:
 
     def _read_code(self, exports: list[str]) -> "tuple[dict[str, Effects | None], set[str]]":
         """What these functions do with their arguments, and the file's launch caches."""
-        if not self.runtime or not self.can_read_code:
+        if not self.runtime or self.obstacle:
             return {}, set()
         if not self._sources and not cuda.may_use_kernels(self._elf, self.runtime):
             return {}, set()
@@ -94,7 +92,9 @@ class Exposures:
         from cccl_fix.audit.references import References
 
         elf = self._elf
-        references = References(MachineCode(elf, self.runtime == cuda.STATIC_RUNTIME))
+        code = MachineCode(elf, self.runtime == cuda.STATIC_RUNTIME)
+        self.obstacle = code.obstacle()  # What is found in spite of one is still true.
+        references = References(code)
         is_before_13 = cuda.is_before_13(elf, self.runtime)
         untyped = {}
         if cuda.has_own_cxx_functions(elf):

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from cccl_fix.audit import cuda, toolkit
 from cccl_fix.audit.exposure import ExposedSymbol, Exposures
 from cccl_fix.audit.inputs import Input, mapped
 from cccl_fix.audit.results import Binary
@@ -32,8 +33,14 @@ class LoadedObject:
     needed: list[str]
     is_executable: bool
     is_module: bool
-    binary: Binary | None = None
-    """None if it is passed over. It may still lead to others."""
+    search_path: list[str]
+    binary: Binary
+    is_audited: bool
+    """One that is passed over may still lead to others."""
+    imports: dict[str, list[str]]
+    """What it cannot load without, by the name of the CUDA library that is to have it."""
+    offers: set[str]
+    """The exports that may satisfy such an import."""
     exposures: list[ExposedSymbol] = field(default_factory=list)
     exports: set[str] = field(default_factory=set)
     looked_up: set[str] = field(default_factory=set)
@@ -68,21 +75,37 @@ def read_library(
 def _summary(
     file: Input, elf: ElfFile, sources: SourceFindings | None, thorough: bool
 ) -> LoadedObject:
-    library = LoadedObject(
-        file, elf.machine, elf.soname, elf.needed, elf.is_executable, _is_module(elf)
-    )
     exposures = Exposures(elf, sources, thorough)
-    if not file.is_named and not exposures.uses_cuda:
-        return library
-    library.binary = Binary(
+    imports = toolkit.imports_by_library(elf)
+    is_pinned = any(toolkit.pinned_version(name) for names in imports.values() for name in names)
+    is_audited = file.is_named or exposures.uses_cuda or is_pinned
+    exposed = list(exposures) if is_audited else []
+    binary = Binary(
         path=file.path,
         package=str(file.package) if file.package else None,
         is_executable=elf.is_executable,
-        is_module=library.is_module,
+        is_module=_is_module(elf),
         runtime=exposures.runtime,
-        code_was_read=exposures.can_read_code,
+        code_was_read=exposures.obstacle is None,
+        registers_kernels=cuda.registers_kernels(elf),
+        obstacle=exposures.obstacle,
     )
-    library.exposures = list(exposures)
+    library = LoadedObject(
+        input=file,
+        machine=elf.machine,
+        soname=elf.soname,
+        needed=elf.needed,
+        is_executable=elf.is_executable,
+        is_module=binary.is_module,
+        search_path=elf.search_path,
+        binary=binary,
+        is_audited=is_audited,
+        imports=imports,
+        offers=toolkit.offered(elf),
+        exposures=exposed,
+    )
+    if not is_audited:
+        return library
     library.exports = set(elf.exports)
     if elf.is_executable:  # It looks up only what it copies from a library, which is no rival.
         library.exports -= elf.looked_up - {exposure.mangled for exposure in library.exposures}

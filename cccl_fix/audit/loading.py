@@ -1,11 +1,14 @@
 """Works out whose copy of a symbol each file gets from the dynamic linker."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 from cccl_fix.audit.library import LoadedObject
+
+_ORIGIN = re.compile(r"\$ORIGIN\b|\$\{ORIGIN\}")
 
 
 class Loader:
@@ -27,7 +30,7 @@ class Loader:
             library
             for module in libraries
             if module.is_module and module.input.package
-            for library in self._with_dependencies([module])
+            for library in self.with_dependencies([module])
             if library.input.package == module.input.package
         }
         self._pairs = cache(self._find_pairs)
@@ -50,6 +53,15 @@ class Loader:
                 winners.setdefault(loser, winner)
         return list(winners.items())
 
+    def nearest_copies(self, library: LoadedObject, name: str) -> list[LoadedObject]:
+        """The files that this one may get when it asks for `name`. Several if nothing decides."""
+        copies = self._by_name.get(os.path.basename(name), ())
+        fitting = [copy for copy in copies if _can_meet(library, copy)]
+        if len(fitting) < 2:
+            return fitting
+        nearness = {copy: _nearness(library, copy) for copy in fitting}
+        return [copy for copy in fitting if nearness[copy] == max(nearness.values())]
+
     def _heads_of_scopes(self, libraries: Sequence[LoadedObject]) -> Iterator[list[LoadedObject]]:
         others = [library for library in libraries if not library.is_executable]
         opened = [
@@ -57,7 +69,7 @@ class Loader:
             for library in others
             if library.is_module or (library.input.package and not library.input.is_named)
         ]
-        private = set(self._with_dependencies(opened))
+        private = set(self.with_dependencies(opened))
         linked = [library for library in others if library not in private]
         programs = [library for library in libraries if library.is_executable]
         for program in programs:
@@ -67,9 +79,9 @@ class Loader:
         yield from ([library] for library in opened)
 
     def _scope(self, heads: list[LoadedObject]) -> dict[LoadedObject, int]:
-        return {library: rank for rank, library in enumerate(self._with_dependencies(heads))}
+        return {library: rank for rank, library in enumerate(self.with_dependencies(heads))}
 
-    def _with_dependencies(self, heads: Iterable[LoadedObject]) -> list[LoadedObject]:
+    def with_dependencies(self, heads: Iterable[LoadedObject]) -> list[LoadedObject]:
         """Breadth first, as the dynamic linker goes."""
         order = list(heads)
         seen = set(order)
@@ -80,16 +92,8 @@ class Loader:
         return order
 
     def _find_dependencies(self, library: LoadedObject) -> list[LoadedObject]:
-        def nearness(other: LoadedObject) -> tuple[bool, int]:
-            common = os.path.commonpath([os.path.abspath(x.path) for x in (library, other)])
-            return other.input.package == library.input.package, len(common)
-
-        found = []
-        for name in library.needed:
-            copies = self._by_name.get(os.path.basename(name), ())
-            if fitting := [copy for copy in copies if _can_meet(library, copy)]:
-                found.append(max(fitting, key=nearness))
-        return list(dict.fromkeys(found))
+        found = (self.nearest_copies(library, name) for name in library.needed)
+        return list(dict.fromkeys(copies[0] for copies in found if copies))
 
     def _find_pairs(
         self, holders: tuple[LoadedObject, ...]
@@ -104,6 +108,15 @@ class Loader:
                 if not (is_guest and loser in self._loaded_by_own_package):
                     pairs.append((loser, winner))
         return pairs
+
+
+def _nearness(library: LoadedObject, other: LoadedObject) -> tuple[int, bool, int]:
+    """The file's own search path decides first, then its package, then the folders in common."""
+    own, others = (os.path.dirname(os.path.realpath(x.path)) for x in (library, other))
+    searched = [os.path.realpath(_ORIGIN.sub(lambda _: own, f)) for f in library.search_path]
+    rank = searched.index(others) if others in searched else len(searched)
+    common = os.path.commonpath([os.path.abspath(x.path) for x in (library, other)])
+    return -rank, other.input.package == library.input.package, len(common)
 
 
 def _first_wins(order: Sequence[LoadedObject]) -> Iterator[tuple[LoadedObject, LoadedObject]]:

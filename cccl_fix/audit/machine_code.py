@@ -17,7 +17,9 @@ _LONGEST_API_FUNCTION, _LONGEST_CONFIGURATION = 1 << 13, 1 << 9
 _ADDRESS_LOAD = re.compile(
     rb"(?:[\x48\x4c][\x8b\x8d]|\x0f[\x7e\x16])[\x05\x0d\x15\x1d\x25\x2d\x35\x3d](.{4})", re.DOTALL
 )
-_PLT_ENTRY = re.compile(rb"(?:\xf3\x0f\x1e\xfa)?\xf2?\xff\x25(.{4})", re.DOTALL)
+# A jump through a slot. `endbr64` may come first, and then mold's `mov $index, %r11d`.
+_PLT_ENTRY = re.compile(rb"(?:\xf3\x0f\x1e\xfa)?(?:\x41\xbb.{4})?\xf2?\xff\x25(.{4})", re.DOTALL)
+_LONGEST_PLT_ENTRY = 17
 _RUNTIME_SYMBOL = re.compile(r"(__)?cuda[A-Z]")
 _RUNTIME_NAME = re.compile(rb"(cuda[A-Z]\w+)\0")
 _NEVER_RETURN = frozenset(
@@ -45,9 +47,27 @@ class MachineCode:
         self.elf = elf
         self.has_static_runtime = has_static_runtime
         self.names = {address: name for name, address in elf.functions.items()}
-        self._is_start = {*self.names, *self._unwound_functions()}
+        unwound = self._unwound_functions()
+        self._has_unwind_table = bool(unwound)
+        self._is_start = {*self.names, *unwound}
         self._starts = sorted(self._is_start)
         self.callee_at = cache(self._callee_at)
+
+    def obstacle(self) -> str | None:
+        """Why calls cannot be followed in this file, which would then only look clean."""
+        if not self._has_unwind_table:
+            return "it has no unwind table to show where its functions start"
+        if self.elf.has_unknown_relocations:
+            return "its relocations are packed in an unknown way"
+        # The others may be no functions, but descriptors of thread-local variables.
+        called = {
+            slot
+            for slot, name in self.elf.called_slots().items()
+            if isinstance(name, str) and (name in self.elf.functions or _RUNTIME_SYMBOL.match(name))
+        }
+        if not called.issubset(self.linkage_table.values()):
+            return "its procedure linkage table has an unknown form"
+        return None
 
     def start_of(self, address: int) -> int:
         following = bisect_right(self._starts, address)
@@ -79,9 +99,7 @@ class MachineCode:
     def linkage_table(self) -> dict[int, int]:
         """The slot that each entry of the procedure linkage table jumps through."""
         slots = {}
-        for section in (".plt", ".plt.sec", ".plt.got"):
-            first, end = self.elf.span(section)
-            start = self.elf.address_of(section)
+        for start, first, end in self.elf.sections(".plt"):
             for entry in range(start, start + end - first, 8):
                 if slot := self._slot_jumped_through(entry):
                     slots[entry] = slot
@@ -132,7 +150,7 @@ class MachineCode:
         return address
 
     def _slot_jumped_through(self, address: int) -> int | None:
-        entry = _PLT_ENTRY.match(self.elf.read(address, 12))
+        entry = _PLT_ENTRY.match(self.elf.read(address, _LONGEST_PLT_ENTRY))
         return address + entry.end() + struct.unpack("<i", entry[1])[0] if entry else None
 
     def _name_in_static_runtime(self, start: int) -> str | None:
@@ -164,12 +182,11 @@ class MachineCode:
         return pops.count(pushes[0]) == 2 and len(set(pushes) & set(pops)) == 2
 
     def _unwound_functions(self) -> list[int]:
-        first, end = self.elf.span(".eh_frame_hdr")
-        header = self.elf.data[first:end]
-        if not header.startswith(_UNWIND_HEADER):
-            return []
-        base = self.elf.address_of(".eh_frame_hdr")
-        return [base + offset for offset in array("i", header[12 : len(header) & ~3])[::2]]
+        for base, first, end in self.elf.sections(".eh_frame_hdr"):
+            header = self.elf.data[first:end]
+            if header.startswith(_UNWIND_HEADER):
+                return [base + offset for offset in array("i", header[12 : len(header) & ~3])[::2]]
+        return []
 
 
 def _direct_calls(instructions: list[Instruction]) -> list[int]:

@@ -4,11 +4,13 @@ import csv
 import os
 import re
 from functools import cache
-from importlib.metadata import PathDistribution
+from importlib.metadata import PathDistribution, distributions
 from pathlib import Path
 from typing import NamedTuple
+from zipfile import BadZipFile
 
 _METADATA = ".dist-info"
+_REQUIREMENT = re.compile(r"([\w.-]+) *\(?([<>=~][^;)]+)")
 
 
 class Package(NamedTuple):
@@ -24,7 +26,25 @@ class Package(NamedTuple):
 def package_at(origin: str) -> Package:
     """The name of a wheel, and of a folder of metadata, starts with `NAME-VERSION`."""
     name, version, *_ = *Path(origin).stem.split("-"), ""
-    return Package(re.sub(r"[_.]+", "-", name.lower()), version, origin)
+    return Package(_normalized(name), version, origin)
+
+
+def required_versions(user: Package, provider: Package) -> str | None:
+    """What the metadata of one package asks of another, such as `>=2.27`."""
+    location = os.path.dirname(user.origin) if user.origin.endswith(_METADATA) else user.origin
+    try:
+        found = distributions(name=user.name, path=[location])
+        requirements = [line for metadata in found for line in metadata.requires or ()]
+    except (OSError, ValueError, BadZipFile):
+        return None
+    for requirement in filter(None, map(_REQUIREMENT.match, requirements)):
+        if _normalized(requirement[1]) == provider.name:
+            return requirement[2].replace(" ", "")
+    return None
+
+
+def _normalized(name: str) -> str:
+    return re.sub(r"[_.]+", "-", name.lower())
 
 
 class InstalledPackages:

@@ -67,9 +67,11 @@ class References:
         """Each holds its own name, directly or through a pointer."""
         if not self.code.has_static_runtime:
             return set()
-        first, end = self._elf.span(".rodata")
-        base = self._elf.address_of(".rodata") - first
-        texts = {base + match.start() for match in _ENTRY_NAME.finditer(self._elf.data, first, end)}
+        texts = {
+            address + match.start() - first
+            for address, first, end in self._elf.sections(".rodata")
+            for match in _ENTRY_NAME.finditer(self._elf.data, first, end)
+        }
         pointers = {slot for slot, target in self._elf.slots.items() if target in texts}
         return self._functions_that_refer_to(texts | pointers)
 
@@ -90,10 +92,7 @@ class References:
     def _sites(self, targets: set[int]) -> Iterator[int]:
         """Within a short stretch of code, few values fit the upper half of a displacement."""
         pages = {target >> _PAGE_BITS for target in targets}
-        first, end = self._elf.span(".text")
-        text = self._elf.address_of(".text")
-        for start in range(text, text + end - first, _WINDOW):
-            code = self._elf.read(start, _WINDOW + _DISPLACEMENT)
+        for start, code in self._windows():
             nearest, farthest = start >> _PAGE_BITS, start + len(code) >> _PAGE_BITS
             halves = {page - own for page in pages for own in range(nearest, farthest + 2)}
             third = _any_of(half & 0xFF for half in halves)
@@ -105,6 +104,12 @@ class References:
             meant = map(add, ends, array("i", b"".join(parts[1::2])))
             yield from (end - 1 for end in compress(ends, map(targets.__contains__, meant)))
             self._elf.release()
+
+    def _windows(self) -> Iterator[tuple[int, bytes]]:
+        for address, first, end in self._elf.sections(".text"):
+            for offset in range(first, end, _WINDOW):
+                last = min(offset + _WINDOW + _DISPLACEMENT, end)
+                yield address + offset - first, self._elf.data[offset:last]
 
     def _made_by(self, start: int) -> Mentions:
         code = self.code.bytes_of(start)

@@ -9,16 +9,20 @@ from msgspec.structs import replace
 
 from cccl_fix import api
 from cccl_fix.audit.exposure import ExposedSymbol
+from cccl_fix.audit.imports import import_faults
 from cccl_fix.audit.inputs import Binaries, Input
 from cccl_fix.audit.library import LoadedObject, read_library
 from cccl_fix.audit.loading import Loader
-from cccl_fix.audit.results import PINNED_IMPORT, Audit, BinaryFault, Instance
+from cccl_fix.audit.results import OWN_RULES, REGISTRATION, VERDICTS, Audit, BinaryFault, Instance
 from cccl_fix.audit.sources import SourceFindings
 from cccl_fix.binary.elf import NotABinaryError
+from cccl_fix.checker.rules import all_rules
 from cccl_fix.errors import CcclFixError
+from cccl_fix.findings import UNANALYZED, UNUSED_SUPPRESSION
 from cccl_fix.options import Options
 from cccl_fix.system.interpreter import collect_new_garbage, without_garbage_collection
 from cccl_fix.system.processes import Pool
+from cccl_fix.workspace.config import unknown_name
 
 _DEFAULTS = Options()
 _FILES_WORTH_A_POOL = 8
@@ -34,9 +38,10 @@ def audit(
 ) -> Audit:
     """Reports the faults in `binaries`: files in load order, folders and wheels.
 
-    `source` is analyzed with `options`. With `thorough`, the code of every exported function is
-    read, whatever the types of its parameters.
+    `source` is analyzed with `options`, whose `ignore` applies to the binaries too. With
+    `thorough`, the code of every exported function is read, whatever the types of its parameters.
     """
+    _check_names(options.ignore)
     progress = progress or (lambda stage: None)
     progress("Looking for libraries")
     inputs = Binaries(os.fspath(path) for path in binaries)
@@ -47,9 +52,10 @@ def audit(
         sources = None
         if folder is not None:
             # The binary has the symbol, whichever kind of file declares it.
-            options = replace(options, check_sources=True)
+            ignore = tuple(name for name in options.ignore if name not in OWN_RULES)
+            for_source = replace(options, check_sources=True, ignore=ignore)
             sources = SourceFindings(
-                api.check([folder], options, rehearse=False, progress=progress)
+                api.check([folder], for_source, rehearse=False, progress=progress)
             )
         with closing(_read(files, sources, thorough)) as results:
             for number, file in enumerate(files, 1):
@@ -62,15 +68,29 @@ def audit(
                 elif not isinstance(result, NotABinaryError):
                     errors.append(str(result))
         libraries.sort(key=lambda library: not library.is_executable)
-        faults = sorted(_faults(libraries), key=lambda f: (not f.collides, f.rule, f.symbol))
+        loader = Loader(libraries)
+        faults = [*import_faults(libraries, loader, sources), *_export_faults(libraries, loader)]
+    faults = [fault for fault in faults if fault.rule not in options.ignore]
+    faults.sort(key=lambda fault: (VERDICTS.index(fault.verdict), fault.rule, fault.symbol))
+    importers = {path for fault in faults if fault.library for path in fault.files}
+    audited = [each.binary for each in libraries if each.is_audited or each.path in importers]
+    unread = [binary for binary in audited if binary.registers_kernels and binary.obstacle]
     return Audit(
-        binaries=tuple(library.binary for library in libraries if library.binary),
+        binaries=tuple(audited),
         faults=tuple(faults),
         source=folder,
         is_search=not files or not all(file.is_named for file in files),
-        passed_over=sum(library.binary is None for library in libraries),
+        passed_over=len(libraries) - len(audited),
         errors=tuple(errors),
+        unread=() if UNANALYZED in options.ignore else tuple(unread),
     )
+
+
+def _check_names(ignored: Sequence[str]) -> None:
+    for name in ignored:
+        known = (*all_rules(), *OWN_RULES, UNANALYZED, UNUSED_SUPPRESSION)
+        if name not in known:
+            raise unknown_name("rule", name, known)
 
 
 def _read(
@@ -85,25 +105,26 @@ def _read(
         yield from pool.map(files) if len(files) >= _FILES_WORTH_A_POOL else map(read, files)
 
 
-def _faults(libraries: Sequence[LoadedObject]) -> Iterator[BinaryFault]:
+def _export_faults(libraries: Sequence[LoadedObject], loader: Loader) -> Iterator[BinaryFault]:
     found: dict[str, ExposedSymbol] = {}
     holders = defaultdict(list)
     for library in libraries:
         for exposure in library.exposures:
             found.setdefault(exposure.mangled, exposure)
-            if exposure.rule == PINNED_IMPORT:
-                holders[exposure.mangled].append(library)
     for library in libraries:
         for name in library.exports.intersection(found):
-            if found[name].rule != PINNED_IMPORT:
-                holders[name].append(library)
+            holders[name].append(library)
     groups = defaultdict(list)
     for exposure in found.values():
         places = tuple([(finding.path, finding.start) for finding in exposure.sources])
         groups[exposure.rule, exposure.symbol, places].append(exposure)
-    loader = Loader(libraries)
     for group in groups.values():
         instances = [_instance(exposure, holders[exposure.mangled], loader) for exposure in group]
+        if group[0].rule == REGISTRATION:
+            # Its name is that of one object file, so it harms only where that is linked twice.
+            instances = [instance for instance in instances if instance.overridden]
+            if not instances:
+                continue
         instances.sort(key=lambda instance: (not instance.overridden, instance.mangled))
         yield BinaryFault(
             rule=group[0].rule,

@@ -3,40 +3,43 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain
 
 from cccl_fix.audit.cuda import STATIC_RUNTIME
 from cccl_fix.audit.remedies import remedies
-from cccl_fix.audit.results import LAUNCH_CACHE, PINNED_IMPORT, Audit, Binary, BinaryFault
+from cccl_fix.audit.results import LAUNCH_CACHE, OWN_RULES, REGISTRATION, Audit, Binary, BinaryFault
+from cccl_fix.audit.verdict import STYLES, owners, verdict
+from cccl_fix.findings import UNANALYZED
 from cccl_fix.report.entries import caveat
 from cccl_fix.report.paths import relative
 from cccl_fix.report.terminal import Terminal, printable
-from cccl_fix.wording import counted
+from cccl_fix.wording import counted, listed
 
 _INDENT = "  "
 _MOST_LISTED = 10
-"""Of the findings that do not collide. An environment has hundreds."""
+"""Of the findings that are only exported. An environment has hundreds."""
 
 
 def render(audit: Audit, terminal: Terminal, *, everything: bool = False) -> str:
     binaries = {binary.path: binary for binary in audit.binaries}
-    latent = [fault for fault in audit.faults if not fault.collides]
-    is_brief = audit.is_search and len(latent) > _MOST_LISTED and not everything
-    listed = [fault for fault in audit.faults if fault.collides or not is_brief]
-    blocks = [_fault(fault, audit, binaries, terminal) for fault in listed]
+    exported = [fault for fault in audit.faults if fault.verdict == "exported"]
+    is_brief = audit.is_search and len(exported) > _MOST_LISTED and not everything
+    blocks = [verdict(audit, terminal)]
+    for fault in audit.faults:
+        if fault.verdict != "exported" or not is_brief:
+            blocks.append(_fault(fault, audit, binaries, terminal))
     if is_brief:
-        blocks.append(_tally(latent, binaries, terminal))
-    return "\n".join(map("".join, [*blocks, _summary(audit, terminal)]))
+        blocks.append(_tally(exported, binaries, terminal))
+    blocks += [_unread(binary, terminal) for binary in audit.unread]
+    blocks.append(_summary(audit, terminal))
+    return "\n".join(filter(None, map("".join, blocks)))
 
 
 def _fault(
     fault: BinaryFault, audit: Audit, binaries: dict[str, Binary], terminal: Terminal
 ) -> Iterator[str]:
-    label, style = ("collision", "bold red") if fault.collides else ("exported", "bold yellow")
-    if fault.rule == PINNED_IMPORT:
-        label = "pinned"
-    symbol = terminal.paint(printable(fault.symbol), "bold")
-    yield f"{terminal.paint(f'{label}:', style)} {symbol} [{fault.rule}]\n"
+    label = terminal.paint(f"{fault.verdict}:", STYLES[fault.severity])
+    subject = _name(binaries[fault.files[0]]) if fault.library else fault.symbol
+    yield f"{label} {terminal.paint(printable(subject), 'bold')} [{fault.rule}]\n"
     yield terminal.paragraph(fault.evidence, _INDENT)
     for sentence in _whereabouts(fault, binaries):
         yield terminal.paragraph(sentence, _INDENT)
@@ -45,7 +48,7 @@ def _fault(
         yield f"{_INDENT}{terminal.paint('source:', 'bold cyan')} {place}\n"
         remedy = f"{finding.fix.title.rstrip('.')}. " if finding.fix else ""
         yield terminal.paragraph(f"{remedy}{caveat(finding)}".strip(), "  fix: ", "bold green")
-    if audit.source is not None and not fault.sources:
+    if audit.source is not None and not fault.sources and fault.rule not in OWN_RULES:
         missing = (
             f"no such finding in {audit.source}. Is the binary older, or the header a dependency's?"
         )
@@ -54,14 +57,23 @@ def _fault(
 
 def _whereabouts(fault: BinaryFault, binaries: dict[str, Binary]) -> Iterator[str]:
     files = ", ".join(fault.files)
-    many = len(fault.instances) > 1
-    yield f"{counted(len(fault.instances), 'instance')}, in {files}." if many else f"In {files}."
+    amount = counted(len(fault.instances), "import" if fault.library else "instance")
+    yield f"{amount}, in {files}." if len(fault.instances) > 1 else f"In {files}."
+    if fault.rule == REGISTRATION:
+        names = listed([instance.mangled for instance in fault.instances])
+        yield f"The source's name is part of the symbol: {names}."
     for pair in dict.fromkeys(pair for instance in fault.instances for pair in instance.overridden):
         loser, winner = (binaries[path] for path in pair)
         if fault.rule == LAUNCH_CACHE:
             yield (
                 f"{_name(winner)} and {_name(loser)} share one copy, so the second to run can "
                 "skip the set-up of its own kernel."
+            )
+            continue
+        if fault.rule == REGISTRATION:
+            yield (
+                f"{_name(loser)} calls the copy in {_name(winner)}, so the kernels of its own "
+                "device link are never registered, and their launches fail."
             )
             continue
         sentence = f"The copy in {_name(winner)} wins: {_name(loser)} uses it instead of its own"
@@ -80,10 +92,22 @@ def _name(binary: Binary) -> str:
 def _tally(
     faults: Sequence[BinaryFault], binaries: dict[str, Binary], terminal: Terminal
 ) -> Iterator[str]:
-    yield f"{len(faults)} findings collide with nothing here. --all lists them:\n"
-    owners = (sorted({binaries[path].package or path for path in fault.files}) for fault in faults)
-    for owner, count in Counter(chain.from_iterable(owners)).most_common():
-        yield terminal.paragraph(f"{count} in {owner}", _INDENT)
+    yield f"{len(faults):,} findings are only exported. --all lists them:\n"
+    # What several packages export has a line of its own, so that the lines add up.
+    counts = Counter(" and ".join(owners([fault], binaries)) for fault in faults)
+    for names, count in counts.most_common():
+        yield terminal.paragraph(f"{count:,} in {names}", _INDENT)
+
+
+def _unread(binary: Binary, terminal: Terminal) -> Iterator[str]:
+    label = terminal.paint("not read:", STYLES["error"])
+    yield f"{label} {terminal.paint(printable(binary.path), 'bold')} [{UNANALYZED}]\n"
+    yield terminal.paragraph(
+        f"It registers kernels, and its machine code was not read: {binary.obstacle}. Launch "
+        "caches, and functions that take kernels or device symbols, may be missed. --source finds "
+        f"them in the source, and `--ignore {UNANALYZED}` accepts the gap.",
+        _INDENT,
+    )
 
 
 def _summary(audit: Audit, terminal: Terminal) -> Iterator[str]:
@@ -95,24 +119,12 @@ def _summary(audit: Audit, terminal: Terminal) -> Iterator[str]:
             label = f"{_INDENT}{number}. " if several else ""
             kind = "is an extension module, and " * binary.is_module
             yield terminal.paragraph(f"{binary.path} {kind}{_runtime(binary)}.", label)
-    yield terminal.paint(_headline(audit), "bold") + "\n"
     for note in _notes(audit):
         yield terminal.paragraph(note, "note: ", "bold cyan")
     for step in remedies(audit):
-        yield terminal.paragraph(step, "next: ", "bold green")
-
-
-def _headline(audit: Audit) -> str:
-    what = counted(len(audit.binaries), "file")
-    if packages := {binary.package for binary in audit.binaries} - {None}:
-        what += f" of {counted(len(packages), 'package')}"
-    tally = counted(len(audit.faults), "finding") if audit.faults else "no findings"
-    if len(audit.binaries) > 1 and audit.faults:
-        count = sum(fault.collides for fault in audit.faults)
-        tally += f", {counted(count, 'collision') if count else 'no collision'} among them"
-    if audit.errors:
-        tally += f", and {len(audit.errors)} could not be read"
-    return f"Audited {what}: {tally}."
+        yield terminal.paragraph(step.text, "next: ", "bold green")
+        if step.command:
+            yield f"      {printable(step.command)}\n"
 
 
 def _notes(audit: Audit) -> Iterator[str]:
@@ -120,15 +132,14 @@ def _notes(audit: Audit) -> Iterator[str]:
         yield "Nothing that was read is a CUDA library for Linux."
     elif audit.passed_over:
         yield f"Passed over {counted(audit.passed_over, 'ELF file')} with no CUDA runtime."
-    if unread := [b.path for b in audit.binaries if b.runtime and not b.code_was_read]:
-        yield (
-            f"The machine code of {', '.join(unread)} was not read, which takes x86-64. Launch "
-            "caches, and functions that take kernels or device symbols, are found there only with "
-            "--source."
-        )
+    for binary in audit.binaries:
+        if binary.runtime and binary.obstacle and not binary.registers_kernels:
+            yield f"The machine code of {binary.path} was not read: {binary.obstacle}."
 
 
 def _runtime(binary: Binary) -> str:
     if binary.runtime == STATIC_RUNTIME:
         return "has its own CUDA runtime, linked statically"
+    if binary.registers_kernels and not binary.runtime:
+        return "has a CUDA runtime that was not recognized"
     return f"uses the shared {binary.runtime}" if binary.runtime else "has no CUDA runtime"

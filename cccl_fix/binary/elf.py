@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import IO, Any, cast
+from typing import IO, Any, Literal, NamedTuple, cast
 
 from elftools.common.exceptions import ELFError
 from elftools.construct import ConstructError
@@ -20,6 +20,8 @@ _LOCAL, _WEAK, _UNIQUE = 0, 2, 10
 _OBJECT, _FUNCTION, _THREAD_LOCAL = 1, 2, 6
 _DEFAULT, _PROTECTED = 0, 3
 _VERSION_INDEX = 0x7FFF
+_RELOCATION_TABLES = ("SHT_RELA", "SHT_REL", "SHT_RELR")
+_DYNAMIC_TABLES = (".rela.dyn", ".rel.dyn", ".relr.dyn", ".crel.dyn")
 # pyelftools asserts some of what it expects of a file.
 _DAMAGE = (
     ELFError,
@@ -36,6 +38,13 @@ class NotABinaryError(CcclFixError):
     """The file is sound, but nothing that the dynamic linker loads."""
 
 
+class Section(NamedTuple):
+    address: int
+    first: int
+    """Where it starts in the file."""
+    end: int
+
+
 class ElfFile:
     """pyelftools finds the tables. The long ones are unpacked in bulk, which is far faster."""
 
@@ -48,6 +57,8 @@ class ElfFile:
         if self._elf["e_machine"] in ("EM_CUDA", "EM_AMDGPU"):
             raise NotABinaryError(f"{path}: holds only device code")
         self._order = "<" if self._elf.little_endian else ">"
+        self._word = "Q" if self._elf.elfclass == 64 else "I"
+        self._word_size: int = self._elf.elfclass // 8
         self._sections = self._checked_sections()
         self.machine: str = self._elf.get_machine_arch()
         self.segments = [
@@ -57,6 +68,12 @@ class ElfFile:
         tags = [tag for table in self._of_type("SHT_DYNAMIC") for tag in table.iter_tags()]
         self.needed: list[str] = [tag.needed for tag in tags if tag["d_tag"] == "DT_NEEDED"]
         self.soname: str | None = next((t.soname for t in tags if t["d_tag"] == "DT_SONAME"), None)
+        self.search_path: list[str] = [
+            folder
+            for tag in tags
+            for folder in (getattr(tag, "runpath", "") or getattr(tag, "rpath", "")).split(":")
+            if folder
+        ]
         self.is_executable = self._elf["e_type"] == "ET_EXEC" or any(
             tag["d_tag"] == "DT_FLAGS_1" and tag["d_val"] & ENUM_DT_FLAGS_1["DF_1_PIE"]
             for tag in tags
@@ -78,15 +95,13 @@ class ElfFile:
         for table in self._of_type("SHT_DYNSYM"):
             self._read_symbols(table)
 
-    def span(self, section_name: str) -> tuple[int, int]:
-        """Where a section starts and ends in the file. A missing one is empty."""
-        for section in self._sections:
-            if section.name == section_name and section["sh_type"] != "SHT_NOBITS":
-                return section["sh_offset"], section["sh_offset"] + section["sh_size"]
-        return 0, 0
-
-    def address_of(self, section_name: str) -> int:
-        return next((int(s["sh_addr"]) for s in self._sections if s.name == section_name), 0)
+    def sections(self, name: str) -> list[Section]:
+        """With their parts, such as `.rodata.str1.1`, which not every linker merges."""
+        return [
+            Section(s["sh_addr"], s["sh_offset"], s["sh_offset"] + s["sh_size"])
+            for s in self._sections
+            if f"{s.name}.".startswith(f"{name}.") and s["sh_type"] != "SHT_NOBITS"
+        ]
 
     def read(self, address: int, size: int) -> bytes:
         for start, offset, length in self.segments:
@@ -102,7 +117,20 @@ class ElfFile:
     @cached_property
     def slots(self) -> dict[int, str | int]:
         """By address, the pointers that the dynamic linker fills in: a symbol, or an address."""
-        return {slot: to for table in self._relocations.values() for slot, to in table.items()}
+        slots = {slot: to for table in self._relocations.values() for slot, to in table.items()}
+        with _explained(self.path):
+            slots.update((slot, self._word_at(slot)) for slot in self._packed_slots())
+        return slots
+
+    @property
+    def has_unknown_relocations(self) -> bool:
+        """Whether `slots` lacks some, as it does those that are packed for Android."""
+        tables = (section for section in self._sections if section.name.startswith(_DYNAMIC_TABLES))
+        return any(table["sh_type"] not in _RELOCATION_TABLES for table in tables)
+
+    def called_slots(self) -> dict[int, str | int]:
+        """Those that are there for the procedure linkage table."""
+        return self._relocations.get(".rela.plt") or self._relocations.get(".rel.plt", {})
 
     def addressed_symbols(self) -> set[str]:
         """Those whose address the file takes, rather than only calling them."""
@@ -118,19 +146,54 @@ class ElfFile:
         """The versions that a linker script gave to exports."""
         return {name: self._versions[i] for name, i in self.exports.items() if i in self._versions}
 
+    def providers(self) -> dict[str, str]:
+        """The library that each import was linked against, if it has symbol versions."""
+        with _explained(self.path):
+            libraries = {
+                version["vna_other"]: library.name
+                for table in self._of_type("SHT_GNU_verneed")
+                for library, versions in table.iter_versions()
+                for version in versions
+            }
+            return {self.names[i]: name for i, name in self._by_version(libraries).items()}
+
     @cached_property
     def _relocations(self) -> dict[str, dict[int, str | int]]:
-        word, shift = ("Q", 32) if self._elf.elfclass == 64 else ("I", 8)
         with _explained(self.path):
             return {
-                table.name: {
-                    entry[0]: self.names[entry[1] >> shift] if entry[1] >> shift else entry[-1]
-                    for entry in struct.iter_unpack(self._order + layout, table.data())
-                }
-                for kind, layout in (("SHT_RELA", word * 3), ("SHT_REL", word * 2))
-                for table in self._of_type(kind)
+                table.name: self._read_relocations(table)
+                for table in (*self._of_type("SHT_RELA"), *self._of_type("SHT_REL"))
                 if self._sections[table["sh_link"]]["sh_type"] == "SHT_DYNSYM"
             }
+
+    def _read_relocations(self, table: Any) -> dict[int, str | int]:
+        shift = 32 if self._word_size == 8 else 8
+        if table["sh_type"] == "SHT_RELA":
+            entries = struct.iter_unpack(self._order + self._word * 3, table.data())
+        else:
+            pairs = struct.iter_unpack(self._order + self._word * 2, table.data())
+            entries = ((slot, info, self._word_at(slot)) for slot, info in pairs)
+        return {
+            slot: self.names[info >> shift] if info >> shift else addend
+            for slot, info, addend in entries
+        }
+
+    def _packed_slots(self) -> Iterator[int]:
+        """`-z pack-relative-relocs` writes an address, and then bitmaps of the words after it."""
+        size, following = self._word_size, 0
+        for table in self._of_type("SHT_RELR"):
+            for (entry,) in struct.iter_unpack(self._order + self._word, table.data()):
+                if entry & 1:
+                    bits = range(size * 8 - 1)
+                    yield from (following + bit * size for bit in bits if entry >> bit & 2)
+                    following += len(bits) * size
+                else:
+                    yield entry
+                    following = entry + size
+
+    def _word_at(self, address: int) -> int:
+        order: Literal["little", "big"] = "little" if self._order == "<" else "big"
+        return int.from_bytes(self.read(address, self._word_size), order)
 
     @cached_property
     def _versions(self) -> dict[int, str]:
@@ -142,14 +205,16 @@ class ElfFile:
                 for version, names in table.iter_versions()
                 if version["vd_ndx"] > 1
             }
-            return {
-                index: named[number & _VERSION_INDEX]
-                for table in (self._of_type("SHT_GNU_versym") if named else ())
-                for index, (number,) in enumerate(
-                    struct.iter_unpack(self._order + "H", table.data())
-                )
-                if number & _VERSION_INDEX in named
-            }
+            return self._by_version(named)
+
+    def _by_version(self, named: dict[int, str]) -> dict[int, str]:
+        """From what is known of each version to the same for each symbol's index."""
+        return {
+            index: named[number & _VERSION_INDEX]
+            for table in (self._of_type("SHT_GNU_versym") if named else ())
+            for index, (number,) in enumerate(struct.iter_unpack(self._order + "H", table.data()))
+            if number & _VERSION_INDEX in named
+        }
 
     def _checked_sections(self) -> list[Any]:
         count, size = self._elf["e_shnum"], len(self.data)

@@ -5,6 +5,7 @@ from argparse import ArgumentParser
 
 from cccl_fix.cli.arguments import (
     add_analysis_arguments,
+    add_fail_on,
     new_parser,
     options_from,
     parse_with_paths,
@@ -14,10 +15,11 @@ from cccl_fix.errors import CcclFixError
 from cccl_fix.report.terminal import terminal_of
 
 _DESCRIPTION = """\
-Reports exported kernels and launch caches, exported functions that take a
-kernel or a device symbol, and imports pinned to a toolkit minor version. It
-reads ELF libraries and executables, also in folders and wheels, and says which
-collide. It needs no source, GPU or toolkit, and never loads what it reads."""
+Reads ELF libraries and executables, also in folders and wheels, and says what is
+broken now, what collides and what is only exported. A file is broken if a CUDA
+library beside it lacks one of its imports. Two files collide if one uses the
+other's copy of a kernel, or of the code that sets it up or launches it. Those
+are errors. It needs no source, GPU or toolkit, and never loads what it reads."""
 
 
 def main(argv: list[str]) -> int:
@@ -43,7 +45,7 @@ def main(argv: list[str]) -> int:
         write_result(text.render(result, terminal_of(sys.stdout), everything=arguments.all))
     if result.errors:
         raise CcclFixError("; ".join(result.errors))
-    return int(bool(result.faults))
+    return int(not result.passes(arguments.fail_on or "warning"))
 
 
 def _parser() -> ArgumentParser:
@@ -56,5 +58,6 @@ def _parser() -> ArgumentParser:
     add("--source", metavar="DIR", help="tie each symbol to its line and fix in this source tree")
     add("--thorough", action="store_true", help="read every exported function's code (slower)")
     add("--format", choices=("text", "json"), default="text", help="(default: %(default)s)")
+    add_fail_on(parser)
     add_analysis_arguments(parser)
     return parser

@@ -1,5 +1,6 @@
 """Small CUDA libraries on the stand-in runtime, and the ways to ship and run them."""
 
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +9,12 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from tests.toolchain import compilers, cuda, run
 
 RUNTIME = Path(__file__).parents[1] / "promises/runtime.cpp"
+LINKERS = {
+    "bfd": ("-fuse-ld=bfd",),
+    "gold": ("-fuse-ld=gold",),
+    "lld": ("-fuse-ld=lld", f"-B{Path(shutil.which('ld.lld-16') or 'ld.lld').resolve().parent}"),
+    "mold": ("-fuse-ld=mold",),
+}
 # One fault of each kind that a dynamic linker can cause. Each entry returns 0 if it works.
 SOURCE = """\
 template <class T> __global__ void fill(T*) {}

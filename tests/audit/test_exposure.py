@@ -101,7 +101,7 @@ def test_collisions_come_first_and_the_first_library_wins(shapes, tmp_path, monk
         assert rest and not any(finding["collides"] for finding in rest)
 
     main(["audit", "liba.so", "libb.so"])
-    text = " ".join(capsys.readouterr().out.split())
+    text = " ".join(capsys.readouterr().out.split("\n\n")[1].split())
     assert text.startswith("collision: demo::bad_launch [exposed-kernel-pointer]")
     assert "liba.so wins: libb.so uses it instead of its own, and each has its own CUDA" in text
 
@@ -172,7 +172,7 @@ def test_other_machines_code_is_not_claimed_to_be_read(shapes, tmp_path, capsys)
     data[18] = 183  # e_machine: AArch64
     library = write(tmp_path, {"arm.so": bytes(data)}) / "arm.so"
     assert {fault.symbol for fault in audit([library]).faults} == KERNELS
-    main(["audit", str(library)])
+    assert main(["audit", str(library), "--fail-on=error"]) == 1
     assert "was not read" in " ".join(capsys.readouterr().out.split())
 
 

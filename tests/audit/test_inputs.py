@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import shutil
 
 import pytest
@@ -37,9 +38,8 @@ def test_a_collision_in_an_environment_is_named_by_package(environment, command)
     done = command("audit", str(environment))
     assert (done.status, done.err) == (1, "")
     text = words(done.out)
-    assert text.startswith("collision: configured [exposed-launch-cache]")
+    assert done.out.split("\n\n")[1].startswith("collision: configured [exposed-launch-cache]")
     assert "attention 0.3 (ops.abi3.so) and fast-gemm 1.2 (_C.so) share one copy" in text
-    assert "Audited 2 files of 2 packages: 4 findings, 1 collision among them." in text
     assert "Passed over 1 ELF file" in text
     assert "lib64" not in text
     for remedy in (HIDE, "cccl-fix --apply DIR", "separate processes"):
@@ -50,11 +50,33 @@ def test_a_collision_in_an_environment_is_named_by_package(environment, command)
     assert [binary["is_module"] for binary in report["binaries"]] == [True, True]
 
 
+def test_the_report_starts_with_a_verdict_whose_counts_add_up(environment, command):
+    verdict = words(command("audit", str(environment)).out.split("\n\n")[0])
+    assert verdict.startswith("Audited 2 files of 2 packages: 4 findings. 0 broken now 1 colliding")
+    assert "among attention 0.3, fast-gemm 1.2. 3 only exported (warning)" in verdict
+    report = json.loads(command("audit", str(environment), "--format=json").out)
+    assert report["verdict"] == {"broken": 0, "collision": 1, "pinned": 0, "exported": 3}
+    assert [finding["severity"] for finding in report["findings"]] == ["error", *["warning"] * 3]
+
+
+def test_what_is_only_exported_passes_with_fail_on_error(environment, module, command):
+    assert command("audit", str(environment), "--fail-on=error").status == 1
+    assert command("audit", str(module)).status == 1
+    assert command("audit", str(module), "--fail-on=error").status == 0
+
+
+def test_an_ignored_rule_is_left_out(environment, command):
+    done = command("audit", str(environment), "--fail-on=error", "--ignore=exposed-launch-cache")
+    assert done.status == 0
+    assert ": 3 findings." in done.out
+    assert "'missing-import'?" in command("audit", str(environment), "--ignore=missing-imports").err
+
+
 def test_many_findings_that_do_not_collide_are_only_counted(environment, command, monkeypatch):
     monkeypatch.setattr("cccl_fix.audit.text._MOST_LISTED", 2)
     brief = command("audit", str(environment)).out
     assert (brief.count("collision: "), brief.count("exported: ")) == (1, 0)
-    assert "3 in fast-gemm 1.2" in brief
+    assert re.findall(r"(?m)^  \d+ in .*", brief) == ["  3 in attention 0.3 and fast-gemm 1.2"]
     assert command("audit", "--all", str(environment)).out.count("exported: ") == 3
 
 
@@ -102,7 +124,7 @@ def test_bad_files_are_named_and_the_rest_is_audited(module, tmp_path, command):
     }
     done = command("audit", str(tmp_path))
     assert done.status == 2
-    assert "4 findings, and 4 could not be read" in done.out
+    assert "4 findings, and 4 files could not be read" in done.out
     for name, cause in causes.items():
         assert cause in done.err
         alone = command("audit", str(tmp_path / name))

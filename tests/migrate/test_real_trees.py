@@ -87,7 +87,7 @@ def test_two_reduction_libraries_collide_until_they_are_migrated(cccl, tmp_path,
     assert (
         main(["audit", *libraries, "--source", ".", f"--select={','.join(EXPOSURE.select)}"]) == 1
     )
-    first = capsys.readouterr().out.split("\n\n")[0]
+    first = capsys.readouterr().out.split("\n\n")[1]
     assert first.startswith("collision: cub::MaxSmOccupancy ")
     assert "source: cub/util_device.cuh:614:" in first
 
