@@ -26,12 +26,24 @@ class Edit(Struct, frozen=True, order=True):
     """A digest of the whole file that the offsets count in. Planning refuses any other bytes."""
 
 
+class WarningPragma(Struct, frozen=True):
+    """A pragma that turns a compiler's warning off, directly above the code that needs it."""
+
+    edit: Edit
+    holds_until: int
+    """The offset up to which it serves later code too."""
+
+
 class Fix(Struct, frozen=True):
     """Edits that are applied together or not at all. Fixes may share equal edits."""
 
     title: str
     edits: tuple[Edit, ...]
     hazards: tuple[str, ...] = ()
+    style: tuple[str, ...] = ()
+    """What was chosen where the project has no macro, and which setting changes it."""
+    pragmas: tuple[WarningPragma, ...] = ()
+    """What it needs by itself. `edits` may hold one that serves several fixes instead."""
 
     @property
     def applicability(self) -> Literal["safe", "unsafe"]:

@@ -75,10 +75,10 @@ RULE = Rule(
     unsafe_when="One of four things was not shown. The header is for C++ only, and a host variable "
     "is constant and its header needs C++17. No object relies on the emitted symbol, as one may "
     "if a single source of a library defines it today, if a file or a missing dependency declares "
-    "it, or if it is exported or looked up by name. It is the same in every includer, whatever macros "
-    "they set. It has no mutable static, and reaches no state of which each source has a copy; a "
-    "device variable reaches no `cuda*Symbol*` call. There is no fix in a header that C includes, "
-    "nor for a variable before C++17.",
+    "it, or if it is exported or looked up by name. It is the same in every includer, whatever "
+    "macros they set. It has no mutable static, and reaches no state of which each source has a "
+    "copy; a device variable reaches no `cuda*Symbol*` call. There is no fix in a header that C "
+    "includes, nor for a variable before C++17.",
     error_when="Two sources of one program include the header. For a device variable, both have to "
     "be built with RDC.",
     check=check,

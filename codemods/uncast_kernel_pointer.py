@@ -107,8 +107,8 @@ RULE = Rule(
     "not reported. An argument whose type is a template parameter is, if a caller that a host "
     "compiler builds passes a function.",
     cure="`reinterpret_cast<const void*>`, or a C cast unless the file is shown to be C++ only, "
-    "and where another caller or `#if` arm may pass something other than a function. clang suggests `&` "
-    "instead, which compiles and passes the address of the pointer variable.",
+    "and where another caller or `#if` arm may pass something other than a function. clang "
+    "suggests `&` instead, which compiles and passes the address of the pointer variable.",
     unsafe_when="Default arguments have to be written out in a variadic macro, or it takes a C "
     "cast in C++ and a `CMakeLists.txt` above the file has `-Wold-style-cast`.",
     error_when="A source that a host compiler builds has the call, or includes it.",

@@ -11,7 +11,6 @@ from cccl_fix.rule import (
     Library,
     Model,
     NewHeaders,
-    Prefixes,
     Rule,
     Span,
     Valid,
@@ -22,6 +21,7 @@ from cccl_fix.rule import (
     helper_header,
     known_wrappers,
     removal,
+    style_of,
 )
 
 
@@ -45,7 +45,7 @@ def _fix(builder: FixBuilder, use: DirectInclude, uses: list[DirectInclude]) -> 
     path = _existing_helper(builder, use, uses, library)
     if path is None:
         headers = builder.model.shared(NewHeaders)
-        prefix = builder.model.shared(Prefixes).of(headers.neighbour(library.folder))
+        prefix = style_of(builder.model, headers.neighbour(library.folder)).prefix
         path = headers.path(library.folder, prefix, "_nvjitlink")
         builder.create(path, helper_header(prefix).decode())
     builder.hazards += hazards_of_cuda_h(builder.model, use)
@@ -60,14 +60,17 @@ def _fix(builder: FixBuilder, use: DirectInclude, uses: list[DirectInclude]) -> 
 
 
 def _library(builder: FixBuilder, use: DirectInclude, uses: list[DirectInclude]) -> Library:
-    """One helper serves the tree, unless its headers are installed as several libraries.
+    """One helper serves a component, unless its headers are installed as several libraries.
 
     It lies among the public headers only if one of them needs it.
     """
-    libraries, owner = builder.model.shared(Libraries), builder.model.project.roles.owner
+    libraries = builder.model.shared(Libraries)
     own = libraries.holding(use.file)
-    others = [libraries.holding(u.file) for u in uses if owner(u.file.path) == owner(use.file.path)]
-    return own if own.is_public else min(others, key=lambda other: (not other.is_public, other))
+    if libraries.is_installed(own):
+        return own
+    others = {libraries.holding(other.file) for other in uses}
+    near = [other for other in others if libraries.component(other) == libraries.component(own)]
+    return min(near, key=lambda other: (not libraries.is_installed(other), other))
 
 
 def _existing_helper(
@@ -100,7 +103,7 @@ RULE = Rule(
     cause="The header wraps each call in a `static inline` function that calls a name with the "
     "toolkit's version in it. Declaring the plain names instead fails with 12.0 to 12.2, whose "
     "libraries do not export them.",
-    cure="One helper header for the tree, included instead. It binds to the `_12_0` names on CUDA "
+    cure="One helper header, included instead. It binds to the `_12_0` names on CUDA "
     "12 and to the plain names on CUDA 13. A sound helper that the project already has is used; "
     "one that declares the plain names on CUDA 12 is pointed at the generated helper.",
     unsafe_when="An `nvJitLink.h` on this machine, or on the include path, has a wrapper that the "

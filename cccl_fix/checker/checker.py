@@ -13,6 +13,7 @@ from cccl_fix.checker.results import REPLAYED, RESULT, Inputs, Results
 from cccl_fix.findings import Finding, Plan, Report
 from cccl_fix.options import Options
 from cccl_fix.rewrite.planning import partner_groups, usable
+from cccl_fix.rewrite.pragmas import with_pragmas_nearby
 from cccl_fix.store.database import Database
 from cccl_fix.system.interpreter import (
     collect_earlier_analyses,
@@ -84,14 +85,14 @@ class Checker:
             settings = replace(settings, layout=replace(settings.layout, named=named))
         if not settings.layout.named:
             return Report(root=self.root)
-        work = self._rehearsed if rehearse else self._report
+        work = self._rehearsed if rehearse else self._to_fix
         return self._run(lambda: self._only_new(work(settings)))
 
     def overview(self) -> Report:
         """The findings, only for showing: the fixes are untried, and it may come from a replay."""
         if not self._settings.layout.named:
             return Report(root=self.root)
-        report = partial(self._report, self._settings, may_replay=True)
+        report = partial(self._to_fix, self._settings, may_replay=True)
         return self._run(lambda: self._only_new(report(), may_replay=True))
 
     def fix(self, *, unsafe: bool = False) -> tuple[Plan, Report]:
@@ -126,7 +127,7 @@ class Checker:
 
         They come last, since they tend to change the most, and so to outdate the most facts.
         """
-        report = self._report(settings)
+        report = self._to_fix(settings)
         rehearsal = Rehearsal(report, partial(self._try_out, settings, report))
         safe, every = self._offered(report, unsafe=False), self._offered(report, unsafe=True)
         is_safe = {finding.fingerprint for finding in safe}
@@ -140,13 +141,21 @@ class Checker:
         return formatted_fixes(rehearsal.report)
 
     def _fixes(self, unsafe: bool) -> tuple[Plan, Report]:
-        report = self._report(self._settings)
+        report = self._to_fix(self._settings)
         rehearsal = Rehearsal(report, partial(self._try_out, self._settings, report))
         planned = rehearsal.passing(self._offered(report, unsafe=unsafe))
         report = self._only_new(rehearsal.report)
         shown = {finding.fingerprint: finding for finding in report.findings}
         fixed = (shown[f.fingerprint] for f in planned.fixed if f.fingerprint in shown)
         return replace(planned, fixed=tuple(fixed)), report
+
+    def _to_fix(self, settings: Settings, *, may_replay: bool = False) -> Report:
+        """The fixes of a change stay near it, so that a review can suggest them."""
+        report = self._report(settings, may_replay=may_replay)
+        if self._at_revision is None:
+            return report
+        new = self._only_new(report, may_replay=may_replay).findings
+        return with_pragmas_nearby(report, {finding.fingerprint for finding in new})
 
     def _offered(self, report: Report, *, unsafe: bool) -> list[Finding]:
         """The findings whose fixes would leave the tool, with their partners, new or not."""

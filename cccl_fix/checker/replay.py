@@ -25,7 +25,7 @@ from cccl_fix.findings import Report
 from cccl_fix.preprocess.contents import Contents, Script
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.project import Project
-from cccl_fix.preprocess.scans import IN_BRACES, SUPPRESSION, Scan
+from cccl_fix.preprocess.scans import IN_BRACES, NAMESPACE_NAME, SUPPRESSION, Scan
 from cccl_fix.preprocess.tokens import is_name
 from cccl_fix.store.encoding import decode, encode
 from cccl_fix.store.index import Index
@@ -154,6 +154,8 @@ def _scan_before(old: Contents, new: Contents) -> Scan | None:
 def _moves(trace: Trace, index: Index, file: SourceFile, before: Scan) -> list[Move]:
     old_words, new_words = set(before.words.decode("latin-1").split(" ")[1:-1]), set(file.words())
     _require(trace.words_consulted.isdisjoint(old_words ^ new_words))
+    # The namespaces bear on the names of new macros.
+    _require(not any(word.startswith(NAMESPACE_NAME) for word in old_words ^ new_words))
     asked = decode(trace.answers[file.key]) if file.key in trace.answers else []
     _require(asked is not None)
     ids: dict[DeclarationId | None, DeclarationId | None] = {None: None}

@@ -47,7 +47,7 @@ class Inputs:
             sorted(listing.links.items()),
             listing.links_to_ignored,
             sorted(listing.outside_sparse_checkout),
-            sorted(listing.naming_symbols),
+            sorted(listing.unparsed_users),
             listing.git_problem,
         )
         return digest_of(os.fsencode("\0".join([repr(others), *self.digests]))).hex()

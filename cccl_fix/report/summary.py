@@ -21,7 +21,7 @@ def of_report(report: Report, terminal: Terminal, applied: Outcome | None = None
         notes = [*_consequences(applied, "Created"), *limits_of_run(report)]
     else:
         headline = _found(report)
-        notes = [*abi_warning(report.findings), *limits_of_run(report)]
+        notes = [*abi_warning(report.findings), *_style(report.findings), *limits_of_run(report)]
     return _laid_out(terminal, report, headline, notes, list(_next_steps(report)))
 
 
@@ -102,6 +102,11 @@ def _consequences(outcome: Outcome, creates: str) -> Iterator[str]:
                 "Commit it, and install it with your other headers."
             )
     yield from abi_warning(outcome.fixed)
+    yield from _style(outcome.fixed)
+
+
+def _style(findings: Sequence[Finding]) -> list[str]:
+    return sorted({note for finding in findings if finding.fix for note in finding.fix.style})
 
 
 def abi_warning(findings: Sequence[Finding]) -> Iterator[str]:

@@ -1,12 +1,14 @@
 """Collects the edits and the hazards of one fix."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from cccl_fix.analysis.model import Model, shown
 from cccl_fix.analysis.safety.including import hazards_of_include
-from cccl_fix.findings import Edit, Finding, Fix
+from cccl_fix.findings import Edit, Finding, Fix, WarningPragma
 from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.scans import ATTRIBUTE_WARNING
 from cccl_fix.rewrite.definitions import MacroWriter, Provision
 from cccl_fix.rewrite.edits import (
     NoFixError,
@@ -20,9 +22,19 @@ from cccl_fix.rewrite.edits import (
 )
 from cccl_fix.rewrite.new_headers import NewHeaders
 from cccl_fix.rewrite.planning import usable, with_edits
+from cccl_fix.rewrite.pragmas import with_first_pragmas
 from cccl_fix.rewrite.purposes import Purpose
 from cccl_fix.rewrite.silencing import Silencing
 from cccl_fix.rewrite.spelling import Spelling
+
+_DRAWS_WARNING = (
+    "nvcc 12 draws -Wattributes for the attribute on a kernel template, and no pragma can enclose "
+    "this one"
+)
+_HOUSE_STYLE = (
+    "`macros.kernel` puts an attribute on kernel templates, for which the fixes turn -Wattributes "
+    "off in every source that includes them. Without that key they use a pragma instead."
+)
 
 
 class Remedy(NamedTuple):
@@ -36,10 +48,12 @@ class FixBuilder:
         self.spelling = model.shared(Spelling)
         self.edits: list[Edit] = []
         self.hazards: list[str] = []
+        self.style: list[str] = []
+        self.pragmas: list[WarningPragma] = []
         self.last_macro = ""
         """The one that `silence` is for."""
-        self._silent: dict[SourceFile, bool] = {}
-        """Where a new definition turns warnings off, and whether it does for kernels too."""
+        self._silenced: dict[SourceFile, set[str]] = defaultdict(set)
+        """The warnings that a macro's definition turns off for each file."""
 
     def insert(self, file: SourceFile, offset: int, text: str, rank: int = 0) -> None:
         self.edits.append(edit(file, offset, offset, text, rank))
@@ -61,23 +75,35 @@ class FixBuilder:
     def replace(self, span: Span, text: str) -> None:
         self.edits.append(edit(*span, text))
 
-    def macro(self, purpose: Purpose, file: SourceFile, offset: int) -> str:
-        """The project's own macro if it has one, and else a new one."""
-        name = self.spelling.own_macro(purpose, file, offset) or self.define(purpose, file, offset)
-        self.last_macro = name
-        return name
+    def macro(self, purpose: Purpose, file: SourceFile, offset: int, *, alone: bool = False) -> str:
+        """The project's own macro if the file sees one, and else what its library's style asks.
 
-    def define(self, purpose: Purpose, file: SourceFile, offset: int) -> str:
-        provision = self.model.shared(MacroWriter).provide(purpose, file, offset)
-        if provision.is_silent:
-            self._silent[file] = self._silent.get(file) or purpose == "kernel"
+        What has its lines to itself, `alone`, may be a directive.
+        """
+        own = self.spelling.own_macro(purpose, file, offset)
+        self.last_macro = own or self.define(purpose, file, offset, alone=alone)
+        return self.last_macro
+
+    def define(
+        self, purpose: Purpose, file: SourceFile, offset: int, *, alone: bool = False
+    ) -> str:
+        provision = self.model.shared(MacroWriter).provide(purpose, file, offset, alone=alone)
+        self._silenced[file].update(provision.turns_off)
         return self.use(provision, file)
 
     def silence(self, file: SourceFile, offset: int, *, is_kernel: bool = False) -> None:
-        """Turns off, once for the file, the warnings that a macro written at the offset draws."""
-        if file in self._silent and (self._silent[file] or not is_kernel):
-            return
-        self.edits += self.model.shared(Silencing).edits(file, offset, self.last_macro, is_kernel)
+        """Turns off the warnings that the last macro draws in a declaration at the offset."""
+        silencing = self.model.shared(Silencing)
+        drawn = silencing.still_on(file, offset, is_kernel=is_kernel)
+        if ATTRIBUTE_WARNING in drawn:
+            if self.spelling.configured("kernel"):
+                self.style.append(_HOUSE_STYLE)
+            else:
+                drawn.remove(ATTRIBUTE_WARNING)
+                self.hazards.append(_DRAWS_WARNING)
+        if warnings := [warning for warning in drawn if warning not in self._silenced[file]]:
+            self.pragmas.append(silencing.pragma(file, offset, self.last_macro, warnings))
+            self.edits.append(self.pragmas[-1].edit)
 
     def create(self, path: str, text: str) -> None:
         headers = self.model.shared(NewHeaders)
@@ -87,6 +113,8 @@ class FixBuilder:
 
     def use(self, provision: Provision, file: SourceFile) -> str:
         self.edits += provision.edits
+        if provision.note:
+            self.style.append(provision.note)
         if provision.new_include:
             self.hazards += hazards_of_include(self.model, file, provision.new_include)
         return provision.spelling
@@ -94,11 +122,13 @@ class FixBuilder:
 
 def with_less_repetition(model: Model, findings: list[Finding]) -> list[Finding]:
     """The safe fixes, which are applied together, share what each would add for itself."""
+    findings = with_first_pragmas(findings)
     safe = {edit for f in usable(findings, unsafe=False) if f.fix for edit in f.fix.edits}
     definitions, pragmas = model.shared(MacroWriter), model.shared(Silencing)
-    substitutes = definitions.substitutes(safe) | pragmas.substitutes(safe)
-    swaps = {old: [new] for old, new in substitutes.items()}
-    return [with_edits(f, swaps) if f.fix and not f.fix.hazards else f for f in findings]
+    for_safe = {old: [new] for old, new in definitions.substitutes(safe).items()}
+    for_all = {old: [new] for old, new in pragmas.substitutes(safe).items()}
+    findings = [with_edits(finding, for_all) for finding in findings]
+    return [with_edits(f, for_safe) if f.fix and not f.fix.hazards else f for f in findings]
 
 
 def remedy(model: Model, write: Callable[[FixBuilder], str], hazards: Iterable[str] = ()) -> Remedy:
@@ -109,4 +139,5 @@ def remedy(model: Model, write: Callable[[FixBuilder], str], hazards: Iterable[s
     except NoFixError as error:
         return Remedy(None, str(error))
     reasons = tuple(dict.fromkeys([*hazards, *builder.hazards]))
-    return Remedy(Fix(shown(title), tuple(dict.fromkeys(builder.edits)), reasons))
+    edits, style = tuple(dict.fromkeys(builder.edits)), tuple(dict.fromkeys(builder.style))
+    return Remedy(Fix(shown(title), edits, reasons, style, tuple(builder.pragmas)))

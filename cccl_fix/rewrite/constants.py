@@ -12,6 +12,7 @@ from cccl_fix.rewrite.edits import NoFixError, Span, line_after, logical_line_st
 from cccl_fix.rewrite.placement import (
     lone_specifier,
     specifier_place,
+    start_of,
     written_specifier,
 )
 from cccl_fix.rewrite.purposes import Purpose
@@ -53,7 +54,7 @@ def _put_in_place_of(
     spelling = builder.macro(purpose, *place)
     if constant.template and specifiers:
         # nvcc warns about a hidden instance that it takes to have internal linkage.
-        builder.silence(*place)
+        builder.silence(*start_of(constant))
     if spans:
         builder.replace(spans[0], spelling)
         builder.edits += map(removal, spans[1:])

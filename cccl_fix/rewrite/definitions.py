@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial, reduce
 from itertools import chain, count
 from operator import and_
@@ -15,18 +15,32 @@ from cccl_fix.analysis.model import Model
 from cccl_fix.extract.embedded import EmbeddedSource
 from cccl_fix.findings import Edit
 from cccl_fix.preprocess.files import END_OF_FILE, SourceFile
+from cccl_fix.preprocess.scans import ATTRIBUTE_WARNING
 from cccl_fix.rewrite.directives import in_style_of
 from cccl_fix.rewrite.edits import NoFixError
-from cccl_fix.rewrite.homes import Home, Homes
+from cccl_fix.rewrite.includes import can_include, has_read, include_edit
 from cccl_fix.rewrite.new_headers import NewHeaders, guarded
-from cccl_fix.rewrite.prefixes import Prefixes
 from cccl_fix.rewrite.purposes import Purpose
+from cccl_fix.rewrite.silencing import NVCC_WARNING, Silencing
+from cccl_fix.rewrite.slots import Slot, among_macros, top_of
 from cccl_fix.rewrite.spelling import Spelling
+from cccl_fix.rewrite.style import Style, style_of
 from cccl_fix.workspace.layout import is_inside
 
 _SECTION = re.compile(r"^@(\w+)\n", re.MULTILINE)
 _DEFINED_WITH: dict[Purpose, Purpose] = {"hidden_end": "hidden_begin"}
 _FIRST_RANK = -100
+_PRAGMAS: dict[Purpose, str] = {
+    "hidden_begin": "GCC visibility push(hidden)",
+    "hidden_end": "GCC visibility pop",
+}
+_PLAIN: dict[Purpose, str] = {
+    "hidden": '__attribute__((visibility("hidden")))',
+    "force_inline": "inline __attribute__((always_inline))",
+    "always_inline": "__attribute__((always_inline))",
+    "maybe_unused": "__attribute__((unused))",
+    **{purpose: f'_Pragma("{text}")' for purpose, text in _PRAGMAS.items()},
+}
 
 
 class Provision(NamedTuple):
@@ -36,48 +50,110 @@ class Provision(NamedTuple):
     edits: tuple[Edit, ...] = ()
     new_include: str = ""
     """The path of the header that the edits include."""
-    is_silent: bool = False
-    """Its definition turns off the warnings that it draws."""
+    turns_off: tuple[str, ...] = ()
+    """The warnings that its definition does."""
+    note: str = ""
+    """For the summary."""
 
 
 class MacroWriter:
     """Each definition is an edit of its own, so that the fixes which need it share it."""
 
     def __init__(self, model: Model) -> None:
+        self._model = model
         self._project = model.project
         self._graph = model.graph
         self._reader = model.reader
         self._spelling = model.shared(Spelling)
-        self._homes = model.shared(Homes)
-        self._prefixes = model.shared(Prefixes)
         self._new_headers = model.shared(NewHeaders)
         self._defined: dict[tuple[Purpose, SourceFile, int], Provision] = {}
         self._made: dict[Edit, tuple[str, SourceFile]] = {}
         """The macro that each definition is for, and its file."""
         self._users: dict[Edit, list[tuple[SourceFile, int]]] = defaultdict(list)
+        """Of each definition that is made in the file that needs it."""
+        self._created: dict[Edit, set[Purpose]] = {}
+        """What each text of a new support header defines."""
         self._names: dict[tuple[Purpose, str], str] = {}
 
-    def provide(self, purpose: Purpose, file: SourceFile, offset: int) -> Provision:
+    def provide(self, purpose: Purpose, file: SourceFile, offset: int, *, alone: bool) -> Provision:
+        """For a file that sees no macro of the project's for the purpose."""
         if file.scan.is_template:
             raise NoFixError("it is in a generator's template, which may repeat or drop an edit")
-        if self._project.config.support_header and not isinstance(file, EmbeddedSource):
+        style = style_of(self._model, file)
+        if isinstance(file, EmbeddedSource):
+            return self._define(purpose, Slot(file), style.prefix)
+        if self._project.config.support_header:
             return self._from_support_header(purpose, file, offset)
-        provision = self._define(purpose, self._homes.of(file, offset))
+        home = self.reachable_home(file, offset)
+        if home and (provision := self._from_home(purpose, file, offset, home, style)):
+            return provision
+        if purpose in _PLAIN and not style.needs_macros:
+            is_directive = alone and purpose in _PRAGMAS
+            spelling = f"#pragma {_PRAGMAS[purpose]}" if is_directive else _PLAIN[purpose]
+            return Provision(spelling, note=style.note_on_plain())
+        if alone and purpose in _PRAGMAS:
+            lines = in_style_of(file, f"#ifdef __ELF__\n#  pragma {_PRAGMAS[purpose]}\n#endif")
+            return Provision(lines, note=style.note_on_copies())
+        provision = self._define(purpose, top_of(self._model, file), style.prefix)
         for edit in provision.edits:
             self._users[edit].append((file, offset))
-        return provision
+        return provision._replace(note=style.note_on_copies())
 
-    def has_shared_home(self, file: SourceFile, offset: int) -> bool:
-        """Whether a definition would serve more than this file."""
-        is_elsewhere = self._homes.of(file, offset).file is not file
-        return is_elsewhere or bool(self._project.config.support_header)
+    def would_repeat(self, file: SourceFile, offset: int) -> bool:
+        """Whether the file would need its own copy of a macro that has a home elsewhere."""
+        if isinstance(file, EmbeddedSource) or self._project.config.support_header:
+            return False
+        style = style_of(self._model, file)
+        return style.needs_macros and bool(style.home) and not self.reachable_home(file, offset)
 
-    def substitutes(self, wanted: Iterable[Edit]) -> dict[Edit, Edit]:
+    def reachable_home(self, file: SourceFile, offset: int) -> SourceFile | None:
+        """The header for its library's macros, if the file has read it there or can include it."""
+        model, graph = self._model, self._graph
+        home = None if isinstance(file, EmbeddedSource) else style_of(model, file).home
+        if home is None:
+            return None
+        header = home.header
+        if header is file:
+            return header if among_macros(model, header).offset <= offset else None
+        if has_read(model, file, offset, header) and not graph.may_see(header, file):
+            return header
+        is_early = top_of(model, file).offset <= offset
+        return header if is_early and model.shared(can_include, file, home) else None
+
+    def _from_home(
+        self, purpose: Purpose, file: SourceFile, offset: int, home: SourceFile, style: Style
+    ) -> Provision | None:
+        if home is not file and (own := self._spelling.own_macro(purpose, home, END_OF_FILE)):
+            return self._with_include(Provision(own), file, offset, home.path)
+        if not self._project.is_own(home.path) or (style.is_plain and purpose in _PLAIN):
+            return None
+        provision = self._define(purpose, among_macros(self._model, home), style.prefix)
+        note = style.note_on_home(os.path.relpath(home.path, self._project.root))
+        return self._with_include(provision._replace(note=note), file, offset, home.path)
+
+    def _with_include(
+        self, provision: Provision, file: SourceFile, offset: int, path: str
+    ) -> Provision:
+        header = self._project.load(path)
+        if header and (header is file or has_read(self._model, file, offset, header)):
+            return provision
+        if header:
+            drawn = self._model.shared(Silencing).still_on(header, END_OF_FILE, is_kernel=False)
+            if not drawn and not provision.edits:
+                provision = provision._replace(turns_off=(NVCC_WARNING,))
+        edits = (*provision.edits, include_edit(self._model, file, path))
+        return provision._replace(edits=edits, new_include=path)
+
+    def substitutes(self, wanted: set[Edit]) -> dict[Edit, Edit]:
         """For each of these definitions that it is needless to repeat, the one that will do."""
         copies: dict[str, list[Edit]] = defaultdict(list)
         for edit in sorted(self._users.keys() & wanted):
             copies[self._made[edit][0]].append(edit)
-        return {old: new for edits in copies.values() for old, new in self._merged(edits)}
+        found = {old: new for edits in copies.values() for old, new in self._merged(edits)}
+        if created := sorted(self._created.keys() & wanted):
+            purposes = {purpose for edit in created for purpose in self._created[edit]}
+            found |= dict.fromkeys(created, self._new_header(purposes, created[0].path))
+        return found
 
     def _merged(self, copies: list[Edit]) -> Iterator[tuple[Edit, Edit]]:
         """Each copy of one definition, with another that all its users see."""
@@ -130,25 +206,24 @@ class MacroWriter:
         """For a file that defines all that it needs."""
         return _filled(purpose, partial(self.name, prefix=prefix))
 
-    def _define(self, purpose: Purpose, home: Home) -> Provision:
-        key = (purpose, home.file, home.offset)
+    def _define(self, purpose: Purpose, slot: Slot, prefix: str) -> Provision:
+        key = (purpose, slot.file, slot.offset)
         if key not in self._defined:
-            section, prefix = _DEFINED_WITH.get(purpose, purpose), self._prefixes.of(home.file)
+            section = _DEFINED_WITH.get(purpose, purpose)
             needed: list[Provision] = []
 
             def spell(other: Purpose) -> str:
                 if _DEFINED_WITH.get(other, other) == section:
                     return self.name(other, prefix)
-                own = self._spelling.own_macro(other, home.file, home.offset)
-                needed.append(Provision(own) if own else self._define(other, home))
+                own = self._spelling.own_macro(other, slot.file, slot.offset)
+                needed.append(Provision(own) if own else self._define(other, slot, prefix))
                 return needed[-1].spelling
 
-            text = in_style_of(home.file, _filled(section, spell))
-            edit = home.add(text, _FIRST_RANK + list(_sections()).index(section))
-            self._made[edit] = self.name(section, prefix), home.file
+            text = in_style_of(slot.file, _filled(section, spell))
+            edit = slot.add(text, _FIRST_RANK + list(_sections()).index(section))
+            self._made[edit] = self.name(section, prefix), slot.file
             edits = (*(edit for provision in needed for edit in provision.edits), edit)
-            is_silent = "nv_diag_suppress" in text
-            self._defined[key] = Provision(spell(purpose), edits, is_silent=is_silent)
+            self._defined[key] = Provision(spell(purpose), edits, turns_off=_warnings_in(text))
         return self._defined[key]
 
     def _from_support_header(self, purpose: Purpose, file: SourceFile, offset: int) -> Provision:
@@ -156,29 +231,36 @@ class MacroWriter:
         path = os.path.realpath(os.path.join(project.root, configured))
         if not is_inside(path, project.root):
             raise NoFixError(f"support-header is outside the project: {configured}")
-        header = project.load(path)
+        header, prefix = project.load(path), self._prefix_at(path)
         if header is None:
-            provision = self._in_new_header(purpose, path)
+            section = _DEFINED_WITH.get(purpose, purpose)
+            edits = (self._new_header({section}, path),)
+            warnings = _warnings_in(self.text(section, prefix))
+            provision = Provision(self.name(purpose, prefix), edits, turns_off=warnings)
         elif header is file:
-            return self._define(purpose, self._homes.top_of(file))
+            provision = self._define(purpose, top_of(self._model, file), prefix)
         elif own := self._spelling.own_macro(purpose, header, END_OF_FILE):
             provision = Provision(own)
         else:
-            provision = self._define(purpose, self._homes.inside(header))
-        if header and self._graph.surely_sees(file, offset, header):
-            return provision
-        include = self._new_headers.include(file, path)
-        return provision._replace(edits=(*provision.edits, include), new_include=path)
+            provision = self._define(purpose, among_macros(self._model, header), prefix)
+        return self._with_include(provision, file, offset, path)
 
-    def _in_new_header(self, purpose: Purpose, path: str) -> Provision:
-        """It gets every macro, so that every fix creates the same bytes."""
-        prefix = self._prefixes.of(self._new_headers.neighbour(os.path.dirname(path)))
-        is_house_style = bool(self._spelling.configured("kernel"))
-        sections = (s for s in _sections() if s != "kernel" or is_house_style)
-        text = "\n\n".join(self.text(section, prefix) for section in sections)
+    def _prefix_at(self, path: str) -> str:
+        return style_of(self._model, self._new_headers.neighbour(os.path.dirname(path))).prefix
+
+    def _new_header(self, purposes: set[Purpose], path: str) -> Edit:
+        """With these macros, and those that they use."""
+        prefix = self._prefix_at(path)
+        used = {name for purpose in purposes for name in _sections()[purpose].get_identifiers()}
+        text = "\n\n".join(self.text(each, prefix) for each in _sections() if each in used)
         whole = guarded("linkage macros", f"{prefix}_LINKAGE_H", f"{text}\n")
-        edits = self._new_headers.create(path, whole)
-        return Provision(self.name(purpose, prefix), edits, is_silent=True)
+        (edit,) = self._new_headers.create(path, whole)
+        self._created[edit] = purposes
+        return edit
+
+
+def _warnings_in(text: str) -> tuple[str, ...]:
+    return tuple(warning for warning in (NVCC_WARNING, ATTRIBUTE_WARNING) if warning in text)
 
 
 @cache

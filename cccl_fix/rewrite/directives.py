@@ -20,7 +20,7 @@ def at_top(file: SourceFile, lines: str, rank: int) -> Edit:
         if file.code.split("\n", 1)[0].strip():
             return edit(file, 0, 0, f"{lines}\n", rank)
         return line_after(file, 0, lines, rank)
-    opening = list(_opening_directives(file))
+    opening = list(opening_directives(file))
     includes = [d for d in opening if d.kind == "include"]
     if anchors := includes or [d for d in opening if _is_guard(file, d)]:
         is_one_more = includes and lines.startswith("#include")
@@ -68,7 +68,8 @@ def _outermost_arm(file: SourceFile, directive: Directive) -> Arm | None:
     return arms[-1] if arms else None
 
 
-def _opening_directives(file: SourceFile) -> Iterator[Directive]:
+def opening_directives(file: SourceFile) -> Iterator[Directive]:
+    """Those that precede all code, and stand under no condition."""
     done = 0
     for directive in file.directives:
         if _CODE.search(file.code, done, directive.start):

@@ -1,5 +1,7 @@
 """The fix that the `exposed-` rules share."""
 
+import re
+
 from cccl_fix.analysis.kernels.interposition import Exposure
 from cccl_fix.analysis.odr.constants import with_specializations
 from cccl_fix.analysis.safety.internal_linkage import InternalLinkage
@@ -8,18 +10,24 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.rewrite.builder import FixBuilder
 from cccl_fix.rewrite.constants import replaceable
+from cccl_fix.rewrite.definitions import MacroWriter
 from cccl_fix.rewrite.edits import NoFixError, removal
-from cccl_fix.rewrite.kernels import hide_kernel, use_kernel_macro
+from cccl_fix.rewrite.kernels import hide_kernel, needing_pragma, use_kernel_macro
 from cccl_fix.rewrite.pairs import CLOSING_RANK, OPENING_RANK
 from cccl_fix.rewrite.placement import (
     add_hidden,
     add_static,
+    add_static_unused,
+    can_enclose,
+    enclose,
     extent_of,
     lone_specifier,
     specifier_place,
+    start_of,
     surround,
 )
 
+_EXTERN = re.compile(r"\bextern\b(?!\s+__shared__)")
 _SPACES = ("__host__", "__device__")
 
 
@@ -34,10 +42,29 @@ def hide(builder: FixBuilder, exposure: Exposure) -> str:
         return make_static(builder, entity, exposure.unmarked)
     if exposure.unmarked and entity.may(Specifier.KERNEL):
         return hide_kernel(builder, exposure)
-    spellings = [add_hidden(builder, declaration) for declaration in exposure.unmarked]
+    if enclosed := _to_enclose(builder, exposure):
+        spellings = [enclose(builder, extent_of(declaration)) for declaration in enclosed]
+    else:
+        spellings = [add_hidden(builder, declaration) for declaration in exposure.unmarked]
     if exposure.can_force_inline:
         spellings += force_inline(builder, entity)
     return "add " + " and ".join(f"`{spelling}`" for spelling in dict.fromkeys(spellings))
+
+
+def _to_enclose(builder: FixBuilder, exposure: Exposure) -> list[Declaration]:
+    """A function's declarations, where the pragma saves defining a macro a second time."""
+    writer = builder.model.shared(MacroWriter)
+    for declaration in exposure.unmarked:
+        place = specifier_place(declaration)
+        if builder.spelling.own_macro("hidden", *place) or not writer.would_repeat(*place):
+            return []
+    declarations = needing_pragma(exposure)
+    for declaration in declarations:
+        file, start, end, in_macro = extent_of(declaration)
+        # The pragma would hide what its body declares, too.
+        if declaration.kind != "function" or in_macro or _EXTERN.search(file.code, start, end):
+            return []
+    return declarations if all(map(can_enclose, declarations)) else []
 
 
 def _only_its_source_calls(builder: FixBuilder, exposure: Exposure) -> bool:
@@ -60,8 +87,7 @@ def make_static(builder: FixBuilder, entity: Entity, unmarked: list[Declaration]
         elif word:
             add_static(builder, declaration)
         if declaration.may(Specifier.HIDDEN) and not attribute:
-            is_kernel = declaration.may(Specifier.KERNEL)
-            builder.silence(*extent_of(declaration)[:2], is_kernel=is_kernel)
+            builder.silence(*start_of(declaration))
     return "add `static`"
 
 
@@ -113,8 +139,7 @@ def make_internal(builder: FixBuilder, exposure: Exposure) -> str:
     if exposure.veto:
         raise NoFixError(exposure.veto)
     for declaration in (d for d in exposure.entity.declarations if not d.qualifiers):
-        unused = builder.macro("maybe_unused", *specifier_place(declaration))
-        add_static(builder, declaration, f"static {unused}")
+        add_static_unused(builder, declaration)
     if builder.spelling.configured("kernel") and exposure.unmarked:
         use_kernel_macro(builder, exposure)
     builder.hazards += builder.model.shared(InternalLinkage).of_kernel_in_header(exposure.entity)

@@ -1,140 +1,129 @@
-"""Chooses the file, and the place in it, where a missing macro is defined."""
+"""Chooses the header in which a library's new macros are defined."""
 
 import os
 import re
-from functools import cached_property
+from enum import IntEnum
 from typing import NamedTuple
 
 from cccl_fix.analysis.model import Model
-from cccl_fix.analysis.project.libraries import Libraries
-from cccl_fix.extract.embedded import EmbeddedSource
-from cccl_fix.findings import Edit
-from cccl_fix.preprocess.directives import Directive
+from cccl_fix.analysis.project.libraries import Libraries, Library
+from cccl_fix.analysis.project.platforms import generated_prefix
+from cccl_fix.extract import queries
 from cccl_fix.preprocess.files import SourceFile
-from cccl_fix.preprocess.tokens import Macro
-from cccl_fix.rewrite.directives import above, at_top, below
+from cccl_fix.rewrite.prefixes import prefix_of
+from cccl_fix.rewrite.readers import every_build_reads, include_guards, stops_some_builds
 
-_NAME_OF_A_HOME = re.compile(
-    r"(config|macro|define|defs|qualifier|attribute|annotation|visibility|portability)s?(?![a-z])"
-    r"|^(compiler|configuration)\.",
-    re.I,
+_TOPICS = frozenset(
+    """annotation attribute compat compiler config configuration def define linkage macro platform
+    portability qualifier visibility""".split()  # noqa: SIM905
 )
-_CUDA_SPECIFIERS = ("__host__", "__device__", "__global__", "__forceinline__")
+_GENERAL = frozenset(
+    """base common core cpp cuda cxx detail device global gpu helper host impl include internal
+    prelude util utility""".split()  # noqa: SIM905
+)
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+")
+_SPECIFIERS = ("__host__", "__device__", "__global__", "__forceinline__")
+_VISIBILITY = ("visibility", "__visibility__", "__declspec")
+
+
+class Fitness(IntEnum):
+    NONE = 0
+    GENERAL = 1
+    """It has macros among other things, as a common.h does."""
+    SPECIFIERS = 2
+    """Among other things, it has the library's macros for CUDA's keywords or for visibility."""
+    DEDICATED = 3
+    """It is about macros or configuration."""
 
 
 class Home(NamedTuple):
-    file: SourceFile
-    after: Directive | None = None
-    before: Directive | None = None
-    """With neither, lines go to its top."""
-
-    def add(self, lines: str, rank: int) -> Edit:
-        if self.after:
-            return below(self.file, self.after, lines, rank)
-        if self.before:
-            return above(self.file, self.before, lines, rank)
-        return at_top(self.file, lines, rank)
-
-    @property
-    def offset(self) -> int:
-        return 0 if isinstance(self.file, EmbeddedSource) else self.add("", 0).start
+    header: SourceFile
+    fitness: Fitness
+    is_usual: bool
+    """At least half of the library's CUDA code includes it."""
 
 
-class Homes:
-    def __init__(self, model: Model) -> None:
-        self._project = model.project
-        self._reader = model.reader
-        self._graph = model.graph
-        self._libraries = model.shared(Libraries)
-        self._ranked: dict[SourceFile, list[SourceFile]] = {}
-        self._tops: dict[SourceFile, Home] = {}
-
-    def of(self, file: SourceFile, offset: int) -> Home:
-        """A header for macros that every build has read by the offset, or else the file itself."""
-        if isinstance(file, EmbeddedSource):
-            return Home(file)
-        for header in self._headers_of(file):
-            if header is not file and self._graph.surely_sees(file, offset, header):
-                return self.inside(header)
-            if header is file and self.inside(file).offset <= offset and self._is_read_last(file):
-                return self.inside(file)
-        return self.top_of(file)
-
-    def inside(self, header: SourceFile) -> Home:
-        """Beside its macros for CUDA's keywords, if it has any."""
-        kin = self._specifier_macros.get(header)
-        return Home(header, after=kin.directive) if kin else self.top_of(header)
-
-    def beside(self, name: str, file: SourceFile, offset: int) -> Home | None:
-        """Below a macro of the project's, if a fix for the file may add lines there."""
-        for header, events in self._project.macros.events.get(name, {}).items():
-            is_read = self._graph.surely_sees(file, offset, header)
-            if is_read and self._project.is_own(header.path) and self._may_serve(header, file):
-                return Home(header, after=events[-1].directive)
-        return None
-
-    def top_of(self, file: SourceFile) -> Home:
-        """After the opening includes, unless one of them expands a macro of the file's own."""
-        if file not in self._tops:
-            top, included = Home(file), self._graph.reach(file) & ~file.bit
-            early = (m for m in file.macros if m.text.strip() and m.directive.start < top.offset)
-            used = next((m for m in early if self._reader.files_with([m.name]) & included), None)
-            self._tops[file] = Home(file, before=used.directive) if used else top
-        return self._tops[file]
-
-    def _is_read_last(self, header: SourceFile) -> bool:
-        """Whether no header that it includes could expand one of its macros too early."""
-        return self.top_of(header).before is None
-
-    def _headers_of(self, file: SourceFile) -> list[SourceFile]:
-        """The best first."""
-        if file not in self._ranked:
-            seen = self._graph.members(self._candidates & self._graph.reach(file))
-            headers = (header for header in seen if self._may_serve(header, file))
-            self._ranked[file] = sorted(headers, key=lambda h: self._merit(h, file), reverse=True)
-        return self._ranked[file]
-
-    def _may_serve(self, header: SourceFile, file: SourceFile) -> bool:
-        """One that includes the file may be only half read."""
-        owner = self._project.roles.owner
-        return (
-            (header is file or not self._graph.may_see(header, file))
-            and owner(header.path) == owner(file.path)
-            and not header.scan.is_generated
-        )
-
-    def _merit(self, header: SourceFile, file: SourceFile) -> tuple[int, ...]:
-        """The more files see it, the fewer copies of a definition there will be."""
-        library = self._libraries.holding(file)
-        is_near = not library.is_public or self._libraries.holding(header) == library
-        signs = _has_name_of_home(header) + (header in self._specifier_macros)
-        return is_near, signs, self._graph.seen_by(header).bit_count()
-
-    @cached_property
-    def _candidates(self) -> int:
-        project = self._project
-        return sum(
-            file.bit
-            for file in project.own_files
-            if file.is_header
-            and not file.scan.is_list
-            and (file in self._specifier_macros or _has_name_of_home(file))
-            and project.is_own(file.path)
-        )
-
-    @cached_property
-    def _specifier_macros(self) -> dict[SourceFile, Macro]:
-        """The last macro of each file that is another name for CUDA's keywords, and lasts."""
-        table = self._project.macros
-        macros = {macro for word in _CUDA_SPECIFIERS for macro in table.using(word)}
-        return {
-            macro.file: macro
-            for macro in sorted(macros, key=lambda macro: macro.line.directive)
-            if macro.parameters is None
-            and "const" not in macro.text
-            and table.events[macro.name][macro.file][-1].is_definition
-        }
+def home_of(model: Model, library: Library) -> Home | None:
+    """Whichever files were named, and whatever is found in them."""
+    project, graph, libraries = model.project, model.graph, model.shared(Libraries)
+    files = libraries.files_of(library)
+    spellings = [s for word in ("__global__", "__device__") for s in model.reader.spellings(word)]
+    cuda = files & model.reader.files_with(["<<<", *spellings])
+    ranked = []
+    for header in graph.members((files | graph.reach_of(graph.members(files))) & graph.headers):
+        is_inside, users = bool(header.bit & files), cuda & ~header.bit or files & ~header.bit
+        count = (graph.seen_by(header) & users).bit_count()
+        is_usual = count > 0 and 2 * count >= users.bit_count()
+        if not (is_usual or is_inside) or project.roles.owner(header.path) != library.owner:
+            continue
+        fitness = Fitness.NONE if project.is_test(header) else model.shared(_fitness, header)
+        kinship = _kinship(model, header) if fitness else (False, False)
+        is_plainly_right = fitness == Fitness.DEDICATED or kinship[0]
+        if fitness and (is_usual or (is_plainly_right and _is_central(model, header))):
+            is_near = is_inside or not libraries.is_installed(library)
+            merit = (is_usual, is_near, fitness, kinship, count)
+            ranked.append((merit, header.path, Home(header, fitness, is_usual)))
+    homes = (home for _, _, home in sorted(ranked, key=lambda each: each[:2], reverse=True))
+    return next((home for home in homes if every_build_reads(model, home.header)), None)
 
 
-def _has_name_of_home(header: SourceFile) -> bool:
-    return _NAME_OF_A_HOME.search(os.path.basename(header.path)) is not None
+def _fitness(model: Model, header: SourceFile) -> Fitness:
+    stem = os.path.basename(header.path).partition(".")[0]
+    words = [_singular(word) for word in _WORD.findall(stem)]
+    folder = _singular(os.path.basename(os.path.dirname(header.path)))
+    kin = model.shared(_specifier_macros).get(header, ())
+    if not kin and (_GENERAL | _TOPICS).isdisjoint([*words, folder]):
+        return Fitness.NONE
+    library = model.shared(Libraries).holding(header)
+    prefix = prefix_of(model, library).lstrip("_")
+    # Its name may start with the library's, as Lib_Macros.h does.
+    for name in (prefix, os.path.basename(library.folder)):
+        if f"{stem.lower()}_".startswith(f"{name.lower()}_") and _singular(name) not in _TOPICS:
+            words = [_singular(word) for word in _WORD.findall(stem[len(name) :])]
+    is_general = set(words) <= _GENERAL | _TOPICS
+    has_macros = bool(header.macro_names - include_guards(header))
+    has_kin = any(name.lstrip("_").startswith(prefix.partition("_")[0]) for name in kin)
+    has_kin = has_kin or bool(kin and _kinship(model, header)[0])
+    is_on_topic = is_general and not _TOPICS.isdisjoint(words)
+    if (is_on_topic and has_macros) or (
+        (is_on_topic or has_kin) and not _has_blocks(model, header)
+    ):
+        return Fitness.GENERAL if stops_some_builds(model, header) else Fitness.DEDICATED
+    if has_kin:
+        return Fitness.SPECIFIERS
+    is_common = has_macros and (is_general or folder in _TOPICS) and _is_central(model, header)
+    return Fitness.GENERAL if is_common else Fitness.NONE
+
+
+def _singular(word: str) -> str:
+    return word.lower().removesuffix("s").replace("itie", "ity")
+
+
+def _has_blocks(model: Model, header: SourceFile) -> bool:
+    return any(model.reader.ask(header, queries.has_blocks()))
+
+
+def _is_central(model: Model, header: SourceFile) -> bool:
+    """A solver/config.h configures the solver."""
+    library = model.shared(Libraries).holding(header)
+    folders = os.path.relpath(header.path, library.folder).split(os.sep)[:-1]
+    return all(_singular(folder) in _GENERAL | _TOPICS for folder in folders if folder != "..")
+
+
+def _kinship(model: Model, header: SourceFile) -> tuple[bool, bool]:
+    """Whether it has macros for visibility, and for any specifier."""
+    has_kin = header in model.shared(_specifier_macros)
+    is_about_exports = any(word in macro.text for macro in header.macros for word in _VISIBILITY)
+    return is_about_exports, has_kin
+
+
+def _specifier_macros(model: Model) -> dict[SourceFile, list[str]]:
+    """Each file's own names for CUDA's keywords or for visibility, if they last."""
+    table = model.project.macros
+    found: dict[SourceFile, list[str]] = {}
+    for macro in {macro for word in (*_SPECIFIERS, *_VISIBILITY) for macro in table.using(word)}:
+        lasts = table.events[macro.name][macro.file][-1].is_definition
+        is_pasted = any(map(generated_prefix, macro.file.macros)) and macro.name in macro.conditions
+        if macro.parameters is None and "const" not in macro.text and lasts and not is_pasted:
+            found.setdefault(macro.file, []).append(macro.name)
+    return found

@@ -22,8 +22,8 @@ from cccl_fix.rewrite.edits import (
     removal,
     starts_line,
 )
-from cccl_fix.rewrite.homes import Homes
-from cccl_fix.rewrite.new_headers import NewHeaders
+from cccl_fix.rewrite.includes import include_edit
+from cccl_fix.rewrite.slots import top_of
 
 _INCLUDE_RANK = -200
 _FOR_CUDA = "#if defined(__CUDACC__) || defined(__HIPCC__)"
@@ -92,7 +92,7 @@ def _include(builder: FixBuilder, header: SourceFile, sources: list[SourceFile])
         plain = [d for d in kernels if not (d.template or d.is_internal or d.may(Specifier.INLINE))]
         if once := plain or [each.declaration for each in strong_definitions(model, file)]:
             raise NoFixError(f"{name} has its body, but would define `{once[0].name}` again")
-    builder.edits += (model.shared(NewHeaders).include(s, header.path) for s in sources)
+    builder.edits += (include_edit(model, s, header.path) for s in sources)
     return "include the header that has its body"
 
 
@@ -112,7 +112,7 @@ def _move(builder: FixBuilder, body: Declaration, declaration: Declaration) -> s
         # A host compiler may not find a header that is no standard one, or may choke on it.
         if is_for_host_too and not include.is_system:
             line = f"{_FOR_CUDA}\n{line}\n#endif"
-        builder.edits.append(model.shared(Homes).top_of(header).add(line, _INCLUDE_RANK))
+        builder.edits.append(top_of(model, header).add(line, _INCLUDE_RANK))
     source, start = body.file, body.tokens[0].start
     comments = source.written(above_comments(source, start), start) * starts_line(source, start)
     text, end = comments + _unqualified_text(body), declaration.last_token

@@ -7,6 +7,7 @@ from cccl_fix.analysis.kernels.interposition import Exposure
 from cccl_fix.analysis.safety.internal_linkage import InternalLinkage, is_private_to_source
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.preprocess.files import END_OF_FILE
 from cccl_fix.preprocess.tokens import spell
 from cccl_fix.rewrite.builder import FixBuilder
 from cccl_fix.rewrite.definitions import MacroWriter
@@ -14,11 +15,12 @@ from cccl_fix.rewrite.edits import Span, span_of
 from cccl_fix.rewrite.placement import (
     add_hidden,
     add_static,
+    can_enclose,
     enclose,
     extent_of,
-    is_silenced,
     lone_specifier,
     silence,
+    warns_about_attribute,
     written_specifier,
 )
 from cccl_fix.rewrite.purposes import holds_void, may_mean
@@ -40,14 +42,19 @@ def hide_kernel(builder: FixBuilder, exposure: Exposure) -> str:
         for declaration in entity.declarations:
             add_static(builder, declaration)
         return "add `static`"
-    # Under RDC, a pragma around the first declaration does not reach a later definition.
-    enclosed = [*exposure.unmarked, *(d for d in entity.declarations if d.is_definition)]
-    if all(_takes_pragma(builder, declaration) for declaration in enclosed):
+    enclosed = needing_pragma(exposure)
+    if all(map(_takes_pragma, enclosed)) and not _prefers_attribute(builder, enclosed):
         names = [enclose(builder, extent_of(declaration)) for declaration in enclosed]
         return f"put it after `{names[0]}`"
     names = [add_hidden(builder, declaration) for declaration in exposure.unmarked]
     _silence_specializations(builder, exposure)
     return f"add `{names[0]}`"
+
+
+def needing_pragma(exposure: Exposure) -> list[Declaration]:
+    """Under RDC, a pragma around the first declaration does not reach a later definition."""
+    definitions = (d for d in exposure.entity.declarations if d.is_definition)
+    return [*exposure.unmarked, *definitions] if exposure.unmarked else []
 
 
 def use_kernel_macro(builder: FixBuilder, exposure: Exposure) -> str | None:
@@ -56,6 +63,11 @@ def use_kernel_macro(builder: FixBuilder, exposure: Exposure) -> str | None:
     chosen = {}
     for declaration in exposure.entity.declarations:
         macros = _kernel_macros(builder, declaration)
+        # Only a user who sets `macros.kernel` has asked for the attribute with its warning.
+        if not builder.spelling.configured("kernel") and warns_about_attribute(
+            builder, declaration
+        ):
+            macros = (m for m in macros if not m.may_hide or not _takes_pragma(declaration))
         usable = (m for m in macros if not m.may_be_static or internal.is_harmless(exposure))
         if macro := next(usable, None):
             chosen[declaration] = macro
@@ -96,13 +108,17 @@ def _kernel_macros(builder: FixBuilder, declaration: Declaration) -> Iterator[_K
         return
     if file.conditions_at(start) - file.conditions_at(declaration.token.start):
         return
-    names = list(spelling.own_macros("kernel", file, start))
+    names, seen_from = list(spelling.own_macros("kernel", file, start)), (file, start)
+    writer = builder.model.shared(MacroWriter)
+    if not names and (home := writer.reachable_home(file, start)):
+        seen_from = (home, END_OF_FILE)
+        names = list(spelling.own_macros("kernel", *seen_from))
     is_missing = house_style and house_style not in names
-    if is_missing and builder.model.shared(MacroWriter).may_define(house_style or "", "kernel"):
+    if is_missing and writer.may_define(house_style or "", "kernel"):
         yield _KernelMacro(house_style or "", span)
     following = declaration.tokens[declaration.tokens.index(keyword.last) + 1]
     for name in names:
-        readings = spelling.readings(name, file, start)
+        readings = spelling.readings(name, *seen_from)
         if readings is None:
             yield _KernelMacro(name, span)
             continue
@@ -120,23 +136,22 @@ def _takes_static(builder: FixBuilder, exposure: Exposure) -> bool:
     return is_private and model.shared(InternalLinkage).is_harmless(exposure)
 
 
-def _takes_pragma(builder: FixBuilder, declaration: Declaration) -> bool:
+def _takes_pragma(declaration: Declaration) -> bool:
     """Whether to hide a kernel template with `#pragma GCC visibility`.
 
     nvcc 12 copies an attribute into stubs at the end of the source. There GCC warns about it,
     and only a warning that stays turned off cures that.
     """
-    if declaration.template != "template":
-        return False
-    extent = extent_of(declaration)
-    is_in_class = any(around.kind == "class" for around in declaration.lineage())
-    is_part_of_macro = declaration.generator is not None and not extent.in_macro
-    # The pragma would hide a class that the parameters declare.
-    head = declaration.tokens[declaration.specifiers_start :]
-    declares_class = any(token.text in ("struct", "class", "union") for token in head)
-    if is_in_class or is_part_of_macro or declares_class or not extent.is_under_one_condition:
-        return False
-    return not is_silenced(builder, declaration)
+    return declaration.template == "template" and can_enclose(declaration)
+
+
+def _prefers_attribute(builder: FixBuilder, declarations: list[Declaration]) -> bool:
+    """The project has a macro for the attribute, and has turned its warning off."""
+    return all(
+        builder.spelling.own_macro("hidden", *extent_of(declaration)[:2])
+        and not warns_about_attribute(builder, declaration)
+        for declaration in declarations
+    )
 
 
 def _silence_specializations(builder: FixBuilder, exposure: Exposure) -> None:

@@ -11,8 +11,9 @@ from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.rewrite.builder import FixBuilder
 from cccl_fix.rewrite.definitions import MacroWriter, Provision
 from cccl_fix.rewrite.directives import at_top
+from cccl_fix.rewrite.includes import include_edit
 from cccl_fix.rewrite.new_headers import NewHeaders, guarded
-from cccl_fix.rewrite.prefixes import Prefixes
+from cccl_fix.rewrite.style import style_of
 
 _NAMESPACE = re.compile(r"namespace (\w+_linkage)\b")
 _AFTER_MACROS = -50
@@ -27,7 +28,7 @@ def generated_launcher(builder: FixBuilder, file: SourceFile, offset: int) -> st
     folder = model.shared(Libraries).of(file).folder
     if configured := model.project.config.support_header:
         folder = os.path.dirname(os.path.normpath(os.path.join(model.project.root, configured)))
-    prefix = model.shared(Prefixes).of(headers.neighbour(folder))
+    prefix = style_of(model, headers.neighbour(folder)).prefix
     path = headers.path(folder, prefix, "_linkage_launch")
     code = _code(prefix, definitions.name("hidden", prefix))
     text = f"{definitions.text('hidden', prefix)}\n\n{code}"
@@ -36,14 +37,14 @@ def generated_launcher(builder: FixBuilder, file: SourceFile, offset: int) -> st
     name = (header and _name_in(header.code)) or _name_in(code)
     if header and model.graph.surely_sees(file, offset, header):
         return name
-    return builder.use(Provision(name, (headers.include(file, path),), new_include=path), file)
+    return builder.use(Provision(name, (include_edit(model, file, path),), new_include=path), file)
 
 
 def _in_string(builder: FixBuilder, file: EmbeddedSource, offset: int) -> str:
     """A string cannot include a header of the project's."""
     if name := _name_in(file.code):
         return name
-    code = _code(builder.model.shared(Prefixes).of(file), builder.define("hidden", file, offset))
+    code = _code(style_of(builder.model, file).prefix, builder.define("hidden", file, offset))
     builder.edits.append(at_top(file, code.rstrip(), _AFTER_MACROS))
     return _name_in(code)
 

@@ -1,12 +1,13 @@
 """Where a specifier, and the pragmas around a declaration, have to go."""
 
-from difflib import SequenceMatcher
 from typing import NamedTuple
 
+from cccl_fix.analysis.odr.constants import is_cxx17
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier, WrittenSpecifier
 from cccl_fix.preprocess.directives import Arm
 from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.scans import ATTRIBUTE_WARNING
 from cccl_fix.preprocess.tokens import Macro, Token
 from cccl_fix.rewrite.builder import FixBuilder
 from cccl_fix.rewrite.edits import (
@@ -116,7 +117,23 @@ def extent_of(declaration: Declaration) -> Placement:
     return Placement(declaration.file, first.start, last.end, False)
 
 
-def add_static(builder: FixBuilder, declaration: Declaration, spelling: str = "static") -> None:
+def add_static(builder: FixBuilder, declaration: Declaration) -> None:
+    builder.insert(*_static_place(declaration), "static ")
+
+
+def add_static_unused(builder: FixBuilder, declaration: Declaration) -> None:
+    file, offset = _static_place(declaration)
+    first = declaration.tokens[declaration.specifiers_start]
+    # A standard attribute has to come first.
+    is_first = not declaration.generator and offset == first.start
+    own = builder.spelling.own_macro("maybe_unused", file, offset)
+    if not own and is_first and is_cxx17(builder.model, file):
+        builder.insert(file, offset, "[[maybe_unused]] static ")
+    else:
+        builder.insert(file, offset, f"static {builder.macro('maybe_unused', file, offset)} ")
+
+
+def _static_place(declaration: Declaration) -> tuple[SourceFile, int]:
     """Before `__global__`, as most people write it."""
     file, offset = specifier_place(declaration)
     keyword = lone_specifier(declaration, Specifier.KERNEL)
@@ -124,7 +141,7 @@ def add_static(builder: FixBuilder, declaration: Declaration, spelling: str = "s
     is_beside = keyword and keyword.file is file and file.arm_at(keyword.start) is arm
     if keyword and is_beside and not declaration.may(Specifier.STANDARD_ATTRIBUTE):
         offset = min(offset, keyword.start)
-    builder.insert(file, offset, f"{spelling} ")
+    return file, offset
 
 
 def add_hidden(builder: FixBuilder, declaration: Declaration) -> str:
@@ -135,31 +152,49 @@ def add_hidden(builder: FixBuilder, declaration: Declaration) -> str:
     return spelling
 
 
-def is_silenced(builder: FixBuilder, declaration: Declaration) -> bool:
-    file, start, _, _ = extent_of(declaration)
-    is_kernel = declaration.may(Specifier.KERNEL)
-    return not builder.model.shared(Silencing).still_on(file, start, is_kernel=is_kernel)
+def warns_about_attribute(builder: FixBuilder, kernel: Declaration) -> bool:
+    """Whether GCC would. nvcc 12 copies a template's attribute into stubs at the source's end."""
+    file, start, _, _ = extent_of(kernel)
+    still_on = builder.model.shared(Silencing).still_on(file, start, is_kernel=True)
+    return _is_generic(kernel) and ATTRIBUTE_WARNING in still_on
 
 
 def silence(builder: FixBuilder, declaration: Declaration) -> None:
     """A visibility attribute draws warnings where the declaration may turn out to be internal."""
-    file, start, _, in_macro = extent_of(declaration)
-    if declaration.is_templated or declaration.template or declaration.is_internal or in_macro:
-        builder.silence(file, start, is_kernel=declaration.may(Specifier.KERNEL))
+    if _is_generic(declaration) or declaration.is_internal or extent_of(declaration).in_macro:
+        is_kernel = declaration.may(Specifier.KERNEL) and _is_generic(declaration)
+        builder.silence(*start_of(declaration), is_kernel=is_kernel)
+
+
+def start_of(declaration: Declaration) -> tuple[SourceFile, int]:
+    """Where a pragma precedes all of it in every build."""
+    file, start, end, _ = extent_of(declaration)
+    return file, _under_same_conditions(file, start, end)[0]
+
+
+def _is_generic(declaration: Declaration) -> bool:
+    return declaration.is_templated or bool(declaration.template)
+
+
+def can_enclose(declaration: Declaration) -> bool:
+    extent = extent_of(declaration)
+    is_in_class = any(around.kind == "class" for around in declaration.lineage())
+    is_part_of_macro = declaration.generator is not None and not extent.in_macro
+    # The pragma would hide a class that the parameters declare.
+    head = declaration.tokens[declaration.specifiers_start :]
+    declares_class = any(token.text in ("struct", "class", "union") for token in head)
+    is_member = is_in_class or bool(declaration.owner)
+    return extent.is_under_one_condition and not (is_member or is_part_of_macro or declares_class)
 
 
 def enclose(builder: FixBuilder, extent: Placement) -> str:
-    """Puts the visibility pragma around a declaration, and gives the opening macro's name."""
-    file, start = extent[:2]
-    opening = builder.spelling.own_macro("hidden_begin", file, start)
-    closings = list(builder.spelling.own_macros("hidden_end", file, start))
-    if opening and closings:
-        closing = _partner(opening, closings)
-    else:
-        opening = builder.define("hidden_begin", file, start)
-        closing = builder.define("hidden_end", file, start)
+    """Puts the visibility pragma around a declaration, and gives the opening's spelling."""
+    file, start, end, in_macro = extent
+    alone = not in_macro and starts_line(file, start) and ends_line(file, end)
+    opening = builder.macro("hidden_begin", file, start, alone=alone)
+    closing = builder.macro("hidden_end", file, start, alone=alone)
     surround(builder, extent, (opening, OPENING_RANK), (closing, CLOSING_RANK))
-    return opening
+    return next(line for line in opening.split("\n") if not line.startswith("#if"))
 
 
 def surround(
@@ -168,7 +203,7 @@ def surround(
     """Each text, with its rank, goes on a line of its own where there is room."""
     file, start, end, in_macro = extent
     (opening, opening_rank), (closing, closing_rank) = before, after
-    indent = indentation(file, start)
+    indent = "" if opening.startswith("#") else indentation(file, start)
     if not in_macro and starts_line(file, start):
         builder.insert(file, above_comments(file, start), f"{indent}{opening}\n", opening_rank)
     else:
@@ -177,10 +212,6 @@ def surround(
         builder.edits.append(line_after(file, end, indent + closing, closing_rank))
     else:
         builder.insert(file, end, f" {closing}", closing_rank)
-
-
-def _partner(name: str, others: list[str]) -> str:
-    return max(others, key=lambda other: SequenceMatcher(None, name, other).ratio())
 
 
 def _under_same_conditions(file: SourceFile, start: int, end: int) -> tuple[int, int]:

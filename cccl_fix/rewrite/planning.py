@@ -96,7 +96,9 @@ def partner_groups(findings: Iterable[Finding]) -> Iterator[list[Finding]]:
 def combined(fixes: Sequence[Fix]) -> Fix:
     edits = dict.fromkeys(edit for fix in fixes for edit in fix.edits)
     hazards = dict.fromkeys(hazard for fix in fixes for hazard in fix.hazards)
-    return Fix(fixes[0].title, tuple(edits), tuple(hazards))
+    style = dict.fromkeys(note for fix in fixes for note in fix.style)
+    pragmas = dict.fromkeys(pragma for fix in fixes for pragma in fix.pragmas)
+    return Fix(fixes[0].title, tuple(edits), tuple(hazards), tuple(style), tuple(pragmas))
 
 
 def with_edits(finding: Finding, swaps: Mapping[Edit, Sequence[Edit]]) -> Finding:

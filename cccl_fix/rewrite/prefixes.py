@@ -1,73 +1,142 @@
-"""What the names of a project's macros start with."""
+"""What the names of a library's macros start with: the name on which most signs agree."""
 
 import os
 import re
 from collections import Counter
+from collections.abc import Iterator
 
 from cccl_fix.analysis.model import Model
-from cccl_fix.analysis.project.libraries import Libraries, Library
+from cccl_fix.analysis.project.libraries import SOURCE_FOLDERS, Libraries, Library
+from cccl_fix.analysis.project.platforms import generated_prefix
 from cccl_fix.preprocess.files import SourceFile
-from cccl_fix.workspace.layout import is_inside
+from cccl_fix.preprocess.scans import NAMESPACE_NAME
+from cccl_fix.workspace.layout import folders_of, is_inside
 
-_PREFIX = re.compile(r"_?[A-Z][A-Z0-9]+(?=_[A-Z])")
+_LAST_RESORT = "CCCL_FIX"
+_VENDORS = frozenset({"CU", "CUDA", "GPU", "HIP", "NV", "NVIDIA", "ROCM", "STD"})
 _NOBODYS = frozenset(
-    """BLOCK CHECK CUDA DEBUG DECLARE DEFINE DEVICE DISABLE ENABLE GPU HAS HAVE HIP HOST INCLUDE
-    KERNEL LOG MAX MIN NO NUM TEST USE WARP WITH""".split()  # noqa: SIM905
+    """BASE BLOCK CHECK COMMON CORE CPP CSRC DEBUG DECLARE DEFINE DETAIL DETAILS DEVICE DISABLE
+    ENABLE EXPERIMENTAL HAS HAVE HOST IMPL INCLUDE INTERNAL KERNEL KERNELS LIKELY LOG MAX MAYBE MIN
+    NO NUM SOURCE SRC TEST UNLIKELY USE UTIL UTILS WARP WITH""".split()  # noqa: SIM905
 )
-_LEAST_SHARE = 0.25
+_GUARD = re.compile(r"_(H|HH|HPP|CUH|HXX|INCLUDED)_*$")
+_NAMESPACE = re.compile(rf" {NAMESPACE_NAME}(\w+)".encode())
+_PACKAGE_NAME = re.compile(rb"""^\s*name\s*=\s*["']([\w.-]+)["']""", re.MULTILINE)
+
+# What each sign counts for. A name that is given to the library outweighs a stray macro.
+_GIVEN, _USED, _HINTED = 3, 2, 1
+_MANY_MACROS = 3
 
 
-class Prefixes:
-    def __init__(self, model: Model) -> None:
-        self._project = model.project
-        self._libraries = model.shared(Libraries)
-        self._counts: dict[tuple[str, str], Counter[str]] = {}
-        self._chosen: dict[tuple[str, Library], str] = {}
+def prefix_of(model: Model, library: Library) -> str:
+    if configured := model.project.config.support_prefix:
+        return configured
+    if not model.shared(Libraries).is_installed(library):
+        # The folders of one src/ share a name.
+        above = (f for f in folders_of(library.folder) if is_inside(f, library.owner))
+        sources = [f for f in above if f != library.owner and os.path.basename(f) in SOURCE_FOLDERS]
+        library = Library(sources[0], library.owner) if sources else library
+    return model.shared(_prefix, library)
 
-    def of(self, file: SourceFile) -> str:
-        key = (self._project.roles.owner(file.path), self._libraries.of(file))
-        if key not in self._chosen:
-            self._chosen[key] = self._project.config.support_prefix or self._choose(*key)
-        return self._chosen[key]
 
-    def _choose(self, owner: str, library: Library) -> str:
-        """A tree may hold several libraries with a prefix each, but a mere folder has none."""
-        above = os.path.dirname(library.folder)
-        if os.path.basename(above) == "include" and not self._count(owner, above):
-            return library.prefix
-        overall = self._count(owner, "")
-        own = _commonest(self._count(owner, library.folder)) if library.is_public else ""
-        is_notable = overall[own] >= max(overall.values(), default=0) * _LEAST_SHARE
-        prefix = own if own and (is_notable or own == library.prefix) else _commonest(overall)
-        # A prefix may have several words.
-        names = (name for name in self._project.macros.events if name.startswith(f"{prefix}_"))
-        if not prefix or all(name.startswith(f"{library.prefix}_") for name in names):
-            return library.prefix
-        return prefix
+def _prefix(model: Model, library: Library) -> str:
+    files = model.graph.members(model.shared(Libraries).files_of(library))
+    written = Counter(generated_prefix(macro) for file in files for macro in file.macros)
+    if earlier := _commonest(written - Counter({"": written[""]})):
+        return earlier
+    votes: Counter[str] = Counter()
+    for names, weight in _names(model, library, files):
+        votes.update(dict.fromkeys({_as_prefix(name) for name in names}, weight))
+    macros, guards = _macro_names(model, files)
+    everywhere, _ = model.shared(_project_macros, library.owner)
+    # A lone guard is named after its file.
+    guarding = _majority(guards) if guards[1:] else ""
+    votes.update(dict.fromkeys((_majority(macros), _majority(everywhere), guarding), 0))
+    ranked = []
+    for name in filter(_is_a_name, votes):
+        own, used = _starting_with(name, macros), _starting_with(name, everywhere)
+        score = votes[name] + (_USED if used else 0)
+        if len(own) >= _MANY_MACROS and 2 * len(own) > len(macros):
+            score += _GIVEN
+        if guarding and 2 * len(_starting_with(name, guards)) > len(guards):
+            score += _USED
+        # CCCL, for one, starts its private macros with an underscore.
+        is_reserved = 2 * sum(macro.startswith("_") for macro in used) > len(used)
+        if score >= _USED:
+            ranked.append((score, len(own), len(used), f"_{name}" if is_reserved else name))
+    return max(ranked)[-1] if ranked else _LAST_RESORT
 
-    def _count(self, owner: str, folder: str) -> Counter[str]:
-        """In how many of a project's headers there each prefix starts a macro."""
-        if (owner, folder) not in self._counts:
-            roles = self._project.roles
-            self._counts[owner, folder] = Counter(
-                prefix
-                for file in self._project.listed
-                if file.is_header and is_inside(file.path, folder)
-                if roles.owner(file.path) == owner and not self._project.is_test(file)
-                for prefix in _prefixes_in(file)
-            )
-        return self._counts[owner, folder]
+
+def _names(
+    model: Model, library: Library, files: list[SourceFile]
+) -> Iterator[tuple[list[str], int]]:
+    """What the library is called by its folder, its build and its code, with the weight of each."""
+    project, libraries = model.project, model.shared(Libraries)
+    inside = os.path.join(library.folder, "")
+    folders = [folder for folder in folders_of(inside) if is_inside(folder, project.root)]
+    if folder := _folder_name(model, library):
+        is_given = library.is_public and os.path.basename(library.folder) == folder
+        yield [folder], (_USED if folder == "lib" else _GIVEN) if is_given else _HINTED
+    if not library.is_public:
+        public = Counter(other for other in map(libraries.of, files) if other.is_public)
+        yield [_folder_name(model, other) for other, _ in public.most_common(1)], _USED
+    scripts = (os.path.join(f, name) for f in folders for name in ("setup.py", "pyproject.toml"))
+    packages = (_PACKAGE_NAME.search(project.disk.read(script) or b"") for script in scripts)
+    built = [match[1].decode() for match in packages if match]
+    yield [*project.build_files.project_names(inside), *built], _GIVEN
+    opened = [set(_NAMESPACE.findall(file.scan.words)) for file in files]
+    counts = Counter(name.decode() for names in opened for name in names)
+    yield [name for name, count in counts.items() if 2 * count > sum(map(bool, opened))], _GIVEN
+
+
+def _folder_name(model: Model, library: Library) -> str:
+    """That of the nearest folder which says something. A checkout can have any name."""
+    layout = model.project.settings.layout
+    if library.is_public and not layout.is_anchored and not is_inside(library.folder, layout.root):
+        return os.path.basename(library.folder)
+    for folder in folders_of(os.path.join(library.folder, "")):
+        is_checkout = folder == layout.root and (layout.is_anchored or not library.is_public)
+        if is_checkout or not is_inside(folder, layout.root):
+            break
+        if _is_a_name(_as_prefix(os.path.basename(folder))):
+            return os.path.basename(folder)
+    return ""
+
+
+def _macro_names(model: Model, files: list[SourceFile]) -> tuple[list[str], list[str]]:
+    """Those that only one file defines, and the include guards. Others are general-purpose."""
+    events = model.project.macros.events
+    names = {name for file in files for name in file.macro_names if len(events.get(name, ())) == 1}
+    guards = set(filter(_GUARD.search, names))
+    return sorted(names - guards), sorted(guards)
+
+
+def _project_macros(model: Model, owner: str) -> tuple[list[str], list[str]]:
+    project = model.project
+    files = (file for file in project.listed if project.roles.owner(file.path) == owner)
+    return _macro_names(model, [file for file in files if not project.is_test(file)])
+
+
+def _starting_with(prefix: str, names: list[str]) -> list[str]:
+    starts = (f"{prefix}_", f"_{prefix}_")
+    return [name for name in names if name.startswith(starts)]
+
+
+def _majority(names: list[str]) -> str:
+    firsts = (name.lstrip("_").partition("_") for name in names)
+    counts = Counter(first for first, _, rest in firsts if rest and first.isupper())
+    first = _commonest(counts)
+    return first if 2 * counts[first] > len(names) else ""
 
 
 def _commonest(counts: Counter[str]) -> str:
     return max(sorted(counts), key=counts.__getitem__, default="")
 
 
-def _prefixes_in(file: SourceFile) -> set[str]:
-    matches = (_PREFIX.match(name) for name in file.macro_names if not _is_guard(name))
-    return {match[0] for match in matches if match} - _NOBODYS
+def _as_prefix(name: str) -> str:
+    return "" if "$" in name else re.sub(r"[^A-Z0-9]+", "_", name.upper()).strip("_")
 
 
-def _is_guard(name: str) -> bool:
-    """An include guard starts with a folder's or a file's name as often as with the project's."""
-    return name.strip("_").endswith(("_H", "_HH", "_HPP", "_CUH", "_HXX", "_INCLUDED"))
+def _is_a_name(prefix: str) -> bool:
+    is_vendors = prefix.partition("_")[0] in _VENDORS
+    return len(prefix) > 1 and prefix[0].isalpha() and not is_vendors and prefix not in _NOBODYS

@@ -1,6 +1,7 @@
 """Finds the project's own macro for a purpose, by what macros expand to."""
 
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 from functools import cached_property
 
 from cccl_fix.analysis.model import Model
@@ -33,7 +34,15 @@ class Spelling:
 
     def own_macro(self, purpose: Purpose, file: SourceFile, offset: int) -> str | None:
         """The macro that a colleague would write here, if the project has one."""
-        return next(self.own_macros(purpose, file, offset), None)
+        if purpose not in ("hidden_begin", "hidden_end"):
+            return next(self.own_macros(purpose, file, offset), None)
+        # Half of a pair is of no use.
+        opening = next(self.own_macros("hidden_begin", file, offset), None)
+        closings = list(self.own_macros("hidden_end", file, offset)) if opening else []
+        if not opening or not closings:
+            return None
+        closing = max(closings, key=lambda name: SequenceMatcher(None, opening, name).ratio())
+        return opening if purpose == "hidden_begin" else closing
 
     def own_macros(self, purpose: Purpose, file: SourceFile, offset: int) -> Iterator[str]:
         """The best one first."""

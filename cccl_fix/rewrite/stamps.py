@@ -15,11 +15,15 @@ def stamped(report: Report) -> Report:
     """For the report of an analysis, whose `sources` are the bytes that the rules saw."""
     digests = {path: digest_of(data) for path, data in report.sources.items()}
 
+    def edit(old: Edit) -> Edit:
+        return replace(old, made_for=digests.get(old.path, ABSENT))
+
     def finding(old: Finding) -> Finding:
         if not old.fix:
             return old
-        edits = (replace(e, made_for=digests.get(e.path, ABSENT)) for e in old.fix.edits)
-        return replace(old, fix=replace(old.fix, edits=tuple(edits)))
+        edits = tuple(map(edit, old.fix.edits))
+        pragmas = tuple(replace(pragma, edit=edit(pragma.edit)) for pragma in old.fix.pragmas)
+        return replace(old, fix=replace(old.fix, edits=edits, pragmas=pragmas))
 
     return replace(report, findings=tuple(map(finding, report.findings)))
 

@@ -77,8 +77,8 @@ from cccl_fix.rewrite.new_headers import NewHeaders
 from cccl_fix.rewrite.nvjitlink import helper_header, known_wrappers
 from cccl_fix.rewrite.one_address import keep_one_address
 from cccl_fix.rewrite.placement import lone_specifier
-from cccl_fix.rewrite.prefixes import Prefixes
 from cccl_fix.rewrite.purposes import Purpose
+from cccl_fix.rewrite.style import style_of
 from cccl_fix.rule.definition import Fault, Rule, exposure_fault, name_span
 from cccl_fix.rule.examples import Invalid, Valid
 
@@ -105,7 +105,6 @@ __all__ = [
     "Name",
     "NewHeaders",
     "NoFixError",
-    "Prefixes",
     "Purpose",
     "Rule",
     "Sharing",
@@ -176,6 +175,7 @@ __all__ = [
     "span_of",
     "spell",
     "step",
+    "style_of",
     "supply_body",
     "symbol_copies",
     "targets",

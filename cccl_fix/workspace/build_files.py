@@ -87,6 +87,11 @@ class BuildFiles:
     def installs(self, path: str) -> bool:
         return any(folder.installs(path) for folder in self._above(path))
 
+    def project_names(self, path: str) -> list[str]:
+        """What `project()` says in each CMakeLists.txt above the file."""
+        commands = (command for folder in self._above(path) for command in folder.commands)
+        return [name for c in commands if c.name == "project" for name in c.arguments[:1]]
+
     def only_embeds(self, source: str) -> bool:
         """Whether the build reads it as text, to make a string, and compiles it nowhere."""
         uses = [

@@ -16,6 +16,10 @@ HEADER_SUFFIXES = frozenset(
 _CODE_SUFFIXES = HEADER_SUFFIXES | SOURCE_SUFFIXES | {"", ".py"}
 _CONFIGURED_SUFFIXES = (".in", ".cmake")
 _EXPORT_LISTS = (".map", ".version", ".ver", ".lds", ".ld", ".sym", ".exports", ".def")
+_OTHER_LANGUAGES = frozenset(
+    """.f .for .fpp .f77 .f90 .f95 .f03 .f08 .cuf .s .rc .idl
+    .cl .metal .glsl .comp .hlsl .slang .ispc""".split()  # noqa: SIM905
+)
 _TEMPLATES = (".in", ".j2", ".jinja", ".jinja2", ".tmpl", ".template", ".mako")
 
 
@@ -55,9 +59,14 @@ def may_be_code(path: str) -> bool:
     return suffix_of(path) in _CODE_SUFFIXES or configured_name(path) != path
 
 
-def may_name_symbols(path: str) -> bool:
-    """Whether it is no code that can be read, and yet may rely on a symbol."""
-    return is_export_list(path) or is_source_template(path)
+def is_unparsed_user(path: str) -> bool:
+    """Whether it is no code that can be read, and yet may rely on a symbol or a header."""
+    return is_export_list(path) or is_source_template(path) or is_in_other_language(path)
+
+
+def is_in_other_language(path: str) -> bool:
+    """One that has the C preprocessor, as Fortran and shaders do."""
+    return suffix_of(path) in _OTHER_LANGUAGES
 
 
 def is_export_list(path: str) -> bool:

@@ -13,8 +13,8 @@ from cccl_fix.workspace.layout import (
     Layout,
     folders_of,
     is_inside,
+    is_unparsed_user,
     may_be_code,
-    may_name_symbols,
     suffix_of,
 )
 
@@ -40,8 +40,8 @@ class Listing:
         self.links: dict[str, str] = {}
         """What each link to code or to a folder leads to."""
         self.outside_sparse_checkout: set[str] = set()
-        self.naming_symbols: set[str] = set()
-        """Version scripts and templates of sources."""
+        self.unparsed_users: set[str] = set()
+        """Version scripts, templates of sources, and sources in other languages."""
         self.git_problem = ""
         """Why git could not list a repository, which was walked instead."""
 
@@ -135,8 +135,8 @@ class Listing:
                 is_skipped = entry[0] == _SKIPPED_IN_WORK_TREE and suffix_of(name)
                 if is_skipped and not os.path.lexists(prefix + name):
                     self.outside_sparse_checkout.add(prefix + name)
-            elif may_name_symbols(name):
-                self.naming_symbols.add(prefix + name)
+            elif is_unparsed_user(name):
+                self.unparsed_users.add(prefix + name)
         self._add_untracked(untracked, top)
 
     def _add_submodule(self, folder: str) -> None:
@@ -154,8 +154,8 @@ class Listing:
                 self._add_link(path)
             elif may_be_code(path):
                 self._found.add(path)
-            elif may_name_symbols(path):
-                self.naming_symbols.add(path)
+            elif is_unparsed_user(path):
+                self.unparsed_users.add(path)
 
     def _add_link(self, path: str) -> None:
         target = os.path.realpath(path)
@@ -183,7 +183,7 @@ class Listing:
                 rules = self._ignore_file(folder, ".gitignore") + rules
             for name, entry in entries.items():
                 is_folder = entry.is_dir(follow_symlinks=False)
-                is_read = may_be_code(name) or may_name_symbols(name)
+                is_read = may_be_code(name) or is_unparsed_user(name)
                 is_wanted = is_folder or entry.is_symlink() or is_read
                 if not is_wanted or name in _TOOL_FOLDERS or _ignores(rules, entry.path, is_folder):
                     continue
@@ -194,7 +194,7 @@ class Listing:
                 elif may_be_code(name):
                     self._found.add(entry.path)
                 else:
-                    self.naming_symbols.add(entry.path)
+                    self.unparsed_users.add(entry.path)
 
     def _ignore_file(self, folder: str, name: str) -> list[IgnoreFile]:
         data = self._disk.contents(os.path.join(folder, name))

@@ -1,16 +1,16 @@
-"""Where a generated header goes, and how a file includes it with no new -I."""
+"""Splits a tree into libraries, and tells how a file includes a header with no new -I."""
 
 import os
-import re
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from cccl_fix.analysis.model import Model
 from cccl_fix.preprocess.files import SourceFile
-from cccl_fix.workspace.layout import is_inside
+from cccl_fix.preprocess.includes import Include
+from cccl_fix.preprocess.resolution import nearest
+from cccl_fix.workspace.layout import folders_of, is_inside
 
-_DEFAULT_PREFIX = "CCCL_FIX"
 _PARTS_OF_A_LIBRARY = frozenset(
     {"detail", "details", "internal", "impl", "util", "utils", "common"}
 )
@@ -21,8 +21,8 @@ class Library(NamedTuple):
     """A folder of headers that are installed together."""
 
     folder: str
-    prefix: str
-    """Its name as the start of a macro's, for a project that has no macros to go by."""
+    owner: str
+    """The root of the project or dependency that it is a part of."""
     is_public: bool = False
 
 
@@ -33,6 +33,7 @@ class Libraries:
         self._project = model.project
         self._is_anchored = model.project.settings.layout.is_anchored
         self._holding: dict[SourceFile, Library] = {}
+        self._files: dict[Library, int] = {}
 
     def of(self, file: SourceFile) -> Library:
         """A file that is not installed uses the library whose headers it already includes."""
@@ -48,6 +49,18 @@ class Libraries:
         if file not in self._holding:
             self._holding[file] = self._find(file)
         return self._holding[file]
+
+    def files_of(self, library: Library) -> int:
+        """All in its folder but tests and other projects' code, as a bit mask."""
+        if library not in self._files:
+            project, main_header = self._project, f"{library.folder}."
+            self._files[library] = sum(
+                file.bit
+                for file in project.listed
+                if is_inside(file.path, library.folder) or file.path.startswith(main_header)
+                if project.roles.owner(file.path) == library.owner and not project.is_test(file)
+            )
+        return self._files[library]
 
     def _find(self, file: SourceFile) -> Library:
         root = self._project.root
@@ -68,7 +81,7 @@ class Libraries:
             if parent == root or not holds_more or not is_inside(parent, root):
                 break
             folder = parent
-        return Library(folder, _DEFAULT_PREFIX)
+        return Library(folder, self._project.roles.owner(file.path))
 
     def _under_include_root(self, top: str, file: SourceFile) -> Library | None:
         name, *below = os.path.relpath(file.path, top).split(os.sep)
@@ -78,12 +91,24 @@ class Libraries:
         folder = os.path.join(top, name)
         if not is_conventional and (not below or name not in self._include_roots[top]):
             return None
+        owner = self._project.roles.owner(file.path)
         if name in _PARTS_OF_A_LIBRARY or not (below or folder in self._folders_with_code):
-            return Library(top, _DEFAULT_PREFIX, True) if is_conventional else None
-        prefix = re.sub(r"[^A-Z0-9]+", "_", name.upper()).strip("_")
-        is_checkout = self._is_anchored and folder == self._project.root
-        is_usable = prefix[:1].isalpha() and not is_checkout
-        return Library(folder, prefix if is_usable else _DEFAULT_PREFIX, True)
+            return Library(top, owner, True) if is_conventional else None
+        return Library(folder, owner, True)
+
+    def is_installed(self, library: Library) -> bool:
+        """Sources may include their own headers by a folder's name too, as in src/jit/."""
+        folders = os.path.relpath(library.folder, self._project.root).split(os.sep)
+        return library.is_public and ("include" in folders or SOURCE_FOLDERS.isdisjoint(folders))
+
+    def component(self, library: Library) -> str:
+        """The folder that holds its src/ or include/, and so is built as one. Else the root."""
+        for folder in (library.folder, *folders_of(library.folder)):
+            if folder == library.owner:
+                break
+            if os.path.basename(folder) in (*SOURCE_FOLDERS, "include"):
+                return os.path.dirname(folder)
+        return library.owner
 
     @cached_property
     def _folders_with_code(self) -> set[str]:
@@ -103,7 +128,7 @@ class Libraries:
         return roots
 
     def header_name(self, file: SourceFile, header: str) -> str:
-        """With its quotes, as the file names the headers beside that one, or else relative."""
+        """With its quotes, as the file or its neighbours write such names, or else relative."""
         for include in self._project.includes.of[file]:
             name, target = include.name, include.target
             if target and "/" in name and target.path.endswith("/" + name):
@@ -112,7 +137,23 @@ class Libraries:
                 if header.startswith(top + name.split("/")[0] + "/") and not is_relative:
                     name = header.removeprefix(top)
                     return _as_source(f'"{name}"' if include.is_quoted else f"<{name}>")
+        if near := self._searched_include(file, header):
+            return _as_source(f'"{near.name}"' if near.is_quoted else f"<{near.name}>")
         return _as_source(f'"{os.path.relpath(header, os.path.dirname(file.path))}"')
+
+    def _searched_include(self, file: SourceFile, header: str) -> Include | None:
+        """The nearest include of it in the file's library, if that is found through a -I."""
+        graph, target = self._project.includes, self._project.by_key.get(header)
+        if target is None:
+            return None
+        near = graph.members(graph.seen_by(target) & self.files_of(self.holding(file)))
+        includes = {other: i for other in near for i in graph.of[other] if i.target is target}
+        if not includes:
+            return None
+        include = includes[nearest(file.path, list(includes))]
+        beside = os.path.normpath(os.path.join(os.path.dirname(include.file.path), include.name))
+        is_relative = include.is_quoted and beside == header
+        return None if is_relative or not header.endswith("/" + include.name) else include
 
 
 def _as_source(path: str) -> str:

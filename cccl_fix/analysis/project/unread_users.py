@@ -66,7 +66,7 @@ class UnreadUsers:
 
     def _texts(self, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, str]]:
         project = self._project
-        for path in sorted(filter(is_wanted, project.listing.naming_symbols)):
+        for path in sorted(filter(is_wanted, project.listing.unparsed_users)):
             if not project.roles.is_vendored(path):
                 text = (project.disk.read(path) or b"").decode("latin-1")
                 yield os.path.relpath(path, project.root), text

@@ -27,7 +27,7 @@ def hazards_of_new_header(model: Model, path: str, neighbours: list[SourceFile])
     """A build that names the headers beside a new one would leave that out."""
     project = model.project
     names = {os.fsencode(header.name) for header in neighbours}
-    for build_file in _build_files(model, path):
+    for build_file in build_files_above(model, path):
         lines = (project.disk.read(build_file) or b"").split(b"\n")
         for number, line in enumerate(lines, 1):
             if not names.isdisjoint(_FILE_NAME.findall(line.partition(b"#")[0])):
@@ -36,7 +36,7 @@ def hazards_of_new_header(model: Model, path: str, neighbours: list[SourceFile])
                 return
 
 
-def _build_files(model: Model, path: str) -> Iterator[str]:
+def build_files_above(model: Model, path: str) -> Iterator[str]:
     project = model.project
     for folder in (f for f in folders_of(path) if is_inside(f, project.root)):
         yield from (os.path.join(folder, name) for name in _BUILD_FILES)

@@ -35,6 +35,7 @@ from cccl_fix.extract.queries.device_variables import (
 )
 from cccl_fix.extract.queries.files import (
     arms_about_cuda_13,
+    has_blocks,
     has_cuda_12_0_names,
     landmarks,
     needs_cxx,
@@ -99,6 +100,7 @@ __all__ = [
     "files_in_strings",
     "first_use",
     "guarded_uses",
+    "has_blocks",
     "has_cuda_12_0_names",
     "has_in_body",
     "has_object_use",

@@ -47,6 +47,13 @@ def needs_cxx(_: Parser, file: SourceFile) -> Iterator[bool]:
 
 
 @query
+def has_blocks(_: Parser, file: SourceFile) -> Iterator[bool]:
+    """Whether it has braces outside directives, as a header of mere macros has not."""
+    if not all(file.is_in_directive(brace.start()) for brace in re.finditer("{", file.code)):
+        yield True
+
+
+@query
 def uses_in_code(_: Parser, file: SourceFile, word: str) -> Iterator[bool]:
     """As opposed to in directives only."""
     if not all(map(file.is_in_directive, find_word(file.code, word, 0, len(file.code)))):

@@ -1,0 +1,67 @@
+"""The places in a file where new directives go."""
+
+import re
+from typing import NamedTuple
+
+from cccl_fix.analysis.model import Model
+from cccl_fix.extract.embedded import EmbeddedSource
+from cccl_fix.findings import Edit
+from cccl_fix.preprocess.directives import Directive
+from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.rewrite.directives import above, at_top, below
+
+_CUDA_CODE = re.compile(r"__global__|__device__|<<<|\bcuda[A-Z]|\bconstexpr\b")
+_PARAGRAPH_END = re.compile(rb"[ \t]*(\r?\n|\Z|#\s*endif)")
+
+
+class Slot(NamedTuple):
+    file: SourceFile
+    after: Directive | None = None
+    before: Directive | None = None
+    """With neither, lines go to its top."""
+
+    def add(self, lines: str, rank: int) -> Edit:
+        if self.after:
+            return below(self.file, self.after, lines, rank)
+        if self.before:
+            return above(self.file, self.before, lines, rank)
+        return at_top(self.file, lines, rank)
+
+    @property
+    def offset(self) -> int:
+        return 0 if isinstance(self.file, EmbeddedSource) else self.add("", 0).start
+
+
+def top_of(model: Model, file: SourceFile) -> Slot:
+    """After the opening includes, unless one of them expands a macro of the file's own."""
+    return model.shared(_top_of, file)
+
+
+def _top_of(model: Model, file: SourceFile) -> Slot:
+    top, included = Slot(file), model.graph.reach(file) & ~file.bit
+    early = (m for m in file.macros if m.text.strip() and m.directive.start < top.offset)
+    used = next((m for m in early if model.reader.files_with([m.name]) & included), None)
+    return Slot(file, before=used.directive) if used else top
+
+
+def among_macros(model: Model, header: SourceFile) -> Slot:
+    """Below the macros that are most like the new ones, but above any code that may need them."""
+    top, code = top_of(model, header), header.code
+    if top.before:
+        return top
+    macros = [macro for macro in header.macros if macro.is_definition]
+    uses = (match.start() for match in _CUDA_CODE.finditer(code))
+    limit = next((at for at in uses if not header.is_in_directive(at)), len(code))
+    for words in (("visibility",), ("__host__", "__device__", "__global__"), ("",)):
+        kin = [macro for macro in macros if any(word in macro.text for word in words)]
+        for macro in reversed(kin):
+            slot = Slot(header, after=macro.directive)
+            if top.offset < (at := slot.offset) <= limit and _is_gap(header, at):
+                return slot
+    return top
+
+
+def _is_gap(file: SourceFile, offset: int) -> bool:
+    """Whether a paragraph ends there, outside all braces."""
+    is_outside = file.code.count("{", 0, offset) == file.code.count("}", 0, offset)
+    return is_outside and _PARAGRAPH_END.match(file.data, offset) is not None
