@@ -74,12 +74,13 @@ RULE = Rule(
     invalid=[
         Invalid(
             """
-            #define LIB_KERNEL __attribute__((visibility("hidden"))) __global__
-
             template <class T>
             __global__ void clear(T* items) { items[threadIdx.x] = T{}; }
             """,
-            fix={"__global__ void": "LIB_KERNEL void"},
+            fix={
+                "template": "#pragma GCC visibility push(hidden)\ntemplate",
+                "T{}; }": "T{}; }\n#pragma GCC visibility pop",
+            },
         ),
         Invalid(
             """

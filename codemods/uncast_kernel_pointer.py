@@ -132,7 +132,7 @@ RULE = Rule(
 
             static void ask(cudaFuncAttributes* out, void (*k)()) { cudaFuncGetAttributes(out, k); }
             """,
-            fix={"(out, k)": "(out, reinterpret_cast<const void*>(k))"},
+            fix={"(out, k)": "(out, (const void*) (k))"},
         ),
     ],
     valid=[

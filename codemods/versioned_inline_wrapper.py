@@ -119,7 +119,7 @@ RULE = Rule(
             #include <nvJitLink.h>
             }
             """,
-            fix={"<nvJitLink.h>": '"cccl_fix_nvjitlink.h"'},
+            fix={"<nvJitLink.h>": '"jit_nvjitlink.h"'},
             is_safe=False,
         ),
     ],

@@ -182,7 +182,8 @@ def block_around(text: str, offset: int, unless_with: Sequence[str] = ()) -> int
         depth += text.count("}", opening, at)
         if not depth:
             head = text[statement_start(text, opening, 0) : opening]
-            kind = kind_of_scope(_DIRECTIVE.sub("", head) if "#" in head else head)
+            head = _DIRECTIVE.sub("", head) if "#" in head else head
+            kind = kind_of_scope(head)
             if kind is None:
                 # A head with no parentheses may be a macro that writes a namespace's or a class's.
                 is_macro = "(" not in head and any(word.isupper() for word in head.split())

@@ -120,10 +120,19 @@ class MacroWriter:
         is_early = top_of(model, file).offset <= offset
         return header if is_early and model.shared(can_include, file, home) else None
 
+    def keeps_meaning(self, name: str, home: SourceFile, file: SourceFile) -> bool:
+        """Whether nothing that is compiled with the file redefines a macro of the home's."""
+        graph = self._graph
+        others = graph.reach_of(graph.members(graph.seen_by(file))) & ~graph.reach(home)
+        events = self._project.macros.events.get(name, {})
+        rivals = (macro for header in events if header.bit & others for macro in events[header])
+        return all(macro.is_definition and name in macro.conditions for macro in rivals)
+
     def _from_home(
         self, purpose: Purpose, file: SourceFile, offset: int, home: SourceFile, style: Style
     ) -> Provision | None:
-        if home is not file and (own := self._spelling.own_macro(purpose, home, END_OF_FILE)):
+        own = self._spelling.own_macro(purpose, home, END_OF_FILE) if home is not file else None
+        if own and self.keeps_meaning(own, home, file):
             return self._with_include(Provision(own), file, offset, home.path)
         if not self._project.is_own(home.path) or (style.is_plain and purpose in _PLAIN):
             return None

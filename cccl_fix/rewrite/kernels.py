@@ -112,7 +112,8 @@ def _kernel_macros(builder: FixBuilder, declaration: Declaration) -> Iterator[_K
     writer = builder.model.shared(MacroWriter)
     if not names and (home := writer.reachable_home(file, start)):
         seen_from = (home, END_OF_FILE)
-        names = list(spelling.own_macros("kernel", *seen_from))
+        at_home = spelling.own_macros("kernel", *seen_from)
+        names = [name for name in at_home if writer.keeps_meaning(name, home, file)]
     is_missing = house_style and house_style not in names
     if is_missing and writer.may_define(house_style or "", "kernel"):
         yield _KernelMacro(house_style or "", span)

@@ -318,7 +318,7 @@ def test_a_kernel_template_in_a_private_header_is_hidden(tmp_path):
     files = {"src/k.cuh": KERNEL, "src/a.cu": '#include "k.cuh"'}
     projects.apply(projects.write(tmp_path, files))
     text = (tmp_path / "src/k.cuh").read_text()
-    assert "HIDDEN_BEGIN\n" + KERNEL in text
+    assert "push(hidden)\n" + KERNEL in text
 
 
 @pytest.mark.slow

@@ -513,7 +513,11 @@ JIT = {
             "Generated",
         ),
         (
-            {"a.h": f'#define API inline\n#include "b.h"\n{TUNE}', "b.h": f"{PADDING}int f();\n"},
+            {
+                "a.h": f'#define API inline\n#include "b.h"\n{TUNE}',
+                "b.h": f"{PADDING}int f();\n",
+                "build.bat": "",
+            },
             "b.h",
             "int",
             "API int",

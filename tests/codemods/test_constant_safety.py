@@ -204,7 +204,7 @@ def test_a_scalar_that_may_be_bound_is_hidden(use, tmp_path):
         tmp_path, {"a.h": f"namespace a::b {{\nstatic constexpr int n = 1;\n{use}\n}}\n"}
     )
     projects.apply(tmp_path, extend_select=("internal-constant",))
-    assert b"HIDDEN inline constexpr int n" in (tmp_path / "a.h").read_bytes()
+    assert b'"hidden"))) inline constexpr int n' in (tmp_path / "a.h").read_bytes()
 
 
 @pytest.mark.parametrize(("source", "outcome"), [("", SAFE), ("#define WIDE", UNSAFE)])

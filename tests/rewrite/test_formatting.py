@@ -63,4 +63,5 @@ def test_otherwise_no_byte_beyond_the_edit_changes(why, tmp_path, monkeypatch):
     if why == "not installed":
         monkeypatch.setenv("PATH", str(tmp_path))
     (change,) = projects.apply(tmp_path).changes
-    assert change.new.replace(b"CCCL_FIX_HIDDEN void", b"void").endswith(header.partition(b"\n")[2])
+    without = change.new.replace(b'__attribute__((visibility("hidden"))) void', b"void")
+    assert without.endswith(header.partition(b"\n")[2])

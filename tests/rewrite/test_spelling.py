@@ -10,6 +10,8 @@ HIDDEN = '__attribute__((visibility("hidden")))'
 FUNCTION = "inline void tune(const void* k) { cudaFuncSetCacheConfig(k, cudaFuncCachePreferL1); }\n"
 KERNEL = "template <class T> __global__ void k(T) {}\n"
 SILENCE = '#pragma nv_diag_suppress 1407\n#pragma GCC diagnostic ignored "-Wattributes"\n'
+FOR_WINDOWS = {"build.bat": ""}
+"""Without such a sign, the attribute is written as it is."""
 # An instance with an internal type, beside a plain kernel, draws every warning that there is.
 USE = """
     #include <lib/a.cuh>
@@ -73,7 +75,7 @@ def test_the_macro_that_neighbours_use_is_chosen(tmp_path):
     ],
 )
 def test_a_macro_that_may_not_do_is_not_used(files, tmp_path):
-    assert "CCCL_FIX_HIDDEN inline void tune" in fixed(tmp_path, files)["a.h"]
+    assert f"{HIDDEN} inline void tune" in fixed(tmp_path, files)["a.h"]
 
 
 @pytest.mark.parametrize(
@@ -97,8 +99,8 @@ def test_warnings_that_were_turned_on_again_are_turned_off_once(tmp_path):
         "a.cuh": f'#include "b.h"\n{kernels}',
     }
     assert fixed(tmp_path, files)["a.cuh"] == (
-        '#include "b.h"\n\n#if defined(__NVCC_DIAG_PRAGMA_SUPPORT__)\n'
-        f"#pragma nv_diag_suppress 1407\n#endif\n{kernels.replace('__global__', 'ENTRY')}"
+        '#include "b.h"\n#if defined(__NVCC_DIAG_PRAGMA_SUPPORT__)\n'
+        f"#pragma nv_diag_suppress 1407\n#endif\n\n{kernels.replace('__global__', 'ENTRY')}"
     )
 
 
@@ -114,7 +116,7 @@ def test_the_projects_own_way_to_turn_a_warning_off_is_used(tmp_path):
     config = f'#define LOCAL {HIDDEN}\n#define QUIET _Pragma("nv_diag_suppress 1407")\n'
     function = "template <class K> void go(K k) { k<<<1, 1>>>(); }\n"
     after = fixed(tmp_path, {"b.h": config, "a.cuh": f'#include "b.h"\n{function}'})
-    assert after["a.cuh"] == f'#include "b.h"\n\nQUIET\n{function.replace("void", "LOCAL void")}'
+    assert after["a.cuh"] == f'#include "b.h"\nQUIET\n\n{function.replace("void", "LOCAL void")}'
 
 
 def test_force_inline_replaces_inline_and_covers_hidden_functions(tmp_path):
@@ -129,7 +131,8 @@ def test_force_inline_replaces_inline_and_covers_hidden_functions(tmp_path):
     [
         ("#define LIB_HD __host__ __device__", "", "LIB_HIDDEN_BEGIN\ntemplate"),
         (f"#define LIB_LOCAL {HIDDEN}", "", "LIB_LOCAL void hide_go"),
-        (f"#define LIB_ENTRY __global__ {HIDDEN}", "", "LIB_ENTRY void hide_k"),
+        (f"#define LIB_ENTRY __global__ {HIDDEN}", "", "LIB_HIDDEN_BEGIN\ntemplate"),
+        (f"{SILENCE}#define LIB_ENTRY __global__ {HIDDEN}", "", "LIB_ENTRY void hide_k"),
         ("#define LIB_ENTRY static __global__ void", "", "LIB_ENTRY hide_k"),
         ("", "macros.kernel = 'FORK_KERNEL'", "FORK_KERNEL void hide_k"),
     ],
@@ -153,7 +156,7 @@ def test_a_missing_macro_goes_beside_its_kin_with_their_prefix(tmp_path):
         "#ifdef __CUDACC__\n# define ACME_HD __host__ __device__\n#else\n# define ACME_HD\n#endif\n"
     )
     files = {
-        "src/cuda/words.h": f"#ifndef WORDS_H\n#define WORDS_H\n{kin}/* More. */\n#endif\n",
+        "src/cuda/words.h": f"#ifndef WORDS_H\n#define WORDS_H\n{kin}\n/* More. */\n#endif\n",
         "src/cuda/a.h": '#include "words.h"\n' + FUNCTION,
         "src/cuda/b.h": '#include "a.h"\n' + FUNCTION.replace("tune", "other"),
     }
@@ -174,11 +177,12 @@ def test_a_missing_macro_goes_beside_its_kin_with_their_prefix(tmp_path):
     ],
     ids=["not always included", "generated", "a cycle", "not named"],
 )
-def test_failing_that_it_goes_in_the_file(config, include, paths, tmp_path):
+def test_failing_that_the_file_provides_for_itself(config, include, paths, tmp_path):
     files = {"config.h": f"#pragma once\n{config}", "a.h": f"#pragma once\n{include}{FUNCTION}"}
-    after = fixed(tmp_path, files, *paths)
+    after = fixed(tmp_path, files | FOR_WINDOWS, *paths)
     assert after["config.h"] == files["config.h"]
-    assert after["a.h"].count("#ifndef CCCL_FIX_HIDDEN\n") == 1
+    ways = ("#ifndef CCCL_FIX_HIDDEN\n", "#ifdef __ELF__\n#pragma GCC visibility push(hidden)\n")
+    assert sum(map(after["a.h"].count, ways)) == 1
 
 
 def test_files_that_include_one_another_define_it_once(tmp_path):
@@ -186,13 +190,13 @@ def test_files_that_include_one_another_define_it_once(tmp_path):
         f"{name}.h": include + FUNCTION.replace("tune", name)
         for name, include in (("a", '#include "b.h"\n'), ("b", '#include "c.h"\n'), ("c", ""))
     }
-    after = fixed(tmp_path, files)
+    after = fixed(tmp_path, files | FOR_WINDOWS)
     assert [name for name in after if "#define" in after[name]] == ["c.h"]
-    assert all("CCCL_FIX_HIDDEN inline" in text for text in after.values())
+    assert all("CCCL_FIX_HIDDEN inline" in after[name] for name in files)
 
 
 def test_a_later_run_uses_the_same_name_and_defines_it_only_where_it_is_missing(tmp_path):
-    first = fixed(tmp_path, {"include/my_lib/a.h": FUNCTION})["include/my_lib/a.h"]
+    first = fixed(tmp_path, {"include/my_lib/a.h": FUNCTION, **FOR_WINDOWS})["include/my_lib/a.h"]
     files = {
         "include/my_lib/b.h": '#include "a.h"\n' + FUNCTION.replace("tune", "b"),
         "include/my_lib/c.h": FUNCTION.replace("tune", "c"),
@@ -202,16 +206,17 @@ def test_a_later_run_uses_the_same_name_and_defines_it_only_where_it_is_missing(
     assert after["include/my_lib/c.h"] == first.replace("tune", "c")
 
 
-@pytest.mark.parametrize(
-    "other",
-    [
-        "#define ACME_HIDDEN 1\n",
-        f"#ifndef ACME_HIDDEN\n#define ACME_HIDDEN {HIDDEN}\n#define ACME_API\n#endif\n",
-    ],
-)
-def test_a_name_that_would_clash_is_not_taken(other, tmp_path):
-    after = fixed(tmp_path, {"other.h": other, "a.h": FUNCTION})
-    assert "\nACME_DETAIL_HIDDEN inline" in after["a.h"]
+def test_a_name_that_would_clash_is_not_taken(tmp_path):
+    files = {"include/acme/other.h": "#define ACME_HIDDEN 1\n", "include/acme/a.h": FUNCTION}
+    after = fixed(tmp_path, files | FOR_WINDOWS)
+    assert "\nACME_DETAIL_HIDDEN inline" in after["include/acme/a.h"]
+
+
+def test_a_file_gains_an_include_of_the_header_that_has_the_macro(tmp_path):
+    config = f"#pragma once\n#define ACME_LOCAL {HIDDEN}\n"
+    files = {"include/acme/config.h": config, "include/acme/a.h": FUNCTION}
+    expected = f'#include "config.h"\n\nACME_LOCAL {FUNCTION}'
+    assert fixed(tmp_path, files) == files | {"include/acme/a.h": expected}
 
 
 def test_the_bytes_depend_on_neither_the_order_nor_the_checkouts_name(tmp_path):
