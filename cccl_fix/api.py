@@ -3,7 +3,9 @@
 from msgspec.structs import replace
 
 from cccl_fix.checker.checker import Checker, Progress
-from cccl_fix.findings import FileChange, Finding, Outcome, Report
+from cccl_fix.checker.dependencies import with_counted_dependencies
+from cccl_fix.checker.fixing import fix_all
+from cccl_fix.findings import Finding, Outcome, Report
 from cccl_fix.options import Options
 from cccl_fix.rewrite.planning import usable
 from cccl_fix.workspace.settings import Paths
@@ -28,12 +30,12 @@ def check(
     """
     checker = Checker(paths, options, progress)
     checker.suppose(contents or {})
-    return checker.findings(rehearse=rehearse)
+    return with_counted_dependencies(checker.findings(rehearse=rehearse), options)
 
 
 def overview(paths: Paths, options: Options, *, progress: Progress | None = None) -> Report:
     """For the command's formats that carry no edits. It alone may be served by a replay."""
-    return Checker(paths, options, progress).overview()
+    return with_counted_dependencies(Checker(paths, options, progress).overview(), options)
 
 
 def fix(
@@ -50,25 +52,16 @@ def fix(
     Those fixes are always rehearsed. `rehearse` is about the unsafe ones that are left.
     """
     checker = Checker(paths, options, progress)
-    changes: dict[str, FileChange] = {}
-    fixed: list[Finding] = []
-    # Every pass that a rehearsal lets through leaves fewer findings, so this ends.
-    planned, report = checker.fix(unsafe=unsafe)
-    while planned.fixed:
-        fixed += planned.fixed
-        for change in planned.changes:
-            changes[change.path] = replace(changes.get(change.path, change), new=change.new)
-        planned, report = checker.fix(unsafe=unsafe)
-    ordered = tuple(changes[path] for path in sorted(changes))
+    outcome = fix_all(checker, unsafe=unsafe)
+    is_stale = rehearse and bool(usable(outcome.remaining.findings, unsafe=True))
     if write:
         from cccl_fix.rewrite.writing import write_changes
 
-        write_changes(ordered, report.root)
-        if any(change.old is None for change in ordered):
+        write_changes(outcome.changes, outcome.remaining.root)
+        if any(change.old is None for change in outcome.changes):
             # Git may ignore a new file, and then a fresh run sees another project.
-            for path in changes:
-                checker.update(path)
-            return Outcome(ordered, tuple(fixed), checker.findings())
-    if rehearse and usable(report.findings, unsafe=True):
-        report = checker.findings()
-    return Outcome(ordered, tuple(fixed), report)
+            for change in outcome.changes:
+                checker.update(change.path)
+            is_stale = True
+    remaining = checker.findings() if is_stale else outcome.remaining
+    return replace(outcome, remaining=with_counted_dependencies(remaining, options))

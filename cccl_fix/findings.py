@@ -74,6 +74,10 @@ class Finding(Struct, frozen=True, kw_only=True):
     """Whether libclang had a valid declaration, or the written text stood in."""
     fix: Fix | None = None
     no_fix_reason: str = ""
+    build_flag: str = ""
+    """An option of the compiler's that cures it with no change to the source."""
+    proof: str = ""
+    """What the build's own compilers showed, if they were asked."""
     identity: str = ""
     """What is at fault, free of paths and lines, so that it survives moves and renames."""
     fingerprint: str = ""
@@ -98,6 +102,15 @@ class Unanalyzed(Struct, frozen=True, order=True):
     reason: str
 
 
+class Dependency(Struct, frozen=True):
+    """Another project, which the build compiles."""
+
+    folder: str
+    files: tuple[str, ...]
+    """Those that the build reads."""
+    findings: int = 0
+
+
 class Summary(Struct, frozen=True, kw_only=True):
     """The limits of a run, so that an empty report claims no more than was read."""
 
@@ -119,6 +132,16 @@ class Summary(Struct, frozen=True, kw_only=True):
     """The folder that it parsed them with."""
     unsettled: tuple[str, ...] = ()
     """The doubts that libclang was not able to settle, each with the reason."""
+    ruled_out: dict[str, int] = {}
+    """The faults that cannot happen in the build of `-p`, counted by reason."""
+    unused_database: str = ""
+    """A compile_commands.json that lies in a usual place, and was not given."""
+    dependencies: tuple[Dependency, ...] = ()
+    """Those that have findings."""
+    compiled: tuple[str, ...] = ()
+    """The sources that the build's own compilers were given."""
+    not_compiled: tuple[str, ...] = ()
+    """What they could not show, each with the reason."""
 
 
 class ParsedUnit(Struct, frozen=True):

@@ -2,6 +2,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from cccl_fix.rule import (
+    NO_RDC,
+    Builds,
     Declaration,
     Fault,
     FixBuilder,
@@ -49,7 +51,13 @@ def check(model: Model) -> Iterator[Fault]:
         symbol, fix = constant.qualified_name, partial(_fix_declaration, constant=constant)
         hazards = hazards_of_merging(model, constant)
         yield Fault(
-            name_span(constant), symbol, f"`{symbol}` {_COPIED}", fix, hazards, rests_on=[constant]
+            name_span(constant),
+            symbol,
+            f"`{symbol}` {_COPIED}",
+            fix,
+            hazards,
+            rests_on=[constant],
+            ruled_out=_ruled_out(model, [constant]),
         )
     for macro, declared in by_macro.items():
         affected = [use for use in uses[macro] if constant_macro(model, use) is macro]
@@ -61,8 +69,20 @@ def check(model: Model) -> Iterator[Fault]:
         )
         message = f"each constant that `{macro.name}` declares {_COPIED}"
         yield Fault(
-            name_span(macro), macro.name, message, fix_macro, hazards, [evidence], rests_on=[first]
+            name_span(macro),
+            macro.name,
+            message,
+            fix_macro,
+            hazards,
+            [evidence],
+            rests_on=[first],
+            ruled_out=_ruled_out(model, declared),
         )
+
+
+def _ruled_out(model: Model, constants: list[Declaration]) -> str:
+    has_no_rdc = model.shared(Builds).has_no_rdc
+    return NO_RDC if all(has_no_rdc(constant.file) for constant in constants) else ""
 
 
 def _is_duplicated(model: Model, constant: Declaration) -> bool:

@@ -2,6 +2,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from cccl_fix.rule import (
+    NO_RDC,
+    Builds,
     DeviceLaunch,
     Fault,
     FixBuilder,
@@ -31,7 +33,14 @@ def check(model: Model) -> Iterator[Fault]:
         evidence = [step(function.file, launch.argument_start, text)]
         span, fix = span_of(function.file, call.first), partial(_fix, launch=launch)
         yield Fault(
-            span, function.qualified_name, message, fix, hazards_of_launcher(), evidence, call.word
+            span,
+            function.qualified_name,
+            message,
+            fix,
+            hazards_of_launcher(),
+            evidence,
+            call.word,
+            ruled_out=NO_RDC if model.shared(Builds).has_no_rdc(function.file) else "",
         )
 
 

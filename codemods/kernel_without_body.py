@@ -2,6 +2,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from cccl_fix.rule import (
+    SHARE_STUBS,
     Fault,
     Invalid,
     Model,
@@ -38,6 +39,7 @@ def check(model: Model) -> Iterator[Fault]:
             overload=user.qualified_name,
             rests_on=[kernel],
             is_cleared=not missing.sources,
+            build_flag=SHARE_STUBS,
             is_error=missing.is_certain,
         )
     for entity, instance in extern_kernels(model):
@@ -48,6 +50,7 @@ def check(model: Model) -> Iterator[Fault]:
             kernel.qualified_name,
             f"`extern template` leaves the kernel `{kernel.name}` to another source, {_FAILS}",
             partial(drop_extern_template, kernel=entity, instance=instance),
+            build_flag=SHARE_STUBS,
             overload=spell(instance.tokens[instance.tokens.index(token) :]),
             rests_on=[kernel],
             is_cleared=shares_stubs(model, instance.file),

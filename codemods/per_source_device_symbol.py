@@ -19,6 +19,7 @@ from cccl_fix.rule import (
     name_span,
     step,
     symbol_copies,
+    unwritten_copies,
 )
 
 _ONE_COPY = "keep the variable, its writes and its kernels in one source, or share it under RDC"
@@ -62,6 +63,24 @@ def check(model: Model) -> Iterator[Fault]:
                 rests_on=[variable],
                 is_error=True,
             )
+    for variable, reader in unwritten_copies(model):
+        symbol = reader.qualified_name
+        yield Fault(
+            name_span(reader),
+            symbol,
+            f"`{symbol}` reads a copy of the `extern` variable `{variable.name}` that nobody "
+            f"writes, since {reader.file.name} is built without relocatable device code",
+            _needs_rdc,
+            evidence=[step(variable.file, variable.token, "nvcc takes this for a definition")],
+            overload=variable.name,
+            rests_on=[variable],
+            build_flag="-rdc=true",
+            is_error=True,
+        )
+
+
+def _needs_rdc(_: FixBuilder) -> str:
+    raise NoFixError(_ONE_COPY)
 
 
 def _is_external(model: Model, function: Declaration) -> bool:

@@ -15,9 +15,9 @@ from elftools.elf.enums import ENUM_DT_FLAGS_1
 
 from cccl_fix.errors import CcclFixError
 
-_UNDEFINED = 0
-_LOCAL, _WEAK, _UNIQUE = 0, 2, 10
-_OBJECT, _FUNCTION, _THREAD_LOCAL = 1, 2, 6
+UNDEFINED = 0
+LOCAL, WEAK, UNIQUE = 0, 2, 10
+_OBJECT, FUNCTION, _THREAD_LOCAL = 1, 2, 6
 _DEFAULT, _PROTECTED = 0, 3
 _VERSION_INDEX = 0x7FFF
 _RELOCATION_TABLES = ("SHT_RELA", "SHT_REL", "SHT_RELR")
@@ -43,6 +43,19 @@ class Section(NamedTuple):
     first: int
     """Where it starts in the file."""
     end: int
+
+
+class SymbolEntry(NamedTuple):
+    name: str
+    binding: int
+    kind: int
+    visibility: int
+    section: int
+    address: int
+
+    @property
+    def is_hidden(self) -> bool:
+        return self.visibility not in (_DEFAULT, _PROTECTED)
 
 
 class ElfFile:
@@ -118,7 +131,7 @@ class ElfFile:
     def slots(self) -> dict[int, str | int]:
         """By address, the pointers that the dynamic linker fills in: a symbol, or an address."""
         slots = {slot: to for table in self._relocations.values() for slot, to in table.items()}
-        with _explained(self.path):
+        with explained(self.path):
             slots.update((slot, self._word_at(slot)) for slot in self._packed_slots())
         return slots
 
@@ -148,7 +161,7 @@ class ElfFile:
 
     def providers(self) -> dict[str, str]:
         """The library that each import was linked against, if it has symbol versions."""
-        with _explained(self.path):
+        with explained(self.path):
             libraries = {
                 version["vna_other"]: library.name
                 for table in self._of_type("SHT_GNU_verneed")
@@ -159,7 +172,7 @@ class ElfFile:
 
     @cached_property
     def _relocations(self) -> dict[str, dict[int, str | int]]:
-        with _explained(self.path):
+        with explained(self.path):
             return {
                 table.name: self._read_relocations(table)
                 for table in (*self._of_type("SHT_RELA"), *self._of_type("SHT_REL"))
@@ -197,7 +210,7 @@ class ElfFile:
 
     @cached_property
     def _versions(self) -> dict[int, str]:
-        with _explained(self.path):
+        with explained(self.path):
             # Index 1 stands for the file itself, which is to say no version.
             named = {
                 version["vd_ndx"]: next(names).name
@@ -235,35 +248,40 @@ class ElfFile:
         return [section for section in self._sections if section["sh_type"] == kind]
 
     def _read_symbols(self, table: Any) -> None:
-        strings = table.stringtable.data()
         writable = {
             index
             for index, section in enumerate(self._sections)
             if section["sh_flags"] & SH_FLAGS.SHF_WRITE and ".rel.ro" not in section.name
         }
-        if self._elf.elfclass == 64:
-            entries = struct.iter_unpack(self._order + "IBBHQ8x", table.data())
-        else:
-            narrow = struct.iter_unpack(self._order + "II4xBBH", table.data())
-            entries = ((name, *rest, address) for name, address, *rest in narrow)
-        for index, (start, info, other, section, address) in enumerate(entries):
-            name = strings[start : strings.index(0, start)].decode("utf-8", "replace")
+        strings = table.stringtable.data()
+        entries = symbol_entries(table.data(), strings, self._order, self._elf.elfclass)
+        for index, (name, binding, kind, visibility, section, address) in enumerate(entries):
             self.names.append(name)
-            binding, visibility = info >> 4, other & 3
-            if binding == _LOCAL or visibility not in (_DEFAULT, _PROTECTED):
+            if binding == LOCAL or visibility not in (_DEFAULT, _PROTECTED):
                 continue
-            if section == _UNDEFINED:
-                self.imports[name] = binding != _WEAK
+            if section == UNDEFINED:
+                self.imports[name] = binding != WEAK
                 continue
             self.exports[name] = index
-            if info & 15 == _FUNCTION:
+            if kind == FUNCTION:
                 self.functions[name] = address
-            elif info & 15 in (_OBJECT, _THREAD_LOCAL) and section in writable:
+            elif kind in (_OBJECT, _THREAD_LOCAL) and section in writable:
                 self.variables.add(name)
-            if binding == _UNIQUE:
+            if binding == UNIQUE:
                 self.unique.add(name)
             if visibility == _PROTECTED:
                 self._protected.add(name)
+
+
+def symbol_entries(table: bytes, strings: bytes, order: str, bits: int) -> Iterator[SymbolEntry]:
+    if bits == 64:
+        entries = struct.iter_unpack(order + "IBBHQ8x", table)
+    else:
+        narrow = struct.iter_unpack(order + "II4xBBH", table)
+        entries = ((name, *rest, address) for name, address, *rest in narrow)
+    for start, info, other, section, address in entries:
+        name = strings[start : strings.index(0, start)].decode("utf-8", "replace")
+        yield SymbolEntry(name, info >> 4, info & 15, other & 3, section, address)
 
 
 def check_magic(path: str, start: bytes) -> None:
@@ -274,12 +292,12 @@ def check_magic(path: str, start: bytes) -> None:
 
 
 def read_elf(path: str, data: mmap.mmap) -> ElfFile:
-    with _explained(path):
+    with explained(path):
         return ElfFile(path, data)
 
 
 @contextmanager
-def _explained(path: str) -> Iterator[None]:
+def explained(path: str) -> Iterator[None]:
     try:
         yield
     except _DAMAGE as error:

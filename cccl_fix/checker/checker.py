@@ -27,11 +27,15 @@ from cccl_fix.workspace.listing import Listing
 from cccl_fix.workspace.settings import Paths, Settings, as_list, merge_settings
 
 if TYPE_CHECKING:
+    from cccl_fix.analysis.model import Model
     from cccl_fix.checker.engine import Engine
     from cccl_fix.preprocess.project import Project
 
 T = TypeVar("T")
 Progress = Callable[[str], None]
+
+Judge = Callable[[Plan, Overlay, Overlay], list[Flaw]]
+"""A last check of a rehearsal. It gets the overlays from before the fixes and after."""
 
 _ATTEMPTS = 4
 
@@ -39,7 +43,14 @@ _ATTEMPTS = 4
 class Checker:
     """It takes each file to stay as it first saw it, until `update`. It writes to no file."""
 
-    def __init__(self, paths: Paths, options: Options, progress: Progress | None = None) -> None:
+    def __init__(
+        self,
+        paths: Paths,
+        options: Options,
+        progress: Progress | None = None,
+        judge: Judge | None = None,
+    ) -> None:
+        self._judge = judge
         collect_earlier_analyses()
         self._settings = merge_settings(paths, options)
         self._progress = progress or (lambda _: None)
@@ -109,6 +120,10 @@ class Checker:
             planned = formatted_plan(planned)
         self.suppose(self._with(planned))
         return planned, report
+
+    def ask(self, question: "Callable[[Model], T]") -> T:
+        """Puts a question of the caller's own to the analysis."""
+        return self._run(lambda: self._started_engine().ask(self._inputs(self._settings), question))
 
     def _run(self, work: Callable[[], T]) -> T:
         """It starts again if a file changes meanwhile."""
@@ -185,7 +200,8 @@ class Checker:
                 after = self._report(settings, lambda _: None)
             if flaws := list(flaws_in_report(report, planned, after)):
                 return flaws
-            return compared.flaws if compared else running.flaws(self._results, key)
+            flaws = compared.flaws if compared else running.flaws(self._results, key)
+        return self._judge(planned, *overlays) if self._judge and not flaws else flaws
 
     def _with_units_of(self, report: Report, planned: Plan) -> AbstractContextManager[None]:
         if not report.units:

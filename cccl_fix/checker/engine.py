@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import closing
+from typing import TYPE_CHECKING, TypeVar
 
 from cccl_fix.checker.replay import Trace, replay
 from cccl_fix.checker.results import REPLAYED, RESULT, TRACE, Inputs, Results
@@ -15,6 +16,11 @@ from cccl_fix.store.saved import SavedFacts
 from cccl_fix.store.units import SavedUnits
 from cccl_fix.system.interpreter import collect_last_analysis
 from cccl_fix.workspace.disk import Disk
+
+if TYPE_CHECKING:
+    from cccl_fix.analysis.model import Model
+
+T = TypeVar("T")
 
 
 class Engine:
@@ -43,6 +49,14 @@ class Engine:
             return report
         progress(f"Analyzing {len(project.files):,} files")
         return self._analyze(project, inputs)
+
+    def ask(self, inputs: Inputs, question: "Callable[[Model], T]") -> T:
+        from cccl_fix.analysis.model import Model
+
+        index = self._facts.index_of(self.project(inputs))
+        index.units = self.units
+        with closing(Model(index)) as model:
+            return question(model)
 
     def _analyze(self, project: Project, inputs: Inputs) -> Report:
         from cccl_fix.analysis.model import Model

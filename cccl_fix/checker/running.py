@@ -69,11 +69,15 @@ def _reported(model: Model, checked: _Checked, suppressor: Suppressor) -> _Repor
             suppressor.covers(rule, file.path, _lines_of(fault))
         elif model.scope.reports(file) and not _passes_over(model, fault) and fault.is_confirmed():
             by_place.setdefault((rule, file.path, file.stored_offset(start)), []).append(fault)
-    return [
-        (_finding(model, rule, faults), faults)
-        for (rule, path, _), faults in by_place.items()
-        if not suppressor.covers(rule, path, _lines_of(faults[0]))
-    ]
+    reported: _Reported = []
+    for (rule, path, _), faults in by_place.items():
+        if suppressor.covers(rule, path, _lines_of(faults[0])):
+            continue
+        if all(fault.ruled_out for fault in faults):
+            model.scope.ruled_out[faults[0].ruled_out] += 1
+        else:
+            reported.append((_finding(model, rule, faults), faults))
+    return reported
 
 
 def _passes_over(model: Model, fault: Fault) -> bool:
@@ -101,6 +105,8 @@ def _finding(model: Model, rule: str, faults: Sequence[Fault]) -> Finding:
     bare = replace(_bare(rule, faults[0]), judged_by="libclang" if is_judged else "text")
     if any(fault.is_error for fault in faults):
         bare = replace(bare, severity="error")
+    if all(fault.build_flag for fault in faults):
+        bare = replace(bare, build_flag=faults[0].build_flag)
     fixes = []
     for fault in faults:
         fix, reason = remedy(model, fault.fix, fault.hazards)

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from msgspec.structs import replace
 
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.project.dependencies import compiled_dependencies
 from cccl_fix.checker.partners import with_partners
 from cccl_fix.checker.rules import all_rules, selected_rules
 from cccl_fix.checker.running import findings_of
@@ -57,6 +58,9 @@ def make_report(model: Model, stale: Collection[str]) -> Report:
         whole_units=len(parsed),
         cuda_headers=project.settings.cuda_headers if parsed else "",
         unsettled=tuple(_unsettled(model)),
+        ruled_out=dict(sorted(model.scope.ruled_out.items())),
+        unused_database=project.settings.unused_database,
+        dependencies=compiled_dependencies(model),
     )
     known = (path for path in sorted(paths) if path in project.disk.digests)
     return Report(
@@ -93,7 +97,7 @@ def _not_checked(project: Project) -> Iterator[str]:
     unread = (path for path in project.settings.layout.named if path not in project.by_key)
     if others := [path for path in unread if not may_be_code(path) and os.path.isfile(path)]:
         yield f"files whose extension is not one of C++, CUDA or Python ({named(others)})"
-    if missing := project.settings.missing_response_files:
+    if missing := project.settings.build.missing_response_files:
         yield (
             f"what needs the flags in missing response files ({named(missing)}); "
             "`ninja -t compdb -x` writes those flags out"

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptio
 from typing import TYPE_CHECKING, NoReturn
 
 from cccl_fix.errors import CcclFixError
+from cccl_fix.workspace.limits import COMPILE_SECONDS
 
 if TYPE_CHECKING:
     from cccl_fix.options import Options
@@ -87,6 +88,26 @@ def add_fail_on(parser: ArgumentParser) -> None:
         choices=("warning", "error"),
         help="with `error`, warnings leave the status at 0 (default: warning)",
     )
+
+
+def add_compile(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--compile",
+        action="store_true",
+        help="with -p: run a few of the build's commands before and after the fixes, as proof",
+    )
+    parser.add_argument(
+        "--compile-timeout",
+        metavar="SECONDS",
+        type=float,
+        default=COMPILE_SECONDS,
+        help="the time limit of each such command (default: %(default)g)",
+    )
+
+
+def refuse_compile(argv: list[str], why: str) -> None:
+    if "--compile" in argv:
+        raise CcclFixError(f"--compile runs the commands of compile_commands.json, and {why}")
 
 
 def options_from(namespace: Namespace) -> "Options":

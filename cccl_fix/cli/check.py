@@ -1,22 +1,25 @@
 """`cccl-fix [PATH...]`: report, print a patch, or apply the fixes."""
 
 import sys
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from cccl_fix.cli.arguments import (
     add_analysis_arguments,
+    add_compile,
     add_fail_on,
     new_parser,
     options_from,
     parse_with_paths,
 )
 from cccl_fix.cli.streams import write_message, write_result
-from cccl_fix.report.terminal import terminal_of
+from cccl_fix.report.terminal import printable, terminal_of
+from cccl_fix.system.signals import interruptible
 from cccl_fix.version import VERSION
 
 if TYPE_CHECKING:
+    from cccl_fix.api import Progress
     from cccl_fix.findings import Outcome, Report
 
 _FORMATS = ("text", "concise", "json", "sarif", "github", "gitlab", "rdjson")
@@ -42,32 +45,61 @@ def main(argv: list[str]) -> int:
             f"--diff prints a patch, so it cannot be used with --format {arguments.format}"
         )
 
-    from cccl_fix import api
     from cccl_fix.cli.progress import terminal_progress
 
-    paths, options = arguments.paths or ["."], options_from(arguments)
-    outcome, has_edits = None, arguments.format in _FORMATS_WITH_EDITS
     with terminal_progress() as progress:
-        if arguments.diff or arguments.apply:
-            outcome = api.fix(
-                paths,
-                options,
-                unsafe=arguments.unsafe_fixes,
-                write=arguments.apply,
-                rehearse=has_edits,
-                progress=progress,
-            )
-            report = outcome.remaining
-        elif has_edits:
-            report = api.check(paths, options, progress=progress)
-        else:
-            report = api.overview(paths, options, progress=progress)
+        report, outcome = (_run_with_proof if arguments.compile else _run)(arguments, progress)
     if outcome and arguments.diff:
         _print_patch(outcome)
         fails = (f for f in outcome.fixed if report.fail_on in ("warning", f.severity))
         return int(any(fails) or not report.passes)
     _print_report(report, outcome, arguments.format)
     return int(not report.passes)
+
+
+def _run(arguments: Namespace, progress: "Progress | None") -> "tuple[Report, Outcome | None]":
+    from cccl_fix import api
+
+    paths, options = arguments.paths or ["."], options_from(arguments)
+    has_edits = arguments.format in _FORMATS_WITH_EDITS
+    if not arguments.diff and not arguments.apply:
+        return (api.check if has_edits else api.overview)(paths, options, progress=progress), None
+    outcome = api.fix(
+        paths,
+        options,
+        unsafe=arguments.unsafe_fixes,
+        write=arguments.apply,
+        rehearse=has_edits,
+        progress=progress,
+    )
+    return outcome.remaining, outcome
+
+
+def _run_with_proof(
+    arguments: Namespace, progress: "Progress | None"
+) -> "tuple[Report, Outcome | None]":
+    from cccl_fix import proof
+
+    paths, options = arguments.paths or ["."], options_from(arguments)
+    limit, tell = arguments.compile_timeout, progress or _log_compiles
+    with interruptible():
+        if not arguments.diff and not arguments.apply:
+            return proof.check(paths, options, time_limit=limit, progress=tell), None
+        outcome = proof.fix(
+            paths,
+            options,
+            unsafe=arguments.unsafe_fixes,
+            write=arguments.apply,
+            time_limit=limit,
+            progress=tell,
+        )
+    return outcome.remaining, outcome
+
+
+def _log_compiles(stage: str) -> None:
+    """They take minutes, which is long for a log with no line in it."""
+    if stage.startswith("Compiling"):
+        write_message(f"cccl-fix: {printable(stage)}\n")
 
 
 def _parser() -> ArgumentParser:
@@ -100,6 +132,7 @@ def _parser() -> ArgumentParser:
     parser.add_argument(
         "--changed-since", metavar="REV", help="only findings that this git revision did not have"
     )
+    add_compile(parser)
     add_fail_on(parser)
     add_analysis_arguments(parser)
     return parser
@@ -121,5 +154,5 @@ def _print_report(report: "Report", applied: "Outcome | None", format_name: str)
         write_result(renderer.render(report, terminal_of(sys.stdout), applied))
         return
     write_result(renderer.render(report).encode("utf-8", "backslashreplace"))
-    if applied or format_name == "concise":
+    if applied or format_name == "concise" or report.summary.compiled:
         write_message(summary.of_report(report, terminal_of(sys.stderr), applied))

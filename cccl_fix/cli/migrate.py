@@ -1,14 +1,12 @@
 """`cccl-fix migrate [PATH...]`: a branch with one verified commit per rule."""
 
 import shlex
-import signal
 import sys
 from argparse import ArgumentParser
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from cccl_fix.cli.arguments import (
     add_analysis_arguments,
+    add_compile,
     add_fail_on,
     new_parser,
     options_from,
@@ -16,6 +14,7 @@ from cccl_fix.cli.arguments import (
 )
 from cccl_fix.cli.streams import write_message, write_result
 from cccl_fix.report.terminal import printable, terminal_of
+from cccl_fix.system.signals import interruptible
 
 _DESCRIPTION = """\
 Makes a branch with one commit per rule, and prints a report in Markdown for its
@@ -30,13 +29,15 @@ def main(argv: list[str]) -> int:
     from cccl_fix.report.summary import mostly_passed_over
 
     arguments = parse_with_paths(_parser(DEFAULT_BRANCH), argv)
-    with _interruptible():
+    with interruptible():
         migration = migrate(
             arguments.paths or ["."],
             options_from(arguments),
             branch=arguments.branch,
             verify=arguments.verify,
             unsafe=arguments.unsafe_fixes,
+            compile=arguments.compile,
+            time_limit=arguments.compile_timeout,
             progress=lambda stage: write_message(f"cccl-fix: {printable(stage)}\n"),
         )
     markdown = report.render(migration).encode("utf-8", "replace")
@@ -56,19 +57,6 @@ def main(argv: list[str]) -> int:
     return int(not migration.remaining.passes)
 
 
-@contextmanager
-def _interruptible() -> Iterator[None]:
-    """A cancelled job or a closed terminal puts the work tree back, just as Ctrl-C does."""
-    numbers = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) == signal.SIG_DFL]
-    for number in numbers:
-        signal.signal(number, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        for number in numbers:
-            signal.signal(number, signal.SIG_DFL)
-
-
 def _parser(default_branch: str) -> ArgumentParser:
     parser = new_parser("cccl-fix migrate", _DESCRIPTION)
     parser.usage = "cccl-fix migrate [--verify COMMAND] [OPTION...] [PATH...]"
@@ -86,6 +74,7 @@ def _parser(default_branch: str) -> ArgumentParser:
         action="store_true",
         help="also the fixes that can change behaviour or break a link",
     )
+    add_compile(parser)
     add_fail_on(parser)
     add_analysis_arguments(parser)
     return parser

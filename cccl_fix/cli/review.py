@@ -9,12 +9,14 @@ from cccl_fix.cli.arguments import (
     new_parser,
     options_from,
     parse_with_paths,
+    refuse_compile,
 )
 from cccl_fix.errors import CcclFixError
 from cccl_fix.review.log import inert
 
 
 def main(argv: list[str]) -> int:
+    refuse_compile(argv, "a pull request may be a stranger's")
     arguments = parse_with_paths(_parser(), argv)
     try:
         return _review(arguments)

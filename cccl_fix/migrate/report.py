@@ -8,6 +8,7 @@ from cccl_fix.findings import Finding
 from cccl_fix.migrate.results import Commit, Migration, fault_key
 from cccl_fix.report.entries import caveat, entries
 from cccl_fix.report.markdown import block, code, prose
+from cccl_fix.report.proof import table
 from cccl_fix.report.summary import abi_warning, limits_of_run, mostly_passed_over
 from cccl_fix.wording import counted
 
@@ -16,8 +17,10 @@ _MOST_LISTED = 50
 
 
 def render(migration: Migration) -> str:
+    rows = table([finding for c in migration.commits for finding in c.fixed], migration.top)
     sections = {
         "What changed": [b for commit in migration.commits for b in _commit(commit, migration.top)],
+        "Proof": [rows.rstrip()] if rows else [],
         "Left out": list(_refusals(migration)),
         "Left for a person": list(_remaining(migration)),
         "Notes": _bullets([prose(note) for note in _notes(migration)]),
@@ -43,7 +46,7 @@ def _verification(migration: Migration) -> Iterator[str]:
     if migration.commits and migration.verify:
         yield "This command passed before any change, and on every commit:"
         yield block("sh", f"{migration.verify.strip()}\n")
-    elif migration.commits:
+    elif migration.commits and not migration.remaining.summary.compiled:
         yield "The commits have not been built."
 
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 
-from cccl_fix import api
+from cccl_fix import api, proof
 from cccl_fix.errors import CcclFixError
 from cccl_fix.findings import FileChange, Finding, Report
 from cccl_fix.migrate.bisection import sift
@@ -18,6 +18,7 @@ from cccl_fix.options import Options
 from cccl_fix.rewrite.planning import partner_groups, plan, usable
 from cccl_fix.system.git import top_level
 from cccl_fix.wording import counted, listed
+from cccl_fix.workspace.limits import COMPILE_SECONDS
 from cccl_fix.workspace.settings import as_list
 
 DEFAULT_BRANCH = "cccl-fix/migrate"
@@ -37,11 +38,14 @@ def migrate(
     branch: str = DEFAULT_BRANCH,
     verify: str | None = None,
     unsafe: bool = False,
+    compile: bool = False,
+    time_limit: float = COMPILE_SECONDS,
     progress: api.Progress | None = None,
 ) -> Migration:
     """Makes `branch`, with one commit per rule, and leaves the work tree as it was found.
 
     `verify` is a shell command, run in the working directory. Fixes that fail it are left out.
+    With `compile`, so are those that fail `cccl_fix.proof`, whose compiles have `time_limit`.
     """
     if verify is not None and not verify.strip():
         raise CcclFixError("the --verify command is empty")
@@ -52,7 +56,10 @@ def migrate(
         checkout.require_free_name(branch)
         require_identity(checkout.top)
         build = Build(verify, checkout.top, checkout.folder / "verify.log") if verify else None
-        run = _Run(checkout, partial(api.check, paths, options), build, unsafe, tell)
+        check = partial(api.check, paths, options)
+        if compile:
+            check = partial(proof.check, paths, options, time_limit=time_limit, progress=tell)
+        run = _Run(checkout, check, build, unsafe, tell)
         try:
             run.fix_every_rule()
             run.leave_build_working()

@@ -89,7 +89,7 @@ class Project:
             lambda: listing.in_repositories,
             self.load,
         )
-        for path, names in self.settings.pre_includes.items():
+        for path, names in self.settings.build.pre_includes.items():
             if source := self._by_path.get(path):
                 found = (resolver.resolve(self.root, name, os.path.isabs(name)) for name in names)
                 source.preceded_by = tuple(file for file, _ in found if file and file is not source)

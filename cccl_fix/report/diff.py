@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from cccl_fix.findings import FileChange
+from cccl_fix.workspace.layout import is_fetched
 
 _NEEDS_QUOTES = re.compile(rb'[\x00-\x1f"\\\x7f]')
 
@@ -24,6 +25,8 @@ def unified_diff(changes: Iterable[FileChange], base: str) -> bytes:
 
 def folder_to_apply_in(changes: Sequence[FileChange], root: str) -> str:
     """The working directory if it holds every change, since git skips what lies outside it."""
+    if is_fetched(root):
+        return root
     paths = [change.path for change in changes]
     here = os.getcwd()
     return (
@@ -34,7 +37,8 @@ def folder_to_apply_in(changes: Sequence[FileChange], root: str) -> str:
 def patch_base(folder: str) -> str:
     """What `git apply`, run in `folder`, takes a patch's paths to be relative to."""
     candidates = (Path(folder), *Path(folder).parents)
-    return next((str(top) for top in candidates if (top / ".git").exists()), folder)
+    tops = (top for top in candidates if (top / ".git").exists() or is_fetched(str(top)))
+    return str(next(tops, folder))
 
 
 def split_lines(data: bytes) -> list[bytes]:

@@ -4,18 +4,29 @@ import json
 
 from msgspec.structs import asdict
 
-from cccl_fix.findings import Edit, Finding, Fix, Report, Step, Unanalyzed, errors_first
+from cccl_fix.findings import Edit, Finding, Fix, Report, Step, Summary, Unanalyzed, errors_first
 from cccl_fix.report.paths import relative
 
 
 def render(report: Report) -> str:
-    folders = [relative(folder) for folder in report.summary.folders_to_name]
     document = {
         "findings": [_finding(finding) for finding in errors_first(report.findings)],
         "unanalyzed": [_located(entry) for entry in report.unanalyzed],
-        "summary": asdict(report.summary) | {"folders_to_name": folders},
+        "summary": _summary(report.summary),
     }
     return json.dumps(document, indent=2) + "\n"
+
+
+def _summary(summary: Summary) -> dict[str, object]:
+    dependencies = summary.dependencies
+    return asdict(summary) | {
+        "folders_to_name": list(map(relative, summary.folders_to_name)),
+        "unused_database": relative(summary.unused_database) if summary.unused_database else None,
+        "dependencies": [
+            {"path": relative(d.folder), "findings": d.findings} for d in dependencies
+        ],
+        "compiled": list(map(relative, summary.compiled)),
+    }
 
 
 def _finding(finding: Finding) -> dict[str, object]:
@@ -31,6 +42,8 @@ def _finding(finding: Finding) -> dict[str, object]:
         "judged_by": finding.judged_by,
         "fix": _fix(finding.fix) if finding.fix else None,
         "no_fix_reason": finding.no_fix_reason or None,
+        "build_flag": finding.build_flag or None,
+        "proof": finding.proof or None,
         "fingerprint": finding.fingerprint,
         "partners": finding.partners,
     }

@@ -7,9 +7,11 @@ from collections.abc import Iterator, Sequence
 
 from cccl_fix.findings import UNANALYZED, Finding, Outcome, Report
 from cccl_fix.report.paths import relative
-from cccl_fix.report.terminal import Terminal
+from cccl_fix.report.proof import table
+from cccl_fix.report.terminal import Terminal, printable
 from cccl_fix.rewrite.planning import partner_groups
 from cccl_fix.wording import counted, listed
+from cccl_fix.workspace.layout import is_fetched
 
 _MOST_DEPENDENCIES = 6
 
@@ -22,11 +24,22 @@ def of_report(report: Report, terminal: Terminal, applied: Outcome | None = None
     else:
         headline = _found(report)
         notes = [*abi_warning(report.findings), *_style(report.findings), *limits_of_run(report)]
-    return _laid_out(terminal, report, headline, notes, list(_next_steps(report)))
+    notes += _other_cures(report)
+    proof = _proof([*(applied.fixed if applied else ()), *report.findings], report)
+    return proof + _laid_out(terminal, report, headline, notes, list(_next_steps(report)))
 
 
 def of_patch(outcome: Outcome, folder: str, terminal: Terminal) -> str:
     """`folder` is where the patch has to be applied."""
+    report = outcome.remaining
+    return _proof([*outcome.fixed, *report.findings], report) + _of_patch(outcome, folder, terminal)
+
+
+def _proof(findings: Sequence[Finding], report: Report) -> str:
+    return f"{rows}\n" if (rows := table(findings, report.root)) else ""
+
+
+def _of_patch(outcome: Outcome, folder: str, terminal: Terminal) -> str:
     report = outcome.remaining
     steps = [] if report.is_clean else ["Run without --diff to see what the patch leaves."]
     if unsafe := sum(bool(finding.fix and finding.fix.hazards) for finding in report.findings):
@@ -35,7 +48,8 @@ def of_patch(outcome: Outcome, folder: str, terminal: Terminal) -> str:
         headline = _found(report) if report.is_clean else f"The patch is empty. {_found(report)}"
         return _laid_out(terminal, report, headline, list(limits_of_run(report)), steps)
     where = "" if folder == os.getcwd() else f" in {shlex.quote(folder)}"
-    steps.insert(0, f"Run again with --apply, or give the patch to `git apply`{where}.")
+    tool = "patch -p1" if is_fetched(folder) else "git apply"
+    steps.insert(0, f"Run again with --apply, or give the patch to `{tool}`{where}.")
     headline = f"The patch fixes {_extent(outcome)}. {_left(report)}"
     notes = [*_consequences(outcome, "It creates"), *limits_of_run(report)]
     return _laid_out(terminal, report, headline, notes, steps)
@@ -60,7 +74,26 @@ def _laid_out(
     lines = [terminal.paint(terminal.paragraph(lead).rstrip("\n"), "bold") + "\n" for lead in leads]
     lines += [terminal.paragraph(note, "note: ", "bold cyan") for note in notes]
     lines += [terminal.paragraph(step, "next: ", "bold green") for step in steps]
+    lines += _patches(report, terminal)
     return "".join(lines)
+
+
+def _patches(report: Report, terminal: Terminal) -> Iterator[str]:
+    for dependency in report.summary.dependencies:
+        folder = relative(dependency.folder)
+        patch = shlex.quote(f"{os.path.basename(folder).removesuffix('-src')}.patch")
+        use = " for `PATCH_COMMAND patch -p1 -i FILE`" if is_fetched(dependency.folder) else ""
+        findings = counted(dependency.findings, "finding")
+        text = f"The build compiles {folder}, which has {findings}. This writes a patch{use}:"
+        yield terminal.paragraph(text, "next: ", "bold green")
+        yield f"      cccl-fix --diff {printable(shlex.quote(folder))} > {printable(patch)}\n"
+
+
+def _other_cures(report: Report) -> Iterator[str]:
+    flags = Counter(finding.build_flag for finding in report.findings if finding.build_flag)
+    for flag, count in sorted(flags.items()):
+        compiler = "nvcc 13 (not 12)" if "template-stub" in flag else "nvcc"
+        yield f"Giving {compiler} `{flag}` cures {counted(count, 'finding')} with no edit."
 
 
 def _extent(outcome: Outcome) -> str:
@@ -118,6 +151,15 @@ def limits_of_run(report: Report) -> Iterator[str]:
     reasons = sorted(report.summary.passed_over.items())
     if passed := [f"{reason} ({counted(count, 'file')})" for reason, count in reasons if count]:
         yield f"Passed over: {'; '.join(passed)}."
+    for reason, count in report.summary.ruled_out.items():
+        yield f"{counted(count, 'fault')} in private code cannot happen in this build: {reason}."
+    if database := report.summary.unused_database:
+        option = f"-p {shlex.quote(relative(os.path.dirname(database)))}"
+        yield f"{relative(database)} was not read. `{option}` judges private code by that build."
+    if compiled := report.summary.compiled:
+        names = listed([os.path.relpath(path, report.root) for path in compiled])
+        yield f"The build's own commands compiled {counted(len(compiled), 'source')}: {names}."
+    yield from (f"Not proven: {what}." for what in report.summary.not_compiled)
     yield from (f"Not checked: {what}." for what in report.summary.not_checked)
     if count := report.summary.whole_units:
         units = counted(count, "whole translation unit")

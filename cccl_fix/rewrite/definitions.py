@@ -24,7 +24,7 @@ from cccl_fix.rewrite.purposes import Purpose
 from cccl_fix.rewrite.silencing import NVCC_WARNING, Silencing
 from cccl_fix.rewrite.slots import Slot, among_macros, top_of
 from cccl_fix.rewrite.spelling import Spelling
-from cccl_fix.rewrite.style import Style, style_of
+from cccl_fix.rewrite.style import NOTE_ON_PLAIN, Style, style_of
 from cccl_fix.workspace.layout import is_inside
 
 _SECTION = re.compile(r"^@(\w+)\n", re.MULTILINE)
@@ -90,7 +90,7 @@ class MacroWriter:
         if purpose in _PLAIN and not style.needs_macros:
             is_directive = alone and purpose in _PRAGMAS
             spelling = f"#pragma {_PRAGMAS[purpose]}" if is_directive else _PLAIN[purpose]
-            return Provision(spelling, note=style.note_on_plain())
+            return Provision(spelling, note=NOTE_ON_PLAIN)
         if alone and purpose in _PRAGMAS:
             lines = in_style_of(file, f"#ifdef __ELF__\n#  pragma {_PRAGMAS[purpose]}\n#endif")
             return Provision(lines, note=style.note_on_copies())

@@ -16,7 +16,7 @@ _ALLOCATION = ("operatornew", "operatordelete")
 
 def inline_variable(builder: FixBuilder, variable: Declaration, targets: int) -> str:
     """`targets` are those in which it is not inline yet."""
-    standard = builder.model.project.settings.cxx_standard
+    standard = builder.model.project.settings.build.cxx_standard
     if standard is not None and standard < 17:
         raise NoFixError("an inline variable needs C++17; make it `extern`, and define it once")
     if targets == DEVICE_RDC:

@@ -3,7 +3,6 @@
 No choice depends on the findings, on the paths named or on the name of the checkout.
 """
 
-import os
 from typing import NamedTuple
 
 from cccl_fix.analysis.model import Model
@@ -14,6 +13,11 @@ from cccl_fix.rewrite.homes import Fitness, Home, home_of
 from cccl_fix.rewrite.prefixes import prefix_of
 from cccl_fix.workspace.config import MacroNames
 
+NOTE_ON_PLAIN = (
+    "Fixes use GCC's attributes and pragmas as they are, where nothing says that the code is built "
+    "for Windows or NVRTC. Set `support-header` to get macros."
+)
+
 
 class Style(NamedTuple):
     prefix: str
@@ -21,8 +25,6 @@ class Style(NamedTuple):
     """Where new macros are defined. Without one, each file that needs a macro defines it."""
     needs_macros: bool
     """GCC's attributes and pragmas have to vanish in some builds, or the user asked for macros."""
-    place: str
-    """The library, as a note names it."""
 
     @property
     def is_plain(self) -> bool:
@@ -37,17 +39,10 @@ class Style(NamedTuple):
             "`support-prefix` and `support-header` change that."
         )
 
-    def note_on_plain(self) -> str:
-        return (
-            f"Fixes in {self.place} use GCC's attributes and pragmas as they are, since nothing "
-            "says that it is built for Windows or NVRTC. Set `support-header` to get macros."
-        )
-
     def note_on_copies(self) -> str:
         return (
-            f"Some files of {self.place} can include no header for macros, so each has its own "
-            f"#if or its own {self.prefix}_ macro. Set `support-header` to define those once, and "
-            "`support-prefix` to rename them."
+            f"Files that can include no header for macros get an #if or a {self.prefix}_ macro of "
+            "their own. `support-header` defines those once, and `support-prefix` renames them."
         )
 
 
@@ -60,6 +55,4 @@ def _style(model: Model, library: Library) -> Style:
     home = home_of(model, library)
     prefix = prefix_of(model, libraries.holding(home.header) if home else library)
     is_asked = bool(config.support_prefix or config.support_header) or config.macros != MacroNames()
-    folder = os.path.relpath(library.folder, model.project.root)
-    place = "the project" if folder.startswith(".") else f"{folder}/"
-    return Style(prefix, home, is_asked or may_lack_gnu_extensions(model, library), place)
+    return Style(prefix, home, is_asked or may_lack_gnu_extensions(model, library))

@@ -24,7 +24,9 @@ from cccl_fix.analysis.odr.constants import (
     namespace_constants,
 )
 from cccl_fix.analysis.odr.device_symbols import SymbolCopies, symbol_copies
+from cccl_fix.analysis.odr.extern_variables import unwritten_copies
 from cccl_fix.analysis.odr.uses import device_uses, may_be_used_as_object, members_used_as_objects
+from cccl_fix.analysis.project.builds import NO_RDC, SHARE_STUBS, Builds
 from cccl_fix.analysis.project.host_compilers import plain_calls_of, sees_only_c_api
 from cccl_fix.analysis.project.language import Language, language_of
 from cccl_fix.analysis.project.libraries import Libraries, Library
@@ -84,7 +86,10 @@ from cccl_fix.rule.examples import Invalid, Valid
 
 __all__ = [
     "HEADER",
+    "NO_RDC",
     "RUNTIME",
+    "SHARE_STUBS",
+    "Builds",
     "Call",
     "Declaration",
     "DeviceLaunch",
@@ -181,6 +186,7 @@ __all__ = [
     "targets",
     "through_launcher",
     "type_of_value",
+    "unwritten_copies",
     "use_own_constant_macro",
     "why_ambiguous",
 ]

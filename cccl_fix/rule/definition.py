@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from cccl_fix.analysis.kernels.interposition import Exposure
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.project.builds import HIDE_BY_DEFAULT, NOT_EXPORTED
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.findings import Finding, Step
 from cccl_fix.preprocess.tokens import Macro
@@ -37,6 +38,10 @@ class Fault(Struct, frozen=True):
     is_cleared: bool = False
     """The text shows it, and a whole unit or the build rules it out. It is not reported, and a
     suppression of it counts as used, since another machine may need that."""
+    ruled_out: str = ""
+    """Why it cannot happen in the build that `-p` names. It is then counted, and not reported."""
+    build_flag: str = ""
+    """An option of the compiler's that cures it too."""
     is_error: bool = False
     """It breaks a build or a result of the code that was read, with a supported toolkit."""
 
@@ -99,6 +104,8 @@ def exposure_fault(
         is_confirmed or (lambda: bool(exposure.unmarked)),
         exposure,
         is_cleared=exposure.is_cleared,
+        ruled_out=NOT_EXPORTED if exposure.is_ruled_out and not is_error else "",
+        build_flag=HIDE_BY_DEFAULT if exposure.yields_to_flag and not is_error else "",
         is_error=is_error,
     )
 

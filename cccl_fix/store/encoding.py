@@ -16,13 +16,11 @@ from msgspec import Struct
 Reducers = Mapping[type, Callable[[Any], Any]]
 Resolvers = Mapping[str, Callable[..., object]]
 
-_RECORDS: tuple[str, ...] = (
-    "cccl_fix.facts.",
-    "cccl_fix.preprocess.",
-    "cccl_fix.findings",
-    "cccl_fix.store.",
+_RECORDS = tuple(
+    f"cccl_fix.{module}"
+    for module in """facts. preprocess. findings store. checker. extract.query
+    extract.python.literals binary.objects proof.results""".split()  # noqa: SIM905
 )
-_RECORDS += ("cccl_fix.checker.", "cccl_fix.extract.query", "cccl_fix.extract.python.literals")
 
 
 def encode(value: object, reducers: Reducers | None = None) -> bytes:

@@ -31,6 +31,19 @@ def _leave_pending(number: int, _frame: object) -> None:
     signal.raise_signal(number)
 
 
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """A cancelled job or a closed terminal cleans up, just as Ctrl-C does."""
+    numbers = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) == signal.SIG_DFL]
+    for number in numbers:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
+
+
 def leave_interrupts_to_parent() -> None:
     """For a worker that was forked with signals held back. Ctrl-C reaches the whole group."""
     for number in _STOPPING:

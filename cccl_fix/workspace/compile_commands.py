@@ -2,6 +2,8 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -10,12 +12,14 @@ import msgspec
 from msgspec import Struct
 
 from cccl_fix.errors import CcclFixError
+from cccl_fix.workspace.cmake_targets import Targets, cuda_compilers, read_targets
 from cccl_fix.workspace.compiler_flags import Flags, read_flags, split_words
-from cccl_fix.workspace.layout import SOURCE_SUFFIXES, may_be_code, suffix_of
-from cccl_fix.workspace.linking import Linking
+from cccl_fix.workspace.layout import DATABASE_NAME, SOURCE_SUFFIXES, may_be_code, suffix_of
+from cccl_fix.workspace.linking import Build, Linking, SourceBuild
 from cccl_fix.workspace.positions import decode
-from cccl_fix.workspace.toolkits import toolkit_of
+from cccl_fix.workspace.toolkits import nvcc_major, toolkit_of
 
+_HIDES_KERNELS = 13
 _PER_FILE_OPTIONS = frozenset({"-c", "-o", "-MF", "-MT"})
 
 
@@ -25,18 +29,18 @@ class CompileDatabase(Struct, frozen=True):
     include_dirs: tuple[str, ...] = ()
     defines: tuple[str, ...] = ()
     """NAME or NAME=VALUE, on which all CUDA entries agree (all entries, if none is CUDA)."""
-    pre_includes: dict[str, tuple[str, ...]] = {}
-    """The headers that `-include` puts before each source that has any."""
-    hidden_sources: frozenset[str] = frozenset()
-    """The sources that are only ever built with hidden visibility."""
-    cxx_standard: int | None = None
-    """The oldest that an entry names, such as 14. C++98 counts as 3."""
-    linking: dict[str, Linking] = {}
-    """For each CUDA source, the least that any of its commands allows."""
     toolkits: tuple[str, ...] = ()
     """Those of the compilers that it names."""
-    missing_response_files: tuple[str, ...] = ()
-    """Of the commands that compile code. Ninja deletes each after its command has run."""
+    build: Build = Build()
+
+
+class CompileCommand(NamedTuple):
+    source: str
+    """Absolute, with links resolved."""
+    file: str
+    """As the entry spells it."""
+    directory: str
+    arguments: tuple[str, ...]
 
 
 class _Entry(Struct):
@@ -54,16 +58,30 @@ class _Command(NamedTuple):
 
 def read_compile_commands(build_dir: str) -> CompileDatabase:
     """`build_dir` is the file, or the folder that holds it."""
-    path = Path(build_dir, "compile_commands.json") if os.path.isdir(build_dir) else Path(build_dir)
+    with _explained(build_dir) as path:
+        return _combine(_distinct(_commands_in(path)), path.resolve().parent)
+
+
+def commands_of(build_dir: str) -> list[CompileCommand]:
+    """Those that compile a source."""
+    with _explained(build_dir) as path:
+        return [each for each in _commands_in(path) if suffix_of(each.source) in SOURCE_SUFFIXES]
+
+
+def database_path(build_dir: str) -> Path:
+    return Path(build_dir, DATABASE_NAME) if os.path.isdir(build_dir) else Path(build_dir)
+
+
+@contextmanager
+def _explained(build_dir: str) -> Iterator[Path]:
+    path = database_path(build_dir)
     if not path.is_file():
         raise CcclFixError(
             f"{path}: no such file; CMake writes compile_commands.json "
             "when given -DCMAKE_EXPORT_COMPILE_COMMANDS=ON"
         )
     try:
-        text = decode(path.read_bytes()).removeprefix("\ufeff")
-        entries = msgspec.json.decode(text, type=list[_Entry])
-        return _combine(_read_entries(entries, path.resolve().parent))
+        yield path
     except OSError as error:
         raise CcclFixError(f"cannot read {error.filename}: {error.strerror}") from error
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
@@ -72,30 +90,34 @@ def read_compile_commands(build_dir: str) -> CompileDatabase:
         raise CcclFixError(f"{path}: {error}") from error
 
 
-def _read_entries(entries: list[_Entry], home: Path) -> dict[_Command, set[str]]:
-    """The sources of each distinct command. Thousands of entries share a few commands."""
-    sources: dict[_Command, set[str]] = defaultdict(set)
-    for entry in entries:
-        directory = os.path.join(home, entry.directory)
-        words = entry.arguments or split_words(entry.command or "")
+def _commands_in(path: Path) -> Iterator[CompileCommand]:
+    text, home = decode(path.read_bytes()).removeprefix("\ufeff"), path.resolve().parent
+    for entry in msgspec.json.decode(text, type=list[_Entry]):
         if entry.arguments is None and entry.command is None:
             raise CcclFixError(f"the entry for {entry.file} has neither `command` nor `arguments`")
-        if not words:  # `ninja -t compdb` lists phony targets too.
-            continue
+        # `ninja -t compdb` lists phony targets too.
+        if words := entry.arguments or split_words(entry.command or ""):
+            directory = os.path.join(home, entry.directory)
+            source = os.path.realpath(os.path.join(directory, entry.file))
+            yield CompileCommand(source, entry.file, directory, tuple(words))
+
+
+def _distinct(commands: Iterable[CompileCommand]) -> dict[_Command, set[str]]:
+    """The sources of each distinct command. Thousands of entries share a few commands."""
+    sources: dict[_Command, set[str]] = defaultdict(set)
+    for source, file, directory, words in commands:
         shared = tuple(
             "" if option in _PER_FILE_OPTIONS and not word.startswith(("-", "@")) else word
             for option, word in pairwise(["", *words])
         )
-        command = _Command(shared, directory, os.path.splitext(entry.file)[1])
-        sources[command].add(os.path.realpath(os.path.join(directory, entry.file)))
+        sources[_Command(shared, directory, os.path.splitext(file)[1])].add(source)
     return sources
 
 
-def _combine(commands: dict[_Command, set[str]]) -> CompileDatabase:
+def _combine(commands: dict[_Command, set[str]], folder: Path) -> CompileDatabase:
     builds = [(sources, read_flags(*command)) for command, sources in commands.items()]
     every = [flags for _, flags in builds]
     written = dict.fromkeys(folder for flags in every for folder in flags.include_dirs)
-    exposed = [sources for sources, flags in builds if not flags.is_hidden]
     pre_includes: dict[str, tuple[str, ...]] = {}
     for sources, flags in builds:
         for source in sorted(sources) if flags.pre_includes else ():
@@ -105,21 +127,51 @@ def _combine(commands: dict[_Command, set[str]]) -> CompileDatabase:
     for sources, flags in builds:
         for source in sorted(sources) if flags.is_cuda else ():
             linking[source] = min(flags.linking, linking.get(source, Linking.RDC))
-    words = (word for command in commands for word in command.arguments[:2])
-    compilers = {word for word in words if os.path.isabs(word) and word.endswith("/nvcc")}
-    # Bazel's extractor gives a header the command of one source that includes it.
-    compiled = {p for paths in commands.values() for p in paths if suffix_of(p) in SOURCE_SUFFIXES}
+    compilers = sorted(set(filter(None, map(_nvcc_of, commands))))
+    majors = cuda_compilers(folder)
+    majors |= {nvcc: major for nvcc in compilers if (major := nvcc_major(nvcc))}
+    targets = read_targets(folder)
     incomplete = [f for sources, f in builds if f.missing and any(map(may_be_code, sources))]
     return CompileDatabase(
-        linking=linking,
-        toolkits=tuple(map(toolkit_of, sorted(compilers))),
-        pre_includes=pre_includes,
+        toolkits=tuple(map(toolkit_of, compilers)),
         include_dirs=tuple(dict.fromkeys(map(os.path.realpath, written))),
         defines=_agreed_defines([flags for flags in every if flags.is_cuda] or every),
-        hidden_sources=frozenset(compiled.difference(*exposed)),
-        cxx_standard=_oldest_standard(every, incomplete),
-        missing_response_files=tuple(sorted({path for f in incomplete for path in f.missing})),
+        build=Build(
+            sources=_source_builds(commands, every, targets, majors),
+            linking=linking,
+            pre_includes=pre_includes,
+            cxx_standard=_oldest_standard(every, incomplete),
+            installed=targets.installed,
+            missing_response_files=tuple(sorted({p for f in incomplete for p in f.missing})),
+        ),
     )
+
+
+def _nvcc_of(command: _Command) -> str:
+    """A launcher such as ccache may come first."""
+    return next((w for w in command.arguments[:2] if os.path.isabs(w) and w.endswith("/nvcc")), "")
+
+
+def _source_builds(
+    commands: dict[_Command, set[str]], every: list[Flags], targets: Targets, majors: dict[str, int]
+) -> dict[str, SourceBuild]:
+    by_source: dict[str, list[SourceBuild]] = defaultdict(list)
+    for (command, sources), flags in zip(commands.items(), every, strict=True):
+        is_13 = flags.hides_kernels_with_13 and majors.get(_nvcc_of(command), 0) >= _HIDES_KERNELS
+        may_have_rdc = flags.linking is Linking.RDC or bool(flags.missing)
+        build = SourceBuild(flags.is_hidden, is_13 or not flags.is_cuda, may_have_rdc, ())
+        # Bazel's extractor gives a header the command of one source that includes it.
+        for source in (path for path in sources if suffix_of(path) in SOURCE_SUFFIXES):
+            by_source[source].append(build)
+    return {
+        source: SourceBuild(
+            is_hidden=all(build.is_hidden for build in builds),
+            hides_kernels=all(build.hides_kernels for build in builds),
+            may_have_rdc=any(build.may_have_rdc for build in builds),
+            binaries=targets.binaries.get(source, ()),
+        )
+        for source, builds in sorted(by_source.items())
+    }
 
 
 def _oldest_standard(every: list[Flags], incomplete: list[Flags]) -> int | None:

@@ -26,6 +26,8 @@ _MEANINGS = {
         "visibility": "-fvisibility",
         "rdc": "-rdc --relocatable-device-code",
         "static stubs": "-static-global-template-stub --static-global-template-stub",
+        "hidden kernels": "-device-entity-has-hidden-visibility "
+        "--device-entity-has-hidden-visibility",
         "host": "-Xcompiler --compiler-options",
         "response": "-optf --options-file",
         # These are here so that their values are not taken for options.
@@ -69,6 +71,7 @@ class Flags(Struct):
     """nvcc then makes relocatable code, even with `-rdc=false`."""
     has_static_stubs: bool = True
     """Whether nvcc 13 may make the host stubs of kernel templates `static`."""
+    hides_kernels_with_13: bool = True
     missing: list[str] = []
     """The response files that are not there."""
 
@@ -79,9 +82,13 @@ class Flags(Struct):
         return Linking.WHOLE_PROGRAM if self.has_static_stubs else Linking.SHARED_STUBS
 
 
+def is_for_nvcc(arguments: Sequence[str]) -> bool:
+    return any(_NVCC_SIGN.search(word) for word in arguments)
+
+
 def read_flags(arguments: Sequence[str], directory: str, extension: str) -> Flags:
     """`arguments` starts with the compiler, or with a launcher such as ccache."""
-    is_nvcc = any(_NVCC_SIGN.search(word) for word in arguments)
+    is_nvcc = is_for_nvcc(arguments)
     flags = Flags(is_cuda=extension.lower() == ".cu")
     for meaning, value in _CommandLine(directory).options(arguments[1:], is_nvcc):
         match meaning:
@@ -104,12 +111,14 @@ def read_flags(arguments: Sequence[str], directory: str, extension: str) -> Flag
                 flags.has_lto = value == "true"
             case "missing":
                 # It may have overridden any option before it, so those no longer clear a finding.
-                flags.is_hidden = flags.has_rdc = False
+                flags.is_hidden = flags.has_rdc = flags.hides_kernels_with_13 = False
                 flags.has_static_stubs = True
                 flags.is_cuda |= is_nvcc
                 flags.missing.append(value)
             case "static stubs":
                 flags.has_static_stubs = value != "false"
+            case "hidden kernels":
+                flags.hides_kernels_with_13 = value != "false"
             case "standard" if standard := _STANDARD.fullmatch(value):
                 flags.cxx_standard = _OTHER_STANDARD_NAMES.get(standard[1]) or int(standard[1])
     return flags

@@ -9,6 +9,7 @@ from msgspec import Struct
 from cccl_fix.errors import CcclFixError
 from cccl_fix.workspace.config import Config, read_config
 
+DATABASE_NAME = "compile_commands.json"
 SOURCE_SUFFIXES = frozenset({".cu", ".c", ".cc", ".cpp", ".cxx", ".c++", ".hip"})
 HEADER_SUFFIXES = frozenset(
     {".cuh", ".h", ".hh", ".hpp", ".hxx", ".h++", ".inl", ".ipp", ".tpp", ".tcc", ".inc", ".txx"}
@@ -44,9 +45,14 @@ def locate(paths: Sequence[str | os.PathLike[str]], confine_to: str | None) -> L
         if confine_to and not is_inside(str(folder), confine_to):
             break
         config = read_config(folder)
-        if config or (folder / ".git").exists():
+        if config or (folder / ".git").exists() or is_fetched(str(folder)):
             return Layout(str(folder), True, config or Config(), named)
     return Layout(str(common), False, Config(), named)
+
+
+def is_fetched(folder: str) -> bool:
+    """Whether CMake's FetchContent put a project there."""
+    return folder.endswith("-src") and os.path.basename(os.path.dirname(folder)) == "_deps"
 
 
 def suffix_of(path: str) -> str:

@@ -18,6 +18,8 @@ UNITS_PER_PURPOSE = 8
 """The whole translation units that a run parses for calls, for instantiations, or for odr-uses."""
 FILES_PER_PURPOSE = 400
 """Of the project's, in those units together. A unit of a template library takes many seconds."""
+COMPILE_SECONDS = 600.0
+"""For each command that `--compile` runs, unless the user gives another."""
 
 
 class LimitError(Exception):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from glob import glob
 from typing import get_args
 
 from msgspec import Struct
@@ -11,11 +12,13 @@ from cccl_fix.errors import CcclFixError
 from cccl_fix.findings import Severity
 from cccl_fix.options import Options
 from cccl_fix.workspace.config import Config, check_defines, unknown_name
-from cccl_fix.workspace.layout import Layout, locate
-from cccl_fix.workspace.linking import Linking
+from cccl_fix.workspace.layout import DATABASE_NAME, Layout, locate
+from cccl_fix.workspace.linking import Build
 from cccl_fix.workspace.toolkits import find_cuda_headers, named_cuda_headers
 
 Paths = Sequence[str | os.PathLike[str]] | str | os.PathLike[str]
+
+_BUILD_FOLDERS = ("", "build*", "build/*", "cpp/build", "cmake-build-*", "out/build/*")
 
 
 class Settings(Struct, frozen=True, kw_only=True):
@@ -26,13 +29,11 @@ class Settings(Struct, frozen=True, kw_only=True):
     excluded_here: tuple[str, ...]
     """Globs from the command line, which may be relative to the working folder."""
     confine_to: str | None
-    pre_includes: dict[str, tuple[str, ...]] = {}
-    hidden_sources: tuple[str, ...] = ()
-    cxx_standard: int | None = None
-    linking: dict[str, Linking] = {}
+    build: Build = Build()
+    unused_database: str = ""
+    """A compile_commands.json in a usual place, if none was given."""
     cuda_headers: str = ""
     """Their folder. Empty if there are none, or if they are turned off."""
-    missing_response_files: tuple[str, ...] = ()
 
 
 def as_list(paths: Paths) -> list[str]:
@@ -70,14 +71,9 @@ def merge_settings(paths: Paths, options: Options) -> Settings:
         folders += database.include_dirs
         defines[:0] = database.defines
         of_build = [*database.toolkits, *database.include_dirs]
-        settings = replace(
-            settings,
-            pre_includes=database.pre_includes,
-            hidden_sources=tuple(sorted(database.hidden_sources)),
-            cxx_standard=database.cxx_standard,
-            linking=database.linking,
-            missing_response_files=database.missing_response_files,
-        )
+        settings = replace(settings, build=database.build)
+    elif not confine_to:
+        settings = replace(settings, unused_database=_database_in(layout.root))
     select = None if options.select is None else tuple(as_list(options.select))
     extend_select = as_list(options.extend_select)
     wanted = {*(select or ()), *extend_select}
@@ -94,6 +90,12 @@ def merge_settings(paths: Paths, options: Options) -> Settings:
         cuda_headers=stored.cuda_headers if options.cuda_headers is None else options.cuda_headers,
     )
     return replace(settings, config=config, cuda_headers=_cuda_headers(settings, options, of_build))
+
+
+def _database_in(root: str) -> str:
+    patterns = (os.path.join(folder, DATABASE_NAME) for folder in _BUILD_FOLDERS)
+    found = (name for pattern in patterns for name in sorted(glob(pattern, root_dir=root)))
+    return next((os.path.join(root, name) for name in found), "")
 
 
 def _cuda_headers(settings: Settings, options: Options, of_build: list[str]) -> str:

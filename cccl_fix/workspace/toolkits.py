@@ -1,9 +1,11 @@
 """Where this machine has CUDA's headers and the system's. Finding them runs no program."""
 
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from glob import glob
 
 from cccl_fix.errors import CcclFixError
@@ -11,6 +13,7 @@ from cccl_fix.workspace.layout import is_inside
 
 _VARIABLES = ("CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT")
 _SIGNS = ("cuda_runtime.h", "crt/host_defines.h")
+_RUNTIME_VERSION = re.compile(rb"#define CUDART_VERSION +(\d+)")
 _C_HEADERS = "/usr/include"
 
 
@@ -23,6 +26,15 @@ def toolkits() -> list[str]:
 
 def toolkit_of(nvcc: str) -> str:
     return os.path.dirname(os.path.dirname(os.path.realpath(nvcc)))
+
+
+def nvcc_major(nvcc: str) -> int:
+    """By the headers beside it. 0 if there are none."""
+    for folder in _cuda_headers_in([toolkit_of(nvcc)] if nvcc else []):
+        with suppress(OSError), open(os.path.join(folder, "cuda_runtime_api.h"), "rb") as header:
+            if version := _RUNTIME_VERSION.search(header.read()):
+                return int(version[1]) // 1000
+    return 0
 
 
 def named_cuda_headers(folder: str) -> str:

@@ -37,6 +37,10 @@ endforeach()
 """
 
 
+def hidden_sources(database):
+    return {path for path, build in database.build.sources.items() if build.is_hidden}
+
+
 @pytest.fixture
 def read(tmp_path):
     def read(*commands):
@@ -59,14 +63,15 @@ def test_what_cmake_really_writes(tmp_path, generator):
     options = [f"-DCMAKE_CUDA_{name}={value}" for name, value in cuda.items()]
     options += ["-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
     run("cmake", "-G", generator, "-B", "build", *options, cwd=tmp_path)
-    assert read_compile_commands(str(tmp_path / "build")) == CompileDatabase(
-        include_dirs=(str(tmp_path / "my include"), str(tmp_path / "system")),
-        defines=("FLAG", 'TEXT="a b"'),
-        hidden_sources=frozenset({str(tmp_path / "hidden.cu")}),
-        cxx_standard=17,
-        linking={str(tmp_path / n): Linking.WHOLE_PROGRAM for n in ("both.cu", "hidden.cu")},
-        toolkits=(str(Path(compilers()[0]).resolve().parents[1]),),
-    )
+    database = read_compile_commands(str(tmp_path / "build"))
+    assert database.include_dirs == (str(tmp_path / "my include"), str(tmp_path / "system"))
+    assert database.defines == ("FLAG", 'TEXT="a b"')
+    assert database.toolkits == (str(Path(compilers()[0]).resolve().parents[1]),)
+    assert hidden_sources(database) == {str(tmp_path / "hidden.cu")}
+    assert database.build.cxx_standard == 17
+    assert database.build.linking == {
+        str(tmp_path / name): Linking.WHOLE_PROGRAM for name in ("both.cu", "hidden.cu")
+    }
 
 
 @pytest.mark.parametrize(
@@ -91,7 +96,7 @@ def test_links_are_resolved(read, tmp_path):
     (tmp_path / "link").symlink_to("real")
     database = read("g++ -Ilink -fvisibility=hidden link/x.cpp")
     assert database.include_dirs == (str(tmp_path / "real"),)
-    assert database.hidden_sources == {str(tmp_path / "real/x.cpp")}
+    assert hidden_sources(database) == {str(tmp_path / "real/x.cpp")}
 
 
 @pytest.mark.parametrize(
@@ -137,7 +142,7 @@ def test_without_cuda_entries_all_entries_have_a_say(read):
     ],
 )
 def test_hidden_visibility(read, flags, is_hidden):
-    assert bool(read(f"nvcc {flags} x.cu").hidden_sources) == is_hidden
+    assert bool(hidden_sources(read(f"nvcc {flags} x.cu"))) == is_hidden
 
 
 @pytest.mark.parametrize(
@@ -151,7 +156,7 @@ def test_hidden_visibility(read, flags, is_hidden):
     ],
 )
 def test_the_oldest_standard_counts(read, commands, standard):
-    assert read(*commands).cxx_standard == standard
+    assert read(*commands).build.cxx_standard == standard
 
 
 @pytest.mark.parametrize(
@@ -188,11 +193,9 @@ def test_a_bad_command_is_named(read, tmp_path, command, message):
 def test_the_arguments_form_in_a_file_that_is_named_itself(tmp_path):
     entry = {"directory": "build", "file": "x.cu", "arguments": ["nvcc", "-I", "a b", '-DS="s"']}
     (tmp_path / "db.json").write_text(json.dumps([entry]), encoding="utf-8-sig")
-    assert read_compile_commands(str(tmp_path / "db.json")) == CompileDatabase(
-        include_dirs=(str(tmp_path / "build/a b"),),
-        defines=('S="s"',),
-        linking={str(tmp_path / "build/x.cu"): Linking.WHOLE_PROGRAM},
-    )
+    database = read_compile_commands(str(tmp_path / "db.json"))
+    assert (database.include_dirs, database.defines) == ((str(tmp_path / "build/a b"),), ('S="s"',))
+    assert database.build.linking == {str(tmp_path / "build/x.cu"): Linking.WHOLE_PROGRAM}
 
 
 def test_an_empty_database(read):
@@ -321,7 +324,7 @@ def test_a_hidden_source_is_also_built_as_its_includers_are(includer, command, s
     ],
 )
 def test_spellings_of_relocatable_device_code(read, command, linking):
-    assert list(read(f"{command} x.cu").linking.values()) == [linking]
+    assert list(read(f"{command} x.cu").build.linking.values()) == [linking]
 
 
 @pytest.mark.parametrize(
@@ -335,7 +338,7 @@ def test_spellings_of_relocatable_device_code(read, command, linking):
     ],
 )
 def test_only_the_visibility_of_the_host_counts(read, flags, is_hidden):
-    assert bool(read(f"clang++ {flags} x.cu").hidden_sources) == is_hidden
+    assert bool(hidden_sources(read(f"clang++ {flags} x.cu"))) == is_hidden
 
 
 def test_a_macro_of_one_pass_is_left_open(read, tmp_path):
@@ -349,18 +352,17 @@ def test_only_what_follows_a_deleted_response_file_clears_a_finding(read, tmp_pa
     flags = "-Xcompiler=-fvisibility=hidden -rdc=true"
     database = read(f"nvcc -DA {flags} {gone} a.cu", f"nvcc -DA {gone} {flags} b.cu")
     a, b = str(tmp_path / "a.cu"), str(tmp_path / "b.cu")
-    assert database == CompileDatabase(
-        defines=("A",),
-        hidden_sources=frozenset({b}),
-        linking={a: Linking.WHOLE_PROGRAM, b: Linking.RDC},
-        missing_response_files=(str(tmp_path / "gone.rsp"),),
-    )
+    assert database.defines == ("A",)
+    assert hidden_sources(database) == {b}
+    assert database.build.linking == {a: Linking.WHOLE_PROGRAM, b: Linking.RDC}
+    assert database.build.missing_response_files == (str(tmp_path / "gone.rsp"),)
+    assert all(build.may_have_rdc for build in database.build.sources.values())
 
 
 def test_a_deleted_response_file_may_have_named_an_older_standard(read):
-    assert read("nvcc -std=c++17 a.cu", "nvcc @gone.rsp b.cu").cxx_standard is None
-    assert read("nvcc -std=c++14 a.cu", "nvcc @gone.rsp b.cu").cxx_standard == 14
-    assert read("nvcc -std=c++17 a.cu", "nvcc @gone.rsp -std=c++20 b.cu").cxx_standard == 17
+    assert read("nvcc -std=c++17 a.cu", "nvcc @gone.rsp b.cu").build.cxx_standard is None
+    assert read("nvcc -std=c++14 a.cu", "nvcc @gone.rsp b.cu").build.cxx_standard == 14
+    assert read("nvcc -std=c++17 a.cu", "nvcc @gone.rsp -std=c++20 b.cu").build.cxx_standard == 17
 
 
 def test_the_summary_names_the_deleted_response_file_of_a_source_but_not_of_a_link(tmp_path):

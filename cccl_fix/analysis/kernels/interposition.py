@@ -15,6 +15,8 @@ from cccl_fix.analysis.kernels.pointers import PointerFlow
 from cccl_fix.analysis.kernels.residual_interposition import lambda_escapes, way_around
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.symbol_flow import SymbolFlow
+from cccl_fix.analysis.project.builds import Builds
+from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.safety.hiding import Hazards
 from cccl_fix.analysis.safety.inlining import can_force_inline
 from cccl_fix.analysis.sema.entities import Entity, leading
@@ -68,6 +70,25 @@ class Exposure:
         if is_hidden and not entity.may(Specifier.EXPORTED):
             return False
         return not scope.is_program(file) and not scope.runtime_compiled.only(file)
+
+    @cached_property
+    def is_ruled_out(self) -> bool:
+        return self._needs_second_library and self._model.shared(Builds).cannot_export(self.entity)
+
+    @property
+    def yields_to_flag(self) -> bool:
+        """Whether the project's own build decides its visibility, and hiding is all it takes."""
+        model, entity = self._model, self.entity
+        is_private = model.shared(Sharing).is_private(self.subject.file)
+        return (
+            is_private and self._needs_second_library and model.shared(Builds).follows_flags(entity)
+        )
+
+    @property
+    def _needs_second_library(self) -> bool:
+        """A set-up can also go wrong between two sources, whatever is exported."""
+        group = self._symbols.groups.of.get(self.entity)
+        return not (group and group.per_source)
 
     @cached_property
     def needs_static(self) -> bool:
@@ -140,6 +161,7 @@ class Exposure:
             other
             for other in related
             if other.is_in_library and other.unmarked and not other.is_cleared
+            if not other.is_ruled_out
         ]
 
 

@@ -150,7 +150,7 @@ def _makes_constants(specifiers: Specifiers) -> bool:
 
 def is_cxx17(model: Model, file: SourceFile) -> bool:
     """Whether the header cannot be built as an older dialect anyway."""
-    standard = model.project.settings.cxx_standard
+    standard = model.project.settings.build.cxx_standard
     if standard is not None:
         return 17 <= standard < 98
     if (model.shared(Sharing).cxx_standard(file) or 0) >= 17:

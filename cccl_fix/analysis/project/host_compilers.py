@@ -55,7 +55,7 @@ def plain_calls_of(model: Model, function: Declaration) -> Iterator[tuple[Declar
 
 
 def _pre_included(model: Model, file: SourceFile) -> tuple[str, ...]:
-    return model.project.settings.pre_includes.get(file.path, ())
+    return model.project.settings.build.pre_includes.get(file.path, ())
 
 
 def _included_by_plain_compiler(

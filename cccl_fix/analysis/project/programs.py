@@ -15,7 +15,7 @@ from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.includes import Include
 from cccl_fix.preprocess.scans import CONDITIONAL, IN_BRACES
 from cccl_fix.preprocess.targets import DEVICE, HOST, NVCC, PLAIN_CXX, RDC
-from cccl_fix.workspace.layout import SOURCE_SUFFIXES
+from cccl_fix.workspace.layout import SOURCE_SUFFIXES, is_inside
 from cccl_fix.workspace.linking import Linking
 
 _WHOLE_HEADERS = frozenset({"", ".h", ".cuh", ".hh", ".hpp", ".hxx", ".h++"})
@@ -48,6 +48,26 @@ class Sharing:
     def is_public(self, header: SourceFile) -> bool:
         """Whether it is, or is a part of, a header for code that was not read."""
         return any(map(self._is_entry, self._usual_includers(header)))
+
+    def is_private(self, file: SourceFile) -> bool:
+        """Whether no build of any public header includes it."""
+        if not self._has_own_sources:
+            return False
+        headers = self._graph.members(self._graph.seen_by(file) & self._graph.headers)
+        own = (header for header in headers if not self._is_test(header))
+        return not any(self._is_for_others(h) or self._may_be_offered(h) for h in own)
+
+    def _may_be_offered(self, header: SourceFile) -> bool:
+        """What lies under include/ is, unless the build makes nothing but programs of it."""
+        if "include" not in os.path.relpath(header.path, self._project.root).split(os.sep):
+            return False
+        builds = map(
+            self._project.settings.build.sources.get, (f.path for f in self.sources(header))
+        )
+        binaries = [build.binaries if build else () for build in builds]
+        return not binaries or not all(
+            each and all(b.is_program for b in each) for each in binaries
+        )
 
     def linked_pair(self, header: SourceFile) -> tuple[SourceFile, SourceFile] | None:
         """Two sources that include it, and that nothing shows to be in separate programs."""
@@ -84,15 +104,22 @@ class Sharing:
         each = [self._build_targets(f) for f in self.sources(header) if not self._is_test(f)]
         return len(each) > 1 and all(each) and sum(map(len, each)) == len(set().union(*each))
 
+    def _binaries(self, source: SourceFile) -> set[str]:
+        build = self._project.settings.build.sources.get(source.path)
+        return {binary.name for binary in build.binaries} if build else set()
+
     def _build_targets(self, source: SourceFile) -> set[str]:
-        return self._project.build_files.targets_of(source.path)
+        return self._binaries(source) or self._project.build_files.targets_of(source.path)
 
     def sources(self, header: SourceFile) -> list[SourceFile]:
         found = (file for file in self._usual_includers(header) if self._is_compiled(file))
         return sorted(found, key=lambda file: file.path)
 
     def may_be_linked(self, first: SourceFile, second: SourceFile) -> bool:
-        if self._is_test(first) or self._is_test(second):
+        if self._binaries(first) and self._binaries(second):
+            if self._binaries(first).isdisjoint(self._binaries(second)):
+                return False
+        elif self._is_test(first) or self._is_test(second):
             have_main = all(map(self._model.scope.defines_main, (first, second)))
             if have_main or self._build_targets(first).isdisjoint(self._build_targets(second)):
                 return False
@@ -121,7 +148,7 @@ class Sharing:
         """The least that a build of it allows, as far as it and the build say."""
         if self._needs_rdc(file):
             return Linking.RDC
-        known = self._project.settings.linking
+        known = self._project.settings.build.linking
         includers = self._graph.members(self._graph.seen_by(file))
         own = [known[each.path] for each in includers if each.path in known]
         if known:
@@ -196,9 +223,13 @@ class Sharing:
         by_sources = [i for i in includes if not i.file.is_header and self._is_usual(i)]
         if includes and not by_sources:
             return False
-        if not self._has_own_sources or self._lies_with_public_headers(file):
+        return not self._has_own_sources or self._is_for_others(file)
+
+    def _is_for_others(self, header: SourceFile) -> bool:
+        if any(is_inside(header.path, path) for path in self._project.settings.build.installed):
             return True
-        return self._project.build_files.installs(file.path)
+        installs = self._project.build_files.installs
+        return self._lies_with_public_headers(header) or installs(header.path)
 
     def _lies_with_public_headers(self, file: SourceFile) -> bool:
         library = self._model.shared(Libraries).holding(file)

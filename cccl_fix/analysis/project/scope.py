@@ -24,11 +24,14 @@ class Scope:
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
         self._project = reader.project
-        self._hidden_sources = frozenset(reader.project.settings.hidden_sources)
+        sources = reader.project.settings.build.sources
+        self._hidden_sources = {p for p, build in sources.items() if build.is_hidden}
         self._is_program: dict[SourceFile, bool] = {}
         self.runtime_compiled = RuntimeCompiled(reader)
         self.with_unreported_symbols: set[SourceFile] = set()
         """The sources in which `check-sources` would give a finding."""
+        self.ruled_out: Counter[str] = Counter()
+        """The faults that cannot happen in the build, by the reason."""
         self.maybe_before_cxx17: set[SourceFile] = set()
         """The headers in which `internal-constant` would give one, were they shown to be C++17."""
 

@@ -75,7 +75,7 @@ class WholeUnitPlan:
     def _arguments(self) -> list[str]:
         project, (source, is_device_pass, switches) = self.project, self.request
         is_cxx20 = any(file.mentions(word) for file in self.files for word in _CXX20_WORDS)
-        standard = max(project.settings.cxx_standard or (20 if is_cxx20 else 17), 17)
+        standard = max(project.settings.build.cxx_standard or (20 if is_cxx20 else 17), 17)
         arguments = [*_COMMON, f"--target={os.uname().machine}-linux-gnu", f"-std=gnu++{standard}"]
         if not self.is_cuda:
             arguments += ["-x", "c++"]
@@ -93,7 +93,7 @@ def is_cuda(project: Project, source: SourceFile) -> bool:
     """Whether it is read as nvcc reads it."""
     if source.suffix in (".cu", ".py") or source.is_named_as_header:
         return True
-    return source.path in project.settings.linking or source.mentions("<<<")
+    return source.path in project.settings.build.linking or source.mentions("<<<")
 
 
 def has_headers(project: Project) -> bool:

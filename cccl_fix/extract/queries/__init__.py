@@ -31,6 +31,7 @@ from cccl_fix.extract.queries.declarations import (
 from cccl_fix.extract.queries.definitions import extern_constants, external_definitions
 from cccl_fix.extract.queries.device_variables import (
     device_variable_words,
+    extern_device_variables,
     writable_device_variables,
 )
 from cccl_fix.extract.queries.files import (
@@ -96,6 +97,7 @@ __all__ = [
     "device_variable_words",
     "enumerators",
     "extern_constants",
+    "extern_device_variables",
     "external_definitions",
     "files_in_strings",
     "first_use",

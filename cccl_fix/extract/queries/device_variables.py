@@ -1,4 +1,4 @@
-"""The variables at namespace scope that device code may write."""
+"""The variables at namespace scope that device code may write, or gets from another source."""
 
 import re
 from collections.abc import Iterator
@@ -16,11 +16,21 @@ _REST_OF_VARIABLE = re.compile(
     r"(?:(?:alignas|__align__)\s*\([^()]*\)|(?!\boperator\b)[^;(){}=\[#]|(?!))*+"
     r"(?:[;={]|\[(?!\[)|\(\s*[-*\d])"
 )
+_EXTERN_VARIABLE = re.compile(r"\bextern\s(?![^;]*__shared__)[^;(){}]*;")
 
 
 def device_variable_words(parser: Parser) -> set[str]:
     """The keywords and their macros. What may also say `__host__` is for functions."""
     return {*_SPACES, *parser.macros.leading_to(_SPACES)} - parser.macros.leading_to(["__host__"])
+
+
+@query
+def extern_device_variables(parser: Parser, file: SourceFile) -> Iterator[Declaration]:
+    if _EXTERN_VARIABLE.search(file.code):
+        segments = (s for s in parser.outline(file).top_level if not s.opens)
+        for found in parser.all_declarations(s for s in segments if s.has_in_head("extern")):
+            if found.kind == "variable" and not found.is_definition:
+                yield found
 
 
 @query
