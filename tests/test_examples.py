@@ -19,7 +19,13 @@ def remembering_nvcc(folder):
     return str(script)
 
 
-@pytest.mark.parametrize("script", sorted(EXAMPLES.glob("*/run.sh")), ids=lambda p: p.parent.name)
+SCRIPTS = [
+    pytest.param(script, marks=[pytest.mark.slow] * (script.parent.name == "cmake_project"))
+    for script in sorted(EXAMPLES.glob("*/run.sh"))
+]
+
+
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.parent.name)
 def test_an_example_shows_its_fault_and_the_cure(script, tmp_path):
     if script.parent.name == "nvjitlink":
         for wheel in (
@@ -34,5 +40,7 @@ def test_an_example_shows_its_fault_and_the_cure(script, tmp_path):
         "CCCL_FIX": str(Path(sys.executable).with_name("cccl-fix")),
         "WHEELS": str(toolchain.CACHE / "wheels"),
     }
+    if script.parent.name == "cmake_project":  # CMake and --compile look at the compiler itself.
+        environment["NVCC"] = toolchain.compilers()[-1]
     _, printed = verdicts.execute([script], variables=environment)
     assert printed.endswith("The fault is gone.\n"), printed

@@ -55,6 +55,15 @@ def wheels(*requirements):
     return folder
 
 
+def neovim():
+    folder = CACHE / "neovim"
+    with FileLock(f"{folder}.lock"):
+        if not (folder / "bin/nvim").exists():
+            create = ["micromamba", "create", "--yes", "--quiet", "--prefix", folder]
+            subprocess.run([*create, "-c", "conda-forge", "nvim>=0.10"], check=True)
+    return str(folder / "bin/nvim")
+
+
 def corpus(name):
     requirement, folder = CORPUS[name]
     return wheels(requirement) / folder

@@ -79,6 +79,10 @@ class Checker:
         self._listings.clear()
         self._latest = None
 
+    def reconfigure(self, options: Options) -> None:
+        """Reads the configuration again, with these options. What it knows of the files stays."""
+        self._settings = merge_settings(self._settings.layout.named, options)
+
     def suppose(self, contents: Overlay) -> None:
         """Lets these contents stand in for those on disk, in place of any given before."""
         for path in {*self._disk.overlay, *contents}:

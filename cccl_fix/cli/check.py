@@ -26,13 +26,14 @@ _FORMATS = ("text", "concise", "json", "sarif", "github", "gitlab", "rdjson")
 _FORMATS_WITH_EDITS = ("json", "sarif", "rdjson")
 _USAGE = """\
 cccl-fix [--diff | --apply] [OPTION...] [PATH...]
-       cccl-fix explain|review|migrate|audit ..."""
+       cccl-fix explain|review|migrate|audit|server ..."""
 _EPILOG = """\
 other commands, each with its own --help:
-  explain [RULE]        list the rules, or describe one
+  explain [RULE|ERROR]  describe a rule, or name the rules behind an error
   review                suggest the fixes on a pull request
   migrate [PATH...]     make a branch with one verified commit per rule
   audit PATH...         find the same faults in libraries, folders and wheels
+  server                show findings and fixes in an editor
 
 exit status: 0 if nothing is left to report, 1 if something is, 2 on an error"""
 

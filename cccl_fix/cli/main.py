@@ -14,7 +14,7 @@ from cccl_fix.report.terminal import printable
 from cccl_fix.system.memory import is_out_of_memory
 from cccl_fix.system.signals import resend_dropped_interrupts
 
-_COMMANDS = ("explain", "review", "migrate", "audit")
+_COMMANDS = ("explain", "review", "migrate", "audit", "server")
 _ERROR = 2
 _INTERRUPTED = 130
 
@@ -24,7 +24,7 @@ def run() -> int:
     if sys.getfilesystemencoding() != "utf-8" and not sys.flags.utf8_mode:
         # Sources are UTF-8, and names from them end up in paths and saved facts.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
-    if sys.argv[1:2] != ["migrate"]:
+    if sys.argv[1:2] not in (["migrate"], ["server"]):
         gc.disable()
     resend_dropped_interrupts()
     status = main()

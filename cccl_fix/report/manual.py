@@ -92,12 +92,15 @@ def render_markdown() -> str:
         "`cccl-fix explain RULE` prints the same text.",
         "\n".join(["| Rule | Default | Finds |", "|---|---|---|", *rows]),
     ]
-    for page in pages().values():
-        parts += [f"## {page.name}", _introduction(page)]
-        for heading, text in page.sections.items():
-            parts.append(f"**{heading}.** " + "\n\n".join(_paragraphs(text)))
-        for heading, code in page.examples:
-            parts += [f"**{heading}.**", f"```cuda\n{code}```"]
+    return "\n".join(["\n\n".join(parts) + "\n", *map(markdown_of, pages().values())])
+
+
+def markdown_of(page: Page) -> str:
+    parts = [f"## {page.name}", _introduction(page)]
+    for heading, text in page.sections.items():
+        parts.append(f"**{heading}.** " + "\n\n".join(_paragraphs(text)))
+    for heading, code in page.examples:
+        parts += [f"**{heading}.**", f"```cuda\n{code}```"]
     return "\n\n".join(parts) + "\n"
 
 

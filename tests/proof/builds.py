@@ -19,7 +19,7 @@ def with_database(root, files, flags="", nvcc=None, **flags_by_stem):
             "directory": str(root / "build"),
             "file": f"../{path}",
             "command": f"{compilers[path.suffix]} -I{root}/include {flags} "
-            f"{flags_by_stem.get(path.stem, '')} -MD -MF {path.stem}.d -o {path.stem}.o -c ../{path}",
+            f"{flags_by_stem.get(path.stem, '')} -MD -MF deps.d -o {path.stem}.o -c ../{path}",
         }
         for path in map(Path, files)
         if path.suffix in compilers

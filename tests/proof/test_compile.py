@@ -59,7 +59,8 @@ def test_a_fix_that_draws_a_warning_is_withdrawn_and_the_rest_are_kept(tmp_path)
 
 HARMS = {
     "needs `lib::twice`": {
-        "src/b.cpp": "namespace lib { int twice(int); }\nint use() { return lib::twice(1); }\n"
+        "src/b.cpp": "#include <lib/a.hpp>\n",
+        "src/c.cpp": "namespace lib { int twice(int); }\nint use() { return lib::twice(1); }\n",
     },
     "each has its own `lib::calls`": {
         "include/lib/a.hpp": "namespace lib { static int calls;\nstruct S { int next(); };\n"

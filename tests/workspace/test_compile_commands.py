@@ -291,7 +291,7 @@ def check_built_with(root, commands):
 @pytest.mark.parametrize("header", ["k.cuh", "k.h", "k"])
 def test_the_entry_of_a_header_does_not_make_it_a_hidden_source(header, tmp_path):
     projects.write(tmp_path, {header: KERNEL, "a.cu": f'#include "{header}"\n'})
-    report = check_built_with(tmp_path, dict.fromkeys(["a.cu", header], f"{HIDDEN} -c a.cu"))
+    report = check_built_with(tmp_path, {"a.cu": "nvcc", header: f"{HIDDEN} -c a.cu"})
     assert [finding.symbol for finding in report.findings] == ["k"]
 
 

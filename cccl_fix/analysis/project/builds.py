@@ -12,7 +12,9 @@ from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.project.unread_users import UnreadUsers
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.linkage import Linkage
+from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.facts.types import BUILTIN_TYPES
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.resolution import nearest
 from cccl_fix.preprocess.scans import INCLUDE_IN_STRING
@@ -49,7 +51,8 @@ class Builds:
         names = INCLUDE_IN_STRING.findall(self._project.disk.read(path) or b"")
         found = []
         for name in map(os.fsdecode, names):
-            tail = os.sep + os.path.normpath(name).lstrip("./")
+            plain = os.path.realpath(name) if os.path.isabs(name) else os.path.normpath(name)
+            tail = os.sep + plain.lstrip("./")
             namesakes = self._by_name.get(os.path.basename(name), ())
             if fitting := [file for file in namesakes if file.path.endswith(tail)]:
                 found.append(nearest(path, fitting))
@@ -98,11 +101,8 @@ class Builds:
         if binary.is_program or not binary.version_script:
             return not binary.is_program
         first = entity.first
-        result_words = [*first.type.words, *first.scope] if first.is_templated else []
-        if first.is_templated and first.type.name and not entity.may(Specifier.KERNEL):
-            result_words.append("std")
         script = self._model.shared(_version_script, binary.version_script)
-        return not script.hides(first.qualified_name, result_words)
+        return not script.hides(first.qualified_name, _result_words(first))
 
     def _all_sources(self, files: Iterable[SourceFile]) -> list[str]:
         """None if code that the build does not compile may include one of the files."""
@@ -125,6 +125,16 @@ def _has_only_built_users(model: Model, file: SourceFile) -> bool:
         if user.suffix == ".py" or unread.template_including(user):
             return False
     return True
+
+
+def _result_words(function: Declaration) -> list[str]:
+    """What the demangled name of a template's instance may start with."""
+    written = function.type.words
+    if not function.is_templated:
+        return []
+    if all(word in BUILTIN_TYPES - {"auto"} or word == "cudaError_t" for word in written):
+        return list(written)
+    return [*written, *function.scope, "std"]
 
 
 def _version_script(model: Model, path: str) -> VersionScript:
