@@ -1,5 +1,7 @@
 """Adds an #include, and tells whether a file can take that of its library's macro header."""
 
+import re
+
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.header_definitions import strong_definitions
 from cccl_fix.analysis.project.libraries import Libraries
@@ -11,8 +13,8 @@ from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.scans import CONDITIONAL
 from cccl_fix.rewrite.directives import opening_directives
 from cccl_fix.rewrite.edits import line_after
-from cccl_fix.rewrite.homes import Fitness, Home
-from cccl_fix.rewrite.readers import stops_some_builds
+from cccl_fix.rewrite.homes import Home
+from cccl_fix.rewrite.readers import include_guards, stops_some_builds
 from cccl_fix.rewrite.slots import top_of
 
 _RANK = -200
@@ -47,10 +49,6 @@ def can_include(model: Model, file: SourceFile, home: Home) -> bool:
     for new in graph.members(graph.reach(header) & ~graph.reach(file)):
         if not _is_harmless(model, new, file, [s for s in unaware if not graph.may_see(s, new)]):
             return False
-        # A header's declarations could clash with those of a source that never saw them.
-        has_blocks = any(model.reader.ask(new, queries.has_blocks()))
-        if has_blocks and unaware and home.fitness != Fitness.DEDICATED:
-            return False
     return True
 
 
@@ -75,16 +73,39 @@ def _is_harmless(
 ) -> bool:
     """`new` is read earlier than before, and for the first time in the `unaware` sources."""
     graph, reader = model.graph, model.reader
-    if any(not (i.target or i.is_system or i.marks & CONDITIONAL) for i in graph.of[new]):
-        return not unaware
+    is_missing = (not (i.target or i.is_system or i.marks & CONDITIONAL) for i in graph.of[new])
+    if unaware and (any(is_missing) or any(reader.ask(new, queries.has_declarations()))):
+        return False  # Its declarations could clash with those of a source that never saw them.
     if any(reader.ask(new, queries.has_blocks())):
         has_cuda = reader.files_with(_CUDA_WORDS)
         if new.bit & has_cuda and not graph.reach(file) & has_cuda:
             return False
         if strong_definitions(model, new):
             return False
-    # Code that has a word without knowing its macro would change.
-    others = graph.reach_of([file, *unaware]) & ~graph.seen_by(new) & ~graph.reach(new)
-    yielding = {macro.name for macro in new.macros if macro.name in macro.conditions}
-    lasting = {name for name in new.macro_names - yielding if not name.startswith("__")}
-    return not unaware or not reader.files_with(lasting) & others
+    others = graph.reach_of(graph.members(graph.seen_by(file))) & ~graph.reach(new)
+    return not _has_switch_in(model, new, others) and not _changes_words_of(model, new, others)
+
+
+def _has_switch_in(model: Model, new: SourceFile, others: int) -> bool:
+    """Whether other code sets a macro that it tests, and may now do so too late."""
+    tested = {name for arm in new.arms for name in arm.names}
+    return any(m.file.bit & others for name in tested for m in model.project.macros.named(name))
+
+
+def _changes_words_of(model: Model, new: SourceFile, others: int) -> bool:
+    """Whether code has the name of one of its macros at a place that does not see it today."""
+    graph = model.graph
+    names = {name for name in new.macro_names - include_guards(new) if not name.startswith("__")}
+    if any(
+        name == "NDEBUG" or not name.lstrip("_")[:1].isupper() or name.endswith("_SOURCE")
+        for name in names
+    ):
+        return True  # The system's headers have such words too.
+    if not names:
+        return False
+    word = re.compile(rf"\b(?:{'|'.join(map(re.escape, sorted(names)))})\b")
+    for other in graph.members(model.reader.files_with(names) & others):
+        first = word.search(other.code)
+        if first and not has_read(model, other, first.start(), new):
+            return True
+    return False

@@ -52,10 +52,17 @@ def _prefix(model: Model, library: Library) -> str:
     # A lone guard is named after its file.
     guarding = _majority(guards) if guards[1:] else ""
     votes.update(dict.fromkeys((_majority(macros), _majority(everywhere), guarding), 0))
+    counts = Counter(name.partition("_")[0] for name in macros if "_" in name)
+    votes.update(dict.fromkeys((name for name in counts if counts[name] >= _MANY_MACROS), 0))
     ranked = []
-    for name in filter(_is_a_name, votes):
+    for name in votes:
         own, used = _starting_with(name, macros), _starting_with(name, everywhere)
+        is_in_guards = "_" in name and votes[name] and _starting_with(name, guards)
+        if not _is_a_name(name) and not is_in_guards:
+            continue
         score = votes[name] + (_USED if used else 0)
+        if len(own) >= _MANY_MACROS:
+            score += max((votes[full] for full in votes if _abbreviates(name, full)), default=0)
         if len(own) >= _MANY_MACROS and 2 * len(own) > len(macros):
             score += _GIVEN
         if guarding and 2 * len(_starting_with(name, guards)) > len(guards):
@@ -115,6 +122,12 @@ def _project_macros(model: Model, owner: str) -> tuple[list[str], list[str]]:
     project = model.project
     files = (file for file in project.listed if project.roles.owner(file.path) == owner)
     return _macro_names(model, [file for file in files if not project.is_test(file)])
+
+
+def _abbreviates(short: str, full: str) -> bool:
+    """As FMATH does FASTMATH."""
+    letters = iter(full)
+    return short != full and short[0] == full[:1] and all(letter in letters for letter in short)
 
 
 def _starting_with(prefix: str, names: list[str]) -> list[str]:

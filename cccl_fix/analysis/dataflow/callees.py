@@ -1,5 +1,7 @@
 """Says what is known of a call's callee: its bodies, a model of it, or nothing."""
 
+import re
+from functools import cache
 from typing import NamedTuple
 
 from cccl_fix.analysis.dataflow import models
@@ -14,6 +16,10 @@ from cccl_fix.facts.code import Address, Call, Member, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import WrittenType
+from cccl_fix.preprocess.files import SourceFile
+
+_AMALGAMATION_BYTES = 256 << 10
+_CUDA_WORD = re.compile(rb" (?:cuda[A-Z]|cu[A-Z]|__global__|<<<)")
 
 
 class Callee(NamedTuple):
@@ -58,11 +64,17 @@ class Callees:
         self._lookup = lookup
         self._calls = calls
         self._entry_points = entry_points
+        self._is_amalgamation = cache(_is_amalgamation)
         self._known: dict[Invoke, Callee] = {}
 
     def of(self, function: Function, invoke: Invoke) -> Callee:
         if invoke not in self._known:
-            self._known[invoke] = self._classify(invoke, function)
+            callee = self._classify(invoke, function)
+            if callee.targets and all(
+                self._is_amalgamation(d.file) for d in callee.targets.definitions
+            ):
+                callee = callee._replace(targets=None, is_unknown=not callee.model)
+            self._known[invoke] = callee
         return self._known[invoke]
 
     def operand(self, function: Function, invoke: Invoke, position: int) -> Path | None:
@@ -149,6 +161,11 @@ class Callees:
         parts = call.name.parts if call.name else ()
         classes = self._lookup.classes(Typed(WrittenType(parts), caller))
         return classes != [] or self._names_type(call, caller) or bool(models.of_function(call))
+
+
+def _is_amalgamation(file: SourceFile) -> bool:
+    """A general library in one huge header is taken as the standard library is, and not read."""
+    return len(file.code) > _AMALGAMATION_BYTES and not _CUDA_WORD.search(file.scan.words)
 
 
 def _model_of(entry: EntryPoint, call: Call) -> LibraryModel:

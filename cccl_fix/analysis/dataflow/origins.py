@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from cccl_fix.analysis.dataflow.ir import OBJECT
-from cccl_fix.analysis.dataflow.paths import ANY, Fields, Root, joined
+from cccl_fix.analysis.dataflow.paths import ANY, Fields, Root, cut_short, joined
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.facts.code import Local
 from cccl_fix.facts.declarations import Declaration
@@ -144,6 +144,12 @@ def widened(given: FromInput) -> FromInput:
         return given
     kept = given.fields[:1] if given.position == OBJECT or given.is_pack else ()
     return FromInput(given.position, joined(kept, (ANY,)), given.is_pack)
+
+
+def with_short_way(origin: Origin) -> Origin:
+    if not isinstance(origin, FromInput):
+        return origin
+    return widened(FromInput(origin.position, cut_short(origin.fields), origin.is_pack))
 
 
 def kernels_among(origins: frozenset[Origin]) -> list[Entity]:

@@ -50,6 +50,10 @@ def joined(first: Fields, second: Fields) -> Fields:
     return (*fields[:_FIELDS_BEFORE_ANY], ANY) if len(fields) > most else fields
 
 
+def cut_short(fields: Fields) -> Fields:
+    return (fields[0], ANY) if fields[1:] else fields
+
+
 def part_at(position: int) -> str:
     """The field that a structured binding takes. Only a type could say which name it has."""
     return f"#{position}"

@@ -4,6 +4,7 @@ A function's summary says where each of its outputs comes from, in terms of its 
 statics. Each part of it is worked out when a caller first asks.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
@@ -25,6 +26,7 @@ from cccl_fix.analysis.dataflow.origins import (
     Relation,
     Static,
     widened,
+    with_short_way,
 )
 from cccl_fix.analysis.dataflow.paths import (
     ANY,
@@ -35,6 +37,7 @@ from cccl_fix.analysis.dataflow.paths import (
     Fields,
     Path,
     Root,
+    cut_short,
     is_part,
     joined,
     part_at,
@@ -52,6 +55,7 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.types import WrittenType
 
 VALUE, DEPENDENCE = Relation.VALUE, Relation.DEPENDENCE
+_MOST_LONG_WAYS = 12
 
 
 class Under(Struct, frozen=True):
@@ -83,6 +87,7 @@ class DataFlow(Solver):
         self._lookup = lookup
         self._calls = calls
         self._kernels = kernels
+        self._long_ways: dict[Targets, set[Fields]] = defaultdict(set)
 
     def origins(
         self, value: Expression, function: Declaration, fields: Fields = ()
@@ -195,6 +200,10 @@ class DataFlow(Solver):
         elif base is THIS and name is not THIS:
             yield Path(THIS, inner)
         elif base is THIS:
+            if relation is VALUE and fields:
+                members = self._lookup.own_members(fields[0], context)
+                if members and not any(_carries(member.type, fields) for member in members):
+                    return
             if given := self.program.as_input(function, THIS, fields):
                 yield given
             yield from self._written(function, THIS, fields, relation)
@@ -401,8 +410,24 @@ class DataFlow(Solver):
         operands = self.program.operands_at(function, invoke, (OBJECT, ARGUMENTS))
         return (path.extended((ANY,)) for position, path in operands if position != but)
 
-    @solved
     def _output_of(
+        self, targets: Targets, position: int | None, fields: Fields, relation: Relation
+    ) -> frozenset[Origin]:
+        """The ways into a recursive type, such as a JSON value, multiply without end.
+
+        So a callee that has had too many long ones is followed for the first field only.
+        """
+        ways = self._long_ways[targets]
+        if len(ways) > _MOST_LONG_WAYS:
+            found = self._exact_output_of(targets, position, cut_short(fields), relation)
+            return frozenset(map(with_short_way, found))
+        found = self._exact_output_of(targets, position, fields, relation)
+        inputs = (origin.fields for origin in found if isinstance(origin, FromInput))
+        ways.update(way for way in (fields, *inputs) if len(way) > 2)
+        return found
+
+    @solved
+    def _exact_output_of(
         self, targets: Targets, position: int | None, fields: Fields, relation: Relation
     ) -> Iterator[Origin]:
         for definition in targets.definitions:

@@ -1,5 +1,6 @@
 """The definitions in headers that give every including source a strong symbol."""
 
+import re
 from collections.abc import Iterator
 from itertools import chain, filterfalse
 from typing import NamedTuple
@@ -73,7 +74,11 @@ def _with_extern_constants(model: Model) -> int:
 
 def _strong_targets(model: Model, definition: Declaration) -> int:
     targets = definition.presence.usually & ~_not_strong(definition)
-    if not targets or _has_unknown_macro(model, definition):
+    if (
+        not targets
+        or _has_unknown_macro(model, definition)
+        or _is_named_by_sources(model, definition)
+    ):
         return 0
     targets &= model.shared(Sharing).usual_targets(definition.file, definition.token.start)
     if definition.kind == "variable":
@@ -90,6 +95,16 @@ def _strong_targets(model: Model, definition: Declaration) -> int:
         # In a class, `static` says nothing about linkage.
         targets &= ~_not_strong(other, _NOT_STRONG[: 2 if other.owner else 3])
     return targets
+
+
+def _is_named_by_sources(model: Model, definition: Declaration) -> bool:
+    """Whether its name is made from a macro that each includer sets for itself."""
+    token, file = definition.token, definition.file
+    if not token.macro:
+        return False
+    written = re.findall(r"\w+", file.code[token.start : token.end])
+    includers = model.graph.seen_by(file) & ~model.graph.reach(file)
+    return any(m.file.bit & includers for word in written for m in model.project.macros.named(word))
 
 
 def _not_strong(declaration: Declaration, specifiers: tuple[Specifier, ...] = _NOT_STRONG) -> int:

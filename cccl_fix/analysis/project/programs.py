@@ -93,11 +93,13 @@ class Sharing:
         return RDC if self.linking(source) is Linking.RDC else HOST | DEVICE
 
     def _tests_of_one_target(self, header: SourceFile) -> Iterator[tuple[SourceFile, SourceFile]]:
-        by_target: dict[str, list[SourceFile]] = defaultdict(list)
+        """Folders beside each other often hold the same tests for rival back ends."""
+        by_target: dict[tuple[str, str], list[SourceFile]] = defaultdict(list)
         for test in filter(self._is_test, self.sources(header)):
             for target in sorted(self._build_targets(test)):
-                yield from ((other, test) for other in by_target[target])
-                by_target[target].append(test)
+                others = by_target[target, os.path.dirname(test.path)]
+                yield from ((other, test) for other in others)
+                others.append(test)
 
     def are_built_apart(self, header: SourceFile) -> bool:
         """Whether the build files put each source that includes it in targets of its own."""

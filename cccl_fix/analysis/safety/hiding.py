@@ -24,6 +24,7 @@ from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.imports import bodiless_declarations, extern_templates
 from cccl_fix.analysis.sema.linkage import Linkage, has_vague_linkage
 from cccl_fix.extract import queries
+from cccl_fix.facts import code
 from cccl_fix.facts.code import Local
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
@@ -105,6 +106,10 @@ class Hazards:
             for local in stateful_statics(model, function, caches):
                 place = model.place(function, local.token)
                 yield f"its static `{local.name}` at {place} would be split"
+            for callee in _instantiated_with_local_types(model, function):
+                for local in stateful_statics(model, callee, caches):
+                    place = model.place(callee, local.token)
+                    yield f"with its local type, the static `{local.name}` at {place} is split"
             if function.file.is_header and (state := self._state_below(function, caches)):
                 name, place = state.variable.name, place_of(model, state)
                 yield f"all libraries may reach one copy of `{name}` at {place} through it today"
@@ -179,3 +184,23 @@ def _has_in_order(text: str, parts: list[str]) -> bool:
         if not found:
             return False
     return True
+
+
+def _instantiated_with_local_types(model: Model, function: Declaration) -> Iterator[Declaration]:
+    """Such an instance is hidden along with the function."""
+    body = model.reader.body(function)
+    classes = {name for name, aliased in body.aliases.items() if not aliased.name}
+
+    def is_local(value: code.Expression) -> bool:
+        if isinstance(value, code.Name) and value.local:
+            is_lambda = any(isinstance(each, code.Lambda) for each in value.local.values)
+            return is_lambda or not classes.isdisjoint(value.local.type.words)
+        return isinstance(value, code.Lambda) or (
+            isinstance(value, code.Call) and value.word in classes
+        )
+
+    for call in body.calls if classes or body.lambdas else ():
+        written = {token.text for token in (call.name and call.name.template_arguments) or ()}
+        if not classes.isdisjoint(written) or any(map(is_local, call.arguments)):
+            targets = model.calls.targets(call, function)
+            yield from (d for d in targets.definitions if d.is_templated and not targets.is_vague)

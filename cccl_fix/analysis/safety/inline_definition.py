@@ -163,7 +163,8 @@ def _user_of_primary_template(model: Model, definition: Declaration) -> SourceFi
     graph, reader = model.graph, model.reader
     primaries = reader.named(definition.name, in_classes=True, within=graph.reach(definition.file))
     homes = {d.file for d in primaries if d.is_templated and d.scope == definition.scope}
-    naming = reader.files_with([definition.name]) & ~sum(home.bit for home in homes)
+    aliases = (d.name for d in reader.mentioning(definition.name) if d.kind == "alias")
+    naming = reader.files_with([definition.name, *aliases]) & ~sum(home.bit for home in homes)
     for home in sorted(homes, key=lambda file: file.path):
         for source in _sources(model, home):
             if graph.reach(source) & naming and not graph.may_see(source, definition.file):

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterator
 
-from cccl_fix.analysis.dataflow.origins import is_lock
+from cccl_fix.analysis.dataflow.origins import FromStatic, Relation, is_lock
+from cccl_fix.analysis.dataflow.paths import Path
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.lookup import Typed
 from cccl_fix.analysis.sema.value_types import is_plain
@@ -23,8 +24,31 @@ def stateful_statics(
     guards_cache = any(local in caches for local in statics)
     for local in statics:
         is_meant = local in caches or (guards_cache and is_lock(local))
-        if not is_meant and _is_or_leads_to_state(model, local, function):
+        if not is_meant and (
+            _is_or_leads_to_state(model, local, function)
+            or _is_returned_by_address(model, local, function)
+            or _is_made_from_state(model, local, function, caches)
+        ):
             yield local
+
+
+def _is_returned_by_address(model: Model, local: Local, function: Declaration) -> bool:
+    """Its address may serve as an identity."""
+    parts = (part for value in model.reader.body(function).returns for part in code.walk(value))
+    operands = (part.of for part in parts if isinstance(part, code.Address))
+    return any(isinstance(operand, code.Name) and operand.local is local for operand in operands)
+
+
+def _is_made_from_state(
+    model: Model, local: Local, function: Declaration, caches: Collection[Local]
+) -> bool:
+    """Each copy would then get another value, as from a counter."""
+    parts = (part for value in local.values for part in code.walk(value))
+    if local.is_constexpr or not any(isinstance(part, code.Call) for part in parts):
+        return False
+    origins = model.flow.of(model.flow.program.function(function), Path(local), Relation.DEPENDENCE)
+    read = (origin.static for origin in origins if isinstance(origin, FromStatic))
+    return any(s.can_change and s.variable is not local and s.variable not in caches for s in read)
 
 
 def _is_or_leads_to_state(model: Model, local: Local, function: Declaration) -> bool:

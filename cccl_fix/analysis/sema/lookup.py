@@ -35,6 +35,7 @@ class Lookup:
     def __init__(self, reader: Reader) -> None:
         self._graph = reader.project.includes
         self._reader = reader
+        self._in_one_union: dict[tuple[str, str], bool] = {}
         self._declarations: dict[
             tuple[tuple[str, ...], Declaration, Sought], list[Declaration]
         ] = {}
@@ -161,8 +162,11 @@ class Lookup:
     def share_a_union(self, first: tuple[str, ...], second: tuple[str, ...]) -> bool:
         """Whether two ways into an object part at members of what may be one union."""
         names = next(((a, b) for a, b in zip(first, second, strict=False) if a != b), None)
-        if names is None:
-            return False
+        if names is not None and names not in self._in_one_union:
+            self._in_one_union[names] = self._may_be_in_one_union(names)
+        return names is not None and self._in_one_union[names]
+
+    def _may_be_in_one_union(self, names: tuple[str, str]) -> bool:
         files = self._reader.files_with(["union"])
         for name in names:
             files &= self._reader.files_with([name])

@@ -54,6 +54,12 @@ def has_blocks(_: Parser, file: SourceFile) -> Iterator[bool]:
 
 
 @query
+def has_declarations(_: Parser, file: SourceFile) -> Iterator[bool]:
+    if not all(file.is_in_directive(mark.start()) for mark in re.finditer("[;{]", file.code)):
+        yield True
+
+
+@query
 def uses_in_code(_: Parser, file: SourceFile, word: str) -> Iterator[bool]:
     """As opposed to in directives only."""
     if not all(map(file.is_in_directive, find_word(file.code, word, 0, len(file.code)))):
