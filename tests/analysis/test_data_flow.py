@@ -216,3 +216,18 @@ def test_only_an_assertion_is_known_not_to_skip_a_set_up(statement, outcome, tmp
         """
     report = projects.check(projects.write(tmp_path, {HEADER: code}))
     assert projects.outcomes(report, tmp_path) == {(HEADER, 2, "exposed-kernel", outcome)}
+
+
+def test_a_kernel_is_followed_through_a_recursive_type_with_many_fields(tmp_path):
+    fields = [f"child{number}" for number in range(24)]
+    steps = " ".join(f"if (n == {n}) return {field}->find(n);" for n, field in enumerate(fields))
+    code = f"""
+        struct Node {{
+          {" ".join(f"Node* {field};" for field in fields)}
+          const void* kernel;
+          const void* find(int n) {{ {steps} return kernel; }}
+        }};
+        inline void tune(Node* tree) {{ cudaFuncSetCacheConfig(tree->find(1), {{}}); }}
+        """
+    report = projects.check(projects.write(tmp_path, {"a.h": code}))
+    assert "tune" in {finding.symbol for finding in report.findings}

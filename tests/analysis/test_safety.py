@@ -74,6 +74,15 @@ INLINE_HAZARDS = {
         "its own `n`",
         header("static int n;\nstruct A { A() { ++n; } };\nstruct B : A {};\nvoid f() { B{}; }"),
     ),
+    "constructor that a source uses through an alias": (
+        "w.cpp",
+        {
+            "include/lib/t.hpp": "template <class T> struct Box { Box(); };\nusing Ints = Box<int>;\n",
+            "include/lib/impl.hpp": '#include "t.hpp"\ntemplate <> Box<int>::Box() {}\n',
+            "tests/main.cpp": "#include <lib/impl.hpp>\nint main() {}",
+            "tests/w.cpp": "#include <lib/t.hpp>\nvoid work() { Ints(); }",
+        },
+    ),
     "name that each source declares": (
         "depends on `scale`",
         {
@@ -241,6 +250,26 @@ HIDING_HAZARDS = {
     "version script": (
         "lib.map exports it",
         {**header(KERNEL), "lib.map": SCRIPT.format("*fill*")},
+    ),
+    "constant that a counter gives": (
+        "`slot`",
+        header(
+            "inline int next() { static int n; return ++n; }\n"
+            "template <class K> int go(K k) { static const int slot = next(); k<<<1, 1>>>(); return slot; }"
+        ),
+    ),
+    "constant whose address is returned": (
+        "`tag`",
+        header(
+            "template <class K> auto go(K k) { static const char tag = 0; k<<<1, 1>>>(); return &tag; }"
+        ),
+    ),
+    "state that a local type selects": (
+        "`n`",
+        header(
+            "template <class T> int& count(T) { static int n; return n; }\n"
+            "template <class K> void go(K k) { struct Site {}; ++count(Site{}); k<<<1, 1>>>(); }"
+        ),
     ),
     "version script in a folder of its own": (
         "lib.map.in exports it",

@@ -109,3 +109,27 @@ def test_a_body_that_the_launching_source_does_not_get(files, tmp_path):
 def test_a_source_that_defines_the_macro_has_the_body(name, tmp_path):
     projects.write(tmp_path, {**BODIES[name], "b.cu": f"#define WITH_BODY\n{LAUNCH}"})
     assert not is_reported(tmp_path, "kernel-without-body")
+
+
+def test_a_kernel_from_an_array_of_function_pointers_needs_its_cast(tmp_path):
+    header = """
+        #include <cuda_runtime_api.h>
+        struct Plan { void (*kernels[2])(int*); };
+        static void prefer(Plan& p) { for (auto k : p.kernels) cudaFuncSetCacheConfig(k, {}); }
+        """
+    assert is_reported(projects.write(tmp_path, {"lib.hpp": header}), "uncast-kernel-pointer")
+
+
+def test_a_constant_that_is_also_declared_extern_is_not_moved_unasked(tmp_path):
+    header = "extern const int steps[3];\nconstexpr int steps[3] = {1, 2, 3};\n"
+    source = f"{USE}__global__ void k(int* o) {{ *o = steps[*o]; }}\n"
+    projects.write(tmp_path, {"lib.hpp": header, "a.cu": source})
+    assert not projects.apply(tmp_path, select=["host-only-constant"]).changes
+
+
+def test_a_name_that_each_includer_makes_is_not_defined_twice(tmp_path):
+    files = {"body.inc": "#define CAT(a) a##_run\n#define NAME(a) CAT(a)\nvoid NAME(KIND)() {}\n"}
+    for kind in ("map", "set"):
+        files[f"{kind}.inc"] = f'#define KIND {kind}\n#include "body.inc"\n'
+        files[f"{kind}.cpp"] = f'#include "{kind}.inc"\n'
+    assert not is_reported(projects.write(tmp_path, files), "definition-in-header")

@@ -219,6 +219,29 @@ def test_a_file_gains_an_include_of_the_header_that_has_the_macro(tmp_path):
     assert fixed(tmp_path, files) == files | {"include/acme/a.h": expected}
 
 
+@pytest.mark.parametrize(
+    ("config", "header", "source"),
+    [
+        ("#ifndef SIZE\n#define SIZE 256\n#endif", "#ifndef SIZE\n#define SIZE 128\n#endif", ""),
+        ("#define FAST 1", "#if FAST\n#endif", ""),
+        ("#ifndef min\n#define min(a, b) a\n#endif", "", ""),
+        ("#define NDEBUG", "", ""),
+        ("#ifdef WIDE\n#define REAL double\n#endif", "", "#define WIDE\n#include <acme/config.h>"),
+        ("#define WARP 32", "", "constexpr int WARP = 32;\n#include <acme/config.h>"),
+        ("typedef float real;", "", "typedef double real;"),
+    ],
+)
+def test_no_include_is_added_that_could_change_other_code(config, header, source, tmp_path):
+    files = {
+        "include/acme/config.h": f"#pragma once\n#define ACME_LOCAL {HIDDEN}\n{config}\n",
+        "include/acme/a.h": f"{header}\n{FUNCTION}",
+        "src/a.cu": f"#include <acme/a.h>\n{source}\n",
+    }
+    after = fixed(tmp_path, files)["include/acme/a.h"]
+    assert "hidden" in after
+    assert "#include" not in after
+
+
 def test_the_bytes_depend_on_neither_the_order_nor_the_checkouts_name(tmp_path):
     files = {"include/lib/a.h": FUNCTION, "include/lib/x/b.cuh": KERNEL}
     (tmp_path / "one").mkdir()

@@ -157,17 +157,23 @@ def _sole_emitter(model: Model, header: SourceFile) -> str:
 
 
 def _user_of_primary_template(model: Model, definition: Declaration) -> SourceFile | None:
-    """A source that has the name, and includes the template but not the specialization."""
+    """A source that may use it, and includes the template but not the specialization.
+
+    A member needs no name written: a constructor may be called through an alias.
+    """
     if definition.template != "specialization":
         return None
     graph, reader = model.graph, model.reader
     primaries = reader.named(definition.name, in_classes=True, within=graph.reach(definition.file))
+    owner = model.lookup.class_of(definition) if definition.qualifiers else None
     homes = {d.file for d in primaries if d.is_templated and d.scope == definition.scope}
-    aliases = (d.name for d in reader.mentioning(definition.name) if d.kind == "alias")
-    naming = reader.files_with([definition.name, *aliases]) & ~sum(home.bit for home in homes)
+    homes |= {owner.file} if owner else set()
+    naming = reader.files_with([definition.name]) & ~sum(home.bit for home in homes)
     for home in sorted(homes, key=lambda file: file.path):
-        for source in _sources(model, home):
-            if graph.reach(source) & naming and not graph.may_see(source, definition.file):
+        for source in model.shared(Sharing).sources(home):
+            if (owner or graph.reach(source) & naming) and not graph.may_see(
+                source, definition.file
+            ):
                 return source
     return None
 

@@ -47,6 +47,8 @@ def _pointee(model: Model, pointer: Expression, function: Declaration) -> Compil
     if typed is None or not (typed.type.pointers or typed.type.is_array):
         found = resolve(model, typed)
         return CompiledType("function") if found.category == "function pointer" else _UNKNOWN
+    if typed.type.is_array and typed.type.words[-2:] == ("(", "*"):  # `void (*table[2])(int)`
+        return CompiledType("function pointer")
     pointers = typed.type.pointers - (not typed.type.is_array)
     return resolve(
         model, typed._replace(type=replace(typed.type, pointers=pointers, is_array=False))
