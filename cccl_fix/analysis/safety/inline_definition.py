@@ -170,7 +170,7 @@ def _user_of_primary_template(model: Model, definition: Declaration) -> SourceFi
     homes |= {owner.file} if owner else set()
     naming = reader.files_with([definition.name]) & ~sum(home.bit for home in homes)
     for home in sorted(homes, key=lambda file: file.path):
-        for source in model.shared(Sharing).sources(home):
+        for source in _sources(model, home):
             if (owner or graph.reach(source) & naming) and not graph.may_see(
                 source, definition.file
             ):
