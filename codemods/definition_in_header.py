@@ -63,7 +63,9 @@ RULE = Rule(
     "once a second source includes the header. For a `__device__`, `__constant__` or `__managed__` "
     "variable, only with relocatable device code (RDC).",
     errors=["multiple definition of", "duplicate symbol:"],
-    cause="Each source that includes the header defines the symbol. A full specialization, and a "
+    cause="Each source that includes the header defines a strong symbol, which breaks the "
+    "one-definition rule (ODR). `inline` makes it a weak symbol, of which the linker keeps one. "
+    "A full specialization, and a "
     "member that is defined outside its class, are not inline by themselves. A macro may say "
     "`inline` to nvcc and nothing to g++. A `.cu` that a header includes counts as a header. A "
     "header for one source, a body behind an implementation macro, a definition with an unknown "

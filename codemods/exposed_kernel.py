@@ -54,7 +54,8 @@ RULE = Rule(
     "kernel that is no template: `multiple definition` when two sources include its header.",
     errors=["cudaErrorInvalidDeviceFunction", "multiple definition of", "duplicate symbol:"],
     cause="Up to CUDA 12, nvcc exports the host stub of a kernel. The dynamic linker merges the "
-    "stubs of two libraries, so one library sets up the launch in its own runtime and the other's "
+    "stubs of two libraries (symbol interposition), so "
+    "one library sets up the launch in its own runtime and the other's "
     "stub finds nothing to launch. nvcc 13 hides kernels by itself, but a header has to work with "
     "both.",
     cure="The project's kernel macro, if it has one that hides, or one that means `static` and no "

@@ -58,9 +58,8 @@ def _no_fix(_: FixBuilder) -> str:
 
 RULE = Rule(
     name="exposed-launch-cache",
-    summary="A part of a kernel's set-up that can reach another copy than its launch does: a "
-    "static that guards or remembers it, a function that does it for its callers, or a table of "
-    "kernels.",
+    summary='A "configure once" flag, or other state of a kernel\'s set-up, that libraries or '
+    "sources share although each has its own copy of the kernel.",
     symptom="A launch that asks for more than 48 KB of shared memory gets `cudaErrorInvalidValue` "
     "(invalid argument) in the second shared library or source, or a library gets the occupancy "
     "or the PTX version of another.",
@@ -69,7 +68,8 @@ RULE = Rule(
     '`static` or, with nvcc 13, a template. A "configure once" flag, or an inline function that '
     "configures, is one for the whole process. So the second copy is never configured. Hiding a "
     "kernel without these causes the fault. A static that an answer only flows into, such as a "
-    "logger, is not reported.",
+    "logger, is not reported. A table of kernels, a set-up through a handle such as "
+    "`cuFuncSetAttribute`, and one flag that serves several kernels are.",
     cure="Hidden visibility, where the call only asks about the kernel. Where it configures, "
     "`static` on each free function and variable of the set-up. Members are hidden, which cures "
     "libraries; for sources, a second finding has set-up and launch share one address. The kernel "

@@ -127,7 +127,8 @@ RULE = Rule(
     "that leads to the variable.",
     unsafe_when="Always: it is right only if each source sets its own copy. There is no fix if a "
     "source reads the variable and never sets it, or if a function on the way is a member.",
-    error_when="Two sources of one program reach the variable.",
+    error_when="Two sources of one program reach the variable. Also if `-p` shows that a source "
+    "without RDC reads an `extern` device variable, for which there is no fix.",
     check=check,
     invalid=[
         Invalid(

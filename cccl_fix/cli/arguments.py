@@ -68,7 +68,7 @@ def add_analysis_arguments(parser: ArgumentParser) -> None:
         "-p",
         dest="build_dir",
         metavar="BUILD_DIR",
-        help="take flags from its compile_commands.json",
+        help="judge private code by the build whose compile_commands.json is there",
     )
     inputs.add_argument(
         "--exclude", metavar="GLOB", action="append", help="do not report or rewrite these files"

@@ -24,11 +24,11 @@ _REPORTS_OF_THE_ENGINE = (
         UNANALYZED,
         "Code that could not be read, and that names something a rule cares about.",
         {
-            "Symptom": "A fault in this code would go unreported, so the run ends with status 1.",
-            "Cause": "Neither libclang nor tree-sitter could make sense of the code, or the file "
+            "What you see": "A fault in this code would go unreported, so the run ends with status 1.",
+            "Why it happens": "Neither libclang nor tree-sitter could make sense of the code, or the file "
             "is past a limit. The entry gives the reason. Often a macro from a header that was "
             "not found stands where a keyword should.",
-            "Cure": "Say where the missing header is, with `-I` or `-p`, or define the macro with "
+            "The fix": "Say where the missing header is, with `-I` or `-p`, or define the macro with "
             "`-D`. If you have checked the code yourself, put `// cccl-fix: ignore[unanalyzed]` "
             "above it. `--ignore unanalyzed` silences every entry.",
         },
@@ -37,10 +37,10 @@ _REPORTS_OF_THE_ENGINE = (
         UNUSED_SUPPRESSION,
         "A `cccl-fix:` comment that is malformed or suppresses nothing.",
         {
-            "Symptom": "The comment does nothing today, and may hide a new fault tomorrow.",
-            "Cause": "The fault was fixed, the code moved away from the comment, or the comment "
+            "What you see": "The comment does nothing today, and may hide a new fault tomorrow.",
+            "Why it happens": "The fault was fixed, the code moved away from the comment, or the comment "
             "is misspelled.",
-            "Cure": "Remove or correct the comment. `// cccl-fix: ignore[RULE] reason` covers its "
+            "The fix": "Remove or correct the comment. `// cccl-fix: ignore[RULE] reason` covers its "
             "own line or, if it stands alone, the next line of code. `// cccl-fix: off` covers "
             "everything up to `// cccl-fix: on`.",
         },
@@ -89,7 +89,8 @@ def render_markdown() -> str:
     parts = [
         "<!-- Generated: python -m cccl_fix.report.manual > docs/rules.md -->",
         "# Rules",
-        "`cccl-fix explain RULE` prints the same text.",
+        "`cccl-fix explain RULE` prints the same text. [Am I affected?](symptoms.md) defines the "
+        "words.",
         "\n".join(["| Rule | Default | Finds |", "|---|---|---|", *rows]),
     ]
     return "\n".join(["\n\n".join(parts) + "\n", *map(markdown_of, pages().values())])
@@ -106,10 +107,10 @@ def markdown_of(page: Page) -> str:
 
 def _page(rule: Rule) -> Page:
     sections = {
-        "Symptom": rule.symptom,
-        "Cause": rule.cause,
+        "What you see": rule.symptom,
+        "Why it happens": rule.cause,
         "When it is an error": rule.error_when or "Never: it is a warning.",
-        "Cure": rule.cure,
+        "The fix": rule.cure,
         "When the fix is unsafe": rule.unsafe_when,
     }
     first = rule.invalid[0]
