@@ -24,13 +24,13 @@ _REPORTS_OF_THE_ENGINE = (
         UNANALYZED,
         "Code that could not be read, and that names something a rule cares about.",
         {
-            "What you see": "A fault in this code would go unreported, so the run ends with status 1.",
-            "Why it happens": "Neither libclang nor tree-sitter could make sense of the code, or the file "
+            "What you see": "A fault in this code would go unreported, so the status is 1.",
+            "Why it happens": "Neither libclang nor tree-sitter could read the code, or the file "
             "is past a limit. The entry gives the reason. Often a macro from a header that was "
             "not found stands where a keyword should.",
-            "The fix": "Say where the missing header is, with `-I` or `-p`, or define the macro with "
-            "`-D`. If you have checked the code yourself, put `// cccl-fix: ignore[unanalyzed]` "
-            "above it. `--ignore unanalyzed` silences every entry.",
+            "The fix": "Say where the missing header is, with `-I` or `-p`, or define the macro "
+            "with `-D`. If you have checked the code, put "
+            "`// cccl-fix: ignore[unanalyzed]` above it. `--ignore unanalyzed` silences every entry.",
         },
     ),
     Page(
@@ -38,10 +38,10 @@ _REPORTS_OF_THE_ENGINE = (
         "A `cccl-fix:` comment that is malformed or suppresses nothing.",
         {
             "What you see": "The comment does nothing today, and may hide a new fault tomorrow.",
-            "Why it happens": "The fault was fixed, the code moved away from the comment, or the comment "
-            "is misspelled.",
-            "The fix": "Remove or correct the comment. `// cccl-fix: ignore[RULE] reason` covers its "
-            "own line or, if it stands alone, the next line of code. `// cccl-fix: off` covers "
+            "Why it happens": "The fault was fixed, the code moved away from the comment, or the "
+            "comment is misspelled.",
+            "The fix": "Remove or correct the comment. `// cccl-fix: ignore[RULE] reason` covers "
+            "its own line or, if it stands alone, the next line of code. `// cccl-fix: off` covers "
             "everything up to `// cccl-fix: on`.",
         },
         examples=(

@@ -74,6 +74,15 @@ INLINE_HAZARDS = {
         "its own `n`",
         header("static int n;\nstruct A { A() { ++n; } };\nstruct B : A {};\nvoid f() { B{}; }"),
     ),
+    "specialization that a source reaches through another template": (
+        "w.cpp",
+        {
+            "include/lib/t.hpp": "template <class T> int code();\ntemplate <class T> int tag(T) { return code<T>(); }\n",
+            "include/lib/impl.hpp": '#include "t.hpp"\ntemplate <> int code<int>() { return 1; }\n',
+            "tests/main.cpp": "#include <lib/impl.hpp>\nint main() {}",
+            "tests/w.cpp": "#include <lib/t.hpp>\nint work() { return tag(1); }",
+        },
+    ),
     "constructor that a source uses through an alias": (
         "w.cpp",
         {
@@ -256,6 +265,18 @@ HIDING_HAZARDS = {
         header(
             "inline int next() { static int n; return ++n; }\n"
             "template <class K> int go(K k) { static const int slot = next(); k<<<1, 1>>>(); return slot; }"
+        ),
+    ),
+    "constant that an unknown function gives": (
+        "`log`",
+        header(
+            'template <class K> int go(K k) { static const int log = open("a", 1); k<<<1, 1>>>(); return log; }'
+        ),
+    ),
+    "constant that a clock gives": (
+        "`start`",
+        header(
+            "template <class K> void go(K k) { static const std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now(); k<<<1, 1>>>(); }"
         ),
     ),
     "constant whose address is returned": (

@@ -39,6 +39,11 @@ DEVICE_USES = {
         "struct Ops { static constexpr Add add{1}; };",
         "*o = Ops::add(*o);",
     ),
+    "structured binding": (
+        True,
+        LIMITS.replace("int n;", "int n, m;").replace("{3}", "{3, 4}"),
+        "const auto& [n, m] = limits; *o = n + m;",
+    ),
     "default argument": (True, DEFAULT, "*o = get(*o);"),
     "default argument that is given": (False, DEFAULT, "*o = get(*o, L{*o});"),
     "initializer of a field": (True, VIEW, "View view; *o = view.p[*o];"),
@@ -133,3 +138,26 @@ def test_a_name_that_each_includer_makes_is_not_defined_twice(tmp_path):
         files[f"{kind}.inc"] = f'#define KIND {kind}\n#include "body.inc"\n'
         files[f"{kind}.cpp"] = f'#include "{kind}.inc"\n'
     assert not is_reported(projects.write(tmp_path, files), "definition-in-header")
+
+
+def test_a_functor_that_an_algorithm_calls_is_not_cured_by_hiding(tmp_path):
+    header = """
+        struct Warm { void operator()(const void* k) const { cudaFuncSetCacheConfig(k, {}); } };
+        inline void warm(const void** a, const void** b) { std::for_each(a, b, Warm{}); }
+        """
+    (left,) = projects.apply(projects.write(tmp_path, {"lib.hpp": header})).remaining.findings
+    assert "std::for_each" in left.no_fix_reason
+
+
+@pytest.mark.parametrize(
+    "member",
+    [
+        "void go(K k) { if (!setjmp(saved)) k<<<1, 1>>>(); }",
+        '__attribute__((target("avx2"))) void go(K k) { k<<<1, 1>>>(); }',
+        "void operator<<(K k) { k<<<1, 1>>>(); if (again) *this << k; }",
+    ],
+)
+def test_what_gcc_cannot_inline_is_hidden_and_not_force_inlined(member, tmp_path):
+    header = f"template <class T> struct S {{\ntemplate <class K> {member}\n}};\n"
+    (change,) = projects.apply(projects.write(tmp_path, {"lib.hpp": header})).changes
+    assert b"always_inline" not in change.new

@@ -27,6 +27,12 @@ STAYS = {
         "src/a.cuh": f'struct __attribute__((visibility("default"))) S {{ {LAUNCH} }};'
     },
     "an unknown macro may export its class": {"src/a.cuh": f"struct LIB_API S {{ {LAUNCH} }};"},
+    "an earlier declaration exports its class": {
+        "src/a.cuh": f'struct __attribute__((visibility("default"))) S;\nstruct S {{ {LAUNCH} }};'
+    },
+    "a pragma exports its header": {
+        "src/b.cu": f"#pragma GCC visibility push(default)\n{USE}#pragma GCC visibility pop\n"
+    },
     "two sources share its flag": {"src/a.cuh": FLAG},
 }
 

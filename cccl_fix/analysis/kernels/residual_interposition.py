@@ -82,12 +82,26 @@ def way_around(model: Model, entity: Entity, constructed_by: str) -> str:
     """Why a member stays reachable in another library's copy, hidden or not."""
     first, owner = entity.first, entity.first.owner
     is_virtual = owner and _is_virtual(model, first, owner)
+    if owner and first.name == "operator()":
+        constructed_by = constructed_by or _algorithm_given(model, owner)
     if not owner or not (is_virtual or constructed_by) or not has_vague_linkage(entity):
         return ""
     if first.is_in_unnamed_namespace or model.shared(Linkage).is_written_hidden(owner):
         return ""
     way = "vtable" if is_virtual else f"instance of `std::{constructed_by}`"
     return f"the exported {way} leads to another library's copy, hidden or not; hide the class"
+
+
+def _algorithm_given(model: Model, functor: Declaration) -> str:
+    """A template of `std` that library code instantiates with the class, and that calls it."""
+    within = model.scope.libraries & model.graph.seen_by(functor.file)
+    for user in model.reader.host_code_with(functor.name, within):
+        for call in model.reader.body(user).calls:
+            if call.is_standard and call.word not in ("move", "forward", "addressof"):
+                types = (model.lookup.type_of(argument, user) for argument in call.arguments)
+                if any(functor in (model.lookup.classes(typed) or ()) for typed in types):
+                    return call.word
+    return ""
 
 
 def _is_virtual(model: Model, method: Declaration, owner: Declaration) -> bool:

@@ -100,9 +100,9 @@ class DeviceCode:
         users: dict[Expression, _User] = dict.fromkeys(body.returns, self._function)
         for local in body.locals:
             if local.values and (local.type.pointers or not local.is_constexpr):
-                # The names of a structured binding share a copy of their value.
+                # The names of a structured binding share a copy of their value, or a reference.
                 value = local.values[0]
-                users[value] = _READ if value in users else local
+                users[value] = _READ if value in users and not local.type.is_reference else local
         users.update((assignment.value, assignment) for assignment in body.assignments)
         roots = [*users, *body.calls, *body.accesses, *body.operations, *body.lambdas]
         for user in code.walk(*roots, *(assignment.target for assignment in body.assignments)):

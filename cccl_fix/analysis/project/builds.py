@@ -12,6 +12,7 @@ from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.project.unread_users import UnreadUsers
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.linkage import Linkage
+from cccl_fix.extract import queries
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import BUILTIN_TYPES
@@ -80,12 +81,20 @@ class Builds:
 
     def follows_flags(self, entity: Entity) -> bool:
         """Whether a compiler's default visibility applies to it. An unknown macro may export it."""
-        linkage = self._model.shared(Linkage)
         declarations = (*entity.declarations, *entity.specializations, *entity.instantiations)
-        return not any(
-            linkage.is_in_exported_scope(d) or any(each.unknown_macros for each in d.lineage())
-            for d in declarations
-        )
+        return not any(map(self._may_be_in_exported_scope, declarations))
+
+    def _may_be_in_exported_scope(self, declaration: Declaration) -> bool:
+        model, lineage = self._model, declaration.lineage()
+        if model.shared(Linkage).is_in_exported_scope(declaration):
+            return True
+        classes = (each for each in lineage if each.kind == "class")
+        earlier = [d for each in classes for d in model.reader.named(each.name, "type")]
+        if any(d.unknown_macros or d.may(Specifier.EXPORTED) for d in (*lineage, *earlier)):
+            return True
+        includers = model.graph.seen_by(declaration.file) & ~declaration.file.bit
+        query = queries.pragmas(r"visibility\s+push\s*\(\s*default")
+        return any(model.reader.ask(file, query) for file in model.graph.members(includers))
 
     def _may_export(self, source: str, entity: Entity) -> bool:
         build = self._build.sources[source]

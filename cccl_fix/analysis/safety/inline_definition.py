@@ -157,9 +157,9 @@ def _sole_emitter(model: Model, header: SourceFile) -> str:
 
 
 def _user_of_primary_template(model: Model, definition: Declaration) -> SourceFile | None:
-    """A source that may use it, and includes the template but not the specialization.
+    """A source that includes the template but not the specialization.
 
-    A member needs no name written: a constructor may be called through an alias.
+    It need not have the name: an alias, an operator or another template may lead there.
     """
     if definition.template != "specialization":
         return None
@@ -168,12 +168,9 @@ def _user_of_primary_template(model: Model, definition: Declaration) -> SourceFi
     owner = model.lookup.class_of(definition) if definition.qualifiers else None
     homes = {d.file for d in primaries if d.is_templated and d.scope == definition.scope}
     homes |= {owner.file} if owner else set()
-    naming = reader.files_with([definition.name]) & ~sum(home.bit for home in homes)
     for home in sorted(homes, key=lambda file: file.path):
         for source in _sources(model, home):
-            if (owner or graph.reach(source) & naming) and not graph.may_see(
-                source, definition.file
-            ):
+            if not graph.may_see(source, definition.file):
                 return source
     return None
 

@@ -12,6 +12,8 @@ from cccl_fix.facts.code import Call
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 
+_ATTRIBUTES = ("target", "target_clones", "optimize", "no_sanitize", "noclone", "noipa")
+
 
 def can_force_inline(model: Model, entity: Entity) -> bool:
     blockers = (Specifier.FORCE_INLINE, Specifier.NO_INLINE, Specifier.VIRTUAL, Specifier.EXPORTED)
@@ -25,8 +27,19 @@ def can_force_inline(model: Model, entity: Entity) -> bool:
         and all(p.type.words != ("...",) for p in entity.first.parameters)
         and all(sees_a_body(model, d, bodies) for d in entity.declarations)
         and model.shared(Linkage).of(entity) != "internal"
+        and not any(_resists_inlining(model, body) for body in bodies)
         and not _is_recursive(model, entity)
     )
+
+
+def _resists_inlining(model: Model, function: Declaration) -> bool:
+    """GCC refuses some calls and attributes, and an operator may call itself with no name."""
+    body, operator = model.reader.body(function), function.name.removeprefix("operator")
+    has_attribute = any(token.text.strip("_") in _ATTRIBUTES for token in function.tokens)
+    uses_itself = any(
+        token.text == operator for each in body.operations for token in each.operators
+    )
+    return has_attribute or uses_itself or any("setjmp" in call.word for call in body.calls)
 
 
 def _is_recursive(model: Model, entity: Entity) -> bool:

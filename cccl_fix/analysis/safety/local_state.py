@@ -1,8 +1,9 @@
 """Whether a function's statics hold state, which hiding would split per library."""
 
+import re
 from collections.abc import Collection, Iterator
 
-from cccl_fix.analysis.dataflow.origins import FromStatic, Relation, is_lock
+from cccl_fix.analysis.dataflow.origins import FromOutside, FromStatic, Relation, is_lock
 from cccl_fix.analysis.dataflow.paths import Path
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.lookup import Typed
@@ -14,6 +15,9 @@ from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import COMPUTED_TYPES
 
 _SMART_POINTERS = frozenset({"unique_ptr", "shared_ptr", "weak_ptr", "reference_wrapper"})
+_CHANGING = frozenset({"now", "time", "clock", "rand", "random_device", "get_id", "fopen"})
+_REPEATABLE = re.compile(r"cu[A-Z]|(?:cuda|hip)[A-Z]|getenv$|ato[ilf]$|str")
+"""Each library would get the same answer from these."""
 
 
 def stateful_statics(
@@ -42,11 +46,15 @@ def _is_returned_by_address(model: Model, local: Local, function: Declaration) -
 def _is_made_from_state(
     model: Model, local: Local, function: Declaration, caches: Collection[Local]
 ) -> bool:
-    """Each copy would then get another value, as from a counter."""
-    parts = (part for value in local.values for part in code.walk(value))
-    if local.is_constexpr or not any(isinstance(part, code.Call) for part in parts):
+    """Each copy would then get another value, as from a counter, a clock or an unknown function."""
+    calls = [part for part in code.walk(*local.values) if isinstance(part, code.Call)]
+    if local.is_constexpr or not calls:
         return False
+    if any(call.word in _CHANGING for call in calls):
+        return True
     origins = model.flow.of(model.flow.program.function(function), Path(local), Relation.DEPENDENCE)
+    if any(isinstance(o, FromOutside) and not _REPEATABLE.match(o.name) for o in origins):
+        return True
     read = (origin.static for origin in origins if isinstance(origin, FromStatic))
     return any(s.can_change and s.variable is not local and s.variable not in caches for s in read)
 
@@ -73,7 +81,7 @@ def _may_point(model: Model, typed: Typed) -> bool:
     if not _SMART_POINTERS.isdisjoint(written.words) or "*" in written.words:
         return True
     if "std" in written.name:
-        return False
+        return written.name[-1] == "function"
     declared = model.lookup.declarations(written.name, typed.context, "type")
     members = [
         m for owner in model.lookup.classes(typed) or () for m in model.reader.members(owner)
