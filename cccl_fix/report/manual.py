@@ -30,7 +30,7 @@ _REPORTS_OF_THE_ENGINE = (
             "not found stands where a keyword should.",
             "The fix": "Say where the missing header is, with `-I` or `-p`, or define the macro "
             "with `-D`. If you have checked the code, put "
-            "`// cccl-fix: ignore[unanalyzed]` above it. `--ignore unanalyzed` silences every entry.",
+            "`// cccl-fix: ignore[unanalyzed]` above it. `--ignore unanalyzed` silences them all.",
         },
     ),
     Page(

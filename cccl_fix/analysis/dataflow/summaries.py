@@ -119,7 +119,13 @@ class DataFlow(Solver):
         return self.follow(function, self._stored(function, writes, fields, VALUE), VALUE)
 
     def output(
-        self, function: Function, position: int | None, fields: Fields, relation: Relation
+        self,
+        function: Function,
+        position: int | None,
+        fields: Fields,
+        relation: Relation,
+        *,
+        only_sure: bool = False,
     ) -> frozenset[Origin]:
         """Of what it returns (position None), or stores through one of its inputs."""
         if position is None:
@@ -127,6 +133,7 @@ class DataFlow(Solver):
         root = THIS if position == OBJECT else function.parameter_at(position)
         writes = self._writes_to(function, root, fields) if root else ()
         seen = (write for write in writes if write.location.derefs or root is THIS)
+        seen = (write for write in seen if write.is_sure or not only_sure)
         return self.follow(function, self._stored(function, seen, fields, relation), relation)
 
     def across(
@@ -510,7 +517,9 @@ def _exported(found: Iterable[Origin], callee: Declaration, relation: Relation) 
             yield widened(origin)
         elif not isinstance(origin, FromLambdaParameter):
             yield origin
-        if relation is DEPENDENCE and isinstance(origin, FromStatic):
+        # A member that a source defines takes no fix, and a program has thousands.
+        is_reader = callee.file.is_header or not callee.owner
+        if relation is DEPENDENCE and isinstance(origin, FromStatic) and is_reader:
             yield FromStatic(origin.static, origin.fields, callee)
 
 

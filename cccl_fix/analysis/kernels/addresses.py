@@ -30,6 +30,8 @@ class Getter(NamedTuple):
 
     how: str
     chain: tuple[Step, ...]
+    is_guess: bool = False
+    """Only an unknown function may store it. Its callers would be guesses upon a guess."""
 
 
 class Table(NamedTuple):
@@ -99,7 +101,8 @@ class KernelAddresses:
         for position in self._outputs_among(lowered, reached):
             if getter := self._getter(lowered, position, trail.word):
                 self.getters[entity] = getter
-                yield Trail.of_word(function.name)
+                if not getter.is_guess:
+                    yield Trail.of_word(function.name)
                 return
 
     def _reached(self, function: Declaration, word: str) -> list[Location]:
@@ -130,9 +133,8 @@ class KernelAddresses:
             if is_holder or model.kernels.named_by(name, function):
                 yield Location(program.path(program.function(function), name).root, (), 0)
         for call in model.calls.calls_in(function, word):
-            if any(
-                entity in self.getters for entity in model.calls.targets(call, function).entities
-            ):
+            getters = map(self.getters.get, model.calls.targets(call, function).entities)
+            if any(getter and not getter.is_guess for getter in getters):
                 lowered = program.function(function)
                 yield from self._flow.forward.outputs_of(lowered, lowered.invokes[call])
 
@@ -163,7 +165,11 @@ class KernelAddresses:
         uses = self._model.reader.ask(function.file, queries.first_use(function, word))
         via = f" from `{first.getter.name}`" if first.getter else ""
         text = f"`{function.name}` {how} the address of `{first.kernel.first.name}`{via}"
-        return Getter(how, (step(function.file, uses[0] if uses else function.token, text),))
+        chain = (step(function.file, uses[0] if uses else function.token, text),)
+        if position is None:
+            return Getter(how, chain)
+        sure = flow.output(lowered, position, (ANY,), Relation.VALUE, only_sure=True)
+        return Getter(how, chain, is_guess=not kernels_among(sure))
 
 
 def _is_folded(static: Static, values: list[Expression]) -> bool:

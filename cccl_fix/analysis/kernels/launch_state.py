@@ -24,6 +24,7 @@ from cccl_fix.analysis.kernels.answers import Answers
 from cccl_fix.analysis.kernels.doubtful_calls import verdicts
 from cccl_fix.analysis.kernels.guards import Dependences, Guards
 from cccl_fix.analysis.kernels.pointers import PointerFlow
+from cccl_fix.analysis.kernels.residual_interposition import way_around
 from cccl_fix.analysis.kernels.runtime import KERNEL_HANDLES
 from cccl_fix.analysis.kernels.runtime_calls import sites_on
 from cccl_fix.analysis.kernels.sinks import KernelUse
@@ -231,6 +232,8 @@ class SetUps:
         entry = model.entry_points.of(call, function)
         candidates = () if entry else targets_of(model, site).entities
         helpers = list(filter(self._is_helper, candidates))
+        if model.scope.leaves_to_sources([function.file]):
+            helpers = list(filter(self._bears_on_sources, helpers))
         if not helpers and (entry is None or entry.launches):
             return None
         inner = [
@@ -276,6 +279,17 @@ class SetUps:
             takes_handle,
             not entry and (self._is_vague(site) or all(each.is_vague for each in inner)),
         )
+
+    def _bears_on_sources(self, helper: Entity) -> bool:
+        """Whether a source's state around a call of it can matter to a fix.
+
+        A member that a source defines is bound to one library with its callers. A virtual one in a
+        header has no fix, and holds its partners back anyway.
+        """
+        if not helper.is_member:
+            return True
+        is_in_sources = self._model.scope.leaves_to_sources(d.file for d in helper.definitions)
+        return not is_in_sources and not way_around(self._model, helper, "")
 
     def _is_handle(self, use: KernelUse) -> bool:
         typed = self._model.lookup.type_of(bare(use.value), use.site.function)

@@ -83,7 +83,13 @@ def members_used_as_objects(model: Model) -> Iterator[Declaration]:
         for name in reader.ask(file, queries.member_constant_names()):
             if reader.files_with(owners.get(name, ())) & file.bit:
                 for found in reader.named(name, "variable", in_classes=True, within=file.bit):
-                    is_named = found.owner and found.owner.name in owners[name]
+                    # `Class<T>::member` may be that of another specialization.
+                    holder = (
+                        found.owner
+                        if found.owner and found.owner.template != "specialization"
+                        else None
+                    )
+                    is_named = holder is not None and holder.name in owners[name]
                     if is_named and found.is_static_variable and is_const(model, found):
                         yield found
 
