@@ -27,7 +27,7 @@ _ENDS_OPERAND = tuple(")]},;?:")
 _NUMBERS = BUILTIN_TYPES | {"size_t"}
 _ARITHMETIC = frozenset("+ - * / % == != <= >= < > << | ^".split())  # noqa: SIM905
 _MEMBER = re.compile(r"::(\w++)\s*+([,)(.;])")
-_OWNER = re.compile(r"([(,&]?)\s*+(?:\w*::)*?(\w+)(?:<[^<>;()]*>)?$")
+_OWNER_BACKWARDS = re.compile(r"(?:>[^<>;()]*<)?(\w++)(?:::\w*)*\s*([(,&]?)")
 _DEFAULT = re.compile(r"=\s*+&?(?:\w*+::|(?!))*+([A-Za-z_]\w*+)\s*+[,);]")
 _INDIRECT = re.compile(r"[*&]\s*(?:const\s+)?\w*\s*$")
 
@@ -38,10 +38,10 @@ def members_as_objects(_: Parser, file: SourceFile) -> list[tuple[str, str]]:
     found = set()
     for member in _MEMBER.finditer(file.code):
         start = member.start()
-        owner = _OWNER.search(file.code, max(start - 80, 0), start)
-        is_argument = owner and owner[1] and member[2] != ";"
-        if owner and (is_argument or owner[1] == "&" or member[2] in "(."):
-            found.add((owner[2], member[1]))
+        owner = _OWNER_BACKWARDS.match(file.code[max(start - 80, 0) : start][::-1])
+        is_argument = owner and owner[2] and member[2] != ";"
+        if owner and (is_argument or owner[2] == "&" or member[2] in "(."):
+            found.add((owner[1][::-1], member[1]))
     return sorted(found)
 
 
