@@ -9,6 +9,8 @@ from cccl_fix.findings import UNANALYZED, UNUSED_SUPPRESSION
 from cccl_fix.report.terminal import Terminal
 from cccl_fix.rule import Rule
 
+SYMPTOM, CAUSE, CURE = "What you see", "Why it happens", "The fix"
+
 
 class Page(NamedTuple):
     name: str
@@ -24,11 +26,11 @@ _REPORTS_OF_THE_ENGINE = (
         UNANALYZED,
         "Code that could not be read, and that names something a rule cares about.",
         {
-            "What you see": "A fault in this code would go unreported, so the status is 1.",
-            "Why it happens": "Neither libclang nor tree-sitter could read the code, or the file "
+            SYMPTOM: "A fault in this code would go unreported, so the status is 1.",
+            CAUSE: "Neither libclang nor tree-sitter could read the code, or the file "
             "is past a limit. The entry gives the reason. Often a macro from a header that was "
             "not found stands where a keyword should.",
-            "The fix": "Say where the missing header is, with `-I` or `-p`, or define the macro "
+            CURE: "Say where the missing header is, with `-I` or `-p`, or define the macro "
             "with `-D`. If you have checked the code, put "
             "`// cccl-fix: ignore[unanalyzed]` above it. `--ignore unanalyzed` silences them all.",
         },
@@ -37,10 +39,10 @@ _REPORTS_OF_THE_ENGINE = (
         UNUSED_SUPPRESSION,
         "A `cccl-fix:` comment that is malformed or suppresses nothing.",
         {
-            "What you see": "The comment does nothing today, and may hide a new fault tomorrow.",
-            "Why it happens": "The fault was fixed, the code moved away from the comment, or the "
+            SYMPTOM: "The comment does nothing today, and may hide a new fault tomorrow.",
+            CAUSE: "The fault was fixed, the code moved away from the comment, or the "
             "comment is misspelled.",
-            "The fix": "Remove or correct the comment. `// cccl-fix: ignore[RULE] reason` covers "
+            CURE: "Remove or correct the comment. `// cccl-fix: ignore[RULE] reason` covers "
             "its own line or, if it stands alone, the next line of code. `// cccl-fix: off` covers "
             "everything up to `// cccl-fix: on`.",
         },
@@ -107,10 +109,10 @@ def markdown_of(page: Page) -> str:
 
 def _page(rule: Rule) -> Page:
     sections = {
-        "What you see": rule.symptom,
-        "Why it happens": rule.cause,
+        SYMPTOM: rule.symptom,
+        CAUSE: rule.cause,
         "When it is an error": rule.error_when or "Never: it is a warning.",
-        "The fix": rule.cure,
+        CURE: rule.cure,
         "When the fix is unsafe": rule.unsafe_when,
     }
     first = rule.invalid[0]

@@ -19,7 +19,7 @@ from cccl_fix.report.entries import (
     position,
     whole_fixes,
 )
-from cccl_fix.report.manual import Page, pages
+from cccl_fix.report.manual import CAUSE, CURE, Page, pages
 from cccl_fix.report.paths import relative
 from cccl_fix.version import VERSION
 
@@ -43,7 +43,7 @@ def render(report: Report) -> str:
 
 
 def _rule(page: Page) -> Object:
-    cause, cure = page.sections["Cause"], page.sections["Cure"]
+    cause, cure = page.sections[CAUSE], page.sections[CURE]
     return {
         "id": page.name,
         "shortDescription": {"text": page.summary},

@@ -213,7 +213,7 @@ def test_defaults(calls):
         (["-I"], "-I"),
         (["-p", "include"], "compile_commands.json"),
         (["no\nsuch\x1b"], r"no\nsuch\x1b"),
-        (["explain", "a", "b"], "cccl-fix explain --help"),
+        (["explain", "--verbose"], "cccl-fix explain --help"),
     ],
 )
 def test_bad_input_gets_one_line_and_status_2(arguments, cause):

@@ -277,6 +277,8 @@ def test_json_fields():
                 },
                 "no_fix_reason": None,
                 "judged_by": "text",
+                "build_flag": None,
+                "proof": None,
                 "fingerprint": "f1",
                 "partners": [],
             }
@@ -294,6 +296,11 @@ def test_json_fields():
             "whole_units": 0,
             "cuda_headers": "",
             "unsettled": [],
+            "ruled_out": {},
+            "unused_database": None,
+            "dependencies": [],
+            "compiled": [],
+            "not_compiled": [],
         },
     }
 
