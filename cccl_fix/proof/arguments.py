@@ -21,6 +21,7 @@ _DROPPED = re.compile(
     | -f(?:time-trace|opt-info|dump-|deps-|module-output|profile-use).*""",
     re.VERBOSE,
 )
+_FORWARDS = re.compile(r"-X\w+|--\w+-options")
 # Inlining would hide the symbols, and the reader of objects needs one section for each.
 _HOST_OPTIONS = (
     *("-O0", "-U_FORTIFY_SOURCE", "-fno-lto", "-fPIC", "-g1"),
@@ -71,7 +72,7 @@ def _kept(words: list[str]) -> list[str]:
     remaining = iter(words)
     for word in remaining:
         option, equals, _ = word.partition("=")
-        follows = kept[-1] if kept and kept[-1].startswith("-X") and "=" not in kept[-1] else ""
+        follows = kept[-1] if kept and _FORWARDS.fullmatch(kept[-1]) else ""
         if option in _DROPPED_WITH_VALUE and follows in ("", "-Xclang"):
             if follows:
                 kept.pop()
