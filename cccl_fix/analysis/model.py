@@ -38,7 +38,7 @@ class Model:
         self.kernels = Kernels(self.reader, self.lookup, self.scope)
         self.calls = CallGraph(self.reader, self.lookup)
         self.entry_points = EntryPoints(self.reader, self.lookup, self.calls)
-        callees = Callees(self.lookup, self.calls, self.entry_points)
+        callees = Callees(self.reader, self.lookup, self.calls, self.entry_points)
         self.flow = DataFlow(
             Program(self.reader, self.lookup, callees), self.lookup, self.calls, self.kernels
         )

@@ -118,7 +118,11 @@ class MacroWriter:
         if has_read(model, file, offset, header) and not graph.may_see(header, file):
             return header
         is_early = top_of(model, file).offset <= offset
-        return header if is_early and model.shared(can_include, file, home) else None
+        return (
+            header
+            if is_early and model.shared(can_include, file, home, style_of(model, file).prefix)
+            else None
+        )
 
     def keeps_meaning(self, name: str, home: SourceFile, file: SourceFile) -> bool:
         """Whether nothing that is compiled with the file redefines a macro of the home's."""

@@ -1,23 +1,26 @@
 """Adds an #include, and tells whether a file can take that of its library's macro header."""
 
+import os
 import re
+from collections import Counter
 
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.header_definitions import strong_definitions
 from cccl_fix.analysis.project.libraries import Libraries
-from cccl_fix.analysis.safety.including import hazards_of_include
+from cccl_fix.analysis.safety.including import build_files_above, hazards_of_include
 from cccl_fix.extract import queries
 from cccl_fix.findings import Edit
 from cccl_fix.preprocess.directives import cover_every_build
 from cccl_fix.preprocess.files import SourceFile
-from cccl_fix.preprocess.scans import CONDITIONAL
 from cccl_fix.rewrite.directives import opening_directives
 from cccl_fix.rewrite.edits import line_after
 from cccl_fix.rewrite.homes import Home
-from cccl_fix.rewrite.readers import include_guards, stops_some_builds
+from cccl_fix.rewrite.readers import include_guards
 from cccl_fix.rewrite.slots import top_of
 
 _RANK = -200
+_ONCE = re.compile(r"#\s*pragma\s+once")
+_PLAIN_HEADERS = ("cstddef", "cstdint", "type_traits", "utility", "version")
 _CUDA_WORDS = ("__global__", "__device__", "<<<")
 
 
@@ -32,7 +35,7 @@ def include_edit(model: Model, file: SourceFile, path: str) -> Edit:
     return line_after(file, anchors[-1], line, _RANK) if anchors else top.add(line, _RANK)
 
 
-def can_include(model: Model, file: SourceFile, home: Home) -> bool:
+def can_include(model: Model, file: SourceFile, home: Home, prefix: str) -> bool:
     """Whether it was shown that the header is found there, and changes nothing but for macros."""
     graph, header = model.graph, home.header
     if graph.may_see(header, file) or file in graph.includes_in_braces:
@@ -42,11 +45,13 @@ def can_include(model: Model, file: SourceFile, home: Home) -> bool:
     # A file that includes it only in some builds has its reasons.
     if any(include.target is header for include in graph.of[file]):
         return False
-    if stops_some_builds(model, header) or _may_meet_nvrtc(model, file):
+    if _may_meet_nvrtc(model, file) or _is_listed_without(model, file, header):
         return False
     sources = [f for f in graph.members(graph.seen_by(file)) if not f.is_header]
     unaware = [source for source in sources if not graph.may_see(source, header)]
     for new in graph.members(graph.reach(header) & ~graph.reach(file)):
+        if not _keeps_to_itself(model, new, file, prefix):
+            return False
         if not _is_harmless(model, new, file, [s for s in unaware if not graph.may_see(s, new)]):
             return False
     return True
@@ -68,13 +73,33 @@ def _may_meet_nvrtc(model: Model, file: SourceFile) -> bool:
     return is_aware or any(model.scope.runtime_compiled.only(f) for f in includers)
 
 
+def _is_listed_without(model: Model, file: SourceFile, header: SourceFile) -> bool:
+    """A build file that names one header by itself may install only that one."""
+    texts = (model.project.disk.read(path) or b"" for path in build_files_above(model, file.path))
+    own, other = os.fsencode(file.name), os.fsencode(header.name)
+    return file.is_header and any(own in text and other not in text for text in texts)
+
+
+def _keeps_to_itself(model: Model, new: SourceFile, file: SourceFile, prefix: str) -> bool:
+    """Whether it has only the library's own macros, no pragma or message, and no new include."""
+    graph = model.graph
+    names = new.macro_names - include_guards(new)
+    starts = (f"{prefix.strip('_')}_", f"_{prefix.strip('_')}_", "__")
+    if not all(name.startswith(starts) for name in names):
+        return False
+    kinds = Counter(directive.kind for directive in new.directives)
+    if kinds["error"] or kinds["warning"] or kinds["pragma"] > len(_ONCE.findall(new.code)):
+        return False
+    seen = {i.name for other in graph.members(graph.reach(file)) for i in graph.of[other]}
+    return all(i.target or i.name in seen or i.name in _PLAIN_HEADERS for i in graph.of[new])
+
+
 def _is_harmless(
     model: Model, new: SourceFile, file: SourceFile, unaware: list[SourceFile]
 ) -> bool:
     """`new` is read earlier than before, and for the first time in the `unaware` sources."""
     graph, reader = model.graph, model.reader
-    is_missing = (not (i.target or i.is_system or i.marks & CONDITIONAL) for i in graph.of[new])
-    if unaware and (any(is_missing) or any(reader.ask(new, queries.has_declarations()))):
+    if unaware and any(reader.ask(new, queries.has_declarations())):
         return False  # Its declarations could clash with those of a source that never saw them.
     if any(reader.ask(new, queries.has_blocks())):
         has_cuda = reader.files_with(_CUDA_WORDS)
@@ -96,11 +121,6 @@ def _changes_words_of(model: Model, new: SourceFile, others: int) -> bool:
     """Whether code has the name of one of its macros at a place that does not see it today."""
     graph = model.graph
     names = {name for name in new.macro_names - include_guards(new) if not name.startswith("__")}
-    if any(
-        name == "NDEBUG" or not name.lstrip("_")[:1].isupper() or name.endswith("_SOURCE")
-        for name in names
-    ):
-        return True  # The system's headers have such words too.
     if not names:
         return False
     word = re.compile(rf"\b(?:{'|'.join(map(re.escape, sorted(names)))})\b")

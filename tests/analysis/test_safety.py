@@ -279,6 +279,10 @@ HIDING_HAZARDS = {
             "template <class K> void go(K k) { static const std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now(); k<<<1, 1>>>(); }"
         ),
     ),
+    "variable that a user may set": (
+        "may set `chosen`",
+        header(f"{KERNEL}inline void (*chosen)(int*) = fill<int>;"),
+    ),
     "constant whose address is returned": (
         "`tag`",
         header(

@@ -66,6 +66,11 @@ def test_a_header_directly_in_include_is_public(tmp_path):
     assert projects.check(tmp_path, build_dir=build).findings
 
 
+def test_a_folder_of_headers_that_only_demos_include_is_public(tmp_path):
+    files = {"src/lib/a.cuh": LAUNCH, "tutorial/a.cu": '#include "../src/lib/a.cuh"\nint main() {}'}
+    assert projects.check(tmp_path, build_dir=with_database(tmp_path, files)).findings
+
+
 def test_a_suppression_of_what_the_build_rules_out_counts_as_used(tmp_path):
     files = PRIVATE | {"src/a.cuh": f"// cccl-fix: ignore[exposed-kernel-pointer]\n{LAUNCH}"}
     assert projects.check(tmp_path, build_dir=with_database(tmp_path, files, HIDDEN)).is_clean

@@ -228,6 +228,10 @@ def test_a_file_gains_an_include_of_the_header_that_has_the_macro(tmp_path):
         ("#define NDEBUG", "", ""),
         ("#ifdef WIDE\n#define REAL double\n#endif", "", "#define WIDE\n#include <acme/config.h>"),
         ("#define WARP 32", "", "constexpr int WARP = 32;\n#include <acme/config.h>"),
+        ("#include <unistd.h>", "", ""),
+        ("#pragma pack(4)", "", ""),
+        ("#ifdef __FAST_MATH__\n#error no\n#endif", "", ""),
+        ("#define ACME_FAST 1", "#if ACME_FAST\n#endif", ""),
         ("typedef float real;", "", "typedef double real;"),
     ],
 )

@@ -1,7 +1,6 @@
 """Says what is known of a call's callee: its bodies, a model of it, or nothing."""
 
-import re
-from functools import cache
+from functools import cached_property
 from typing import NamedTuple
 
 from cccl_fix.analysis.dataflow import models
@@ -12,14 +11,15 @@ from cccl_fix.analysis.kernels.entry_points import EntryPoints
 from cccl_fix.analysis.kernels.runtime import RUNTIME, EntryPoint
 from cccl_fix.analysis.sema.call_graph import CallGraph, Targets
 from cccl_fix.analysis.sema.lookup import Lookup, Typed
+from cccl_fix.analysis.sema.reader import Reader
 from cccl_fix.facts.code import Address, Call, Member, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import WrittenType
 from cccl_fix.preprocess.files import SourceFile
 
-_AMALGAMATION_BYTES = 256 << 10
-_CUDA_WORD = re.compile(rb" (?:cuda[A-Z]|cu[A-Z]|__global__|<<<)")
+_WORDS_OF_AN_AMALGAMATION = 20_000
+"""In bytes of distinct words. A library in one header is often copied in among a project's own."""
 
 
 class Callee(NamedTuple):
@@ -60,22 +60,36 @@ class Callee(NamedTuple):
 
 
 class Callees:
-    def __init__(self, lookup: Lookup, calls: CallGraph, entry_points: EntryPoints) -> None:
+    def __init__(
+        self, reader: Reader, lookup: Lookup, calls: CallGraph, entry_points: EntryPoints
+    ) -> None:
         self._lookup = lookup
         self._calls = calls
         self._entry_points = entry_points
-        self._is_amalgamation = cache(_is_amalgamation)
+        self._reader = reader
         self._known: dict[Invoke, Callee] = {}
 
     def of(self, function: Function, invoke: Invoke) -> Callee:
         if invoke not in self._known:
             callee = self._classify(invoke, function)
-            if callee.targets and all(
-                self._is_amalgamation(d.file) for d in callee.targets.definitions
-            ):
-                callee = callee._replace(targets=None, is_unknown=not callee.model)
+            homes = {d.file for d in callee.targets.definitions} if callee.targets else ()
+            if homes and all(map(self._is_general_library, homes)):
+                is_unknown = not callee.model
+                callee = callee._replace(targets=None, is_unknown=is_unknown, is_foreign=is_unknown)
             self._known[invoke] = callee
         return self._known[invoke]
+
+    def _is_general_library(self, file: SourceFile) -> bool:
+        """A dependency with nothing of CUDA's, such as fmt. The ways through one are legion."""
+        project = self._reader.project
+        is_others = file not in project.listed or project.roles.is_vendored(file.path)
+        if not is_others and len(file.scan.words) < _WORDS_OF_AN_AMALGAMATION:
+            return False
+        return not project.includes.reach(file) & self._cuda_files
+
+    @cached_property
+    def _cuda_files(self) -> int:
+        return self._reader.files_with(["__global__", "__device__", "<<<", *RUNTIME])
 
     def operand(self, function: Function, invoke: Invoke, position: int) -> Path | None:
         """A function that is called by its name has no OBJECT, unless it is a fellow member."""
@@ -161,11 +175,6 @@ class Callees:
         parts = call.name.parts if call.name else ()
         classes = self._lookup.classes(Typed(WrittenType(parts), caller))
         return classes != [] or self._names_type(call, caller) or bool(models.of_function(call))
-
-
-def _is_amalgamation(file: SourceFile) -> bool:
-    """A general library in one huge header is taken as the standard library is, and not read."""
-    return len(file.code) > _AMALGAMATION_BYTES and not _CUDA_WORD.search(file.scan.words)
 
 
 def _model_of(entry: EntryPoint, call: Call) -> LibraryModel:

@@ -58,9 +58,12 @@ class Sharing:
         return not any(self._is_for_others(h) or self._may_be_offered(h) for h in own)
 
     def _may_be_offered(self, header: SourceFile) -> bool:
-        """What lies under include/ is, unless the build makes nothing but programs of it."""
-        if "include" not in os.path.relpath(header.path, self._project.root).split(os.sep):
-            return False
+        """What lies under include/ is, unless the build makes nothing but programs of it.
+
+        So is a top folder of nothing but headers, whose includers may only be its demos.
+        """
+        if "include" not in self._folders_of(header):
+            return self._folders_of(header)[:1] not in self._top_folders_with_sources
         builds = map(
             self._project.settings.build.sources.get, (f.path for f in self.sources(header))
         )
@@ -68,6 +71,14 @@ class Sharing:
         return not binaries or not all(
             each and all(b.is_program for b in each) for each in binaries
         )
+
+    def _folders_of(self, file: SourceFile) -> tuple[str, ...]:
+        return tuple(os.path.relpath(file.path, self._project.root).split(os.sep)[:-1])
+
+    @cached_property
+    def _top_folders_with_sources(self) -> set[tuple[str, ...]]:
+        sources = (f for f in self._project.listed if self._is_compiled(f) and not self._is_test(f))
+        return {self._folders_of(source)[:1] for source in sources}
 
     def linked_pair(self, header: SourceFile) -> tuple[SourceFile, SourceFile] | None:
         """Two sources that include it, and that nothing shows to be in separate programs."""

@@ -100,6 +100,8 @@ class Hazards:
 
     def _split_state(self, entity: Entity, caches: Collection[Local]) -> Iterator[str]:
         model = self._model
+        if entity.first.kind == "variable" and (setting := _as_setting(model, entity)):
+            yield setting
         if entity.first.kind != "function" or entity.may(Specifier.KERNEL):
             return
         for function in entity.definitions:
@@ -204,3 +206,14 @@ def _instantiated_with_local_types(model: Model, function: Declaration) -> Itera
         if not classes.isdisjoint(written) or any(map(is_local, call.arguments)):
             targets = model.calls.targets(call, function)
             yield from (d for d in targets.definitions if d.is_templated and not targets.is_vague)
+
+
+def _as_setting(model: Model, entity: Entity) -> str:
+    """A mutable variable that holds kernels, and guards no set-up, may be a user's to change."""
+    static = Static(entity.first)
+    is_open = not entity.first.owner and not entity.first.is_templated and static.can_change
+    if is_open and static not in model.shared(SetUps).caches:
+        return (
+            f"a library may set `{entity.first.name}` at {model.place(entity.first)} for the others"
+        )
+    return ""

@@ -43,6 +43,11 @@ def type_of_value(model: Model, value: Expression, function: Declaration) -> Com
 
 
 def _pointee(model: Model, pointer: Expression, function: Declaration) -> CompiledType:
+    is_deduced = (
+        isinstance(pointer, Name) and pointer.local and pointer.local.type.name == ("auto",)
+    )
+    if is_deduced and type_of_value(model, pointer, function).category == "function pointer":
+        return CompiledType("function")
     typed = model.lookup.type_of(pointer, function)
     if typed is None or not (typed.type.pointers or typed.type.is_array):
         found = resolve(model, typed)
