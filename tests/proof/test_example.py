@@ -52,6 +52,7 @@ def test_findings_in_private_code_are_those_that_the_build_shows(name, nvcc, tmp
     assert runs(tmp_path)
 
 
+@pytest.mark.slow
 def test_the_patch_for_a_fetched_dependency_applies_in_its_folder(tmp_path, command, monkeypatch):
     monkeypatch.chdir(tmp_path)
     configured_example(tmp_path, toolchain.compilers()[0])
