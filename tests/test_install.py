@@ -73,7 +73,7 @@ def test_the_installed_command_finds_and_fixes_a_fault(source, wheel, repository
         return done.returncode, done.stdout
 
     status, report = command("include")
-    assert (status, report.split(":")[0]) == (1, "exposed-kernel")
+    assert (status, report.split(": ")[:2]) == (1, ["warning", "exposed-kernel"])
     assert command("--apply", "include")[0] == 0
     assert command("include")[0] == 0
     assert "versioned-inline-wrapper" in command("explain")[1]
