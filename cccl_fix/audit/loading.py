@@ -60,7 +60,8 @@ class Loader:
         if len(fitting) < 2:
             return fitting
         nearness = {copy: _nearness(library, copy) for copy in fitting}
-        return [copy for copy in fitting if nearness[copy] == max(nearness.values())]
+        nearest = max(nearness.values())
+        return [copy for copy in fitting if nearness[copy] == nearest]
 
     def _heads_of_scopes(self, libraries: Sequence[LoadedObject]) -> Iterator[list[LoadedObject]]:
         others = [library for library in libraries if not library.is_executable]

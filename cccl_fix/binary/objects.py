@@ -38,6 +38,10 @@ class Symbol(Struct, frozen=True, gc=False):
         return self.is_global and not self.is_hidden
 
 
+NO_SYMBOL = Symbol("undefined")
+"""Stands for a name that an object does not have."""
+
+
 class _Section(NamedTuple):
     name_offset: int
     kind: int

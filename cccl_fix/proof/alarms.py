@@ -10,12 +10,11 @@ from typing import NamedTuple
 from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.kernels.runtime import RUNTIME
 from cccl_fix.binary.names import demangle
-from cccl_fix.binary.objects import Symbol
+from cccl_fix.binary.objects import NO_SYMBOL, Symbol
 from cccl_fix.proof.naming import shown
 from cccl_fix.proof.results import Trial
 from cccl_fix.workspace.linking import Build
 
-_NO_SYMBOL = Symbol("undefined")
 _BOOKKEEPING = re.compile(r"__device_stub_|__cuda|__nv_|__fat|^DW\.ref|^_ZGV|^_ZZ?N?K?St|^_ZT")
 """What nvcc, the C++ runtime and the standard library keep for themselves."""
 
@@ -48,7 +47,7 @@ def weakened(trials: Sequence[Trial]) -> set[str]:
         for _, before, after, _ in trials
         for name, old in before.symbols.items()
         if old.is_global and not after.failure
-        if _offers_less(old, after.symbols.get(name, _NO_SYMBOL))
+        if _offers_less(old, after.symbols.get(name, NO_SYMBOL))
     }
 
 
@@ -69,11 +68,11 @@ def _new_diagnostics(trial: Trial) -> Iterator[Alarm]:
 
 def _lost_definitions(trials: Sequence[Trial], build: Build) -> Iterator[Alarm]:
     for name in sorted(weakened(trials)):
-        old = [t for t in trials if t.before.symbols.get(name, _NO_SYMBOL).is_global]
+        old = [t for t in trials if t.before.symbols.get(name, NO_SYMBOL).is_global]
         strong = [t for t in old if t.before.symbols[name].binding == "strong"]
         # A weak copy goes away once the optimizer inlines it.
         wanted = ("strong",) if strong else ("strong", "weak")
-        new = [t for t in trials if t.after.symbols.get(name, _NO_SYMBOL).binding in wanted]
+        new = [t for t in trials if t.after.symbols.get(name, NO_SYMBOL).binding in wanted]
         for user in (t for t in trials if _needs(t, name)):
             if not any(_can_link(user, each, name, build) for each in new):
                 text = f"{os.path.basename(user.source)} needs `{shown(name)}`, which it takes away"
@@ -95,13 +94,8 @@ def _needs(trial: Trial, name: str) -> bool:
 
 def _can_link(user: Trial, definer: Trial, name: str, build: Build) -> bool:
     """A hidden symbol serves only its own binary."""
-    needing, having = (_binaries(trial, build) for trial in (user, definer))
+    needing, having = (build.binaries_of(trial.source) for trial in (user, definer))
     return not definer.after.symbols[name].is_hidden or not having or needing <= having
-
-
-def _binaries(trial: Trial, build: Build) -> set[str]:
-    known = build.sources.get(trial.source)
-    return {binary.name for binary in known.binaries} if known else set()
 
 
 def _repeated_definitions(trials: Sequence[Trial], build: Build) -> Iterator[Alarm]:
@@ -112,8 +106,8 @@ def _repeated_definitions(trials: Sequence[Trial], build: Build) -> Iterator[Ala
                 definers[name].append(trial)
     for name, found in definers.items():
         for pair in combinations(found, 2):
-            was = (trial.before.symbols.get(name, _NO_SYMBOL).binding for trial in pair)
-            first, second = (_binaries(trial, build) for trial in pair)
+            was = (trial.before.symbols.get(name, NO_SYMBOL).binding for trial in pair)
+            first, second = (build.binaries_of(trial.source) for trial in pair)
             are_apart = pair[0].source == pair[1].source or (
                 first and second and not first & second
             )
@@ -192,13 +186,13 @@ def _kernels_apart_from_their_flags(trial: Trial) -> Iterator[Alarm]:
             users[used].append(name)
     set_ups = set(closure(configuring, lambda name: users.get(name, ())))
     for kernel in sorted(_registered(after, "__cudaRegisterFunction")) if set_ups else ():
-        if after[kernel].is_exported or not before.get(kernel, _NO_SYMBOL).is_exported:
+        if after[kernel].is_exported or not before.get(kernel, NO_SYMBOL).is_exported:
             continue
         launchers = [name for name in users[kernel] if name in set_ups]
         read = _reached(launchers, after, lambda _: True)
         read += (u for name in launchers for caller in users[name] for u in after[caller].uses)
         for name in read:
-            variable = after.get(name, _NO_SYMBOL)
+            variable = after.get(name, NO_SYMBOL)
             is_shared = variable.binding == "weak" and variable.is_exported and variable.is_writable
             if is_shared and not _BOOKKEEPING.search(name):
                 text = (

@@ -3,14 +3,13 @@
 import os
 from collections.abc import Sequence
 
-from cccl_fix.binary.objects import Symbol
+from cccl_fix.binary.objects import NO_SYMBOL
 from cccl_fix.findings import Finding
 from cccl_fix.proof.naming import symbols_of
 from cccl_fix.proof.results import Compiled, Trial
 
 NOT_BUILT = "in no source that was built"
 _COMPILED = "compiled only"
-_NO_SYMBOL = Symbol("undefined")
 
 
 def of_fix(finding: Finding, trials: Sequence[Trial]) -> str:
@@ -34,7 +33,7 @@ def of_unfixed(finding: Finding, objects: Sequence[tuple[str, Compiled]]) -> str
 def _change(finding: Finding, trial: Trial) -> str:
     before, after = trial.before.symbols, trial.after.symbols
     for name in symbols_of(finding, before):
-        old, new = before[name], after.get(name, _NO_SYMBOL)
+        old, new = before[name], after.get(name, NO_SYMBOL)
         if old.is_exported and not new.is_exported:
             return "exported before, and not after"
         if old.binding == "strong" and new.binding != "strong":

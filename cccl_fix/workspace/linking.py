@@ -46,3 +46,8 @@ class Build(Struct, frozen=True):
     installed: tuple[str, ...] = ()
     missing_response_files: tuple[str, ...] = ()
     """Of the commands that compile code. Ninja deletes each after its command has run."""
+
+    def binaries_of(self, source: str) -> set[str]:
+        """The names of those that it is linked into. Empty if the build folder does not say."""
+        known = self.sources.get(source)
+        return {binary.name for binary in known.binaries} if known else set()

@@ -118,8 +118,7 @@ class Sharing:
         return len(each) > 1 and all(each) and sum(map(len, each)) == len(set().union(*each))
 
     def _binaries(self, source: SourceFile) -> set[str]:
-        build = self._project.settings.build.sources.get(source.path)
-        return {binary.name for binary in build.binaries} if build else set()
+        return self._project.settings.build.binaries_of(source.path)
 
     def _build_targets(self, source: SourceFile) -> set[str]:
         return self._binaries(source) or self._project.build_files.targets_of(source.path)
