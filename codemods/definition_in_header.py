@@ -65,12 +65,12 @@ RULE = Rule(
     errors=["multiple definition of", "duplicate symbol:"],
     cause="Each source that includes the header defines a strong symbol, which breaks the "
     "one-definition rule (ODR). `inline` makes it a weak symbol, of which the linker keeps one. "
-    "A full specialization, and a "
-    "member that is defined outside its class, are not inline by themselves. A macro may say "
-    "`inline` to nvcc and nothing to g++. A `.cu` that a header includes counts as a header. A "
-    "header for one source, a body behind an implementation macro, a definition with an unknown "
-    "macro, a specialization that each source selects with a macro and a header of separate "
-    "programs are not reported.",
+    "A full specialization, also of a kernel template, and a member that is defined outside its "
+    "class, are not inline by themselves. A macro may say `inline` to nvcc and nothing to g++. A "
+    "`.cu` that a header includes counts as a header. A header for one source, a body behind an "
+    "implementation macro that one source defines, a definition with an unknown macro, a "
+    "specialization that each source selects with a macro and a header of separate programs are "
+    "not reported. A plain kernel that is exported is left to `exposed-kernel`.",
     cure="`inline`, on the definition or in the definition of its macro that lacks it. A device "
     "variable becomes inline and hidden under RDC only, since nvcc rejects that without RDC. A "
     "free function that reaches state of which each source has a copy becomes `static inline`.",
@@ -79,7 +79,8 @@ RULE = Rule(
     "if a single source of a library defines it today, if a file or a missing dependency declares "
     "it, or if it is exported or looked up by name. It is the same in every includer, whatever "
     "macros they set. It has no mutable static, and reaches no state of which each source has a "
-    "copy; a device variable reaches no `cuda*Symbol*` call. There is no fix in a header that C "
+    "copy; a device variable reaches no `cuda*Symbol*` call. It is also unsafe on a kernel, and "
+    "beside an attribute such as `constructor`. There is no fix in a header that C "
     "includes, nor for a variable before C++17.",
     error_when="Two sources of one program include the header. For a device variable, both have to "
     "be built with RDC.",

@@ -72,6 +72,8 @@ def _fix(builder: FixBuilder, call: Call, entry: EntryPoint, function: Declarati
     model, cast = builder.model, "(const void*) "
     if file.arm_at(start) is not file.arm_at(end):
         raise NoFixError("an #if divides the argument")
+    if call.name and call.name.template_arguments:
+        raise NoFixError("its template arguments select a C++ overload; include `cuda_runtime.h`")
     if language_of(model, function) is Language.CXX:
         if is_always_a_function(model, call, entry.position, function):
             cast = "reinterpret_cast<const void*>"

@@ -18,7 +18,62 @@ def header(code, **others):
     return {HEADER: f"#pragma once\n{code}\n", **others}
 
 
+def launcher(body, before=""):
+    return header(f"{before}\ntemplate <class K> long go(K k) {{ k<<<1, 1>>>(); {body} }}")
+
+
+def one_program(code, other):
+    return header(code, **{"tests/main.cu": USE + "int main() {}", "tests/w.cu": other})
+
+
+SWITCHED = "int lanes() {\n#ifdef WIDE\nreturn 8;\n#endif\nreturn 4; }"
 INLINE_HAZARDS = {
+    "state as a template argument": (
+        "its own `n`",
+        header("static int n;\ntemplate <int* P> void bump() { ++*P; }\nvoid f() { bump<&n>(); }"),
+    ),
+    "state behind a class that a library constructs": (
+        "its own `n`",
+        header(
+            "static int n;\nstruct T { T() { ++n; } };\nusing Ts = std::vector<T>;\nvoid f() { Ts(2); }"
+        ),
+    ),
+    "state behind a range loop": (
+        "its own `n`",
+        header(
+            "static int n;\nstruct R { int* begin() { return &n; } int* end(); };\nvoid f(R r) { for (int i : r) {} }"
+        ),
+    ),
+    "state behind an operator in a template": (
+        "its own `n`",
+        header(
+            "static int n;\nstruct S {};\ninline void operator<<(S, int) { ++n; }\n"
+            "template <class T> void put(T to) { to << 1; }\nvoid f() { put(S{}); }"
+        ),
+    ),
+    "attribute": ("`constructor`", header("[[gnu::cold, gnu::constructor(200)]] void start() {}")),
+    "attribute from a macro": (
+        "`destructor`",
+        header("#define AT_EXIT __attribute__((__destructor__))\nAT_EXIT void stop() {}"),
+    ),
+    "declared through an alias": (
+        "w.cu:1 declares it",
+        one_program(TWICE, "namespace lib { using Op = int(int); Op twice; }"),
+    ),
+    "declared through an alias in a body": (
+        "w.cu:2 declares it",
+        one_program(
+            TWICE, "typedef int Op(int);\nnamespace lib { void f() { Op twice; twice(1); } }"
+        ),
+    ),
+    "linker flag": (
+        "has its mangled name",
+        {**header(TWICE), "CMakeLists.txt": "add_link_options(-Wl,--wrap=_ZN3lib5twiceEi)"},
+    ),
+    "macro that an unread build may give one source": (
+        "depends on `WIDE`",
+        {**header(SWITCHED), **TWO},
+    ),
     "header that may be C": ("C++ only", {"include/lib/lib.h": PLAIN}),
     "C++ in one arm only": (
         "C++ only",
@@ -216,6 +271,12 @@ INLINE_HAZARDS = {
     ),
 }
 INLINE_IS_SAFE = {
+    "harmless attributes": header('[[nodiscard, deprecated("no")]] __attribute__((cold)) ' + PLAIN),
+    "variable of that name in a body": one_program(TWICE, "struct S {};\nvoid f() { S twice; }"),
+    "parameter that shadows state": header("static int n;\nint get(int n) { return n; }"),
+    "state behind a method that is not called": header(
+        "static int n;\nstruct S { void bump() { ++n; } };\nvoid f() { S s; }"
+    ),
     "header that includes C++": {"include/lib/lib.h": f"#include <vector>\n{PLAIN}"},
     "header that includes C++ through another": {
         "include/lib/lib.h": f'#include "base.h"\n{PLAIN}',
@@ -244,6 +305,88 @@ INLINE_IS_SAFE = {
     ),
 }
 HIDING_HAZARDS = {
+    "constant that the runtime gives": (
+        "`at`",
+        launcher(
+            "static const long at = [] { long p; cudaMalloc((void**) &p, 4); return p; }(); return at;"
+        ),
+    ),
+    "constant that `std` gives": ("`t`", launcher("static const long t = std::time(0); return t;")),
+    "constant with no call": (
+        "`id`",
+        launcher("static const int id = n++; return id;", "inline int n;"),
+    ),
+    "constant from the first call": (
+        "`first`",
+        launcher("static const long first = k != 0; return first;"),
+    ),
+    "constant that a field's initializer gives": (
+        "`t`",
+        launcher("static const T t{}; return t.id;", "int next();\nstruct T { int id = next(); };"),
+    ),
+    "array as an identity": ("`tag`", launcher('static const char tag[] = "a"; return mark(tag);')),
+    "pointer in a field's base": (
+        "`pool`",
+        launcher(
+            "static const Pool pool{}; return 0;",
+            "struct Base { int* p; };\nstruct Part : Base {};\nstruct Pool { Part part; };",
+        ),
+    ),
+    "mutable field in a container": (
+        "`all`",
+        launcher("static const std::array<S, 1> all{}; return 0;", "struct S { mutable int n; };"),
+    ),
+    "class that a local tag selects": (
+        "`n`",
+        launcher(
+            "return ++Count<struct Site>::n;",
+            "template <class> struct Count { static inline int n; };",
+        ),
+    ),
+    "variable that a local type selects": (
+        "`n`",
+        launcher("struct Site {}; return ++n<Site>;", "template <class> inline int n;"),
+    ),
+    "state behind a hidden helper": (
+        "copy of `n`",
+        launcher(
+            "return next();",
+            '[[gnu::visibility("hidden")]] inline int next() { static int n; return ++n; }',
+        ),
+    ),
+    "state behind a method of an internal class": (
+        "copy of `n`",
+        launcher(
+            "return T().next();",
+            "namespace { struct T { int next() { static int n; return ++n; } }; }",
+        ),
+    ),
+    "state behind a constant pointer": (
+        "copy of `n`",
+        launcher("return ++*n;", "int* const n = new int;"),
+    ),
+    "key of a map": (
+        "compares its address",
+        header(
+            KERNEL + "inline void name(std::map<void*, int>& all) { all[(void*) fill<int>] = 1; }"
+        ),
+    ),
+    "compared two calls away": (
+        "compares its address",
+        header(
+            KERNEL + "inline bool same(void* a, void* b) { return a == b; }\n"
+            "inline bool runs(void* f, void* k) { void* copy = k; return same(f, copy); }\n"
+            "inline void check(void* f) { assert(runs(f, (void*) fill<int>)); }"
+        ),
+    ),
+    "name for a function that looks it up": (
+        "stands in a string",
+        {
+            **header(KERNEL),
+            "src/load.cpp": "void* load(const char* name) { return dlsym(0, name); }",
+            "src/use.cpp": 'void* f() { return load("_Z4fillIiEvPT_"); }',
+        },
+    ),
     "compared": (
         "compares its address",
         header(KERNEL + "inline bool is(void* f) { return f == (void*) fill<int>; }"),
@@ -314,6 +457,17 @@ HIDING_HAZARDS = {
     ),
 }
 HIDING_IS_SAFE = {
+    "constant from the environment": launcher(
+        "static const int level = read(); return level;",
+        'inline int read() { const char* text = std::getenv("A"); return text ? std::atoi(text) : 0; }',
+    ),
+    "table that is indexed and printed": launcher(
+        'static const char text[] = "ab"; printf("%s", text); return text[1];'
+    ),
+    "constant of plain parts": launcher(
+        "static const std::array<Size, 2> all{}; return all[0].n;",
+        "struct Size { std::size_t n; const char* name; };",
+    ),
     "compared with null": header(KERNEL + "inline bool has() { return fill<int> != nullptr; }"),
     "compared in its only source": {
         "src/a.cu": KERNEL + "bool is(void* f) { return f == (void*) fill<int>; }"

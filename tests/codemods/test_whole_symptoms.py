@@ -132,6 +132,65 @@ def test_a_constant_that_is_also_declared_extern_is_not_moved_unasked(tmp_path):
     assert not projects.apply(tmp_path, select=["host-only-constant"]).changes
 
 
+@pytest.mark.parametrize(
+    ("is_fault", "header", "first", "second"),
+    [
+        (True, "#ifdef BODY\nint f() { return 0; }\n#endif", "#define BODY", "#define BODY"),
+        (False, "#ifdef BODY\nint f() { return 0; }\n#endif", "#define BODY", ""),
+        (True, "int f() { return 0; }", *["#ifdef SELF_TEST\nvoid test() {}\n#endif"] * 2),
+    ],
+)
+def test_what_the_sources_switch_on_decides(is_fault, header, first, second, tmp_path):
+    files = {"lib.hpp": f"{header}\n", "a.cpp": f"{first}\n{USE}", "b.cpp": f"{second}\n{USE}"}
+    assert is_reported(projects.write(tmp_path, files), "definition-in-header") == is_fault
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("nvcc", toolchain.compilers())
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        f"{BODY}template <> __global__ void fill<char>(char*) {{}}",
+        '__attribute__((visibility("hidden"))) __global__ void fill(char*) {}',
+    ],
+)
+def test_a_kernel_that_hiding_leaves_defined_twice(kernel, nvcc, tmp_path):
+    sources = {f"{n}.cu": f"{USE}void {n}(char* p) {{ fill<<<1, 1>>>(p); }}\n" for n in "ab"}
+    projects.write(tmp_path, {"lib.hpp": f"{kernel}\n", **sources})
+    assert not projects.apply(tmp_path).remaining.is_clean
+    assert projects.apply(tmp_path, unsafe=True).remaining.is_clean
+    toolchain.cuda(nvcc, "-diag-suppress=20050", "-shared", *sources, "-o", "ab.so", cwd=tmp_path)
+
+
+def test_a_write_through_the_address_of_a_symbol(tmp_path):
+    header = """
+        static __device__ int gain = 1;
+        inline void mute() { void* p; cudaGetSymbolAddress(&p, gain); cudaMemset(p, 0, 4); }
+        """
+    assert is_reported(projects.write(tmp_path, {"lib.cuh": header}), "per-source-device-symbol")
+
+
+def test_a_call_that_names_the_overload_gets_no_cast(tmp_path):
+    header = """
+        #include <cuda_runtime_api.h>
+        static void prefer(void (*k)()) { cudaFuncSetCacheConfig<void()>(k, {}); }
+        """
+    (finding,) = projects.check(projects.write(tmp_path, {"lib.hpp": header})).findings
+    assert "template arguments" in finding.no_fix_reason
+
+
+def test_a_function_with_options_of_its_own_is_not_force_inlined(tmp_path):
+    header = """
+        #pragma GCC push_options
+        #pragma GCC optimize("no-math-errno")
+        #pragma GCC target("avx2")
+        template <class T> struct S { template <class K> void go(K k) { k<<<1, 1>>>(); } };
+        #pragma GCC pop_options
+        """
+    (change,) = projects.apply(projects.write(tmp_path, {"lib.hpp": header})).changes
+    assert b"always_inline" not in change.new
+
+
 def test_a_name_that_each_includer_makes_is_not_defined_twice(tmp_path):
     files = {"body.inc": "#define CAT(a) a##_run\n#define NAME(a) CAT(a)\nvoid NAME(KIND)() {}\n"}
     for kind in ("map", "set"):

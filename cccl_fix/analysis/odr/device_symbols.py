@@ -13,11 +13,14 @@ from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.linkage import has_vague_linkage
 from cccl_fix.extract import queries
+from cccl_fix.facts import code
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import device_targets, is_host_code
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.targets import HOST, NVCC
 from cccl_fix.workspace.linking import Linking
+
+_WRITE_TO_FIRST = ("cudaMemcpy", "cudaMemset")
 
 
 class SymbolCopies:
@@ -95,10 +98,20 @@ class SymbolCopies:
 
     def can_differ(self) -> bool:
         """Any copy of a table that keeps its initial value will do."""
-        if not self.variable.is_definition or any(call.writes for call in self.calls):
+        if not self.variable.is_definition or any(map(self._is_write, self.calls)):
             return True
         writers = self._host_code if self._is_managed else []
         return self._is_written_on_device() or any(map(self._may_write, writers))
+
+    def _is_write(self, use: SymbolCall) -> bool:
+        """The function that asks for its address may go on to copy to that address."""
+        if use.writes or use.call.word != "cudaGetSymbolAddress":
+            return use.writes
+        address = code.variable_of(use.call.arguments[0])
+        calls = self._model.reader.body(use.function).calls
+        copies = (c for c in calls if c.word.startswith(_WRITE_TO_FIRST) and c.arguments)
+        written = filter(None, (code.variable_of(call.arguments[0]) for call in copies))
+        return address is not None and any(name.parts == address.parts for name in written)
 
     def _is_written_on_device(self) -> bool:
         is_writable = not self.variable.may(Specifier.CONSTANT_MEMORY)

@@ -12,6 +12,7 @@ from cccl_fix.analysis.project.host_compilers import suits_plain_compiler
 from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.imports import bodiless_declarations, sees_a_body
+from cccl_fix.analysis.sema.linkage import Linkage
 from cccl_fix.extract import queries
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import defines_function, is_host_code
@@ -63,7 +64,16 @@ def _candidates(model: Model, header: SourceFile) -> list[Declaration]:
             if reader.files_with([name]) & header.bit:
                 named = reader.named(name, "variable", within=header.bit)
                 found += [d for d in named if d.kind == "variable" and d.is_definition]
-    return [d for d in dict.fromkeys(found) if not d.is_internal and not d.is_templated]
+    plain = (d for d in dict.fromkeys(found) if not d.is_internal and not d.is_templated)
+    return [d for d in plain if not _is_exposed_kernel(model, d)]
+
+
+def _is_exposed_kernel(model: Model, definition: Declaration) -> bool:
+    """`exposed-kernel` reports such a one, and its `static` cures both faults."""
+    if not definition.may(Specifier.KERNEL) or definition.template:
+        return False
+    declarations = model.lookup.entity(definition).declarations
+    return not any(map(model.shared(Linkage).is_written_hidden, declarations))
 
 
 def _with_extern_constants(model: Model) -> int:
@@ -73,14 +83,18 @@ def _with_extern_constants(model: Model) -> int:
 
 
 def _strong_targets(model: Model, definition: Declaration) -> int:
-    targets = definition.presence.usually & ~_not_strong(definition)
+    sharing, at = model.shared(Sharing), definition.token.start
+    is_switched_on = sharing.is_switched_on_twice(definition.file, at)
+    presence = definition.presence
+    targets = (presence.maybe if is_switched_on else presence.usually) & ~_not_strong(definition)
     if (
         not targets
         or _has_unknown_macro(model, definition)
         or _is_named_by_sources(model, definition)
     ):
         return 0
-    targets &= model.shared(Sharing).usual_targets(definition.file, definition.token.start)
+    if not is_switched_on:
+        targets &= sharing.usual_targets(definition.file, at)
     if definition.kind == "variable":
         targets &= _strong_targets_of_variable(model, definition)
     elif definition.name == "main":

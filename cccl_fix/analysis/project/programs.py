@@ -1,6 +1,7 @@
 """Whether two sources of one program can include a header."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import cached_property
@@ -19,6 +20,7 @@ from cccl_fix.workspace.layout import SOURCE_SUFFIXES, is_inside
 from cccl_fix.workspace.linking import Linking
 
 _WHOLE_HEADERS = frozenset({"", ".h", ".cuh", ".hh", ".hpp", ".hxx", ".h++"})
+_IS_DEFINED = re.compile(r"defined\s*\(?\s*\w+\s*\)?")
 _MODULE_ENTRIES = (
     "PYBIND11_MODULE",
     "NB_MODULE",
@@ -148,6 +150,20 @@ class Sharing:
             return 0
         return self._project.preprocessor.presence_at(file, offset).usually
 
+    def is_switched_on_twice(self, file: SourceFile, offset: int) -> bool:
+        """Whether two sources of one program set up a header alike, and so both compile a place."""
+        arms = [arm for arm in file.conditions_at(offset) if not arm.is_formality]
+        if not arms or not all(_IS_DEFINED.fullmatch(arm.condition) for arm in arms):
+            return False
+        wanted = {name for arm in arms for name in arm.names}
+        alike = defaultdict(list)
+        for source in self.sources(file):
+            own = [m for m in source.macros if not m.directive.arm and file.mentions(m.name)]
+            if wanted <= {macro.name for macro in own if macro.is_definition}:
+                alike[frozenset((macro.name, macro.text.strip()) for macro in own)].append(source)
+        pairs = (pair for sources in alike.values() for pair in combinations(sources, 2))
+        return any(self.may_be_linked(*pair) for pair in pairs)
+
     def set_by_sources(self, header: SourceFile) -> set[str]:
         """The macros that a source which includes it has for itself, and those made from them."""
         names = {macro.name for source in self.sources(header) for macro in source.macros}
@@ -155,6 +171,11 @@ class Sharing:
         if given := [self._project.build_files.own_macros(source.path) for source in sources]:
             names |= set.union(*given) - set.intersection(*given)
         return names | self._project.macros.leading_to(names)
+
+    def has_unread_flags(self, header: SourceFile) -> bool:
+        """Whether two sources of one program include it, and no build that was read lists one."""
+        pair = self.linked_pair(header)
+        return pair is not None and not all(map(self._build_targets, pair))
 
     def linking(self, file: SourceFile) -> Linking:
         """The least that a build of it allows, as far as it and the build say."""
@@ -272,5 +293,7 @@ class Sharing:
 
     def _defined_in(self, source: SourceFile) -> set[tuple[object, ...]]:
         found = self._model.reader.ask(source, queries.external_definitions())
-        functions = (d for d in found if d.kind == "function" and d.type.name)
+        functions = (
+            d for d in found if d.kind == "function" and d.type.name and d.presence.usually
+        )
         return {(d.qualified_name, *(p.type.words for p in d.parameters)) for d in functions}

@@ -30,6 +30,7 @@ class UnreadUsers:
 
     def __init__(self, model: Model) -> None:
         self._project = model.project
+        self._builds_with_symbols: dict[str, bool] = {}
 
     def export_list_naming(self, declaration: Declaration) -> str:
         """A version script or its like. A wildcard for a whole namespace names nothing."""
@@ -37,6 +38,18 @@ class UnreadUsers:
             if any(_names(pattern, declaration) for pattern in listing.words):
                 return listing.path
         return ""
+
+    def is_in_build_flags(self, declaration: Declaration) -> bool:
+        """By its mangled name, as the linker's `--defsym` and `--wrap` take it."""
+        parts = "".join(f"{len(part)}{part}" for part in (*declaration.scope, declaration.name))
+        mangled = f"_ZN{parts}" if declaration.scope else f"_Z{parts}"
+        path = declaration.file.path
+        folder = os.path.dirname(path)
+        if folder not in self._builds_with_symbols:
+            self._builds_with_symbols[folder] = self._project.build_files.mentions("_Z", path)
+        return self._builds_with_symbols[folder] and self._project.build_files.mentions(
+            mangled, path
+        )
 
     def template_naming(self, declaration: Declaration) -> str:
         """One that has the name, and does not include the file."""

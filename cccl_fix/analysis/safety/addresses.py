@@ -1,8 +1,13 @@
 """Where code relies on the address of a function being the same everywhere."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
 
+from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.dataflow.origins import kernels_among
+from cccl_fix.analysis.kernels.addresses import KernelAddresses
+from cccl_fix.analysis.kernels.launch_state import SetUps
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.call_graph import operations
 from cccl_fix.analysis.sema.entities import Entity
@@ -10,8 +15,12 @@ from cccl_fix.extract import queries
 from cccl_fix.facts import code
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.preprocess.tokens import Token
 
 _COMPARISONS = ("operator==", "operator!=")
+_SEARCHES = frozenset({"find", "count", "contains", "at", "erase", "equal_range", "lower_bound"})
+
+_Parameter = tuple[Declaration, code.Local]
 
 
 def comparisons(model: Model, entity: Entity) -> Iterator[str]:
@@ -23,12 +32,79 @@ def comparisons(model: Model, entity: Entity) -> Iterator[str]:
     takers = reader.with_word(queries.taking_address(name), name, within)
     holders = [d for d in takers if d.kind == "variable" or _returns(model, d, entity)]
     users = (u for d in holders for u in reader.host_code_with(d.name, model.graph.seen_by(d.file)))
-    for user in dict.fromkeys([*takers, *users]):
-        for operation in operations(reader.body(user)):
-            values = [code.bare(operand) for operand in operation.operands]
-            is_comparison = operation.name in _COMPARISONS and not any(map(_is_literal, values))
-            if is_comparison and any(_may_be(model, v, user, entity, holders) for v in values):
-                yield model.place(user, operation.token)
+    holding = model.shared(_holders_by_name).get(name, []) if entity.may(Specifier.KERNEL) else []
+    for user in dict.fromkeys([*takers, *users, *holding]):
+        is_it = partial(_may_be, model, user=user, entity=entity, holders=holders)
+        yield from _comparisons_in(model, user, is_it)
+
+
+def _holders_by_name(model: Model) -> dict[str, list[Declaration]]:
+    """The code that names a kernel other than to launch it, by that name."""
+    found = defaultdict(list)
+    for user in model.shared(KernelAddresses).holders:
+        body = model.reader.body(user)
+        launched = {call.callee for call in body.calls if call.launch}
+        for word in {name.parts[-1] for name in body.names if name not in launched}:
+            found[word].append(user)
+    return found
+
+
+def _comparisons_in(
+    model: Model, user: Declaration, is_it: Callable[[code.Expression], bool]
+) -> Iterator[str]:
+    """Those that it makes itself, and those of the functions to which it hands the value."""
+    yield from (model.place(user, at) for at, value in _compared(model, user) if is_it(value))
+    handed = _parameters_given(model, user, is_it)
+    for function, parameter in closure(handed, lambda each: model.shared(_handed_on, each)):
+        compared = _compared(model, function)
+        yield from (model.place(function, at) for at, v in compared if _is_copy_of(parameter, v))
+
+
+def _compared(model: Model, user: Declaration) -> Iterator[tuple[Token, code.Expression]]:
+    """The operands of `==` and `!=`, and the keys of containers."""
+    body = model.reader.body(user)
+    for operation in operations(body):
+        values = [code.bare(operand) for operand in operation.operands]
+        if operation.name in _COMPARISONS and not any(map(_is_literal, values)):
+            yield from ((operation.token, value) for value in values)
+    elements = (each for each in body.accesses if isinstance(each, code.Element))
+    keys = [(each.base, key) for each in elements for key in code.operands(each.index)]
+    for call in (call for call in body.calls if call.word in _SEARCHES and call.arguments):
+        if isinstance(call.callee, code.Member):
+            keys.append((call.callee.base, call.arguments[0]))
+        else:
+            keys.append((call.arguments[0], call.arguments[-1]))
+    for container, key in keys:
+        name = code.variable_of(container)
+        # A launch cache is meant to have an entry for each copy of a kernel.
+        if not name or name.parts[-1] not in model.shared(_cache_names):
+            yield name.tokens[0] if name else user.token, code.bare(key)
+
+
+def _cache_names(model: Model) -> set[str]:
+    return {static.variable.name for static in model.shared(SetUps).caches}
+
+
+def _parameters_given(
+    model: Model, user: Declaration, is_it: Callable[[code.Expression], bool]
+) -> Iterator[_Parameter]:
+    for call in (call for call in model.reader.body(user).calls if not call.launch):
+        given = [index for index, each in enumerate(call.arguments) if is_it(code.bare(each))]
+        for callee in model.calls.targets(call, user).definitions if given else ():
+            parameters = model.reader.body(callee).parameters
+            yield from ((callee, parameters[index]) for index in given if index < len(parameters))
+
+
+def _handed_on(model: Model, given: _Parameter) -> list[_Parameter]:
+    return list(_parameters_given(model, given[0], partial(_is_copy_of, given[1])))
+
+
+def _is_copy_of(parameter: code.Local, value: code.Expression) -> bool:
+    local = value.local if isinstance(value, code.Name) else None
+    sources = map(code.bare, local.values) if local else ()
+    return local is parameter or any(
+        isinstance(s, code.Name) and s.local is parameter for s in sources
+    )
 
 
 def _returns(model: Model, function: Declaration, entity: Entity) -> bool:

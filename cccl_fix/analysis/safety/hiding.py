@@ -12,14 +12,15 @@ for hiding, and between sources for `static`.
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
-from cccl_fix.analysis.dataflow.origins import Static
+from cccl_fix.analysis.dataflow.origins import Static, is_lock
 from cccl_fix.analysis.kernels.launch_state import SetUps
 from cccl_fix.analysis.kernels.runtime import NAME_LOOKUPS
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.project.unread_users import UnreadUsers
 from cccl_fix.analysis.safety.addresses import comparisons, types_with_address
+from cccl_fix.analysis.safety.aliased import declared_by_alias
 from cccl_fix.analysis.safety.local_state import stateful_statics
-from cccl_fix.analysis.safety.reached_state import internal_reach, per_source_state, place_of
+from cccl_fix.analysis.safety.reached_state import place_of, private_reach, state_of
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.imports import bodiless_declarations, extern_templates
 from cccl_fix.analysis.sema.linkage import Linkage, has_vague_linkage
@@ -94,6 +95,10 @@ class Hazards:
             yield f"{model.place(found)} declares it without a definition, so others may link to it"
         if found := next(extern_templates(model, entity), None):
             yield f"{model.place(found)} declares it `extern template`, so others may link to it"
+        if not has_vague_linkage(entity) and (
+            found := next(declared_by_alias(model, entity), None)
+        ):
+            yield f"{model.place(found)} declares it without a definition, so others may link to it"
         is_emitted = entity.instantiations or not has_vague_linkage(entity)
         if is_emitted and (template := model.shared(UnreadUsers).template_naming(entity.first)):
             yield f"{template} names it, so a generated source may link to it"
@@ -108,23 +113,22 @@ class Hazards:
             for local in stateful_statics(model, function, caches):
                 place = model.place(function, local.token)
                 yield f"its static `{local.name}` at {place} would be split"
-            for callee in _instantiated_with_local_types(model, function):
-                for local in stateful_statics(model, callee, caches):
-                    place = model.place(callee, local.token)
-                    yield f"with its local type, the static `{local.name}` at {place} is split"
-            if function.file.is_header and (state := self._state_below(function, caches)):
-                name, place = state.variable.name, place_of(model, state)
-                yield f"all libraries may reach one copy of `{name}` at {place} through it today"
+            for instance in _instantiated_with_local_types(model, function):
+                for state in (s for s in state_of(model, instance) if self._is_split(s, caches)):
+                    name, place = state.variable.name, place_of(model, state)
+                    yield f"with its local type, the static `{name}` at {place} is split"
+            # An exported callee stays shared, so only a private one leads to another copy.
+            for part in private_reach(model, function) if function.file.is_header else ():
+                for state in (s for s in state_of(model, part) if self._is_split(s, caches)):
+                    name, place = state.variable.name, place_of(model, state)
+                    copy = f"one copy of `{name}` at {place}"
+                    yield f"all libraries may reach {copy} through it today"
+                    return
 
-    def _state_below(self, function: Declaration, caches: Collection[Local]) -> Static | None:
-        """An exported callee stays shared, so only an internal one leads to another copy."""
-        model = self._model
-        reached = internal_reach(model, function)
-        for state in (each for part in reached for each in per_source_state(model, part)):
-            is_launch_state = state.variable in caches or state in model.shared(SetUps).caches
-            if state.is_state and not state.is_on_device and not is_launch_state:
-                return state
-        return None
+    def _is_split(self, state: Static, caches: Collection[Local]) -> bool:
+        """Launch state is meant to be, and so is a lock."""
+        is_launch_state = state.variable in caches or state in self._model.shared(SetUps).caches
+        return not (is_launch_state or state.is_on_device or is_lock(state.variable))
 
     def _uses_of_address(self, entity: Entity) -> Iterator[str]:
         model = self._model
@@ -144,6 +148,8 @@ class Hazards:
             yield "its name stands in a string beside dlsym or another lookup by name"
         elif listing := self._model.shared(UnreadUsers).export_list_naming(declaration):
             yield f"{listing} exports it by name"
+        elif self._model.shared(UnreadUsers).is_in_build_flags(declaration):
+            yield "a CMakeLists.txt has its mangled name"
 
     def of_scope(self, declaration: Declaration) -> Iterator[str]:
         file = declaration.file
@@ -172,7 +178,10 @@ class Hazards:
         """The names in such strings, and those of them that may be mangled."""
         names = set(self._model.reader.search(queries.names_in_strings(), NAME_LOOKUPS))
         # `alias("...")` and an `asm` label name a symbol too, among many strings that do not.
-        labels = self._model.reader.search(queries.names_in_strings(), _NAME_A_SYMBOL)
+        # So may the caller of a function that does the lookup.
+        reader = self._model.reader
+        wrappers = {d.name for word in NAME_LOOKUPS for d in reader.host_code_with(word)}
+        labels = reader.search(queries.names_in_strings(), [*_NAME_A_SYMBOL, *sorted(wrappers)])
         names.update(name for name in labels if name.startswith("_Z"))
         names.update(
             n for script in self._model.project.scripts.values() for n in script.mangled_names
@@ -192,6 +201,8 @@ def _instantiated_with_local_types(model: Model, function: Declaration) -> Itera
     """Such an instance is hidden along with the function."""
     body = model.reader.body(function)
     classes = {name for name, aliased in body.aliases.items() if not aliased.name}
+    if model.reader.files_with(["struct", "class"]) & function.file.bit:
+        classes.update(model.reader.ask(function.file, queries.local_tags(function)))
 
     def is_local(value: code.Expression) -> bool:
         if isinstance(value, code.Name) and value.local:
@@ -201,6 +212,11 @@ def _instantiated_with_local_types(model: Model, function: Declaration) -> Itera
             isinstance(value, code.Call) and value.word in classes
         )
 
+    for name in body.names if classes else ():
+        if not classes.isdisjoint(token.text for token in name.tokens):
+            yield from (
+                d for d in model.lookup.declarations(name.parts, function) if d.is_templated
+            )
     for call in body.calls if classes or body.lambdas else ():
         written = {token.text for token in (call.name and call.name.template_arguments) or ()}
         if not classes.isdisjoint(written) or any(map(is_local, call.arguments)):

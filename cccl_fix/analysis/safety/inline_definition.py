@@ -1,6 +1,7 @@
 """What has to be shown before a definition in a header gets `inline`.
 
-1. It is C++ only. A variable is constant, and its header needs C++17.
+1. It is C++ only, and `inline` suits its attributes. A variable is constant, and its header
+   needs C++17.
 2. No object can rely on the emitted symbol, since an inline one is emitted only where it is used.
 3. It is the same entity in every includer, since the linker keeps any one copy.
 4. It reaches no mutable state that is local, or one per source.
@@ -24,6 +25,8 @@ from cccl_fix.analysis.odr.selection import declared_by_sources, macros_of_inclu
 from cccl_fix.analysis.project.language import Language, language_of
 from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.project.unread_users import UnreadUsers
+from cccl_fix.analysis.safety.aliased import declared_by_alias
+from cccl_fix.analysis.safety.attributes import unproven_attributes
 from cccl_fix.analysis.safety.hiding import Hazards
 from cccl_fix.analysis.safety.local_state import points_to_mutable, stateful_statics
 from cccl_fix.analysis.safety.merging import hazards_of_merging
@@ -87,8 +90,12 @@ def takes_static(model: Model, definition: Declaration) -> bool:
 def _language(model: Model, definition: Declaration) -> Iterator[str]:
     if language_of(model, definition) is not Language.CXX:
         yield "nothing shows that the header is for C++ only, and in C `inline` defines no symbol"
-    if model.lookup.entity(definition).may(Specifier.NO_INLINE):
+    if definition.may(Specifier.KERNEL):
+        yield "nvcc warns about `inline` on a kernel (20050); one source could define it instead"
+    elif model.lookup.entity(definition).may(Specifier.NO_INLINE):
         yield "a compiler may warn about `inline` beside `noinline`"
+    elif name := next(unproven_attributes(model, model.lookup.entity(definition)), ""):
+        yield f"its attribute `{name}` may act once for each source, or need the emitted symbol"
 
 
 def _host_variable(model: Model, variable: Declaration) -> Iterator[str]:
@@ -116,7 +123,8 @@ def _local_state(model: Model, function: Declaration) -> Iterator[str]:
 
 def _reliance(model: Model, definition: Declaration) -> Iterator[str]:
     hazards, unread = model.shared(Hazards), model.shared(UnreadUsers)
-    if other := next(importers(model, definition), None):
+    aliased = declared_by_alias(model, model.lookup.entity(definition))
+    if other := next(chain(importers(model, definition), aliased), None):
         yield f"{model.place(other)} declares it without a definition, so others may link to it"
     elif user := _user_of_primary_template(model, definition):
         yield f"{user.name} sees the template without this specialization, and may link to it"
@@ -240,6 +248,8 @@ def _differences(model: Model, definition: Declaration) -> Iterator[str]:
 def _left_to_includers(model: Model, part: Declaration, header: SourceFile) -> str:
     words = _words_in(model, part)
     given = words & model.shared(Sharing).set_by_sources(header)
+    if model.shared(Sharing).has_unread_flags(header):
+        given.update(_left_to_flags(model, part))
     given.update(macro.name for macro in macros_of_includers(model, header, words))
     body = model.reader.body(part, NVCC)
     names = {name.parts[0] for name in body.names}
@@ -247,6 +257,13 @@ def _left_to_includers(model: Model, part: Declaration, header: SourceFile) -> s
     declared = declared_by_sources(model, header, names | set(part.type.name))
     given.update(d.name for d in declared if d.is_internal or d.kind != "function")
     return min(given, default="")
+
+
+def _left_to_flags(model: Model, declaration: Declaration) -> Iterator[str]:
+    """What the conditions inside it test, and neither the code nor the compiler defines."""
+    arms = declaration.file.arms_within(declaration.tokens[0].start, declaration.last_token.end)
+    names = (name for arm in arms for name in arm.names if not name.startswith("_"))
+    return (name for name in names if not model.project.macros.named(name))
 
 
 def _words_in(model: Model, declaration: Declaration) -> set[str]:

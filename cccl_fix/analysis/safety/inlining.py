@@ -5,14 +5,16 @@ from collections import defaultdict
 from cccl_fix.analysis.kernels.addresses import KernelAddresses
 from cccl_fix.analysis.kernels.pointers import PointerFlow
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.safety.attributes import unproven_attributes
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.imports import sees_a_body
 from cccl_fix.analysis.sema.linkage import Linkage, has_vague_linkage
+from cccl_fix.extract import queries
 from cccl_fix.facts.code import Call
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 
-_ATTRIBUTES = ("target", "target_clones", "optimize", "no_sanitize", "noclone", "noipa")
+_CODE_OPTIONS = r"GCC\s+(target|optimize)"
 
 
 def can_force_inline(model: Model, entity: Entity) -> bool:
@@ -27,19 +29,23 @@ def can_force_inline(model: Model, entity: Entity) -> bool:
         and all(p.type.words != ("...",) for p in entity.first.parameters)
         and all(sees_a_body(model, d, bodies) for d in entity.declarations)
         and model.shared(Linkage).of(entity) != "internal"
+        and not any(unproven_attributes(model, entity))
         and not any(_resists_inlining(model, body) for body in bodies)
         and not _is_recursive(model, entity)
     )
 
 
 def _resists_inlining(model: Model, function: Declaration) -> bool:
-    """GCC refuses some calls and attributes, and an operator may call itself with no name."""
+    """GCC refuses some calls and options, and an operator may call itself with no name."""
     body, operator = model.reader.body(function), function.name.removeprefix("operator")
-    has_attribute = any(token.text.strip("_") in _ATTRIBUTES for token in function.tokens)
+    reader = model.reader
+    files = reader.files_with(["target", "optimize"]) & reader.files_with(["GCC"])
+    around = model.graph.members(files & model.graph.seen_by(function.file))
+    has_options = any(reader.ask(file, queries.pragmas(_CODE_OPTIONS)) for file in around)
     uses_itself = any(
         token.text == operator for each in body.operations for token in each.operators
     )
-    return has_attribute or uses_itself or any("setjmp" in call.word for call in body.calls)
+    return has_options or uses_itself or any("setjmp" in call.word for call in body.calls)
 
 
 def _is_recursive(model: Model, entity: Entity) -> bool:

@@ -1,23 +1,26 @@
-"""Whether a function's statics hold state, which hiding would split per library."""
+"""Whether a function's statics hold state, which hiding would split per library.
 
-import re
+One may be split only if it is constant at any depth, each copy gets the same value, and its address
+goes nowhere.
+"""
+
 from collections.abc import Collection, Iterator
 
-from cccl_fix.analysis.dataflow.origins import FromOutside, FromStatic, Relation, is_lock
-from cccl_fix.analysis.dataflow.paths import Path
+from cccl_fix.analysis.dataflow import models
+from cccl_fix.analysis.dataflow.fixpoint import closure
+from cccl_fix.analysis.dataflow.origins import is_lock
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.safety.repeatable import VALUE_CLASSES, is_repeatable
 from cccl_fix.analysis.sema.lookup import Typed
 from cccl_fix.analysis.sema.value_types import is_plain
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Local
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
-from cccl_fix.facts.types import COMPUTED_TYPES
+from cccl_fix.facts.types import COMPUTED_TYPES, WrittenType
+from cccl_fix.preprocess.tokens import is_name
 
 _SMART_POINTERS = frozenset({"unique_ptr", "shared_ptr", "weak_ptr", "reference_wrapper"})
-_CHANGING = frozenset({"now", "time", "clock", "rand", "random_device", "get_id", "fopen"})
-_REPEATABLE = re.compile(r"cu[A-Z]|(?:cuda|hip)[A-Z]|getenv$|ato[ilf]$|str")
-"""Each library would get the same answer from these."""
 
 
 def stateful_statics(
@@ -30,33 +33,37 @@ def stateful_statics(
         is_meant = local in caches or (guards_cache and is_lock(local))
         if not is_meant and (
             _is_or_leads_to_state(model, local, function)
-            or _is_returned_by_address(model, local, function)
-            or _is_made_from_state(model, local, function, caches)
+            or _gives_away_address(model, local, function)
+            or not is_repeatable(model, local, function)
         ):
             yield local
 
 
-def _is_returned_by_address(model: Model, local: Local, function: Declaration) -> bool:
-    """Its address may serve as an identity."""
-    parts = (part for value in model.reader.body(function).returns for part in code.walk(value))
-    operands = (part.of for part in parts if isinstance(part, code.Address))
-    return any(isinstance(operand, code.Name) and operand.local is local for operand in operands)
+def _gives_away_address(model: Model, local: Local, function: Declaration) -> bool:
+    """It may serve as an identity anywhere but in a library function that is known to read it."""
+    body = model.reader.body(function)
 
+    def is_part(value: code.Expression) -> bool:
+        name = code.variable_of(value)
+        return name is not None and name.local is local
 
-def _is_made_from_state(
-    model: Model, local: Local, function: Declaration, caches: Collection[Local]
-) -> bool:
-    """Each copy would then get another value, as from a counter, a clock or an unknown function."""
-    calls = [part for part in code.walk(*local.values) if isinstance(part, code.Call)]
-    if local.is_constexpr or not calls:
-        return False
-    if any(call.word in _CHANGING for call in calls):
+    if function.type.is_reference and any(map(is_part, body.returns)):
         return True
-    origins = model.flow.of(model.flow.program.function(function), Path(local), Relation.DEPENDENCE)
-    if any(isinstance(o, FromOutside) and not _REPEATABLE.match(o.name) for o in origins):
-        return True
-    read = (origin.static for origin in origins if isinstance(origin, FromStatic))
-    return any(s.can_change and s.variable is not local and s.variable not in caches for s in read)
+    parts = code.walk(
+        *body.calls,
+        *body.returns,
+        *body.operations,
+        *(value for each in body.locals for value in each.values),
+        *(side for each in body.assignments for side in (each.target, each.value)),
+    )
+    addresses: set[code.Expression] = {
+        part for part in parts if isinstance(part, code.Address) and is_part(part)
+    }
+    if local.type.is_array:
+        addresses |= {part for part in parts if isinstance(part, code.Name) and is_part(part)}
+        addresses -= {part.base for part in parts if isinstance(part, code.Element)}
+    reading = (c for c in body.calls if (m := models.of_function(c)) and not m.returns)
+    return bool(addresses.difference(code.walk(*reading)))
 
 
 def _is_or_leads_to_state(model: Model, local: Local, function: Declaration) -> bool:
@@ -66,28 +73,48 @@ def _is_or_leads_to_state(model: Model, local: Local, function: Declaration) -> 
     if written.is_function_pointer:
         return False
     if written.pointers or written.is_reference:
-        is_text = written.base_is_const and written.name == ("char",)
-        return not is_text and not (local.is_constexpr and written.base_is_const)
+        return not _is_text(written) and not (local.is_constexpr and written.base_is_const)
     if local.is_constexpr:
         return False
     if not written.name or written.name[-1] in COMPUTED_TYPES | {"auto"}:
         return not all(_is_number_or_kernel(model, value, function) for value in local.values)
-    return not is_plain(written) and _may_point(model, Typed(written, function))
+    return not _holds_only_values(model, Typed(written, function))
 
 
-def _may_point(model: Model, typed: Typed) -> bool:
-    """Whether a const object of this type may lead to mutable state. An unknown type may."""
-    written = typed.type
-    if not _SMART_POINTERS.isdisjoint(written.words) or "*" in written.words:
-        return True
-    if "std" in written.name:
-        return written.name[-1] == "function"
-    declared = model.lookup.declarations(written.name, typed.context, "type")
-    members = [
-        m for owner in model.lookup.classes(typed) or () for m in model.reader.members(owner)
-    ]
-    parts = (d for d in declared + members if d.kind in ("alias", "variable"))
-    return not declared or any(d.may(Specifier.MUTABLE) or points_to_mutable(d) for d in parts)
+def _is_text(written: WrittenType) -> bool:
+    return written.base_is_const and written.name == ("char",)
+
+
+def _holds_only_values(model: Model, typed: Typed) -> bool:
+    """Whether a const object of this type leads to nothing mutable. An unknown type may."""
+
+    def meanings(whole: Typed) -> Iterator[list[Declaration]]:
+        """Of each name in it, template arguments too."""
+        words = whole.type.words
+        for word, following in zip(words, (*words[1:], ""), strict=False):
+            is_known = word in VALUE_CLASSES or word == "const" or is_plain(WrittenType((word,)))
+            if is_name(word) and following != "::" and not is_known:
+                name = whole.type.name if (word,) == whole.type.name[-1:] else (word,)
+                yield model.lookup.declarations(name, whole.context)
+
+    def parts(whole: Typed) -> Iterator[Typed]:
+        for found in (each for named in meanings(whole) for each in named):
+            if found.kind == "alias":
+                yield Typed(found.type, found)
+            elif found.kind == "class" and found.is_definition:
+                yield from (Typed(m.type, m) for m in model.reader.members(found) if m.is_field)
+                yield from (Typed(WrittenType(base, base[-1:]), found) for base in found.bases)
+
+    def is_value(part: Typed) -> bool:
+        written = part.type
+        if part.context.is_field and part.context.may(Specifier.MUTABLE):
+            return False
+        if written.is_function_pointer or _is_text(written):
+            return True
+        points = written.pointers or written.is_reference or "*" in written.words
+        return not points and all(meanings(part))
+
+    return all(map(is_value, closure([typed], parts)))
 
 
 def _is_number_or_kernel(model: Model, value: code.Expression, function: Declaration) -> bool:

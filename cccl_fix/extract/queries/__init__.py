@@ -75,7 +75,12 @@ from cccl_fix.extract.queries.references import (
     types_of_calls,
     types_with_address,
 )
-from cccl_fix.extract.queries.reliance import declaring_in_body, files_in_strings
+from cccl_fix.extract.queries.reliance import (
+    declaring_in_body,
+    declaring_without_value,
+    files_in_strings,
+    local_tags,
+)
 
 __all__ = [
     "CONSTANT_KEYWORDS",
@@ -93,6 +98,7 @@ __all__ = [
     "declared_between",
     "declaring_in_body",
     "declaring_macros",
+    "declaring_without_value",
     "defined_outside",
     "device_code_with_object",
     "device_variable_words",
@@ -118,6 +124,7 @@ __all__ = [
     "kernel_prototypes",
     "kernels",
     "landmarks",
+    "local_tags",
     "macros_with_object",
     "member_constant_names",
     "member_tables",

@@ -13,7 +13,6 @@ from cccl_fix.extract.prefilter import is_made_from_variable, statement_start
 from cccl_fix.extract.query import query
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import defines_function
-from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.directives import NAMES
 from cccl_fix.preprocess.files import SourceFile
 
@@ -151,7 +150,7 @@ def _is_wanted(segment: Segment, words: _Words, generators: list[str]) -> bool:
 def _may_be_external(declaration: Declaration) -> bool:
     if declaration.is_templated or declaration.template == "instantiation" or declaration.owner:
         return False
-    if declaration.is_internal or declaration.may(Specifier.KERNEL):
+    if declaration.is_internal:
         return False
     # After a class, a word in capitals is likely an attribute. An unnamed class has no linkage.
     if declaration.follows_its_class and (

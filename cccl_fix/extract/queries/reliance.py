@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from cccl_fix.extract.outline import Segment
 from cccl_fix.extract.parser import Parser
-from cccl_fix.extract.query import query
+from cccl_fix.extract.query import query, query_within
 from cccl_fix.extract.specifiers import written_specifier
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.preprocess.blanking import COMMENT_OR_LITERAL
@@ -15,6 +15,7 @@ from cccl_fix.preprocess.targets import HOST
 from cccl_fix.preprocess.tokens import Token, closing, closing_angle, is_name
 
 _FILE_NAME = re.compile(rb'"([\w./-]+\.(?:cu|cuh|h|hpp))"')
+_TAG = re.compile(r"\b(?:struct|class)\s++(\w++)\s*+[;,>]")
 _START_NO_DECLARATION = frozenset(
     """return co_return co_await co_yield throw else do case goto new delete not sizeof
     if for while switch""".split()  # noqa: SIM905
@@ -43,6 +44,25 @@ def declaring_in_body(parser: Parser, file: SourceFile, name: str) -> Iterator[D
             if not (found := parser.declarations(segment)):
                 parser.note_unreadable(segment, name)
             yield from found
+
+
+@query
+def declaring_without_value(parser: Parser, file: SourceFile, name: str) -> Iterator[Declaration]:
+    """The functions that have a statement such as `Type name;`."""
+    statement = re.compile(
+        rf"[;{{}}]\s*+(?:extern\s+)?(?!return\b)[\w:]++\s++{re.escape(name)}\s*;"
+    )
+    if statement.search(file.code):
+        for segment in parser.segments_with(file, name):
+            if not segment.opens and statement.search(segment.view.text, segment.body, segment.end):
+                yield from (d for d in parser.declarations(segment) if d.kind == "function")
+
+
+@query_within
+def local_tags(parser: Parser, function: Declaration) -> list[str]:
+    """The classes that its body declares and does not define."""
+    segment = parser.segment_of(function)
+    return _TAG.findall(segment.view.text, segment.body, segment.end)
 
 
 def _declares(parser: Parser, segment: Segment, name: str) -> bool:

@@ -55,8 +55,9 @@ SHAPES_FILLER(one, 1)
 template <class T>
 __global__ void hide_specialized(T* p) { *p = T{}; } // expect: exposed-kernel
 
+#pragma nv_diag_suppress 20050
 template <>
-__global__ void hide_specialized<float>(float* p) { *p = 1; }
+__global__ inline void hide_specialized<float>(float* p) { *p = 1; }
 
 template <class T>
 class Box {

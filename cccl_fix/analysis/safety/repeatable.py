@@ -1,0 +1,94 @@
+"""Whether a static constant gets the same value whoever initializes it, and whenever."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from cccl_fix.analysis.dataflow import models
+from cccl_fix.analysis.dataflow.fixpoint import closure
+from cccl_fix.analysis.dataflow.origins import Static
+from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.sema.lookup import Typed
+from cccl_fix.analysis.sema.value_types import is_plain
+from cccl_fix.facts import code
+from cccl_fix.facts.code import Call, Local, Name
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.facts.types import WrittenType
+
+VALUE_CLASSES = frozenset(
+    """array vector string string_view pair tuple optional variant bitset complex map set
+    unordered_map unordered_set""".split()  # noqa: SIM905
+)
+"""Classes of `std` that hold what they are given, and nothing else."""
+_SAME_ANSWER = re.compile(
+    r"""getenv | ato[ilf] | (?:str|s)to(?:i|u?ll?|f|d) | str(?:len|n?(?:case)?cmp)
+    | min | max | lowest | epsilon | infinity | abs | sqrt | pow | exp | log2?
+    | ceil | floor
+    | cuda(?:GetDeviceCount|GetDeviceProperties|DeviceGetAttribute|(?:Driver|Runtime)GetVersion)
+    | cudaGetError(?:Name|String) | f?printf | abort | exit | runtime_error""",
+    re.VERBOSE,
+)
+"""Functions of the libraries that only compute, ask about the machine, or report a failure."""
+
+
+def is_repeatable(model: Model, local: Local, function: Declaration) -> bool:
+    """All that its initializer runs is in the code read or is known, and reads only constants."""
+    if local.is_constexpr:
+        return True
+    parts = code.walk(*local.values)
+    names = [part for part in parts if isinstance(part, Name)]
+    names += (name for part in parts if isinstance(part, code.Lambda) for name in part.names)
+    for other in filter(None, (name.local for name in names)):
+        if other.position is not None:  # It has the value of whichever call came first.
+            return False
+        is_outer = other.token.start < local.token.start
+        is_constant = other.is_constexpr or other.type.is_const
+        if is_outer and not (is_constant and is_repeatable(model, other, function)):
+            return False
+    calls = [part for part in parts if isinstance(part, Call)]
+    if not _is_closed(model, names, calls, function):
+        return False
+
+    def callees(caller: Declaration) -> Iterator[Declaration]:
+        body = model.reader.body(caller)
+        return _run_by(model, body.calls, body.locals, caller)
+
+    for callee in closure(_run_by(model, calls, [local], function), callees):
+        body = model.reader.body(callee)
+        has_state = any(each.is_static and not each.is_constexpr for each in body.locals)
+        if has_state or not _is_closed(model, body.names, body.calls, callee):
+            return False
+    return True
+
+
+def _run_by(
+    model: Model, calls: Iterable[Call], objects: Iterable[Local], context: Declaration
+) -> Iterator[Declaration]:
+    lookup = model.lookup
+    found = [d for call in calls for d in model.calls.targets(call, context).definitions]
+    for owner in (c for each in objects for c in lookup.classes(Typed(each.type, context)) or ()):
+        for part in lookup.family(owner):
+            found += (d for made in lookup.methods([part], part.name) for d in made.definitions)
+            found += (m for m in model.reader.members(part) if m.is_field and m.is_definition)
+    return (each for each in found if not each.may(Specifier.CONSTEXPR))
+
+
+def _is_closed(
+    model: Model, names: Iterable[Name], calls: Sequence[Call], context: Declaration
+) -> bool:
+    """Whether this code itself reads no variable that can change, and calls nothing unknown."""
+    found = (d for n in names if not n.local for d in model.lookup.declarations(n.parts, context))
+    if any(each.is_static_variable and Static(each).can_change for each in found):
+        return False
+    return all(_is_known(model, call, context) for call in calls)
+
+
+def _is_known(model: Model, call: Call, context: Declaration) -> bool:
+    if isinstance(call.callee, code.Lambda) or model.calls.targets(call, context).definitions:
+        return True
+    if isinstance(call.callee, code.Member):
+        return models.of_method(call) is not None
+    if not call.name or call.word in VALUE_CLASSES or _SAME_ANSWER.fullmatch(call.word):
+        return call.name is not None
+    made = WrittenType(call.name.parts)
+    return is_plain(made) or bool(model.lookup.classes(Typed(made, context)))
