@@ -1,4 +1,19 @@
-"""Remembers how a build ended, by a hash of its inputs, so that the same bytes compile once."""
+"""Remembers how a build ended, by a hash of its inputs, so that the same bytes compile once.
+
+It serves the compilers that tests call through `toolchain.py`, the judges of the promise cases and
+the examples' calls of nvcc. The tool itself runs every time. The hash covers:
+
+- each file in the test's temporary folder, but for `.git`, caches and linked programs that the
+  command does not name;
+- other paths that the command names or a source includes: their bytes, or the files' sizes and
+  times for a toolkit or a wheel;
+- the command's words and the variables that compilers read, without the paths of the temporary
+  folder and the checkout;
+- the versions, sizes and times of the compilers, the assembler, the linker and the C library.
+
+A time-out, a kill, a lack of memory or disk space, a failed judge and a binary that holds its own
+temporary path are never remembered.
+"""
 
 import os
 import re

@@ -1,4 +1,10 @@
-"""Keeps what libclang found in whole units, and carries it through a rehearsal of fixes."""
+"""Keeps what libclang found in whole units, and carries it through a rehearsal of fixes.
+
+A unit is saved under a digest of its arguments and the project's files, with the size and times of
+each other header that it read. An edit to one of its files rules out a replay. A rehearsal starts
+from the units of the report that it tries, moved to the new offsets, and a report that rests on
+moved units is not saved.
+"""
 
 import os
 from bisect import bisect_right

@@ -2,6 +2,7 @@
 
 An array or an object of class type is needed unless the use is shown to be a read that nvcc
 evaluates itself. A scalar is needed where its address is taken or a reference may bind to it.
+tests/data/odr_uses/uses.txt holds this to nvcc's verdicts.
 """
 
 from collections.abc import Iterator

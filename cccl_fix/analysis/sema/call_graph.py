@@ -21,6 +21,7 @@ from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.tokens import Token
 
 _MOST_GUESSES = 6
+"""With more candidates, a call counts as unknown for what it writes."""
 
 
 class Targets:

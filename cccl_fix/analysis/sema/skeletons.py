@@ -1,6 +1,7 @@
 """Plans the smallest translation units in which libclang can judge some declarations.
 
-Files that hold those declarations, or the types in their heads, go in whole.
+Files that hold those declarations, or the types in their heads, go in whole. Code behind a
+switch of the build, such as `#ifdef LIB_CUDA`, is judged in a unit that defines the switch.
 """
 
 from collections import defaultdict, deque
