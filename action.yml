@@ -12,7 +12,7 @@ inputs:
     description: More arguments for `cccl-fix review`, separated by white space
     default: ""
   fail-on-findings:
-    description: Whether a finding fails the step. An error always does.
+    description: Whether a finding fails the step. A failure of the tool always does.
     default: "true"
   working-directory:
     description: The folder of the checkout, if `actions/checkout` was given a `path`

@@ -45,12 +45,12 @@ def add_analysis_arguments(parser: ArgumentParser) -> None:
     rules.add_argument(
         "--force-inline",
         action="store_true",
-        help="force-inline kernel-pointer functions as well as hiding them",
+        help="force-inline the functions that take kernel pointers, as well as hiding them",
     )
     rules.add_argument(
         "--check-sources",
         action="store_true",
-        help="also report exposed symbols that only a source file declares",
+        help="also report exposed symbols that no header declares",
     )
 
     inputs = parser.add_argument_group("what is read")
@@ -68,7 +68,7 @@ def add_analysis_arguments(parser: ArgumentParser) -> None:
         "-p",
         dest="build_dir",
         metavar="BUILD_DIR",
-        help="judge private code by the build whose compile_commands.json is there",
+        help="read compile_commands.json there, and leave out what that build rules out",
     )
     inputs.add_argument(
         "--exclude", metavar="GLOB", action="append", help="do not report or rewrite these files"
@@ -76,7 +76,7 @@ def add_analysis_arguments(parser: ArgumentParser) -> None:
     inputs.add_argument(
         "--cuda-headers",
         metavar="DIR|none",
-        help="parse whole sources with these headers, or not at all (default: look for them)",
+        help="CUDA's headers, with which libclang settles doubts (default: look for them)",
     )
     inputs.add_argument("--no-cache", action="store_true", help="neither read nor write the cache")
 
@@ -86,7 +86,7 @@ def add_fail_on(parser: ArgumentParser) -> None:
         "--fail-on",
         metavar="SEVERITY",
         choices=("warning", "error"),
-        help="with `error`, warnings leave the status at 0 (default: warning)",
+        help="`warning` (the default), or `error` to let warnings pass",
     )
 
 
@@ -94,14 +94,14 @@ def add_compile(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--compile",
         action="store_true",
-        help="with -p: run a few of the build's commands before and after the fixes, as proof",
+        help="with -p: prove the fixes by running a few of the build's commands",
     )
     parser.add_argument(
         "--compile-timeout",
         metavar="SECONDS",
         type=float,
         default=COMPILE_SECONDS,
-        help="the time limit of each such command (default: %(default)g)",
+        help="the time limit for each of those commands (default: %(default)g)",
     )
 
 

@@ -16,10 +16,10 @@ from cccl_fix.report.terminal import terminal_of
 
 _DESCRIPTION = """\
 Reads ELF libraries and executables, also in folders and wheels, and says what is
-broken now, what collides and what is only exported. A file is broken if a CUDA
-library beside it lacks one of its imports. Two files collide if one uses the
-other's copy of a kernel, or of the code that sets it up or launches it. Those
-are errors. It needs no source, GPU or toolkit, and never loads what it reads."""
+broken now, what collides and what is only exported. A file is broken if it needs
+a function that the installed CUDA library lacks. Two files collide if one uses
+the other's copy of a kernel, or of the code that sets it up or launches it.
+The audit needs no source, GPU or toolkit, and never loads what it reads."""
 
 
 def main(argv: list[str]) -> int:
@@ -51,11 +51,11 @@ def main(argv: list[str]) -> int:
 def _parser() -> ArgumentParser:
     parser = new_parser("cccl-fix audit", _DESCRIPTION)
     parser.usage = "cccl-fix audit [--source DIR] [OPTION...] PATH..."
-    parser.epilog = "exit status: 0 if there is nothing to report, 1 if there is, 2 on an error"
+    parser.epilog = "exit status: 0 if there is nothing to report, 1 if there is, 2 on failure"
     add = parser.add_argument
     add("paths", metavar="PATH", nargs="*", help="binaries in load order, folders and wheels")
     add("--all", action="store_true", help="list every finding in a folder or a wheel")
-    add("--source", metavar="DIR", help="tie each symbol to its line and fix in this source tree")
+    add("--source", metavar="DIR", help="show each symbol's line and fix in this source tree")
     add("--thorough", action="store_true", help="read every exported function's code (slower)")
     add("--format", choices=("text", "json"), default="text", help="(default: %(default)s)")
     add_fail_on(parser)

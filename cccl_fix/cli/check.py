@@ -27,6 +27,11 @@ _FORMATS_WITH_EDITS = ("json", "sarif", "rdjson")
 _USAGE = """\
 cccl-fix [--diff | --apply] [OPTION...] [PATH...]
        cccl-fix explain|review|migrate|audit|server ..."""
+_DESCRIPTION = """\
+Finds and fixes linkage faults in C++/CUDA headers, such as a kernel that two
+shared libraries both export (symbol interposition), or a definition that breaks
+the one-definition rule (ODR). If you have an error message, start with
+`cccl-fix explain MESSAGE`."""
 _EPILOG = """\
 other commands, each with its own --help:
   explain [RULE|ERROR]  describe a rule, or name the rules behind an error
@@ -35,7 +40,7 @@ other commands, each with its own --help:
   audit PATH...         find the same faults in libraries, folders and wheels
   server                show findings and fixes in an editor
 
-exit status: 0 if nothing is left to report, 1 if something is, 2 on an error"""
+exit status: 0 if nothing is left to report, 1 if something is, 2 on failure"""
 
 
 def main(argv: list[str]) -> int:
@@ -104,7 +109,7 @@ def _log_compiles(stage: str) -> None:
 
 
 def _parser() -> ArgumentParser:
-    parser = new_parser("cccl-fix", "Finds and fixes linkage faults in C++/CUDA headers.")
+    parser = new_parser("cccl-fix", _DESCRIPTION)
     parser.usage = _USAGE
     parser.epilog = _EPILOG
     parser.add_argument(
@@ -121,7 +126,7 @@ def _parser() -> ArgumentParser:
     parser.add_argument(
         "--unsafe-fixes",
         action="store_true",
-        help="with --diff or --apply: also the fixes that can change behaviour or break a link",
+        help="with --diff or --apply: also make fixes that can change behaviour or break a link",
     )
     parser.add_argument(
         "--format",
@@ -131,7 +136,7 @@ def _parser() -> ArgumentParser:
         help="%(choices)s (default: %(default)s)",
     )
     parser.add_argument(
-        "--changed-since", metavar="REV", help="only findings that this git revision did not have"
+        "--changed-since", metavar="REV", help="report only findings that are new since REV"
     )
     add_compile(parser)
     add_fail_on(parser)

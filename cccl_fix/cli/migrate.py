@@ -60,7 +60,7 @@ def main(argv: list[str]) -> int:
 def _parser(default_branch: str) -> ArgumentParser:
     parser = new_parser("cccl-fix migrate", _DESCRIPTION)
     parser.usage = "cccl-fix migrate [--verify COMMAND] [OPTION...] [PATH...]"
-    parser.epilog = "exit status: 0 if nothing is left to fix, 1 if something is, 2 on an error"
+    parser.epilog = "exit status: 0 if nothing is left to fix, 1 if something is, 2 on failure"
     add = parser.add_argument
     add("paths", metavar="PATH", nargs="*", help="files or folders to fix (default: .)")
     add("--branch", default=default_branch, help="the branch to make (default: %(default)s)")
@@ -72,7 +72,7 @@ def _parser(default_branch: str) -> ArgumentParser:
     add(
         "--unsafe-fixes",
         action="store_true",
-        help="also the fixes that can change behaviour or break a link",
+        help="also make fixes that can change behaviour or break a link",
     )
     add_compile(parser)
     add_fail_on(parser)
