@@ -1,5 +1,6 @@
 """`cccl-fix explain` and docs/rules.md both come from the rules' own text."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -8,13 +9,15 @@ from cccl_fix.checker.rules import all_rules
 from cccl_fix.cli.main import main
 from cccl_fix.report.manual import render_markdown
 
+ROOT = Path(__file__).parents[2]
+
 
 def words(text):
     return " ".join(text.split())
 
 
 def test_the_rules_page_is_current():
-    page = Path(__file__).parents[2] / "docs/rules.md"
+    page = ROOT / "docs/rules.md"
     hint = "run: python -m cccl_fix.report.manual > docs/rules.md"
     assert page.read_text(encoding="utf-8") == render_markdown(), hint
 
@@ -45,3 +48,17 @@ def test_the_engine_s_own_reports_are_explained(name, capsys):
 def test_a_misspelled_name_gets_the_nearest(capsys):
     assert main(["explain", "unanalysed"]) == 2
     assert "unanalyzed" in capsys.readouterr().err
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize(
+    "page", sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]), ids=lambda p: p.name
+)
+def test_every_link_leads_somewhere(page):
+    for name, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / name if name else page
+        assert target.exists() and (not anchor or anchor in anchors(target)), f"{name}#{anchor}"
