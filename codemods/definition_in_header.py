@@ -57,33 +57,39 @@ def _sharers(model: Model, subject: Declaration) -> str:
 
 RULE = Rule(
     name="definition-in-header",
-    summary="A function or a variable that is not inline, defined in a header that is public or "
-    "that several sources include.",
-    symptom="`multiple definition of` from the linker, or `Multiple definition of` from nvlink, "
-    "once a second source includes the header. For a `__device__`, `__constant__` or `__managed__` "
-    "variable, only with relocatable device code (RDC).",
+    summary="A header defines a function or a variable that is not inline, and is public or is "
+    "included by several translation units.",
+    symptom="The linker or nvlink reports `multiple definition of`, once a second file includes "
+    "the header. For a `__device__`, `__constant__` or `__managed__` variable, that happens only "
+    "with relocatable device code (RDC).",
     errors=["multiple definition of", "duplicate symbol:"],
-    cause="Each source that includes the header defines a strong symbol, which breaks the "
-    "one-definition rule (ODR). `inline` makes it a weak symbol, of which the linker keeps one. "
-    "A full specialization, also of a kernel template, and a member that is defined outside its "
-    "class, are not inline by themselves. A macro may say `inline` to nvcc and nothing to g++. A "
-    "`.cu` that a header includes counts as a header. A header for one source, a body behind an "
-    "implementation macro that one source defines, a definition with an unknown macro, a "
-    "specialization that each source selects with a macro and a header of separate programs are "
-    "not reported. A plain kernel that is exported is left to `exposed-kernel`.",
-    cure="`inline`, on the definition or in the definition of its macro that lacks it. A device "
-    "variable becomes inline and hidden under RDC only, since nvcc rejects that without RDC. A "
-    "free function that reaches state of which each source has a copy becomes `static inline`.",
-    unsafe_when="One of four things was not shown. The header is for C++ only, and a host variable "
-    "is constant and its header needs C++17. No object relies on the emitted symbol, as one may "
-    "if a single source of a library defines it today, if a file or a missing dependency declares "
-    "it, or if it is exported or looked up by name. It is the same in every includer, whatever "
-    "macros they set. It has no mutable static, and reaches no state of which each source has a "
-    "copy; a device variable reaches no `cuda*Symbol*` call. It is also unsafe on a kernel, and "
-    "beside an attribute such as `constructor`. There is no fix in a header that C "
-    "includes, nor for a variable before C++17.",
-    error_when="Two sources of one program include the header. For a device variable, both have to "
-    "be built with RDC.",
+    cause="Each translation unit that includes the header defines a strong symbol, which breaks "
+    "the one-definition rule (ODR). A full specialization, even of a kernel template, is not "
+    "inline by itself, and neither is a member defined outside its class. A macro may also say "
+    "`inline` to nvcc and nothing to g++.",
+    scope="A `.cu` file that a header includes counts as a header. A private header is not "
+    "reported if each program includes it only once. Nor is a body behind an implementation macro "
+    "that one file defines, or a specialization that each file selects with a macro. An exported "
+    "kernel that is not a template is left to `exposed-kernel`.",
+    error_when="Two translation units of one program include the header. For a device variable, "
+    "both must be built with RDC.",
+    cure="It adds `inline`, to the definition or to the macro that lacks it. That makes a weak "
+    "symbol, of which the linker keeps one. A device variable becomes inline and hidden only under "
+    "RDC, since nvcc rejects that otherwise. A free function that uses its translation unit's own "
+    "state becomes `static inline`.",
+    unsafe_when="""
+        - The header may be read as C, or a variable's header may be built before C++17.
+        - Other code may link to the symbol without seeing the definition, and `inline` emits it
+          only where it is used. That may be so if one file of a library defines it today, if
+          another file or a missing dependency declares it, or if it is exported or looked up by
+          name.
+        - The definition depends on a macro that each file may set differently.
+        - It is a mutable host variable, has a mutable static, or uses state of which each
+          translation unit has a copy.
+        - It is a device variable that reaches a `cuda*Symbol*` call.
+        - It is a kernel, or has an attribute such as `constructor`.
+        """,
+    no_fix_when="A C file includes the header, or a variable is built before C++17.",
     check=check,
     invalid=[
         Invalid(

@@ -63,22 +63,22 @@ def _fix(builder: FixBuilder, found: HostOnlyName) -> str:
 
 RULE = Rule(
     name="dropped-kernel-instantiation",
-    summary="A kernel template that a `__host__ __device__` function names in the host pass only, "
-    "itself or through other templates.",
+    summary="A `__host__ __device__` function names a kernel template only in the host pass, "
+    "directly or through other templates.",
     symptom="The code builds without a warning, and the launch fails with "
     "`cudaErrorInvalidDeviceFunction` or `named symbol not found`.",
     errors=["cudaErrorInvalidDeviceFunction", "cudaErrorSymbolNotFound"],
-    cause="nvcc makes device code only for the instances of a kernel that the device pass sees. "
-    "In a `__host__ __device__` function, `#ifndef __CUDA_ARCH__` or `NV_IF_TARGET(NV_IS_HOST, "
-    "...)` keeps the launch from that pass.",
-    cure="`(void) kernel<T>;` before the guard, or at the start of the function where the guard is "
-    "inside a statement. If the guard also keeps the name from other compilers, so does an "
-    "`#ifdef` around the statement.",
-    unsafe_when="The name also stands under an unrelated `#if`, or `if constexpr`, inside the "
-    "guard, or the guard tests for a platform on which the kernel may not be declared. There is no "
-    "fix if another template names the kernel, if the kernel is overloaded, or if its template "
-    "arguments are deduced or declared inside the guard.",
+    cause="nvcc makes device code only for the instances of a kernel that the device pass sees. A "
+    "guard such as `#ifndef __CUDA_ARCH__` or `NV_IF_TARGET(NV_IS_HOST, ...)` keeps the launch "
+    "from that pass.",
     error_when="Always.",
+    cure="It adds `(void) kernel<T>;` before the guard, or at the start of the function if the "
+    "guard is inside a statement. If the guard also keeps the name from other compilers, the new "
+    "line gets an `#ifdef`.",
+    unsafe_when="Inside the guard, the name also stands under another `#if` or an `if constexpr`. "
+    "Or the guard tests for a platform on which the kernel may not be declared.",
+    no_fix_when="Another template names the kernel, the kernel is overloaded, or its template "
+    "arguments are deduced or are declared inside the guard.",
     check=check,
     invalid=[
         Invalid(

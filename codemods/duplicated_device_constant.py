@@ -128,26 +128,31 @@ def _fix_macro(builder: FixBuilder, macro: Macro, uses: list[Declaration]) -> st
 
 RULE = Rule(
     name="duplicated-device-constant",
-    summary="A `__device__` or `__constant__` constant in a header, of which every source gets a "
-    "copy under relocatable device code (RDC).",
-    symptom="With `-rdc=true` or `-dc`, the device binary grows with each source, the device link "
-    "fails with `uses too much global constant data`, or one constant has different addresses in "
-    "different sources.",
+    summary="A header defines a `__device__` or `__constant__` constant, of which every "
+    "translation unit gets a copy under relocatable device code (RDC).",
+    symptom="With `-rdc=true` or `-dc`, the device binary grows with each file, or the device link "
+    "fails with `uses too much global constant data`. The constant also has a different address in "
+    "each file.",
     errors=["uses too much global constant data"],
     cause="A `const` or `constexpr` variable at namespace scope has internal linkage, so each "
-    "source that includes the header defines its own. `inline` would merge them, but nvcc rejects "
-    "an inline device variable when RDC is off.",
-    cure="`inline` under RDC only, and from C++17 only, in place of any `static`. Where a macro "
-    "supplies the specifiers, the macro gets a second definition, behind the project's own test "
-    "for RDC if it has one. nvc++ is left as it was. In a header that C may read, `static` stays "
-    "wherever `inline` does not apply.",
-    unsafe_when="It was not shown that all copies are equal: the type or the value depends, at any "
-    "remove, on a macro that a source may set, on a name that the header's includes do not "
-    "declare, on a header that the include path chooses among several, or on the address of "
-    "something internal; the type has internal linkage or a mutable member; another header defines "
-    "the same qualified name. Also when the constant may reach a `cuda*Symbol*` call or be looked "
-    "up by name, and when it is in the global namespace, where its symbol is not mangled, and "
-    "other code uses that name. A macro's fix is safe only if it is safe for every use.",
+    "translation unit defines its own. `inline` would merge them, but nvcc rejects an inline "
+    "device variable when RDC is off.",
+    cure="It replaces any `static` with a macro that means `inline` only under RDC and from C++17 "
+    "on. If your own macro supplies the specifiers, that gets a second definition, behind your "
+    "test for RDC if you have one. Nothing changes for nvc++, and a header that C may read keeps "
+    "`static` wherever `inline` does not apply.",
+    unsafe_when="""
+        - The copies may differ. The type or the value depends on a macro that a file may set, an
+          undeclared name, a header that the include path chooses, or the address of something
+          internal.
+        - The type has internal linkage or a mutable member.
+        - Another header defines the same name. Two different tables called `detail::lut` would
+          silently become one.
+        - The constant may reach a `cuda*Symbol*` call, or be looked up by name.
+        - It is in the global namespace, where its symbol is not mangled, and other code uses that
+          name.
+        - The fix changes a macro, and one of its uses is unsafe.
+        """,
     check=check,
     examines="constants",
     invalid=[

@@ -11,18 +11,19 @@ def check(model: Model) -> Iterator[Fault]:
 
 RULE = Rule(
     name="exposed-device-symbol",
-    summary="An exported host function that hands a device symbol from its caller to "
-    "`cudaMemcpyToSymbol` or its kin.",
+    summary="An exported host function hands its caller's device variable to `cudaMemcpyToSymbol` "
+    "or a similar function.",
     symptom="The second of two CUDA shared libraries gets `cudaErrorInvalidSymbol` (invalid device "
     "symbol). Each library works alone, and the failure may go away at `-O2`.",
     errors=["cudaErrorInvalidSymbol"],
     cause="Each library that links the CUDA runtime statically has its own table of device "
-    "variables. The dynamic linker keeps one copy of an exported template or inline function, so "
-    "library B's variable is looked up in library A's table. The symbol may come as a reference, "
-    "as a pointer or in a field, and may pass through other functions on its way.",
-    cure="Hidden visibility on the function's first declaration, as for a kernel pointer.",
-    unsafe_when="A hazard of `exposed-kernel-pointer` applies. There is no fix where that rule "
-    "has none.",
+    "variables. Through symbol interposition, library B calls library A's copy of the function, so "
+    "B's variable is looked up in A's table.",
+    scope="The variable may come as a reference, as a pointer or in a field, and may pass through "
+    "other functions.",
+    cure="It gives the function's first declaration hidden visibility.",
+    unsafe_when="The cases are those of `exposed-kernel-pointer`.",
+    no_fix_when="The cases are those of `exposed-kernel-pointer`.",
     check=check,
     examines="exports",
     invalid=[

@@ -48,28 +48,30 @@ def _needs_static(found: Exposure) -> bool:
 
 RULE = Rule(
     name="exposed-kernel",
-    summary="A `__global__` function that is neither hidden nor internal.",
-    symptom="A kernel launch returns `cudaSuccess` and the kernel never runs, or the launch gets "
-    "`cudaErrorInvalidDeviceFunction`, once a second shared library uses the same kernel. For a "
-    "kernel that is no template: `multiple definition` when two sources include its header.",
+    summary="A `__global__` function is exported, so another library's copy can replace it.",
+    symptom="Once a second shared library uses the same kernel, a launch returns `cudaSuccess` and "
+    "the kernel never runs, or it gets `cudaErrorInvalidDeviceFunction`. A kernel that is not a "
+    "template gets `multiple definition` when two files include its header.",
     errors=["cudaErrorInvalidDeviceFunction", "multiple definition of", "duplicate symbol:"],
-    cause="Up to CUDA 12, nvcc exports the host stub of a kernel. The dynamic linker merges the "
-    "stubs of two libraries (symbol interposition), so "
-    "one library sets up the launch in its own runtime and the other's "
-    "stub finds nothing to launch. nvcc 13 hides kernels by itself, but a header has to work with "
-    "both.",
-    cure="The project's kernel macro, if it has one that hides, or one that means `static` and no "
-    "source needs another's copy. Else `static`, where only one source knows the kernel. Else "
-    "hidden visibility, which a template gets from `#pragma GCC visibility`, since the attribute "
-    "would draw a warning from nvcc 12. A kernel that is no template and is defined in a header "
-    "becomes `static`.",
-    unsafe_when="It is no template and is defined in a header that is not private to one source; "
-    'some file declares the kernel without seeing its body; it is `extern "C"`, a version script '
-    "names it, or it is otherwise looked up by name; its address is compared, is part of a type, "
-    "or goes where it cannot be followed; its set-up stays shared; or the fix includes "
-    "`support-header` in a file that NVRTC may compile. There is no fix if it or its scope is "
-    "exported explicitly.",
-    error_when="It is no template, and two sources of one program include its definition.",
+    cause="Up to CUDA 12, nvcc exports a kernel's host stub. Through symbol interposition, library "
+    "B calls library A's stub. B has prepared the launch in its own runtime, so A's finds nothing "
+    "to launch. nvcc 13 hides kernels by itself, but a header has to work with both.",
+    error_when="The kernel is not a template, and two translation units of one program include its "
+    "definition.",
+    cure="It uses your project's kernel macro if that hides the kernel, or if it means `static` "
+    "and no translation unit needs another's copy. Without one, a kernel becomes `static` if only "
+    "one translation unit knows it, or if it is defined in a header and is not a template. Any "
+    "other kernel is hidden. A template gets a pragma for that, since nvcc 12 warns about the "
+    "attribute.",
+    unsafe_when="""
+        - The kernel is not a template, and is defined in a header that several files may include.
+        - A file declares it without seeing its body.
+        - It may be looked up by name, as when it is `extern "C"` or a version script lists it.
+        - Its address is compared, is part of a type, or goes where cccl-fix cannot follow.
+        - Its set-up would stay shared.
+        - The fix includes `support-header` in a file that NVRTC may compile.
+        """,
+    no_fix_when="The kernel, its class or its namespace is exported explicitly.",
     check=check,
     examines="exports",
     invalid=[

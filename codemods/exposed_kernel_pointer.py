@@ -28,8 +28,8 @@ def _is_only_hidden(found: Exposure) -> bool:
 
 RULE = Rule(
     name="exposed-kernel-pointer",
-    summary="An exported host function that hands a kernel pointer to the CUDA runtime, or that "
-    "hands out a kernel's address.",
+    summary="An exported host function hands a kernel pointer to the CUDA runtime, or hands out a "
+    "kernel's address.",
     symptom="A program with two CUDA shared libraries gets `cudaErrorInvalidDeviceFunction` or "
     "`cudaErrorMissingConfiguration` (invalid device function, `__global__` function call is not "
     "configured), or a wrong result. Each library works alone, and the failure may go away at "
@@ -37,22 +37,33 @@ RULE = Rule(
     errors=["cudaErrorInvalidDeviceFunction", "cudaErrorMissingConfiguration"],
     cause="Each library that links the CUDA runtime statically, as nvcc does by default, has its "
     "own table of kernels. The dynamic linker keeps one copy of an exported template or inline "
-    "function. When library B ends up in library A's copy, B's kernel is looked up in A's table. "
-    "The pointer may come as a parameter, in a field of one, or in a field of `this`, and may pass "
-    "through other functions on its way.",
-    cure="Hidden visibility on the function's first declaration, so that each library keeps its "
-    "own copy. A function that only its own source knows becomes `static`. A lambda or a local "
-    "class is hidden through the function around it. A member template of a class template is "
-    "force-inlined too, since clang 16 ignores its attribute. With `--force-inline` every such "
-    "function is, also if it is hidden already, unless it is recursive, virtual or not inline.",
-    unsafe_when="It has a static that is, or points to, mutable state, or reaches such state with "
-    "internal linkage; some file declares it without seeing its body; its address is compared or "
-    "is part of a type; a version script names it, or it may be looked up by name; a macro "
-    "in its declaration is unknown; a function that hands out the kernel, or consumes it, stays "
-    "shared; or the fix includes `support-header` in a file that NVRTC may compile. There is no "
-    "fix if it or its scope is exported explicitly, if a header declares it `extern template`, or "
-    "if hiding cannot cure it: it is virtual, `std::make_unique` calls it, or it is a member whose "
-    "lambda goes into `std::function`.",
+    "function (symbol interposition). When library B calls library A's copy, B's kernel is looked "
+    "up in A's table.",
+    scope="The pointer may come as a parameter, or in a field of a parameter or of `this`, and may "
+    "pass through other functions.",
+    cure="""
+        It gives the function's first declaration hidden visibility, so that each library keeps its
+        own copy. A function that only one translation unit knows becomes `static`. A lambda or a
+        local class is hidden through the function around it.
+
+        A member template of a class template is also force-inlined, since clang 16 ignores its
+        attribute. `--force-inline` does that to every such function, even a hidden one, unless it
+        is recursive, virtual or not inline.
+        """,
+    unsafe_when="""
+        - The function has or reaches mutable static state, which hiding would split. A launch
+          counter, for example, would count for each library separately.
+        - A file declares it without seeing its body.
+        - Its address is compared or is part of a type.
+        - A version script lists it, or it may be looked up by name.
+        - Its declaration has an unknown macro.
+        - Another function that handles the same kernel would stay shared.
+        - The fix includes `support-header` in a file that NVRTC may compile.
+        """,
+    no_fix_when="The function or its scope is exported explicitly, or a header declares it `extern "
+    "template`. Hiding is also no cure if the call comes through other exported code: the function "
+    "is virtual, `std::make_unique` calls it, or it is a member whose lambda goes into "
+    "`std::function`.",
     check=check,
     examines="exports",
     invalid=[

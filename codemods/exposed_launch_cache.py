@@ -58,29 +58,38 @@ def _no_fix(_: FixBuilder) -> str:
 
 RULE = Rule(
     name="exposed-launch-cache",
-    summary='A "configure once" flag, or other state of a kernel\'s set-up, that libraries or '
-    "sources share although each has its own copy of the kernel.",
-    symptom="A launch that asks for more than 48 KB of shared memory gets `cudaErrorInvalidValue` "
-    "(invalid argument) in the second shared library or source, or a library gets the occupancy "
-    "or the PTX version of another.",
+    summary='Libraries or translation units share a "configure once" flag, or other state of a '
+    "kernel's set-up, although each has its own copy of the kernel.",
+    symptom="In the second shared library or source file, a launch with more than 48 KB of shared "
+    "memory gets `cudaErrorInvalidValue` (invalid argument). Or one library gets the occupancy or "
+    "the PTX version of another.",
     errors=["cudaErrorInvalidValue", "kErrorInternal", "Error Internal"],
-    cause="Each library has its own copy of a kernel, and so has each source if the kernel is "
-    '`static` or, with nvcc 13, a template. A "configure once" flag, or an inline function that '
-    "configures, is one for the whole process. So the second copy is never configured. Hiding a "
-    "kernel without these causes the fault. A static that an answer only flows into, such as a "
-    "logger, is not reported. A table of kernels, a set-up through a handle such as "
-    "`cuFuncSetAttribute`, and one flag that serves several kernels are.",
-    cure="Hidden visibility, where the call only asks about the kernel. Where it configures, "
-    "`static` on each free function and variable of the set-up. Members are hidden, which cures "
-    "libraries; for sources, a second finding has set-up and launch share one address. The kernel "
-    "is hidden in the same step. A variable template goes in an unnamed namespace, since nvcc 12.4 "
-    "drops its `static`.",
-    unsafe_when="The fix is the shared address; the function or the object holds other state too; "
-    "other code reads the flag; a source launches the kernel and may rely on another's set-up; a "
-    "static member is defined in a source file; its kernel stays shared; or a hazard of "
-    "`exposed-kernel-pointer` applies. There is no fix for a member whose lambda `std::call_once` "
-    "or `std::function` runs.",
-    error_when="One flag serves several kernels.",
+    cause="Each library has its own copy of a kernel. So has each translation unit, if the kernel "
+    "is `static` or, with nvcc 13, a template. But the whole process shares one flag, and one copy "
+    "of an inline function that configures. The second copy of the kernel is therefore never "
+    "configured. Hiding only the kernel can cause this fault.",
+    scope="A table of kernels counts too, and so does a set-up through a handle, such as "
+    "`cuFuncSetAttribute`. A static that only receives the runtime's answers, such as a logger, "
+    "does not.",
+    error_when="One flag serves several kernels, so that only the first is configured.",
+    cure="""
+        If the set-up only queries the kernel, it is hidden. If it configures the kernel, its free
+        functions and variables become `static`. A variable template goes into an unnamed namespace
+        instead, since nvcc 12.4 drops its `static`. The kernel is hidden in the same step.
+
+        Class members can only be hidden, which separates libraries but not translation units. For
+        those, a second finding offers to make the set-up and the launch use one stored address.
+        """,
+    unsafe_when="""
+        - The fix is that stored address.
+        - The function or the object holds other state too, or other code reads the flag.
+        - A file launches the kernel and may rely on another file's set-up.
+        - A static member is defined in a source file.
+        - The kernel would stay shared.
+        - A hazard of `exposed-kernel-pointer` applies.
+        """,
+    no_fix_when="One flag serves several kernels, or `std::call_once` or `std::function` runs a "
+    "member's lambda.",
     check=check,
     examines="exports",
     invalid=[

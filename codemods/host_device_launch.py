@@ -67,20 +67,20 @@ def _fix(builder: FixBuilder, launch: DeviceLaunch) -> str:
 
 RULE = Rule(
     name="host-device-launch",
-    summary="A `<<<>>>` launch in a `__host__ __device__` function or lambda, with an argument "
+    summary="A `__host__ __device__` function or lambda has a `<<<>>>` launch, with an argument "
     "that may have a user-provided copy constructor.",
     symptom="With `-dc` or `-rdc=true`, nvcc stops with `cannot pass an argument with a "
     "user-provided copy-constructor to a device-side kernel launch`, even if only the host calls "
     "the function.",
     errors=["user-provided copy-constructor to a device-side kernel launch"],
-    cause="Under separate compilation the function is compiled for the device too, where the "
-    "launch becomes a device-side one, and that copies its arguments byte by byte.",
-    cure="A launcher that uses `<<<>>>` on the host and `cudaLaunchDevice` on the device: the "
-    "project's own if it has one, or else a generated one. Arguments are still converted to the "
-    "kernel's parameter types, and device-side launches keep working.",
-    unsafe_when="Always, since it changes how the kernel is launched. There is no fix if the "
-    "kernel is overloaded, if its template arguments are deduced, or if the launch relies on "
-    "default arguments.",
+    cause="With relocatable device code, the launch is compiled for the device too. A launch from "
+    "the device copies its arguments byte by byte, and cannot call a constructor.",
+    cure="It calls a launcher that uses `<<<>>>` on the host and `cudaLaunchDevice` on the device. "
+    "That is your project's own if it has one, or else a generated one. Arguments are still "
+    "converted to the kernel's parameter types, and launches from the device keep working.",
+    unsafe_when="Always, since it changes how the kernel is launched.",
+    no_fix_when="The kernel is overloaded, its template arguments are deduced, or the launch "
+    "relies on default arguments.",
     check=check,
     invalid=[
         Invalid(

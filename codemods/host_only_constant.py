@@ -79,27 +79,29 @@ def _fix(builder: FixBuilder, constant: Declaration) -> str:
 
 RULE = Rule(
     name="host-only-constant",
-    summary="A constant at namespace scope, or a static member, that device code needs as an "
-    "object.",
+    summary="Device code odr-uses a constant that exists only on the host.",
     symptom='nvcc stops with `identifier "x" is undefined in device code`, often only once a '
     "kernel instantiates the function that uses it.",
     errors=["is undefined in device code"],
-    cause="Device code may read the value of a `constexpr` scalar, and copy a `constexpr` object. "
-    "Any other odr-use needs an object in device memory, and there is none: taking its address, "
-    "calling or indexing it, using an array as a pointer, or binding a reference to it, as a "
-    "function, an operator, a function object or a constructor may. A `constexpr` call with "
-    "constant arguments is evaluated by the compiler, and needs none. Code that only NVRTC "
-    "compiles is not reported.",
-    cure="`__device__` in the device pass only, so that the host still reads the constant. An "
-    "`inline constexpr` constant gets the project's own macro, such as `_CCCL_GLOBAL_CONSTANT`. "
-    "Any other gets one that leaves its linkage on the host as it was. There is no fix for a "
-    "member, which cannot be `__device__`.",
-    unsafe_when="It was not shown that the constant can live on the device: it may be initialized "
-    "at run time, is made from a name that is not in the code read, may hold the address of "
-    "something on the host, or has virtual functions or a mutable member. Also when it was not "
-    "inline, and merging its copies is unsafe, as for `duplicated-device-constant`.",
-    error_when="The use is certain, or libclang saw it. One that rests on a guessed callee is a "
-    "warning.",
+    cause="Device code may read the value of a `constexpr` scalar, or copy a `constexpr` object. "
+    "Other uses need an object in device memory, and there is none. Those are taking its address, "
+    "calling or indexing it, using an array as a pointer, and binding a reference to it, as in "
+    "passing it to a `const T&` parameter.",
+    scope="The constant may be at namespace scope or a static member. A `constexpr` call with "
+    "constant arguments is not reported, since the compiler evaluates it. Nor is code that only "
+    "NVRTC compiles.",
+    error_when="The use is certain. It is a warning if cccl-fix had to guess which function is "
+    "called.",
+    cure="It adds a macro that means `__device__` only in the device pass, so that the host can "
+    "still read the constant. An `inline constexpr` constant gets your project's own macro, such "
+    "as `_CCCL_GLOBAL_CONSTANT`. Any other keeps its linkage on the host.",
+    unsafe_when="""
+        - The constant may be initialized at run time, or is made from a name that was not found.
+        - It may hold the address of something on the host.
+        - It has virtual functions or a mutable member.
+        - It was not inline, and a hazard of `duplicated-device-constant` applies.
+        """,
+    no_fix_when="The constant is a member, which cannot be `__device__`.",
     check=check,
     examines="constants",
     invalid=[

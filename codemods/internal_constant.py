@@ -67,15 +67,16 @@ def _fix(builder: FixBuilder, constant: Declaration) -> str:
 
 RULE = Rule(
     name="internal-constant",
-    summary="A `static constexpr` variable at namespace scope in a C++17 header.",
-    symptom="The constant has a different address in each source, and an inline function that "
-    "refers to it breaks the one-definition rule. Binaries hold one copy per source.",
-    cause="`static` gives the variable internal linkage. A header counts as C++17 if `-p` or the "
-    "build files show that, or if it, or a header that it always includes, uses C++17 under no "
-    "condition or stops an older dialect with an `#error` or a `static_assert`.",
-    cure="`inline constexpr`. Unless it is a scalar of which only the value is plainly used, it is "
-    "hidden too, so that the fix exports nothing.",
-    unsafe_when="Merging its copies is unsafe, as for `duplicated-device-constant`.",
+    summary="A C++17 header has a `static constexpr` variable at namespace scope.",
+    symptom="Each translation unit has its own copy of the constant, at its own address. An inline "
+    "function that refers to it breaks the one-definition rule.",
+    cause="`static` gives the variable internal linkage.",
+    scope="A header counts as C++17 if the build says so. It also counts if it, or a header that "
+    "it always includes, uses C++17 unconditionally or rejects older dialects with `#error` or "
+    "`static_assert`.",
+    cure="It makes the variable `inline constexpr`. So that nothing new is exported, it also hides "
+    "it, unless it is a scalar that is only read by value.",
+    unsafe_when="The cases are those of `duplicated-device-constant`.",
     check=check,
     examines="constants",
     on_by_default=False,

@@ -60,9 +60,9 @@ def check(model: Model) -> Iterator[Fault]:
 
 RULE = Rule(
     name="kernel-without-body",
-    summary="A kernel template that a source launches or names without seeing its body, or that "
-    "is declared `extern template`.",
-    symptom="What linked with CUDA 12 gets warning 20280 from nvcc 13, and then `undefined "
+    summary="A translation unit uses a kernel template without seeing its body, or the kernel is "
+    "declared `extern template`.",
+    symptom="Code that linked with CUDA 12 gets warning 20280 from nvcc 13, and then `undefined "
     "reference to` the kernel, or `hidden symbol ... isn't defined`.",
     errors=[
         "warning #20280-D",
@@ -73,18 +73,18 @@ RULE = Rule(
         "hidden symbol `_Z... isn't defined",
     ],
     cause="nvcc 13 makes the host stub of a kernel template `static`, unless relocatable device "
-    "code (RDC) is on. So no source can link to another's instance. A source is not reported if "
-    "`-p` or the build files show that it, and a source that has the body, are built with RDC or "
-    "with `-static-global-template-stub=false`. Where the text leaves open whether a source "
-    "instantiates the use, libclang parses that source. If that does not settle it, the finding "
-    "says that the source may use the kernel.",
-    cure="An `#include` of the header that has the body, in each source that lacks it. A body in a "
-    "source moves into the header that declares the kernel, with the includes that it may need. An "
-    "`extern template` is dropped. Explicit instantiations stay.",
-    unsafe_when="Always: each source compiles the kernel, and gets a copy of its own. There is no "
-    "fix if the body uses what only its source sees, if a source specializes the kernel or "
-    "configures it for the others, or if a host compiler builds the use.",
-    error_when="A source certainly uses the kernel, or has the `extern template`.",
+    "code (RDC) is on. So one translation unit cannot link to another's instance.",
+    scope="A file is not reported if the build shows that it and the file with the body use RDC or "
+    "`-static-global-template-stub=false`. If it is unclear whether a file instantiates the "
+    'kernel, the finding says "may use".',
+    error_when="A file certainly uses the kernel, or has the `extern template`.",
+    cure="If the body is in a header, each file that lacks it includes that header. If it is in a "
+    "source file, it moves to the header that declares the kernel, with the includes that it "
+    "needs. It is guarded by `__CUDACC__` if a host compiler may read it there. An `extern "
+    "template` is dropped. Explicit instantiations and launches stay.",
+    unsafe_when="Always, since each translation unit then compiles its own copy of the kernel.",
+    no_fix_when="The body uses something that only its source file sees, one file specializes the "
+    "kernel or configures it for the others, or a host compiler builds the use.",
     check=check,
     invalid=[
         Invalid(

@@ -112,23 +112,26 @@ def _fix(builder: FixBuilder, copies: SymbolCopies) -> str:
 
 RULE = Rule(
     name="per-source-device-symbol",
-    summary="An inline function, a template or a kernel template that reaches a device variable "
-    "of which each source has a copy, so that a kernel reads a copy that nobody wrote.",
+    summary="Each translation unit has its own copy of a device variable, but they share the code "
+    "that uses it, so a kernel reads a copy that nobody wrote.",
     symptom="A kernel reads zeros or stale values from a `__constant__` or `__device__` variable, "
     "and every call returns `cudaSuccess`. The failure may go away at `-O2`.",
-    cause="Each source has its own copy of a `static` device variable, and without relocatable "
-    "device code (RDC) of any that a header defines. But the linker keeps "
-    "one copy of an inline function. So every source writes the first source's variable. The same "
-    "goes for an inline launcher, and with nvcc 12 for a kernel template, hidden or not: of two "
-    "kernels that pass a value through the variable, each may be another source's. A source that "
-    "reads the variable, where only another source writes it, is reported too. A table that "
-    "nothing writes is no fault, and neither is the scratch space of a single kernel.",
-    cure="`static` on the function, and on every kernel template, inline caller and launcher "
-    "that leads to the variable.",
-    unsafe_when="Always: it is right only if each source sets its own copy. There is no fix if a "
-    "source reads the variable and never sets it, or if a function on the way is a member.",
-    error_when="Two sources of one program reach the variable. Also if `-p` shows that a source "
-    "without RDC reads an `extern` device variable, for which there is no fix.",
+    cause="Each translation unit has its own copy of a `static` device variable, and without "
+    "relocatable device code (RDC), of any that a header defines. But the linker keeps only one "
+    "copy of an inline function or a template. So every caller writes the first translation unit's "
+    "variable, while its kernels read their own. With nvcc 12, kernel templates are merged in the "
+    "same way, hidden or not.",
+    scope="A file that reads the variable is also reported if only another file writes it. With "
+    "`-p`, so is an `extern` device variable that is read without RDC, since nvcc takes that for a "
+    "new variable. A table that nothing writes is not reported, nor is a single kernel's scratch "
+    "space.",
+    error_when="Two translation units of one program reach the variable, or it is such an `extern` "
+    "variable.",
+    cure="It adds `static` to the function, and to every kernel template, inline caller and "
+    "launcher that leads to the variable.",
+    unsafe_when="Always, since it is right only if each translation unit sets its own copy.",
+    no_fix_when="A file reads the variable and never sets it, the variable is `extern`, or a "
+    "function on the way is a member.",
     check=check,
     invalid=[
         Invalid(

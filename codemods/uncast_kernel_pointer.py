@@ -92,8 +92,7 @@ def _fix(builder: FixBuilder, call: Call, entry: EntryPoint, function: Declarati
 
 RULE = Rule(
     name="uncast-kernel-pointer",
-    summary="A function pointer passed to the runtime's C API, where a host compiler sees no C++ "
-    "overload.",
+    summary="Code that a host compiler may build passes a function pointer to the runtime's C API.",
     symptom="A header builds with nvcc, and g++ or clang stops with `invalid conversion from "
     "'void (*)()' to 'const void*'` or `no matching function for call to 'cudaFuncGetAttributes'`.",
     errors=[
@@ -105,15 +104,17 @@ RULE = Rule(
     ],
     cause="`cuda_runtime_api.h` declares these functions with `const void*`. The overloads that "
     "take a function pointer are in `cuda_runtime.h`, which nvcc includes by itself and a host "
-    "compiler does not. Code that only nvcc can see and code that includes `cuda_runtime.h` are "
-    "not reported. An argument whose type is a template parameter is, if a caller that a host "
-    "compiler builds passes a function.",
-    cure="`reinterpret_cast<const void*>`, or a C cast unless the file is shown to be C++ only, "
-    "and where another caller or `#if` arm may pass something other than a function. clang "
-    "suggests `&` instead, which compiles and passes the address of the pointer variable.",
-    unsafe_when="Default arguments have to be written out in a variadic macro, or it takes a C "
-    "cast in C++ and a `CMakeLists.txt` above the file has `-Wold-style-cast`.",
-    error_when="A source that a host compiler builds has the call, or includes it.",
+    "compiler does not.",
+    scope="Code that includes `cuda_runtime.h`, or that only nvcc sees, is not reported. An "
+    "argument whose type is a template parameter is reported if a host compiler builds a caller "
+    "that passes a function.",
+    error_when="A host compiler builds a file that has the call, or that includes it.",
+    cure="It adds `reinterpret_cast<const void*>`. It uses a C cast instead if the file may be C, "
+    "or if the argument is not always a function. Do not add `&` as clang suggests: that compiles, "
+    "but passes the address of the pointer variable.",
+    unsafe_when="Default arguments have to be written out in a variadic macro. Or C++ code needs "
+    "the C cast, and a `CMakeLists.txt` above it has `-Wold-style-cast`.",
+    no_fix_when="An `#if` divides the argument, or the call has template arguments.",
     check=check,
     invalid=[
         Invalid(

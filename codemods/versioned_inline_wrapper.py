@@ -95,21 +95,25 @@ def _existing_helper(
 
 RULE = Rule(
     name="versioned-inline-wrapper",
-    summary="An include of `nvJitLink.h`, whose inline wrappers bind the build to one minor "
+    summary="A file includes `nvJitLink.h`, whose inline wrappers tie the build to one minor "
     "version of the toolkit.",
     symptom="A program built with CUDA 12.9 does not load with 12.8: `undefined symbol: "
     "__nvJitLinkCreate_12_9, version libnvJitLink.so.12`.",
     errors=["undefined symbol: __nvJitLink...", "undefined reference to `__nvJitLink..."],
     cause="The header wraps each call in a `static inline` function that calls a name with the "
-    "toolkit's version in it. Declaring the plain names instead fails with 12.0 to 12.2, whose "
-    "libraries do not export them.",
-    cure="One helper header, included instead. It binds to the `_12_0` names on CUDA "
-    "12 and to the plain names on CUDA 13. A sound helper that the project already has is used; "
-    "one that declares the plain names on CUDA 12 is pointed at the generated helper.",
-    unsafe_when="An `nvJitLink.h` on this machine, or on the include path, has a wrapper that the "
-    "helper lacks; the include stands inside a namespace or other braces; the project declares the "
-    "driver's types itself; a build file lists the new header's neighbours by name; or the file is "
-    "installed or handed to NVRTC, and the helper may not be.",
+    "toolkit's version in it. Defining `NVJITLINK_NO_INLINE` and declaring the plain names fails "
+    "with 12.0 to 12.2, whose libraries do not export them.",
+    cure="It includes a generated helper header instead, which calls names that every minor "
+    "version has. If your project has a sound helper already, that is used. One that declares the "
+    "plain names on CUDA 12 is pointed at the generated helper.",
+    unsafe_when="""
+        - An `nvJitLink.h` on this machine or on the include path has a wrapper that the helper
+          lacks.
+        - The helper's `cuda.h` would do harm, because the include stands inside a namespace or
+          other braces, or the project declares types such as `CUresult` itself.
+        - The helper may be missing where the file is used, because a build file lists the headers
+          by name, or the file is installed or handed to NVRTC.
+        """,
     check=check,
     invalid=[
         Invalid("#include <nvJitLink.h>", fix={"<nvJitLink.h>": '"cccl_fix_nvjitlink.h"'}),

@@ -1,7 +1,9 @@
 """The rules' own text, for `cccl-fix explain` and for docs/rules.md."""
 
+import re
 import sys
 import textwrap
+from difflib import ndiff
 from typing import NamedTuple
 
 from cccl_fix.checker.rules import all_rules
@@ -10,26 +12,26 @@ from cccl_fix.report.terminal import Terminal
 from cccl_fix.rule import Rule
 
 SYMPTOM, CAUSE, CURE = "What you see", "Why it happens", "The fix"
+_ITEM = "- "
 
 
 class Page(NamedTuple):
     name: str
     summary: str
     sections: dict[str, str]
-    examples: tuple[tuple[str, str], ...] = ()
-    """Each piece of code under its heading."""
+    example: str = ""
+    fixed_example: str = ""
     on_by_default: bool = True
 
 
 _REPORTS_OF_THE_ENGINE = (
     Page(
         UNANALYZED,
-        "Code that could not be read, and that names something a rule cares about.",
+        "Some code could not be read, and it names something that a rule cares about.",
         {
             SYMPTOM: "A fault in this code would go unreported, so the status is 1.",
-            CAUSE: "Neither libclang nor tree-sitter could read the code, or the file "
-            "is past a limit. The entry gives the reason. Often a macro from a header that was "
-            "not found stands where a keyword should.",
+            CAUSE: "The code could not be parsed, or the file is past a limit. The report gives "
+            "the reason. Often the code uses a macro from a header that was not found.",
             CURE: "Say where the missing header is, with `-I` or `-p`, or define the macro "
             "with `-D`. If you have checked the code, put "
             "`// cccl-fix: ignore[unanalyzed]` above it. `--ignore unanalyzed` silences them all.",
@@ -37,21 +39,13 @@ _REPORTS_OF_THE_ENGINE = (
     ),
     Page(
         UNUSED_SUPPRESSION,
-        "A `cccl-fix:` comment that is malformed or suppresses nothing.",
+        "A `cccl-fix:` comment is malformed or suppresses nothing.",
         {
             SYMPTOM: "The comment does nothing today, and may hide a new fault tomorrow.",
             CAUSE: "The fault was fixed, the code moved away from the comment, or the "
             "comment is misspelled.",
-            CURE: "Remove or correct the comment. `// cccl-fix: ignore[RULE] reason` covers "
-            "its own line or, if it stands alone, the next line of code. `// cccl-fix: off` covers "
-            "everything up to `// cccl-fix: on`.",
+            CURE: "Remove the comment, or write it as `// cccl-fix: ignore[RULE] reason`.",
         },
-        examples=(
-            (
-                "Example",
-                "// cccl-fix: ignore[exposed-kernel] no longer a kernel\ninline void reset() {}\n",
-            ),
-        ),
     ),
 )
 
@@ -75,35 +69,41 @@ def render_index(terminal: Terminal) -> str:
 def render_page(page: Page, terminal: Terminal) -> str:
     parts = [terminal.paragraph(_introduction(page), f"{page.name}: ", "bold red", hang=2)]
     for heading, text in page.sections.items():
-        body = "\n".join(terminal.paragraph(paragraph, "  ") for paragraph in _paragraphs(text))
+        body = "\n".join(_wrapped(paragraph, terminal) for paragraph in _paragraphs(text))
         parts.append(f"{terminal.paint(heading, 'bold')}\n{body}")
-    for heading, code in page.examples:
-        parts.append(f"{terminal.paint(heading, 'bold')}\n{textwrap.indent(code, '  ')}")
+    for heading, code in (("Example", page.example), ("After the fix", page.fixed_example)):
+        if code:
+            parts.append(f"{terminal.paint(heading, 'bold')}\n{textwrap.indent(code, '  ')}")
     return "\n".join(parts)
 
 
-def render_markdown() -> str:
-    rows = (
-        f"| [`{page.name}`](#{page.name}) | {'on' if page.on_by_default else 'off'} "
-        f"| {_one_line(page.summary).replace('|', '&#124;')} |"
-        for page in pages().values()
+def _wrapped(paragraph: str, terminal: Terminal) -> str:
+    return "".join(
+        terminal.paragraph(line, "  ", hang=4 if line.startswith(_ITEM) else 2)
+        for line in paragraph.splitlines()
     )
+
+
+def render_markdown() -> str:
     parts = [
         "<!-- Generated: python -m cccl_fix.report.manual > docs/rules.md -->",
         "# Rules",
-        "`cccl-fix explain RULE` prints the same text. [Am I affected?](symptoms.md) defines the "
-        "words.",
-        "\n".join(["| Rule | Default | Finds |", "|---|---|---|", *rows]),
+        "`cccl-fix explain RULE` prints the same text. [Am I affected?](symptoms.md) leads from "
+        "a symptom to its rule, and defines the words.",
+        "\n".join(f"- [`{name}`](#{name})" for name in pages()),
     ]
     return "\n".join(["\n\n".join(parts) + "\n", *map(markdown_of, pages().values())])
 
 
 def markdown_of(page: Page) -> str:
     parts = [f"## {page.name}", _introduction(page)]
+    if page.example:
+        lines = ndiff(page.example.splitlines(), page.fixed_example.splitlines())
+        diff = "\n".join((line[0] + line[2:]).rstrip() for line in lines if line[0] != "?")
+        parts.append(f"```diff\n{diff}\n```")
     for heading, text in page.sections.items():
-        parts.append(f"**{heading}.** " + "\n\n".join(_paragraphs(text)))
-    for heading, code in page.examples:
-        parts += [f"**{heading}.**", f"```cuda\n{code}```"]
+        body = "\n\n".join(_paragraphs(text))
+        parts.append(f"**{heading}.**" + ("\n\n" if body.startswith(_ITEM) else " ") + body)
     return "\n\n".join(parts) + "\n"
 
 
@@ -111,14 +111,15 @@ def _page(rule: Rule) -> Page:
     sections = {
         SYMPTOM: rule.symptom,
         CAUSE: rule.cause,
+        "What is reported": rule.scope,
         "When it is an error": rule.error_when or "Never: it is a warning.",
         CURE: rule.cure,
         "When the fix is unsafe": rule.unsafe_when,
+        "When there is no fix": rule.no_fix_when,
     }
     first = rule.invalid[0]
-    examples = (("Example", first.text), ("After the fix", first.fixed_text))
     written = {heading: text for heading, text in sections.items() if text}
-    return Page(rule.name, rule.summary, written, examples, rule.on_by_default)
+    return Page(rule.name, rule.summary, written, first.text, first.fixed_text, rule.on_by_default)
 
 
 def _introduction(page: Page) -> str:
@@ -127,7 +128,11 @@ def _introduction(page: Page) -> str:
 
 
 def _paragraphs(text: str) -> list[str]:
-    return [_one_line(paragraph) for paragraph in text.strip().split("\n\n")]
+    """Each is one line, or a list with one line for each item."""
+    return [
+        "\n".join(map(_one_line, re.split(rf"\n\s*(?={_ITEM})", paragraph)))
+        for paragraph in text.strip().split("\n\n")
+    ]
 
 
 def _one_line(text: str) -> str:

@@ -56,9 +56,13 @@ class Rule(Struct, frozen=True, kw_only=True):
     """What `explain` looks for in a log: the name of an error of the runtime, or a part of what a
     tool prints. `...` stands for any text. Case and quotation marks do not count."""
     cause: str
+    scope: str = ""
+    """What else is reported, and what is not."""
+    error_when: str = ""
     cure: str
     unsafe_when: str
-    error_when: str = ""
+    """Here and in the other sections, a line that starts with `- ` starts an item of a list."""
+    no_fix_when: str = ""
     check: Callable[[Model], Iterable[Fault]]
     on_by_default: bool = True
     examines: Literal["exports", "calls", "constants"] = "calls"

@@ -35,8 +35,14 @@ def test_a_page_holds_all_of_the_rule_s_text(name, capsys):
     assert main(["explain", name]) == 0
     page, rule = words(capsys.readouterr().out), all_rules()[name]
     code = (rule.invalid[0].text, rule.invalid[0].fixed_text)
-    for part in (rule.summary, rule.symptom, rule.cause, rule.cure, rule.unsafe_when, *code):
+    fix = (rule.cure, rule.unsafe_when, rule.no_fix_when)
+    for part in (rule.summary, rule.symptom, rule.cause, rule.scope, *fix, *code):
         assert words(part) in page
+
+
+def test_each_item_of_a_list_starts_a_line(capsys):
+    assert main(["explain", "exposed-kernel"]) == 0
+    assert "\n  - Its set-up would stay shared.\n" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("name", ["unanalyzed", "unused-suppression"])
