@@ -9,6 +9,8 @@ from functools import cache
 from cccl_fix.audit.library import LoadedObject
 
 _ORIGIN = re.compile(r"\$ORIGIN\b|\$\{ORIGIN\}")
+_TARGET_FOLDER = re.compile(r"(?<![^/])(sm|cu|cuda)_?\d+[af]?/")
+"""Named after a GPU or a version of CUDA, as `sm90` and `cu12` are."""
 
 
 class Loader:
@@ -140,5 +142,10 @@ def _can_meet(one: LoadedObject, other: LoadedObject) -> bool:
         return False
     # Python opens a module by its path, so packages and subpackages may each have a `_C.so`.
     if first and second and one is not other and one.is_module and other.is_module:
-        return True
+        return first != second or not _are_builds_for_two_targets(one.path, other.path)
     return one.soname is None or one.soname != other.soname
+
+
+def _are_builds_for_two_targets(one: str, other: str) -> bool:
+    """A package imports only one of `sm90/ops.so` and `sm100/ops.so`."""
+    return one != other and _TARGET_FOLDER.sub(r"\1/", one) == _TARGET_FOLDER.sub(r"\1/", other)

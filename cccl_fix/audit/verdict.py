@@ -38,7 +38,13 @@ def verdict(audit: Audit, terminal: Terminal) -> Iterator[str]:
 
 def owners(faults: Iterable[BinaryFault], binaries: dict[str, Binary]) -> list[str]:
     """The packages that have these, and the files that belong to none."""
-    return sorted({binaries[path].package or path for fault in faults for path in fault.files})
+    return sorted({binaries[path].package or path for fault in faults for path in _parties(fault)})
+
+
+def _parties(fault: BinaryFault) -> list[str]:
+    """A file that only exports other instances of a template has no part in its collision."""
+    pairs = (pair for instance in fault.instances for pair in instance.overridden)
+    return [path for pair in pairs for path in pair] or fault.files
 
 
 def _headline(audit: Audit) -> str:

@@ -8,9 +8,12 @@ import shutil
 
 import pytest
 from elftools.elf.elffile import ELFFile
+from msgspec.structs import replace
 
 from cccl_fix.audit import audit, inputs
 from cccl_fix.audit.remedies import HIDE
+from cccl_fix.audit.results import Instance
+from cccl_fix.audit.verdict import owners
 from tests.audit.projects import install, link, wheel
 from tests.projects import snapshot, write
 
@@ -57,6 +60,16 @@ def test_the_report_starts_with_a_verdict_whose_counts_add_up(environment, comma
     report = json.loads(command("audit", str(environment), "--format=json").out)
     assert report["verdict"] == {"broken": 0, "collision": 1, "pinned": 0, "exported": 3}
     assert [finding["severity"] for finding in report["findings"]] == ["error", *["warning"] * 3]
+
+
+def test_the_verdict_leaves_out_a_package_with_only_other_instances(environment):
+    result = audit([environment])
+    collision, first = result.faults[0], result.binaries[0]
+    bystander = replace(first, path="other.so", package="other 1")
+    instances = (*collision.instances, Instance("_Z5other", "other", (bystander.path,)))
+    binaries = {binary.path: binary for binary in (*result.binaries, bystander)}
+    named = owners([replace(collision, instances=instances)], binaries)
+    assert named == ["attention 0.3", "fast-gemm 1.2"]
 
 
 def test_what_is_only_exported_passes_with_fail_on_error(environment, module, command):

@@ -87,6 +87,23 @@ def test_the_modules_of_two_packages_collide_whatever_their_soname(faults_object
     assert colliding(tmp_path / "single") == {CACHE}
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "collide"),
+    [
+        ("sm90/_C.so", "sm100a/_C.so", False),
+        ("cu12/ops/_C.so", "cu13/ops/_C.so", False),
+        ("sm90/gemm.so", "sm100/attention.so", True),
+        ("conv1/_C.so", "conv2/_C.so", True),
+        ("cu12/_C.so", "sm90/_C.so", True),
+    ],
+)
+def test_a_package_imports_one_of_its_builds(module, tmp_path, first, second, collide):
+    install(tmp_path, "one-1", {f"one/{first}": module, f"one/{second}": module})
+    assert bool(colliding(tmp_path)) == collide
+    install(tmp_path, "two-1", {f"two/{first}": module})
+    assert colliding(tmp_path) == {CACHE}
+
+
 def test_what_an_executable_copies_from_a_library_is_no_second_copy(faults_object, tmp_path):
     library = link(tmp_path / "liba.so", faults_object, faults_object.with_name("runtime.o"))
     (tmp_path / "main.cpp").write_text("extern bool configured;\nint main() { return configured; }")
