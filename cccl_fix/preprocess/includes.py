@@ -84,6 +84,10 @@ class IncludeGraph:
         """The file and all that may include it."""
         return self._seen_by[file.index] if file.bit else 0
 
+    def compiled_with(self, file: SourceFile) -> int:
+        """All that may be in one translation unit with the file."""
+        return self.reach_of(self.members(self.seen_by(file)))
+
     def may_see(self, file: SourceFile, other: SourceFile) -> bool:
         return bool(self.reach(file) & other.bit)
 

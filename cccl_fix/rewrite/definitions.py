@@ -127,7 +127,7 @@ class MacroWriter:
     def keeps_meaning(self, name: str, home: SourceFile, file: SourceFile) -> bool:
         """Whether nothing that is compiled with the file redefines a macro of the home's."""
         graph = self._graph
-        others = graph.reach_of(graph.members(graph.seen_by(file))) & ~graph.reach(home)
+        others = graph.compiled_with(file) & ~graph.reach(home)
         events = self._project.macros.events.get(name, {})
         rivals = (macro for header in events if header.bit & others for macro in events[header])
         return all(macro.is_definition and name in macro.conditions for macro in rivals)

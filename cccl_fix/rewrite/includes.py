@@ -107,7 +107,7 @@ def _is_harmless(
             return False
         if strong_definitions(model, new):
             return False
-    others = graph.reach_of(graph.members(graph.seen_by(file))) & ~graph.reach(new)
+    others = graph.compiled_with(file) & ~graph.reach(new)
     return not _has_switch_in(model, new, others) and not _changes_words_of(model, new, others)
 
 

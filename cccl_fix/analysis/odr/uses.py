@@ -102,9 +102,8 @@ def may_be_used_as_object(model: Model, constant: Declaration) -> bool:
 
 def _uses(model: Model, constant: Declaration) -> Iterator[_Use]:
     index, word, graph = model.reader.index, constant.name, model.graph
-    files = graph.seen_by(constant.file)
-    if constant.owner:  # A template need not include the class that it is given.
-        files = graph.reach_of(graph.members(files))
+    # A template need not include the class that it is given.
+    files = graph.compiled_with(constant.file) if constant.owner else graph.seen_by(constant.file)
     files &= model.shared(_files_with_device_code)
     if not files:
         return

@@ -25,7 +25,7 @@ def hazards_of_new_symbol(model: Model, variable: Declaration) -> Iterator[str]:
     if name in _CALLED_BY_RUNTIME:
         yield f"the CUDA runtime calls the C function `{name}`, whose name its symbol would take"
     # In a translation unit that has the variable, the name can mean nothing else.
-    together = graph.reach_of(graph.members(graph.seen_by(variable.file)))
+    together = graph.compiled_with(variable.file)
     for other in model.reader.mentioning(name, within=~together):
         if _needs_symbol(model, other, name):
             yield f"{model.place(other)} uses the name `{name}`, which its symbol would take"
