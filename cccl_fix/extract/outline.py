@@ -41,6 +41,7 @@ _WORD_PARTS = frozenset(c for c in map(chr, range(256)) if is_name(f"_{c}"))
 _CALL = re.compile(rf"\s*({NAME})\s*\(", re.ASCII)
 _LAST_NAME = re.compile(rf"(?<![\w$]){NAME}\Z", re.ASCII)
 _DECLARATOR = re.compile(r"[\w\s*&]*\w\s*[={\[;,]")
+_ENUMERATION = re.compile(r"\s*+(?:static\s++)?enum\b[^()=]*+$")
 UNNAMED_CLASS = "unnamed_class"
 _LONG_LIST = 50
 _WORTH_AN_INDEX = 5_000
@@ -376,6 +377,9 @@ class _Splitter:
             if _DECLARATOR.match(text, end, limit) and "typedef" not in head:
                 self._prefix = _as_type(segment.head_tokens())
             return end, end
+        if _DECLARATOR.match(text, end, limit) and _ENUMERATION.match(head):
+            self._prefix = _as_type(self._add(view, start, brace, end).head_tokens())
+            return end, end
         while following and following[2]:
             end = block_end(text, text.find("{", end), limit) or limit
             following = _GOES_ON.match(text, end, limit)
@@ -411,7 +415,7 @@ def _opens_requirements(head: str) -> bool:
 def _as_type(head: list[Token]) -> list[Token]:
     """The specifiers and the type that a class's head gives to a variable after its body."""
     tokens = list(takewhile(lambda token: token.text not in (":", "final"), head))
-    keys = ("struct", "class", "union")
+    keys = ("struct", "class", "union", "enum")
     if tokens[-1].text in keys:
         tokens.append(Token(UNNAMED_CLASS, tokens[-1].end, tokens[-1].end))
     return [token for token in tokens if token.text not in keys]

@@ -127,7 +127,7 @@ def _may_precede(before: str, following: str, macros: Container[str]) -> bool:
         return is_template and last != "," and following in "({:="
     if following == "<":
         return is_type or specializes or _SPECIALIZES.search(before) is not None
-    return following != ")" and (last == "," or "=" not in before)
+    return following != ")" and ("=" not in before or before.rstrip("*& ").endswith(","))
 
 
 def _may_be_in_parentheses(before: str, following: str, macros: Container[str]) -> bool:
