@@ -28,6 +28,59 @@ def one_program(code, other):
 
 SWITCHED = "int lanes() {\n#ifdef WIDE\nreturn 8;\n#endif\nreturn 4; }"
 INLINE_HAZARDS = {
+    **{
+        f"state in {kind}": ("its own `n`", header(f"{before}\nint next() {{ return {use}; }}"))
+        for kind, before, use in [
+            ("a mutable field", "struct S { mutable int i; };\nconst S n{};", "++n.i"),
+            ("a field's pointee", "struct S { int* p; };\nconst S n{new int};", "++*n.p"),
+            ("a constant that each source draws", "const int n = rand();", "n"),
+            ("an anonymous union", "static union { int n; };", "++n"),
+            ("an enumeration", "static enum { off, on } n;", "n = on"),
+            ("a later declarator", "static int m = 0, *n;", "++*n"),
+            ("an aliased namespace", "namespace a { static int n; }\nnamespace b = a;", "++b::n"),
+            (
+                "a literal",
+                'static int n;\nstatic int operator""_up(char) { return ++n; }',
+                "'a'_up",
+            ),
+            (
+                "an operator on a library's class",
+                "static int n;\nstatic int operator-(std::string) { return ++n; }",
+                "-std::string()",
+            ),
+            (
+                "an instance for an internal type",
+                "template <class> inline int n;\nnamespace { enum Here {}; }",
+                "++n<Here>",
+            ),
+        ]
+    },
+    "body for each compiler": (
+        "depends on `__CUDACC__`",
+        {
+            **header(SWITCHED.replace("WIDE", "__CUDACC__")),
+            "src/a.cu": USE,
+            "src/b.cpp": USE,
+        },
+    ),
+    "body for each instruction set": (
+        "depends on `__AVX2__`",
+        {**header(SWITCHED.replace("WIDE", "__AVX2__")), **TWO},
+    ),
+    "default that an unread build may override": (
+        "depends on `TILE`",
+        {**header("#ifndef TILE\n#define TILE 4\n#endif\nint tile() { return TILE; }"), **TWO},
+    ),
+    "constant that each module draws": (
+        "may hold state",
+        header("struct S { static const int id; };\nconst int S::id = rand();"),
+    ),
+    "label": ("`asm` label", header('int zero() asm("zero");\nint zero() { return 0; }')),
+    "user in assembly": ("start.S has", header(TWICE, **{"start.S": "jmp _ZN3lib5twiceEi"})),
+    "twin that spells a type another way": (
+        "defines another",
+        header(TWICE, **{"tests/mock.cpp": "namespace lib { int twice(int32_t) { return 0; } }"}),
+    ),
     "state as a template argument": (
         "its own `n`",
         header("static int n;\ntemplate <int* P> void bump() { ++*P; }\nvoid f() { bump<&n>(); }"),
@@ -271,6 +324,13 @@ INLINE_HAZARDS = {
     ),
 }
 INLINE_IS_SAFE = {
+    "overloads elsewhere": header(
+        TWICE,
+        **{"tests/a.cpp": "namespace lib { enum E {}; void twice(E) {} void twice(float) {} }"},
+    ),
+    "constants of plain values": header(
+        'const std::string s = "a";\nconst char* const t[] = {"b"};\nint f() { return s == t[0]; }'
+    ),
     "harmless attributes": header('[[nodiscard, deprecated("no")]] __attribute__((cold)) ' + PLAIN),
     "variable of that name in a body": one_program(TWICE, "struct S {};\nvoid f() { S twice; }"),
     "parameter that shadows state": header("static int n;\nint get(int n) { return n; }"),
@@ -305,6 +365,44 @@ INLINE_IS_SAFE = {
     ),
 }
 HIDING_HAZARDS = {
+    "state behind an internal class": (
+        "copy of `n`",
+        launcher("Scope s; return s.id;", "namespace { int n; struct Scope { int id = ++n; }; }"),
+    ),
+    "state behind an internal operator": (
+        "copy of `n`",
+        launcher(
+            "return S{} + 1;",
+            "struct S {};\nstatic long operator+(S, int) { static long n; return ++n; }",
+        ),
+    ),
+    "lambda two calls away": (
+        "static `n`",
+        launcher(
+            "return outer([] {});",
+            "template <class F> long inner(F) { static long n; return ++n; }\n"
+            "template <class... F> long outer(F&&... f) { return inner(std::forward<F>(f)...); }",
+        ),
+    ),
+    "constant as an identity": (
+        "`tag`",
+        launcher(
+            "static const int tag = 0; return id(tag);",
+            "inline long id(const int& of) { return (long) &of; }",
+        ),
+    ),
+    "state that a kernel selects": (
+        "static `n`",
+        header(KERNEL + "template <auto> inline int n;\ninline void count() { ++n<fill<int>>; }"),
+    ),
+    "name in a header of the lookup": (
+        "stands in a string",
+        {
+            **header(KERNEL),
+            "src/names.h": 'const char name[] = "_Z4fillIiEvPT_";',
+            "src/load.cpp": '#include "names.h"\nvoid* load() { return dlsym(0, name); }',
+        },
+    ),
     "constant that the runtime gives": (
         "`at`",
         launcher(

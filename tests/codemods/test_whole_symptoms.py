@@ -162,6 +162,23 @@ def test_a_kernel_that_hiding_leaves_defined_twice(kernel, nvcc, tmp_path):
     toolchain.cuda(nvcc, "-diag-suppress=20050", "-shared", *sources, "-o", "ab.so", cwd=tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("is_fault", "header", "standard"),
+    [
+        (True, "enum class Mode { fast } mode;", 17),
+        (False, "enum { fast } mode;", 17),
+        (True, "const int first = 1, *current = &first;", 17),
+        (True, "struct S { static constexpr int n = 1; };\nconstexpr int S::n;", 14),
+        (False, "struct S { static constexpr int n = 1; };\nconstexpr int S::n;", 17),
+    ],
+)
+def test_variables_that_are_easy_to_overlook(is_fault, header, standard, tmp_path):
+    build = f"set(CMAKE_CXX_STANDARD {standard})\nadd_library(lib a.cpp b.cpp)"
+    files = {"lib.hpp": f"{header}\n", "a.cpp": USE, "b.cpp": USE, "CMakeLists.txt": build}
+    assert is_reported(projects.write(tmp_path, files), "definition-in-header") == is_fault
+    assert not projects.apply(tmp_path).changes
+
+
 def test_a_write_through_the_address_of_a_symbol(tmp_path):
     header = """
         static __device__ int gain = 1;

@@ -1,5 +1,6 @@
 """Whether a constant's value can depend on the source that includes its header."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import filterfalse
@@ -18,10 +19,14 @@ from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.targets import DEVICE_RDC, PREDEFINED
 from cccl_fix.preprocess.tokens import Macro, Token, closing, is_name, tokenize_condition
 
-_PER_SOURCE = frozenset(
-    """__BASE_FILE__ __COUNTER__ __DATE__ __TIME__ __TIMESTAMP__ __INCLUDE_LEVEL__ __FAST_MATH__
-    __USE_FAST_MATH__ __OPTIMIZE__ __CUDACC_DEBUG__""".split()  # noqa: SIM905
+PER_SOURCE_MACRO = re.compile(
+    r"""__(?:BASE_FILE|COUNTER|DATE|TIME|TIMESTAMP|INCLUDE_LEVEL|(?:USE_)?FAST_MATH|FINITE_MATH_ONLY
+    | OPTIMIZE(?:_SIZE)?|NO_INLINE|CUDACC_DEBUG|SANITIZE_\w+|CHAR_UNSIGNED
+    | (?:AVX|AMX|S?SSE[34]|FMA|F16C|BMI|POPCNT|LZCNT|AES|SHA)\w*)__
+    | __ARM_FEATURE_\w+ | _OPENMP""",
+    re.VERBOSE,
 )
+"""What the compiler defines from the source itself, or from options that one source may get."""
 
 
 class OdrEquivalence:
@@ -132,7 +137,7 @@ class OdrEquivalence:
 
     def _is_of_compiler(self, name: str) -> bool:
         """Whether it describes the compiler or the dialect, which one program keeps the same."""
-        if name in _PER_SOURCE:
+        if PER_SOURCE_MACRO.fullmatch(name):
             return False
         if name.startswith("__") or name in PREDEFINED or name in self._compiler_macros:
             return True
@@ -164,7 +169,7 @@ class OdrEquivalence:
     def _open_macro(self, token: Token, file: SourceFile, seen: set[str]) -> str:
         """A macro, used by this token, that one source may define differently from another."""
         name = token.text
-        if name in _PER_SOURCE:
+        if PER_SOURCE_MACRO.fullmatch(name):
             return name
         if name in seen or not is_name(name) or STANDARD_MACRO.fullmatch(name):
             return ""

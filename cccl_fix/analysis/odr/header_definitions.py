@@ -86,7 +86,10 @@ def _strong_targets(model: Model, definition: Declaration) -> int:
     sharing, at = model.shared(Sharing), definition.token.start
     is_switched_on = sharing.is_switched_on_twice(definition.file, at)
     presence = definition.presence
-    targets = (presence.maybe if is_switched_on else presence.usually) & ~_not_strong(definition)
+    targets = presence.maybe if is_switched_on else presence.usually
+    if _defines_constexpr_member(definition):
+        return sharing.usual_targets(definition.file, at) & _before_cxx17(model, definition)
+    targets &= ~_not_strong(definition)
     if (
         not targets
         or _has_unknown_macro(model, definition)
@@ -109,6 +112,20 @@ def _strong_targets(model: Model, definition: Declaration) -> int:
         # In a class, `static` says nothing about linkage.
         targets &= ~_not_strong(other, _NOT_STRONG[: 2 if other.owner else 3])
     return targets
+
+
+def _defines_constexpr_member(definition: Declaration) -> bool:
+    """As `constexpr int S::sizes[];` does until C++17, which makes the member inline."""
+    is_member = definition.kind == "variable" and definition.qualifiers and not definition.template
+    return bool(is_member) and definition.has_keyword("constexpr") and not definition.is_definition
+
+
+def _before_cxx17(model: Model, definition: Declaration) -> int:
+    """The host's targets, if the build plainly has an older dialect."""
+    sources = model.shared(Sharing).linked_pair(definition.file) or ()
+    known = model.project.settings.build.cxx_standard
+    standards = [known or model.project.build_files.cxx_standard(each.path) for each in sources]
+    return ANY_HOST if standards and all(each in (11, 14) for each in standards) else 0
 
 
 def _is_named_by_sources(model: Model, definition: Declaration) -> bool:

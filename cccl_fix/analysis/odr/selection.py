@@ -40,7 +40,7 @@ def macros_of_includers(model: Model, header: SourceFile, words: Iterable[str]) 
     includers = graph.seen_by(header) & ~graph.reach(header)
     for word in sorted(words):
         every = model.project.macros.named(word)
-        is_own = any(macro.file is header and not _is_default(macro) for macro in every)
+        is_own = any(macro.file is header and not is_default(macro) for macro in every)
         is_disputed = not is_own and len({macro.text for macro in every}) > 1
         given = (macro for macro in every if macro.file.bit & includers)
         found += [
@@ -51,7 +51,8 @@ def macros_of_includers(model: Model, header: SourceFile, words: Iterable[str]) 
     return found
 
 
-def _is_default(macro: Macro) -> bool:
+def is_default(macro: Macro) -> bool:
+    """Whether it gives way to a definition that comes first."""
     arm = macro.directive.arm
     return arm is not None and macro.name in arm.group[0].names
 

@@ -100,6 +100,10 @@ class Sharing:
         """Whether it is, or is included by, a source that a plain C++ compiler builds."""
         return any(self._targets_of(source) == PLAIN_CXX for source in self.sources(file))
 
+    def has_both_compilers(self, header: SourceFile) -> bool:
+        """Whether nvcc builds one source that includes it, and a plain compiler another."""
+        return len({is_cuda(self._project, source) for source in self.sources(header)}) > 1
+
     def _targets_of(self, source: SourceFile) -> int:
         if not is_cuda(self._project, source):
             return PLAIN_CXX

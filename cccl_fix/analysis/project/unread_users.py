@@ -1,4 +1,4 @@
-"""The files that can rely on a symbol and are no C++: export lists and templates of sources."""
+"""The files that can rely on a symbol and are no C++, such as export lists and source templates."""
 
 import os
 import re
@@ -9,12 +9,13 @@ from typing import NamedTuple
 from cccl_fix.analysis.model import Model
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.preprocess.files import SourceFile
-from cccl_fix.workspace.layout import is_export_list, is_source_template
+from cccl_fix.workspace.layout import is_export_list, is_in_other_language, is_source_template
 
 _NOT_EXPORTED = re.compile(r"/\*.*?\*/|#[^\n]*|\blocal\s*:.*?(?=\bglobal\s*:|\}|\Z)", re.DOTALL)
 _OTHER_MAP = re.compile(r'Linker script and memory map|\A\s*\{\s*"|\A\s*<')
 """A linker's map of its output, and the maps of web pages, have the suffix of a version script."""
 _PATTERN = re.compile(r"[\w:*]+")
+_MANGLED = re.compile(r"_Z[N\d]\w+")
 _WORD = re.compile(r"\w+")
 
 
@@ -38,6 +39,11 @@ class UnreadUsers:
             if any(_names(pattern, declaration) for pattern in listing.words):
                 return listing.path
         return ""
+
+    def foreign_source_naming(self, declaration: Declaration) -> str:
+        """One in assembly or in Fortran, which has to spell its mangled name."""
+        found = self._foreign_sources
+        return next((s.path for s in found if any(_names(w, declaration) for w in s.words)), "")
 
     def is_in_build_flags(self, declaration: Declaration) -> bool:
         """By its mangled name, as the linker's `--defsym` and `--wrap` take it."""
@@ -68,6 +74,11 @@ class UnreadUsers:
     def _templates(self) -> list[_Unread]:
         found = self._texts(is_source_template)
         return [_Unread(path, text, frozenset(_WORD.findall(text))) for path, text in found]
+
+    @cached_property
+    def _foreign_sources(self) -> list[_Unread]:
+        found = ((path, _MANGLED.findall(text)) for path, text in self._texts(is_in_other_language))
+        return [_Unread(path, "", frozenset(names)) for path, names in found if names]
 
     @cached_property
     def _export_lists(self) -> list[_Unread]:

@@ -1,14 +1,14 @@
 """Where code relies on the address of a function being the same everywhere."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
-from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.dataflow.origins import kernels_among
 from cccl_fix.analysis.kernels.addresses import KernelAddresses
 from cccl_fix.analysis.kernels.launch_state import SetUps
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.safety.handing import IsValue, is_copy_of, receivers
 from cccl_fix.analysis.sema.call_graph import operations
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.extract import queries
@@ -18,9 +18,10 @@ from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.tokens import Token
 
 _COMPARISONS = ("operator==", "operator!=")
-_SEARCHES = frozenset({"find", "count", "contains", "at", "erase", "equal_range", "lower_bound"})
-
-_Parameter = tuple[Declaration, code.Local]
+_SEARCHES = frozenset(
+    """find count contains at erase equal_range lower_bound upper_bound insert emplace try_emplace
+    insert_or_assign""".split()  # noqa: SIM905
+)
 
 
 def comparisons(model: Model, entity: Entity) -> Iterator[str]:
@@ -49,15 +50,12 @@ def _holders_by_name(model: Model) -> dict[str, list[Declaration]]:
     return found
 
 
-def _comparisons_in(
-    model: Model, user: Declaration, is_it: Callable[[code.Expression], bool]
-) -> Iterator[str]:
+def _comparisons_in(model: Model, user: Declaration, is_it: IsValue) -> Iterator[str]:
     """Those that it makes itself, and those of the functions to which it hands the value."""
     yield from (model.place(user, at) for at, value in _compared(model, user) if is_it(value))
-    handed = _parameters_given(model, user, is_it)
-    for function, parameter in closure(handed, lambda each: model.shared(_handed_on, each)):
+    for function, parameter in receivers(model, user, is_it):
         compared = _compared(model, function)
-        yield from (model.place(function, at) for at, v in compared if _is_copy_of(parameter, v))
+        yield from (model.place(function, at) for at, v in compared if is_copy_of(parameter, v))
 
 
 def _compared(model: Model, user: Declaration) -> Iterator[tuple[Token, code.Expression]]:
@@ -83,28 +81,6 @@ def _compared(model: Model, user: Declaration) -> Iterator[tuple[Token, code.Exp
 
 def _cache_names(model: Model) -> set[str]:
     return {static.variable.name for static in model.shared(SetUps).caches}
-
-
-def _parameters_given(
-    model: Model, user: Declaration, is_it: Callable[[code.Expression], bool]
-) -> Iterator[_Parameter]:
-    for call in (call for call in model.reader.body(user).calls if not call.launch):
-        given = [index for index, each in enumerate(call.arguments) if is_it(code.bare(each))]
-        for callee in model.calls.targets(call, user).definitions if given else ():
-            parameters = model.reader.body(callee).parameters
-            yield from ((callee, parameters[index]) for index in given if index < len(parameters))
-
-
-def _handed_on(model: Model, given: _Parameter) -> list[_Parameter]:
-    return list(_parameters_given(model, given[0], partial(_is_copy_of, given[1])))
-
-
-def _is_copy_of(parameter: code.Local, value: code.Expression) -> bool:
-    local = value.local if isinstance(value, code.Name) else None
-    sources = map(code.bare, local.values) if local else ()
-    return local is parameter or any(
-        isinstance(s, code.Name) and s.local is parameter for s in sources
-    )
 
 
 def _returns(model: Model, function: Declaration, entity: Entity) -> bool:

@@ -19,13 +19,13 @@ from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.project.unread_users import UnreadUsers
 from cccl_fix.analysis.safety.addresses import comparisons, types_with_address
 from cccl_fix.analysis.safety.aliased import declared_by_alias
+from cccl_fix.analysis.safety.keyed_state import keyed_by_address, keyed_by_local_types
 from cccl_fix.analysis.safety.local_state import stateful_statics
 from cccl_fix.analysis.safety.reached_state import place_of, private_reach, state_of
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.imports import bodiless_declarations, extern_templates
 from cccl_fix.analysis.sema.linkage import Linkage, has_vague_linkage
 from cccl_fix.extract import queries
-from cccl_fix.facts import code
 from cccl_fix.facts.code import Local
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
@@ -107,23 +107,25 @@ class Hazards:
         model = self._model
         if entity.first.kind == "variable" and (setting := _as_setting(model, entity)):
             yield setting
-        if entity.first.kind != "function" or entity.may(Specifier.KERNEL):
+        if entity.may(Specifier.KERNEL):
+            if state := self._first_split(keyed_by_address(model, entity), caches):
+                yield f"with its address as a template argument, the static {state} is split"
             return
-        for function in entity.definitions:
+        for function in entity.definitions if entity.first.kind == "function" else ():
             for local in stateful_statics(model, function, caches):
                 place = model.place(function, local.token)
                 yield f"its static `{local.name}` at {place} would be split"
-            for instance in _instantiated_with_local_types(model, function):
-                for state in (s for s in state_of(model, instance) if self._is_split(s, caches)):
-                    name, place = state.variable.name, place_of(model, state)
-                    yield f"with its local type, the static `{name}` at {place} is split"
+            if state := self._first_split(keyed_by_local_types(model, function), caches):
+                yield f"with its local type, the static {state} is split"
             # An exported callee stays shared, so only a private one leads to another copy.
-            for part in private_reach(model, function) if function.file.is_header else ():
-                for state in (s for s in state_of(model, part) if self._is_split(s, caches)):
-                    name, place = state.variable.name, place_of(model, state)
-                    copy = f"one copy of `{name}` at {place}"
-                    yield f"all libraries may reach {copy} through it today"
-                    return
+            parts = private_reach(model, function) if function.file.is_header else []
+            if state := self._first_split((s for p in parts for s in state_of(model, p)), caches):
+                yield f"all libraries may reach one copy of {state} through it today"
+
+    def _first_split(self, states: Iterable[Static], caches: Collection[Local]) -> str:
+        """As a message names it."""
+        split = (state for state in states if self._is_split(state, caches))
+        return next((f"`{s.variable.name}` at {place_of(self._model, s)}" for s in split), "")
 
     def _is_split(self, state: Static, caches: Collection[Local]) -> bool:
         """Launch state is meant to be, and so is a lock."""
@@ -148,6 +150,10 @@ class Hazards:
             yield "its name stands in a string beside dlsym or another lookup by name"
         elif listing := self._model.shared(UnreadUsers).export_list_naming(declaration):
             yield f"{listing} exports it by name"
+        elif source := self._model.shared(UnreadUsers).foreign_source_naming(declaration):
+            yield f"{source} has its mangled name"
+        elif any(map(_has_label, self._model.lookup.entity(declaration).declarations)):
+            yield "an `asm` label names its symbol, so code in any language may link to it"
         elif self._model.shared(UnreadUsers).is_in_build_flags(declaration):
             yield "a CMakeLists.txt has its mangled name"
 
@@ -178,15 +184,20 @@ class Hazards:
         """The names in such strings, and those of them that may be mangled."""
         names = set(self._model.reader.search(queries.names_in_strings(), NAME_LOOKUPS))
         # `alias("...")` and an `asm` label name a symbol too, among many strings that do not.
-        # So may the caller of a function that does the lookup.
-        reader = self._model.reader
+        # So may the caller of a function that does the lookup, and a header of either.
+        reader, graph = self._model.reader, self._model.graph
         wrappers = {d.name for word in NAME_LOOKUPS for d in reader.host_code_with(word)}
-        labels = reader.search(queries.names_in_strings(), [*_NAME_A_SYMBOL, *sorted(wrappers)])
-        names.update(name for name in labels if name.startswith("_Z"))
+        looking = graph.members(reader.files_with([*NAME_LOOKUPS, *wrappers]))
+        for file in graph.members(graph.reach_of(looking) | reader.files_with(_NAME_A_SYMBOL)):
+            names.update(reader.ask(file, queries.mangled_names_in_strings()))
         names.update(
             n for script in self._model.project.scripts.values() for n in script.mangled_names
         )
         return names, [name for name in names if any(map(str.isdigit, name))]
+
+
+def _has_label(declaration: Declaration) -> bool:
+    return any(token.text.strip("_") == "asm" for token in declaration.tokens)
 
 
 def _has_in_order(text: str, parts: list[str]) -> bool:
@@ -195,33 +206,6 @@ def _has_in_order(text: str, parts: list[str]) -> bool:
         if not found:
             return False
     return True
-
-
-def _instantiated_with_local_types(model: Model, function: Declaration) -> Iterator[Declaration]:
-    """Such an instance is hidden along with the function."""
-    body = model.reader.body(function)
-    classes = {name for name, aliased in body.aliases.items() if not aliased.name}
-    if model.reader.files_with(["struct", "class"]) & function.file.bit:
-        classes.update(model.reader.ask(function.file, queries.local_tags(function)))
-
-    def is_local(value: code.Expression) -> bool:
-        if isinstance(value, code.Name) and value.local:
-            is_lambda = any(isinstance(each, code.Lambda) for each in value.local.values)
-            return is_lambda or not classes.isdisjoint(value.local.type.words)
-        return isinstance(value, code.Lambda) or (
-            isinstance(value, code.Call) and value.word in classes
-        )
-
-    for name in body.names if classes else ():
-        if not classes.isdisjoint(token.text for token in name.tokens):
-            yield from (
-                d for d in model.lookup.declarations(name.parts, function) if d.is_templated
-            )
-    for call in body.calls if classes or body.lambdas else ():
-        written = {token.text for token in (call.name and call.name.template_arguments) or ()}
-        if not classes.isdisjoint(written) or any(map(is_local, call.arguments)):
-            targets = model.calls.targets(call, function)
-            yield from (d for d in targets.definitions if d.is_templated and not targets.is_vague)
 
 
 def _as_setting(model: Model, entity: Entity) -> str:

@@ -25,15 +25,22 @@ from cccl_fix.analysis.odr.selection import declared_by_sources, macros_of_inclu
 from cccl_fix.analysis.project.language import Language, language_of
 from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.project.unread_users import UnreadUsers
-from cccl_fix.analysis.safety.aliased import declared_by_alias
+from cccl_fix.analysis.safety.aliased import are_distinct, declared_by_alias
 from cccl_fix.analysis.safety.attributes import unproven_attributes
+from cccl_fix.analysis.safety.flags import left_to_builds
 from cccl_fix.analysis.safety.hiding import Hazards
-from cccl_fix.analysis.safety.local_state import points_to_mutable, stateful_statics
+from cccl_fix.analysis.safety.local_state import is_stateful, stateful_statics
 from cccl_fix.analysis.safety.merging import hazards_of_merging
-from cccl_fix.analysis.safety.reached_state import Reach, per_source_state, place_of
-from cccl_fix.analysis.sema.entities import Entity
+from cccl_fix.analysis.safety.reached_state import (
+    Reach,
+    is_type,
+    per_source_state,
+    place_of,
+    state_of,
+)
 from cccl_fix.analysis.sema.imports import bodiless_declarations
 from cccl_fix.analysis.sema.linkage import can_be_static
+from cccl_fix.analysis.sema.lookup import Typed
 from cccl_fix.extract import queries
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import defines_function, is_host_code
@@ -101,9 +108,10 @@ def _language(model: Model, definition: Declaration) -> Iterator[str]:
 def _host_variable(model: Model, variable: Declaration) -> Iterator[str]:
     if not is_cxx17(model, variable.file):
         yield "an inline variable needs C++17, and nothing shows that every includer has it"
-    if not is_const(model, variable) or points_to_mutable(variable):
+    if is_stateful(model, variable):
+        state = "may hold state" if is_const(model, variable) else "is mutable"
         yield (
-            "it is mutable, and GCC makes an inline variable one for the whole process, even "
+            f"it {state}, and GCC makes an inline variable one for the whole process, even "
             "between modules that each have their own today"
         )
     else:
@@ -218,23 +226,30 @@ def _twins(model: Model, definition: Declaration) -> Iterator[str]:
             other.kind == "variable" and not other.may(Specifier.EXTERN)
         )
         is_elsewhere = other.file is not definition.file and not other.is_internal
-        if is_defined and is_elsewhere and _symbol(other) == _symbol(definition):
+        if is_defined and is_elsewhere and _may_be_one_symbol(model, other, definition):
             yield f"{model.place(other)} defines another `{definition.qualified_name}`"
             return
 
 
+def _may_be_one_symbol(model: Model, first: Declaration, second: Declaration) -> bool:
+    if _symbol(first) != _symbol(second):
+        return False
+    types = ([Typed(p.type, each) for p in each.parameters] for each in (first, second))
+    return not any(are_distinct(model, a, b) for a, b in zip(*types, strict=True))
+
+
 def _symbol(declaration: Declaration) -> tuple[object, ...]:
-    """What tells it from its overloads and from other specializations."""
+    """What tells it from its overloads and other specializations, but for its parameters' types."""
     texts = [token.text for token in declaration.tokens[declaration.specifiers_start :]]
     start = texts.index((*declaration.qualifiers, declaration.token.text)[0])
     end = next((i for i in range(start, len(texts)) if texts[i] in ("(", "=")), len(texts))
     arguments = texts[start:end] if declaration.template else []
     qualifiers = (declaration.is_const_method, declaration.ref_qualifier)
-    return declaration.template, arguments, Entity([declaration]).signature, qualifiers
+    return declaration.template, arguments, len(declaration.parameters), qualifiers
 
 
 def _differences(model: Model, definition: Declaration) -> Iterator[str]:
-    for part in model.shared(Reach).of(definition):
+    for part in (part for part in model.shared(Reach).of(definition) if not is_type(part)):
         if part.kind == "function" and part.is_internal and not part.is_definition:
             yield f"each source defines its own `{part.name}`, declared at {model.place(part)}"
             return
@@ -248,8 +263,7 @@ def _differences(model: Model, definition: Declaration) -> Iterator[str]:
 def _left_to_includers(model: Model, part: Declaration, header: SourceFile) -> str:
     words = _words_in(model, part)
     given = words & model.shared(Sharing).set_by_sources(header)
-    if model.shared(Sharing).has_unread_flags(header):
-        given.update(_left_to_flags(model, part))
+    given.update(left_to_builds(model, part, header, words))
     given.update(macro.name for macro in macros_of_includers(model, header, words))
     body = model.reader.body(part, NVCC)
     names = {name.parts[0] for name in body.names}
@@ -257,13 +271,6 @@ def _left_to_includers(model: Model, part: Declaration, header: SourceFile) -> s
     declared = declared_by_sources(model, header, names | set(part.type.name))
     given.update(d.name for d in declared if d.is_internal or d.kind != "function")
     return min(given, default="")
-
-
-def _left_to_flags(model: Model, declaration: Declaration) -> Iterator[str]:
-    """What the conditions inside it test, and neither the code nor the compiler defines."""
-    arms = declaration.file.arms_within(declaration.tokens[0].start, declaration.last_token.end)
-    names = (name for arm in arms for name in arm.names if not name.startswith("_"))
-    return (name for name in names if not model.project.macros.named(name))
 
 
 def _words_in(model: Model, declaration: Declaration) -> set[str]:
@@ -276,8 +283,12 @@ def _words_in(model: Model, declaration: Declaration) -> set[str]:
 
 def _per_source_state(model: Model, definition: Declaration) -> str:
     """The first that it reaches, as a message names it."""
-    for part in model.shared(Reach).of(definition)[1:]:
-        if state := next(per_source_state(model, part), None):
+    parts = model.shared(Reach).of(definition)[1:]
+    # With an internal type among its arguments, each source has its own instance of a template.
+    has_own_types = any(is_type(part) and part.is_internal for part in parts)
+    for part in parts:
+        states = state_of if has_own_types and part.is_templated else per_source_state
+        if state := next(states(model, part), None):
             return f"`{state.variable.name}` at {place_of(model, state)}"
         # Without RDC, device code is not merged, and with it the variable is one.
         if is_host_code(definition) and _is_per_source_without_rdc(model, part):

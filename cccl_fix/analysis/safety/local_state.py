@@ -10,8 +10,10 @@ from cccl_fix.analysis.dataflow import models
 from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.dataflow.origins import is_lock
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.odr.constants import is_const
+from cccl_fix.analysis.safety.handing import receivers
 from cccl_fix.analysis.safety.repeatable import VALUE_CLASSES, is_repeatable
-from cccl_fix.analysis.sema.lookup import Typed
+from cccl_fix.analysis.sema.lookup import Typed, type_of_variable
 from cccl_fix.analysis.sema.value_types import is_plain
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Local
@@ -19,8 +21,6 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import COMPUTED_TYPES, WrittenType
 from cccl_fix.preprocess.tokens import is_name
-
-_SMART_POINTERS = frozenset({"unique_ptr", "shared_ptr", "weak_ptr", "reference_wrapper"})
 
 
 def stateful_statics(
@@ -39,6 +39,21 @@ def stateful_statics(
             yield local
 
 
+def is_stateful(model: Model, variable: Declaration) -> bool:
+    """Whether two copies of a variable outside functions can come to differ."""
+    if variable.may(Specifier.CONSTEXPR):
+        return False
+    if not is_const(model, variable):
+        return True
+    typed, values = type_of_variable(variable), model.reader.body(variable).returns
+    if typed.type.name == ("auto",) or variable.is_closure:
+        has_values = all(_is_value(model, value, variable) for value in values)
+    else:
+        has_values = _holds_only_values(model, typed)
+    as_local = Local(variable.name, variable.token, typed.type, values)
+    return not (has_values and is_repeatable(model, as_local, variable))
+
+
 def _gives_away_address(model: Model, local: Local, function: Declaration) -> bool:
     """It may serve as an identity anywhere but in a library function that is known to read it."""
     body = model.reader.body(function)
@@ -48,6 +63,9 @@ def _gives_away_address(model: Model, local: Local, function: Declaration) -> bo
         return name is not None and name.local is local
 
     if function.type.is_reference and any(map(is_part, body.returns)):
+        return True
+    bound = (each for each in receivers(model, function, is_part) if each[1].type.is_reference)
+    if any(_takes_address(model, *each) for each in bound):
         return True
     parts = code.walk(
         *body.calls,
@@ -66,6 +84,11 @@ def _gives_away_address(model: Model, local: Local, function: Declaration) -> bo
     return bool(addresses.difference(code.walk(*reading)))
 
 
+def _takes_address(model: Model, function: Declaration, parameter: Local) -> bool:
+    taken = (each for each in model.reader.body(function).accesses if type(each) is code.Address)
+    return any(name.local is parameter for name in filter(None, map(code.variable_of, taken)))
+
+
 def _is_or_leads_to_state(model: Model, local: Local, function: Declaration) -> bool:
     written = local.type
     if not (written.is_const or local.is_constexpr):
@@ -77,7 +100,7 @@ def _is_or_leads_to_state(model: Model, local: Local, function: Declaration) -> 
     if local.is_constexpr:
         return False
     if not written.name or written.name[-1] in COMPUTED_TYPES | {"auto"}:
-        return not all(_is_number_or_kernel(model, value, function) for value in local.values)
+        return not all(_is_value(model, value, function) for value in local.values)
     return not _holds_only_values(model, Typed(written, function))
 
 
@@ -117,7 +140,8 @@ def _holds_only_values(model: Model, typed: Typed) -> bool:
     return all(map(is_value, closure([typed], parts)))
 
 
-def _is_number_or_kernel(model: Model, value: code.Expression, function: Declaration) -> bool:
+def _is_value(model: Model, value: code.Expression, function: Declaration) -> bool:
+    """A number or a kernel."""
     match value:
         case code.Computed():
             return True
@@ -128,10 +152,3 @@ def _is_number_or_kernel(model: Model, value: code.Expression, function: Declara
     if typed is None or isinstance(value, code.Address) or typed.type.pointers:
         return False
     return typed.type.name != ("auto",) and is_plain(typed.type)
-
-
-def points_to_mutable(declaration: Declaration) -> bool:
-    written = declaration.type
-    is_indirect = (written.pointers or written.is_reference) and not written.is_function_pointer
-    is_owner = not _SMART_POINTERS.isdisjoint(written.words)
-    return bool(is_owner or (is_indirect and not written.base_is_const))

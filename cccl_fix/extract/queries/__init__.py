@@ -69,6 +69,7 @@ from cccl_fix.extract.queries.references import (
     code_digest,
     importing,
     is_used_in_function,
+    mangled_names_in_strings,
     names_in_strings,
     quoting_macros,
     taking_address,
@@ -79,6 +80,7 @@ from cccl_fix.extract.queries.reliance import (
     declaring_in_body,
     declaring_without_value,
     files_in_strings,
+    internal_operators,
     local_tags,
 )
 
@@ -118,6 +120,7 @@ __all__ = [
     "host_only_use",
     "importing",
     "ingredients",
+    "internal_operators",
     "is_included_in_other_scopes",
     "is_match",
     "is_used_in_function",
@@ -126,6 +129,7 @@ __all__ = [
     "landmarks",
     "local_tags",
     "macros_with_object",
+    "mangled_names_in_strings",
     "member_constant_names",
     "member_tables",
     "members",

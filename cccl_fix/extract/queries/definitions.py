@@ -32,7 +32,9 @@ _VARIABLE = re.compile(r"""([^(=\[]*+)(?:$|=|\[|\(\s*[-*\d"'])""")
 _TEMPLATE_ARGUMENTS = re.compile(r"<(?:[^<>=]|<[^<>=]*+>|(?!))*+>")
 _NO_VARIABLE = frozenset({"class", "namespace", "operator", "template", "friend"})
 _CLASS_NAME = re.compile(r"\b(?:struct|union)\s+\w+\s*$")
-_CLASS_HEAD = re.compile(r"\b(?:struct|class|union)\s+\w")
+_CLASS_HEAD = re.compile(r"\b(?:struct|class|union|enum)\s+\w")
+_LATER_POINTER = re.compile(r",\s*+\*\s*+\w++\s*+(?:=|$)")
+_CONSTEXPR_MEMBER = re.compile(r"\s*+constexpr\b[^(=]*::\s*+\w++\s*+(?:\[[^=]*+)?$")
 _MAY_NOT_BE_INTERNAL = re.compile(r"[*&]\s*\w+\s*$|::\s*\w+\s*$|\bextern\b")
 _EXTERN_CONSTANT = re.compile(r"extern\s+const\b[^;=({]*?(\w+)\s*(?:\[[^;=]*)?;")
 _EMPTY_TEMPLATE_HEADER = re.compile(r"template\s*<\s*>")
@@ -101,7 +103,7 @@ def _may_have_one(code: str, words: _Words) -> bool:
         else:
             at = block_end(code, brace, len(code)) or len(code)
             is_followed = _OBJECT_AFTER_CLASS.match(code, at) and _CLASS_HEAD.search(head)
-            if is_followed and words.never_strong.isdisjoint(NAMES.findall(head)):
+            if is_followed and words.never_strong.isdisjoint(set(NAMES.findall(head)) - {"enum"}):
                 return True
 
 
@@ -112,7 +114,8 @@ def _may_define(head: str, has_block: bool, words: _Words) -> bool:
         head = _ENUM_AS_TYPE.sub("", head)
     names = NAMES.findall(head.partition("=")[0] if "operator" not in head else head)
     if not words.never_strong.isdisjoint(names):
-        return False
+        # Before C++17, that is the definition of a static member.
+        return "constexpr" in names and not has_block and _CONSTEXPR_MEMBER.match(head) is not None
     if "(" in head and (has_block or _DEFAULTED.search(head)):
         return not has_block or kind_of_scope(head.strip()) is None
     if "extern" in names and not has_block and "=" not in head:
@@ -134,7 +137,7 @@ def _may_define_host_variable(head: str, has_block: bool, words: _Words) -> bool
         return False
     if "const" not in names or match[0].endswith("*") or names[-1] in words.extern_constants:
         return True
-    return _MAY_NOT_BE_INTERNAL.search(match[1]) is not None
+    return bool(_MAY_NOT_BE_INTERNAL.search(match[1]) or _LATER_POINTER.search(plain))
 
 
 def _is_wanted(segment: Segment, words: _Words, generators: list[str]) -> bool:

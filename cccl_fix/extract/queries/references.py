@@ -13,6 +13,7 @@ from cccl_fix.preprocess.tokens import spell
 
 _LONGEST_NAME = 400
 _WORD = re.compile(rb"[\w$\x80-\xff]+")
+_MANGLED = re.compile(rb"_Z[N\d]\w+")
 _ARGUMENTS = r"<(?:[^<>;]|<(?:[^<>;]|<[^<>;]*+>|(?!))*+>|(?!))*+>"
 _NO_CALL = re.compile(rf"\s*+(?:{_ARGUMENTS}\s*+)?(?:[),;}}&|?]|[=!]=)")
 _COMPARES_OR_RETURNS = re.compile(r"[=!]=|\breturn\b")
@@ -23,6 +24,14 @@ def names_in_strings(_: Parser, file: SourceFile) -> list[str]:
     """The words of the strings that could name a symbol."""
     texts = (text for text in file.strings() if b" " not in text)
     return sorted({word.decode("latin-1") for text in texts for word in _WORD.findall(text)})
+
+
+@query
+def mangled_names_in_strings(_: Parser, file: SourceFile) -> list[str]:
+    if not _MANGLED.search(file.data):
+        return []
+    found = (name for text in file.strings() for name in _MANGLED.findall(text))
+    return sorted({name.decode("latin-1") for name in found})
 
 
 @query

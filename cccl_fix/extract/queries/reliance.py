@@ -16,6 +16,7 @@ from cccl_fix.preprocess.tokens import Token, closing, closing_angle, is_name
 
 _FILE_NAME = re.compile(rb'"([\w./-]+\.(?:cu|cuh|h|hpp))"')
 _TAG = re.compile(r"\b(?:struct|class)\s++(\w++)\s*+[;,>]")
+_MAY_HAVE_INTERNAL_OPERATOR = re.compile(r"static\b[^;{}(]{0,200}\boperator\b|namespace\s*+\{")
 _START_NO_DECLARATION = frozenset(
     """return co_return co_await co_yield throw else do case goto new delete not sizeof
     if for while switch""".split()  # noqa: SIM905
@@ -56,6 +57,16 @@ def declaring_without_value(parser: Parser, file: SourceFile, name: str) -> Iter
         for segment in parser.segments_with(file, name):
             if not segment.opens and statement.search(segment.view.text, segment.body, segment.end):
                 yield from (d for d in parser.declarations(segment) if d.kind == "function")
+
+
+@query
+def internal_operators(parser: Parser, file: SourceFile) -> Iterator[Declaration]:
+    """Those outside classes, of which each source has its own."""
+    if _MAY_HAVE_INTERNAL_OPERATOR.search(file.code):
+        top = (s for s in parser.outline(file).top_level if not s.opens)
+        for found in parser.all_declarations(s for s in top if s.has_in_head("operator")):
+            if found.name.startswith("operator") and found.is_internal and found.is_definition:
+                yield found
 
 
 @query_within

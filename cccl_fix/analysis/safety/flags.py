@@ -1,0 +1,43 @@
+"""The macros through which a build can give each source another body of one function."""
+
+from collections.abc import Iterator
+
+from cccl_fix.analysis.dataflow.fixpoint import closure
+from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.odr.equivalence import PER_SOURCE_MACRO
+from cccl_fix.analysis.odr.selection import is_default
+from cccl_fix.analysis.project.programs import Sharing
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.spaces import is_host_code
+from cccl_fix.preprocess.directives import NAMES
+from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.targets import HOST, PLAIN_CXX
+from cccl_fix.preprocess.tokens import Macro
+
+
+def left_to_builds(
+    model: Model, part: Declaration, header: SourceFile, words: set[str]
+) -> Iterator[str]:
+    """`words` are all that it is written with, also in its conditions."""
+    sharing, named = model.shared(Sharing), model.project.macros.named
+    arms = part.file.arms_within(part.tokens[0].start, part.last_token.end)
+    if is_host_code(part) and sharing.has_both_compilers(header):
+        for arm in arms:
+            compiled = model.project.preprocessor.presence(part.file, arm).maybe
+            if bool(compiled & HOST) != bool(compiled & PLAIN_CXX):
+                yield from arm.group[0].names
+    if not sharing.linked_pair(header):
+        return
+    tested = {name for arm in arms for name in arm.names}
+    has_unread_flags = sharing.has_unread_flags(header)
+    for word in closure(words, lambda w: (n for m in named(w) for n in NAMES.findall(m.text))):
+        macros = named(word)
+        is_open = word in tested and not macros and not word.startswith("_")
+        has_default = any(is_default(m) and _is_setting(m) for m in macros)
+        if PER_SOURCE_MACRO.fullmatch(word) or (has_unread_flags and (is_open or has_default)):
+            yield word
+
+
+def _is_setting(macro: Macro) -> bool:
+    """A build gives values. It does not replace a function-like macro or a specifier."""
+    return macro.parameters is None and not macro.name.startswith("_") and bool(macro.body)

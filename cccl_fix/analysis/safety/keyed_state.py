@@ -1,0 +1,56 @@
+"""The statics of templates whose instances are hidden along with one of their arguments."""
+
+from collections.abc import Iterator
+
+from cccl_fix.analysis.dataflow.origins import Static
+from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.safety.handing import receivers
+from cccl_fix.analysis.safety.reached_state import state_of
+from cccl_fix.analysis.sema.entities import Entity
+from cccl_fix.extract import queries
+from cccl_fix.facts import code
+from cccl_fix.facts.declarations import Declaration
+
+
+def keyed_by_local_types(model: Model, function: Declaration) -> Iterator[Static]:
+    body = model.reader.body(function)
+    classes = {name for name, aliased in body.aliases.items() if not aliased.name}
+    if model.reader.files_with(["struct", "class"]) & function.file.bit:
+        classes.update(model.reader.ask(function.file, queries.local_tags(function)))
+    if not classes and not body.lambdas:
+        return
+
+    def is_local(value: code.Expression) -> bool:
+        if isinstance(value, code.Name) and value.local:
+            is_lambda = any(isinstance(each, code.Lambda) for each in value.local.values)
+            return is_lambda or not classes.isdisjoint(value.local.type.words)
+        return isinstance(value, code.Lambda) or (
+            isinstance(value, code.Call) and value.word in classes
+        )
+
+    closures = {v.name for v in body.locals if any(isinstance(e, code.Lambda) for e in v.values)}
+    yield from _keyed_by(model, function, classes | closures)
+    for callee, parameter in receivers(model, function, is_local):
+        if callee.is_templated:
+            yield from state_of(model, callee)
+            yield from _keyed_by(model, callee, callee.template_names & {*parameter.type.words})
+
+
+def keyed_by_address(model: Model, kernel: Entity) -> Iterator[Static]:
+    name = kernel.first.name
+    within = model.graph.seen_by(kernel.first.file) & model.scope.libraries
+    for user in model.reader.host_code_with(name, within):
+        yield from _keyed_by(model, user, {name})
+
+
+def _keyed_by(model: Model, user: Declaration, words: set[str]) -> Iterator[Static]:
+    """Of the templates that it names with one of these words among their arguments."""
+    body = model.reader.body(user)
+    methods = (call.callee for call in body.calls if isinstance(call.callee, code.Member))
+    for name in (*body.names, *(method.name for method in methods)):
+        if any(token.text in words and token.text not in name.parts for token in name.tokens):
+            found = model.lookup.declarations(name.parts, user)
+            for call in (call for call in body.calls if call.name is name):
+                targets = model.calls.targets(call, user)
+                found = [] if targets.is_vague else targets.definitions
+            yield from (s for d in found if d.is_templated for s in state_of(model, d))
