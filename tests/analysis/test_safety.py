@@ -644,6 +644,15 @@ template <class T> void run(T* items) {{
     assert toolchain.run("nm", "-C", "ab.so", cwd=tmp_path).count("done<int>") == 2
 
 
+def test_a_header_that_includes_its_definitions_gets_the_attribute(tmp_path):
+    files = {
+        **header('template <class T> void go(void (*k)(T));\n#include "go.inl"'),
+        "include/lib/go.inl": "template <class T> void go(void (*k)(T item)) { k<<<1, 1>>>({}); }",
+    }
+    assert projects.apply(projects.write(tmp_path, files)).remaining.is_clean
+    assert "hidden" in (tmp_path / HEADER).read_text()
+
+
 @pytest.mark.parametrize("nvcc", toolchain.compilers()[:1])
 def test_a_function_with_state_of_each_source_becomes_one_per_source(nvcc, tmp_path):
     files = {

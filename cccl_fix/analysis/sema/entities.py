@@ -180,7 +180,7 @@ def _adopt_strays(entities: list[Entity], graph: IncludeGraph) -> None:
         homes = [
             entity
             for entity in undefined.get((written.scope[-1:], len(written.parameters)), ())
-            if graph.may_see(written.file, entity.first.file)
+            if _are_in_one_unit(written.file, entity.first.file, graph)
             and entity.first.is_const_method == written.is_const_method
             and entity.first.ref_qualifier == written.ref_qualifier
             and not entity.definitions
@@ -191,6 +191,11 @@ def _adopt_strays(entities: list[Entity], graph: IncludeGraph) -> None:
             homes[0].declarations += stray.declarations
             adopted.add(stray)
     entities[:] = [entity for entity in entities if entity not in adopted]
+
+
+def _are_in_one_unit(first: SourceFile, second: SourceFile, graph: IncludeGraph) -> bool:
+    """A header may also include the definitions of what it declares."""
+    return graph.may_see(first, second) or graph.may_see(second, first)
 
 
 def _looks_alike(first: Declaration, second: Declaration) -> bool:
