@@ -39,7 +39,7 @@ def check(model: Model) -> Iterator[Fault]:
                 "for all sources",
                 fix,
                 evidence=[
-                    step(d.file, d.token, f"`{d.name}` leads to `{variable.name}`, and is merged")
+                    step(d.file, d.token, f"`{d.name}` is shared, and leads to `{variable.name}`")
                     for d in copies.merged
                     if d is not function
                 ],

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from cccl_fix.audit.kernel_flow import Effects
 
 _REGISTERED = "The file registers it as a kernel."
-_DECIDES = "The machine code shows that it decides whether a kernel is configured."
+_DECIDES = "The machine code tests this variable to decide whether to configure a kernel."
 _LINKED = (
     "The same relocatable device code (RDC) is linked into several files, as a static library "
     "would be. Each exports the function that registers its kernels."

@@ -9,9 +9,9 @@ from cccl_fix.wording import counted, listed
 STYLES = {"error": "bold red", "warning": "bold yellow"}
 
 _ROWS: dict[Verdict, tuple[str, str]] = {
-    "broken": ("broken now", "A CUDA library lacks an import of"),
-    "collision": ("colliding", "One file uses another's copy, among"),
-    "pinned": ("only pinned", "An older CUDA library would not load"),
+    "broken": ("broken now", "A CUDA library lacks a function needed by"),
+    "collision": ("colliding", "Symbols are shared between"),
+    "pinned": ("only pinned", "An older CUDA library would break"),
     "exported": ("only exported", "Nothing here collides with"),
 }
 

@@ -80,7 +80,8 @@ def _refuse_unequal_copies(builder: FixBuilder, kernel: Entity) -> None:
                 f"other sources would miss the specialization at {model.place(special)}"
             )
     if function := lone_set_up(model, kernel):
-        raise NoFixError(f"{model.place(function)} configures it, which would reach only that copy")
+        place = model.place(function)
+        raise NoFixError(f"{place} configures it, and would miss the other sources' copies")
 
 
 def _include(builder: FixBuilder, header: SourceFile, sources: list[SourceFile]) -> str:

@@ -56,7 +56,7 @@ def test_a_collision_in_an_environment_is_named_by_package(environment, command)
 def test_the_report_starts_with_a_verdict_whose_counts_add_up(environment, command):
     verdict = words(command("audit", str(environment)).out.split("\n\n")[0])
     assert verdict.startswith("Audited 2 files of 2 packages: 4 findings. 0 broken now 1 colliding")
-    assert "among attention 0.3, fast-gemm 1.2. 3 only exported (warning)" in verdict
+    assert "between attention 0.3, fast-gemm 1.2. 3 only exported (warning)" in verdict
     report = json.loads(command("audit", str(environment), "--format=json").out)
     assert report["verdict"] == {"broken": 0, "collision": 1, "pinned": 0, "exported": 3}
     assert [finding["severity"] for finding in report["findings"]] == ["error", *["warning"] * 3]
