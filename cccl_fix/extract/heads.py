@@ -331,7 +331,7 @@ class HeadReader:
         is_in_class = self._parent is not None and self._parent.kind == "class"
         if self._has_block or is_in_class or self._headers:
             return False
-        head = " ".join(token.text for token in self._tokens[self._start : opening + 4])
+        head = " ".join(token.text for token in self._tokens[self._start : opening + 6])
         return is_made_from_variable(head, self._file.code)
 
     def _ref_qualifier(self, index: int) -> str:
