@@ -27,6 +27,7 @@ def one_program(code, other):
 
 
 SWITCHED = "int lanes() {\n#ifdef WIDE\nreturn 8;\n#endif\nreturn 4; }"
+CHOSEN = "#ifdef WIDE\n{}\n#else\n{}\n#endif\nint width() {{ return sizeof(N); }}"
 INLINE_HAZARDS = {
     **{
         f"state in {kind}": ("its own `n`", header(f"{before}\nint next() {{ return {use}; }}"))
@@ -34,6 +35,19 @@ INLINE_HAZARDS = {
             ("a mutable field", "struct S { mutable int i; };\nconst S n{};", "++n.i"),
             ("a field's pointee", "struct S { int* p; };\nconst S n{new int};", "++*n.p"),
             ("a constant that each source draws", "const int n = rand();", "n"),
+            ("a constexpr object", "struct S { mutable int i; };\nconstexpr S n{};", "++n.i"),
+            ("a closure", "const auto n = [p = new int] { return ++*p; };", "n()"),
+            (
+                "an overload that an argument finds",
+                "inline int up(int);\n"
+                "namespace a { struct S {}; static int up(S) { static int n; return ++n; } }",
+                "up(a::S{})",
+            ),
+            (
+                "a virtual function",
+                "namespace { int n; struct S : Base { int get() override { return ++n; } }; }",
+                "keep(new S)",
+            ),
             ("an anonymous union", "static union { int n; };", "++n"),
             ("an enumeration", "static enum { off, on } n;", "n = on"),
             ("a later declarator", "static int m = 0, *n;", "++*n"),
@@ -53,6 +67,26 @@ INLINE_HAZARDS = {
                 "template <class> inline int n;\nnamespace { enum Here {}; }",
                 "++n<Here>",
             ),
+        ]
+    },
+    "state in a field that its constructor initializes": (
+        "its own `n`",
+        header("static int n;\nstruct S { int id = ++n; S(); };\nS::S() {}"),
+    ),
+    "address of a constant": (
+        "address of `mark`",
+        header("const char mark = 0;\nconst void* id() { return &mark; }"),
+    ),
+    **{
+        f"{kind} that a source chooses": (
+            f"depends on `{macro}`",
+            {**header(code), **TWO, "src/c.cu": f"#define {macro}\n{USE}"},
+        )
+        for kind, macro, code in [
+            ("type", "WIDE", CHOSEN.format("using N = long;", "using N = int;")),
+            ("constant", "WIDE", CHOSEN.format("const long N = 8;", "const int N = 4;")),
+            ("macro", "WIDE", CHOSEN.format("#define N long", "#define N int")),
+            ("assertion", "NDEBUG", "void check(int n) { assert(n); }"),
         ]
     },
     "body for each compiler": (
@@ -374,6 +408,32 @@ HIDING_HAZARDS = {
         launcher(
             "return S{} + 1;",
             "struct S {};\nstatic long operator+(S, int) { static long n; return ++n; }",
+        ),
+    ),
+    "state as a template argument": (
+        "copy of `n`",
+        launcher("return bump<&n>();", "static long n;\ntemplate <long* P> long bump();"),
+    ),
+    "state as a default argument": (
+        "copy of `n`",
+        launcher("return next();", "static long n;\nlong next(long& count = n);"),
+    ),
+    "lambda that selects a class": (
+        "static `n`",
+        launcher(
+            "Once once([] {}); return once.n;",
+            "template <class F> struct Once { Once(F) {} static inline long n; };",
+        ),
+    ),
+    "mutable field of a constexpr object": (
+        "`s`",
+        launcher("static constexpr S s{}; return ++s.n;", "struct S { mutable long n; };"),
+    ),
+    "declaration that spells a type another way": (
+        "may declare it first",
+        header(
+            "using Kernel = void (*)();\ntemplate <int N> void go(Kernel kernel);\n"
+            "template <int N> void go(void (*k)()) { k<<<N, 1>>>(); }"
         ),
     ),
     "lambda two calls away": (

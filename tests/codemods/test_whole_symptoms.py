@@ -167,6 +167,9 @@ def test_a_kernel_that_hiding_leaves_defined_twice(kernel, nvcc, tmp_path):
     [
         (True, "enum class Mode { fast } mode;", 17),
         (False, "enum { fast } mode;", 17),
+        (True, 'std::string home(std::getenv("HOME"));', 17),
+        (False, "std::string home(decltype(0));", 17),
+        (True, "int f();\nthread_local decltype(f()) depth;", 17),
         (True, "const int first = 1, *current = &first;", 17),
         (True, "struct S { static constexpr int n = 1; };\nconstexpr int S::n;", 14),
         (False, "struct S { static constexpr int n = 1; };\nconstexpr int S::n;", 17),
@@ -177,6 +180,13 @@ def test_variables_that_are_easy_to_overlook(is_fault, header, standard, tmp_pat
     files = {"lib.hpp": f"{header}\n", "a.cpp": USE, "b.cpp": USE, "CMakeLists.txt": build}
     assert is_reported(projects.write(tmp_path, files), "definition-in-header") == is_fault
     assert not projects.apply(tmp_path).changes
+
+
+def test_a_constant_of_each_thread_is_not_moved_unasked(tmp_path):
+    code = "thread_local const int t[] = {1};\n__global__ void k(int* p) { *p = t[*p]; }"
+    projects.write(tmp_path, {"a.cu": code})
+    (finding,) = projects.check(tmp_path, select=["host-only-constant"]).findings
+    assert "thread_local" in finding.fix.hazards[0]
 
 
 def test_a_write_through_the_address_of_a_symbol(tmp_path):

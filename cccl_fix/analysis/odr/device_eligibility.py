@@ -21,6 +21,8 @@ def why_not_on_device(model: Model, constant: Declaration) -> Iterator[str]:
         constant.file
     ):
         yield "it provides for MSVC, which rejects a constant `__device__` variable template"
+    if any(token.text in ("thread_local", "__thread") for token in constant.tokens):
+        yield "a device variable cannot be `thread_local`"
     for found in dependencies.addressed(constant):
         if not (device_targets(found) if found.kind == "function" else in_device_memory(found)):
             yield f"`{constant.name}` holds the address of `{found.name}`, which is on the host"

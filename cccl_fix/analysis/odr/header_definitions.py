@@ -250,7 +250,9 @@ def _is_object(model: Model, variable: Declaration) -> bool:
         return True
     types = list(through_aliases(model, variable))
     named = model.lookup.declarations(types[-1].name, variable) if types[-1].name else []
-    is_function = "(" in types[-1].words and not {"*", "<"}.intersection(types[-1].words)
+    words = types[-1].words
+    is_type_of_call = words[:1] == ("decltype",) and words[-2:] == (")", ")") and words[2] != "("
+    is_function = "(" in words and not {"*", "<"}.intersection(words) and not is_type_of_call
     return not is_function and all(each.kind != "function" for each in named)
 
 

@@ -1,4 +1,4 @@
-"""The macros through which a build can give each source another body of one function."""
+"""The macros through which a source, or its build, can get another body of one function."""
 
 from collections.abc import Iterator
 
@@ -7,6 +7,7 @@ from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.equivalence import PER_SOURCE_MACRO
 from cccl_fix.analysis.odr.selection import is_default
 from cccl_fix.analysis.project.programs import Sharing
+from cccl_fix.extract import queries
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import is_host_code
 from cccl_fix.preprocess.directives import NAMES
@@ -15,10 +16,34 @@ from cccl_fix.preprocess.targets import HOST, PLAIN_CXX
 from cccl_fix.preprocess.tokens import Macro
 
 
+def words_in(model: Model, declaration: Declaration) -> set[str]:
+    """Also those in the conditions inside it."""
+    file = declaration.file
+    arms = file.arms_within(declaration.tokens[0].start, declaration.last_token.end)
+    written = (each.written for each in model.reader.ask(file, queries.ingredients(declaration)))
+    return {t.text for tokens in written for t in tokens}.union(*(arm.names for arm in arms))
+
+
+def deciding_macros(model: Model, part: Declaration, words: set[str]) -> set[str]:
+    """Its words, and all that chooses between rivals for it or for a macro that it uses."""
+
+    def deciding(word: str) -> Iterator[str]:
+        macros = model.project.macros.named(word)
+        for macro in macros:
+            yield from NAMES.findall(macro.text)
+            yield from macro.conditions if macros[1:] else ()
+        if word == "assert":
+            yield "NDEBUG"
+
+    around = (arm.group for arm in part.file.conditions_at(part.token.start) if arm.group[1:])
+    tested = (name for group in around for arm in group for name in arm.names)
+    asserts = part.kind == "function" and model.reader.has_in_body(part, "assert")
+    return set(closure([*words, *tested, *(["assert"] if asserts else [])], deciding))
+
+
 def left_to_builds(
     model: Model, part: Declaration, header: SourceFile, words: set[str]
 ) -> Iterator[str]:
-    """`words` are all that it is written with, also in its conditions."""
     sharing, named = model.shared(Sharing), model.project.macros.named
     arms = part.file.arms_within(part.tokens[0].start, part.last_token.end)
     if is_host_code(part) and sharing.has_both_compilers(header):

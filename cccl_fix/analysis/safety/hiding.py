@@ -99,6 +99,8 @@ class Hazards:
             found := next(declared_by_alias(model, entity), None)
         ):
             yield f"{model.place(found)} declares it without a definition, so others may link to it"
+        if found := next(_unjoined_declarations(model, entity), None):
+            yield f"{model.place(found)} may declare it first, and the attribute counts only there"
         is_emitted = entity.instantiations or not has_vague_linkage(entity)
         if is_emitted and (template := model.shared(UnreadUsers).template_naming(entity.first)):
             yield f"{template} names it, so a generated source may link to it"
@@ -194,6 +196,17 @@ class Hazards:
             n for script in self._model.project.scripts.values() for n in script.mangled_names
         )
         return names, [name for name in names if any(map(str.isdigit, name))]
+
+
+def _unjoined_declarations(model: Model, entity: Entity) -> Iterator[Declaration]:
+    """Templates that are never defined, and may be this one with its types spelled another way."""
+    first = entity.first
+    if first.kind == "function" and first.is_templated and not entity.is_member:
+        for other in model.lookup.undefined_functions(first.name).get(first.scope, ()):
+            each = other.first
+            counts = {(len(d.parameters), len(d.template_parameters)) for d in (first, each)}
+            if other is not entity and len(counts) == 1 and not each.is_defaulted_or_deleted:
+                yield each
 
 
 def _has_label(declaration: Declaration) -> bool:

@@ -27,12 +27,13 @@ from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.project.unread_users import UnreadUsers
 from cccl_fix.analysis.safety.aliased import are_distinct, declared_by_alias
 from cccl_fix.analysis.safety.attributes import unproven_attributes
-from cccl_fix.analysis.safety.flags import left_to_builds
+from cccl_fix.analysis.safety.flags import deciding_macros, left_to_builds, words_in
 from cccl_fix.analysis.safety.hiding import Hazards
 from cccl_fix.analysis.safety.local_state import is_stateful, stateful_statics
 from cccl_fix.analysis.safety.merging import hazards_of_merging
 from cccl_fix.analysis.safety.reached_state import (
     Reach,
+    addressed_copies,
     is_type,
     per_source_state,
     place_of,
@@ -41,7 +42,7 @@ from cccl_fix.analysis.safety.reached_state import (
 from cccl_fix.analysis.sema.imports import bodiless_declarations
 from cccl_fix.analysis.sema.linkage import can_be_static
 from cccl_fix.analysis.sema.lookup import Typed
-from cccl_fix.extract import queries
+from cccl_fix.facts.code import Body
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import defines_function, is_host_code
 from cccl_fix.facts.specifiers import Specifier
@@ -249,36 +250,31 @@ def _symbol(declaration: Declaration) -> tuple[object, ...]:
 
 
 def _differences(model: Model, definition: Declaration) -> Iterator[str]:
-    for part in (part for part in model.shared(Reach).of(definition) if not is_type(part)):
+    for part in model.shared(Reach).of(definition):
         if part.kind == "function" and part.is_internal and not part.is_definition:
             yield f"each source defines its own `{part.name}`, declared at {model.place(part)}"
             return
         # A function with external linkage has to be the same everywhere today.
-        is_own = part is definition or part.is_internal or part.kind == "variable"
+        is_own = part is definition or part.is_internal or part.kind != "function"
         if is_own and (name := _left_to_includers(model, part, definition.file)):
             yield f"its copies can differ between sources: it depends on `{name}`"
+            return
+        if is_own and (constant := next(addressed_copies(model, part), None)):
+            yield f"it takes the address of `{constant.name}`, of which each source has its own"
             return
 
 
 def _left_to_includers(model: Model, part: Declaration, header: SourceFile) -> str:
-    words = _words_in(model, part)
-    given = words & model.shared(Sharing).set_by_sources(header)
+    words = words_in(model, part)
+    given = deciding_macros(model, part, words) & model.shared(Sharing).set_by_sources(header)
     given.update(left_to_builds(model, part, header, words))
     given.update(macro.name for macro in macros_of_includers(model, header, words))
-    body = model.reader.body(part, NVCC)
+    body = model.reader.body(part, NVCC) if part.kind in ("function", "variable") else Body()
     names = {name.parts[0] for name in body.names}
     names.update(word for local in body.locals for word in local.type.name)
     declared = declared_by_sources(model, header, names | set(part.type.name))
     given.update(d.name for d in declared if d.is_internal or d.kind != "function")
     return min(given, default="")
-
-
-def _words_in(model: Model, declaration: Declaration) -> set[str]:
-    """Also those in the conditions inside it."""
-    file = declaration.file
-    arms = file.arms_within(declaration.tokens[0].start, declaration.last_token.end)
-    written = (each.written for each in model.reader.ask(file, queries.ingredients(declaration)))
-    return {t.text for tokens in written for t in tokens}.union(*(arm.names for arm in arms))
 
 
 def _per_source_state(model: Model, definition: Declaration) -> str:

@@ -32,7 +32,9 @@ def keyed_by_local_types(model: Model, function: Declaration) -> Iterator[Static
     yield from _keyed_by(model, function, classes | closures)
     for callee, parameter in receivers(model, function, is_local):
         if callee.is_templated:
-            yield from state_of(model, callee)
+            owner = callee.owner
+            made = owner if owner and owner.name == callee.name else callee
+            yield from _state_of_instance(model, made)
             yield from _keyed_by(model, callee, callee.template_names & {*parameter.type.words})
 
 
@@ -46,11 +48,17 @@ def keyed_by_address(model: Model, kernel: Entity) -> Iterator[Static]:
 def _keyed_by(model: Model, user: Declaration, words: set[str]) -> Iterator[Static]:
     """Of the templates that it names with one of these words among their arguments."""
     body = model.reader.body(user)
-    methods = (call.callee for call in body.calls if isinstance(call.callee, code.Member))
-    for name in (*body.names, *(method.name for method in methods)):
+    calls = {call.name: call for call in body.calls if call.name}
+    for name in dict.fromkeys([*body.names, *calls]):
         if any(token.text in words and token.text not in name.parts for token in name.tokens):
             found = model.lookup.declarations(name.parts, user)
-            for call in (call for call in body.calls if call.name is name):
-                targets = model.calls.targets(call, user)
+            if name in calls and all(each.kind == "function" for each in found):
+                targets = model.calls.targets(calls[name], user)
                 found = [] if targets.is_vague else targets.definitions
-            yield from (s for d in found if d.is_templated for s in state_of(model, d))
+            yield from (s for d in found if d.is_templated for s in _state_of_instance(model, d))
+
+
+def _state_of_instance(model: Model, template: Declaration) -> Iterator[Static]:
+    is_class = template.kind == "class" and template.is_definition
+    for part in model.reader.members(template) if is_class else [template]:
+        yield from state_of(model, part)

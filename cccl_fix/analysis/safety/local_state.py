@@ -41,12 +41,16 @@ def stateful_statics(
 
 def is_stateful(model: Model, variable: Declaration) -> bool:
     """Whether two copies of a variable outside functions can come to differ."""
+    if variable.is_closure:
+        has_captures = [token.text for token in variable.initializer[1:3]] != ["[", "]"]
+        has_statics = any(stateful_statics(model, variable, ()))
+        return has_captures or has_statics or not is_const(model, variable)
     if variable.may(Specifier.CONSTEXPR):
-        return False
+        return _has_mutable_field(model, type_of_variable(variable))
     if not is_const(model, variable):
         return True
     typed, values = type_of_variable(variable), model.reader.body(variable).returns
-    if typed.type.name == ("auto",) or variable.is_closure:
+    if typed.type.name == ("auto",):
         has_values = all(_is_value(model, value, variable) for value in values)
     else:
         has_values = _holds_only_values(model, typed)
@@ -98,7 +102,7 @@ def _is_or_leads_to_state(model: Model, local: Local, function: Declaration) -> 
     if written.pointers or written.is_reference:
         return not _is_text(written) and not (local.is_constexpr and written.base_is_const)
     if local.is_constexpr:
-        return False
+        return _has_mutable_field(model, Typed(written, function))
     if not written.name or written.name[-1] in COMPUTED_TYPES | {"auto"}:
         return not all(_is_value(model, value, function) for value in local.values)
     return not _holds_only_values(model, Typed(written, function))
@@ -111,33 +115,50 @@ def _is_text(written: WrittenType) -> bool:
 def _holds_only_values(model: Model, typed: Typed) -> bool:
     """Whether a const object of this type leads to nothing mutable. An unknown type may."""
 
-    def meanings(whole: Typed) -> Iterator[list[Declaration]]:
-        """Of each name in it, template arguments too."""
-        words = whole.type.words
-        for word, following in zip(words, (*words[1:], ""), strict=False):
-            is_known = word in VALUE_CLASSES or word == "const" or is_plain(WrittenType((word,)))
-            if is_name(word) and following != "::" and not is_known:
-                name = whole.type.name if (word,) == whole.type.name[-1:] else (word,)
-                yield model.lookup.declarations(name, whole.context)
+    def is_value(part: Typed) -> bool:
+        written = part.type
+        if _is_mutable_field(part):
+            return False
+        if written.is_function_pointer or _is_text(written):
+            return True
+        points = written.pointers or written.is_reference or "*" in written.words
+        return not points and all(_names_in(model, part))
+
+    return all(map(is_value, _parts_of(model, typed)))
+
+
+def _has_mutable_field(model: Model, typed: Typed) -> bool:
+    """The only state that a constexpr object can hold."""
+    is_possible = model.reader.files_with(["mutable"]) & model.graph.reach(typed.context.file)
+    return bool(is_possible) and any(map(_is_mutable_field, _parts_of(model, typed)))
+
+
+def _is_mutable_field(part: Typed) -> bool:
+    return part.context.is_field and part.context.may(Specifier.MUTABLE)
+
+
+def _parts_of(model: Model, typed: Typed) -> list[Typed]:
+    """It, and the types of its fields and bases at any depth."""
 
     def parts(whole: Typed) -> Iterator[Typed]:
-        for found in (each for named in meanings(whole) for each in named):
+        for found in (each for named in _names_in(model, whole) for each in named):
             if found.kind == "alias":
                 yield Typed(found.type, found)
             elif found.kind == "class" and found.is_definition:
                 yield from (Typed(m.type, m) for m in model.reader.members(found) if m.is_field)
                 yield from (Typed(WrittenType(base, base[-1:]), found) for base in found.bases)
 
-    def is_value(part: Typed) -> bool:
-        written = part.type
-        if part.context.is_field and part.context.may(Specifier.MUTABLE):
-            return False
-        if written.is_function_pointer or _is_text(written):
-            return True
-        points = written.pointers or written.is_reference or "*" in written.words
-        return not points and all(meanings(part))
+    return closure([typed], parts)
 
-    return all(map(is_value, closure([typed], parts)))
+
+def _names_in(model: Model, typed: Typed) -> Iterator[list[Declaration]]:
+    """What each means, in template arguments too."""
+    words = typed.type.words
+    for word, following in zip(words, (*words[1:], ""), strict=False):
+        is_known = word in VALUE_CLASSES or word == "const" or is_plain(WrittenType((word,)))
+        if is_name(word) and following != "::" and not is_known:
+            name = typed.type.name if (word,) == typed.type.name[-1:] else (word,)
+            yield model.lookup.declarations(name, typed.context)
 
 
 def _is_value(model: Model, value: code.Expression, function: Declaration) -> bool:

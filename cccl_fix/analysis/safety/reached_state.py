@@ -1,6 +1,7 @@
 """The mutable state that a function reaches, and of which each source has its own copy."""
 
 from collections.abc import Iterator
+from itertools import dropwhile
 
 from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.dataflow.origins import Static
@@ -8,14 +9,19 @@ from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.constants import is_const
 from cccl_fix.analysis.safety.aliased import is_enumeration
 from cccl_fix.analysis.safety.local_state import is_stateful, stateful_statics
-from cccl_fix.analysis.sema.call_graph import operations
+from cccl_fix.analysis.safety.meanings import (
+    implicit_parts,
+    internal_operators,
+    is_in_anonymous_union,
+    meanings,
+)
 from cccl_fix.analysis.sema.linkage import Linkage
 from cccl_fix.extract import queries
-from cccl_fix.facts.code import Body, Member
+from cccl_fix.facts.code import Address, Body, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
-from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.targets import ANY_HOST, NVCC
+from cccl_fix.preprocess.tokens import is_name
 
 
 class Reach:
@@ -30,8 +36,7 @@ class Reach:
 
     def of(self, start: Declaration) -> list[Declaration]:
         """It, and the functions, variables and types that it uses at any remove."""
-        reached = closure([start], self._used_by)
-        return [d for d in reached if d.kind != "alias" or is_type(d)]
+        return closure([start], self._used_by)
 
     def _used_by(self, user: Declaration) -> list[Declaration]:
         if user not in self._used:
@@ -42,10 +47,10 @@ class Reach:
     def _named_by(self, user: Declaration) -> Iterator[Declaration]:
         model, lookup = self._model, self._model.lookup
         body = Body()
-        if user.kind == "class":
-            yield from _implicit_parts(model, user)
-        elif user.is_definition or user.initializer:
+        yield from implicit_parts(model, user)
+        if user.kind != "class" and (user.is_definition or user.initializer):
             body = model.reader.body(user, NVCC if user.presence.maybe & NVCC else ANY_HOST)
+            yield from internal_operators(model, user, body)
         entities = [e for call in body.calls for e in model.calls.targets(call, user).entities]
         # A body lacks the names in types, in template arguments and in default arguments.
         written = model.reader.ask(user.file, queries.ingredients(user))
@@ -55,12 +60,11 @@ class Reach:
         ]
         called = {call.name.parts for call in body.calls if call.name}
         for parts in dict.fromkeys([*(name.parts for name in body.names), *names]):
-            for found in _meanings(model, parts, user):
+            for found in meanings(model, parts, user):
                 if found.kind != "function":
                     yield from [found] if found.kind != "namespace" else []
-                elif parts not in called:
+                elif parts not in called or found.is_internal:
                     entities.append(lookup.entity(found))
-        yield from _internal_operators(model, user, body)
         for entity in entities:
             yield from entity.definitions or entity.declarations
             yield from (d for d in entity.declarations if any(p.has_default for p in d.parameters))
@@ -71,83 +75,38 @@ def is_type(declaration: Declaration) -> bool:
     return declaration.kind == "class" or is_enumeration(declaration)
 
 
-def _meanings(model: Model, parts: tuple[str, ...], user: Declaration) -> list[Declaration]:
-    """Lookup knows no alias of a namespace, and no member of an anonymous union."""
-    if (found := model.lookup.declarations(parts, user)) or "std" in parts:
-        return found
-    reader, reach = model.reader, model.graph.reach(user.file)
-    if parts[1:]:
-        is_alias = parts[0] in reader.search(queries.namespace_aliases(), parts[:1], reach)
-        return reader.named(parts[-1], within=reach) if is_alias else []
-    within = reach & reader.files_with(["union"])
-    members = reader.named(parts[0], "variable", in_classes=True, within=within)
-    return list(filter(_is_in_anonymous_union, members))
-
-
-def _is_in_anonymous_union(variable: Declaration) -> bool:
-    owner = variable.owner
-    return owner is not None and not owner.name and not owner.owner and variable.is_field
-
-
-def _internal_operators(model: Model, user: Declaration, body: Body) -> Iterator[Declaration]:
-    """Whatever the operands. A literal's suffix leaves no trace in a body."""
-    if user.kind == "class" or not (user.is_definition or user.initializer):
-        return
-    names = {operation.name for operation in operations(body)}
-    for found in model.shared(_internal_operators_in_reach, user.file):
-        _, is_literal, suffix = found.name.partition('""')
-        if found.name in names or (is_literal and _has_text(user, suffix)):
-            yield found
-
-
-def _has_text(user: Declaration, text: str) -> bool:
-    return text in user.file.code[user.token.start : user.last_token.end]
-
-
-def _internal_operators_in_reach(model: Model, file: SourceFile) -> list[Declaration]:
-    reader = model.reader
-    return list(reader.search(queries.internal_operators(), ["operator"], model.graph.reach(file)))
-
-
-def _implicit_parts(model: Model, owner: Declaration) -> Iterator[Declaration]:
-    """Its fields, its special members, what a range loop calls, and its operators."""
-    if not owner.is_definition or not owner.name:
-        return
-    seen = model.graph.reach(owner.file) | model.graph.seen_by(owner.file)
-    within = seen & model.graph.headers & model.reader.files_with(["operator"])
-    free = model.reader.mentioning(owner.name, in_head=True, within=within)
-    operators = (d for d in free if d.name.startswith("operator") and not d.owner)
-    for part in (*model.reader.members(owner), *operators):
-        is_special = part.name.lstrip("~") in (owner.name, "begin", "end")
-        if part.is_field:
-            yield part
-        elif part.kind == "function" and (is_special or part.name.startswith("operator")):
-            yield from model.lookup.entity(part).definitions
-
-
 def private_reach(model: Model, function: Declaration) -> list[Declaration]:
     """What its host code uses, directly or through others, and no other library can replace."""
 
     def used_by(user: Declaration) -> Iterator[Declaration]:
-        if user.kind == "class":
-            yield from (d for d in _implicit_parts(model, user) if _is_private(model, d))
-        if user.kind == "class" or not user.is_definition:
-            return
-        body, lookup = model.reader.body(user), model.lookup
-        made = (call.name for call in body.calls if call.braces and call.name)
-        used = [d for name in (*body.names, *made) for d in _meanings(model, name.parts, user)]
-        used += _internal_operators(model, user, body)
-        methods = (call for call in body.calls if isinstance(call.callee, Member))
-        used += (
-            d for call in methods for e in lookup.sure_candidates(call, user) for d in e.definitions
-        )
-        for found in used:
+        for found in (*implicit_parts(model, user), *_used_on_host(model, user)):
             is_function = found.kind == "function" and not found.may(Specifier.KERNEL)
             may_lead_on = is_function or found.kind in ("class", "variable")
             if may_lead_on and _is_private(model, found):
-                yield from lookup.entity(found).definitions if is_function else [found]
+                yield from model.lookup.entity(found).definitions if is_function else [found]
 
     return closure([function], used_by)[1:]
+
+
+def _used_on_host(model: Model, user: Declaration) -> Iterator[Declaration]:
+    """It needs no more than the body that the data flow has read."""
+    if user.kind == "class" or not user.is_definition:
+        return
+    body = model.reader.body(user)
+    names = [*body.names, *(call.name for call in body.calls if call.braces and call.name)]
+    own = {*user.template_names, *(each.name for each in (*body.locals, *body.parameters))}
+    arguments = (token.text for name in names for token in name.template_arguments or ())
+    words = [(word,) for word in arguments if is_name(word) and word not in own]
+    for parts in dict.fromkeys([*(name.parts for name in names), *words]):
+        yield from meanings(model, parts, user)
+    yield from internal_operators(model, user, body)
+    for callee in (e for call in body.calls for e in model.lookup.sure_candidates(call, user)):
+        yield from callee.definitions
+        # A default argument is evaluated by the caller.
+        for head in (d for d in callee.declarations if any(p.has_default for p in d.parameters)):
+            given = dropwhile(lambda word: word != "=", (token.text for token in head.tokens))
+            for word in sorted(set(filter(is_name, given)) - {p.name for p in head.parameters}):
+                yield from model.lookup.declarations((word,), head, "variable")
 
 
 def _is_private(model: Model, declaration: Declaration) -> bool:
@@ -173,17 +132,27 @@ def per_source_state(model: Model, declaration: Declaration) -> Iterator[Static]
         yield Static(declaration)
 
 
-def _is_internal_state(model: Model, variable: Declaration) -> bool:
-    if not _lasts(variable):
-        return False
+def addressed_copies(model: Model, user: Declaration) -> Iterator[Declaration]:
+    """The internal constants of which it writes `&name`. Such an address may be an identity."""
+    body = model.reader.body(user) if user.kind in ("function", "variable") else Body()
+    for operand in (each.of for each in body.accesses if isinstance(each, Address)):
+        if isinstance(operand, Name) and not operand.local:
+            found = (d for d in meanings(model, operand.parts, user) if d.is_static_variable)
+            yield from (d for d in found if is_const(model, d) and _is_internal(model, d))
+
+
+def _is_internal(model: Model, variable: Declaration) -> bool:
     is_one = variable.owner or variable.may(Specifier.INLINE) or variable.may(Specifier.EXTERN)
-    is_internal = variable.is_internal or variable.is_field
-    is_internal = is_internal or (is_const(model, variable) and not is_one)
-    return is_internal and is_stateful(model, variable)
+    is_written = variable.is_internal or is_in_anonymous_union(variable)
+    return is_written or (not is_one and is_const(model, variable))
+
+
+def _is_internal_state(model: Model, variable: Declaration) -> bool:
+    return _lasts(variable) and _is_internal(model, variable) and is_stateful(model, variable)
 
 
 def _lasts(variable: Declaration) -> bool:
-    return variable.is_static_variable or _is_in_anonymous_union(variable)
+    return variable.is_static_variable or is_in_anonymous_union(variable)
 
 
 def place_of(model: Model, state: Static) -> str:

@@ -24,7 +24,7 @@ _NO_DEFINITION = frozenset(
     "using typedef enum static_assert if else for while do switch catch return".split()  # noqa: SIM905
 )
 _DIRECTIVE = re.compile(r"#.*")
-_TEMPLATE = re.compile(r"template\s*+(?!<\s*>)")
+_TEMPLATE = re.compile(r"template(?<!::template)\s*+(?!<\s*>)")
 _ATTRIBUTE = re.compile(
     r"\b(?:alignas|__\w+|[A-Z_]{4,})\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"
 )
@@ -126,6 +126,8 @@ def _may_define(head: str, has_block: bool, words: _Words) -> bool:
 
 
 def _may_define_host_variable(head: str, has_block: bool, words: _Words) -> bool:
+    if "decltype" in head:
+        head = _ATTRIBUTE.sub("T", head.replace("decltype", "__decltype"))
     plain = _TEMPLATE_ARGUMENTS.sub(" ", _EMPTY_TEMPLATE_HEADER.sub("", _ATTRIBUTE.sub("", head)))
     if is_made_from_variable(plain, words.code):
         plain = plain.partition("(")[0]

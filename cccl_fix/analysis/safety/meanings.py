@@ -1,0 +1,72 @@
+"""All that a piece of code may use. Where lookup may be wrong, what is internal is taken too."""
+
+from collections.abc import Iterator
+
+from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.sema.call_graph import operations
+from cccl_fix.extract import queries
+from cccl_fix.facts.code import Body
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.preprocess.files import SourceFile
+
+
+def meanings(model: Model, parts: tuple[str, ...], user: Declaration) -> list[Declaration]:
+    """Lookup misses `::name`, anonymous unions, aliases of namespaces and a call's arguments."""
+    found = model.lookup.declarations(parts, user)
+    if "std" in parts or (found and (parts[1:] or found[0].owner)):
+        return found
+    reader, reach = model.reader, model.graph.reach(user.file)
+    if parts[1:]:
+        is_alias = parts[0] in reader.search(queries.namespace_aliases(), parts[:1], reach)
+        return reader.named(parts[-1], within=reach) if is_alias else []
+    others = [d for d in reader.named(parts[0], within=reach) if d.is_internal]
+    if not found:
+        within = reach & reader.files_with(["union"])
+        members = reader.named(parts[0], "variable", in_classes=True, within=within)
+        others += filter(is_in_anonymous_union, members)
+    return list(dict.fromkeys([*found, *others]))
+
+
+def is_in_anonymous_union(variable: Declaration) -> bool:
+    owner = variable.owner
+    return owner is not None and not owner.name and not owner.owner and variable.is_field
+
+
+def internal_operators(model: Model, user: Declaration, body: Body) -> Iterator[Declaration]:
+    """Whatever the operands. A literal's suffix leaves no trace in a body."""
+    names = {operation.name for operation in operations(body)}
+    for found in model.shared(_internal_operators_in_reach, user.file):
+        _, is_literal, suffix = found.name.partition('""')
+        text = user.file.code[user.token.start : user.last_token.end] if is_literal else ""
+        if found.name in names or (is_literal and suffix in text):
+            yield found
+
+
+def _internal_operators_in_reach(model: Model, file: SourceFile) -> list[Declaration]:
+    reader = model.reader
+    return list(reader.search(queries.internal_operators(), ["operator"], model.graph.reach(file)))
+
+
+def implicit_parts(model: Model, user: Declaration) -> Iterator[Declaration]:
+    """What can run with no call written: of a class, or with its constructor or destructor."""
+    if user.kind == "class" and user.is_definition and user.name:
+        yield from _implicit_parts_of_class(model, user)
+    elif user.name.lstrip("~") in user.qualifiers[-1:] and (owner := model.lookup.class_of(user)):
+        yield owner
+
+
+def _implicit_parts_of_class(model: Model, owner: Declaration) -> Iterator[Declaration]:
+    seen = model.graph.reach(owner.file) | model.graph.seen_by(owner.file)
+    within = seen & model.graph.headers & model.reader.files_with(["operator"])
+    free = model.reader.mentioning(owner.name, in_head=True, within=within)
+    operators = (d for d in free if d.name.startswith("operator") and not d.owner)
+    for part in (*model.reader.members(owner), *operators):
+        is_special = part.name.lstrip("~") in (owner.name, "begin", "end")
+        # An object leads to the virtual functions of the source that made it.
+        may_be_virtual = owner.is_internal and (owner.bases or part.may(Specifier.VIRTUAL))
+        is_implicit = is_special or may_be_virtual or part.name.startswith("operator")
+        if part.is_field:
+            yield part
+        elif part.kind == "function" and is_implicit:
+            yield from model.lookup.entity(part).definitions
