@@ -1,8 +1,10 @@
 """Fixpoints. They end because what is known only grows, so nothing here has a depth limit."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import wraps
+from heapq import heappop, heappush
+from itertools import count
+from operator import attrgetter
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
 K = TypeVar("K")
@@ -10,7 +12,7 @@ V = TypeVar("V")
 P = ParamSpec("P")
 S = TypeVar("S", bound="Solver")
 
-_NESTED_EVALUATIONS = 24
+_NESTED_EVALUATIONS = 40
 
 
 def solve(seeds: Iterable[K], step: Callable[[K], Iterable[K]]) -> None:
@@ -36,47 +38,118 @@ def closure(seeds: Iterable[K], successors: Callable[[K], Iterable[K]]) -> list[
     return list(found)
 
 
+class _Summary(Generic[K, V]):
+    __slots__ = ("includers", "is_outdated", "key", "parts", "rank", "readers", "value")
+
+    def __init__(self, key: K) -> None:
+        self.key = key
+        self.value: frozenset[V] = frozenset()
+        self.parts: dict[_Summary[K, V], None] = {}
+        """Those whose values it includes."""
+        self.includers: dict[_Summary[K, V], None] = {}
+        self.readers: dict[_Summary[K, V], None] = {}
+        """Those that were computed from its present value."""
+        self.rank = 0
+        """Lower than those of its readers and includers, but for cycles. It is 0 until computed."""
+        self.is_outdated = False
+
+    def add(self, found: frozenset[V]) -> bool:
+        """Whether it has grown. A chain of summaries that add nothing shares one set."""
+        sets = [found, self.value, *[part.value for part in self.parts]]
+        largest = max(sets, key=len)
+        others = [each for each in sets if each is not largest and not each <= largest]
+        value = largest.union(*others) if others else largest
+        has_grown = len(value) > len(self.value)
+        self.value = value
+        return has_grown
+
+
 class Summaries(Generic[K, V]):
     """Sets that are computed from one another, on demand, and possibly in cycles."""
 
     def __init__(self, compute: Callable[[K], Iterable[V]]) -> None:
         self._compute = compute
-        self._values: dict[K, frozenset[V]] = {}
-        self._readers: dict[K, dict[K, None]] = defaultdict(dict)
-        self._stack: list[K] = []
-        self._outdated: list[K] = []
+        self._known: dict[K, _Summary[K, V]] = {}
+        self._stack: list[tuple[_Summary[K, V], list[K]]] = []
+        """Those that are being computed, each with the keys that it has included so far."""
+        self._outdated: list[tuple[int, int, _Summary[K, V]]] = []
+        self._numbers = count(1)
 
     def __getitem__(self, key: K) -> frozenset[V]:
-        if key not in self._values:
-            self._values[key] = frozenset()
-            if not self._stack:
-                solve([key], self._step)
-            elif len(self._stack) < _NESTED_EVALUATIONS:
-                self._evaluate(key)
+        summary = self._known.get(key)
+        if summary is None:
+            summary = self._known[key] = _Summary(key)
+            if len(self._stack) < _NESTED_EVALUATIONS:
+                self._evaluate(summary)
             else:  # It is put off, so that a long chain of calls needs no long stack.
-                self._outdated.append(key)
+                self._outdate(summary)
+            while self._outdated and not self._stack:
+                outdated = heappop(self._outdated)[-1]
+                outdated.is_outdated = False
+                self._evaluate(outdated)
         if self._stack:
-            self._readers[key][self._stack[-1]] = None
-        return self._values[key]
+            summary.readers[self._stack[-1][0]] = None
+        return summary.value
+
+    def include(self, key: K) -> None:
+        """The set that is being computed also holds this one, and grows with it.
+
+        That is far cheaper than reading it, which has the reader computed again each time.
+        """
+        self._stack[-1][1].append(key)
 
     def clear(self) -> None:
-        self._values.clear()
-        self._readers.clear()
+        self._known.clear()
 
-    def _step(self, key: K) -> list[K]:
-        self._evaluate(key)
-        outdated, self._outdated = self._outdated, []
-        return outdated
+    def _outdate(self, summary: _Summary[K, V]) -> None:
+        if not summary.is_outdated:
+            summary.is_outdated = True
+            heappush(self._outdated, (summary.rank, next(self._numbers), summary))
 
-    def _evaluate(self, key: K) -> None:
-        self._stack.append(key)
+    def _evaluate(self, start: _Summary[K, V]) -> None:
+        """It and all that it includes, depth first."""
+        behind: dict[_Summary[K, V], None] = {}
+        way = [self._computed(start)]
+        while way:
+            summary, found, keys = way[-1]
+            for key in keys:
+                if part := self._known.get(key):
+                    summary.parts[part] = None
+                else:
+                    part = self._known[key] = _Summary(key)
+                    summary.parts[part] = None
+                    way.append(self._computed(part))
+                    break
+            else:
+                way.pop()
+                summary.rank = summary.rank or next(self._numbers)
+                for part in summary.parts:
+                    part.includers[summary] = None
+                self._grow(summary, found, behind)
+        while wave := sorted(behind, key=attrgetter("rank")):
+            for summary in wave:
+                del behind[summary]
+                self._grow(summary, frozenset(), behind)
+
+    def _computed(
+        self, summary: _Summary[K, V]
+    ) -> tuple[_Summary[K, V], frozenset[V], Iterator[K]]:
+        keys: list[K] = []
+        self._stack.append((summary, keys))
         try:
-            value = self._values[key].union(self._compute(key))
+            found = frozenset(self._compute(summary.key))
         finally:
             self._stack.pop()
-        if value != self._values[key]:
-            self._values[key] = value
-            self._outdated += self._readers[key]
+        return summary, found, iter(keys)
+
+    def _grow(
+        self, summary: _Summary[K, V], found: frozenset[V], behind: dict[_Summary[K, V], None]
+    ) -> None:
+        if summary.add(found):
+            behind.update(summary.includers)
+            for reader in summary.readers:
+                self._outdate(reader)
+            summary.readers.clear()
 
 
 class Solver:
@@ -86,6 +159,10 @@ class Solver:
         self.answers: Summaries[tuple[Any, ...], Any] = (
             shared_with.answers if shared_with else Summaries(lambda key: key[0](*key[1:]))
         )
+
+    def include(self, method: Callable[P, object], /, *arguments: P.args, **_: P.kwargs) -> None:
+        """In a solved method: its answer also holds that of this one of its own solved methods."""
+        self.answers.include((method.__wrapped__, self, *arguments))  # type: ignore[attr-defined]
 
 
 def solved(

@@ -55,7 +55,7 @@ class ForwardFlow(Solver):
             yield start
         for root in self._program.roots_of(function, start):
             for location in self.destinations(function, root, Relation.DEPENDENCE):
-                yield from self.lasting(function, location)
+                self.include(self.lasting, function, location)
 
     @solved
     def destinations(

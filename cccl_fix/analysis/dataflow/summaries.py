@@ -44,7 +44,7 @@ from cccl_fix.analysis.dataflow.paths import (
     remainder,
     without_index,
 )
-from cccl_fix.analysis.dataflow.points_to import CallWrite, PointsTo, Write
+from cccl_fix.analysis.dataflow.points_to import PointsTo, Write
 from cccl_fix.analysis.dataflow.program import Program
 from cccl_fix.analysis.sema.call_graph import CallGraph, Targets
 from cccl_fix.analysis.sema.holding import STATUSES, can_hold_address, can_hold_kernel
@@ -70,7 +70,19 @@ class Called(Struct, frozen=True):
     root: Root
 
 
-Node = Path | Under | Called
+class Output(Struct, frozen=True):
+    """What a call stores through one of its operands."""
+
+    invoke: Invoke
+    position: int
+    written: Fields
+    """The part of the operand that it writes."""
+    read: Fields
+    """The part of that which is followed."""
+    is_through_pointer: bool
+
+
+Node = Path | Under | Called | Output
 Source = Node | Origin
 """One step back: to a node of the same function, or to the end of the way."""
 
@@ -103,8 +115,8 @@ class DataFlow(Solver):
         self, function: Function, sources: Iterable[Source], relation: Relation
     ) -> frozenset[Origin]:
         ends, reached = [], []
-        for source in sources:
-            if isinstance(source, Path | Under | Called):
+        for source in dict.fromkeys(sources):
+            if isinstance(source, Node):
                 reached.append(self.of(function, source, relation))
             else:
                 ends.append(source)
@@ -165,21 +177,27 @@ class DataFlow(Solver):
             yield from _outside_state(invoke, callee)
 
     @solved
-    def _of(self, function: Function, node: Node, relation: Relation) -> frozenset[Origin]:
-        found = self.follow(function, self._sources(function, node, relation), relation)
+    def _of(self, function: Function, node: Node, relation: Relation) -> Iterator[Origin]:
+        sources = dict.fromkeys(self._sources(function, node, relation))
         if isinstance(node, Path) and isinstance(node.root, Local) and node.root.is_static:
             # A static is initialized once, but whoever reads it later does not run only once.
-            return found - {FromInitialization(Static(node.root, function.declaration))}
-        return found
+            once = FromInitialization(Static(node.root, function.declaration))
+            yield from self.follow(function, sources, relation) - {once}
+            return
+        for source in sources:
+            if isinstance(source, Node):
+                self.include(self._of, function, _normal(source, relation), relation)
+            else:
+                yield source
 
-    @solved
     def _sources(self, function: Function, node: Node, relation: Relation) -> Iterator[Source]:
-        """They are kept apart from the origins, which a cycle has to join many times over."""
         if isinstance(node, Under):
             yield from self.test_of(function, node.condition)
             yield from map(Under, function.guards[node.condition].within if node.condition else ())
         elif isinstance(node, Called):
             yield from self._deciding_on(function, node.root)
+        elif isinstance(node, Output):
+            yield from self._stored_by_call(function, node, relation)
         elif isinstance(node.root, Name):
             yield from self._outside(function, node.root, node.fields, relation)
         elif isinstance(node.root, Local):
@@ -294,8 +312,11 @@ class DataFlow(Solver):
     ) -> Iterator[Source]:
         """What a write puts into these fields of its location."""
         if isinstance(write.by, Copy):
-            return self._copied(function, write.by, fields, relation)
-        return self._stored_by_call(function, write.by, fields, relation)
+            yield from self._copied(function, write.by, fields, relation)
+            return
+        invoke, position, change = write.by
+        written = cut_short(change.fields) if relation is DEPENDENCE else change.fields
+        yield Output(invoke, position, written, fields, bool(change.derefs))
 
     def _copied(
         self, function: Function, copy: Copy, fields: Fields, relation: Relation
@@ -385,12 +406,12 @@ class DataFlow(Solver):
         return self._calls.only(self._lookup.methods(classes, "operator bool"), is_certain=True)
 
     def _stored_by_call(
-        self, function: Function, write: CallWrite, fields: Fields, relation: Relation
+        self, function: Function, output: Output, relation: Relation
     ) -> Iterator[Source]:
-        invoke, position, change = write
+        invoke, position, fields = output.invoke, output.position, output.read
         callee = self._callees.of(function, invoke).for_effects
         if callee.targets:
-            inner = joined(change.fields, fields)
+            inner = joined(output.written, fields)
             found = self._output_of(callee.targets, position, inner, relation)
             yield from self.across(function, invoke, found)
         for store in callee.model.stores if callee.model else ():
@@ -400,7 +421,7 @@ class DataFlow(Solver):
             yield from self._other_operands(function, invoke, position)
         if relation is DEPENDENCE:
             yield Under(invoke.call.condition)
-            is_plain_output = invoke.operands[position].derefs < 0 or not change.derefs
+            is_plain_output = invoke.operands[position].derefs < 0 or not output.is_through_pointer
             if is_plain_output:
                 yield from _outside_state(invoke, callee)
 

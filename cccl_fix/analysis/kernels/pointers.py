@@ -352,8 +352,9 @@ class PointerFlow:
         return (other for caller in parameter.callers for other in self._parameters_of[caller])
 
     def _supplied_to(self, parameter: SinkParameter) -> set[Entity]:
-        earlier = set(self._parameters_before(parameter))
-        return parameter.supplies.union(*(self._supplied[other] for other in earlier))
+        for earlier in self._parameters_before(parameter):
+            self._supplied.include(earlier)
+        return parameter.supplies
 
 
 def _passed_for(site: CallSite, given: FromInput) -> list[tuple[Expression, Fields]]:
