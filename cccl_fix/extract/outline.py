@@ -6,7 +6,7 @@ does not parse costs one declaration.
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import takewhile
 from typing import Literal
@@ -185,18 +185,24 @@ class Outline:
         return scope
 
     def segments_with(
-        self, words: Sequence[str], *, in_head: bool = False, in_classes: Sequence[str] = ("",)
+        self,
+        words: Sequence[str],
+        *,
+        in_head: bool = False,
+        in_classes: Sequence[str] = ("",),
+        is_wanted: Callable[[Segment], bool] | None = None,
     ) -> Iterator[Segment]:
         """The declarations, at any depth, in which one of the words stands.
 
-        A class is looked into if it has one of `in_classes`.
+        A class is looked into if it has one of `in_classes`. A macro that is not wanted is not
+        even expanded.
         """
         waiting = [self._narrowed(self.top_level, words)]
         for segments in waiting:
             for segment in segments:
                 text, start = segment.view.text, segment.start
                 present = [w for w in words if text.find(w, start, segment.end) >= 0]
-                if not present and not segment.prefix:
+                if not (present or segment.prefix) or (is_wanted and not is_wanted(segment)):
                     continue
                 end = segment.body if in_head or segment.opens else segment.end
                 if any(any(find_word(text, word, start, end)) for word in present) or any(

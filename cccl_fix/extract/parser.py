@@ -4,7 +4,7 @@ import sys
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Concatenate, ParamSpec, TypeVar, cast
 
 from cccl_fix.extract.heads import HeadReader
@@ -12,6 +12,7 @@ from cccl_fix.extract.outline import LexicalScope, Outline, Segment
 from cccl_fix.extract.specifiers import SpecifierMacros
 from cccl_fix.extract.structure import StructuralMacros
 from cccl_fix.facts.declarations import Declaration, DeclarationId, Problem
+from cccl_fix.preprocess.directives import NAMES
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.project import Project
 from cccl_fix.preprocess.scans import IN_BRACES
@@ -108,16 +109,26 @@ class Parser:
         """Such a file is asked about thousands of names. Its outline's index beats a search."""
         return len(file.scan.words) > _CROWDED_BYTES
 
-    def segments_with(self, file: SourceFile, word: str, *, in_head: bool = False) -> list[Segment]:
+    def segments_with(
+        self, file: SourceFile, word: str, *, in_head: bool = False, with_block: bool = False
+    ) -> list[Segment]:
         """The file's declarations that have the word, written or through a macro."""
         words = (word, *self.used_in(file, self.macros.expanding_to(word)))
-        outline = self.outline(file)
-        written = list(outline.segments_with(words, in_head=in_head))
+        is_wanted = self._may_have_block if with_block else None
+        search = partial(self.outline(file).segments_with, in_head=in_head, is_wanted=is_wanted)
+        written = list(search(words))
         if not (pasters := self.pasters_in(file, word)):
             return written
         known = set(written)
-        found = outline.segments_with((*words, *pasters), in_head=in_head)
+        found = search((*words, *pasters))
         return [s for s in found if s in known or self._expands_to(s, word, in_head=in_head)]
+
+    def _may_have_block(self, segment: Segment) -> bool:
+        text, span = segment.view.text, (segment.start, segment.end)
+        if segment.prefix or text.find("{", *span) >= 0:
+            return True
+        names = NAMES.findall(text, *span) if segment.is_macro_call else ()
+        return any(not self.macros.expanding_to(mark).isdisjoint(names) for mark in ("{", "##"))
 
     def pasters_in(self, file: SourceFile, word: str) -> list[str]:
         """The macros that the file uses, and that may paste the word together."""
@@ -151,15 +162,17 @@ class Parser:
     def all_declarations(self, segments: Iterable[Segment]) -> Iterator[Declaration]:
         return (declaration for segment in segments for declaration in self.declarations(segment))
 
+    def generated_by(self, call: Segment) -> list[Segment]:
+        try:
+            return self.outline(call.view.file).generated_by(call)
+        except LimitError as error:
+            self.problems.append(Problem(call.head_tokens()[0].start, str(error)))
+            return []
+
     def declarations(self, segment: Segment) -> list[Declaration]:
-        file = segment.view.file
         if segment.is_macro_call:
-            try:
-                return list(self.all_declarations(self.outline(file).generated_by(segment)))
-            except LimitError as error:
-                self.problems.append(Problem(segment.head_tokens()[0].start, str(error)))
-                return []
-        heads = self._files[file].heads
+            return list(self.all_declarations(self.generated_by(segment)))
+        heads = self._files[segment.view.file].heads
         if segment not in heads:
             heads[segment] = self._read_head(segment)
         found, problem = heads[segment]

@@ -1,11 +1,14 @@
 """No answer depends on how many calls, aliases or fields lie on the way to it."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from cccl_fix.analysis.dataflow.fixpoint import Summaries
+from cccl_fix.analysis.dataflow.fixpoint import Summaries, closure
 from tests import projects
 
 DEPTH = 40
+NODES = st.integers(0, 60)
 KERNEL = "template <class T> static __global__ void k(T) {}\n"
 
 
@@ -30,6 +33,58 @@ def test_summaries_in_a_cycle_are_complete_wherever_it_is_entered(first):
 def test_a_long_chain_of_summaries_needs_no_long_stack():
     sets = Summaries(lambda n: sets[n - 1] if n else {"end"})
     assert sets[20_000] == {"end"}
+
+
+def including(edges):
+    computed = []
+
+    def compute(node):
+        computed.append(node)
+        for other in edges(node):
+            sets.include(other)
+        return {node} if node < 5 else ()
+
+    sets = Summaries(compute)
+    return sets, computed
+
+
+@pytest.mark.parametrize("first", range(5))
+def test_included_summaries_are_computed_once_even_in_cycles(first):
+    sets, computed = including({0: [1], 1: [2, 0], 2: [3, 1], 3: [], 4: [2]}.get)
+    assert sets[first] >= {first}
+    assert sets[0] == sets[1] == sets[2] == {0, 1, 2, 3}
+    assert (sets[3], sets[4]) == ({3}, {0, 1, 2, 3, 4})
+    assert sorted(computed) == [0, 1, 2, 3, 4]
+
+
+def test_a_long_chain_of_included_summaries_shares_one_set():
+    sets, _ = including(lambda n: [n - 1] if n else [])
+    assert sets[20_000] == {0, 1, 2, 3, 4}
+    assert sets[20_000] is sets[4]
+
+
+@given(st.lists(st.tuples(NODES, NODES, st.booleans()), max_size=150), st.lists(NODES, min_size=1))
+def test_any_mix_of_reading_and_including_gives_the_closure(edges, asked):
+    def compute(node):
+        yield node
+        for start, end, is_read in edges:
+            if start == node and is_read:
+                yield from sets[end]
+            elif start == node:
+                sets.include(end)
+
+    sets = Summaries(compute)
+    for node in asked:
+        assert sets[node] == set(closure([node], lambda n: [b for a, b, _ in edges if a == n]))
+
+
+def test_a_kernel_in_a_type_with_many_ways_into_itself(tmp_path):
+    fields = [f"child{n}" for n in range(14)]
+    text = "struct Tree { void (*kernel)(); " + "".join(f"Tree* {f}; " for f in fields) + "};\n"
+    text += "inline auto find(Tree* t, int n) -> void (*)() {\n"
+    text += "".join(f"  if (t->{field}) return find(t->{field}, n);\n" for field in fields)
+    text += "  return t->kernel;\n}\ninline void run(Tree* t) { find(t, 1)<<<1, 1>>>(); }\n"
+    assert "run" in findings(tmp_path, text)
 
 
 def test_a_cache_far_from_its_query(tmp_path):

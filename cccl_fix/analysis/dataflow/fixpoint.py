@@ -12,7 +12,7 @@ V = TypeVar("V")
 P = ParamSpec("P")
 S = TypeVar("S", bound="Solver")
 
-_NESTED_EVALUATIONS = 40
+_NESTED_EVALUATIONS = 32
 
 
 def solve(seeds: Iterable[K], step: Callable[[K], Iterable[K]]) -> None:
@@ -153,16 +153,20 @@ class Summaries(Generic[K, V]):
 
 
 class Solver:
-    """Methods that are marked `@solved` may ask one another, also across solvers and in cycles."""
+    """Its methods that are marked `@solved` may ask one another, also in cycles.
 
-    def __init__(self, shared_with: "Solver | None" = None) -> None:
-        self.answers: Summaries[tuple[Any, ...], Any] = (
-            shared_with.answers if shared_with else Summaries(lambda key: key[0](*key[1:]))
+    What one of them gets from another may still grow, so its own answer may only grow with that.
+    The answers of another solver are complete.
+    """
+
+    def __init__(self) -> None:
+        self.answers: Summaries[tuple[Any, ...], Any] = Summaries(
+            lambda key: key[0](self, *key[1:])
         )
 
     def include(self, method: Callable[P, object], /, *arguments: P.args, **_: P.kwargs) -> None:
         """In a solved method: its answer also holds that of this one of its own solved methods."""
-        self.answers.include((method.__wrapped__, self, *arguments))  # type: ignore[attr-defined]
+        self.answers.include((method.__wrapped__, *arguments))  # type: ignore[attr-defined]
 
 
 def solved(
@@ -172,6 +176,6 @@ def solved(
 
     @wraps(method)
     def ask(solver: S, /, *arguments: P.args, **_: P.kwargs) -> frozenset[V]:
-        return solver.answers[method, solver, *arguments]
+        return solver.answers[method, *arguments]
 
     return ask

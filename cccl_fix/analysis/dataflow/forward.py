@@ -20,7 +20,7 @@ class ForwardFlow(Solver):
     """It does not tell a holder's fields apart, so a finding is confirmed backwards."""
 
     def __init__(self, program: Program, points_to: PointsTo) -> None:
-        super().__init__(shared_with=points_to)
+        super().__init__()
         self._program = program
         self._points_to = points_to
 

@@ -29,6 +29,9 @@ _EXACT_FIELDS = 4
 _FIELDS_BEFORE_ANY = 2
 """Fewer where the way is vague already, since the ways multiply with each field."""
 _MOST_DEREFS = 3
+MOST_WAYS = 48
+"""The ways into a recursive type, such as a JSON value, multiply with each call. A summary that
+has more than these is taken by their first fields alone."""
 
 
 class Path(NamedTuple):

@@ -11,11 +11,13 @@ from cccl_fix.analysis.dataflow.lowering import may_return_reference
 from cccl_fix.analysis.dataflow.origins import FromInput, Location, Modification, Static
 from cccl_fix.analysis.dataflow.paths import (
     ANY,
+    MOST_WAYS,
     RETURNED,
     THIS,
     Fields,
     Path,
     Root,
+    cut_short,
     is_part,
     remainder,
 )
@@ -206,7 +208,10 @@ class PointsTo(Solver):
             callee = callee._replace(targets=None)
         callee = callee.for_effects
         if callee.targets:
-            yield from self._modified_by(callee.targets, position)
+            changes = self._modified_by(callee.targets, position)
+            if len(changes) > MOST_WAYS:
+                changes = frozenset(c._replace(fields=cut_short(c.fields)) for c in changes)
+            yield from changes
         if model := callee.model:
             for store in (store for store in model.stores if store.target == position):
                 yield Modification(store.fields, store.derefs, is_sure=True)

@@ -4,7 +4,6 @@ A function's summary says where each of its outputs comes from, in terms of its 
 statics. Each part of it is worked out when a caller first asks.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
@@ -31,6 +30,7 @@ from cccl_fix.analysis.dataflow.origins import (
 from cccl_fix.analysis.dataflow.paths import (
     ANY,
     HANDLE,
+    MOST_WAYS,
     RESULT,
     RETURNED,
     THIS,
@@ -55,7 +55,6 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.types import WrittenType
 
 VALUE, DEPENDENCE = Relation.VALUE, Relation.DEPENDENCE
-_MOST_LONG_WAYS = 12
 
 
 class Under(Struct, frozen=True):
@@ -91,15 +90,14 @@ class DataFlow(Solver):
     def __init__(
         self, program: Program, lookup: Lookup, calls: CallGraph, kernels: Kernels
     ) -> None:
+        super().__init__()
         self.program = program
         self.points_to = PointsTo(program)
-        super().__init__(shared_with=self.points_to)
         self.forward = ForwardFlow(program, self.points_to)
         self._callees = program.callees
         self._lookup = lookup
         self._calls = calls
         self._kernels = kernels
-        self._long_ways: dict[Targets, set[Fields]] = defaultdict(set)
 
     def origins(
         self, value: Expression, function: Declaration, fields: Fields = ()
@@ -441,17 +439,10 @@ class DataFlow(Solver):
     def _output_of(
         self, targets: Targets, position: int | None, fields: Fields, relation: Relation
     ) -> frozenset[Origin]:
-        """The ways into a recursive type, such as a JSON value, multiply without end.
-
-        So a callee that has had too many long ones is followed for the first field only.
-        """
-        ways = self._long_ways[targets]
-        if len(ways) > _MOST_LONG_WAYS:
-            found = self._exact_output_of(targets, position, cut_short(fields), relation)
-            return frozenset(map(with_short_way, found))
         found = self._exact_output_of(targets, position, fields, relation)
-        inputs = (origin.fields for origin in found if isinstance(origin, FromInput))
-        ways.update(way for way in (fields, *inputs) if len(way) > 2)
+        is_too_many = relation is VALUE and len(found) > MOST_WAYS
+        if is_too_many and sum(isinstance(origin, FromInput) for origin in found) > MOST_WAYS:
+            return frozenset(map(with_short_way, found))
         return found
 
     @solved

@@ -57,15 +57,19 @@ class Guards:
         self._function = self._program.function(function)
         self._shared: dict[frozenset[Origin], set[int]] = {}
 
-    def of(self, site: CallSite, inputs: Iterable[FromInput], *, is_setting: bool) -> Dependences:
+    def of(
+        self, site: CallSite, inputs: Iterable[FromInput], *, is_setting: bool, also_launches: bool
+    ) -> Dependences:
         """`inputs` guard the set-up inside the callee.
 
         A setting that is skipped breaks a launch, so its conditions are followed into every callee.
-        For any other call, only the state that this function keeps counts.
+        For any other call, only the state that this function keeps counts. No condition around a
+        call that also launches can part the launch from its set-up.
         """
         inside = self._inside(site, inputs)
-        alone = self._follow([*inside, *self._own_tests(site)] if is_setting else inside)
-        is_kept_here = self._keeps_state(site, is_setting)
+        own = self._own_tests(site) if is_setting and not also_launches else ()
+        alone = self._follow([*inside, *own])
+        is_kept_here = not also_launches and self._keeps_state(site, is_setting)
         every = alone | self._follow([Under(site.call.condition)] if is_kept_here else [])
         reads = sorted((o for o in every if isinstance(o, FromStatic)), key=_order)
         writers = [self._declaration, *self._runners(site)]

@@ -155,7 +155,8 @@ class SetUps:
         """Whether the function's callers have more to learn."""
         site, function = set_up.site, set_up.site.function
         inputs = frozenset(g for e in set_up.helpers for g in self._guarded.get(e, ()))
-        if (key := (set_up._replace(chain=()), inputs)) in self._recorded:
+        is_partial = not set_up.helpers or any(each in self.helpers for each in set_up.helpers)
+        if (key := (set_up._replace(chain=()), inputs, is_partial)) in self._recorded:
             return False
         self._recorded.add(key)
         self.calls[function][site] = set_up
@@ -164,13 +165,14 @@ class SetUps:
             model.shared(Answers, function),
             set_up.configures and not set_up.is_vague,
         )
-        dependences = model.shared(Guards, function).of(site, inputs, is_setting=is_setting)
+        dependences = model.shared(Guards, function).of(
+            site, inputs, is_setting=is_setting, also_launches=not is_partial
+        )
         is_direct_setting = set_up.configures and not set_up.helpers  # It gives only a status.
         filled = [] if is_direct_setting else answers.statics_filled_by(site)
         self._add_caches(set_up, dependences, filled)
         if dependences.inputs:
             self._guarded.setdefault(entity, {}).update(dict.fromkeys(dependences.inputs, set_up))
-        is_partial = not set_up.helpers or any(each in self.helpers for each in set_up.helpers)
         has_effect = (
             set_up.configures
             or any(s in self.caches and s.function is not function for s in filled)

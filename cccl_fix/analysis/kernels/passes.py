@@ -1,16 +1,14 @@
 """Finds kernel templates that a `__host__ __device__` function names in the host pass alone."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from cccl_fix.analysis.dataflow.fixpoint import solve
-from cccl_fix.analysis.kernels.runtime import RUNTIME
+from cccl_fix.analysis.kernels.launcher_templates import LauncherTemplates
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.extract import queries
-from cccl_fix.facts.code import Body, Call, Member, Name
+from cccl_fix.facts.code import Body, Call, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import host_device_targets
 from cccl_fix.preprocess.targets import DEVICE, DEVICE_RDC, HOST, HOST_RDC
@@ -80,66 +78,19 @@ def host_only_kernel_names(model: Model) -> Iterator[HostOnlyName]:
 
 
 def host_only_launcher_calls(model: Model) -> Iterator[HostOnlyCall]:
-    launchers = _launcher_templates(model)
-    words: dict[str, int] = defaultdict(int)
-    for launcher in launchers:
-        words[launcher.name] |= model.graph.seen_by(launcher.file)
-    for function, host, device in _guarded(model, words):
+    search = model.shared(_search)
+    launchers = LauncherTemplates(model, search.seen, search.templates)
+    for function, host, device in _guarded(model, launchers.words):
         body, on_device = model.reader.body(function, host), model.reader.body(function, device)
         named = {name.parts[-1] for name in on_device.names}
-        for call in (call for call in body.calls if call.word in words):
-            kernels = _launched_by(model, call, function, launchers) - named
-            guard = _guard_of(function, body, call.name) if kernels and call.name else None
+        for call in (call for call in body.calls if call.word in launchers.words):
+            guard = _guard_of(function, body, call.name) if call.name else None
             if call.name and guard is not None:
                 written, at = spell(call.name.unqualified), call.name.tokens[-1].start
                 query = queries.host_only_use(function, written, at, guard, host, device)
-                if model.reader.ask(function.file, query):
+                is_host_only = model.reader.ask(function.file, query)
+                if is_host_only and (kernels := launchers.launched_by(call, function) - named):
                     yield HostOnlyCall(function, call.name, min(kernels))
-
-
-def _launcher_templates(model: Model) -> dict[Declaration, set[str]]:
-    """The templates that launch kernel templates. Any other function instantiates its own."""
-    reader, (_, seen, templates) = model.reader, model.shared(_search)
-    launchers: dict[Declaration, set[str]] = {}
-    for word in ("<<<", *(word for word, entry in RUNTIME.items() if entry.launches)):
-        for function in filter(
-            _is_template, reader.host_code_with(word, seen) if templates else ()
-        ):
-            names = (name for name in reader.body(function).names if name.parts[-1] in templates)
-            named = (k for name in names for k in model.kernels.named_by(name, function))
-            if found := {
-                k.first.name for k in named if k.first.is_templated and not k.instantiations
-            }:
-                launchers[function] = found
-
-    def callers(launcher: Declaration) -> Iterator[Declaration]:
-        within = seen & model.graph.seen_by(launcher.file)
-        for caller in filter(_is_template, reader.host_code_with(launcher.name, within)):
-            for call in (call for call in reader.body(caller).calls if call.word == launcher.name):
-                kernels = _launched_by(model, call, caller, launchers)
-                if not kernels <= launchers.get(caller, set()):
-                    launchers.setdefault(caller, set()).update(kernels)
-                    yield caller
-
-    solve(list(launchers), callers)
-    return launchers
-
-
-def _is_template(function: Declaration) -> bool:
-    return function.is_templated and function.template != "specialization"
-
-
-def _launched_by(
-    model: Model, call: Call, caller: Declaration, launchers: dict[Declaration, set[str]]
-) -> set[str]:
-    if isinstance(call.callee, Member) and not model.lookup.type_of(call.callee.base, caller):
-        return set()
-    entities, is_certain = (
-        model.calls.targets(call, caller).entities,
-        model.calls.targets(call, caller).is_certain,
-    )
-    definitions = () if not is_certain else (d for entity in entities for d in entity.definitions)
-    return {kernel for definition in definitions for kernel in launchers.get(definition, ())}
 
 
 def _dropped(model: Model, function: Declaration, host: int, device: int) -> Iterator[HostOnlyName]:

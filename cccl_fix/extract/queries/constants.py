@@ -66,7 +66,15 @@ def constants(parser: Parser, file: SourceFile) -> Iterator[Declaration]:
     if _may_have_constant(file, words, generators):
         variables = filter(_may_be_variable, parser.outline(file).top_level)
         segments = (s for s in variables if s.prefix or _has_one_of(s, macros))
-        yield from filter(_is_constant, parser.all_declarations(segments))
+        plain = (each for segment in segments for each in _expanded(parser, segment))
+        yield from filter(_is_constant, parser.all_declarations(plain))
+
+
+def _expanded(parser: Parser, segment: Segment) -> list[Segment]:
+    """Most of what macros generate is functions, whose heads need not be read."""
+    if not segment.is_macro_call:
+        return [segment]
+    return list(filter(_may_be_variable, parser.generated_by(segment)))
 
 
 @query

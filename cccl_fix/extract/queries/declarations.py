@@ -43,9 +43,10 @@ def host_code_with(parser: Parser, file: SourceFile, word: str) -> Iterator[Decl
 
 def host_functions(parser: Parser, file: SourceFile, word: str) -> Iterator[Declaration]:
     """Those whose bodies may have the word."""
-    for segment in parser.segments_with(file, word):
+    has_statements = word.startswith(("<<<", "cuda")) and parser.is_included_in_block(file)
+    for segment in parser.segments_with(file, word, with_block=not has_statements):
         declarations = parser.declarations(segment)
-        if word.startswith(("<<<", "cuda")) and parser.is_included_in_block(file):
+        if has_statements:
             reason = f"cannot follow `{word}` in a file that is included inside a function"
             parser.problems.append(Problem(segment.last_token().start, reason, word))
         elif not declarations:
