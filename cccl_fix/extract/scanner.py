@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
 
 from cccl_fix.errors import CcclFixError
 from cccl_fix.extract.embedded import EmbeddedSource
@@ -22,12 +23,30 @@ from cccl_fix.workspace.layout import suffix_of
 from cccl_fix.workspace.limits import LimitError
 
 _FILES_PER_TASK = 24
-_TEXT_BYTES = 64 << 20
-"""How much text stays in memory."""
+_CODE_BYTES = 96 << 20
+_DATA_BYTES = 8 << 20
+"""How much of each stays in memory. Reading a file again costs far less than blanking it."""
 _MANGLED_NAME = re.compile(rb"\b_Z\w+")
 _RUN_TIME_COMPILERS = re.compile(rb"nvrtc|RawKernel|RawModule|SourceModule|cuda\.core")
 
 _Scanned = tuple[Stamp, Contents, Blanked | None]
+
+
+class _Budget:
+    """Has the oldest files drop something, once they hold too much of it."""
+
+    def __init__(self, limit: int, drop: Callable[[SourceFile], None]) -> None:
+        self._left = limit
+        self._drop = drop
+        self._sizes: OrderedDict[SourceFile, int] = OrderedDict()
+
+    def add(self, file: SourceFile, size: int) -> None:
+        self._left -= size - self._sizes.pop(file, 0)
+        while self._left < 0 and self._sizes:
+            oldest, freed = self._sizes.popitem(last=False)
+            self._left += freed
+            self._drop(oldest)
+        self._sizes[file] = size
 
 
 class Scanner:
@@ -37,8 +56,9 @@ class Scanner:
         self._files: dict[str, SourceFile] = {}
         self.contents: dict[str, Contents] = {}
         self._fresh_text: dict[str, Blanked] = {}
-        self._with_text: dict[SourceFile, int] = {}
-        self._text_bytes = 0
+        self._fresh_bytes = 0
+        self._code = _Budget(_CODE_BYTES, SourceFile.drop_code)
+        self._data = _Budget(_DATA_BYTES, SourceFile.drop_data)
 
     def restart(self) -> None:
         """For the next project, in which a file with the same bytes is the same object."""
@@ -73,7 +93,8 @@ class Scanner:
             file = self._files[path] = SourceFile(path, contents.code, self._read)
         file.preceded_by = ()
         if text := self._fresh_text.pop(path, None):
-            self._with_text[file] = len(file.take_text(text))
+            self._fresh_bytes -= len(text.code)
+            self._code.add(file, len(file.take_text(text)))
         return [file]
 
     def _reuse(self, path: str) -> bool:
@@ -85,21 +106,17 @@ class Scanner:
     def _take(self, path: str, stamp: Stamp, contents: Contents, text: Blanked | None) -> None:
         self._disk.note(path, stamp)
         self.contents[path] = contents
-        if text and self._text_bytes + len(text.code) < _TEXT_BYTES * 2 // 3:
+        if text and self._fresh_bytes + len(text.code) < _CODE_BYTES:
             self._fresh_text[path] = text
-            self._text_bytes += len(text.code)
+            self._fresh_bytes += len(text.code)
 
     def _stored(self, path: str) -> bytes:
         return self._disk.contents(path) or b""
 
     def _read(self, file: SourceFile) -> bytes:
         data = self._stored(file.path)
-        self._text_bytes += 2 * len(data) - self._with_text.pop(file, 0)
-        while self._text_bytes > _TEXT_BYTES and self._with_text:
-            oldest = next(iter(self._with_text))
-            self._text_bytes -= self._with_text.pop(oldest)
-            oldest.drop_text()
-        self._with_text[file] = 2 * len(data)
+        self._code.add(file, len(data))
+        self._data.add(file, len(data))
         return data
 
     def _scan_each(self, paths: Sequence[str]) -> list[_Scanned]:

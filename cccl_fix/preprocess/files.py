@@ -76,9 +76,12 @@ class SourceFile:
         self.spliced_words, self.tables = blanked.spliced_words, blanked.tables
         return self.code
 
-    def drop_text(self) -> None:
-        for name in ("data", "code"):
-            vars(self).pop(name, None)
+    def drop_data(self) -> None:
+        vars(self).pop("data", None)
+
+    def drop_code(self) -> None:
+        self.drop_data()
+        vars(self).pop("code", None)
 
     @cached_property
     def directives(self) -> list[Directive]:

@@ -11,6 +11,8 @@ from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.resolution import Resolver, is_system_header
 from cccl_fix.preprocess.scans import CONDITIONAL, HEADER_NAME, IN_BRACES, QUOTED
 
+_FEW = 40
+
 
 class Include(Struct, frozen=True, gc=False):
     """Only its place needs the text of its file."""
@@ -92,6 +94,12 @@ class IncludeGraph:
         return bool(self.reach(file) & other.bit)
 
     def members(self, mask: int) -> list[SourceFile]:
+        if mask >= 0 and mask.bit_count() <= _FEW:  # That spares spelling out every bit.
+            found = []
+            while mask:
+                found.append(file := self.files[mask.bit_length() - 1])
+                mask ^= file.bit
+            return found[::-1]
         bits, at, found = bin(mask), 0, []
         while (at := bits.find("1", at + 1)) > 0:
             found.append(self.files[len(bits) - 1 - at])

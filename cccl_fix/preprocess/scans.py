@@ -82,8 +82,8 @@ class Scan(Struct, frozen=True):
     """Which of its directives each is."""
     include_conditions: str = ""
     """Those of the #if groups around its includes."""
-    order: int = 0
-    """A digest of its includes and their conditions, in order."""
+    include_digests: tuple[int, ...] = ()
+    """Of each include with its conditions."""
     is_guarded: bool = False
     is_list: bool = False
     """Its code is nothing but calls, to which an includer's macros give their meaning."""
@@ -149,7 +149,9 @@ def scan(data: bytes) -> tuple[Scan, Blanked]:
         includes=includes,
         include_places=tuple(placed),
         include_conditions=" ".join(dict.fromkeys(conditions.values())),
-        order=zlib.crc32(ascii((is_guarded, is_list, includes, *conditions.values())).encode()),
+        include_digests=tuple(
+            [zlib.crc32(ascii((placed[at], conditions[at])).encode()) for at in placed]
+        ),
         is_guarded=is_guarded,
         is_list=is_list,
         is_template=blanked.is_template,

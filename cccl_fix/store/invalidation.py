@@ -10,7 +10,8 @@ from msgspec import Struct
 
 from cccl_fix.preprocess.directives import NAMES
 from cccl_fix.preprocess.expansion import LONGEST_PASTED_NAME
-from cccl_fix.preprocess.includes import reach_of_each
+from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.includes import IncludeGraph, reach_of_each
 from cccl_fix.preprocess.macros import MacroTable
 from cccl_fix.preprocess.project import Project
 from cccl_fix.preprocess.scans import MacroLine
@@ -19,28 +20,35 @@ from cccl_fix.preprocess.scans import MacroLine
 class FileState(Struct, frozen=True, gc=False):
     digest: bytes
     macros: tuple[MacroLine, ...]
-    targets: tuple[str, ...]
     includers: tuple[tuple[str, int, bool], ...]
     """If it is included inside braces: by which files, how, and whether it includes them back."""
-    order: int = 0
+    links: tuple[tuple[str, int], ...] = ()
+    """The target of each include that has one, and a digest of that include."""
+    is_guarded: bool = False
+    is_list: bool = False
+
+    @property
+    def targets(self) -> list[str]:
+        return [key for key, _ in self.links]
 
 
 ProjectState = dict[str, FileState]
 
-_ABSENT = FileState(b"", (), (), ())
+_ABSENT = FileState(b"", (), ())
 
 
 def state_of(project: Project) -> ProjectState:
     graph, digests = project.includes, project.disk.digests
-    state = {file.key: FileState(b"", file.scan.macros, (), ()) for file in project.built_in}
+    state = {file.key: FileState(b"", file.scan.macros, ()) for file in project.built_in}
     for file in project.files:
         includers = graph.includes_in_braces.get(file, ())
         state[file.key] = FileState(
             digests[file.path],
             file.scan.macros,
-            tuple([target.key for target in graph.targets(file)]),
             tuple([(i.file.key, i.marks, graph.may_see(file, i.file)) for i in includers]),
-            file.scan.order,
+            tuple(_links_of(file, graph)),
+            file.scan.is_guarded,
+            file.scan.is_list,
         )
     return state
 
@@ -55,7 +63,8 @@ def stale_files(
     }
     for key in _seen_differently(old, new, changed):
         names.update(line.name for line in new.get(key, _ABSENT).macros)
-    if any(_links(old.get(key, _ABSENT)) != _links(new.get(key, _ABSENT)) for key in changed):
+    common = old.keys() & new.keys()
+    if any(_order(old, key, common) != _order(new, key, common) for key in changed):
         names |= _set_in_order(project)
     names = _with_dependents(names, project.macros, pasted) if names else names
     tested = (NAMES.findall(file.scan.include_conditions) for file in project.files)
@@ -71,8 +80,21 @@ def stale_files(
     return stale
 
 
-def _links(state: FileState) -> object:
-    return state.order, state.targets
+def _links_of(file: SourceFile, graph: IncludeGraph) -> Iterator[tuple[str, int]]:
+    yield from ((target.key, 0) for target in file.preceded_by)
+    for include, digest in zip(graph.of[file], file.scan.include_digests, strict=True):
+        if include.target:
+            yield include.target.key, digest
+
+
+def _order(project: ProjectState, key: str, common: set[str]) -> object:
+    """What a file does to the order in which the others are read.
+
+    A file that comes or goes does nothing to that, unless it includes one that stays.
+    """
+    state = project.get(key, _ABSENT)
+    links = [link for link in state.links if link[0] in common]
+    return (links, state.is_guarded, state.is_list) if key in common else links
 
 
 def _set_in_order(project: Project) -> set[str]:

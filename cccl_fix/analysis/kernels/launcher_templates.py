@@ -50,12 +50,9 @@ class LauncherTemplates(Solver):
         return [d for d in targets.definitions if targets.is_certain and d in self._candidates]
 
     def _kernels_named_in(self, function: Declaration) -> set[str]:
-        names = (
-            n for n in self._model.reader.body(function).names if n.parts[-1] in self._kernel_names
-        )
-        named = (
-            kernel for name in names for kernel in self._model.kernels.named_by(name, function)
-        )
+        model = self._model
+        names = (n for n in model.reader.body(function).names if n.parts[-1] in self._kernel_names)
+        named = (kernel for name in names for kernel in model.kernels.named_by(name, function))
         return {k.first.name for k in named if k.first.is_templated and not k.instantiations}
 
     def _possible_callers(self, launcher: Declaration) -> Iterator[Declaration]:

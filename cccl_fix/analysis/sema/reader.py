@@ -21,7 +21,7 @@ T = TypeVar("T")
 _NEVER_DECLARED = frozenset(
     {"static_cast", "reinterpret_cast", "const_cast", "sizeof", "decltype", "noexcept", "nullptr"}
     | {"public", "private", "protected", "requires", "std", "__FILE__", "__LINE__", "__func__"}
-    | {"static_assert", "alignof", "typename", "template", "true", "false"}
+    | {"static_assert", "alignof", "typename", "template", "true", "false", "auto"}
 )
 _EMPTY = Body()
 

@@ -88,8 +88,7 @@ def members(parser: Parser, owner: Declaration, name: str) -> Iterator[Declarati
         return
     word = name and word_of(name)
     for segment in outline.members_with(scope, word):
-        is_in_head = segment.view.text.find(word, segment.start, segment.body) >= 0
-        if segment.prefix or segment.is_macro_call or is_in_head:
+        if not word or segment.prefix or segment.is_macro_call or segment.has_in_head(word):
             yield from (d for d in parser.declarations(segment) if name in ("", d.name))
 
 
