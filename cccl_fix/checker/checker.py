@@ -94,10 +94,7 @@ class Checker:
 
         Without `rehearse`, the fixes are untried, and their edits must not leave the tool.
         """
-        settings = self._settings
-        if paths is not None:
-            named = tuple(sorted(set(map(os.path.realpath, as_list(paths)))))
-            settings = replace(settings, layout=replace(settings.layout, named=named))
+        settings = self._settings if paths is None else self._settings_for(paths)
         if not settings.layout.named:
             return Report(root=self.root)
         work = self._rehearsed if rehearse else self._to_fix
@@ -109,6 +106,11 @@ class Checker:
             return Report(root=self.root)
         report = partial(self._to_fix, self._settings, may_replay=True)
         return self._run(lambda: self._only_new(report(), may_replay=True))
+
+    def draft(self, paths: Paths) -> Report:
+        """The findings while a user types. Their fixes may be out of date, so use no edit."""
+        settings = self._settings_for(paths)
+        return self._run(lambda: self._started_engine().draft(self._inputs(settings)))
 
     def fix(self, *, unsafe: bool = False) -> tuple[Plan, Report]:
         """Supposes that the fixes which pass a rehearsal together were applied.
@@ -128,6 +130,10 @@ class Checker:
     def ask(self, question: "Callable[[Model], T]") -> T:
         """Puts a question of the caller's own to the analysis."""
         return self._run(lambda: self._started_engine().ask(self._inputs(self._settings), question))
+
+    def _settings_for(self, paths: Paths) -> Settings:
+        named = tuple(sorted(set(map(os.path.realpath, as_list(paths)))))
+        return replace(self._settings, layout=replace(self._settings.layout, named=named))
 
     def _run(self, work: Callable[[], T]) -> T:
         """It starts again if a file changes meanwhile."""

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from contextlib import closing
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from cccl_fix.checker.replay import Trace, replay
 from cccl_fix.checker.results import REPLAYED, RESULT, TRACE, Inputs, Results
 from cccl_fix.extract.scanner import Scanner
 from cccl_fix.findings import Report
+from cccl_fix.preprocess.contents import Contents
 from cccl_fix.preprocess.project import Project
 from cccl_fix.rewrite.stamps import stamped
 from cccl_fix.store.database import Database
@@ -23,6 +24,14 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
+class _Draft(NamedTuple):
+    """The last analysis of text that is being typed."""
+
+    shape: str
+    trace: Trace
+    contents: dict[str, Contents]
+
+
 class Engine:
     def __init__(self, database: Database, results: Results, disk: Disk) -> None:
         self._database = database
@@ -30,6 +39,7 @@ class Engine:
         self._facts = SavedFacts(database)
         self.units = SavedUnits(database)
         self._scanner = Scanner(disk, self._facts.manifest.contents)
+        self._draft: _Draft | None = None
 
     def project(self, inputs: Inputs) -> Project:
         """It takes over the files of the one before, which is of no use afterwards."""
@@ -48,7 +58,21 @@ class Engine:
             self._save(self._results.records(REPLAYED, report, inputs))
             return report
         progress(f"Analyzing {len(project.files):,} files")
-        return self._analyze(project, inputs)
+        model, report = self._analyze(project)
+        self._keep(model, report, inputs)
+        return report
+
+    def draft(self, inputs: Inputs) -> Report:
+        """Nothing of it is saved, and what it says of fixes may date from an earlier draft."""
+        project, last = self.project(inputs), self._draft
+        if last and last.shape == inputs.shape:
+            report = replay(last.trace, inputs, project, last.contents, may_outdate_fixes=True)
+            if report:
+                return report
+        model, report = self._analyze(project)
+        if _is_repeatable(model):
+            self._draft = _Draft(inputs.shape, _trace(model, report, inputs), project.contents)
+        return report
 
     def ask(self, inputs: Inputs, question: "Callable[[Model], T]") -> T:
         from cccl_fix.analysis.model import Model
@@ -58,7 +82,7 @@ class Engine:
         with closing(Model(index)) as model:
             return question(model)
 
-    def _analyze(self, project: Project, inputs: Inputs) -> Report:
+    def _analyze(self, project: Project) -> "tuple[Model, Report]":
         from cccl_fix.analysis.model import Model
         from cccl_fix.checker.triage import make_report
 
@@ -68,25 +92,34 @@ class Engine:
             collect_last_analysis()
         index.units = self.units
         with closing(Model(index)) as model:
-            report = stamped(make_report(model, self._facts.stale))
+            return model, stamped(make_report(model, self._facts.stale))
+
+    def _keep(self, model: "Model", report: Report, inputs: Inputs) -> None:
         if not self._database:
-            return report
+            return
         records = {}
-        # A crash or a time-out may not happen again.
-        if not (model.compiler.has_failed or model.units.has_failed or model.units.is_rehearsed):
+        if _is_repeatable(model):
             records = self._results.records(RESULT, report, inputs)
             if not inputs.disk.overlay:
-                consulted, judged = model.reader.words_consulted, model.compiler.judged
-                records[TRACE + inputs.shape] = encode(
-                    Trace.of(report, inputs, index, consulted, judged, model.units.files_read)
-                )
+                records[TRACE + inputs.shape] = encode(_trace(model, report, inputs))
         if inputs.disk.overlay:
             self._save(records)
         else:
             self._save(records | self._facts.records(), self._facts.unneeded)
-        return report
 
     def _save(
         self, records: dict[str, bytes], unneeded: Callable[[list[str]], list[str]] = lambda _: []
     ) -> None:
         self._database.save(records, lambda names: Results.unneeded(names) + unneeded(names))
+
+
+def _is_repeatable(model: "Model") -> bool:
+    """A crash or a time-out may not happen again."""
+    return not (model.compiler.has_failed or model.units.has_failed or model.units.is_rehearsed)
+
+
+def _trace(model: "Model", report: Report, inputs: Inputs) -> Trace:
+    reader, judged = model.reader, model.compiler.judged
+    return Trace.of(
+        report, inputs, reader.index, reader.words_consulted, judged, model.units.files_read
+    )

@@ -42,7 +42,7 @@ def moved_offset(moves: dict[str, list[Move]], path: str, offset: int) -> int:
 def moved(
     report: Report, moves: dict[str, list[Move]], line_starts: dict[str, dict[int, int]], disk: Disk
 ) -> Report:
-    """The report has to hold the new sources, and no fix that edits a file in `moves`."""
+    """The report has to hold the new sources. Its edits stay where they are."""
     contents = {path: disk.contents(path) or b"" for path in moves}
     places_in_text = [f"{os.path.relpath(path, report.root)}:" for path in moves]
 

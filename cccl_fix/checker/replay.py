@@ -106,7 +106,12 @@ class Trace(Struct, frozen=True):
 
 
 def replay(
-    trace: Trace, inputs: Inputs, project: Project, earlier: dict[str, Contents]
+    trace: Trace,
+    inputs: Inputs,
+    project: Project,
+    earlier: dict[str, Contents],
+    *,
+    may_outdate_fixes: bool = False,
 ) -> Report | None:
     """None if the analysis has to run. `earlier` may hold the scans that the trace was made on."""
     pairs = zip(inputs.digests.items(), trace.digests, strict=True)
@@ -115,7 +120,8 @@ def replay(
         return None
     if not trace.in_whole_units.isdisjoint(edited):
         return None
-    if any(edit.path in edited for f in trace.result.report.findings for edit in f.edits):
+    edits = (edit for finding in trace.result.report.findings for edit in finding.edits)
+    if not may_outdate_fixes and any(edit.path in edited for edit in edits):
         return None
     index = Index(project)
     moves: dict[str, list[Move]] = {}

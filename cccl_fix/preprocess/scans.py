@@ -83,7 +83,7 @@ class Scan(Struct, frozen=True):
     include_conditions: str = ""
     """Those of the #if groups around its includes."""
     include_digests: tuple[int, ...] = ()
-    """Of each include with its conditions."""
+    """Of the conditions around each include."""
     is_guarded: bool = False
     is_list: bool = False
     """Its code is nothing but calls, to which an includer's macros give their meaning."""
@@ -149,9 +149,7 @@ def scan(data: bytes) -> tuple[Scan, Blanked]:
         includes=includes,
         include_places=tuple(placed),
         include_conditions=" ".join(dict.fromkeys(conditions.values())),
-        include_digests=tuple(
-            [zlib.crc32(ascii((placed[at], conditions[at])).encode()) for at in placed]
-        ),
+        include_digests=tuple([zlib.crc32(text.encode("latin-1")) for text in conditions.values()]),
         is_guarded=is_guarded,
         is_list=is_list,
         is_template=blanked.is_template,

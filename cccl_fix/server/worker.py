@@ -1,6 +1,5 @@
 """The checker, in a process of its own. It forks, which is not safe beside a server's threads."""
 
-import gc
 import multiprocessing
 import os
 import resource
@@ -30,7 +29,7 @@ class Request(NamedTuple):
     changed: tuple[str, ...] = ()
     """The files that changed on disk since the last request."""
     is_typing: bool = False
-    """Then no whole unit is parsed."""
+    """Then no whole unit is parsed, and the last report may only be moved."""
     needs_edits: bool = False
 
 
@@ -90,6 +89,8 @@ class _Projects:
             replace(self._options, cuda_headers=False) if request.is_typing else self._options
         )
         checker.suppose(request.unsaved)
+        if request.is_typing:
+            return checker.draft(paths)
         return checker.findings(paths, rehearse=request.needs_edits)
 
 
@@ -115,7 +116,6 @@ def _serve(connection: Connection, options: Options) -> None:
                 answer = str(error)
             first_size = first_size or _peak_size()
             connection.send((answer, _peak_size() > first_size + _MOST_BYTES))
-            gc.collect()
 
 
 def _peak_size() -> int:

@@ -23,7 +23,7 @@ class FileState(Struct, frozen=True, gc=False):
     includers: tuple[tuple[str, int, bool], ...]
     """If it is included inside braces: by which files, how, and whether it includes them back."""
     links: tuple[tuple[str, int], ...] = ()
-    """The target of each include that has one, and a digest of that include."""
+    """The target of each include that has one, and a digest of its conditions."""
     is_guarded: bool = False
     is_list: bool = False
 

@@ -148,8 +148,11 @@ class Roles:
                 children[path].add(name)
         home_of = {folder: self._home(folder, children) for folder in marked}
         homes = set(home_of.values())
-        own = [path for path in code if self._is_beside(path, homes)]
-        if self._root in homes or not own:
+        alike: dict[tuple[str, bool], list[str]] = defaultdict(list)
+        for path in code if self._root not in homes else ():
+            alike[path.rpartition(os.sep)[0], _is_source(path)].append(path)
+        own = [path for same in alike.values() if self._is_beside(same[0], homes) for path in same]
+        if not own:
             return set()
         # A fork keeps the library where its makers do, at the top or directly under include/.
         tops = (self._root, os.path.join(self._root, "include"))
