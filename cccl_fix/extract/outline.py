@@ -13,6 +13,7 @@ from typing import Literal
 
 from cccl_fix.extract.structure import StructuralMacros
 from cccl_fix.extract.views import ExpandedView, View, views_of
+from cccl_fix.extract.words import find_word, words_in
 from cccl_fix.facts.declarations import DeclarationId
 from cccl_fix.preprocess.directives import NAME, NAMES
 from cccl_fix.preprocess.files import SourceFile
@@ -37,7 +38,6 @@ _REQUIRES = re.compile(r"\brequires\s*(\((?:(?!\brequires\b)[^{}])*\)\s*)?$")
 _IN_CONSTRAINT = re.compile(
     r"(?:=|\brequires|(?:=|\brequires\b).*(?:&&|\|\||\band|\bor))[\s!]*$", re.S
 )
-_WORD_PARTS = frozenset(c for c in map(chr, range(256)) if is_name(f"_{c}"))
 _CALL = re.compile(rf"\s*({NAME})\s*\(", re.ASCII)
 _LAST_NAME = re.compile(rf"(?<![\w$]){NAME}\Z", re.ASCII)
 _DECLARATOR = re.compile(r"[\w\s*&]*\w\s*[={\[;,]")
@@ -201,7 +201,7 @@ class Outline:
         for segments in waiting:
             for segment in segments:
                 text, start = segment.view.text, segment.start
-                present = [w for w in words if text.find(w, start, segment.end) >= 0]
+                present = words_in(text, words, start, segment.end)
                 if not (present or segment.prefix) or (is_wanted and not is_wanted(segment)):
                     continue
                 end = segment.body if in_head or segment.opens else segment.end
@@ -298,17 +298,6 @@ def _by_word(segments: list[Segment]) -> dict[str, list[int]]:
 
 def _has_in_block(segment: Segment, offset: int) -> bool:
     return segment.view.id == (0,) and segment.body < offset < segment.end
-
-
-def find_word(text: str, word: str, start: int, end: int) -> Iterator[int]:
-    """The end offset of each whole-word occurrence."""
-    is_punctuation = word[:1] not in _WORD_PARTS
-    while (at := text.find(word, start, end)) >= 0:
-        start = at + len(word)
-        if is_punctuation or not (
-            text[at - 1 : at] in _WORD_PARTS or text[start : start + 1] in _WORD_PARTS
-        ):
-            yield start
 
 
 class _Splitter:

@@ -8,7 +8,8 @@ from collections.abc import Container, Iterator, Sequence
 from functools import lru_cache
 from typing import Literal
 
-from cccl_fix.extract.outline import ANGLES, PARENTHESES, find_word, kind_of_scope
+from cccl_fix.extract.outline import ANGLES, PARENTHESES, kind_of_scope
+from cccl_fix.extract.words import find_word
 from cccl_fix.preprocess.tokens import word_of
 
 Sought = Literal["anything", "type", "variable"]

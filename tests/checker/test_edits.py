@@ -458,6 +458,18 @@ def test_a_new_macro_leaves_the_facts_of_the_files_that_do_not_use_it(tmp_path, 
     assert parsed <= {"other.h"}
 
 
+@pytest.mark.parametrize("line", ["#include <vector>", '#include "new.h"', "namespace {"])
+def test_an_edit_that_reorders_no_includes_leaves_the_facts_of_other_files(line, tmp_path, parsed):
+    root = projects.write(tmp_path, MACROS)
+    api.check(root, rehearse=False)
+    parsed.clear()
+    projects.write(root, {"src/new.h": "#pragma once\n#include <string>\n#define M_NEW 1\n"})
+    replace_in(root / "src/use.cu", "void use(", f"{line}\nvoid use(")
+    report = api.check(root, rehearse=False)
+    assert parsed <= {"use.cu", "new.h"}
+    assert report == api.check(root, Options(use_cache=False), rehearse=False)
+
+
 def test_a_macro_that_moves_past_an_include_means_something_else(tmp_path):
     lines = [f"#undef LOCAL\n#define LOCAL {HIDDEN}\n", '#include "plain.h"\n']
     files = {

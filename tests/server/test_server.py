@@ -11,7 +11,9 @@ from lsprotocol import types
 from pygls.lsp.client import LanguageClient
 from pygls.workspace import TextDocument
 
-from cccl_fix import api
+from cccl_fix import Options, api, check
+from cccl_fix.checker import triage
+from cccl_fix.checker.checker import Checker
 from tests import projects, toolchain, verdicts
 
 LAUNCH = "template <class K> void /* \U0001f680 */ launch(K k) {\n  k<<<1, 1>>>();\n}\n"
@@ -118,6 +120,34 @@ def test_the_server_follows_other_files_and_the_configuration(tmp_path):
         assert await editor.diagnostics() == []
 
     drive(tmp_path, steps)
+
+
+def test_diagnostics_while_typing_equal_those_of_a_cold_run(tmp_path, monkeypatch):
+    projects.write(tmp_path, {HEADER: "", "cccl-fix.toml": ""})
+    path, options = str(tmp_path / HEADER), Options(use_cache=False, cuda_headers=False)
+    checker, analyses = Checker(tmp_path, options), []
+    monkeypatch.setattr(triage, "findings_of", counted(triage.findings_of, analyses))
+
+    def places(report):
+        return [(f.symbol, f.line, f.column, f.message, f.evidence) for f in report.findings]
+
+    def is_analyzed_again(added):
+        text = {path: LAUNCH.replace("template", f"{added}\ntemplate", 1).encode()}
+        checker.suppose(text)
+        analyses.clear()
+        typed, count = checker.draft([path]), len(analyses)
+        assert places(typed) == places(check([path], options, contents=text, rehearse=False)) != []
+        return bool(count)
+
+    padding = "// " + "a licence " * 30 + "\n"
+    assert is_analyzed_again(padding + "inline int one() { return 0; }")
+    assert not is_analyzed_again(padding + "inline int one() { return 1; }")
+    assert not is_analyzed_again(padding + "inline int one() {\n  return 10;\n}")
+    assert is_analyzed_again(padding + "template <class K> void more(K k) { k<<<1, 1>>>(); }")
+
+
+def counted(function, calls):
+    return lambda *arguments: calls.append(None) or function(*arguments)
 
 
 NEOVIM_SCRIPT = """

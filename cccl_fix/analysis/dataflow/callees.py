@@ -72,8 +72,8 @@ class Callees:
     def of(self, function: Function, invoke: Invoke) -> Callee:
         if invoke not in self._known:
             callee = self._classify(invoke, function)
-            homes = {d.file for d in callee.targets.definitions} if callee.targets else ()
-            if homes and all(map(self._is_general_library, homes)):
+            homes = (d.file for d in callee.targets.definitions) if callee.targets else ()
+            if callee.targets and all(map(self._is_general_library, homes)):
                 is_unknown = not callee.model
                 callee = callee._replace(targets=None, is_unknown=is_unknown, is_foreign=is_unknown)
             self._known[invoke] = callee

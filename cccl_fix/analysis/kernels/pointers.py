@@ -214,7 +214,7 @@ class PointerFlow:
         elif HANDLE in fields:  # A guess at where a handle comes from says nothing of a kernel.
             origins = frozenset(o for o in origins if not is_assumed(o))
         if not parameter or not parameter.is_disputed():
-            origins = self._without_own_caches(function, origins)
+            origins = self._model.shared(_without_own_caches, function, origins)
         use = KernelUse(site, value, fields, origins, launches, parameter)
         self._uses[function][site].append(use)
         self._note(use)
@@ -230,26 +230,6 @@ class PointerFlow:
         if site.is_for_one_caller:  # That caller has a site of its own, and the others none.
             self._kept_to_itself.add(self._model.lookup.entity(function))
         self._trace(function, origins, (here, *onward), parameter, launches=launches)
-
-    def _without_own_caches(
-        self, function: Declaration, origins: frozenset[Origin]
-    ) -> frozenset[Origin]:
-        """A kernel that a function keeps deep in its caller's context is not one it was given."""
-        deep = [o for o in origins if isinstance(o, FromInput) and len(o.fields) > _DEEP]
-        if not deep or not kernels_among(origins):
-            return origins
-        flow = self._model.flow
-        lowered = flow.program.function(function)
-        filled = {
-            position
-            for position in {origin.position for origin in deep} - {OBJECT}
-            if kernels_among(flow.output(lowered, position, (ANY,), Relation.VALUE))
-        }
-        if not filled:
-            return origins
-        # Whatever else an unknown function may have put into that context is guesswork.
-        inputs = [origin for origin in origins if isinstance(origin, FromInput)]
-        return origins - {o for o in inputs if o.position in filled or is_assumed(o)}
 
     def _plainly_kernels(
         self, site: CallSite, value: Expression, fields: Fields, origins: frozenset[Origin]
@@ -355,6 +335,27 @@ class PointerFlow:
         for earlier in self._parameters_before(parameter):
             self._supplied.include(earlier)
         return parameter.supplies
+
+
+def _without_own_caches(
+    model: Model, function: Declaration, origins: frozenset[Origin]
+) -> frozenset[Origin]:
+    """A kernel that a function keeps deep in its caller's context is not one it was given."""
+    deep = [o for o in origins if isinstance(o, FromInput) and len(o.fields) > _DEEP]
+    if not deep or not kernels_among(origins):
+        return origins
+    flow = model.flow
+    lowered = flow.program.function(function)
+    filled = {
+        position
+        for position in {origin.position for origin in deep} - {OBJECT}
+        if kernels_among(flow.output(lowered, position, (ANY,), Relation.VALUE))
+    }
+    if not filled:
+        return origins
+    # Whatever else an unknown function may have put into that context is guesswork.
+    inputs = [origin for origin in origins if isinstance(origin, FromInput)]
+    return origins - {o for o in inputs if o.position in filled or is_assumed(o)}
 
 
 def _passed_for(site: CallSite, given: FromInput) -> list[tuple[Expression, Fields]]:

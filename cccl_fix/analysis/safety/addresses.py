@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 
-from cccl_fix.analysis.dataflow.origins import kernels_among
+from cccl_fix.analysis.dataflow.origins import Origin, kernels_among
 from cccl_fix.analysis.kernels.addresses import KernelAddresses
 from cccl_fix.analysis.kernels.launch_state import SetUps
 from cccl_fix.analysis.model import Model
-from cccl_fix.analysis.safety.handing import IsValue, is_copy_of, receivers
+from cccl_fix.analysis.safety.handing import IsValue, handed_values, is_copy_of, receivers
 from cccl_fix.analysis.sema.call_graph import operations
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.extract import queries
@@ -16,6 +17,8 @@ from cccl_fix.facts import code
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.tokens import Token
+
+_Values = frozenset[code.Expression]
 
 _COMPARISONS = ("operator==", "operator!=")
 _SEARCHES = frozenset(
@@ -33,10 +36,31 @@ def comparisons(model: Model, entity: Entity) -> Iterator[str]:
     takers = reader.with_word(queries.taking_address(name), name, within)
     holders = [d for d in takers if d.kind == "variable" or _returns(model, d, entity)]
     users = (u for d in holders for u in reader.host_code_with(d.name, model.graph.seen_by(d.file)))
-    holding = model.shared(_holders_by_name).get(name, []) if entity.may(Specifier.KERNEL) else []
-    for user in dict.fromkeys([*takers, *users, *holding]):
+    if entity.may(Specifier.KERNEL):
+        for user in dict.fromkeys([*takers, *users, *model.shared(_holders_by_name).get(name, [])]):
+            for values in model.shared(_values_by_kernel, user).get(entity, ()):
+                yield from model.shared(_comparisons_of, user, values)
+        return
+    for user in dict.fromkeys([*takers, *users]):
         is_it = partial(_may_be, model, user=user, entity=entity, holders=holders)
         yield from _comparisons_in(model, user, is_it)
+
+
+def _values_by_kernel(model: Model, user: Declaration) -> dict[Entity, list[_Values]]:
+    """What it compares or hands on. In groups, since one variable may stand for thousands."""
+    groups: dict[frozenset[Origin], set[code.Expression]] = defaultdict(set)
+    for value in [*(value for _, value in _compared(model, user)), *handed_values(model, user)]:
+        groups[model.flow.origins(value, user)].add(value)
+    found = defaultdict(list)
+    for origins, group in groups.items():
+        values = frozenset(group)
+        for kernel in kernels_among(origins):
+            found[kernel].append(values)
+    return found
+
+
+def _comparisons_of(model: Model, user: Declaration, values: _Values) -> list[str]:
+    return list(islice(_comparisons_in(model, user, values.__contains__), 1))
 
 
 def _holders_by_name(model: Model) -> dict[str, list[Declaration]]:
@@ -83,7 +107,15 @@ def _cache_names(model: Model) -> set[str]:
     return {static.variable.name for static in model.shared(SetUps).caches}
 
 
+def _kernels_returned(model: Model, function: Declaration) -> set[Entity]:
+    values = map(code.bare, model.reader.body(function).returns)
+    origins = {model.flow.origins(value, function) for value in values}
+    return {kernel for each in origins for kernel in kernels_among(each)}
+
+
 def _returns(model: Model, function: Declaration, entity: Entity) -> bool:
+    if entity.may(Specifier.KERNEL):
+        return entity in model.shared(_kernels_returned, function)
     values = map(code.bare, model.reader.body(function).returns)
     return any(_may_be(model, value, function, entity, []) for value in values)
 
@@ -101,9 +133,7 @@ def _may_be(
     entity: Entity,
     holders: list[Declaration],
 ) -> bool:
-    if entity.may(Specifier.KERNEL):
-        return entity in kernels_among(model.flow.origins(value, user))
-    # The data flow follows kernels only.
+    """The data flow follows kernels only, so any other function goes by its name."""
     name = value.name if isinstance(value, code.Call) else code.variable_of(value)
     if name is None:
         return False

@@ -17,6 +17,11 @@ def receivers(model: Model, user: Declaration, is_it: IsValue) -> list[_Paramete
     return closure(_given(model, user, is_it), lambda each: model.shared(_handed_on, each))
 
 
+def handed_values(model: Model, user: Declaration) -> Iterator[code.Expression]:
+    calls = (call for call in model.reader.body(user).calls if not call.launch)
+    return (_unwrapped(argument) for call in calls for argument in call.arguments)
+
+
 def is_copy_of(parameter: code.Local, value: code.Expression) -> bool:
     local = value.local if isinstance(value, code.Name) else None
     sources = map(_unwrapped, local.values) if local else ()

@@ -1,6 +1,7 @@
 """Whether a function can be force-inlined and still compile."""
 
-from collections import defaultdict
+from collections import ChainMap, defaultdict
+from collections.abc import Mapping
 
 from cccl_fix.analysis.kernels.addresses import KernelAddresses
 from cccl_fix.analysis.kernels.pointers import PointerFlow
@@ -50,10 +51,8 @@ def _resists_inlining(model: Model, function: Declaration) -> bool:
 
 def _is_recursive(model: Model, entity: Entity) -> bool:
     """Through functions that are, or may become, force-inlined. A call in doubt may be any."""
-    sinks, sources = model.shared(PointerFlow).sinks, model.shared(KernelAddresses).getters
-    by_name: dict[str, list[Entity]] = defaultdict(list)
-    for other in dict.fromkeys((entity, *sinks, *sources)):
-        by_name[other.first.name].append(other)
+    name, fixed = entity.first.name, model.shared(_may_become_inlined)
+    by_name = ChainMap({name: [entity, *fixed.get(name, ())]}, fixed)
     reached = [entity]
     for caller in reached:
         for function in caller.definitions:
@@ -67,8 +66,17 @@ def _is_recursive(model: Model, entity: Entity) -> bool:
     return False
 
 
+def _may_become_inlined(model: Model) -> dict[str, list[Entity]]:
+    """By name."""
+    sinks, getters = model.shared(PointerFlow).sinks, model.shared(KernelAddresses).getters
+    found = defaultdict(list)
+    for entity in dict.fromkeys((*sinks, *getters)):
+        found[entity.first.name].append(entity)
+    return found
+
+
 def _inlined_callees(
-    model: Model, call: Call, caller: Declaration, by_name: dict[str, list[Entity]]
+    model: Model, call: Call, caller: Declaration, by_name: Mapping[str, list[Entity]]
 ) -> list[Entity]:
     if call.launch:
         return []

@@ -1,5 +1,6 @@
 """The statics of templates whose instances are hidden along with one of their arguments."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from cccl_fix.analysis.dataflow.origins import Static
@@ -47,15 +48,25 @@ def keyed_by_address(model: Model, kernel: Entity) -> Iterator[Static]:
 
 def _keyed_by(model: Model, user: Declaration, words: set[str]) -> Iterator[Static]:
     """Of the templates that it names with one of these words among their arguments."""
-    body = model.reader.body(user)
+    by_argument = model.shared(_names_by_argument, user)
+    for name, call in (use for word in sorted(words) for use in by_argument.get(word, ())):
+        found = model.lookup.declarations(name.parts, user)
+        if call and all(each.kind == "function" for each in found):
+            targets = model.calls.targets(call, user)
+            found = [] if targets.is_vague else targets.definitions
+        yield from (s for d in found if d.is_templated for s in _state_of_instance(model, d))
+
+
+def _names_by_argument(
+    model: Model, user: Declaration
+) -> dict[str, list[tuple[code.Name, code.Call | None]]]:
+    """Each with its call, if it is called."""
+    body, found = model.reader.body(user), defaultdict(list)
     calls = {call.name: call for call in body.calls if call.name}
     for name in dict.fromkeys([*body.names, *calls]):
-        if any(token.text in words and token.text not in name.parts for token in name.tokens):
-            found = model.lookup.declarations(name.parts, user)
-            if name in calls and all(each.kind == "function" for each in found):
-                targets = model.calls.targets(calls[name], user)
-                found = [] if targets.is_vague else targets.definitions
-            yield from (s for d in found if d.is_templated for s in _state_of_instance(model, d))
+        for word in {token.text for token in name.tokens}.difference(name.parts):
+            found[word].append((name, calls.get(name)))
+    return found
 
 
 def _state_of_instance(model: Model, template: Declaration) -> Iterator[Static]:

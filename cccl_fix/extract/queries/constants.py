@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from cccl_fix.extract.outline import ANGLES, Segment, block_end, find_word
+from cccl_fix.extract.outline import ANGLES, Segment, block_end
 from cccl_fix.extract.parser import Parser
 from cccl_fix.extract.prefilter import LITERAL_ARGUMENT, block_around, statement_start
 from cccl_fix.extract.query import query
+from cccl_fix.extract.words import find_word
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.directives import NAMES, Arm, conditions_of

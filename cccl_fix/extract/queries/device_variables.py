@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from cccl_fix.extract.outline import find_word
 from cccl_fix.extract.parser import Parser
 from cccl_fix.extract.prefilter import may_be_outside_classes
 from cccl_fix.extract.query import query
+from cccl_fix.extract.words import find_word
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.preprocess.files import SourceFile
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from cccl_fix.extract.extents import lines_of, mark
-from cccl_fix.extract.outline import find_word
 from cccl_fix.extract.parser import Parser
 from cccl_fix.extract.query import query
+from cccl_fix.extract.words import find_word
 from cccl_fix.facts.declarations import Mark
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.targets import NVCC, PLAIN_CXX

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from cccl_fix.extract.outline import Segment, find_word
+from cccl_fix.extract.outline import Segment
 from cccl_fix.extract.parser import Parser
 from cccl_fix.extract.queries.bodies import body_tokens
 from cccl_fix.extract.query import query, query_within
 from cccl_fix.extract.specifiers import written_specifier
 from cccl_fix.extract.types import ELABORATORS, qualified_name
+from cccl_fix.extract.words import find_word
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.ingredients import Ingredients
 from cccl_fix.facts.types import BUILTIN_TYPES, COMPUTED_TYPES

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from cccl_fix.extract.outline import Segment, find_word
+from cccl_fix.extract.outline import Segment
 from cccl_fix.extract.parser import Parser
 from cccl_fix.extract.query import query
+from cccl_fix.extract.words import find_word
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import device_targets
 from cccl_fix.facts.specifiers import Specifier

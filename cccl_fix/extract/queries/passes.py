@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from cccl_fix.extract.outline import find_word
 from cccl_fix.extract.parser import Parser
 from cccl_fix.extract.queries.bodies import body_tokens
 from cccl_fix.extract.queries.declarations import host_functions
 from cccl_fix.extract.query import query, query_within
+from cccl_fix.extract.words import find_word
 from cccl_fix.facts.code import HostOnlyUse
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import host_device_targets

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from cccl_fix.extract.extents import mark
-from cccl_fix.extract.outline import find_word
 from cccl_fix.extract.parser import Parser
 from cccl_fix.extract.query import query, query_within
+from cccl_fix.extract.words import find_word
 from cccl_fix.facts.declarations import Declaration, Mark
 from cccl_fix.preprocess.directives import Arm
 from cccl_fix.preprocess.files import SourceFile

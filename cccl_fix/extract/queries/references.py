@@ -4,9 +4,9 @@ import re
 import zlib
 from collections.abc import Iterator
 
-from cccl_fix.extract.outline import find_word
 from cccl_fix.extract.parser import Parser
 from cccl_fix.extract.query import query, query_about
+from cccl_fix.extract.words import find_word
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.tokens import spell
@@ -41,7 +41,7 @@ def taking_address(parser: Parser, file: SourceFile, name: str) -> Iterator[Decl
     def takes_it(text: str, start: int, limit: int) -> bool:
         return any(_NO_CALL.match(text, end) for end in find_word(text, name, start, limit))
 
-    if takes_it(file.code, 0, len(file.code)):
+    if parser.is_crowded(file) or takes_it(file.code, 0, len(file.code)):
         for segment in parser.segments_with(file, name):
             text = segment.view.text
             if not segment.opens and takes_it(text, segment.start, segment.end):
