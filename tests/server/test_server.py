@@ -132,7 +132,9 @@ def test_diagnostics_while_typing_equal_those_of_a_cold_run(tmp_path, monkeypatc
         return [(f.symbol, f.line, f.column, f.message, f.evidence) for f in report.findings]
 
     def is_analyzed_again(added):
-        text = {path: LAUNCH.replace("template", f"{added}\ntemplate", 1).encode()}
+        text = {
+            path: LAUNCH.replace("template", f"{added}\nusing Size = int;\ntemplate", 1).encode()
+        }
         checker.suppose(text)
         analyses.clear()
         typed, count = checker.draft([path]), len(analyses)

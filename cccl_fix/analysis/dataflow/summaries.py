@@ -439,11 +439,7 @@ class DataFlow(Solver):
     def _output_of(
         self, targets: Targets, position: int | None, fields: Fields, relation: Relation
     ) -> frozenset[Origin]:
-        found = self._exact_output_of(targets, position, fields, relation)
-        is_too_many = relation is VALUE and len(found) > MOST_WAYS
-        if is_too_many and sum(isinstance(origin, FromInput) for origin in found) > MOST_WAYS:
-            return frozenset(map(with_short_way, found))
-        return found
+        return _bounded(self._exact_output_of(targets, position, fields, relation), relation)
 
     @solved
     def _exact_output_of(
@@ -493,7 +489,7 @@ class DataFlow(Solver):
                         yield from self.across(function, invoke, [FromInput(index, fields)])
                 elif callee.targets:
                     found = self._passed_by(callee.targets, position, index, fields, relation)
-                    yield from self.across(function, invoke, found)
+                    yield from self.across(function, invoke, _bounded(found, relation))
                 elif callee.is_unknown:
                     yield from self._other_operands(function, invoke, position)
 
@@ -518,6 +514,13 @@ def _normal(node: Node, relation: Relation) -> Node:
     if isinstance(root, Name) or (isinstance(root, Local) and not root.type.is_pack):
         fields = without_index(fields)
     return Path(root, fields)
+
+
+def _bounded(found: frozenset[Origin], relation: Relation) -> frozenset[Origin]:
+    is_large = relation is VALUE and len(found) > MOST_WAYS
+    if is_large and sum(isinstance(origin, FromInput) for origin in found) > MOST_WAYS:
+        return frozenset(map(with_short_way, found))
+    return found
 
 
 def _exported(found: Iterable[Origin], callee: Declaration, relation: Relation) -> Iterator[Origin]:

@@ -49,7 +49,11 @@ def comparisons(model: Model, entity: Entity) -> Iterator[str]:
 def _values_by_kernel(model: Model, user: Declaration) -> dict[Entity, list[_Values]]:
     """What it compares or hands on. In groups, since one variable may stand for thousands."""
     groups: dict[frozenset[Origin], set[code.Expression]] = defaultdict(set)
-    for value in [*(value for _, value in _compared(model, user)), *handed_values(model, user)]:
+    handed, program = list(handed_values(model, user)), model.flow.program
+    if holders := model.shared(KernelAddresses).holders.get(user):
+        lowered = program.function(user)  # Following every argument back would take far longer.
+        handed = [value for value in handed if program.path(lowered, value).root in holders]
+    for value in [*(value for _, value in _compared(model, user)), *handed]:
         groups[model.flow.origins(value, user)].add(value)
     found = defaultdict(list)
     for origins, group in groups.items():
