@@ -1,7 +1,9 @@
 """Collects the edits and the hazards of one fix."""
 
+import os
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from cccl_fix.analysis.model import Model, shown
@@ -27,6 +29,10 @@ from cccl_fix.rewrite.purposes import Purpose
 from cccl_fix.rewrite.silencing import Silencing
 from cccl_fix.rewrite.spelling import Spelling
 
+_HANDS_OFF = re.compile(
+    rb"generated\b.{0,200}do not (edit|modify)|do not (edit|modify).{0,200}generated", re.I | re.S
+)
+_OPENING_BYTES = 2000
 _DRAWS_WARNING = (
     "nvcc 12 draws -Wattributes for the attribute on a kernel template, and no pragma can enclose "
     "this one"
@@ -138,6 +144,14 @@ def remedy(model: Model, write: Callable[[FixBuilder], str], hazards: Iterable[s
         title = write(builder)
     except NoFixError as error:
         return Remedy(None, str(error))
-    reasons = tuple(dict.fromkeys([*hazards, *builder.hazards]))
+    reasons = tuple(dict.fromkeys([*hazards, *builder.hazards, *_undone(model, builder.edits)]))
     edits, style = tuple(dict.fromkeys(builder.edits)), tuple(dict.fromkeys(builder.style))
     return Remedy(Fix(shown(title), edits, reasons, style, tuple(builder.pragmas)))
+
+
+def _undone(model: Model, edits: list[Edit]) -> Iterator[str]:
+    for path in sorted({each.path for each in edits}):
+        file = model.project.by_key.get(path)
+        if file and file.scan.is_generated and _HANDS_OFF.search(file.data, 0, _OPENING_BYTES):
+            name = os.path.relpath(path, model.project.root)
+            yield f"{name} is generated, and its generator would undo the fix"

@@ -20,11 +20,12 @@ from cccl_fix.rewrite.directives import in_style_of
 from cccl_fix.rewrite.edits import NoFixError
 from cccl_fix.rewrite.includes import can_include, has_read, include_edit
 from cccl_fix.rewrite.new_headers import NewHeaders, guarded
+from cccl_fix.rewrite.portability import may_meet_nvrtc
 from cccl_fix.rewrite.purposes import Purpose
 from cccl_fix.rewrite.silencing import NVCC_WARNING, Silencing
 from cccl_fix.rewrite.slots import Slot, among_macros, top_of
 from cccl_fix.rewrite.spelling import Spelling
-from cccl_fix.rewrite.style import NOTE_ON_PLAIN, Style, style_of
+from cccl_fix.rewrite.style import NOTE_ON_GUARDS, NOTE_ON_PLAIN, Style, style_of
 from cccl_fix.workspace.layout import is_inside
 
 _SECTION = re.compile(r"^@(\w+)\n", re.MULTILINE)
@@ -87,24 +88,34 @@ class MacroWriter:
         home = self.reachable_home(file, offset)
         if home and (provision := self._from_home(purpose, file, offset, home, style)):
             return provision
-        if purpose in _PLAIN and not style.needs_macros:
-            is_directive = alone and purpose in _PRAGMAS
-            spelling = f"#pragma {_PRAGMAS[purpose]}" if is_directive else _PLAIN[purpose]
-            return Provision(spelling, note=NOTE_ON_PLAIN)
-        if alone and purpose in _PRAGMAS:
-            lines = in_style_of(file, f"#ifdef __ELF__\n#  pragma {_PRAGMAS[purpose]}\n#endif")
-            return Provision(lines, note=style.note_on_copies())
+        is_directive, guard = alone and purpose in _PRAGMAS, self._guard(file)
+        text = f"#pragma {_PRAGMAS[purpose]}" if is_directive else _PLAIN.get(purpose)
+        if text and not guard:
+            return Provision(text, note=NOTE_ON_PLAIN)
+        if text and alone and (is_directive or not style.wants_macros):
+            lines = f"{guard}\n{text.replace('#', '#  ')}\n#endif"
+            return Provision(in_style_of(file, lines), note=NOTE_ON_GUARDS)
         provision = self._define(purpose, top_of(self._model, file), style.prefix)
         for edit in provision.edits:
             self._users[edit].append((file, offset))
         return provision._replace(note=style.note_on_copies())
 
-    def would_repeat(self, file: SourceFile, offset: int) -> bool:
-        """Whether the file would need its own copy of a macro that has a home elsewhere."""
+    def needs_guard(self, file: SourceFile, offset: int) -> bool:
+        """Whether no macro stands for the attribute there, and it may not be written bare."""
         if isinstance(file, EmbeddedSource) or self._project.config.support_header:
             return False
+        style, home = style_of(self._model, file), self.reachable_home(file, offset)
+        if style.wants_macros and not style.home:
+            return False
+        if home and (self._own_at("hidden", home, file) or self._may_add("hidden", home, style)):
+            return False
+        return bool(self._guard(file))
+
+    def _guard(self, file: SourceFile) -> str:
         style = style_of(self._model, file)
-        return style.needs_macros and bool(style.home) and not self.reachable_home(file, offset)
+        if style.is_for_windows or style.wants_macros:
+            return "#ifdef __ELF__"
+        return "#ifndef __CUDACC_RTC__" if may_meet_nvrtc(self._model, file) else ""
 
     def reachable_home(self, file: SourceFile, offset: int) -> SourceFile | None:
         """The header for its library's macros, if the file has read it there or can include it."""
@@ -135,14 +146,20 @@ class MacroWriter:
     def _from_home(
         self, purpose: Purpose, file: SourceFile, offset: int, home: SourceFile, style: Style
     ) -> Provision | None:
-        own = self._spelling.own_macro(purpose, home, END_OF_FILE) if home is not file else None
-        if own and self.keeps_meaning(own, home, file):
+        if own := self._own_at(purpose, home, file):
             return self._with_include(Provision(own), file, offset, home.path)
-        if not self._project.is_own(home.path) or (style.is_plain and purpose in _PLAIN):
+        if not self._may_add(purpose, home, style):
             return None
         provision = self._define(purpose, among_macros(self._model, home), style.prefix)
         note = style.note_on_home(os.path.relpath(home.path, self._project.root))
         return self._with_include(provision._replace(note=note), file, offset, home.path)
+
+    def _own_at(self, purpose: Purpose, home: SourceFile, file: SourceFile) -> str | None:
+        own = self._spelling.own_macro(purpose, home, END_OF_FILE) if home is not file else None
+        return own if own and self.keeps_meaning(own, home, file) else None
+
+    def _may_add(self, purpose: Purpose, home: SourceFile, style: Style) -> bool:
+        return self._project.is_own(home.path) and not (style.is_plain and purpose in _PLAIN)
 
     def _with_include(
         self, provision: Provision, file: SourceFile, offset: int, path: str

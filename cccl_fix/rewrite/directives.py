@@ -63,7 +63,7 @@ def _indentation_step(file: SourceFile) -> str:
 
 def _outermost_arm(file: SourceFile, directive: Directive) -> Arm | None:
     arms = list(directive.arm.lineage()) if directive.arm else []
-    if arms and _is_include_guard(file, arms[-1]):
+    if arms and is_include_guard(file, arms[-1]):
         arms.pop()
     return arms[-1] if arms else None
 
@@ -79,7 +79,7 @@ def opening_directives(file: SourceFile) -> Iterator[Directive]:
             yield directive
 
 
-def _is_include_guard(file: SourceFile, arm: Arm) -> bool:
+def is_include_guard(file: SourceFile, arm: Arm) -> bool:
     """Whether the arm holds all of the file's code."""
     if not arm.guards or _CODE.search(file.code, 0, file.directives[0].start):
         return False

@@ -1,7 +1,5 @@
 """The fix that the `exposed-` rules share."""
 
-import re
-
 from cccl_fix.analysis.kernels.interposition import Exposure
 from cccl_fix.analysis.odr.constants import with_specializations
 from cccl_fix.analysis.safety.internal_linkage import InternalLinkage
@@ -10,16 +8,12 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.rewrite.builder import FixBuilder
 from cccl_fix.rewrite.constants import replaceable
-from cccl_fix.rewrite.definitions import MacroWriter
-from cccl_fix.rewrite.edits import NoFixError, removal
-from cccl_fix.rewrite.kernels import hide_kernel, needing_pragma, use_kernel_macro
+from cccl_fix.rewrite.edits import NoFixError, Span, removal
+from cccl_fix.rewrite.kernels import hide_declarations, hide_kernel, use_kernel_macro
 from cccl_fix.rewrite.pairs import CLOSING_RANK, OPENING_RANK
 from cccl_fix.rewrite.placement import (
-    add_hidden,
     add_static,
     add_static_unused,
-    can_enclose,
-    enclose,
     extent_of,
     lone_specifier,
     specifier_place,
@@ -27,7 +21,6 @@ from cccl_fix.rewrite.placement import (
     surround,
 )
 
-_EXTERN = re.compile(r"\bextern\b(?!\s+__shared__)")
 _SPACES = ("__host__", "__device__")
 
 
@@ -42,29 +35,10 @@ def hide(builder: FixBuilder, exposure: Exposure) -> str:
         return make_static(builder, entity, exposure.unmarked)
     if exposure.unmarked and entity.may(Specifier.KERNEL):
         return hide_kernel(builder, exposure)
-    if enclosed := _to_enclose(builder, exposure):
-        spellings = [enclose(builder, extent_of(declaration)) for declaration in enclosed]
-    else:
-        spellings = [add_hidden(builder, declaration) for declaration in exposure.unmarked]
+    spellings = hide_declarations(builder, exposure)
     if exposure.can_force_inline:
         spellings += force_inline(builder, entity)
     return "add " + " and ".join(f"`{spelling}`" for spelling in dict.fromkeys(spellings))
-
-
-def _to_enclose(builder: FixBuilder, exposure: Exposure) -> list[Declaration]:
-    """A function's declarations, where the pragma saves defining a macro a second time."""
-    writer = builder.model.shared(MacroWriter)
-    for declaration in exposure.unmarked:
-        place = specifier_place(declaration)
-        if builder.spelling.own_macro("hidden", *place) or not writer.would_repeat(*place):
-            return []
-    declarations = needing_pragma(exposure)
-    for declaration in declarations:
-        file, start, end, in_macro = extent_of(declaration)
-        # The pragma would hide what its body declares, too.
-        if declaration.kind != "function" or in_macro or _EXTERN.search(file.code, start, end):
-            return []
-    return declarations if all(map(can_enclose, declarations)) else []
 
 
 def _only_its_source_calls(builder: FixBuilder, exposure: Exposure) -> bool:
@@ -78,17 +52,24 @@ def make_static(builder: FixBuilder, entity: Entity, unmarked: list[Declaration]
     if entity.first.ignores_static:
         return _put_in_unnamed_namespace(builder, entity)
     for declaration in entity.declarations:
-        word = "static" * (declaration in unmarked)
         attribute = lone_specifier(declaration, Specifier.HIDDEN)
-        if attribute and word:
-            builder.replace(attribute, word)
-        elif attribute:
-            builder.edits.append(removal(attribute))
-        elif word:
-            add_static(builder, declaration)
+        if attribute and declaration in unmarked and _is_in_every_build(attribute, declaration):
+            builder.replace(attribute, "static")
+        else:
+            if attribute:
+                builder.edits.append(removal(attribute))
+            if declaration in unmarked:
+                add_static(builder, declaration)
         if declaration.may(Specifier.HIDDEN) and not attribute:
             builder.silence(*start_of(declaration))
     return "add `static`"
+
+
+def _is_in_every_build(specifier: Span, declaration: Declaration) -> bool:
+    file, start, _ = specifier
+    if declaration.generator:
+        return True
+    return file.conditions_at(start) <= file.conditions_at(declaration.token.start)
 
 
 def _put_in_unnamed_namespace(builder: FixBuilder, entity: Entity) -> str:

@@ -2,14 +2,15 @@
 
 import os
 import re
+from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.project.libraries import Libraries, Library
-from cccl_fix.analysis.project.platforms import generated_prefix
 from cccl_fix.extract import queries
 from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.rewrite.portability import generated_prefix
 from cccl_fix.rewrite.prefixes import prefix_of
 from cccl_fix.rewrite.readers import every_build_reads, include_guards, stops_some_builds
 
@@ -18,12 +19,12 @@ _TOPICS = frozenset(
     portability qualifier visibility""".split()  # noqa: SIM905
 )
 _GENERAL = frozenset(
-    """base common core cpp cuda cxx detail device global gpu helper host impl include internal
-    prelude util utility""".split()  # noqa: SIM905
+    """api base common core cpp cuda cxx detail device global gpu helper host impl include internal
+    preamble prelude util utility""".split()  # noqa: SIM905
 )
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+")
 _SPECIFIERS = ("__host__", "__device__", "__global__", "__forceinline__")
-_VISIBILITY = ("visibility", "__visibility__", "__declspec")
+_VISIBILITY = ("visibility", "__visibility__", "dllexport")
 
 
 class Fitness(IntEnum):
@@ -43,8 +44,8 @@ class Home(NamedTuple):
     """At least half of the library's CUDA code includes it."""
 
 
-def home_of(model: Model, library: Library) -> Home | None:
-    """Whichever files were named, and whatever is found in them."""
+def homes_of(model: Model, library: Library) -> Iterator[Home]:
+    """The best first, whichever files were named, and whatever is found in them."""
     project, graph, libraries = model.project, model.graph, model.shared(Libraries)
     files = libraries.files_of(library)
     spellings = [s for word in ("__global__", "__device__") for s in model.reader.spellings(word)]
@@ -64,7 +65,7 @@ def home_of(model: Model, library: Library) -> Home | None:
             merit = (is_usual, is_near, fitness, kinship, count)
             ranked.append((merit, header.path, Home(header, fitness, is_usual)))
     homes = (home for _, _, home in sorted(ranked, key=lambda each: each[:2], reverse=True))
-    return next((home for home in homes if every_build_reads(model, home.header)), None)
+    return (home for home in homes if every_build_reads(model, home.header))
 
 
 def _fitness(model: Model, header: SourceFile) -> Fitness:

@@ -1,5 +1,6 @@
 """Makes a kernel private, in the fewest words that are sure to do."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -20,10 +21,13 @@ from cccl_fix.rewrite.placement import (
     extent_of,
     lone_specifier,
     silence,
+    specifier_place,
     warns_about_attribute,
     written_specifier,
 )
 from cccl_fix.rewrite.purposes import holds_void, may_mean
+
+_EXTERN = re.compile(r"\bextern\b(?!\s+__shared__)")
 
 
 class _KernelMacro(NamedTuple):
@@ -42,16 +46,36 @@ def hide_kernel(builder: FixBuilder, exposure: Exposure) -> str:
         for declaration in entity.declarations:
             add_static(builder, declaration)
         return "add `static`"
-    enclosed = needing_pragma(exposure)
+    enclosed = _needing_pragma(exposure)
     if all(map(_takes_pragma, enclosed)) and not _prefers_attribute(builder, enclosed):
         names = [enclose(builder, extent_of(declaration)) for declaration in enclosed]
         return f"put it after `{names[0]}`"
-    names = [add_hidden(builder, declaration) for declaration in exposure.unmarked]
+    names = hide_declarations(builder, exposure)
     _silence_specializations(builder, exposure)
     return f"add `{names[0]}`"
 
 
-def needing_pragma(exposure: Exposure) -> list[Declaration]:
+def hide_declarations(builder: FixBuilder, exposure: Exposure) -> list[str]:
+    """With the attribute, unless that takes an #if, which reads better around a pragma."""
+    writer, enclosed = builder.model.shared(MacroWriter), _needing_pragma(exposure)
+    is_guarded = all(
+        not builder.spelling.own_macro("hidden", *place) and writer.needs_guard(*place)
+        for place in map(specifier_place, exposure.unmarked)
+    )
+    if is_guarded and all(map(_is_all_that_pragma_hides, enclosed)):
+        return [enclose(builder, extent_of(declaration)) for declaration in enclosed]
+    return [add_hidden(builder, declaration) for declaration in exposure.unmarked]
+
+
+def _is_all_that_pragma_hides(declaration: Declaration) -> bool:
+    """It would hide what the body declares, too."""
+    file, start, end, in_macro = extent_of(declaration)
+    if declaration.kind != "function" or in_macro or _EXTERN.search(file.code, start, end):
+        return False
+    return can_enclose(declaration)
+
+
+def _needing_pragma(exposure: Exposure) -> list[Declaration]:
     """Under RDC, a pragma around the first declaration does not reach a later definition."""
     definitions = (d for d in exposure.entity.declarations if d.is_definition)
     return [*exposure.unmarked, *definitions] if exposure.unmarked else []

@@ -17,12 +17,16 @@ from cccl_fix.rewrite.edits import (
     ends_line,
     indentation,
     line_after,
+    logical_line_start,
+    next_line_start,
     span_of,
     starts_line,
 )
 from cccl_fix.rewrite.pairs import CLOSING_RANK, OPENING_RANK
 from cccl_fix.rewrite.silencing import Silencing
 
+_OWN_LINE_RANK = -5
+"""After all that goes above the declaration, and before its other specifiers."""
 _LANGUAGE_KEYWORDS = frozenset({"static", "inline", "constexpr", "const", "virtual", "explicit"})
 _LANGUAGE_KEYWORDS |= {"__forceinline__", "friend"}
 
@@ -145,11 +149,37 @@ def _static_place(declaration: Declaration) -> tuple[SourceFile, int]:
 
 
 def add_hidden(builder: FixBuilder, declaration: Declaration) -> str:
-    place = specifier_place(declaration)
-    spelling = builder.macro("hidden", *place)
-    builder.insert(*place, f"{spelling} ")
+    file, offset = specifier_place(declaration)
+    # A directive can stand neither in a macro nor among its arguments.
+    is_bare = file.code.count("(", 0, offset) == file.code.count(")", 0, offset)
+    may_break = is_bare and not file.is_in_directive(offset)
+    spelling = builder.macro("hidden", file, offset, alone=may_break)
+    indent, is_guarded = indentation(file, offset), spelling.startswith("#")
+    lines = "".join(f"{'' if x[0] == '#' else indent}{x}\n" for x in spelling.split("\n"))
+    if may_break and starts_line(file, offset) and (is_guarded or _is_aligned(file, offset)):
+        builder.insert(file, logical_line_start(file, offset), lines, _OWN_LINE_RANK)
+    elif is_guarded:
+        start = len(file.data[:offset].rstrip(b" \t"))
+        builder.insert(file, start, f"\n{lines}{indent}", _OWN_LINE_RANK)
+        builder.replace(Span(file, start, offset), "")
+    else:
+        builder.insert(file, offset, f"{spelling} ")
     silence(builder, declaration)
-    return spelling
+    return _without_guard(spelling)
+
+
+def _is_aligned(file: SourceFile, offset: int) -> bool:
+    """Whether the next line is aligned with a parenthesis, which a new word would move."""
+    following = next_line_start(file, offset)
+    if following is None:
+        return False
+    line = file.code[logical_line_start(file, offset) : following]
+    column = len(indentation(file, file.code.find("\n", following)))
+    return line.count("(") > line.count(")") and column > 0 and line[column - 1 : column] == "("
+
+
+def _without_guard(spelling: str) -> str:
+    return next(line for line in spelling.split("\n") if not line.startswith("#if"))
 
 
 def warns_about_attribute(builder: FixBuilder, kernel: Declaration) -> bool:
@@ -194,7 +224,7 @@ def enclose(builder: FixBuilder, extent: Placement) -> str:
     opening = builder.macro("hidden_begin", file, start, alone=alone)
     closing = builder.macro("hidden_end", file, start, alone=alone)
     surround(builder, extent, (opening, OPENING_RANK), (closing, CLOSING_RANK))
-    return next(line for line in opening.split("\n") if not line.startswith("#if"))
+    return _without_guard(opening)
 
 
 def surround(

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.project.libraries import SOURCE_FOLDERS, Libraries, Library
-from cccl_fix.analysis.project.platforms import generated_prefix
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.scans import NAMESPACE_NAME
+from cccl_fix.rewrite.portability import generated_prefix
 from cccl_fix.workspace.layout import folders_of, is_inside
 
 _LAST_RESORT = "CCCL_FIX"
@@ -29,14 +29,17 @@ _MANY_MACROS = 3
 
 
 def prefix_of(model: Model, library: Library) -> str:
-    if configured := model.project.config.support_prefix:
-        return configured
-    if not model.shared(Libraries).is_installed(library):
-        # The folders of one src/ share a name.
-        above = (f for f in folders_of(library.folder) if is_inside(f, library.owner))
-        sources = [f for f in above if f != library.owner and os.path.basename(f) in SOURCE_FOLDERS]
-        library = Library(sources[0], library.owner) if sources else library
-    return model.shared(_prefix, library)
+    return model.project.config.support_prefix or model.shared(_prefix, whole_of(model, library))
+
+
+def whole_of(model: Model, library: Library) -> Library:
+    """The folders of one src/ share a name and a style, unless they are a project's include/."""
+    above = (f for f in folders_of(library.folder) if is_inside(f, library.owner))
+    sources = [f for f in above if f != library.owner and os.path.basename(f) in SOURCE_FOLDERS]
+    if not sources:
+        return library
+    is_its_own = os.path.relpath(library.folder, sources[0]).split(os.sep)[0] == "include"
+    return library if is_its_own else Library(sources[0], library.owner)
 
 
 def _prefix(model: Model, library: Library) -> str:
@@ -44,6 +47,8 @@ def _prefix(model: Model, library: Library) -> str:
     written = Counter(generated_prefix(macro) for file in files for macro in file.macros)
     if earlier := _commonest(written - Counter({"": written[""]})):
         return earlier
+    if (public := interface_of(model, library)) != library:
+        return prefix_of(model, public)
     votes: Counter[str] = Counter()
     for names, weight in _names(model, library, files):
         votes.update(dict.fromkeys({_as_prefix(name) for name in names}, weight))
@@ -52,7 +57,7 @@ def _prefix(model: Model, library: Library) -> str:
     # A lone guard is named after its file.
     guarding = _majority(guards) if guards[1:] else ""
     votes.update(dict.fromkeys((_majority(macros), _majority(everywhere), guarding), 0))
-    counts = Counter(name.partition("_")[0] for name in macros if "_" in name)
+    counts = _first_words(macros)
     votes.update(dict.fromkeys((name for name in counts if counts[name] >= _MANY_MACROS), 0))
     ranked = []
     for name in votes:
@@ -71,22 +76,57 @@ def _prefix(model: Model, library: Library) -> str:
         is_reserved = 2 * sum(macro.startswith("_") for macro in used) > len(used)
         if score >= _USED:
             ranked.append((score, len(own), len(used), f"_{name}" if is_reserved else name))
-    return max(ranked)[-1] if ranked else _LAST_RESORT
+    if not ranked:
+        return _LAST_RESORT
+    best = max(ranked)[-1]
+    is_in_use = 2 * len(_starting_with(best.lstrip("_"), macros)) > len(macros)
+    return best if is_in_use else _as_usually_written(best, everywhere)
+
+
+def _as_usually_written(name: str, macros: list[str]) -> str:
+    """LIB for LIB_GPU, or initials for FAST_MATH, if far more of the project's macros have that."""
+    words, counts = name.split("_"), _first_words(macros)
+    initials = "".join(word[:1] for word in words)
+    forms = [words[0], *(vendor + initials for vendor in ("", *sorted(_VENDORS)))]
+    usual = max(filter(_is_a_name, forms), key=counts.__getitem__, default=name)
+    is_usual = counts[usual] >= _MANY_MACROS and counts[usual] > 2 * len(
+        _starting_with(name, macros)
+    )
+    return usual if is_usual else name
+
+
+def _first_words(macros: list[str]) -> Counter[str]:
+    return Counter(name.partition("_")[0] for name in macros if "_" in name)
+
+
+def interface_of(model: Model, library: Library) -> Library:
+    """The public headers that are built as one with private code. Else that code itself."""
+    component, public = model.shared(Libraries).component, model.shared(_most_used, library)
+    return public if public and component(public) == component(library) else library
+
+
+def _most_used(model: Model, library: Library) -> Library | None:
+    """The public library that most of a private one's files use."""
+    libraries = model.shared(Libraries)
+    files = () if library.is_public else model.graph.members(libraries.files_of(library))
+    used = map(libraries.of, files)
+    public = Counter(other for other in used if other.is_public)
+    ranked = (other for other, _ in public.most_common())
+    return next((other for other in ranked if whole_of(model, other) == other), None)
 
 
 def _names(
     model: Model, library: Library, files: list[SourceFile]
 ) -> Iterator[tuple[list[str], int]]:
     """What the library is called by its folder, its build and its code, with the weight of each."""
-    project, libraries = model.project, model.shared(Libraries)
+    project = model.project
     inside = os.path.join(library.folder, "")
     folders = [folder for folder in folders_of(inside) if is_inside(folder, project.root)]
     if folder := _folder_name(model, library):
         is_given = library.is_public and os.path.basename(library.folder) == folder
         yield [folder], (_USED if folder == "lib" else _GIVEN) if is_given else _HINTED
-    if not library.is_public:
-        public = Counter(other for other in map(libraries.of, files) if other.is_public)
-        yield [_folder_name(model, other) for other, _ in public.most_common(1)], _USED
+    if public := model.shared(_most_used, library):
+        yield [_folder_name(model, public)], _USED
     scripts = (os.path.join(f, name) for f in folders for name in ("setup.py", "pyproject.toml"))
     packages = (_PACKAGE_NAME.search(project.disk.read(script) or b"") for script in scripts)
     built = [match[1].decode() for match in packages if match]

@@ -6,6 +6,7 @@ from cccl_fix.analysis.model import Model
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.includes import Include
 from cccl_fix.preprocess.scans import INCLUDE_IN_STRING
+from cccl_fix.rewrite.directives import is_include_guard
 from cccl_fix.rewrite.new_headers import MARK
 from cccl_fix.workspace.layout import configured_name, is_in_other_language
 
@@ -32,8 +33,9 @@ def _every_build_reads(model: Model, header: SourceFile) -> bool:
 
 
 def include_guards(header: SourceFile) -> set[str]:
-    """The first macro, if it is an include guard."""
-    return {m.name for m in header.macros[:1] if m.name in m.conditions and not m.text.strip()}
+    """The first macro, if it is an include guard and not a switch such as NOMINMAX."""
+    arms = (macro.directive.arm for macro in header.macros[:1])
+    return {arm.guards for arm in arms if arm and is_include_guard(header, arm)}
 
 
 def stops_some_builds(model: Model, header: SourceFile) -> bool:

@@ -25,6 +25,7 @@ _PRAGMAS = {
     NVCC_WARNING: f"nv_diag_suppress {NVCC_WARNING}",
     ATTRIBUTE_WARNING: f'GCC diagnostic ignored "{ATTRIBUTE_WARNING}"',
 }
+_WHY = {NVCC_WARNING: " // a hidden template may have static instances"}
 _DIAGNOSTIC_PRAGMA = r"1407|-Wattributes|diagnostic\s+(push|pop)"
 
 
@@ -142,5 +143,5 @@ class Silencing:
 def _turning_off(warnings: list[str]) -> str:
     """They stay off: nvcc 12 repeats a kernel's attribute in stubs at the end of the source."""
     is_for_gcc = " && defined(__GNUC__)" * (ATTRIBUTE_WARNING in warnings)
-    pragmas = (f"#  pragma {_PRAGMAS[warning]}" for warning in warnings)
+    pragmas = (f"#  pragma {_PRAGMAS[warning]}{_WHY.get(warning, '')}" for warning in warnings)
     return "\n".join([f"#if defined(__NVCC_DIAG_PRAGMA_SUPPORT__){is_for_gcc}", *pragmas, "#endif"])

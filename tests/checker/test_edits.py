@@ -528,7 +528,7 @@ JIT = {
             {
                 "a.h": f'#define API inline\n#include "b.h"\n{TUNE}',
                 "b.h": f"{PADDING}int f();\n",
-                "build.bat": "",
+                "cccl-fix.toml": "support-prefix = 'LIB'",
             },
             "b.h",
             "int",

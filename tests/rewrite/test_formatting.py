@@ -63,5 +63,8 @@ def test_otherwise_no_byte_beyond_the_edit_changes(why, tmp_path, monkeypatch):
     if why == "not installed":
         monkeypatch.setenv("PATH", str(tmp_path))
     (change,) = projects.apply(tmp_path).changes
-    without = change.new.replace(b'__attribute__((visibility("hidden"))) void', b"void")
+    attribute = b'__attribute__((visibility("hidden")))'
+    # On the line of the first, it would push the parameters out of alignment.
+    without = change.new.replace(attribute + b"\nvoid launch_on_", b"void launch_on_")
+    without = without.replace(attribute + b" void launch_once", b"void launch_once")
     assert without.endswith(header.partition(b"\n")[2])

@@ -12,6 +12,12 @@ KERNEL = "template <class T> __global__ void k(T) {}\n"
 SILENCE = '#pragma nv_diag_suppress 1407\n#pragma GCC diagnostic ignored "-Wattributes"\n'
 FOR_WINDOWS = {"build.bat": ""}
 """Without such a sign, the attribute is written as it is."""
+
+
+def asking_for(prefix):
+    return {"cccl-fix.toml": f"support-prefix = '{prefix}'"}
+
+
 # An instance with an internal type, beside a plain kernel, draws every warning that there is.
 USE = """
     #include <lib/a.cuh>
@@ -100,7 +106,8 @@ def test_warnings_that_were_turned_on_again_are_turned_off_once(tmp_path):
     }
     assert fixed(tmp_path, files)["a.cuh"] == (
         '#include "b.h"\n#if defined(__NVCC_DIAG_PRAGMA_SUPPORT__)\n'
-        f"#pragma nv_diag_suppress 1407\n#endif\n\n{kernels.replace('__global__', 'ENTRY')}"
+        "#pragma nv_diag_suppress 1407 // a hidden template may have static instances\n"
+        f"#endif\n\n{kernels.replace('__global__', 'ENTRY')}"
     )
 
 
@@ -190,13 +197,14 @@ def test_files_that_include_one_another_define_it_once(tmp_path):
         f"{name}.h": include + FUNCTION.replace("tune", name)
         for name, include in (("a", '#include "b.h"\n'), ("b", '#include "c.h"\n'), ("c", ""))
     }
-    after = fixed(tmp_path, files | FOR_WINDOWS)
+    after = fixed(tmp_path, files | asking_for("CCCL_FIX"))
     assert [name for name in after if "#define" in after[name]] == ["c.h"]
     assert all("CCCL_FIX_HIDDEN inline" in after[name] for name in files)
 
 
 def test_a_later_run_uses_the_same_name_and_defines_it_only_where_it_is_missing(tmp_path):
-    first = fixed(tmp_path, {"include/my_lib/a.h": FUNCTION, **FOR_WINDOWS})["include/my_lib/a.h"]
+    files = {"include/my_lib/a.h": FUNCTION, **asking_for("MY_LIB"), **FOR_WINDOWS}
+    first = fixed(tmp_path, files)["include/my_lib/a.h"]
     files = {
         "include/my_lib/b.h": '#include "a.h"\n' + FUNCTION.replace("tune", "b"),
         "include/my_lib/c.h": FUNCTION.replace("tune", "c"),
@@ -208,7 +216,7 @@ def test_a_later_run_uses_the_same_name_and_defines_it_only_where_it_is_missing(
 
 def test_a_name_that_would_clash_is_not_taken(tmp_path):
     files = {"include/acme/other.h": "#define ACME_HIDDEN 1\n", "include/acme/a.h": FUNCTION}
-    after = fixed(tmp_path, files | FOR_WINDOWS)
+    after = fixed(tmp_path, files | asking_for("ACME"))
     assert "\nACME_DETAIL_HIDDEN inline" in after["include/acme/a.h"]
 
 

@@ -1,0 +1,180 @@
+"""One prefix, one home and one spelling for a library."""
+
+import pytest
+
+from tests import projects, toolchain
+from tests.rewrite.test_spelling import (
+    FOR_WINDOWS,
+    FUNCTION,
+    HIDDEN,
+    KERNEL,
+    LIBRARY,
+    USE,
+    assert_private,
+    fixed,
+)
+
+PUSH = "#pragma GCC visibility push(hidden)\n"
+MEMBERS = """\
+struct Launcher {
+  template <class K>
+  void hide_aligned(K k,
+                    int n) { k<<<1, 1>>>(n); }
+  template <class K> [[nodiscard]] int hide_within(K k) { k<<<1, 1>>>(1); return 0; }
+};
+inline void hide_tune(const void* k) { cudaFuncSetCacheConfig(k, cudaFuncCachePreferL1); }
+"""
+CALLS = """
+    int members() {
+      hide_tune((const void*)hide_k<int>);
+      Launcher().hide_aligned(hide_k<int>, 1);
+      return Launcher().hide_within(hide_k<int>);
+    }
+    """
+TESTS_FOR_WINDOWS = "#ifdef _WIN32\n#endif\n"
+
+
+def kernel(name):
+    return KERNEL.replace(" k(", f" {name}(")
+
+
+@pytest.mark.parametrize("nvcc", toolchain.compilers())
+@pytest.mark.parametrize(
+    ("sign", "guard"),
+    [
+        ({}, ""),
+        (FOR_WINDOWS, "#ifdef __ELF__\n"),
+        ({"cccl-fix.toml": "nvrtc = ['a.cuh']"}, "#ifndef __CUDACC_RTC__\n"),
+    ],
+    ids=["bare", "Windows", "NVRTC"],
+)
+def test_a_library_without_a_home_gets_no_macro(sign, guard, nvcc, tmp_path):
+    use = USE.replace("plain();", "plain() {} // cccl-fix: ignore") + CALLS
+    files = {"include/lib/a.cuh": LIBRARY + MEMBERS, "use.cu": use}
+    header = fixed(tmp_path, files | sign)["include/lib/a.cuh"]
+    assert "#define" not in header
+    assert header.count(guard + PUSH) == header.count(PUSH) > 0
+    assert f"{guard}  {HIDDEN}\n" in header
+    assert "\n  void hide_aligned(K k,\n" in header
+    assert projects.check(tmp_path).is_clean
+    assert_private(tmp_path, nvcc, "-std=c++17")
+
+
+@pytest.mark.parametrize(
+    ("files", "is_guarded"),
+    [
+        ({}, True),
+        ({"src/b.cpp": "#include <unistd.h>\n"}, True),
+        ({f"src/{name}.cpp": "#include <unistd.h>\n" for name in "bc"}, False),
+        (
+            {f"src/{name}.cpp": "#include <unistd.h>\n" for name in "bc"}
+            | {"src/CMakeLists.txt": "if(WIN32)\nendif()\n"},
+            True,
+        ),
+        ({"src/gnu.h": "#define FAST __attribute__((hot))\n"}, False),
+        ({"src/gnu.h": "#ifdef __GNUC__\n#define FAST __attribute__((hot))\n#endif\n"}, True),
+        ({"src/gnu.h": "#define FAST __attribute__((hot))\n", **FOR_WINDOWS}, True),
+    ],
+)
+def test_borrowed_code_does_not_make_a_library_one_for_windows(files, is_guarded, tmp_path):
+    kernels = {f"src/{name}.cuh": f'#include "gnu.h"\n{kernel(name)}' for name in "ab"}
+    after = fixed(tmp_path, {"src/old.h": TESTS_FOR_WINDOWS, "src/gnu.h": ""} | kernels | files)
+    assert after["src/a.cuh"].count(PUSH) == 1
+    assert ("#ifdef __ELF__" in after["src/a.cuh"]) == is_guarded
+
+
+def test_a_home_that_few_files_can_have_is_not_used(tmp_path):
+    files = {
+        "include/lib/config.h": "#pragma once\n#define WARP 32\n",
+        "include/lib/a.cuh": f'#include "config.h"\n{kernel("a")}',
+        "include/lib/b.cuh": kernel("b"),
+    }
+    after = fixed(tmp_path, files)
+    assert after["include/lib/config.h"] == files["include/lib/config.h"]
+    assert all(PUSH in after[f"include/lib/{name}.cuh"] for name in "ab")
+
+
+def test_a_later_file_can_include_a_home_that_a_fix_has_written_to(tmp_path):
+    config = "#pragma once\n#define LIB_HD __host__ __device__\n"
+    files = {"include/lib/config.h": config, "include/lib/a.h": f'#include "config.h"\n{FUNCTION}'}
+    first = fixed(tmp_path, files)
+    assert "1407" in first["include/lib/config.h"]
+    other = FUNCTION.replace("tune", "other")
+    expected = {"include/lib/b.h": f'#include "config.h"\n\nLIB_HIDDEN {other}'}
+    assert fixed(tmp_path, {"include/lib/b.h": other}) == first | expected
+
+
+def test_a_switch_at_the_top_of_a_header_is_no_include_guard(tmp_path):
+    switch = "#pragma once\n#ifndef NOMINMAX\n#define NOMINMAX\n#endif\n"
+    files = {
+        "include/lib/config.h": f"{switch}#define LIB_HD __host__ __device__\nint version();\n",
+        "include/lib/other.h": f"{switch}int other();\n",
+        "include/lib/a.cuh": f'#include "config.h"\n{KERNEL}',
+    }
+    assert "LIB_HIDDEN_BEGIN" in fixed(tmp_path, files)["include/lib/a.cuh"]
+
+
+@pytest.mark.parametrize(
+    ("more", "has_macro"),
+    [
+        ({}, True),
+        ({"src/b.cu": 'namespace b {\n#include "piece.inc"\n}\n'}, False),
+        ({"src/b.cu.in": 'namespace b {\n#include "piece.inc"\n}\n'}, False),
+    ],
+)
+def test_a_piece_in_braces_has_the_macros_of_all_its_includers(more, has_macro, tmp_path):
+    files = {
+        "src/config.h": "#pragma once\n#define LIB_HD __host__ __device__\n#define WARP 32\n",
+        "src/a.cuh": '#include "config.h"\nnamespace a {\n#include "piece.inc"\n}\n'
+        + kernel("own"),
+        "src/a.cu": '#include "a.cuh"\n',
+        "src/piece.inc": KERNEL,
+        "CMakeLists.txt": "project(lib)\n",
+    }
+    piece = fixed(tmp_path, files | more)["src/piece.inc"]
+    assert "#include" not in piece
+    assert piece.startswith("LIB_HIDDEN_BEGIN" if has_macro else PUSH)
+
+
+@pytest.mark.parametrize(
+    ("other_user", "is_included"),
+    [
+        ('#include <lib/config.h>\n#include "detail/a.cuh"\n', True),
+        ('#include "detail/a.cuh"\n#include <lib/config.h>\n', False),
+    ],
+)
+def test_an_inner_header_gains_an_include_that_does_nothing(other_user, is_included, tmp_path):
+    files = {
+        "include/lib/config.h": f"#pragma once\n#define LIB_LOCAL {HIDDEN}\n#define WARP 32\n",
+        "include/lib/detail/a.cuh": f"#pragma once\n{FUNCTION}",
+        "include/lib/b.cuh": f'#include <lib/config.h>\n#include "detail/a.cuh"\n{KERNEL}',
+        "include/lib/c.cuh": other_user + kernel("c"),
+    }
+    header = fixed(tmp_path, files)["include/lib/detail/a.cuh"]
+    assert ("config.h" in header) == ("LIB_LOCAL" in header) == is_included
+
+
+def test_sources_have_the_prefix_of_their_interface(tmp_path):
+    table = "__device__ constexpr int table[] = {1};\n"
+    strays = "".join(f"#define OTHER_{name} 1\n" for name in "ABCD")
+    files = {
+        "include/acme/api.h": "namespace acme { void run(); }\n",
+        "src/a.cuh": f"#include <acme/api.h>\n{strays}{table}",
+    }
+    assert "ACME_RDC_INLINE constexpr" in fixed(tmp_path, files)["src/a.cuh"]
+
+
+def test_initials_that_the_macros_use_are_the_prefix(tmp_path):
+    files = {
+        "CMakeLists.txt": "project(tensor_engine)\n",
+        "include/tensor_engine/a.cuh": "__device__ constexpr int table[] = {1};\n",
+        "src/checks.h": "".join(f"#define NVTE_{name} 1\n" for name in "ABC"),
+    }
+    assert "NVTE_RDC_INLINE constexpr" in fixed(tmp_path, files)["include/tensor_engine/a.cuh"]
+
+
+def test_a_fix_that_a_generator_would_undo_is_unsafe(tmp_path):
+    header = f"// Generated by make_kernels.py. Do not edit.\n{KERNEL}"
+    (finding,) = projects.check(projects.write(tmp_path, {"a.cuh": header})).findings
+    (hazard,) = finding.fix.hazards
+    assert hazard.startswith("a.cuh is generated, and its generator would undo the fix")
