@@ -83,6 +83,7 @@ class Project:
         listing = self.listing
         beside_links = sorted({os.path.dirname(link) for link in listing.links})
         resolver = Resolver(
+            self.root,
             listed,
             self.config.include_dirs,
             [*beside_links, *outer],

@@ -51,6 +51,7 @@ def shared_folders(first: str, second: str) -> int:
 class Resolver:
     def __init__(
         self,
+        root: str,
         listed: Iterable[SourceFile],
         include_dirs: Sequence[str],
         outer_folders: Sequence[str],
@@ -61,6 +62,7 @@ class Resolver:
 
         Last of all, the paths in `unread` are tried, and `outer_folders` as include roots.
         """
+        self._root = root
         self._include_dirs = include_dirs
         self._outer_folders = outer_folders
         self._unread = unread
@@ -98,6 +100,9 @@ class Resolver:
         if found := self._load_from(self._include_dirs, name):
             return [found]
         if matches := self._ending_in(name, self._by_base_name):
+            # In a checkout named lib, <lib/a.h> is include/lib/a.h sooner than a.h.
+            if len(matches) > 1 and any(m.path == f"{self._root}/include/{name}" for m in matches):
+                return [m for m in matches if m.path != f"{os.path.dirname(self._root)}/{name}"]
             return matches
         if matches := self._ending_in(name, self._unread_by_base_name):
             return matches

@@ -178,3 +178,15 @@ def test_a_fix_that_a_generator_would_undo_is_unsafe(tmp_path):
     (finding,) = projects.check(projects.write(tmp_path, {"a.cuh": header})).findings
     (hazard,) = finding.fix.hazards
     assert hazard.startswith("a.cuh is generated, and its generator would undo the fix")
+
+
+@pytest.mark.parametrize("checkout", ["lib", "other"])
+def test_an_include_does_not_resolve_through_the_name_of_the_checkout(checkout, tmp_path):
+    files = {
+        "include/lib/core/config.h": f"#pragma once\n#define LIB_LOCAL {HIDDEN}\n",
+        "core/config.h": "#pragma once\n",
+        "gpu/a.h": f"#include <lib/core/config.h>\n{FUNCTION}",
+    }
+    (tmp_path / checkout).mkdir()
+    expected = f"#include <lib/core/config.h>\nLIB_LOCAL {FUNCTION}"
+    assert fixed(tmp_path / checkout, files)["gpu/a.h"] == expected
