@@ -98,7 +98,7 @@ RULE = Rule(
     unsafe_when="""
         - The constant may be initialized at run time, or is made from a name that was not found.
         - It may hold the address of something on the host.
-        - It has virtual functions or a mutable member.
+        - It is `thread_local`, or has virtual functions or a mutable member.
         - It was not inline, and a hazard of `duplicated-device-constant` applies.
         """,
     no_fix_when="The constant is a member, which cannot be `__device__`.",
