@@ -15,7 +15,8 @@ from cccl_fix.preprocess.tokens import word_of
 Sought = Literal["anything", "type", "variable"]
 
 _TYPE_KEYWORD = re.compile(r"struct|class|union|enum|using|typedef")
-LITERAL_ARGUMENT = re.compile(r"""\s*\(\s*[-\d"'{]""")
+_STARTS_VALUE = r"(?:true|false|nullptr|NULL|new|sizeof|(?:static|reinterpret)_cast)\b"
+LITERAL_ARGUMENT = re.compile(rf"""\s*\(\s*(?:[-\d"'{{]|{_STARTS_VALUE})""")
 _WHAT_FOLLOWS = re.compile(r"\s*+([(=\[{;,)<#]|:(?!:)|final\b|[A-Z_]\w*)")
 _SYMBOL = re.compile(r"\s*+[-+*/%^&|~!=<>,(\[][-+*/%^&|~!=<>,()\[\]\s]{0,12}")
 _DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
@@ -26,8 +27,9 @@ _PARAMETERS_FOLLOW = re.compile(r"(?:\s*\)|(?!))++\s*[(\[]")
 _INTRODUCE_A_TYPE = frozenset({"struct", "class", "union", "enum", "using"})
 _NEVER_BEFORE = frozenset({"return", "namespace", "else", "typename", "public", "private", "new"})
 _FIRST_ARGUMENT = re.compile(r"(?!\s*void\b)[^()=]*+\(\s*(\w++)\s*(?:[,)(.+/-]|\*\s*\d)")
-_CALL_AS_ARGUMENT = re.compile(
-    r"""(?!\s*void\b)[^()=]*+\(\s*+(?![A-Z_]{2}|decltype|alignas)[\w: ]++\(\s*+["'\d]"""
+_VALUE_AS_ARGUMENT = re.compile(
+    rf"""(?!\s*void\b)[^()=]*+\(\s*+(?:{_STARTS_VALUE}"""
+    r"""|(?![A-Z_]{2}|decltype|alignas)[\w: ]++(?:\(\s*+["'\d]|\{))"""
 )
 _NAMES_NO_VARIABLE = re.compile(r"\b(?:using|typedef|struct|class|union|enum|namespace|template)\b")
 _TYPE_OF_VARIABLE = re.compile(r"[^(,=]*[\w>*&]\s*")
@@ -147,9 +149,9 @@ def _may_be_in_parentheses(before: str, following: str, macros: Container[str]) 
 def is_made_from_variable(head: str, text: str) -> bool:
     """Whether `T x(name)` is an object, since the text has `name` as a variable of a namespace.
 
-    So is `T x(make("a"))`, since no parameter starts so.
+    So are `T x(false)` and `T x(make("a"))`, since no parameter starts so.
     """
-    if _CALL_AS_ARGUMENT.match(head):
+    if _VALUE_AS_ARGUMENT.match(head):
         return True
     argument = _FIRST_ARGUMENT.match(head)
     return argument is not None and argument[1] != "void" and _has_variable(text, argument[1])
