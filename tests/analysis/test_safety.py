@@ -28,6 +28,7 @@ def one_program(code, other):
 
 SWITCHED = "int lanes() {\n#ifdef WIDE\nreturn 8;\n#endif\nreturn 4; }"
 CHOSEN = "#ifdef WIDE\n{}\n#else\n{}\n#endif\nint width() {{ return sizeof(N); }}"
+ENUMERATIONS = ("enum { N = 8 };", "enum { N = 4 };")
 INLINE_HAZARDS = {
     **{
         f"state in {kind}": ("its own `n`", header(f"{before}\nint next() {{ return {use}; }}"))
@@ -48,6 +49,17 @@ INLINE_HAZARDS = {
                 "namespace { int n; struct S : Base { int get() override { return ++n; } }; }",
                 "keep(new S)",
             ),
+            (
+                "a class with no name",
+                "namespace { int n; typedef struct { int get() { return ++n; } } S; }",
+                "S().get()",
+            ),
+            (
+                "an instance for an internal function",
+                "static void here() {}\ntemplate <auto> inline int n;",
+                "++n<here>",
+            ),
+            ("an arm for g++", "static int n;", "0\n#ifndef __CUDACC__\n+ ++n\n#endif\n"),
             ("an anonymous union", "static union { int n; };", "++n"),
             ("an enumeration", "static enum { off, on } n;", "n = on"),
             ("a later declarator", "static int m = 0, *n;", "++*n"),
@@ -73,6 +85,23 @@ INLINE_HAZARDS = {
         "its own `n`",
         header("static int n;\nstruct S { int id = ++n; S(); };\nS::S() {}"),
     ),
+    "macro from a header of one source": (
+        "depends on `TILE`",
+        {
+            **header("int tile() { return TILE; }"),
+            **TWO,
+            "src/wide.h": "#define TILE 8",
+            "src/c.cu": f'#include "wide.h"\n{USE}',
+        },
+    ),
+    "callee of a dependency": (
+        "`dep_next` may be from dep/dep.h",
+        header("#include <dep/dep.h>\nnamespace lib { int next() { return dep_next(); } }"),
+    ),
+    "address of a function": (
+        "address of `mark`",
+        header("static void mark() {}\nauto id() { return mark; }"),
+    ),
     "address of a constant": (
         "address of `mark`",
         header("const char mark = 0;\nconst void* id() { return &mark; }"),
@@ -86,6 +115,12 @@ INLINE_HAZARDS = {
             ("type", "WIDE", CHOSEN.format("using N = long;", "using N = int;")),
             ("constant", "WIDE", CHOSEN.format("const long N = 8;", "const int N = 4;")),
             ("macro", "WIDE", CHOSEN.format("#define N long", "#define N int")),
+            ("enumerator", "WIDE", CHOSEN.replace("sizeof(N)", "N").format(*ENUMERATIONS)),
+            (
+                "body",
+                "WIDE",
+                "#ifdef WIDE\nint f() { return 8; }\n#else\nint f() { return 4; }\n#endif",
+            ),
             ("assertion", "NDEBUG", "void check(int n) { assert(n); }"),
         ]
     },
@@ -435,6 +470,17 @@ HIDING_HAZARDS = {
             "using Kernel = void (*)();\ntemplate <int N> void go(Kernel kernel);\n"
             "template <int N> void go(void (*k)()) { k<<<N, 1>>>(); }"
         ),
+    ),
+    "lambda in a wrapper": (
+        "static `n`",
+        launcher(
+            "return once(wrap([] {}));",
+            "template <class T> long once(T) { static long n; return ++n; }",
+        ),
+    ),
+    "constant of a deduced pointer": (
+        "`p`",
+        launcher("static const auto p = new long; return ++*p;"),
     ),
     "lambda two calls away": (
         "static `n`",

@@ -167,6 +167,10 @@ def test_a_kernel_that_hiding_leaves_defined_twice(kernel, nvcc, tmp_path):
     [
         (True, "enum class Mode { fast } mode;", 17),
         (False, "enum { fast } mode;", 17),
+        (True, "std::atomic<bool> ready(false);", 17),
+        (True, "std::mt19937 rng(std::random_device{}());", 17),
+        (True, "#define LIB_SIZE 4\nstd::vector<int> slots(LIB_SIZE);", 17),
+        (False, "int release(LIB_HANDLE);", 17),
         (True, 'std::string home(std::getenv("HOME"));', 17),
         (False, "std::string home(decltype(0));", 17),
         (True, "int f();\nthread_local decltype(f()) depth;", 17),
@@ -187,6 +191,19 @@ def test_a_constant_of_each_thread_is_not_moved_unasked(tmp_path):
     projects.write(tmp_path, {"a.cu": code})
     (finding,) = projects.check(tmp_path, select=["host-only-constant"]).findings
     assert "thread_local" in finding.fix.hazards[0]
+
+
+@pytest.mark.parametrize(
+    "own", ["constexpr int pick(int) { return 9; }", "template <> constexpr int n<int> = 9;"]
+)
+def test_a_constant_that_a_source_can_change_is_not_merged_unasked(own, tmp_path):
+    files = {
+        "base.hpp": "constexpr int pick(long) { return 1; }\ntemplate <class> constexpr int n = 1;",
+        "lib.hpp": '#include "base.hpp"\n__device__ constexpr int table[] = {pick(0), n<int>};',
+        "a.cu": f'#include "base.hpp"\n{own}\n{USE}',
+    }
+    (finding,) = projects.check(projects.write(tmp_path, files)).findings
+    assert "a.cu:2 has its own" in finding.fix.hazards[0]
 
 
 def test_a_write_through_the_address_of_a_symbol(tmp_path):

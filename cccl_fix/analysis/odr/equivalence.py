@@ -66,6 +66,8 @@ class OdrEquivalence:
             yield f"it depends on `{name}`"
         if declaration and declaration.is_closure:
             yield "a lambda has a different type in each source"
+        if declaration and (other := next(self._rivals_in_sources(declaration), None)):
+            yield f"{self._model.place(other)} has its own `{other.name}`"
         first, last = map(file.directives_before, part.ingredients.span)
         if any(directive.kind == "include" for directive in file.directives[first:last]):
             yield "its value comes from an included file"
@@ -81,6 +83,21 @@ class OdrEquivalence:
         ):
             if homes.setdefault(other.qualified_name, other.file) is not other.file:
                 yield f"more than one header defines `{other.qualified_name}`"
+
+    def _rivals_in_sources(self, used: Declaration) -> Iterator[Declaration]:
+        """The overloads and specializations that a source may declare before it is used."""
+        model = self._model
+        if used.owner or not (used.kind == "function" or used.template == "template"):
+            return
+        within = model.graph.seen_by(used.file) & self._sources & ~used.file.bit
+        for other in model.reader.named(used.name, within=within):
+            if other.scope == used.scope and other.kind == used.kind and other.is_definition:
+                yield other
+
+    @cached_property
+    def _sources(self) -> int:
+        graph, is_test = self._model.graph, self._model.project.is_test
+        return sum(file.bit for file in graph.files if not file.is_header and not is_test(file))
 
     def _open_conditions(self, part: Dependency) -> Iterator[str]:
         """From the #if groups inside it, and from those that decide whether it is there."""

@@ -17,6 +17,7 @@ from cccl_fix.extract import queries
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import defines_function, is_host_code
 from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.preprocess.directives import cover_every_build
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.targets import ANY_HOST, DEVICE_RDC, HOST, PLAIN_CXX
 
@@ -84,7 +85,9 @@ def _with_extern_constants(model: Model) -> int:
 
 def _strong_targets(model: Model, definition: Declaration) -> int:
     sharing, at = model.shared(Sharing), definition.token.start
-    is_switched_on = sharing.is_switched_on_twice(definition.file, at)
+    is_switched_on = sharing.is_switched_on_twice(definition.file, at) or _is_in_every_arm(
+        model, definition
+    )
     presence = definition.presence
     targets = presence.maybe if is_switched_on else presence.usually
     if _defines_constexpr_member(definition):
@@ -112,6 +115,18 @@ def _strong_targets(model: Model, definition: Declaration) -> int:
         # In a class, `static` says nothing about linkage.
         targets &= ~_not_strong(other, _NOT_STRONG[: 2 if other.owner else 3])
     return targets
+
+
+def _is_in_every_arm(model: Model, definition: Declaration) -> bool:
+    """A source may choose among its bodies, and still gets one."""
+    file = definition.file
+    arm = file.arm_at(definition.token.start)
+    if not arm or not arm.group[1:] or definition.kind != "function" or definition.template:
+        return False
+    bodies = model.lookup.entity(definition).declarations
+    strong = [d for d in bodies if d.is_definition and d.file is file and not _not_strong(d)]
+    is_chosen = any(model.shared(Sharing).is_switch(name, file) for name in arm.group[0].names)
+    return is_chosen and cover_every_build([file.conditions_at(d.token.start) for d in strong])
 
 
 def _defines_constexpr_member(definition: Declaration) -> bool:

@@ -150,7 +150,7 @@ class Sharing:
         """Those that compile a place. None do if a source can switch it on or off for itself."""
         arms = (rival for arm in file.conditions_at(offset) for rival in arm.group)
         names = {name for arm in arms for name in arm.names}
-        if any(self._is_switch(name, file) for name in names):
+        if any(self.is_switch(name, file) for name in names):
             return 0
         return self._project.preprocessor.presence_at(file, offset).usually
 
@@ -175,6 +175,13 @@ class Sharing:
         if given := [self._project.build_files.own_macros(source.path) for source in sources]:
             names |= set.union(*given) - set.intersection(*given)
         return names | self._project.macros.leading_to(names)
+
+    def is_seen_by_some(self, name: str, header: SourceFile) -> bool:
+        """Whether only some of the sources that include it get a definition of the macro."""
+        sources = sum(source.bit for source in self.sources(header))
+        homes = (macro.file for macro in self._project.macros.named(name))
+        others = (home for home in homes if not self._graph.may_see(header, home))
+        return any(self._graph.seen_by(home) & sources not in (0, sources) for home in others)
 
     def has_unread_flags(self, header: SourceFile) -> bool:
         """Whether two sources of one program include it, and no build that was read lists one."""
@@ -217,7 +224,8 @@ class Sharing:
             for directive in other.directives
         )
 
-    def _is_switch(self, name: str, file: SourceFile) -> bool:
+    def is_switch(self, name: str, file: SourceFile) -> bool:
+        """Whether a source that includes the file sets the macro for itself."""
         includers = self._graph.seen_by(file) & ~self._graph.reach(file)
         for macro in self._project.macros.named(name):
             if macro.file.bit & includers and not macro.file.is_header:

@@ -31,7 +31,7 @@ def are_distinct(model: Model, first: Typed, second: Typed) -> bool:
     return not (others and all(map(_INTEGER_ALIAS.fullmatch, others)))
 
 
-def is_enumeration(declaration: Declaration) -> bool:
+def _is_enumeration(declaration: Declaration) -> bool:
     """It is read as an alias of `int`."""
     return declaration.kind == "alias" and any(t.text == "enum" for t in declaration.tokens[:2])
 
@@ -41,7 +41,7 @@ def _unaliased(model: Model, typed: Typed) -> tuple[Typed, int]:
     chain = [typed]
     for written, context in chain:
         found = model.lookup.declarations(written.name, context, "type") if written.name else []
-        plain = (d for d in found if not d.template and not is_enumeration(d))
+        plain = (d for d in found if not d.template and not _is_enumeration(d))
         aliases = [Typed(d.type, d) for d in plain if d.kind == "alias"]
         chain += [alias for alias in aliases[:1] if alias not in chain]
     return chain[-1], sum(each.type.pointers + each.type.is_array for each in chain)

@@ -27,11 +27,15 @@ def words_in(model: Model, declaration: Declaration) -> set[str]:
 def deciding_macros(model: Model, part: Declaration, words: set[str]) -> set[str]:
     """Its words, and all that chooses between rivals for it or for a macro that it uses."""
 
+    names = model.reader.body(part).names if part.kind in ("function", "variable") else []
+    unresolved = {n.parts[-1] for n in names if not model.lookup.declarations(n.parts, part)}
+
     def deciding(word: str) -> Iterator[str]:
         macros = model.project.macros.named(word)
         for macro in macros:
             yield from NAMES.findall(macro.text)
             yield from macro.conditions if macros[1:] else ()
+        yield from _around_enumerator(model, word, part.file) if word in unresolved else ()
         if word == "assert":
             yield "NDEBUG"
 
@@ -39,6 +43,16 @@ def deciding_macros(model: Model, part: Declaration, words: set[str]) -> set[str
     tested = (name for group in around for arm in group for name in arm.names)
     asserts = part.kind == "function" and model.reader.has_in_body(part, "assert")
     return set(closure([*words, *tested, *(["assert"] if asserts else [])], deciding))
+
+
+def _around_enumerator(model: Model, name: str, user: SourceFile) -> Iterator[str]:
+    reader, query = model.reader, queries.enumerators(name)
+    files = reader.files_for(query, name) & reader.files_with(["enum"]) & model.graph.reach(user)
+    for file in model.graph.members(files):
+        for found in reader.ask(file, query):
+            arms = [*file.arms_within(*found.span), *file.conditions_at(found.span[1] - 1)]
+            yield from (word for arm in arms for word in arm.group[0].names)
+            yield from (token.text for token in found.written)
 
 
 def left_to_builds(

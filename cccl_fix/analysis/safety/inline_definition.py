@@ -34,7 +34,6 @@ from cccl_fix.analysis.safety.merging import hazards_of_merging
 from cccl_fix.analysis.safety.reached_state import (
     Reach,
     addressed_copies,
-    is_type,
     per_source_state,
     place_of,
     state_of,
@@ -42,7 +41,7 @@ from cccl_fix.analysis.safety.reached_state import (
 from cccl_fix.analysis.sema.imports import bodiless_declarations
 from cccl_fix.analysis.sema.linkage import can_be_static
 from cccl_fix.analysis.sema.lookup import Typed
-from cccl_fix.facts.code import Body
+from cccl_fix.facts.code import Body, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import defines_function, is_host_code
 from cccl_fix.facts.specifiers import Specifier
@@ -53,6 +52,11 @@ from cccl_fix.workspace.linking import Linking
 _C_HEADER = re.compile(
     r"c(?:stdlib|stdio|string|time|assert|signal)$|(?!cuda|std(?:int|def|bool)).*\.h$"
 )
+
+
+_OF_THE_TOOLKIT = re.compile(r"(?:thrust|cub|cuda|hip|nv)\w*/")
+_OF_THE_SYSTEM = re.compile(r"(?:std|thrust|cub|cuda)::.*|(?:cu|cuda|hip)[A-Z_].*|__.*|[a-z\d]+")
+"""The C library's names are mostly one word in lower case."""
 
 
 def hazards_of_inline(model: Model, definition: Declaration) -> Iterator[str]:
@@ -69,6 +73,7 @@ def hazards_of_inline(model: Model, definition: Declaration) -> Iterator[str]:
         yield from _host_variable(model, definition)
     yield from chain(_reliance(model, definition), _twins(model, definition))
     yield from _differences(model, definition)
+    yield from _unread_callees(model, definition)
     if state := _per_source_state(model, definition):
         if takes_static(model, definition):
             yield f"each source has its own {state}, and an inline caller reaches one for all"
@@ -266,7 +271,9 @@ def _differences(model: Model, definition: Declaration) -> Iterator[str]:
 
 def _left_to_includers(model: Model, part: Declaration, header: SourceFile) -> str:
     words = words_in(model, part)
-    given = deciding_macros(model, part, words) & model.shared(Sharing).set_by_sources(header)
+    sharing, deciding = model.shared(Sharing), deciding_macros(model, part, words)
+    given = deciding & sharing.set_by_sources(header)
+    given.update(name for name in deciding if sharing.is_seen_by_some(name, header))
     given.update(left_to_builds(model, part, header, words))
     given.update(macro.name for macro in macros_of_includers(model, header, words))
     body = model.reader.body(part, NVCC) if part.kind in ("function", "variable") else Body()
@@ -277,13 +284,28 @@ def _left_to_includers(model: Model, part: Declaration, header: SourceFile) -> s
     return min(given, default="")
 
 
+def _unread_callees(model: Model, definition: Declaration) -> Iterator[str]:
+    """A dependency's header may have state for each source, as NumPy's has."""
+    graph = model.graph
+    includes = (i for file in graph.members(graph.reach(definition.file)) for i in graph.of[file])
+    names = (i.name for i in includes if i.target is None and not i.is_system)
+    missing = next((name for name in names if not _OF_THE_TOOLKIT.match(name)), "")
+    if missing and definition.kind == "function" and is_host_code(definition):
+        for call in model.reader.body(definition).calls:
+            name = "::".join(call.callee.parts) if call.word and type(call.callee) is Name else ""
+            is_open = name and not call.braces and not _OF_THE_SYSTEM.fullmatch(name)
+            if is_open and not model.reader.named(call.word, in_classes=True, within=graph.headers):
+                yield f"`{name}` may be from {missing}, and keep state for each source"
+                return
+
+
 def _per_source_state(model: Model, definition: Declaration) -> str:
     """The first that it reaches, as a message names it."""
     parts = model.shared(Reach).of(definition)[1:]
-    # With an internal type among its arguments, each source has its own instance of a template.
-    has_own_types = any(is_type(part) and part.is_internal for part in parts)
+    # With something internal among its arguments, each source has its own instance of a template.
+    has_internal_parts = any(part.is_internal for part in parts)
     for part in parts:
-        states = state_of if has_own_types and part.is_templated else per_source_state
+        states = state_of if has_internal_parts and part.is_templated else per_source_state
         if state := next(states(model, part), None):
             return f"`{state.variable.name}` at {place_of(model, state)}"
         # Without RDC, device code is not merged, and with it the variable is one.

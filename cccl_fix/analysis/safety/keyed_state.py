@@ -29,9 +29,14 @@ def keyed_by_local_types(model: Model, function: Declaration) -> Iterator[Static
             isinstance(value, code.Call) and value.word in classes
         )
 
+    def holds_local(value: code.Expression) -> bool:
+        """What a call makes of one may have it in its type."""
+        made_of = value.arguments if isinstance(value, code.Call) else ()
+        return is_local(value) or any(map(holds_local, made_of))
+
     closures = {v.name for v in body.locals if any(isinstance(e, code.Lambda) for e in v.values)}
     yield from _keyed_by(model, function, classes | closures)
-    for callee, parameter in receivers(model, function, is_local):
+    for callee, parameter in receivers(model, function, holds_local):
         if callee.is_templated:
             owner = callee.owner
             made = owner if owner and owner.name == callee.name else callee

@@ -163,9 +163,12 @@ def _names_in(model: Model, typed: Typed) -> Iterator[list[Declaration]]:
 
 def _is_value(model: Model, value: code.Expression, function: Declaration) -> bool:
     """A number or a kernel."""
+    if model.reader.has_in_body(function, "new"):  # Its facts do not tell `new T{}` from `T{}`.
+        return False
     match value:
-        case code.Computed():
-            return True
+        case code.Computed(operands, operators):
+            is_sum = any(token.text in ("+", "-") for token in operators[-1:])
+            return not is_sum or all(_is_value(model, each, function) for each in operands)
         case code.Address(code.Name() as name) | (code.Name() as name):
             if model.kernels.named_by(name, function):
                 return True

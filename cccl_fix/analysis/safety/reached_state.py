@@ -7,7 +7,6 @@ from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.dataflow.origins import Static
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.constants import is_const
-from cccl_fix.analysis.safety.aliased import is_enumeration
 from cccl_fix.analysis.safety.local_state import is_stateful, stateful_statics
 from cccl_fix.analysis.safety.meanings import (
     implicit_parts,
@@ -17,10 +16,10 @@ from cccl_fix.analysis.safety.meanings import (
 )
 from cccl_fix.analysis.sema.linkage import Linkage
 from cccl_fix.extract import queries
-from cccl_fix.facts.code import Address, Body, Name
+from cccl_fix.facts.code import Address, Body, Member, Name, bare
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
-from cccl_fix.preprocess.targets import ANY_HOST, NVCC
+from cccl_fix.preprocess.targets import EVERY
 from cccl_fix.preprocess.tokens import is_name
 
 
@@ -49,9 +48,13 @@ class Reach:
         body = Body()
         yield from implicit_parts(model, user)
         if user.kind != "class" and (user.is_definition or user.initializer):
-            body = model.reader.body(user, NVCC if user.presence.maybe & NVCC else ANY_HOST)
+            body = model.reader.body(user, EVERY)
             yield from internal_operators(model, user, body)
         entities = [e for call in body.calls for e in model.calls.targets(call, user).entities]
+        # The class of an object may be beyond lookup, as one with no name is.
+        methods = (call for call in body.calls if isinstance(call.callee, Member))
+        lost = (call.word for call in methods if not model.calls.targets(call, user).entities)
+        entities += (e for word in lost for e in lookup.any_member(word, user) if e.is_internal)
         # A body lacks the names in types, in template arguments and in default arguments.
         written = model.reader.ask(user.file, queries.ingredients(user))
         own = {user.name, *(v.name for v in body.locals), *(p.name for p in user.parameters)}
@@ -68,11 +71,6 @@ class Reach:
         for entity in entities:
             yield from entity.definitions or entity.declarations
             yield from (d for d in entity.declarations if any(p.has_default for p in d.parameters))
-
-
-def is_type(declaration: Declaration) -> bool:
-    """A new one, as opposed to an alias."""
-    return declaration.kind == "class" or is_enumeration(declaration)
 
 
 def private_reach(model: Model, function: Declaration) -> list[Declaration]:
@@ -133,12 +131,16 @@ def per_source_state(model: Model, declaration: Declaration) -> Iterator[Static]
 
 
 def addressed_copies(model: Model, user: Declaration) -> Iterator[Declaration]:
-    """The internal constants of which it writes `&name`. Such an address may be an identity."""
+    """The internal constants whose address it takes, and the internal functions it returns."""
     body = model.reader.body(user) if user.kind in ("function", "variable") else Body()
     for operand in (each.of for each in body.accesses if isinstance(each, Address)):
         if isinstance(operand, Name) and not operand.local:
             found = (d for d in meanings(model, operand.parts, user) if d.is_static_variable)
             yield from (d for d in found if is_const(model, d) and _is_internal(model, d))
+    for value in map(bare, body.returns if user.kind == "function" else ()):
+        if isinstance(value, Name) and not value.local:
+            found = (d for d in model.lookup.declarations(value.parts, user) if d.is_internal)
+            yield from (d for d in found if d.kind == "function")
 
 
 def _is_internal(model: Model, variable: Declaration) -> bool:
