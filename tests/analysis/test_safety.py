@@ -95,7 +95,7 @@ INLINE_HAZARDS = {
         },
     ),
     "callee of a dependency": (
-        "`dep_next` may be from dep/dep.h",
+        "dep/dep.h was not found, and `dep_next`",
         header("#include <dep/dep.h>\nnamespace lib { int next() { return dep_next(); } }"),
     ),
     "address of a function": (
@@ -396,6 +396,10 @@ INLINE_IS_SAFE = {
     "overloads elsewhere": header(
         TWICE,
         **{"tests/a.cpp": "namespace lib { enum E {}; void twice(E) {} void twice(float) {} }"},
+    ),
+    "constant that owns nothing": header(
+        "struct View { constexpr View() {} dep::Stream stream; };\n"
+        "static const auto all = View{};\nView get() { return all; }"
     ),
     "constants of plain values": header(
         'const std::string s = "a";\nconst char* const t[] = {"b"};\nint f() { return s == t[0]; }'

@@ -27,36 +27,25 @@ from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.project.unread_users import UnreadUsers
 from cccl_fix.analysis.safety.aliased import are_distinct, declared_by_alias
 from cccl_fix.analysis.safety.attributes import unproven_attributes
+from cccl_fix.analysis.safety.each_source import state_of_each_source, unread_callees
 from cccl_fix.analysis.safety.flags import deciding_macros, left_to_builds, words_in
 from cccl_fix.analysis.safety.hiding import Hazards
 from cccl_fix.analysis.safety.local_state import is_stateful, stateful_statics
 from cccl_fix.analysis.safety.merging import hazards_of_merging
-from cccl_fix.analysis.safety.reached_state import (
-    Reach,
-    addressed_copies,
-    per_source_state,
-    place_of,
-    state_of,
-)
+from cccl_fix.analysis.safety.reached_state import Reach, addressed_copies
 from cccl_fix.analysis.sema.imports import bodiless_declarations
 from cccl_fix.analysis.sema.linkage import can_be_static
 from cccl_fix.analysis.sema.lookup import Typed
-from cccl_fix.facts.code import Body, Name
+from cccl_fix.facts.code import Body
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import defines_function, is_host_code
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.targets import NVCC
-from cccl_fix.workspace.linking import Linking
 
 _C_HEADER = re.compile(
     r"c(?:stdlib|stdio|string|time|assert|signal)$|(?!cuda|std(?:int|def|bool)).*\.h$"
 )
-
-
-_OF_THE_TOOLKIT = re.compile(r"(?:thrust|cub|cuda|hip|nv)\w*/")
-_OF_THE_SYSTEM = re.compile(r"(?:std|thrust|cub|cuda)::.*|(?:cu|cuda|hip)[A-Z_].*|__.*|[a-z\d]+")
-"""The C library's names are mostly one word in lower case."""
 
 
 def hazards_of_inline(model: Model, definition: Declaration) -> Iterator[str]:
@@ -73,8 +62,8 @@ def hazards_of_inline(model: Model, definition: Declaration) -> Iterator[str]:
         yield from _host_variable(model, definition)
     yield from chain(_reliance(model, definition), _twins(model, definition))
     yield from _differences(model, definition)
-    yield from _unread_callees(model, definition)
-    if state := _per_source_state(model, definition):
+    yield from unread_callees(model, definition)
+    if state := state_of_each_source(model, definition):
         if takes_static(model, definition):
             yield f"each source has its own {state}, and an inline caller reaches one for all"
         else:
@@ -97,7 +86,7 @@ def takes_static(model: Model, definition: Declaration) -> bool:
     is_alone = entity.declarations == [definition] and not entity.may(Specifier.HIDDEN)
     if not is_alone or not can_be_static(entity) or entity.may(Specifier.EXPORTED):
         return False
-    return not definition.may(Specifier.INLINE) and bool(_per_source_state(model, definition))
+    return not definition.may(Specifier.INLINE) and bool(state_of_each_source(model, definition))
 
 
 def _language(model: Model, definition: Declaration) -> Iterator[str]:
@@ -282,41 +271,3 @@ def _left_to_includers(model: Model, part: Declaration, header: SourceFile) -> s
     declared = declared_by_sources(model, header, names | set(part.type.name))
     given.update(d.name for d in declared if d.is_internal or d.kind != "function")
     return min(given, default="")
-
-
-def _unread_callees(model: Model, definition: Declaration) -> Iterator[str]:
-    """A dependency's header may have state for each source, as NumPy's has."""
-    graph = model.graph
-    includes = (i for file in graph.members(graph.reach(definition.file)) for i in graph.of[file])
-    names = (i.name for i in includes if i.target is None and not i.is_system)
-    missing = next((name for name in names if not _OF_THE_TOOLKIT.match(name)), "")
-    if missing and definition.kind == "function" and is_host_code(definition):
-        for call in model.reader.body(definition).calls:
-            name = "::".join(call.callee.parts) if call.word and type(call.callee) is Name else ""
-            is_open = name and not call.braces and not _OF_THE_SYSTEM.fullmatch(name)
-            if is_open and not model.reader.named(call.word, in_classes=True, within=graph.headers):
-                yield f"`{name}` may be from {missing}, and keep state for each source"
-                return
-
-
-def _per_source_state(model: Model, definition: Declaration) -> str:
-    """The first that it reaches, as a message names it."""
-    parts = model.shared(Reach).of(definition)[1:]
-    # With something internal among its arguments, each source has its own instance of a template.
-    has_internal_parts = any(part.is_internal for part in parts)
-    for part in parts:
-        states = state_of if has_internal_parts and part.is_templated else per_source_state
-        if state := next(states(model, part), None):
-            return f"`{state.variable.name}` at {place_of(model, state)}"
-        # Without RDC, device code is not merged, and with it the variable is one.
-        if is_host_code(definition) and _is_per_source_without_rdc(model, part):
-            return f"`{part.name}` at {model.place(part)} without RDC"
-    return ""
-
-
-def _is_per_source_without_rdc(model: Model, variable: Declaration) -> bool:
-    if variable.kind != "variable" or variable.may(Specifier.EXTERN):
-        return False
-    if not is_device_variable(model, variable) or is_const(model, variable):
-        return False
-    return model.shared(Sharing).linking(variable.file) is not Linking.RDC

@@ -53,7 +53,7 @@ def is_stateful(model: Model, variable: Declaration) -> bool:
     if typed.type.name == ("auto",):
         has_values = all(_is_value(model, value, variable) for value in values)
     else:
-        has_values = _holds_only_values(model, typed)
+        has_values = _holds_only_values(model, typed) or _owns_nothing(model, typed, values)
     as_local = Local(variable.name, variable.token, typed.type, values)
     return not (has_values and is_repeatable(model, as_local, variable))
 
@@ -125,6 +125,17 @@ def _holds_only_values(model: Model, typed: Typed) -> bool:
         return not points and all(_names_in(model, part))
 
     return all(map(is_value, _parts_of(model, typed)))
+
+
+def _owns_nothing(model: Model, typed: Typed, values: list[code.Expression]) -> bool:
+    """A constexpr constructor that is given nothing cannot allocate, whatever the fields are."""
+    owners = model.lookup.classes(typed) or []
+    made = [member for owner in owners for member in model.reader.members(owner, owner.name)]
+    is_given_nothing = all(type(v) is code.Call and v.braces and not v.arguments for v in values)
+    if not made or typed.type.pointers or not is_given_nothing:
+        return False
+    are_constexpr = all(each.may(Specifier.CONSTEXPR) for each in made)
+    return are_constexpr and not _has_mutable_field(model, typed)
 
 
 def _has_mutable_field(model: Model, typed: Typed) -> bool:
