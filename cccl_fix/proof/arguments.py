@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from cccl_fix.workspace.compile_commands import CompileCommand
-from cccl_fix.workspace.compiler_flags import is_for_nvcc, split_words
+from cccl_fix.workspace.compiler_flags import is_for_nvcc, words_of_response_file
 
 _LAUNCHERS = frozenset({"ccache", "sccache", "distcc", "icecc", "buildcache"})
 _RESPONSE_OPTIONS = ("-optf", "--options-file")
@@ -60,9 +60,7 @@ def _expanded(words: Sequence[str], directory: str, depth: int) -> Iterator[str]
         for name in names:
             path = os.path.join(directory, name)
             if os.path.isfile(path) and depth < _MOST_NESTED:
-                with open(path, "rb") as file:
-                    text = file.read().decode("utf-8-sig", "surrogateescape")
-                yield from _expanded(split_words(text), directory, depth + 1)
+                yield from _expanded(words_of_response_file(path), directory, depth + 1)
             elif not name.endswith(".modmap"):
                 yield f"{option}={name}" if option else word
 

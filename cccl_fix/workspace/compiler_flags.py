@@ -135,6 +135,11 @@ def split_words(command: str) -> list[str]:
     return [_unquoted(word) if _QUOTING.search(word) else word for word in _WORD.findall(command)]
 
 
+def words_of_response_file(path: str) -> list[str]:
+    with open(path, "rb") as file:
+        return split_words(file.read().decode("utf-8-sig", "surrogateescape"))
+
+
 @lru_cache(maxsize=4096)
 def _unquoted(word: str) -> str:
     try:
@@ -176,9 +181,7 @@ class _CommandLine:
             raise CcclFixError("response files are nested too deeply, or include each other")
         path = os.path.join(self._directory, name)
         if os.path.isfile(path):
-            with open(path, "rb") as file:
-                words = split_words(file.read().decode("utf-8-sig", "surrogateescape"))
-            yield from self.options(words, is_nvcc)
+            yield from self.options(words_of_response_file(path), is_nvcc)
         elif os.path.exists(path):
             raise CcclFixError(f"the response file {path} is not a regular file")
         elif not name.endswith(".modmap"):  # CMake writes these, which hold no flags, as it builds.

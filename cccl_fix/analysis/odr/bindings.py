@@ -36,27 +36,16 @@ class Bindings:
         self._reach = model.graph.reach(function.file)
 
     def callees(self, call: Call) -> list[Declaration]:
-        """Those that the call names, or else all with its name that the function can see."""
-        callee, word = call.callee, call.word
-        if call.is_standard:
+        """Those of the call graph. Of its guesses, only what the function can see."""
+        calls, function = self._model.calls, self._function
+        is_built_in = _is_built_in(call) and not self._lookup.own_members(call.word, function)
+        if call.is_standard or is_built_in:
             return []
-        if isinstance(callee, code.Member):
-            owners = self._lookup.classes(self.type_of(callee.base))
-            found = self._visible(word, in_classes=True) if owners is None else []
-            found = found or self._lookup.members(owners or [], word)
-        elif _BUILT_IN_MATH.fullmatch(word):
-            found = self._lookup.own_members(word, self._function)
-        elif sure := self._lookup.sure_candidates(call, self._function):
-            return [entity.first for entity in sure]
-        elif typed := self.type_of(callee):
-            found = self._lookup.members(self.classes(typed), "operator()")
-            if self.is_dependent(typed):
-                found = self._visible("operator()", in_classes=True)
-        elif isinstance(callee, Name) and word and not call.braces:
-            found = self._visible(word, in_classes=len(callee.parts) > 1)
-        else:
-            found = []
-        return [d for d in found if d.kind == "function" and d.accepts(len(call.arguments))]
+        targets = calls.targets(call, function)
+        if not targets.entities and self.is_dependent(self.type_of(call.callee)):
+            targets = calls.of_function_object(call, function)
+        seen = (e for e in targets.entities if targets.is_certain or e.first.file.bit & self._reach)
+        return [entity.first for entity in seen if not entity.may(Specifier.KERNEL)]
 
     def of_argument(self, call: Call, index: int) -> list[Typed]:
         callee = call.callee
@@ -254,6 +243,10 @@ class Bindings:
             return typed
         argument = read_type(given[position], named=False)[0]
         return Typed(replace(typed.type, name=argument.name, words=argument.words), self._function)
+
+
+def _is_built_in(call: Call) -> bool:
+    return isinstance(call.callee, Name) and _BUILT_IN_MATH.fullmatch(call.word) is not None
 
 
 def element_of(typed: Typed) -> Typed | None:
