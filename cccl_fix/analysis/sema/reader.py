@@ -18,11 +18,8 @@ from cccl_fix.store.index import EVERYWHERE, Index
 
 T = TypeVar("T")
 
-_NEVER_DECLARED = frozenset(
-    {"static_cast", "reinterpret_cast", "const_cast", "sizeof", "decltype", "noexcept", "nullptr"}
-    | {"public", "private", "protected", "requires", "std", "__FILE__", "__LINE__", "__func__"}
-    | {"static_assert", "alignof", "typename", "template", "true", "false", "auto"}
-)
+_NEVER_DECLARED = queries.KEYWORDS - {"final", "override"}
+_NEVER_DECLARED |= {"std", "static_assert", "__FILE__", "__LINE__", "__func__"}
 _EMPTY = Body()
 
 

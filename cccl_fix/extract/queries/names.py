@@ -14,6 +14,7 @@ from cccl_fix.extract.prefilter import (
 )
 from cccl_fix.extract.query import query
 from cccl_fix.facts.declarations import Declaration
+from cccl_fix.preprocess.directives import NAMES
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.tokens import word_of
 
@@ -23,6 +24,7 @@ _KINDS: dict[Sought, tuple[str, ...]] = {
     "variable": ("variable",),
 }
 _TYPE_KEYS = ("struct", "class", "union", "enum", "using", "typedef")
+_LONGEST_MACRO = 60
 _USING = re.compile(r"using\s+(?:namespace\s+)?([\w:]+)\s*;")
 _NAMESPACE_ALIAS = re.compile(r"namespace\s+(\w+)\s*=")
 
@@ -106,7 +108,13 @@ def defined_outside(
     """What is declared as `owner::name`."""
     word, code = word_of(name), file.code
     pattern = re.compile(rf"::\s*~?{re.escape(word)}\b")
-    starts = (match.start() for match in pattern.finditer(code))
+
+    def may_follow_owner(offset: int) -> bool:
+        before = code[max(offset - len(owner) - _LONGEST_MACRO, 0) : offset]
+        last = NAMES.findall(before)[-1:] if before[-1:].isalnum() else []
+        return not last or last[0] == owner or last[0] in parser.macros.events
+
+    starts = filter(may_follow_owner, (match.start() for match in pattern.finditer(code)))
     outside = (not file.scan.has_paired_braces or may_be_outside_classes(code, at) for at in starts)
     if parser.is_crowded(file) or any(outside):
         for segment in parser.outline(file).top_level_with(owner):
