@@ -26,7 +26,7 @@ from cccl_fix.analysis.kernels.pointers import PointerFlow
 from cccl_fix.analysis.kernels.sinks import KernelUse
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.holding import can_hold_address
-from cccl_fix.facts.code import ALWAYS, Call, Lambda, Local
+from cccl_fix.facts.code import ALWAYS, Call, Lambda, Local, Name
 from cccl_fix.facts.declarations import Declaration
 
 
@@ -63,13 +63,13 @@ class Guards:
         """`inputs` guard the set-up inside the callee.
 
         A setting that is skipped breaks a launch, so its conditions are followed into every callee.
-        For any other call, only the state that this function keeps counts. No condition around a
-        call that also launches can part the launch from its set-up.
+        For any other call, and for one that also launches, only the state that this function keeps
+        counts.
         """
         inside = self._inside(site, inputs)
         own = self._own_tests(site) if is_setting and not also_launches else ()
         alone = self._follow([*inside, *own])
-        is_kept_here = not also_launches and self._keeps_state(site, is_setting)
+        is_kept_here = self._keeps_state(site, is_setting)
         every = alone | self._follow([Under(site.call.condition)] if is_kept_here else [])
         reads = sorted((o for o in every if isinstance(o, FromStatic)), key=_order)
         writers = [self._declaration, *self._runners(site)]
@@ -95,11 +95,18 @@ class Guards:
         )
         sure = {*once, *(r.static for r in written if any(map(self._sets_flag, writes[r])))}
         given = [origin for origin in alone if isinstance(origin, FromInput)]
+        handed_on = self._follow(self._passed_for(site, inputs)) if is_setting else ()
         return Dependences(
             guards,
             [s for s in guards if s not in sure and s.function is not self._declaration],
             _readers(read for read in written if is_setting and read in alone),
-            frozenset(filter(self._is_written, given)),
+            frozenset(
+                each
+                for each in given
+                if each in handed_on
+                or (is_setting and not self._is_operand(each, site))
+                or self._is_written(each)
+            ),
             self._is_keyed(site, every),
             _unexplained(alone, guards) if is_setting else [],
         )
@@ -136,6 +143,27 @@ class Guards:
     def _invoke_of(self, site: CallSite) -> Invoke | None:
         return self._function.invokes.get(site.written) if isinstance(site.written, Call) else None
 
+    def _passed_for(self, site: CallSite, inputs: Iterable[FromInput]) -> Iterable[Source]:
+        invoke = self._invoke_of(site) if site.handed_at is None else None
+        return self._flow.across(self._function, invoke, inputs) if invoke else ()
+
+    def _is_operand(self, given: FromInput, site: CallSite) -> bool:
+        """Whether the call's arguments are made from it, as from a size. A flag only decides."""
+        function, invoke = self._function, self._invoke_of(site)
+
+        def earlier(path: Path) -> Iterator[Path]:
+            yield from (copy.source for copy in function.copies_to.get(path.root, ()))
+            if isinstance(path.root, Call):
+                yield from function.invokes[path.root].operands.values()
+
+        for path in closure(invoke.operands.values() if invoke else (), earlier):
+            is_outside = isinstance(path.root, Name)
+            base, fields, _ = self._program.location_of(function, path) if is_outside else path
+            used = self._program.as_input(function, base, fields)
+            if used and used.position == given.position and overlap(fields, given.fields):
+                return True
+        return False
+
     def _inside(self, site: CallSite, inputs: Iterable[FromInput]) -> list[Source]:
         """What decides once the written call is made."""
         if not (invoke := self._invoke_of(site)):
@@ -145,7 +173,7 @@ class Guards:
         around = self._function.handed.get(invoke.call, ())
         macros = [(outer, position) for outer, position in around if outer.call.word.isupper()]
         return [
-            *self._flow.across(self._function, invoke, inputs),
+            *self._passed_for(site, inputs),
             # A macro that is not defined may test its other arguments first.
             *(
                 path
