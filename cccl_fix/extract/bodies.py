@@ -211,11 +211,11 @@ class _Lowering:
         body, visible = node.child_by_field_name("body"), self._visible
         self._visible = dict(visible)
         with self._control.statement(takes_breaks=True):
-            start = self._control.enter(test)
+            start, is_open = self._control.enter(test), False
             for case in body.named_children if body else ():
+                self._control.enter_case(test, start, is_fallen_into=is_open)
                 self._lower(case)
-                if not falls_through(case):
-                    self._control.current = start
+                is_open = falls_through(case)
         self._visible = visible
         return _NOTHING
 
@@ -330,9 +330,14 @@ class _Lowering:
         return value if self._operator(node).text == "=" else target
 
     def _update(self, node: Node) -> Expression:
-        target = self._field(node, "argument")
+        operand = self._field(node, "argument")
+        # tree-sitter reads `!n++` as `(!n)++`.
+        is_misread = node.children[0].type == "unary_expression" and isinstance(operand, Computed)
+        target = operand
+        while is_misread and isinstance(target, Computed) and len(target.operands) == 1:
+            target = target.operands[0]
         self._assign(node, target, _NOTHING)
-        return Computed([target], [self._operator(node)], self._control.current)
+        return Computed([operand], [self._operator(node)], self._control.current)
 
     def _assign(self, node: Node, target: Expression, value: Expression) -> None:
         assignment = code.Assignment(target, value, self._operator(node), self._control.current)

@@ -20,6 +20,10 @@ class ConditionStack:
         self.current = self._add(test, self.current)
         return self.current
 
+    def enter_case(self, test: Expression, switch: int, *, is_fallen_into: bool) -> None:
+        """Each has a condition of its own, since one may run without another."""
+        self.current = self._add(test, switch, *([self.current] if is_fallen_into else ()))
+
     def leave(self, *, is_break: bool = False) -> None:
         (self._breaks if is_break else self._exits).append(self.current)
 

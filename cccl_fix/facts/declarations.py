@@ -1,6 +1,7 @@
 """Declarations, as plain facts."""
 
 from functools import cached_property
+from itertools import takewhile
 from typing import Literal
 
 from msgspec import Struct
@@ -188,6 +189,15 @@ class Declaration(Struct, frozen=True, eq=False, dict=True, weakref=True):
     def is_static_variable(self) -> bool:
         """One that lasts, in a namespace or in a class."""
         return self.kind == "variable" and not self.is_field
+
+    def words_in_default(self, position: int) -> list[str]:
+        """Those from the name of a parameter that has a default up to the name of the next."""
+        own = self.parameters[position] if 0 <= position < len(self.parameters) else None
+        if not (own and own.has_default and own.token and own.token in self.tokens):
+            return []
+        rest = self.tokens[self.tokens.index(own.token) + 1 :]
+        ends = {each.token for each in self.parameters[position + 1 :]}
+        return [token.text for token in takewhile(lambda token: token not in ends, rest)]
 
     @property
     def follows_its_class(self) -> bool:

@@ -8,17 +8,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.dataflow.origins import FromOutside, Static
 from cccl_fix.analysis.kernels.escapes import escapes
+from cccl_fix.analysis.kernels.kernel_sets import bare_launchers, has_copy_per_source, kernel_set
 from cccl_fix.analysis.kernels.launch_paths import launch_paths
-from cccl_fix.analysis.kernels.launch_state import (
-    LaunchCache,
-    SetUpCall,
-    SetUps,
-    has_copy_per_source,
-    is_symbol,
-    kernel_set,
-)
+from cccl_fix.analysis.kernels.launch_state import LaunchCache, SetUpCall, SetUps, is_symbol
 from cccl_fix.analysis.kernels.pointers import PointerFlow
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.entities import Entity
@@ -67,9 +62,8 @@ class FixGroups:
         self.kernel_hazards: dict[Entity, list[str]] = defaultdict(list)
         self._configuring: dict[Entity, dict[Entity, None]] = defaultdict(dict)
         for function, calls in self._set_ups.calls.items():
-            configured_sets = {
-                each.kernels for each in calls.values() if each.configures and not each.is_vague
-            }
+            settings = (each for each in calls.values() if each.configures and not each.is_vague)
+            configured_sets = {each.kernels for each in settings if self._set_ups.is_partial(each)}
             for kernel in frozenset[Entity]().union(*configured_sets):
                 self._configuring[kernel][model.lookup.entity(function)] = None
         configured = sorted(self._configuring, key=_position)
@@ -85,6 +79,8 @@ class FixGroups:
                 self._doubt(kernels, f"`{state.name}` {decides}, and is not in the code read")
             elif state not in self._set_ups.caches and not state.holder.is_internal:
                 self._doubt(kernels, f"`{state.variable.name}` {decides}, and stays shared")
+        for reason, kernels in self._set_ups.unfollowed.items():
+            self._doubt(kernels, reason)
         for (function, token, reason), kernels in escapes(model).items():
             model.reader.note(function, reason, token)
             self._doubt(kernels, f"at {self._place(function, token)}: {reason}")
@@ -142,9 +138,8 @@ class FixGroups:
             for set_up in calls.values():
                 is_partial = any(entity not in self._launches.get(k, ()) for k in set_up.kernels)
                 below = [h for h in set_up.helpers if h in self.parts]
-                names_kernel = set_up.kernels - {
-                    k for h in set_up.helpers for each in helpers[h].values() for k in each.kernels
-                }
+                inner = (each for h in set_up.helpers for each in helpers.get(h, {}).values())
+                names_kernel = set_up.kernels - {k for each in inner for k in each.kernels}
                 if is_partial and (below or names_kernel) and not set_up.is_vague:
                     self._add_helper(entity, set_up, sorted(below, key=_position))
 
@@ -227,6 +222,21 @@ class FixGroups:
                 group = self._join([entity, *others])
                 if group.per_source or any(other.is_internal for other in others):
                     self._need_per_source(group, [entity] if has_copy_per_source(kernel) else [])
+            elif self._may_rely_on_earlier_call(entity, kernel):
+                place, other = self._place(entity.first), self._place(next(iter(configuring)).first)
+                self._doubt([kernel], f"{place} launches the kernel, and may rely on {other}")
+
+    def _may_rely_on_earlier_call(self, launcher: Entity, kernel: Entity) -> bool:
+        """Of a function that launches too, and is therefore no part of a group."""
+        model, launching = self._model, self._launches[kernel]
+        if model.shared(bare_launchers).get(kernel, set()).isdisjoint(launcher.definitions):
+            return False
+
+        def callers(callee: Entity) -> Iterator[Entity]:
+            found = (caller for caller, _ in model.calls.callers(callee, model.scope.libraries))
+            return filter(launching.__contains__, map(model.lookup.entity, found))
+
+        return self._configuring[kernel].keys().isdisjoint(closure([launcher], callers))
 
 
 def _getters(calls: Iterable[SetUpCall]) -> list[Entity]:

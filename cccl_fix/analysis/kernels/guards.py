@@ -1,14 +1,15 @@
 """The state on which a function's set-up of a kernel depends."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from cccl_fix.analysis.dataflow.call_sites import CallSite
+from cccl_fix.analysis.dataflow.call_sites import CallSite, targets_of
 from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.dataflow.ir import OBJECT, Copy, Invoke
 from cccl_fix.analysis.dataflow.lowering import has_own_value
+from cccl_fix.analysis.dataflow.operands import is_made_from
 from cccl_fix.analysis.dataflow.origins import (
     FromInitialization,
     FromInput,
@@ -26,7 +27,7 @@ from cccl_fix.analysis.kernels.pointers import PointerFlow
 from cccl_fix.analysis.kernels.sinks import KernelUse
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.holding import can_hold_address
-from cccl_fix.facts.code import ALWAYS, Call, Lambda, Local, Name
+from cccl_fix.facts.code import ALWAYS, Call, Lambda, Local
 from cccl_fix.facts.declarations import Declaration
 
 
@@ -43,6 +44,8 @@ class Dependences(NamedTuple):
     """Whether the kernel itself has a say, as in a set of those that are configured."""
     unexplained: list[Static | FromOutside]
     """They decide on the set-up and not on the launch, and are not seen to be written."""
+    sizes: frozenset[FromInput] | None
+    """The other inputs that decide on a setting. None if it is made with every launch."""
 
 
 class Guards:
@@ -58,19 +61,29 @@ class Guards:
         self._shared: dict[frozenset[Origin], set[int]] = {}
 
     def of(
-        self, site: CallSite, inputs: Iterable[FromInput], *, is_setting: bool, also_launches: bool
+        self,
+        site: CallSite,
+        inputs: Iterable[FromInput],
+        sizes: Collection[FromInput],
+        *,
+        is_setting: bool,
+        also_launches: bool,
     ) -> Dependences:
-        """`inputs` guard the set-up inside the callee.
+        """`inputs` guard the set-up inside the callee, and `sizes` decide on it too.
 
         A setting that is skipped breaks a launch, so its conditions are followed into every callee.
-        For any other call, and for one that also launches, only the state that this function keeps
-        counts.
+        For any other call, for one that also launches, and for a size, only the state that this
+        function keeps counts.
         """
         inside = self._inside(site, inputs)
-        own = self._own_tests(site) if is_setting and not also_launches else ()
+        own = list(self._own_tests(site)) if is_setting and not also_launches else []
+        own += self._passed_for(site, sizes) if not also_launches else ()
         alone = self._follow([*inside, *own])
-        is_kept_here = self._keeps_state(site, is_setting)
-        every = alone | self._follow([Under(site.call.condition)] if is_kept_here else [])
+        may_part = not also_launches or self._has_other_launch(site)
+        is_kept_here = may_part and self._keeps_state(site, is_setting)
+        around: list[Source] = [Under(site.call.condition)] if is_kept_here else []
+        around += self._passed_for(site, sizes) if sizes and self._has_statics else ()
+        every = alone | self._follow(around)
         reads = sorted((o for o in every if isinstance(o, FromStatic)), key=_order)
         writers = [self._declaration, *self._runners(site)]
         if not is_setting:
@@ -96,19 +109,21 @@ class Guards:
         sure = {*once, *(r.static for r in written if any(map(self._sets_flag, writes[r])))}
         given = [origin for origin in alone if isinstance(origin, FromInput)]
         handed_on = self._follow(self._passed_for(site, inputs)) if is_setting else ()
+        held = frozenset(
+            each
+            for each in given
+            if each in handed_on
+            or (is_setting and self._is_flag(each, site, own))
+            or self._is_written(each)
+        )
         return Dependences(
             guards,
             [s for s in guards if s not in sure and s.function is not self._declaration],
             _readers(read for read in written if is_setting and read in alone),
-            frozenset(
-                each
-                for each in given
-                if each in handed_on
-                or (is_setting and not self._is_operand(each, site))
-                or self._is_written(each)
-            ),
+            held,
             self._is_keyed(site, every),
             _unexplained(alone, guards) if is_setting else [],
+            frozenset(given) - held if own else None,
         )
 
     def _sets_flag(self, write: Write) -> bool:
@@ -118,9 +133,10 @@ class Guards:
         return write.is_sure and (not is_given or source in self._function.parameters)
 
     def _may_be_written(self, static: Static) -> bool:
-        """A variable of its own that starts as a literal is there to be written, seen or not."""
+        """A function's variable that starts as a literal is there to be written, seen or not."""
         local = static.variable
-        if static.function is self._declaration and isinstance(local, Local):
+        is_private = static.function is self._declaration or not _is_handed_out(static)
+        if is_private and isinstance(local, Local):
             return static.can_change and not has_own_value(local)
         return static.can_change and static in self._behind_stores
 
@@ -143,26 +159,47 @@ class Guards:
     def _invoke_of(self, site: CallSite) -> Invoke | None:
         return self._function.invokes.get(site.written) if isinstance(site.written, Call) else None
 
-    def _passed_for(self, site: CallSite, inputs: Iterable[FromInput]) -> Iterable[Source]:
+    def _passed_for(self, site: CallSite, inputs: Iterable[FromInput]) -> Iterator[Source]:
         invoke = self._invoke_of(site) if site.handed_at is None else None
-        return self._flow.across(self._function, invoke, inputs) if invoke else ()
+        for given in inputs if invoke else ():
+            assert invoke
+            passed = self._program.arguments_for(self._function, invoke, given)
+            if given.position == OBJECT and site.call is not site.written:
+                passed = [Path(invoke.call, given.fields)]  # It runs on the object that is made.
+            yield from passed or self._in_default(site, given)
 
-    def _is_operand(self, given: FromInput, site: CallSite) -> bool:
-        """Whether the call's arguments are made from it, as from a size. A flag only decides."""
-        function, invoke = self._function, self._invoke_of(site)
+    def _in_default(self, site: CallSite, given: FromInput) -> Iterator[FromOutside]:
+        """The functions and the state that a default argument names. They are not followed."""
+        for entity in targets_of(self._model, site).entities:
+            for head in entity.declarations:
+                for word in head.words_in_default(given.position):
+                    found = self._model.lookup.declarations((word,), head)
+                    if any(d.kind == "function" or _is_changing(d) for d in found):
+                        yield FromOutside(word)
 
-        def earlier(path: Path) -> Iterator[Path]:
-            yield from (copy.source for copy in function.copies_to.get(path.root, ()))
-            if isinstance(path.root, Call):
-                yield from function.invokes[path.root].operands.values()
+    def _has_other_launch(self, site: CallSite) -> bool:
+        words = {site.call.word, *self._pointers.launching_words}
+        calls = (call for call in self._function.invokes if call is not site.written)
+        return any(call.launch or call.word in words for call in calls)
 
-        for path in closure(invoke.operands.values() if invoke else (), earlier):
-            is_outside = isinstance(path.root, Name)
-            base, fields, _ = self._program.location_of(function, path) if is_outside else path
-            used = self._program.as_input(function, base, fields)
-            if used and used.position == given.position and overlap(fields, given.fields):
-                return True
-        return False
+    def _is_flag(self, given: FromInput, site: CallSite, tests: Iterable[Source]) -> bool:
+        """Whether it only decides on a setting. A size also goes into that and into the launch."""
+        invoke = self._invoke_of(site)
+        arguments = list(invoke.operands.values()) if invoke else []
+        if is_made_from(self._program, self._function, arguments, given):
+            shapes = self._launch_shapes
+            return bool(shapes) and not is_made_from(self._program, self._function, shapes, given)
+        tested = [each for each in tests if isinstance(each, Path)]
+        is_tested = is_made_from(self._program, self._function, tested, given)
+        return is_tested or given not in self._follow(arguments)
+
+    @cached_property
+    def _launch_shapes(self) -> list[Path]:
+        """What its launches are given."""
+        calls = (
+            use.site.written for use in self._pointers.uses_in(self._declaration) if use.launches
+        )
+        return [Path(call) for call in dict.fromkeys(calls) if call in self._function.invokes]
 
     def _inside(self, site: CallSite, inputs: Iterable[FromInput]) -> list[Source]:
         """What decides once the written call is made."""
@@ -338,6 +375,10 @@ def _unexplained(deciding: frozenset[Origin], guards: list[Static]) -> list[Stat
 def _changes(write: Write, static: Static) -> bool:
     is_through_pointer = write.location.derefs > 0 or not static.variable.type.is_const
     return static.can_change and is_through_pointer and not write.is_initializer
+
+
+def _is_changing(declaration: Declaration) -> bool:
+    return declaration.kind == "variable" and Static(declaration).can_change
 
 
 def _is_kept_by(static: Static, functions: list[Declaration]) -> bool:

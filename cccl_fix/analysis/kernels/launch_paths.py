@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from cccl_fix.analysis.dataflow.fixpoint import solve
-from cccl_fix.analysis.kernels.launch_state import kernel_set
+from cccl_fix.analysis.kernels.kernel_sets import kernel_set
 from cccl_fix.analysis.kernels.pointers import PointerFlow
 from cccl_fix.analysis.kernels.sinks import KernelUse
 from cccl_fix.analysis.model import Model, step

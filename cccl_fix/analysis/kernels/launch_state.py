@@ -1,7 +1,7 @@
 """Finds the calls that set up a kernel, and the statics that guard or remember them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from cccl_fix.analysis.dataflow.call_sites import (
@@ -13,16 +13,15 @@ from cccl_fix.analysis.dataflow.call_sites import (
 )
 from cccl_fix.analysis.dataflow.origins import (
     FromInput,
-    FromKernel,
     FromOutside,
-    FromStatic,
-    Origin,
     Static,
 )
 from cccl_fix.analysis.dataflow.paths import HANDLE
 from cccl_fix.analysis.kernels.answers import Answers
+from cccl_fix.analysis.kernels.constructions import implicit_constructions
 from cccl_fix.analysis.kernels.doubtful_calls import verdicts
 from cccl_fix.analysis.kernels.guards import Dependences, Guards
+from cccl_fix.analysis.kernels.kernel_sets import bare_launchers, kernel_set, launched_by
 from cccl_fix.analysis.kernels.pointers import PointerFlow
 from cccl_fix.analysis.kernels.residual_interposition import way_around
 from cccl_fix.analysis.kernels.runtime import KERNEL_HANDLES
@@ -31,20 +30,9 @@ from cccl_fix.analysis.kernels.sinks import KernelUse
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.linkage import has_vague_linkage
-from cccl_fix.facts.code import Call, Member, bare
+from cccl_fix.facts.code import Call, bare
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.findings import Step
-
-
-class KernelSet(NamedTuple):
-    """What is known of the kernel that a call is given."""
-
-    kernels: frozenset[Entity]
-    is_of_input: bool
-    """Whether it may come from the function's callers."""
-    is_per_source: bool
-    """Each source may have its own copy."""
-    getters: frozenset[Declaration]
 
 
 class SetUpCall(NamedTuple):
@@ -80,36 +68,6 @@ class LaunchCache:
         """The functions in which it stands for whichever kernel they are given."""
 
 
-def kernel_set(model: Model, uses: Iterable[KernelUse]) -> KernelSet:
-    found = [use.origins for use in uses]
-    return model.shared(_kernel_set, found[0] if len(found) == 1 else frozenset().union(*found))
-
-
-def _kernel_set(_: Model, origins: frozenset[Origin]) -> KernelSet:
-    named = [origin for origin in origins if isinstance(origin, FromKernel)]
-    kernels = frozenset(origin.kernel for origin in named)
-    return KernelSet(
-        kernels,
-        any(isinstance(origin, FromInput) for origin in origins),
-        any(map(has_copy_per_source, kernels)) and not any(map(_is_kept, origins)),
-        frozenset(origin.getter for origin in named if origin.getter),
-    )
-
-
-def has_copy_per_source(kernel: Entity) -> bool:
-    """nvcc 13 makes every kernel template `static`."""
-    first = kernel.first
-    return first.file.is_header and (first.is_templated or first.is_internal)
-
-
-def _is_kept(origin: Origin) -> bool:
-    """A variable that all sources share gives them one address, unless the compiler folds it."""
-    if not isinstance(origin, FromStatic):
-        return False
-    static = origin.static
-    return static.is_state and not static.variable.type.is_const and not static.holder.is_internal
-
-
 class SetUps:
     def __init__(self, model: Model) -> None:
         self._model = model
@@ -122,6 +80,11 @@ class SetUps:
         """What decides whether a function configures these kernels, and may be a setting."""
         self._guarded: dict[Entity, dict[FromInput, SetUpCall]] = {}
         """The functions whose set-up is guarded by state that their callers hand them."""
+        self._optional: dict[Entity, SetUpCall] = {}
+        """Those that launch too, and whose callers can still get a launch without the setting."""
+        self._sizes: dict[Entity, frozenset[FromInput]] = defaultdict(frozenset)
+        self.unfollowed: dict[str, set[Entity]] = defaultdict(set)
+        """Where else a setting of these kernels may be run."""
         self._recorded: set[object] = set()
         self._confirmed: set[CallSite] = set()
         entries = model.entry_points.by_word
@@ -130,6 +93,11 @@ class SetUps:
             model, trails, self._examine, model.scope.libraries, self._examine_initializer
         )
         self._settle_vague_calls()
+        self._add_implicit_constructions()
+
+    def is_partial(self, set_up: SetUpCall) -> bool:
+        """Whether the call leaves the launch to others."""
+        return not set_up.helpers or any(each in self.helpers for each in set_up.helpers)
 
     def _examine_initializer(self, variable: Declaration, trail: Trail) -> list[Trail]:
         """As in `static inline const int blocks = ask(kernel);`."""
@@ -137,9 +105,27 @@ class SetUps:
             lookup = self._model.lookup
             declared = lookup.members(lookup.written_owners(variable), variable.name)
             first = declared[0] if declared else variable
-            for set_up in self._set_ups_in(variable, trail) if not first.is_field else ():
-                self._record(Static(first), set_up)
+            for set_up in self._set_ups_in(variable, trail):
+                if not first.is_field:
+                    self._record(Static(first), set_up)
+                elif set_up.configures:
+                    reason = f"every constructor runs the setting at {self._model.place(variable)}"
+                    self.unfollowed[reason] |= self._kernels(set_up)
         return []
+
+    def _add_implicit_constructions(self) -> None:
+        for helper, calls in self.helpers.items():
+            settings = [each for each in calls.values() if each.configures and not each.is_vague]
+            for use in implicit_constructions(self._model, helper) if settings else ():
+                if any(helper in e.helpers for e in self.calls.get(use.user, {}).values()):
+                    continue
+                place = self._model.place(use.user)
+                for set_up in settings:
+                    if use.static:
+                        self._record(use.static, set_up)
+                    else:
+                        reason = f"{place} may construct a `{helper.first.name}` that configures"
+                        self.unfollowed[f"{reason} the kernel"] |= self._kernels(set_up)
 
     def _examine(self, function: Declaration, trail: Trail) -> Iterator[Trail]:
         has_grown = False
@@ -155,22 +141,25 @@ class SetUps:
         """Whether the function's callers have more to learn."""
         site, function = set_up.site, set_up.site.function
         inputs = frozenset(g for e in set_up.helpers for g in self._guarded.get(e, ()))
-        is_partial = not set_up.helpers or any(each in self.helpers for each in set_up.helpers)
-        if (key := (set_up._replace(chain=()), inputs, is_partial)) in self._recorded:
+        sizes = frozenset(size for e in set_up.helpers for size in self._sizes[e])
+        is_partial = self.is_partial(set_up)
+        if (key := (set_up._replace(chain=()), inputs, sizes, is_partial)) in self._recorded:
             return False
         self._recorded.add(key)
         self.calls[function][site] = set_up
+        self._note_unfollowed(set_up)
         model, entity = self._model, self._model.lookup.entity(function)
         answers, is_setting = (
             model.shared(Answers, function),
             set_up.configures and not set_up.is_vague,
         )
         dependences = model.shared(Guards, function).of(
-            site, inputs, is_setting=is_setting, also_launches=not is_partial
+            site, inputs, sizes, is_setting=is_setting, also_launches=not is_partial
         )
         is_direct_setting = set_up.configures and not set_up.helpers  # It gives only a status.
-        filled = [] if is_direct_setting else answers.statics_filled_by(site)
+        filled = [] if is_direct_setting or not is_partial else answers.statics_filled_by(site)
         self._add_caches(set_up, dependences, filled)
+        self._sizes[entity] |= dependences.sizes or frozenset()
         if dependences.inputs:
             self._guarded.setdefault(entity, {}).update(dict.fromkeys(dependences.inputs, set_up))
         has_effect = (
@@ -181,7 +170,30 @@ class SetUps:
         if is_partial and has_effect and not self._launches(function, set_up):
             self.helpers.setdefault(entity, {})[site] = set_up
             return True
+        if is_setting and self._is_optional(set_up, dependences):
+            self._optional.setdefault(entity, set_up)
+            return True
         return bool(dependences.inputs)
+
+    def _note_unfollowed(self, set_up: SetUpCall) -> None:
+        call, written = set_up.site.call, set_up.site.written
+        is_given = isinstance(written, Call) and call.word in _template_arguments(written)
+        if is_given and set_up.helpers and set_up.configures:
+            place = self._model.place(set_up.site.function, call.first)
+            reason = f"a template at {place} decides whether `{call.word}` configures the kernel"
+            self.unfollowed[reason] |= self._kernels(set_up)
+
+    def _is_optional(self, set_up: SetUpCall, dependences: Dependences) -> bool:
+        """Of a function that also launches: whether a caller can get a launch with no setting."""
+        model, function = self._model, set_up.site.function
+        if not self.is_partial(set_up):
+            return not function.template_names.isdisjoint(_template_arguments(set_up.site.call))
+        given = (
+            self._pointers.suppliers(model.lookup.entity(function)) if set_up.is_of_input else ()
+        )
+        bare = model.shared(bare_launchers)
+        others = (bare.get(kernel, set()) - {function} for kernel in (*set_up.kernels, *given))
+        return dependences.sizes is not None or any(others)
 
     def _add_caches(self, set_up: SetUpCall, found: Dependences, filled: list[Static]) -> None:
         function = set_up.site.function
@@ -244,6 +256,7 @@ class SetUps:
             for each in (
                 *self.helpers.get(entity, {}).values(),
                 *self._guarded.get(entity, {}).values(),
+                *filter(None, [self._optional.get(entity)]),
             )
         ]
         configures = entry.configures if entry else any(each.configures for each in inner)
@@ -298,7 +311,7 @@ class SetUps:
         return typed is not None and not KERNEL_HANDLES.isdisjoint(typed.type.name)
 
     def _is_helper(self, entity: Entity) -> bool:
-        return entity in self.helpers or entity in self._guarded
+        return entity in self.helpers or entity in self._guarded or entity in self._optional
 
     def _is_vague(self, site: CallSite) -> bool:
         targets = targets_of(self._model, site)
@@ -326,43 +339,14 @@ class SetUps:
         A launch of another kernel counts only after a helper's query, which stands for them all.
         """
         any_will_do = bool(set_up.helpers) and not set_up.configures
-        launched = self._model.shared(_launched_by, function, any_will_do)
+        launched = self._model.shared(launched_by, function, any_will_do)
         if launched is None or any_will_do or not set_up.kernels:
             return launched is not None
         return launched.is_of_input or not launched.kernels.isdisjoint(set_up.kernels)
 
 
-def _launched_by(model: Model, function: Declaration, looks_further: bool) -> KernelSet | None:
-    """None if it launches nothing. A kernel that is not named counts as one of an input."""
-    pointers = model.shared(PointerFlow)
-
-    def may_launch(call: Call) -> bool:
-        if isinstance(call.callee, Member):
-            return True
-        is_template = call.name is not None and call.name.template_arguments is not None
-        return is_template and any(file.mentions(call.word) for file in pointers.launching_files)
-
-    reached, launches = {function: None}, dict[KernelSet, None]()
-    waiting = [function]
-    for caller in waiting:
-        uses = (use for use in pointers.uses_in(caller) if use.launches)
-        launches.update(dict.fromkeys(kernel_set(model, [use]) for use in uses))
-        if launches and looks_further:
-            break
-        for call in (call for call in model.reader.body(caller).calls if not call.launch):
-            is_known = call.word in pointers.launching_words
-            if is_known or (looks_further and may_launch(call)):
-                for callee in model.calls.targets(call, caller).definitions:
-                    if callee not in reached and (
-                        is_known or callee.file in pointers.launching_files
-                    ):
-                        reached[callee] = None
-                        waiting.append(callee)
-    if not launches:
-        return None
-    kernels = frozenset[Entity]().union(*(each.kernels for each in launches))
-    is_any = any(each.is_of_input or not each.kernels for each in launches)
-    return KernelSet(kernels, is_any, is_per_source=False, getters=frozenset())
+def _template_arguments(call: Call) -> list[str]:
+    return [token.text for token in (call.name and call.name.template_arguments) or ()]
 
 
 def is_symbol(holder: Entity) -> bool:
