@@ -231,3 +231,35 @@ def test_a_kernel_is_followed_through_a_recursive_type_with_many_fields(tmp_path
         """
     report = projects.check(projects.write(tmp_path, {"a.h": code}))
     assert "tune" in {finding.symbol for finding in report.findings}
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        """struct Job { void* entry; operator const void*() const { return entry; } };
+        inline void run(Job job) { cudaLaunchKernel(job, 1, 1, 0, 0, 0); }""",
+        """struct Jobs { void** all; void** begin() { return all; } void** end() { return all; } };
+        inline void run(Jobs jobs) { for (void* k : jobs) cudaLaunchKernel(k, 1, 1, 0, 0, 0); }""",
+        """struct Job {
+          Job(void* k, int blocks) { cudaLaunchKernel(k, blocks, 1, 0, 0, 0); }
+          Job(void* k) : Job(k, 1) {}
+        };
+        inline void run(void* k) { Job job(k); }""",
+    ],
+    ids=["a conversion", "a range loop", "a delegating constructor"],
+)
+def test_a_kernel_is_followed_through_a_call_that_is_not_written(code, tmp_path):
+    assert "run" in symbols(tmp_path, code)
+
+
+@pytest.mark.parametrize(
+    "table", ["inline auto* hook = &launch;", "inline constexpr Ops hook{launch};"]
+)
+def test_a_launcher_that_a_variable_starts_with_is_not_clean(table, tmp_path):
+    code = f"""
+        static void launch(void* k) {{ cudaLaunchKernel(k, 1, 1, 0, 0, 0); }}
+        struct Ops {{ void (*start)(void*); }};
+        {table}
+        """
+    (entry,) = projects.check(projects.write(tmp_path, {HEADER: code})).unanalyzed
+    assert entry.reason == "cannot follow the calls of `launch` through `hook`"

@@ -15,6 +15,7 @@ from cccl_fix.analysis.dataflow.call_sites import (
     follow_callers,
     targets_of,
     trails_to,
+    used_as_values,
 )
 from cccl_fix.analysis.dataflow.fixpoint import Summaries, closure
 from cccl_fix.analysis.dataflow.ir import OBJECT
@@ -43,7 +44,7 @@ from cccl_fix.analysis.kernels.sinks import (
 )
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.sema.call_graph import Targets
-from cccl_fix.analysis.sema.containment import may_contain_kernel
+from cccl_fix.analysis.sema.containment import gives_out_parts, may_contain_kernel
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.holding import can_hold_kernel
 from cccl_fix.analysis.sema.lookup import Typed
@@ -85,7 +86,7 @@ class PointerFlow:
         self._supplied = Summaries(self._supplied_to)
         """It holds for as long as nothing more is learnt."""
         trails = map(Trail.of_word, self._entry_words())
-        follow_callers(model, trails, self._learn, model.scope.libraries)
+        follow_callers(model, trails, self._learn, model.scope.libraries, self._note_table)
 
     def uses_in(self, function: Declaration) -> Iterator[KernelUse]:
         return (use for uses in self._uses.get(function, {}).values() for use in uses)
@@ -153,6 +154,18 @@ class PointerFlow:
             self._pass_to(*self._waiting.popleft())
         fresh, self._fresh_trails = self._fresh_trails, []
         return fresh
+
+    def _note_table(self, variable: Declaration, trail: Trail) -> list[Trail]:
+        """A call through a variable does not name the function that the variable starts with."""
+        model = self._model
+        is_table = not variable.is_closure and trail.word not in RUNTIME
+        for name in used_as_values(model, variable, trail.word) if is_table else ():
+            held = map(model.lookup.entity, model.lookup.declarations(name.parts, variable))
+            sources = (source for entity in held for source in self.sinks.get(entity, ()))
+            if any(isinstance(each, FromInput) and not is_assumed(each) for each in sources):
+                reason = f"cannot follow the calls of `{trail.word}` through `{variable.name}`"
+                model.reader.note(variable, reason, name.tokens[-1])
+        return []
 
     def _watch(self, site: CallSite) -> None:
         """From now on, every sink of its targets is followed into its arguments."""
@@ -320,13 +333,18 @@ class PointerFlow:
         return (static, fields) in self._done
 
     def _can_hold(self, written: WrittenType, context: Declaration, fields: Fields) -> bool:
-        """An object of a class may hold a kernel's address, but is none."""
+        """An object of a class may hold a kernel's address, and is one only through an operator."""
+        lookup = self._model.lookup
         if fields == (ANY,):
-            return may_contain_kernel(self._model.lookup, Typed(written, context))
+            return may_contain_kernel(lookup, Typed(written, context))
         if fields or written.is_function_pointer or "<" in written.words:
             return can_hold_kernel(written)
-        classes = self._model.lookup.classes(Typed(written, context)) or ()
-        return can_hold_kernel(written) and all(each.template_parameters for each in classes)
+        classes = lookup.classes(Typed(written, context)) or ()
+        if all(each.template_parameters for each in classes):
+            return can_hold_kernel(written)
+        return gives_out_parts(lookup, classes) and may_contain_kernel(
+            lookup, Typed(written, context)
+        )
 
     def _parameters_before(self, parameter: SinkParameter) -> Iterator[SinkParameter]:
         return (other for caller in parameter.callers for other in self._parameters_of[caller])

@@ -1,9 +1,11 @@
 """Whether an object of a class that was read has any part in which a kernel's address fits."""
 
 import re
+from collections.abc import Sequence
 
 from cccl_fix.analysis.sema.holding import can_hold_kernel
 from cccl_fix.analysis.sema.lookup import Lookup, Typed
+from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import WrittenType
 
@@ -12,6 +14,7 @@ _HOLD_ONLY_THEIR_ARGUMENTS = frozenset(
     unique_ptr shared_ptr atomic string mutex shared_mutex recursive_mutex""".split()  # noqa: SIM905
 )
 _NAME = re.compile(r"[A-Za-z_][\w:]*")
+_GIVE_OUT = ("operator*", "operator[]", "begin")
 
 
 def may_contain_kernel(lookup: Lookup, whole: Typed) -> bool:
@@ -33,6 +36,12 @@ def may_contain_kernel(lookup: Lookup, whole: Typed) -> bool:
         waiting += [part for part in parts if part not in seen]
         seen.update(parts)
     return False
+
+
+def gives_out_parts(lookup: Lookup, classes: Sequence[Declaration]) -> bool:
+    """By a conversion, a dereference, a subscript or a range loop, none of which names a member."""
+    names = (member.name for member in lookup.members(classes, ""))
+    return any(name in _GIVE_OUT or name.startswith("operator ") for name in names)
 
 
 def _parts(lookup: Lookup, typed: Typed) -> list[Typed] | None:

@@ -52,7 +52,9 @@ def host_functions(parser: Parser, file: SourceFile, word: str) -> Iterator[Decl
         elif not declarations:
             parser.note_unreadable(segment, word)
         for function in filter(is_host_code, declarations):
-            if word not in (function.name, *function.qualifiers) or segment.has_in_body(word):
+            is_own_name = word in (function.name, *function.qualifiers)
+            delegates = is_own_name and any(token.text == word for token in function.initializer)
+            if not is_own_name or delegates or segment.has_in_body(word):
                 yield function
 
 
