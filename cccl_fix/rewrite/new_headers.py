@@ -44,7 +44,7 @@ class NewHeaders:
         existing = disk.read(path)
         if existing is not None and MARK.encode() in existing:
             return ()
-        if existing is not None or (os.path.lexists(path) and path not in disk.overlay):
+        if disk.is_taken(path):
             raise NoFixError(f"its support header would replace {path}")
         data = self._licence(os.path.dirname(path)) + text.encode("latin-1")
         newline = newline_of(self.neighbour(os.path.dirname(path)).stored)

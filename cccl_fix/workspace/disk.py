@@ -94,6 +94,10 @@ class Disk:
             self.probes[path] = self.state(path)
         return self.digests.get(path, ABSENT) != ABSENT
 
+    def is_taken(self, path: str) -> bool:
+        """Whether anything was there, even a folder, when the path was first asked for."""
+        return self.has_file(path) or (path not in self.overlay and self.probes[path] != ABSENT)
+
     def files_ending_in(self, suffix: str, folder: str) -> list[str]:
         """For a result that depends on which there are."""
         probe = f"{folder}{_ANY_NAME}{suffix}"

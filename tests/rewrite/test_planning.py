@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from cccl_fix import api
 from cccl_fix.errors import CcclFixError
 from cccl_fix.findings import Edit, Finding, Fix, Report
+from cccl_fix.rewrite.new_headers import NewHeaders
 from cccl_fix.rewrite.planning import apply_edits, offsets_before, plan
 from cccl_fix.rewrite.stamps import stamped
 from tests import projects
@@ -64,6 +65,19 @@ def report(tmp_path):
     found = api.check(projects.write(tmp_path, files), rehearse=False)
     assert [change.old for change in plan(found).changes] == [LAUNCH.encode(), None]
     return found
+
+
+def test_another_run_may_create_the_header_during_the_analysis(report, tmp_path, monkeypatch):
+    (_, header), create = plan(report).changes, NewHeaders.create
+
+    def create_and_be_overtaken(self, path, text):
+        edits = create(self, path, text)
+        (tmp_path / "new.h").write_bytes(header.new)
+        return edits
+
+    monkeypatch.setattr(NewHeaders, "create", create_and_be_overtaken)
+    found = api.check(tmp_path, api.Options(use_cache=False), rehearse=False)
+    assert all(finding.fix for finding in found.findings)
 
 
 @pytest.mark.parametrize(
