@@ -68,7 +68,8 @@ RULE = Rule(
     "is `static` or, with nvcc 13, a template. But the whole process shares one flag, and one copy "
     "of an inline function that configures. The second copy of the kernel is therefore never "
     "configured. Hiding only the kernel can cause this fault.",
-    scope="A table of kernels counts too, and so does a set-up through a handle, such as "
+    scope="The flag may be passed to a helper, or be a static object whose constructor configures. "
+    "A table of kernels counts too, and so does a set-up through a handle, such as "
     "`cuFuncSetAttribute`. A static that only receives the runtime's answers, such as a logger, "
     "does not.",
     error_when="One flag serves several kernels, so that only the first is configured.",
