@@ -16,7 +16,6 @@ from cccl_fix.audit.loading import Loader
 from cccl_fix.audit.results import OWN_RULES, REGISTRATION, VERDICTS, Audit, BinaryFault, Instance
 from cccl_fix.audit.sources import SourceFindings
 from cccl_fix.binary.elf import NotABinaryError
-from cccl_fix.checker.rules import all_rules
 from cccl_fix.errors import CcclFixError
 from cccl_fix.findings import UNANALYZED, UNUSED_SUPPRESSION
 from cccl_fix.options import Options
@@ -41,7 +40,8 @@ def audit(
     `source` is analyzed with `options`, whose `ignore` applies to the binaries too. With
     `thorough`, the code of every exported function is read, whatever the types of its parameters.
     """
-    _check_names(options.ignore)
+    if options.ignore:
+        _check_names(options.ignore)
     progress = progress or (lambda stage: None)
     progress("Looking for libraries")
     inputs = Binaries(os.fspath(path) for path in binaries)
@@ -87,6 +87,8 @@ def audit(
 
 
 def _check_names(ignored: Sequence[str]) -> None:
+    from cccl_fix.checker.rules import all_rules  # It loads the whole analysis.
+
     for name in ignored:
         known = (*all_rules(), *OWN_RULES, UNANALYZED, UNUSED_SUPPRESSION)
         if name not in known:
