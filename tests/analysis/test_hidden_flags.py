@@ -151,3 +151,19 @@ def test_state_that_cannot_part_a_launch_from_its_setting_stays_shared(name, tmp
     found = findings(tmp_path, NO_FLAG[name])
     assert found.keys() == {"k"}
     assert found["k"].fix.hazards == ()
+
+
+def test_what_only_steers_a_launch_is_not_followed_into_its_callers(tmp_path):
+    text = """
+        inline void tune(int& size) { if (size < 8) size = 8; if (size > 49152) SET_TO(size); }
+        inline void run(int blocks, int size) { if (!blocks) return; tune(size); k<int><<<blocks, 1, size>>>(0); }
+        inline int next_block_count() { static int count; return ++count; }
+        inline void go() { run(next_block_count(), 65536); }"""
+    assert "count" not in findings(tmp_path, text)
+
+
+def test_classes_that_share_a_kernel_template_rely_on_no_setting_of_another(tmp_path):
+    text = """
+        struct Large { void run() { SET; GO; } };
+        struct Small { void run() { k<char><<<1, 1, 1024>>>(0); } };"""
+    assert findings(tmp_path, text)["k"].fix.hazards == ()

@@ -135,7 +135,7 @@ class Modification(NamedTuple):
 
 def is_assumed(origin: Origin) -> bool:
     """Whether the value came through something that was not understood."""
-    return isinstance(origin, FromInput | FromStatic) and ANY in origin.fields
+    return isinstance(origin, FromInput | FromLambdaParameter | FromStatic) and ANY in origin.fields
 
 
 def widened(given: FromInput) -> FromInput:

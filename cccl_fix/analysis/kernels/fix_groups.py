@@ -231,6 +231,10 @@ class FixGroups:
         model, launching = self._model, self._launches[kernel]
         if model.shared(bare_launchers).get(kernel, set()).isdisjoint(launcher.definitions):
             return False
+        # Two classes that share a kernel template each launch instances of their own.
+        owner, owners = launcher.first.owner, {e.first.owner for e in self._configuring[kernel]}
+        if kernel.first.is_templated and owner and owners.isdisjoint([owner, None]):
+            return False
 
         def callers(callee: Entity) -> Iterator[Entity]:
             found = (caller for caller, _ in model.calls.callers(callee, model.scope.libraries))

@@ -1,15 +1,14 @@
 """The state on which a function's set-up of a kernel depends."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from cccl_fix.analysis.dataflow.call_sites import CallSite, targets_of
+from cccl_fix.analysis.dataflow.call_sites import CallSite
 from cccl_fix.analysis.dataflow.fixpoint import closure
-from cccl_fix.analysis.dataflow.ir import OBJECT, Copy, Invoke
+from cccl_fix.analysis.dataflow.ir import OBJECT, Copy
 from cccl_fix.analysis.dataflow.lowering import has_own_value
-from cccl_fix.analysis.dataflow.operands import is_made_from
 from cccl_fix.analysis.dataflow.origins import (
     FromInitialization,
     FromInput,
@@ -19,15 +18,16 @@ from cccl_fix.analysis.dataflow.origins import (
     Relation,
     Static,
 )
-from cccl_fix.analysis.dataflow.paths import ANY, THIS, Path, overlap
+from cccl_fix.analysis.dataflow.paths import Path, overlap
 from cccl_fix.analysis.dataflow.points_to import Write
 from cccl_fix.analysis.dataflow.summaries import Source, Under
 from cccl_fix.analysis.kernels.answers import Answers
+from cccl_fix.analysis.kernels.deciding_inputs import Deciders, DecidingInputs
 from cccl_fix.analysis.kernels.pointers import PointerFlow
 from cccl_fix.analysis.kernels.sinks import KernelUse
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.holding import can_hold_address
-from cccl_fix.facts.code import ALWAYS, Call, Lambda, Local
+from cccl_fix.facts.code import ALWAYS, Lambda, Local
 from cccl_fix.facts.declarations import Declaration
 
 
@@ -38,14 +38,13 @@ class Dependences(NamedTuple):
     """The guards that only an unknown function may write, so that they may be settings."""
     readers: dict[Declaration, list[Static]]
     """The other functions through which a guard is read."""
-    inputs: frozenset[FromInput]
-    """The guards that the function's caller holds."""
+    inputs: Deciders
     is_keyed: bool
     """Whether the kernel itself has a say, as in a set of those that are configured."""
     unexplained: list[Static | FromOutside]
     """They decide on the set-up and not on the launch, and are not seen to be written."""
-    sizes: frozenset[FromInput] | None
-    """The other inputs that decide on a setting. None if it is made with every launch."""
+    is_optional: bool
+    """Whether the function may launch without the setting."""
 
 
 class Guards:
@@ -58,31 +57,28 @@ class Guards:
         self._pointers = model.shared(PointerFlow)
         self._declaration = function
         self._function = self._program.function(function)
+        self._inputs = DecidingInputs(model, function)
         self._shared: dict[frozenset[Origin], set[int]] = {}
 
     def of(
-        self,
-        site: CallSite,
-        inputs: Iterable[FromInput],
-        sizes: Collection[FromInput],
-        *,
-        is_setting: bool,
-        also_launches: bool,
+        self, site: CallSite, inner: Deciders, *, is_setting: bool, also_launches: bool
     ) -> Dependences:
-        """`inputs` guard the set-up inside the callee, and `sizes` decide on it too.
+        """`inner` decide on the set-up inside the callee.
 
         A setting that is skipped breaks a launch, so its conditions are followed into every callee.
-        For any other call, for one that also launches, and for a size, only the state that this
-        function keeps counts.
+        For any other call, and around one that also launches, only the state that this function
+        keeps counts.
         """
-        inside = self._inside(site, inputs)
+        inside = self._inside(site, inner.guards)
         own = list(self._own_tests(site)) if is_setting and not also_launches else []
-        own += self._passed_for(site, sizes) if not also_launches else ()
+        own += self._inputs.passed_for(site, inner.sizes) if not also_launches else ()
         alone = self._follow([*inside, *own])
         may_part = not also_launches or self._has_other_launch(site)
         is_kept_here = may_part and self._keeps_state(site, is_setting)
         around: list[Source] = [Under(site.call.condition)] if is_kept_here else []
-        around += self._passed_for(site, sizes) if sizes and self._has_statics else ()
+        around += (
+            self._inputs.passed_for(site, inner.sizes) if inner.sizes and self._has_statics else ()
+        )
         every = alone | self._follow(around)
         reads = sorted((o for o in every if isinstance(o, FromStatic)), key=_order)
         writers = [self._declaration, *self._runners(site)]
@@ -107,23 +103,14 @@ class Guards:
             )
         )
         sure = {*once, *(r.static for r in written if any(map(self._sets_flag, writes[r])))}
-        given = [origin for origin in alone if isinstance(origin, FromInput)]
-        handed_on = self._follow(self._passed_for(site, inputs)) if is_setting else ()
-        held = frozenset(
-            each
-            for each in given
-            if each in handed_on
-            or (is_setting and self._is_flag(each, site, own))
-            or self._is_written(each)
-        )
         return Dependences(
             guards,
             [s for s in guards if s not in sure and s.function is not self._declaration],
             _readers(read for read in written if is_setting and read in alone),
-            held,
+            self._inputs.deciding(alone, site, own, inner, is_setting=is_setting),
             self._is_keyed(site, every),
             _unexplained(alone, guards) if is_setting else [],
-            frozenset(given) - held if own else None,
+            is_optional=bool(own),
         )
 
     def _sets_flag(self, write: Write) -> bool:
@@ -156,61 +143,21 @@ class Guards:
     def _follow(self, sources: Iterable[Source]) -> frozenset[Origin]:
         return self._flow.follow(self._function, sources, Relation.DEPENDENCE)
 
-    def _invoke_of(self, site: CallSite) -> Invoke | None:
-        return self._function.invokes.get(site.written) if isinstance(site.written, Call) else None
-
-    def _passed_for(self, site: CallSite, inputs: Iterable[FromInput]) -> Iterator[Source]:
-        invoke = self._invoke_of(site) if site.handed_at is None else None
-        for given in inputs if invoke else ():
-            assert invoke
-            passed = self._program.arguments_for(self._function, invoke, given)
-            if given.position == OBJECT and site.call is not site.written:
-                passed = [Path(invoke.call, given.fields)]  # It runs on the object that is made.
-            yield from passed or self._in_default(site, given)
-
-    def _in_default(self, site: CallSite, given: FromInput) -> Iterator[FromOutside]:
-        """The functions and the state that a default argument names. They are not followed."""
-        for entity in targets_of(self._model, site).entities:
-            for head in entity.declarations:
-                for word in head.words_in_default(given.position):
-                    found = self._model.lookup.declarations((word,), head)
-                    if any(d.kind == "function" or _is_changing(d) for d in found):
-                        yield FromOutside(word)
-
     def _has_other_launch(self, site: CallSite) -> bool:
         words = {site.call.word, *self._pointers.launching_words}
         calls = (call for call in self._function.invokes if call is not site.written)
         return any(call.launch or call.word in words for call in calls)
 
-    def _is_flag(self, given: FromInput, site: CallSite, tests: Iterable[Source]) -> bool:
-        """Whether it only decides on a setting. A size also goes into that and into the launch."""
-        invoke = self._invoke_of(site)
-        arguments = list(invoke.operands.values()) if invoke else []
-        if is_made_from(self._program, self._function, arguments, given):
-            shapes = self._launch_shapes
-            return bool(shapes) and not is_made_from(self._program, self._function, shapes, given)
-        tested = [each for each in tests if isinstance(each, Path)]
-        is_tested = is_made_from(self._program, self._function, tested, given)
-        return is_tested or given not in self._follow(arguments)
-
-    @cached_property
-    def _launch_shapes(self) -> list[Path]:
-        """What its launches are given."""
-        calls = (
-            use.site.written for use in self._pointers.uses_in(self._declaration) if use.launches
-        )
-        return [Path(call) for call in dict.fromkeys(calls) if call in self._function.invokes]
-
     def _inside(self, site: CallSite, inputs: Iterable[FromInput]) -> list[Source]:
         """What decides once the written call is made."""
-        if not (invoke := self._invoke_of(site)):
+        if not (invoke := self._inputs.invoke_of(site)):
             return []
         if site.handed_at is not None:
             return list(self._flow.deciding_in(self._function, invoke, site.handed_at))
         around = self._function.handed.get(invoke.call, ())
         macros = [(outer, position) for outer, position in around if outer.call.word.isupper()]
         return [
-            *self._passed_for(site, inputs),
+            *self._inputs.passed_for(site, inputs),
             # A macro that is not defined may test its other arguments first.
             *(
                 path
@@ -305,7 +252,7 @@ class Guards:
         for each in self._lambdas_around(site):
             for holder in self._flow.forward.holders(function, each):
                 invokes += [invoke for invoke, _ in self._program.uses_as_operand(function, holder)]
-        if site.handed_at is not None and (invoke := self._invoke_of(site)):
+        if site.handed_at is not None and (invoke := self._inputs.invoke_of(site)):
             invokes.append(invoke)
         for invoke in invokes:
             targets = self._program.callees.of(function, invoke).for_effects.targets
@@ -345,14 +292,6 @@ class Guards:
 
         return closure([self._declaration], called_by)
 
-    def _is_written(self, given: FromInput) -> bool:
-        function = self._function
-        root = THIS if given.position == OBJECT else function.parameters[given.position]
-        field = given.fields[0] if root is THIS else ANY
-        writes = self._flow.points_to.writes_to(function, root, field)
-        seen = (write for write in writes if write.location.derefs and write.is_sure)
-        return any(overlap(write.location.fields, given.fields) for write in seen)
-
 
 def _readers(reads: Iterable[FromStatic]) -> dict[Declaration, list[Static]]:
     found = defaultdict(list)
@@ -375,10 +314,6 @@ def _unexplained(deciding: frozenset[Origin], guards: list[Static]) -> list[Stat
 def _changes(write: Write, static: Static) -> bool:
     is_through_pointer = write.location.derefs > 0 or not static.variable.type.is_const
     return static.can_change and is_through_pointer and not write.is_initializer
-
-
-def _is_changing(declaration: Declaration) -> bool:
-    return declaration.kind == "variable" and Static(declaration).can_change
 
 
 def _is_kept_by(static: Static, functions: list[Declaration]) -> bool:

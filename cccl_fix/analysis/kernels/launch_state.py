@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import reduce
 from typing import NamedTuple
 
 from cccl_fix.analysis.dataflow.call_sites import (
@@ -12,13 +13,13 @@ from cccl_fix.analysis.dataflow.call_sites import (
     trails_to,
 )
 from cccl_fix.analysis.dataflow.origins import (
-    FromInput,
     FromOutside,
     Static,
 )
 from cccl_fix.analysis.dataflow.paths import HANDLE
 from cccl_fix.analysis.kernels.answers import Answers
 from cccl_fix.analysis.kernels.constructions import implicit_constructions
+from cccl_fix.analysis.kernels.deciding_inputs import Deciders
 from cccl_fix.analysis.kernels.doubtful_calls import verdicts
 from cccl_fix.analysis.kernels.guards import Dependences, Guards
 from cccl_fix.analysis.kernels.kernel_sets import bare_launchers, kernel_set, launched_by
@@ -52,7 +53,12 @@ class SetUpCall(NamedTuple):
     gives_handle: bool
     takes_handle: bool
     is_vague: bool
-    """It is reached only through a call that may mean many functions, most with no set-up."""
+    """It is reached only through a call that may mean many functions, most with no set-up.
+
+    So is one that takes two guesses in a row.
+    """
+    is_guess: bool
+    """Some call on the way may mean a function with no set-up."""
 
 
 class LaunchCache:
@@ -78,11 +84,9 @@ class SetUps:
         self.caches: dict[Static, LaunchCache] = {}
         self.unexplained: dict[tuple[Static | FromOutside, Declaration], set[Entity]] = {}
         """What decides whether a function configures these kernels, and may be a setting."""
-        self._guarded: dict[Entity, dict[FromInput, SetUpCall]] = {}
-        """The functions whose set-up is guarded by state that their callers hand them."""
-        self._optional: dict[Entity, SetUpCall] = {}
-        """Those that launch too, and whose callers can still get a launch without the setting."""
-        self._sizes: dict[Entity, frozenset[FromInput]] = defaultdict(frozenset)
+        self._steered: dict[Entity, dict[CallSite, SetUpCall]] = {}
+        """The functions whose callers have a say in whether the set-up is made."""
+        self._deciders: dict[Entity, Deciders] = defaultdict(Deciders)
         self.unfollowed: dict[str, set[Entity]] = defaultdict(set)
         """Where else a setting of these kernels may be run."""
         self._recorded: set[object] = set()
@@ -140,10 +144,9 @@ class SetUps:
     def _examine_call(self, set_up: SetUpCall) -> bool:
         """Whether the function's callers have more to learn."""
         site, function = set_up.site, set_up.site.function
-        inputs = frozenset(g for e in set_up.helpers for g in self._guarded.get(e, ()))
-        sizes = frozenset(size for e in set_up.helpers for size in self._sizes[e])
+        inner = reduce(Deciders.joined, (self._deciders[e] for e in set_up.helpers), Deciders())
         is_partial = self.is_partial(set_up)
-        if (key := (set_up._replace(chain=()), inputs, sizes, is_partial)) in self._recorded:
+        if (key := (set_up._replace(chain=()), inner, is_partial)) in self._recorded:
             return False
         self._recorded.add(key)
         self.calls[function][site] = set_up
@@ -154,14 +157,12 @@ class SetUps:
             set_up.configures and not set_up.is_vague,
         )
         dependences = model.shared(Guards, function).of(
-            site, inputs, sizes, is_setting=is_setting, also_launches=not is_partial
+            site, inner, is_setting=is_setting, also_launches=not is_partial
         )
         is_direct_setting = set_up.configures and not set_up.helpers  # It gives only a status.
         filled = [] if is_direct_setting or not is_partial else answers.statics_filled_by(site)
         self._add_caches(set_up, dependences, filled)
-        self._sizes[entity] |= dependences.sizes or frozenset()
-        if dependences.inputs:
-            self._guarded.setdefault(entity, {}).update(dict.fromkeys(dependences.inputs, set_up))
+        self._deciders[entity] = self._deciders[entity].joined(dependences.inputs)
         has_effect = (
             set_up.configures
             or any(s in self.caches and s.function is not function for s in filled)
@@ -170,10 +171,10 @@ class SetUps:
         if is_partial and has_effect and not self._launches(function, set_up):
             self.helpers.setdefault(entity, {})[site] = set_up
             return True
-        if is_setting and self._is_optional(set_up, dependences):
-            self._optional.setdefault(entity, set_up)
+        if dependences.inputs.guards or (is_setting and self._is_optional(set_up, dependences)):
+            self._steered.setdefault(entity, {})[site] = set_up
             return True
-        return bool(dependences.inputs)
+        return False
 
     def _note_unfollowed(self, set_up: SetUpCall) -> None:
         call, written = set_up.site.call, set_up.site.written
@@ -193,7 +194,7 @@ class SetUps:
         )
         bare = model.shared(bare_launchers)
         others = (bare.get(kernel, set()) - {function} for kernel in (*set_up.kernels, *given))
-        return dependences.sizes is not None or any(others)
+        return dependences.is_optional or any(others)
 
     def _add_caches(self, set_up: SetUpCall, found: Dependences, filled: list[Static]) -> None:
         function = set_up.site.function
@@ -255,8 +256,7 @@ class SetUps:
             for entity in helpers
             for each in (
                 *self.helpers.get(entity, {}).values(),
-                *self._guarded.get(entity, {}).values(),
-                *filter(None, [self._optional.get(entity)]),
+                *self._steered.get(entity, {}).values(),
             )
         ]
         configures = entry.configures if entry else any(each.configures for each in inner)
@@ -280,6 +280,7 @@ class SetUps:
             and not (is_named or (given.is_of_input and self._pointers.kernels_passed_to(entity)))
         ):
             return None
+        is_guess = not entry and self._is_guess(site)
         here = step(function.file, call.first, f"`{function.name}` calls `{call.word}`")
         return SetUpCall(
             site,
@@ -292,7 +293,12 @@ class SetUps:
             frozenset(map(model.lookup.entity, given.getters)),
             entry.gives_handle if entry else all(each.gives_handle for each in inner),
             takes_handle,
-            not entry and (self._is_vague(site) or all(each.is_vague for each in inner)),
+            not entry
+            and (
+                self._is_vague(site)
+                or all(each.is_vague or (is_guess and each.is_guess) for each in inner)
+            ),
+            not entry and (is_guess or all(each.is_guess for each in inner)),
         )
 
     def _bears_on_sources(self, helper: Entity) -> bool:
@@ -311,12 +317,14 @@ class SetUps:
         return typed is not None and not KERNEL_HANDLES.isdisjoint(typed.type.name)
 
     def _is_helper(self, entity: Entity) -> bool:
-        return entity in self.helpers or entity in self._guarded or entity in self._optional
+        return entity in self.helpers or entity in self._steered
 
     def _is_vague(self, site: CallSite) -> bool:
-        targets = targets_of(self._model, site)
-        is_one_of_many = targets.is_vague and site not in self._confirmed
-        return is_one_of_many and targets.is_disputed(self._is_helper)
+        return targets_of(self._model, site).is_vague and self._is_guess(site)
+
+    def _is_guess(self, site: CallSite) -> bool:
+        is_disputed = targets_of(self._model, site).is_disputed(self._is_helper)
+        return is_disputed and site not in self._confirmed
 
     def _settle_vague_calls(self) -> None:
         """A caller whose kernel's copy is in question is worth a whole unit. A query is not."""
@@ -324,7 +332,7 @@ class SetUps:
         for set_up in (each for calls in self.helpers.values() for each in calls.values()):
             function = set_up.site.function
             is_own = model.scope.reports(function.file) and function.file.is_header
-            if is_own and set_up.configures and set_up.is_vague and self._is_vague(set_up.site):
+            if is_own and set_up.configures and set_up.is_vague and self._is_guess(set_up.site):
                 vague.append(set_up.site)
         shown = verdicts(model, vague, self._is_helper)
         self._confirmed.update(site for site in shown if shown[site])

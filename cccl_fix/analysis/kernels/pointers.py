@@ -224,8 +224,8 @@ class PointerFlow:
         origins = self._model.flow.origins(value, function, fields)
         if parameter and parameter.is_disputed():
             origins = self._plainly_kernels(site, value, fields, origins)
-        elif HANDLE in fields:  # A guess at where a handle comes from says nothing of a kernel.
-            origins = frozenset(o for o in origins if not is_assumed(o))
+        else:
+            origins = _without_guessed_handles(origins, fields)
         if not parameter or not parameter.is_disputed():
             origins = self._model.shared(_without_own_caches, function, origins)
         use = KernelUse(site, value, fields, origins, launches, parameter)
@@ -327,7 +327,9 @@ class PointerFlow:
             for writer in model.reader.host_code_with(static.holder.name, files):
                 text = f"`{writer.name}` stores `{{}}` in `{static.variable.name}`"
                 chain = (step(writer.file, writer.token, text), *sink.chain)
-                stored = model.flow.stored_in(writer, static, fields)
+                stored = _without_guessed_handles(
+                    model.flow.stored_in(writer, static, fields), fields
+                )
                 if self._trace(writer, stored, chain, parameter, launches=sink.launches):
                     self._done.add((static, fields))
         return (static, fields) in self._done
@@ -374,6 +376,11 @@ def _without_own_caches(
     # Whatever else an unknown function may have put into that context is guesswork.
     inputs = [origin for origin in origins if isinstance(origin, FromInput)]
     return origins - {o for o in inputs if o.position in filled or is_assumed(o)}
+
+
+def _without_guessed_handles(origins: frozenset[Origin], fields: Fields) -> frozenset[Origin]:
+    """A guess at where a handle comes from says nothing of a kernel."""
+    return frozenset(o for o in origins if not is_assumed(o)) if HANDLE in fields else origins
 
 
 def _passed_for(site: CallSite, given: FromInput) -> list[tuple[Expression, Fields]]:

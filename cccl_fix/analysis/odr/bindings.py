@@ -42,8 +42,10 @@ class Bindings:
         if call.is_standard or is_built_in:
             return []
         targets = calls.targets(call, function)
-        if not targets.entities and self.is_dependent(self.type_of(call.callee)):
-            targets = calls.of_function_object(call, function)
+        if not targets.entities and not isinstance(call.callee, code.Member):
+            typed = self.type_of(call.callee)
+            if self.is_dependent(typed) or (call.word and not typed and not call.braces):
+                targets = calls.namesakes(call, function, is_of_object=typed is not None)
         seen = (e for e in targets.entities if targets.is_certain or e.first.file.bit & self._reach)
         return [entity.first for entity in seen if not entity.may(Specifier.KERNEL)]
 

@@ -87,10 +87,15 @@ class CallGraph:
             self._alike[key] = Targets(key[0], is_certain=is_certain)
         return self._alike[key]
 
-    def of_function_object(self, call: Call, caller: Declaration) -> Targets:
-        """For a call of an object whose class a template leaves open."""
-        operators = self._lookup.any_member("operator()", caller)
-        return self.only((each for each in operators if is_viable(each, call)), is_certain=False)
+    def namesakes(self, call: Call, caller: Declaration, *, is_of_object: bool) -> Targets:
+        """A last guess for a call with no targets, which the data flow takes for unknown."""
+        lookup = self._lookup
+        found = (
+            lookup.any_member("operator()", caller)
+            if is_of_object
+            else lookup.elsewhere(call.word, caller)
+        )
+        return self.only((each for each in found if is_viable(each, call)), is_certain=False)
 
     def calls_in(self, function: Declaration, word: str) -> list[Call]:
         """Those written with this name. Launches go by `<<<`, and calls of values by ""."""

@@ -319,9 +319,9 @@ class Lookup:
         aliases = queries.namespace_aliases()
         if qualifiers and qualifiers[0] not in self._reader.ask(context.file, aliases):
             return ()
-        return partial(self._elsewhere, word, context)
+        return partial(self.elsewhere, word, context)
 
-    def _elsewhere(self, word: str, context: Declaration) -> Sequence[Entity]:
+    def elsewhere(self, word: str, context: Declaration) -> Sequence[Entity]:
         """What a using-directive, a namespace alias or argument-dependent lookup may find."""
         free = [entity for entity in self.functions_named(word) if not entity.is_member]
         return self._reachable(free, lambda entity: entity.first, context)
