@@ -12,6 +12,7 @@ from cccl_fix.analysis.dataflow.lowering import has_own_value
 from cccl_fix.analysis.dataflow.origins import (
     FromInitialization,
     FromInput,
+    FromKernel,
     FromOutside,
     FromStatic,
     Origin,
@@ -26,6 +27,7 @@ from cccl_fix.analysis.kernels.deciding_inputs import Deciders, DecidingInputs
 from cccl_fix.analysis.kernels.pointers import PointerFlow
 from cccl_fix.analysis.kernels.sinks import KernelUse
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.holding import can_hold_address
 from cccl_fix.facts.code import ALWAYS, Lambda, Local
 from cccl_fix.facts.declarations import Declaration
@@ -61,7 +63,13 @@ class Guards:
         self._shared: dict[frozenset[Origin], set[int]] = {}
 
     def of(
-        self, site: CallSite, inner: Deciders, *, is_setting: bool, also_launches: bool
+        self,
+        site: CallSite,
+        kernels: frozenset[Entity],
+        inner: Deciders,
+        *,
+        is_setting: bool,
+        also_launches: bool,
     ) -> Dependences:
         """`inner` decide on the set-up inside the callee.
 
@@ -70,7 +78,7 @@ class Guards:
         keeps counts.
         """
         inside = self._inside(site, inner.guards)
-        own = list(self._own_tests(site)) if is_setting and not also_launches else []
+        own = list(self._own_tests(site, kernels)) if is_setting and not also_launches else []
         own += self._inputs.passed_for(site, inner.sizes) if not also_launches else ()
         alone = self._follow([*inside, *own])
         may_part = not also_launches or self._has_other_launch(site)
@@ -167,9 +175,10 @@ class Guards:
             ),
         ]
 
-    def _own_tests(self, site: CallSite) -> Iterator[Source]:
+    def _own_tests(self, site: CallSite, kernels: frozenset[Entity]) -> Iterator[Source]:
         """What decides on the launch too cannot leave a launch without its set-up."""
-        shared = self._shared_with_launches(site)
+        kernel = self._kernel_at(site) or frozenset(map(FromKernel, kernels))
+        shared = self._shared_with_launches(kernel)
 
         def outer(condition: int) -> Iterator[int]:
             return (each for each in self._function.guards[condition].within if each not in shared)
@@ -177,9 +186,8 @@ class Guards:
         for condition in closure({site.call.condition} - shared - {ALWAYS}, outer):
             yield from self._flow.test_of(self._function, condition)
 
-    def _shared_with_launches(self, site: CallSite) -> set[int]:
+    def _shared_with_launches(self, kernel: frozenset[Origin]) -> set[int]:
         """The conditions around its kernel's launches. Each arm of a dispatch has its own pair."""
-        kernel = self._kernel_at(site)
         if kernel not in self._shared:
             groups = {id(g): g for origin in kernel for g in self._uses_by_origin.get(origin, ())}
             uses = [use for group in groups.values() for use in group]

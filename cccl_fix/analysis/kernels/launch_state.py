@@ -53,12 +53,7 @@ class SetUpCall(NamedTuple):
     gives_handle: bool
     takes_handle: bool
     is_vague: bool
-    """It is reached only through a call that may mean many functions, most with no set-up.
-
-    So is one that takes two guesses in a row.
-    """
-    is_guess: bool
-    """Some call on the way may mean a function with no set-up."""
+    """It is reached only through a call that may mean many functions, most with no set-up."""
 
 
 class LaunchCache:
@@ -157,7 +152,7 @@ class SetUps:
             set_up.configures and not set_up.is_vague,
         )
         dependences = model.shared(Guards, function).of(
-            site, inner, is_setting=is_setting, also_launches=not is_partial
+            site, set_up.kernels, inner, is_setting=is_setting, also_launches=not is_partial
         )
         is_direct_setting = set_up.configures and not set_up.helpers  # It gives only a status.
         filled = [] if is_direct_setting or not is_partial else answers.statics_filled_by(site)
@@ -280,7 +275,6 @@ class SetUps:
             and not (is_named or (given.is_of_input and self._pointers.kernels_passed_to(entity)))
         ):
             return None
-        is_guess = not entry and self._is_guess(site)
         here = step(function.file, call.first, f"`{function.name}` calls `{call.word}`")
         return SetUpCall(
             site,
@@ -293,12 +287,7 @@ class SetUps:
             frozenset(map(model.lookup.entity, given.getters)),
             entry.gives_handle if entry else all(each.gives_handle for each in inner),
             takes_handle,
-            not entry
-            and (
-                self._is_vague(site)
-                or all(each.is_vague or (is_guess and each.is_guess) for each in inner)
-            ),
-            not entry and (is_guess or all(each.is_guess for each in inner)),
+            not entry and (self._is_vague(site) or all(each.is_vague for each in inner)),
         )
 
     def _bears_on_sources(self, helper: Entity) -> bool:
@@ -320,11 +309,9 @@ class SetUps:
         return entity in self.helpers or entity in self._steered
 
     def _is_vague(self, site: CallSite) -> bool:
-        return targets_of(self._model, site).is_vague and self._is_guess(site)
-
-    def _is_guess(self, site: CallSite) -> bool:
-        is_disputed = targets_of(self._model, site).is_disputed(self._is_helper)
-        return is_disputed and site not in self._confirmed
+        targets = targets_of(self._model, site)
+        is_one_of_many = targets.is_vague and site not in self._confirmed
+        return is_one_of_many and targets.is_disputed(self._is_helper)
 
     def _settle_vague_calls(self) -> None:
         """A caller whose kernel's copy is in question is worth a whole unit. A query is not."""
@@ -332,7 +319,7 @@ class SetUps:
         for set_up in (each for calls in self.helpers.values() for each in calls.values()):
             function = set_up.site.function
             is_own = model.scope.reports(function.file) and function.file.is_header
-            if is_own and set_up.configures and set_up.is_vague and self._is_guess(set_up.site):
+            if is_own and set_up.configures and set_up.is_vague and self._is_vague(set_up.site):
                 vague.append(set_up.site)
         shown = verdicts(model, vague, self._is_helper)
         self._confirmed.update(site for site in shown if shown[site])
