@@ -1,7 +1,7 @@
 """The mutable state that a function reaches, and of which each source has its own copy."""
 
 from collections.abc import Iterator
-from itertools import dropwhile
+from itertools import dropwhile, pairwise
 
 from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.dataflow.origins import Static
@@ -16,6 +16,7 @@ from cccl_fix.analysis.safety.meanings import (
 )
 from cccl_fix.analysis.sema.linkage import Linkage
 from cccl_fix.extract import queries
+from cccl_fix.extract.queries.ingredients import KEYWORDS
 from cccl_fix.facts.code import Address, Body, Member, Name, bare
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
@@ -80,10 +81,18 @@ def private_reach(model: Model, function: Declaration) -> list[Declaration]:
         for found in (*implicit_parts(model, user), *_used_on_host(model, user)):
             is_function = found.kind == "function" and not found.may(Specifier.KERNEL)
             may_lead_on = is_function or found.kind in ("class", "variable")
-            if may_lead_on and _is_private(model, found):
+            if may_lead_on and _is_private(model, found) and not _only_computes(found):
                 yield from model.lookup.entity(found).definitions if is_function else [found]
 
     return closure([function], used_by)[1:]
+
+
+def _only_computes(part: Declaration) -> bool:
+    """Some libraries hide every helper, and most of those are such."""
+    hands_out = part.type.is_reference or part.type.pointers
+    is_accessor = hands_out and not part.parameters
+    is_function = part.kind == "function" and not part.is_internal
+    return is_function and part.may(Specifier.CONSTEXPR) and not is_accessor
 
 
 def _used_on_host(model: Model, user: Declaration) -> Iterator[Declaration]:
@@ -93,8 +102,8 @@ def _used_on_host(model: Model, user: Declaration) -> Iterator[Declaration]:
     body = model.reader.body(user)
     names = [*body.names, *(call.name for call in body.calls if call.braces and call.name)]
     own = {*user.template_names, *(each.name for each in (*body.locals, *body.parameters))}
-    arguments = (token.text for name in names for token in name.template_arguments or ())
-    words = [(word,) for word in arguments if is_name(word) and word not in own]
+    arguments = (word for name in names for word in _plain_arguments(name))
+    words = [(word,) for word in arguments if word not in own and word not in KEYWORDS]
     for parts in dict.fromkeys([*(name.parts for name in names), *words]):
         yield from meanings(model, parts, user)
     yield from internal_operators(model, user, body)
@@ -102,9 +111,21 @@ def _used_on_host(model: Model, user: Declaration) -> Iterator[Declaration]:
         yield from callee.definitions
         # A default argument is evaluated by the caller.
         for head in (d for d in callee.declarations if any(p.has_default for p in d.parameters)):
-            given = dropwhile(lambda word: word != "=", (token.text for token in head.tokens))
-            for word in sorted(set(filter(is_name, given)) - {p.name for p in head.parameters}):
+            written = (token.text for token in head.tokens[head.specifiers_start :])
+            given = dropwhile(lambda word: word != "=", written)
+            for word in sorted(set(filter(is_name, given)) - KEYWORDS - _in_parameters(head)):
                 yield from model.lookup.declarations((word,), head, "variable")
+
+
+def _in_parameters(function: Declaration) -> set[str]:
+    return {word for each in function.parameters for word in (each.name, *each.type.words)}
+
+
+def _plain_arguments(name: Name) -> Iterator[str]:
+    """The words that end a template argument. Any other is a template, a scope or a keyword."""
+    for token, following in pairwise(name.tokens):
+        if following.text in (",", ">") and is_name(token.text):
+            yield token.text
 
 
 def _is_private(model: Model, declaration: Declaration) -> bool:
