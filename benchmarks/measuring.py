@@ -1,6 +1,7 @@
 """Runs a command, and takes its wall time or its peak memory."""
 
 import os
+import re
 import subprocess
 import sys
 import time
@@ -23,6 +24,13 @@ class Case(NamedTuple):
     prepare: Callable[[], object] = lambda: None
     """Runs before each timing, and is not timed."""
     rounds: int | None = None
+
+
+def with_function(header: str, function: str) -> str:
+    """At the top of its first namespace, so that all that the header declares moves."""
+    opening = re.search(r"^(namespace [\w:]*\s*\{|\w+_NAMESPACE_BEGIN$)", header, re.MULTILINE)
+    at = opening.end() if opening else len(header)
+    return f"{header[:at]}\n\n{function}\n{header[at:]}"
 
 
 def start(case: Case) -> psutil.Popen:

@@ -15,9 +15,9 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
-from benchmarks.measuring import BIN, COLD, TOOL, Case, peak_megabytes, seconds
+from benchmarks.measuring import BIN, COLD, TOOL, Case, peak_megabytes, seconds, with_function
 from tests import toolchain
-from tests.repository import Repository, git
+from tests.repository import Repository
 from tests.review.stand_in import TOKEN, StandIn
 
 EDITED = "cub/util_device.cuh"
@@ -31,11 +31,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--only", default="", help="time only the rows that match this")
-    parser.add_argument("--checkout", type=Path, help="also time this clone of NVIDIA/cccl")
+    parser.add_argument(
+        "--tree",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("FOLDER", "HEADER"),
+        help="also time a copy of this project, and an edit to one of its headers",
+    )
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         baseline, *others = cases(Path(scratch))
-        others += checkout_cases(arguments.checkout, Path(scratch)) if arguments.checkout else ()
+        for folder, header in arguments.tree:
+            others += tree_cases(Path(folder).resolve(), header, Path(scratch))
         os.environ["XDG_CACHE_HOME"] = f"{scratch}/cache"
         chosen = [baseline, *(case for case in others if re.search(arguments.only, case.name))]
         memory = {case.name: peak_megabytes(case) for case in chosen}
@@ -100,13 +108,14 @@ def cases(scratch: Path) -> Iterator[Case]:
     yield Case("`--help`", (TOOL, "--help"), scratch)
 
 
-def checkout_cases(checkout: Path, scratch: Path) -> Iterator[Case]:
-    root, edited = scratch / "checkout", f"cub/{EDITED}"
-    git(scratch, "clone", "--quiet", checkout.resolve(), root)
-    yield Case("CCCL's repository, cold", COLD, root, rounds=3)
-    for name, text in (("a function", FUNCTION), ("a finding", FUNCTION_WITH_FINDING)):
-        add = partial(add_function, root / edited, text)
-        yield after_edit(f"The same, one file named, with {name} added", (TOOL, edited), root, add)
+def tree_cases(source: Path, header: str, scratch: Path) -> Iterator[Case]:
+    root, name = scratch / "trees" / source.name, source.name
+    shutil.copytree(source, root, symlinks=True)
+    yield Case(f"{name}: cold report", COLD, root, rounds=3)
+    yield Case(f"{name}: cold JSON", (*COLD, "--format=json"), root, rounds=3)
+    yield Case(f"{name}: cold `--diff`", (*COLD, "--diff"), root, rounds=3)
+    add = partial(add_function, root / header, FUNCTION_WITH_FINDING)
+    yield after_edit(f"{name}: one file named, with a finding added", (TOOL, header), root, add)
 
 
 def after_edit(name: str, command: tuple[str, ...], root: Path, edit: Callable[[], None]) -> Case:
@@ -120,9 +129,8 @@ def after_edit(name: str, command: tuple[str, ...], root: Path, edit: Callable[[
 
 
 def add_function(header: Path, function: str) -> None:
-    """At the top of its namespace, so that all that the header declares moves."""
-    opening, added = "\nCUB_NAMESPACE_BEGIN\n", function.replace("@", str(next(VERSIONS)))
-    header.write_text(header.read_text().replace(opening, f"{opening}\n{added}\n", 1))
+    added = function.replace("@", str(next(VERSIONS)))
+    header.write_text(with_function(header.read_text(), added))
 
 
 def clang_tidy(cccl: Path, scratch: Path) -> tuple[str, ...]:
