@@ -86,12 +86,7 @@ def use_kernel_macro(builder: FixBuilder, exposure: Exposure) -> str | None:
     internal = builder.model.shared(InternalLinkage)
     chosen = {}
     for declaration in exposure.entity.declarations:
-        macros = _kernel_macros(builder, declaration)
-        # Only a user who sets `macros.kernel` has asked for the attribute with its warning.
-        if not builder.spelling.configured("kernel") and warns_about_attribute(
-            builder, declaration
-        ):
-            macros = (m for m in macros if not m.may_hide or not _takes_pragma(declaration))
+        macros = _without_new_warning(builder, declaration)
         usable = (m for m in macros if not m.may_be_static or internal.is_harmless(exposure))
         if macro := next(usable, None):
             chosen[declaration] = macro
@@ -106,6 +101,19 @@ def use_kernel_macro(builder: FixBuilder, exposure: Exposure) -> str | None:
     if any(macro.may_hide for macro in chosen.values()):
         _silence_specializations(builder, exposure)
     return chosen[exposure.unmarked[0]].name
+
+
+def _without_new_warning(builder: FixBuilder, kernel: Declaration) -> Iterator[_KernelMacro]:
+    """Only a user who sets `macros.kernel` has asked for the attribute with its warning."""
+    is_unwanted = not builder.spelling.configured("kernel") and _takes_pragma(kernel)
+    for macro in _kernel_macros(builder, kernel):
+        if macro.may_hide and is_unwanted and warns_about_attribute(builder, kernel):
+            builder.style.append(
+                f"Kernel templates get a pragma where {macro.name} would draw -Wattributes from "
+                f"nvcc 12. Set `macros.kernel` to use {macro.name} and turn that warning off."
+            )
+        else:
+            yield macro
 
 
 def _write(builder: FixBuilder, declaration: Declaration, macro: _KernelMacro) -> None:

@@ -190,3 +190,10 @@ def test_an_include_does_not_resolve_through_the_name_of_the_checkout(checkout, 
     (tmp_path / checkout).mkdir()
     expected = f"#include <lib/core/config.h>\nLIB_LOCAL {FUNCTION}"
     assert fixed(tmp_path / checkout, files)["gpu/a.h"] == expected
+
+
+def test_the_summary_says_why_the_projects_kernel_macro_was_passed_over(tmp_path):
+    files = {"a.cuh": f"#define ENTRY __global__ {HIDDEN}\n{KERNEL}"}
+    (finding,) = projects.check(projects.write(tmp_path, files)).findings
+    assert "pragma" in finding.fix.title
+    assert any("Set `macros.kernel` to use ENTRY" in note for note in finding.fix.style)
