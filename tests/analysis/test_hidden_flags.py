@@ -167,3 +167,15 @@ def test_classes_that_share_a_kernel_template_rely_on_no_setting_of_another(tmp_
         struct Large { void run() { SET; GO; } };
         struct Small { void run() { k<char><<<1, 1, 1024>>>(0); } };"""
     assert findings(tmp_path, text)["k"].fix.hazards == ()
+
+
+@pytest.mark.parametrize(("size", "is_unsafe"), [("size", True), ("65536", False)])
+def test_a_mark_for_each_source_may_lower_the_limit_of_a_shared_kernel(size, is_unsafe, tmp_path):
+    text = f"""
+        inline void go(int size) {{
+          static int most = 0;
+          if (size > most) {{ SET_TO({size}); most = {size}; }}
+          k<int><<<1, 1, size>>>(0);
+        }}"""
+    hazards = findings(tmp_path, text)["most"].fix.hazards
+    assert any("may lower a limit" in hazard for hazard in hazards) == is_unsafe

@@ -13,6 +13,11 @@ from cccl_fix.facts.code import Call, Name
 def is_made_from(
     program: Program, function: Function, values: Iterable[Path], given: FromInput
 ) -> bool:
+    used = inputs_of(program, function, values)
+    return any(u.position == given.position and overlap(u.fields, given.fields) for u in used)
+
+
+def inputs_of(program: Program, function: Function, values: Iterable[Path]) -> Iterator[FromInput]:
     def earlier(path: Path) -> Iterator[Path]:
         yield from (copy.source for copy in function.copies_to.get(path.root, ()))
         if isinstance(path.root, Call):
@@ -21,7 +26,5 @@ def is_made_from(
     for path in closure(values, earlier):
         is_outside = isinstance(path.root, Name)
         base, fields, _ = program.location_of(function, path) if is_outside else path
-        used = program.as_input(function, base, fields)
-        if used and used.position == given.position and overlap(fields, given.fields):
-            return True
-    return False
+        if used := program.as_input(function, base, fields):
+            yield used

@@ -171,6 +171,7 @@ class FixGroups:
             may_be_copied = not cache.kernels or any(map(has_copy_per_source, cache.kernels))
             if any(each.is_per_source for each in calls) or (is_of_input and may_be_copied):
                 self._need_per_source(group, members)
+                group.hazards += self._lowered_limits(static, cache, calls)
         group.hazards += self._other_uses(static, cache)
         if cache.may_be_setting:
             reason = f"`{name}` at {self._place(static.holder)} may be a setting, and no flag"
@@ -179,6 +180,17 @@ class FixGroups:
         is_public = holder.first.file.is_header and not holder.is_internal
         if is_public and not is_symbol(holder) and not static.function:
             self._doubt(cache.kernels, f"`{name}` at {self._place(holder.first)} stays shared")
+
+    def _lowered_limits(
+        self, static: Static, cache: LaunchCache, calls: list[SetUpCall]
+    ) -> Iterator[str]:
+        """With nvcc 12 or RDC, a library's sources still share a kernel that is not `static`."""
+        holder = self._model.lookup.entity(static.holder)
+        is_split = can_be_static(holder) and not holder.is_internal
+        is_shared = not cache.kernels or not all(kernel.is_internal for kernel in cache.kernels)
+        if is_split and is_shared and any(each.has_varying_limit for each in calls):
+            name = f"`{static.variable.name}` at {self._place(static.holder)}"
+            yield f"a source with its own {name} may lower a limit that another has raised"
 
     def _other_uses(self, static: Static, cache: LaunchCache) -> Iterator[str]:
         """State may be split only if nothing but the group has a stake in it."""

@@ -12,6 +12,7 @@ from cccl_fix.analysis.dataflow.call_sites import (
     targets_of,
     trails_to,
 )
+from cccl_fix.analysis.dataflow.operands import inputs_of
 from cccl_fix.analysis.dataflow.origins import (
     FromOutside,
     Static,
@@ -31,7 +32,7 @@ from cccl_fix.analysis.kernels.sinks import KernelUse
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.linkage import has_vague_linkage
-from cccl_fix.facts.code import Call, bare
+from cccl_fix.facts.code import Call, Expression, Name, bare, walk
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.findings import Step
 
@@ -54,6 +55,8 @@ class SetUpCall(NamedTuple):
     takes_handle: bool
     is_vague: bool
     """It is reached only through a call that may mean many functions, most with no set-up."""
+    has_varying_limit: bool
+    """It may set the kernel's shared memory to a size that the function is given."""
 
 
 class LaunchCache:
@@ -288,7 +291,16 @@ class SetUps:
             entry.gives_handle if entry else all(each.gives_handle for each in inner),
             takes_handle,
             not entry and (self._is_vague(site) or all(each.is_vague for each in inner)),
+            (_may_set_limit(call) if entry else any(each.has_varying_limit for each in inner))
+            and configures
+            and self._passes_input(site, [use.value for use in uses]),
         )
+
+    def _passes_input(self, site: CallSite, kernels: list[Expression]) -> bool:
+        program = self._model.flow.program
+        function = program.function(site.function)
+        others = (program.path(function, a) for a in site.call.arguments if a not in kernels)
+        return any(inputs_of(program, function, others))
 
     def _bears_on_sources(self, helper: Entity) -> bool:
         """Whether a source's state around a call of it can matter to a fix.
@@ -338,6 +350,13 @@ class SetUps:
         if launched is None or any_will_do or not set_up.kernels:
             return launched is not None
         return launched.is_of_input or not launched.kernels.isdisjoint(set_up.kernels)
+
+
+def _may_set_limit(call: Call) -> bool:
+    """Any other attribute is a hint or a permission, which no second setting can take back."""
+    names = (part.parts[-1].lower() for part in walk(*call.arguments) if isinstance(part, Name))
+    attributes = [name for name in names if name.startswith(("cudafuncattr", "cu_func_attr"))]
+    return "Attribute" in call.word and (not attributes or "dynamic" in attributes[0])
 
 
 def _template_arguments(call: Call) -> list[str]:
