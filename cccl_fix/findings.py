@@ -5,6 +5,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+VENDORED = "vendored code"
+"""A reason to pass over a file."""
+
 UNANALYZED = "unanalyzed"
 UNUSED_SUPPRESSION = "unused-suppression"
 

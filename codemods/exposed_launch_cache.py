@@ -74,7 +74,7 @@ RULE = Rule(
     "does not.",
     error_when="One flag serves several kernels, so that only the first is configured.",
     cure="""
-        If the set-up only queries the kernel, it is hidden. If it configures the kernel, its free
+        Code that only queries the kernel is hidden. Where code configures the kernel, its free
         functions and variables become `static`. A variable template goes into an unnamed namespace
         instead, since nvcc 12.4 drops its `static`. The kernel is hidden in the same step.
 
@@ -82,11 +82,11 @@ RULE = Rule(
         those, a second finding offers to make the set-up and the launch use one stored address.
         """,
     unsafe_when="""
-        - The fix is that stored address.
+        - It is a class member's second fix, which stores the kernel's address.
         - The function or the object holds other state too, or other code reads the flag.
         - A file launches the kernel and may rely on another file's set-up.
         - A static member is defined in a source file.
-        - The kernel would stay shared.
+        - Libraries would still share the kernel.
         - A hazard of `exposed-kernel-pointer` applies.
         """,
     no_fix_when="One flag serves several kernels, or `std::call_once` or `std::function` runs a "

@@ -29,7 +29,7 @@ def render(audit: Audit, terminal: Terminal, *, everything: bool = False) -> str
             blocks.append(_fault(fault, audit, binaries, terminal))
     if is_brief:
         blocks.append(_tally(exported, binaries, terminal))
-    blocks += [_unread(binary, terminal) for binary in audit.unread]
+    blocks += [_unread(binary, audit, terminal) for binary in audit.unread]
     blocks.append(_summary(audit, terminal))
     return "\n".join(filter(None, map("".join, blocks)))
 
@@ -50,7 +50,8 @@ def _fault(
         yield terminal.paragraph(f"{remedy}{caveat(finding)}".strip(), "  fix: ", "bold green")
     if audit.source is not None and not fault.sources and fault.rule not in OWN_RULES:
         missing = (
-            f"no such finding in {audit.source}. Is the binary older, or the header a dependency's?"
+            f"no such finding in {audit.source}. The binary may be older. If the header is in "
+            "vendored code or a dependency, give that folder to --source."
         )
         yield terminal.paragraph(missing, "  source: ", "bold cyan")
 
@@ -99,13 +100,14 @@ def _tally(
         yield terminal.paragraph(f"{count:,} in {names}", _INDENT)
 
 
-def _unread(binary: Binary, terminal: Terminal) -> Iterator[str]:
+def _unread(binary: Binary, audit: Audit, terminal: Terminal) -> Iterator[str]:
+    cover = "--source finds them" if audit.source is None else "They were sought"
     label = terminal.paint("not read:", STYLES["error"])
     yield f"{label} {terminal.paint(printable(binary.path), 'bold')} [{UNANALYZED}]\n"
     yield terminal.paragraph(
         f"It registers kernels, and its machine code was not read: {binary.obstacle}. Launch "
-        "caches, and functions that take kernels or device symbols, may be missed. --source finds "
-        f"them in the source, and `--ignore {UNANALYZED}` accepts the gap.",
+        "caches, and functions that take kernels or device symbols, may be missed. "
+        f"{cover} in the source, and `--ignore {UNANALYZED}` accepts the gap.",
         _INDENT,
     )
 

@@ -51,7 +51,7 @@ def main(argv: list[str]) -> int:
         write_message(terminal.paragraph(lead))
     if migration.branch:
         note = f"The report is also in {relative(str(saved))}."
-        step = f"`git switch {shlex.quote(migration.branch)}`, rebuild, and run `cccl-fix audit`."
+        step = f"`git switch {shlex.quote(migration.branch)}`, rebuild and test, then merge it."
         write_message(terminal.paragraph(note, "note: ", "bold cyan"))
         write_message(terminal.paragraph(step, "next: ", "bold green"))
     return int(not migration.remaining.passes)

@@ -5,7 +5,7 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from cccl_fix.findings import UNANALYZED, Finding, Outcome, Report
+from cccl_fix.findings import UNANALYZED, VENDORED, Finding, Outcome, Report, Summary
 from cccl_fix.report.paths import relative
 from cccl_fix.report.proof import table
 from cccl_fix.report.terminal import Terminal, printable
@@ -62,9 +62,12 @@ def mostly_passed_over(report: Report) -> Iterator[str]:
         return
     share = f"{summary.files_passed_over:,} of {counted(summary.files_named, 'file')}"
     lead = f"Most of what was named is passed over by some or all rules ({share})."
-    if folders := [shlex.quote(relative(folder)) for folder in summary.folders_to_name]:
-        lead += f" To check a folder, name it as a PATH: {listed(folders)}."
-    yield lead
+    yield f"{lead} {_how_to_name(summary)}" if summary.folders_to_name else lead
+
+
+def _how_to_name(summary: Summary) -> str:
+    folders = [shlex.quote(relative(folder)) for folder in summary.folders_to_name]
+    return f"To check a folder, name it as a PATH: {listed(folders)}."
 
 
 def _laid_out(
@@ -180,6 +183,10 @@ def _next_steps(report: Report) -> Iterator[str]:
     if unsafe:
         fixes = counted(unsafe, "unsafe fix", "unsafe fixes")
         yield f"After reading the hazards, --apply --unsafe-fixes writes the {fixes}."
+    summary = report.summary
+    has_vendored_code = summary.passed_over.get(VENDORED) and not any(mostly_passed_over(report))
+    if report.is_clean and has_vendored_code and summary.folders_to_name:
+        yield _how_to_name(summary)
     if not report.is_clean:
         errors = [finding for finding in report.findings if finding.severity == "error"]
         rules = Counter(f.rule for f in errors or report.findings) or Counter([UNANALYZED])

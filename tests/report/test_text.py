@@ -26,6 +26,7 @@ from cccl_fix.report import summary, text
 from cccl_fix.report.excerpt import excerpt
 from cccl_fix.report.terminal import PIPE, Terminal
 from cccl_fix.workspace.positions import column_number, line_number
+from tests import projects
 
 SOURCE = b"#pragma once\ntemplate <class K>\nint query(K k) { return ask(k); }\n"
 
@@ -310,3 +311,10 @@ def test_json_edits_come_in_order_and_keep_every_byte():
     output = json_report.render(report_on(fix=Fix("", edits)))
     listed = json.loads(output.encode("ascii"))["findings"][0]["fix"]["edits"]
     assert [e["text"].encode("utf-8", "surrogateescape") for e in listed] == [edits[1].text, b"a"]
+
+
+def test_a_clean_report_says_how_to_check_vendored_code(tmp_path, monkeypatch):
+    files = {"cccl-fix.toml": "", "a.h": "int a();", "third_party/lib/b.h": "int b();"}
+    monkeypatch.chdir(projects.write(tmp_path, files))
+    printed = summary.of_report(projects.check(tmp_path), PIPE)
+    assert "next: To check a folder, name it as a PATH: third_party." in printed

@@ -46,7 +46,8 @@ class Relocation:
                 yield f"it uses the macro `{token.text}`, which the header does not see"
         for parts in self._names:
             if not all(map(self._is_declared_before, self._meanings(parts))):
-                yield f"it uses `{'::'.join(parts)}`, which the header does not see"
+                name = "::".join(parts)
+                yield f"it uses `{name}`, which the header does not see; move that there first"
         if unread := self._unread_names():
             aliases = model.reader.ask(source, queries.namespace_aliases())
             if model.reader.ask(source, queries.names_in_using()) or any(

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from cccl_fix.analysis.project.nvrtc import RuntimeCompiled
 from cccl_fix.analysis.sema.reader import Reader
+from cccl_fix.findings import VENDORED
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.workspace.layout import SOURCE_SUFFIXES
 
@@ -15,7 +16,6 @@ NVRTC_ONLY = "files that only NVRTC compiles"
 SOURCE_ONLY = "symbols that only a source declares, which --check-sources reports"
 _BEFORE_CXX17 = "static constants in headers that may be built before C++17"
 _HIP_ONLY = "code that only HIP compiles"
-_VENDORED = "vendored code"
 
 
 class Scope:
@@ -106,7 +106,7 @@ class Scope:
     def passed_over(self, *, by_library_rules: bool) -> dict[str, str]:
         """The paths that were asked about, and that some or all rules leave out, and why."""
         project = self._project
-        reasons = dict.fromkeys(filter(project.roles.is_vendored, project.checked_paths), _VENDORED)
+        reasons = dict.fromkeys(filter(project.roles.is_vendored, project.checked_paths), VENDORED)
         hip_only = project.includes.members(project.hip_only)
         reasons |= {f.path: _HIP_ONLY for f in hip_only if f.path in project.checked_paths}
         if by_library_rules:
@@ -126,7 +126,7 @@ class Scope:
                 path, path in project.by_key and project.by_key[path].is_header
             )
             for path, reason in sorted(passed_over.items())
-            if reason in (_VENDORED, PROGRAMS)
+            if reason in (VENDORED, PROGRAMS)
         )
         return tuple(folder for folder, _ in folders.most_common() if folder)
 
