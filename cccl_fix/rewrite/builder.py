@@ -11,6 +11,7 @@ from cccl_fix.analysis.safety.including import hazards_of_include
 from cccl_fix.findings import Edit, Finding, Fix, WarningPragma
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.scans import ATTRIBUTE_WARNING
+from cccl_fix.rewrite.alignment import realigning
 from cccl_fix.rewrite.definitions import MacroWriter, Provision
 from cccl_fix.rewrite.edits import (
     NoFixError,
@@ -145,7 +146,8 @@ def remedy(model: Model, write: Callable[[FixBuilder], str], hazards: Iterable[s
     except NoFixError as error:
         return Remedy(None, str(error))
     reasons = tuple(dict.fromkeys([*hazards, *builder.hazards, *_undone(model, builder.edits)]))
-    edits, style = tuple(dict.fromkeys(builder.edits)), tuple(dict.fromkeys(builder.style))
+    written = list(dict.fromkeys(builder.edits))
+    edits, style = (*written, *realigning(model, written)), tuple(dict.fromkeys(builder.style))
     return Remedy(Fix(shown(title), edits, reasons, style, tuple(builder.pragmas)))
 
 

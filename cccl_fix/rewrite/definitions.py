@@ -31,6 +31,7 @@ from cccl_fix.workspace.layout import is_inside
 _SECTION = re.compile(r"^@(\w+)\n", re.MULTILINE)
 _DEFINED_WITH: dict[Purpose, Purpose] = {"hidden_end": "hidden_begin"}
 _FIRST_RANK = -100
+_MANY_MARKED = 10
 _PRAGMAS: dict[Purpose, str] = {
     "hidden_begin": "GCC visibility push(hidden)",
     "hidden_end": "GCC visibility pop",
@@ -212,11 +213,18 @@ class MacroWriter:
         """One that clashes with nothing."""
         if (purpose, prefix) not in self._names:
             word = purpose.upper().replace("FORCE_", "FORCE")
-            usual, spare = f"{prefix}_{word}", f"{prefix}_DETAIL_{word}"
+            usual, spare = f"{self._private(prefix)}_{word}", f"{prefix}_DETAIL_{word}"
             wanted = filter(None, (self._spelling.configured(purpose), usual, spare))
             names = chain(wanted, (f"{spare}_{number}" for number in count(2)))
             self._names[purpose, prefix] = next(n for n in names if self.may_define(n, purpose))
         return self._names[purpose, prefix]
+
+    def _private(self, prefix: str) -> str:
+        """Where many macros say that they are no part of the interface, a new one does too."""
+        own = [name for name in self._project.macros.events if name.startswith(f"{prefix}_")]
+        marked = sum(name.startswith(f"{prefix}_IMPL_") for name in own)
+        is_usual = marked >= _MANY_MARKED and not self._project.config.support_prefix
+        return f"{prefix}_IMPL" if is_usual else prefix
 
     def may_define(self, name: str, purpose: Purpose) -> bool:
         """Whether the name is free, or its definitions mean the same and give way to another."""

@@ -9,6 +9,7 @@ from cccl_fix.preprocess.directives import Arm
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.scans import ATTRIBUTE_WARNING
 from cccl_fix.preprocess.tokens import Macro, Token
+from cccl_fix.rewrite.alignment import overflows
 from cccl_fix.rewrite.builder import FixBuilder
 from cccl_fix.rewrite.edits import (
     NoFixError,
@@ -18,7 +19,6 @@ from cccl_fix.rewrite.edits import (
     indentation,
     line_after,
     logical_line_start,
-    next_line_start,
     span_of,
     starts_line,
 )
@@ -156,7 +156,9 @@ def add_hidden(builder: FixBuilder, declaration: Declaration) -> str:
     spelling = builder.macro("hidden", file, offset, alone=may_break)
     indent, is_guarded = indentation(file, offset), spelling.startswith("#")
     lines = "".join(f"{'' if x[0] == '#' else indent}{x}\n" for x in spelling.split("\n"))
-    if may_break and starts_line(file, offset) and (is_guarded or _is_aligned(file, offset)):
+    is_first = offset == declaration.tokens[declaration.specifiers_start].start
+    is_too_long = is_first and overflows(builder.model, file, offset, len(spelling) + 1)
+    if may_break and starts_line(file, offset) and (is_guarded or is_too_long):
         builder.insert(file, logical_line_start(file, offset), lines, _OWN_LINE_RANK)
     elif is_guarded:
         start = len(file.data[:offset].rstrip(b" \t"))
@@ -166,16 +168,6 @@ def add_hidden(builder: FixBuilder, declaration: Declaration) -> str:
         builder.insert(file, offset, f"{spelling} ")
     silence(builder, declaration)
     return _without_guard(spelling)
-
-
-def _is_aligned(file: SourceFile, offset: int) -> bool:
-    """Whether the next line is aligned with a parenthesis, which a new word would move."""
-    following = next_line_start(file, offset)
-    if following is None:
-        return False
-    line = file.code[logical_line_start(file, offset) : following]
-    column = len(indentation(file, file.code.find("\n", following)))
-    return line.count("(") > line.count(")") and column > 0 and line[column - 1 : column] == "("
 
 
 def _without_guard(spelling: str) -> str:

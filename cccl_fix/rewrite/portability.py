@@ -20,7 +20,7 @@ _WINDOWS_FILES = (".sln", ".vcxproj", ".bat")
 _POSIX_HEADERS = frozenset({"dlfcn.h", "sys/mman.h", "sys/socket.h", "unistd.h"})
 _NVHPC = frozenset({"__NVCOMPILER", "_NVHPC_CUDA"})
 _GENERATED_NAME = re.compile(
-    r"(\w+?)(?:_DETAIL|_LINKAGE)?_(?:HIDDEN(?:_BEGIN)?|RDC_INLINE(?:_OR_STATIC)?|LOCAL_ON_DEVICE)"
+    r"(\w+?)(?:_DETAIL|_IMPL|_LINKAGE)?_(?:HIDDEN(?:_BEGIN)?|RDC_INLINE(?:_OR_STATIC)?|LOCAL_ON_DEVICE)"
 )
 _ATTRIBUTE = re.compile(r"\b__attribute__\b")
 

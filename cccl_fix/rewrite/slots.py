@@ -58,7 +58,10 @@ def among_macros(model: Model, header: SourceFile) -> Slot:
             slot = Slot(header, after=macro.directive)
             if top.offset < (at := slot.offset) <= limit and _is_gap(header, at):
                 return slot
-    return top
+    # Includes under an #if may follow the opening ones.
+    includes = (Slot(header, after=d) for d in reversed(header.directives) if d.kind == "include")
+    early = (slot for slot in includes if top.offset < slot.offset <= limit)
+    return next((slot for slot in early if _is_gap(header, slot.offset)), top)
 
 
 def _is_gap(file: SourceFile, offset: int) -> bool:

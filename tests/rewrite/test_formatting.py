@@ -64,7 +64,8 @@ def test_otherwise_no_byte_beyond_the_edit_changes(why, tmp_path, monkeypatch):
         monkeypatch.setenv("PATH", str(tmp_path))
     (change,) = projects.apply(tmp_path).changes
     attribute = b'__attribute__((visibility("hidden")))'
-    # On the line of the first, it would push the parameters out of alignment.
-    without = change.new.replace(attribute + b"\nvoid launch_on_", b"void launch_on_")
-    without = without.replace(attribute + b" void launch_once", b"void launch_once")
+    # The parameters stay aligned.
+    without = change.new.replace(attribute + b" void", b"void")
+    without = without.replace(b"\n" + b" " * (len(attribute) + 1), b"\n")
+    assert change.new.count(b"\n" + b" " * (len(attribute) + 35) + b"int ") == 2
     assert without.endswith(header.partition(b"\n")[2])

@@ -51,6 +51,7 @@ def kernel(name):
 def test_a_library_without_a_home_gets_no_macro(sign, guard, nvcc, tmp_path):
     use = USE.replace("plain();", "plain() {} // cccl-fix: ignore") + CALLS
     files = {"include/lib/a.cuh": LIBRARY + MEMBERS, "use.cu": use}
+    files[".clang-format"] = "DisableFormat: true\nColumnLimit: 60\n"
     header = fixed(tmp_path, files | sign)["include/lib/a.cuh"]
     assert "#define" not in header
     assert header.count(guard + PUSH) == header.count(PUSH) > 0
@@ -197,3 +198,35 @@ def test_the_summary_says_why_the_projects_kernel_macro_was_passed_over(tmp_path
     (finding,) = projects.check(projects.write(tmp_path, files)).findings
     assert "pragma" in finding.fix.title
     assert any("Set `macros.kernel` to use ENTRY" in note for note in finding.fix.style)
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_aligned_parameters_stay_aligned(newline, tmp_path):
+    before = "int sum(int a,\n        int b) {\n        return a + b;\n}\nint f(\n    int a) {}\n"
+    after = before.replace("int sum", "inline int sum").replace("int f", "inline int f")
+    after = after.replace("int b", "       int b")
+    files = {"include/lib/a.hpp": f"namespace lib {{\n{before}}}\n".replace("\n", newline).encode()}
+    header = fixed(tmp_path, files)["include/lib/a.hpp"]
+    assert header == f"namespace lib {{\n{after}}}\n".replace("\n", newline)
+
+
+def test_a_new_macro_is_marked_private_as_others_are_and_follows_the_includes(tmp_path):
+    includes = "#pragma once\n#include <cstddef>\n#ifdef X\n#include <cstdio>\n#endif\n"
+    files = {
+        "include/lib/config.h": f"{includes}\nint version();\n",
+        "include/lib/ops.h": "".join(f"#define LIB_IMPL_OP{n} {n}\n" for n in range(10)),
+        "include/lib/a.h": f'#include "config.h"\n{FUNCTION}',
+        **FOR_WINDOWS,
+    }
+    files["include/lib/config.h"] += "constexpr int one = 1;\n#define LIB_ONE 1\n"
+    after = fixed(tmp_path, files)
+    assert "\nLIB_IMPL_HIDDEN inline" in after["include/lib/a.h"]
+    assert after["include/lib/config.h"].startswith(f"{includes}\n// Keeps")
+
+
+@pytest.mark.parametrize("text", ['R"(a\n             b)"', '"a\\\n             b"'])
+def test_a_string_is_not_realigned(text, tmp_path):
+    header = f"namespace lib {{\nint f(int a,\n      const char* s = {text}) {{ return a; }}\n}}\n"
+    after = fixed(tmp_path, {"include/lib/a.hpp": header})["include/lib/a.hpp"]
+    assert "inline int f(int a,\n             const" in after
+    assert text in after

@@ -1,0 +1,70 @@
+"""Keeps a declaration's layout where a new word goes in front of its parameters."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from cccl_fix.analysis.model import Model
+from cccl_fix.extract.embedded import EmbeddedSource
+from cccl_fix.findings import Edit
+from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.workspace.layout import folders_of, is_inside
+from cccl_fix.workspace.positions import line_start
+
+_COLUMN_LIMIT = re.compile(rb"^ColumnLimit\s*:\s*(\d+)", re.MULTILINE)
+_LINE = re.compile(r"[^\n]*\n")
+
+
+def realigning(model: Model, edits: list[Edit]) -> Iterator[Edit]:
+    """Moves the lines that are aligned with a parenthesis as far as the edits move that."""
+    growth: Counter[tuple[SourceFile, int, int]] = Counter()
+    for edit in edits:
+        file = model.project.by_key.get(edit.path)
+        if file is None or file.suffix == ".py" or edit.creates:
+            continue
+        if b"\n" not in edit.text + file.data[edit.start : edit.end]:
+            for start, column in _aligned_lines(file, edit.end):
+                growth[file, start, column] += len(edit.text) - (edit.end - edit.start)
+    for (file, start, column), count in growth.items():
+        is_edited = any(
+            e.path == file.path and e.start <= start + column and start <= e.end for e in edits
+        )
+        if count > 0 and not is_edited:
+            yield Edit(file.path, start, start, b" " * count)
+
+
+def overflows(model: Model, file: SourceFile, offset: int, width: int) -> bool:
+    """Whether a word there would take a line past the limit in the project's .clang-format."""
+    if isinstance(file, EmbeddedSource):
+        return False
+    project = model.project
+    folders = (folder for folder in folders_of(file.path) if is_inside(folder, project.root))
+    styles = (project.disk.read(os.path.join(folder, ".clang-format")) for folder in folders)
+    match = _COLUMN_LIMIT.search(next(filter(None, styles), b""))
+    limit = int(match[1]) if match else 0
+    starts = [line_start(file.data, offset), *(start for start, _ in _aligned_lines(file, offset))]
+    lines = (_LINE.match(file.code, start) for start in starts)
+    return limit > 0 and any(len(line[0].rstrip()) + width > limit for line in lines if line)
+
+
+def _aligned_lines(file: SourceFile, offset: int) -> Iterator[tuple[int, int]]:
+    """The start and the column of each, if the rest of the line leaves a parenthesis open."""
+    code, start = file.code, line_start(file.data, offset)
+    line = _LINE.match(code, offset)
+    opened: list[int] = []
+    for at in range(*line.span()) if line else ():
+        if code[at] == "(":
+            opened.append(at)
+        elif code[at] == ")" and opened:
+            opened.pop()
+    if not line or not opened or b"\n" in file.data[offset : line.end() - 1]:
+        return
+    column, depth, end = opened[0] + 1 - start, len(opened), line.end()
+    while depth > 0 and file.data.startswith(b" " * column, end):
+        if code[end - 1] != "\n" or b'R"' in file.data[offset:end]:
+            return  # The line may start inside a string.
+        yield end, column
+        following = file.data.find(b"\n", end) + 1 or len(code)
+        depth += code.count("(", end, following) - code.count(")", end, following)
+        end = following
