@@ -59,8 +59,8 @@ RULE = Rule(
     error_when="The kernel is not a template, and two translation units of one program include its "
     "definition.",
     cure="It uses your project's kernel macro if that hides the kernel, or if it means `static` "
-    "and no translation unit needs another's copy. Without one, a kernel becomes `static` if only "
-    "one translation unit knows it, or if it is defined in a header and is not a template. Any "
+    "and no translation unit needs another's copy. With no such macro, a kernel becomes `static` "
+    "if only one source declares it, or if it is defined in a header and is not a template. Any "
     "other kernel is hidden. A template gets a pragma for that, since nvcc 12 warns about the "
     "attribute.",
     unsafe_when="""

@@ -64,7 +64,7 @@ RULE = Rule(
     "memory gets `cudaErrorInvalidValue` (invalid argument). Or one library gets the occupancy or "
     "the PTX version of another.",
     errors=["cudaErrorInvalidValue", "kErrorInternal", "Error Internal"],
-    cause="Each library has its own copy of a kernel. So has each translation unit, if the kernel "
+    cause="Each library has its own copy of a kernel. Each translation unit has one too, if it "
     "is `static` or, with nvcc 13, a template. But the whole process shares one flag, and one copy "
     "of an inline function that configures. The second copy of the kernel is therefore never "
     "configured. Hiding only the kernel can cause this fault.",

@@ -84,7 +84,8 @@ RULE = Rule(
     "template` is dropped. Explicit instantiations and launches stay.",
     unsafe_when="Always, since each translation unit then compiles its own copy of the kernel.",
     no_fix_when="The body uses something that only its source file sees, one file specializes the "
-    "kernel or configures it for the others, or a host compiler builds the use.",
+    "kernel or configures it for the others, or a host compiler builds the use. Then launch the "
+    "kernel from a plain host function beside its body, and let the other files call that.",
     check=check,
     invalid=[
         Invalid(

@@ -104,8 +104,8 @@ RULE = Rule(
     "toolkit's version in it. Defining `NVJITLINK_NO_INLINE` and declaring the plain names fails "
     "with 12.0 to 12.2, whose libraries do not export them.",
     cure="It includes a generated helper header instead, which calls names that every minor "
-    "version has. If your project has a sound helper already, that is used. One that declares the "
-    "plain names on CUDA 12 is pointed at the generated helper.",
+    "version has. If your project has a sound helper already, that is used. A helper that calls "
+    "names with no version on CUDA 12 is changed to include the generated one.",
     unsafe_when="""
         - An `nvJitLink.h` on this machine or on the include path has a wrapper that the helper
           lacks.

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cccl_fix.audit.results import REGISTRATION, Audit, CudaLibrary
-from cccl_fix.workspace.layout import SOURCE_SUFFIXES, suffix_of
+from cccl_fix.report.paths import relative
+from cccl_fix.workspace.layout import SOURCE_SUFFIXES, is_inside, suffix_of
 
 HIDE = "-Xcompiler=-fvisibility=hidden"
 # The linker leaves a unique object to the dynamic linker, even under -Bsymbolic.
@@ -39,7 +40,7 @@ def _advice(audit: Audit) -> Iterator[str]:
     if any(fault.collides and packaged.intersection(fault.files) for fault in untraced):
         yield (
             "if you only install these packages, send this report to their makers. Until then, "
-            "use the ones that collide in separate processes."
+            "use the ones that collide in separate processes. Rebuilding one of two is enough."
         )
 
 
@@ -57,7 +58,8 @@ def _for_headers(audit: Audit) -> Iterator[str]:
     places = [finding.path for fault in audit.faults for finding in fault.sources]
     if places and audit.source is not None:
         option = "--check-sources " * any(suffix_of(path) in SOURCE_SUFFIXES for path in places)
-        command = f"cccl-fix migrate {option}{shlex.quote(audit.source)}"
+        vendored = (each for each in audit.vendored if any(is_inside(p, each) for p in places))
+        command = f"cccl-fix migrate {option}{shlex.join([audit.source, *map(relative, vendored)])}"
         yield f"`{command}`, then rebuild and audit again."
     faults = (f for f in audit.faults if f.rule != REGISTRATION and f.verdict != "broken")
     if not (untraced := [fault for fault in faults if not fault.sources]):

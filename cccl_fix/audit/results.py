@@ -111,6 +111,8 @@ class Audit(Struct, frozen=True):
     """What could not be read in those, and why."""
     unread: tuple[Binary, ...] = ()
     """Those that register kernels, and whose code could not be read."""
+    vendored: tuple[str, ...] = ()
+    """The folders in `source` that the other commands pass over unless they are named."""
 
     def passes(self, fail_on: Severity = "warning") -> bool:
         """Code that was not read may hold a collision, so it never passes."""

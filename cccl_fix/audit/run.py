@@ -17,7 +17,7 @@ from cccl_fix.audit.results import OWN_RULES, REGISTRATION, VERDICTS, Audit, Bin
 from cccl_fix.audit.sources import SourceFindings
 from cccl_fix.binary.elf import NotABinaryError
 from cccl_fix.errors import CcclFixError
-from cccl_fix.findings import UNANALYZED, UNUSED_SUPPRESSION
+from cccl_fix.findings import UNANALYZED, UNUSED_SUPPRESSION, VENDORED
 from cccl_fix.options import Options
 from cccl_fix.system.interpreter import collect_new_garbage, without_garbage_collection
 from cccl_fix.system.processes import Pool
@@ -48,15 +48,15 @@ def audit(
     files, errors = inputs.files, inputs.errors
     folder = None if source is None else os.fspath(source)
     libraries = []
+    vendored: list[str] = []
     with without_garbage_collection():
         sources = None
         if folder is not None:
             # The binary has the symbol, whichever kind of file declares it.
             ignore = tuple(name for name in options.ignore if name not in OWN_RULES)
             for_source = replace(options, check_sources=True, ignore=ignore)
-            sources = SourceFindings(
-                api.check([folder], for_source, rehearse=False, progress=progress)
-            )
+            report, vendored = _with_vendored_code(folder, for_source, progress)
+            sources = SourceFindings(report)
         with closing(_read(files, sources, thorough)) as results:
             for number, file in enumerate(files, 1):
                 progress(f"Reading {number} of {len(files)}: {os.path.basename(file.path)}")
@@ -79,11 +79,25 @@ def audit(
         binaries=tuple(audited),
         faults=tuple(faults),
         source=folder,
+        vendored=tuple(vendored),
         is_search=not files or not all(file.is_named for file in files),
         passed_over=len(libraries) - len(audited),
         errors=tuple(errors),
         unread=() if UNANALYZED in options.ignore else tuple(unread),
     )
+
+
+def _with_vendored_code(
+    folder: str, options: Options, progress: api.Progress
+) -> tuple[api.Report, list[str]]:
+    """A binary holds that code too. It also gives the folders that had to be named for it."""
+    named: list[str] = []
+    while True:
+        report = api.check([folder, *named], options, rehearse=False, progress=progress)
+        more = [each for each in report.summary.folders_to_name if each not in named]
+        if not more or not report.summary.passed_over.get(VENDORED):
+            return report, named
+        named += more
 
 
 def _check_names(ignored: Sequence[str]) -> None:

@@ -50,8 +50,8 @@ def _fault(
         yield terminal.paragraph(f"{remedy}{caveat(finding)}".strip(), "  fix: ", "bold green")
     if audit.source is not None and not fault.sources and fault.rule not in OWN_RULES:
         missing = (
-            f"no such finding in {audit.source}. The binary may be older. If the header is in "
-            "vendored code or a dependency, give that folder to --source."
+            f"no such finding in {audit.source}. The binary may be older. If the header is a "
+            "dependency's, give that folder to --source."
         )
         yield terminal.paragraph(missing, "  source: ", "bold cyan")
 
@@ -101,7 +101,7 @@ def _tally(
 
 
 def _unread(binary: Binary, audit: Audit, terminal: Terminal) -> Iterator[str]:
-    cover = "--source finds them" if audit.source is None else "They were sought"
+    cover = "--source finds them" if audit.source is None else "Those listed were found"
     label = terminal.paint("not read:", STYLES["error"])
     yield f"{label} {terminal.paint(printable(binary.path), 'bold')} [{UNANALYZED}]\n"
     yield terminal.paragraph(

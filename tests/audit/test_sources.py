@@ -77,3 +77,12 @@ def test_every_rule_is_tied_to_its_line(tmp_path):
         ("exposed-device-symbol", "upload", 6),
         ("exposed-launch-cache", "configured", 7),
     }
+
+
+def test_vendored_headers_are_in_the_binary_too(project, tmp_path, monkeypatch, command):
+    write(tmp_path, {"cccl-fix.toml": "", "own.h": "int own();"})
+    shutil.copytree(project / "include", tmp_path / "third_party/lib")
+    monkeypatch.chdir(tmp_path)
+    text = " ".join(command("audit", str(project / "lib.so"), "--source", ".").out.split())
+    assert "source: third_party/lib/library.cuh:8:17" in text
+    assert "`cccl-fix migrate . third_party`" in text

@@ -42,7 +42,10 @@ def test_a_page_holds_all_of_the_rule_s_text(name, capsys):
 
 def test_each_item_of_a_list_starts_a_line(capsys):
     assert main(["explain", "exposed-kernel"]) == 0
-    assert "\n  - Its set-up would stay shared.\n" in capsys.readouterr().out
+    assert (
+        "\n  - Libraries would still share a function or a flag that configures it.\n"
+        in capsys.readouterr().out
+    )
 
 
 @pytest.mark.parametrize("name", ["unanalyzed", "unused-suppression"])

@@ -8,7 +8,7 @@ from cccl_fix.analysis.safety.local_state import stateful_statics
 
 
 def hazards_of_own_instances() -> Iterator[str]:
-    yield "each source gets a kernel of its own, which a set-up in another does not reach"
+    yield "each source gets a kernel of its own, which matters if you configure or compare it"
 
 
 def hazards_of_launcher() -> Iterator[str]:
