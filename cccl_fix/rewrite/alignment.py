@@ -13,6 +13,8 @@ from cccl_fix.workspace.layout import folders_of, is_inside
 from cccl_fix.workspace.positions import line_start
 
 _COLUMN_LIMIT = re.compile(rb"^ColumnLimit\s*:\s*(\d+)", re.MULTILINE)
+_USUAL_LIMIT = 80
+"""Of the styles that most projects are based on."""
 _LINE = re.compile(r"[^\n]*\n")
 
 
@@ -41,11 +43,14 @@ def overflows(model: Model, file: SourceFile, offset: int, width: int) -> bool:
     project = model.project
     folders = (folder for folder in folders_of(file.path) if is_inside(folder, project.root))
     styles = (project.disk.read(os.path.join(folder, ".clang-format")) for folder in folders)
-    match = _COLUMN_LIMIT.search(next(filter(None, styles), b""))
-    limit = int(match[1]) if match else 0
+    style = next(filter(None, styles), b"")
+    match = _COLUMN_LIMIT.search(style)
+    limit = int(match[1]) if match else _USUAL_LIMIT
+    if not style or not limit:
+        return False
     starts = [line_start(file.data, offset), *(start for start, _ in _aligned_lines(file, offset))]
-    lines = (_LINE.match(file.code, start) for start in starts)
-    return limit > 0 and any(len(line[0].rstrip()) + width > limit for line in lines if line)
+    lines = (file.data[start : start + limit].partition(b"\n")[0] for start in starts)
+    return any(len(line.rstrip()) + width > limit for line in lines)
 
 
 def _aligned_lines(file: SourceFile, offset: int) -> Iterator[tuple[int, int]]:

@@ -64,8 +64,7 @@ def test_otherwise_no_byte_beyond_the_edit_changes(why, tmp_path, monkeypatch):
         monkeypatch.setenv("PATH", str(tmp_path))
     (change,) = projects.apply(tmp_path).changes
     attribute = b'__attribute__((visibility("hidden")))'
-    # The parameters stay aligned.
-    without = change.new.replace(attribute + b" void", b"void")
-    without = without.replace(b"\n" + b" " * (len(attribute) + 1), b"\n")
-    assert change.new.count(b"\n" + b" " * (len(attribute) + 35) + b"int ") == 2
+    # It would make the lines of the first too long.
+    without = change.new.replace(attribute + b"\nvoid launch_on_", b"void launch_on_")
+    without = without.replace(attribute + b" void launch_once", b"void launch_once")
     assert without.endswith(header.partition(b"\n")[2])
