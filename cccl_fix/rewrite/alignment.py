@@ -66,6 +66,8 @@ def _aligned_lines(file: SourceFile, offset: int) -> Iterator[tuple[int, int]]:
     if not line or not opened or b"\n" in file.data[offset : line.end() - 1]:
         return
     column, depth, end = opened[0] + 1 - start, len(opened), line.end()
+    if file.data.startswith(b" ", end + column):
+        return  # It is indented further, and so aligned with something else.
     while depth > 0 and file.data.startswith(b" " * column, end):
         if code[end - 1] != "\n" or b'R"' in file.data[offset:end]:
             return  # The line may start inside a string.

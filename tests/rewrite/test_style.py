@@ -230,3 +230,9 @@ def test_a_string_is_not_realigned(text, tmp_path):
     after = fixed(tmp_path, {"include/lib/a.hpp": header})["include/lib/a.hpp"]
     assert "inline int f(int a,\n             const" in after
     assert text in after
+
+
+def test_parameters_that_were_not_aligned_stay_where_they_are(tmp_path):
+    header = "namespace lib {\nint f(int a,\n             int b) { return a; }\n}\n"
+    after = fixed(tmp_path, {"include/lib/a.hpp": header})["include/lib/a.hpp"]
+    assert after == header.replace("int f", "inline int f")
