@@ -63,7 +63,7 @@ def _fix(builder: FixBuilder, found: HostOnlyName) -> str:
 
 RULE = Rule(
     name="dropped-kernel-instantiation",
-    summary="A `__host__ __device__` function names a kernel template only in the host pass, "
+    summary="A function names a kernel template only in the host pass, "
     "directly or through other templates.",
     symptom="The code builds without a warning, and the launch fails with "
     "`cudaErrorInvalidDeviceFunction` or `named symbol not found`.",

@@ -22,6 +22,7 @@ from cccl_fix.rule import (
     name_span,
     namespace_constants,
     put_in_place_of,
+    run_time_call,
     targets,
     use_own_constant_macro,
 )
@@ -64,6 +65,8 @@ def _fix(builder: FixBuilder, constant: Declaration) -> str:
         )
     if constant.may(Specifier.EXTERN) or not constant.is_definition:
         raise NoFixError("its definition is elsewhere")
+    if callee := run_time_call(builder.model, constant):
+        raise NoFixError(f"`{callee}` computes it at run time; write out its value")
     is_inline = constant.may(Specifier.INLINE) and not constant.may(Specifier.STATIC)
     if is_private(constant) and not constant.may(Specifier.INLINE):
         spelling = put_in_place_of(builder, constant, "local_on_device")
@@ -86,7 +89,8 @@ RULE = Rule(
     cause="Device code may read the value of a `constexpr` scalar, or copy a `constexpr` object. "
     "Other uses need an object in device memory, and there is none. Those are taking its address, "
     "calling or indexing it, using an array as a pointer, and binding a reference to it, as in "
-    "passing it to a `const T&` parameter.",
+    "passing it to a `const T&` parameter. A `const` that is computed at run time, as from "
+    "`sqrt`, has no value that device code could read.",
     scope="The constant may be at namespace scope or a static member. A `constexpr` call with "
     "constant arguments is not reported, since the compiler evaluates it. Nor is code that only "
     "NVRTC compiles.",
@@ -101,7 +105,8 @@ RULE = Rule(
         - It is `thread_local`, or has virtual functions or a mutable member.
         - It was not inline, and a hazard of `duplicated-device-constant` applies.
         """,
-    no_fix_when="The constant is a member, which cannot be `__device__`.",
+    no_fix_when="The constant is a member, which cannot be `__device__`. Or it is surely computed "
+    "at run time.",
     check=check,
     examines="constants",
     invalid=[

@@ -19,6 +19,7 @@ from cccl_fix.rule import (
     hazards_of_c_cast,
     hazards_of_more_arguments,
     is_always_a_function,
+    is_function_from_container,
     language_of,
     plain_calls_of,
     sees_only_c_api,
@@ -58,6 +59,8 @@ def _passes_function(
     seen.add((call, position))
     argument = call.arguments[position]
     category = type_of_value(model, argument, function).category
+    if category == "unknown":
+        return is_function_from_container(model, argument, function)
     local = argument.local if isinstance(argument, Name) else None
     if category != "dependent" or not local or local.position is None:
         return category in ("function", "function pointer")

@@ -11,6 +11,7 @@ from cccl_fix.rule import (
     Library,
     Model,
     NewHeaders,
+    NoFixError,
     Rule,
     Span,
     Valid,
@@ -20,9 +21,12 @@ from cccl_fix.rule import (
     hazards_of_wrappers,
     helper_header,
     known_wrappers,
+    macros_for_header,
     removal,
     style_of,
 )
+
+_BINDS = f"{HEADER} binds the build to one minor version of the toolkit"
 
 
 def check(model: Model) -> Iterator[Fault]:
@@ -32,12 +36,19 @@ def check(model: Model) -> Iterator[Fault]:
             if use.is_helper:
                 message = "this helper binds nvJitLink's plain names, which CUDA 12.0 to 12.2 lack"
             else:
-                message = f"{HEADER} binds the build to one minor version of the toolkit"
+                message = _BINDS
             span, fix = (
                 Span(use.file, use.include.start, use.include.end),
                 partial(_fix, use=use, uses=uses),
             )
             yield Fault(span, HEADER, message, fix, hazards_of_wrappers(model, known_wrappers()))
+    for macro in macros_for_header(model):
+        directive = macro.directive
+        yield Fault(Span(macro.file, directive.start, directive.end), HEADER, _BINDS, _no_fix)
+
+
+def _no_fix(_: FixBuilder) -> str:
+    raise NoFixError("a macro names the header; include it by its own name first")
 
 
 def _fix(builder: FixBuilder, use: DirectInclude, uses: list[DirectInclude]) -> str:
@@ -110,10 +121,12 @@ RULE = Rule(
         - An `nvJitLink.h` on this machine or on the include path has a wrapper that the helper
           lacks.
         - The helper's `cuda.h` would do harm, because the include stands inside a namespace or
-          other braces, or the project declares types such as `CUresult` itself.
+          other braces, or the project declares names such as `CUresult` or `cuInit` itself.
+        - The project has a `cuda.h` of its own, or stubs such as `__nvJitLinkCreate_12_4`.
         - The helper may be missing where the file is used, because a build file lists the headers
           by name, or the file is installed or handed to NVRTC.
         """,
+    no_fix_when="A macro names the header.",
     check=check,
     invalid=[
         Invalid("#include <nvJitLink.h>", fix={"<nvJitLink.h>": '"cccl_fix_nvjitlink.h"'}),

@@ -33,6 +33,18 @@ def host_device_targets(declaration: Declaration) -> int:
     return device_targets(declaration) & declaration.specifiers.maybe(Specifier.HOST)
 
 
+def passes_to_compare(function: Declaration) -> int:
+    """The device passes that may read its body in another way than the host pass does.
+
+    They read host functions too, for the kernels that those instantiate.
+    """
+    if device_targets(function):
+        return host_device_targets(function)
+    arms = function.file.arms_within(function.token.start, function.last_token.end)
+    tests_pass = any("__CUDA_ARCH__" in arm.names for arm in arms)
+    return function.presence.maybe & ANY_DEVICE if tests_pass else 0
+
+
 def defines_function(declaration: Declaration) -> bool:
     """With a body, or with `= default`."""
     is_defaulted = [token.text for token in declaration.tokens[-2:]] == ["=", "default"]

@@ -25,6 +25,7 @@ from cccl_fix.analysis.odr.constants import (
 )
 from cccl_fix.analysis.odr.device_symbols import SymbolCopies, symbol_copies
 from cccl_fix.analysis.odr.extern_variables import unwritten_copies
+from cccl_fix.analysis.odr.run_time_values import run_time_call
 from cccl_fix.analysis.odr.uses import device_uses, may_be_used_as_object, members_used_as_objects
 from cccl_fix.analysis.project.builds import NO_RDC, SHARE_STUBS, Builds
 from cccl_fix.analysis.project.host_compilers import plain_calls_of, sees_only_c_api
@@ -34,6 +35,7 @@ from cccl_fix.analysis.project.nvjitlink import (
     HEADER,
     DirectInclude,
     direct_uses,
+    macros_for_header,
 )
 from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.safety.casting import (
@@ -52,6 +54,7 @@ from cccl_fix.analysis.safety.moving import hazards_of_moving
 from cccl_fix.analysis.safety.naming_kernels import compiler_guard, hazards_of_naming
 from cccl_fix.analysis.safety.never_safe import hazards_of_launcher, hazards_of_own_symbols
 from cccl_fix.analysis.safety.nvjitlink_helper import hazards_of_cuda_h, hazards_of_wrappers
+from cccl_fix.analysis.sema.containers import is_function_from_container
 from cccl_fix.analysis.sema.entities import Entity, leading
 from cccl_fix.analysis.sema.imports import bodiless_declarations
 from cccl_fix.analysis.sema.linkage import can_be_static, has_vague_linkage
@@ -154,6 +157,7 @@ __all__ = [
     "inline_variable",
     "is_always_a_function",
     "is_cxx17",
+    "is_function_from_container",
     "is_private",
     "is_scalar",
     "keep_one_address",
@@ -162,6 +166,7 @@ __all__ = [
     "launches_that_copy",
     "leading",
     "lone_specifier",
+    "macros_for_header",
     "make_internal",
     "make_static",
     "may_be_used_as_object",
@@ -174,6 +179,7 @@ __all__ = [
     "put_in_place_of",
     "refuse_other_uses",
     "removal",
+    "run_time_call",
     "sees_only_c_api",
     "shared_flags",
     "shares_stubs",

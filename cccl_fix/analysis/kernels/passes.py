@@ -1,4 +1,4 @@
-"""Finds kernel templates that a `__host__ __device__` function names in the host pass alone."""
+"""Finds kernel templates that a function names in the host pass alone."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -10,7 +10,7 @@ from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.extract import queries
 from cccl_fix.facts.code import Body, Call, Name
 from cccl_fix.facts.declarations import Declaration
-from cccl_fix.facts.spaces import host_device_targets
+from cccl_fix.facts.spaces import passes_to_compare
 from cccl_fix.preprocess.targets import DEVICE, DEVICE_RDC, HOST, HOST_RDC
 from cccl_fix.preprocess.tokens import is_name, spell
 from cccl_fix.store.index import EVERYWHERE
@@ -39,7 +39,7 @@ class HostOnlyCall(NamedTuple):
 
 class _Search(NamedTuple):
     within: int
-    """The files that may have a `__host__ __device__` function to report."""
+    """The files that may have a function to report."""
     seen: int
     templates: set[str]
     """The names of the kernel templates."""
@@ -47,7 +47,8 @@ class _Search(NamedTuple):
 
 def _search(model: Model) -> _Search:
     reader = model.reader
-    within = model.scope.reporting("<<<") & reader.files_with(reader.spellings("__host__"))
+    signs = (*reader.spellings("__host__"), "__CUDA_ARCH__")
+    within = model.scope.reporting("<<<") & reader.files_with(signs)
     seen = model.graph.reach_of(model.graph.members(within))
     kernels = (
         *model.kernels.in_libraries,
@@ -66,7 +67,7 @@ def _guarded(model: Model, words: dict[str, int]) -> Iterator[tuple[Declaration,
         names = (*body.names, *(call.name for call in body.calls if call.name))
         if any(_guard_of(function, body, name) for name in names if name.parts[-1] in words):
             for host, device in ((HOST, DEVICE), (HOST_RDC, DEVICE_RDC)):
-                if device & host_device_targets(function):
+                if device & passes_to_compare(function):
                     yield function, host, device
 
 

@@ -11,6 +11,7 @@ from cccl_fix.analysis.odr.bindings import Bindings
 from cccl_fix.analysis.odr.constants import is_const
 from cccl_fix.analysis.odr.defaults import defaults_with, is_relied_on
 from cccl_fix.analysis.odr.needs import DeviceCode, Need
+from cccl_fix.analysis.odr.run_time_values import run_time_call
 from cccl_fix.analysis.sema.lookup import Typed, type_of_variable
 from cccl_fix.analysis.sema.units import Instances
 from cccl_fix.extract import queries
@@ -109,6 +110,8 @@ def _uses(model: Model, constant: Declaration) -> Iterator[_Use]:
         return
     typed, types = _type_of_constant(model, constant), Bindings(model, constant)
     is_scalar = not (types.canonical(typed).type.is_array or types.is_class(typed))
+    # nvcc has no value to put in place of such a scalar, so that any use needs the object.
+    is_scalar = is_scalar and not model.shared(run_time_call, constant)
     query = queries.device_code_with_object(word, is_scalar)
     words = (word, *index.parser.shared(queries.macros_with_object, word, is_scalar))
     for function, is_obscured in index.search(query, words, files):
@@ -140,7 +143,10 @@ def _needs(
         is_sure = _is_meant(model, constant, device_code.in_full(name), function)
         if not (is_sure or _may_be_meant(model, constant, name, function)):
             continue
-        if need := device_code.need_of(name, typed):
+        need = device_code.need_of(name, typed)
+        if is_sure and (callee := model.shared(run_time_call, constant)):
+            need = Need(f"reads it, and `{callee}` gives it its value only at run time")
+        if need:
             yield name, need if is_sure else need._replace(certainty="likely")
     if constant.owner:
         yield from device_code.accesses_to(constant, typed)

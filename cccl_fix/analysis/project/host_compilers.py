@@ -31,7 +31,16 @@ def _sees_only_c_api(model: Model, file: SourceFile) -> bool:
     if "cuda_runtime_api.h" in names:
         return True
     # A dependency that was not found may bring cuda_runtime.h.
-    return not _C_API_HEADERS.isdisjoint(names) and all(include.is_system for include in missing)
+    if not all(include.is_system for include in missing):
+        return False
+    if not _C_API_HEADERS.isdisjoint(names):
+        return True
+    # It leaves the runtime's header to its includers.
+    includers = model.graph.members(model.graph.seen_by(file) & ~model.graph.headers & ~file.bit)
+    return any(
+        sees_only_c_api(model, source) and file in _included_by_plain_compiler(model, source)[0]
+        for source in (includers if file.is_header else ())
+    )
 
 
 def suits_plain_compiler(model: Model, file: SourceFile) -> bool:

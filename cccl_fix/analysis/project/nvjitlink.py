@@ -12,6 +12,7 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.preprocess.directives import Directive
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.includes import IncludePlace
+from cccl_fix.preprocess.tokens import Macro
 from cccl_fix.system.processes import Isolated, WorkerError
 from cccl_fix.workspace.limits import LIBCLANG_SECONDS
 from cccl_fix.workspace.toolkits import toolkits
@@ -44,6 +45,13 @@ def direct_uses(model: Model) -> Iterator[DirectInclude]:
                 place = model.graph.place(include)
                 if presence(file, place.directive.arm).maybe:
                     yield _use(model, file, place)
+
+
+def macros_for_header(model: Model) -> Iterator[Macro]:
+    """Those that stand for its name, in an `#include MACRO`."""
+    for macro in model.project.macros.using(HEADER.removesuffix(".h")):
+        if macro.text.replace(" ", "").endswith((f"<{HEADER}>", f"/{HEADER}>")):
+            yield macro
 
 
 def _use(model: Model, file: SourceFile, include: IncludePlace) -> DirectInclude:

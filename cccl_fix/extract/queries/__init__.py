@@ -36,6 +36,7 @@ from cccl_fix.extract.queries.device_variables import (
 )
 from cccl_fix.extract.queries.files import (
     arms_about_cuda_13,
+    driver_words,
     has_blocks,
     has_cuda_12_0_names,
     has_declarations,
@@ -104,6 +105,7 @@ __all__ = [
     "defined_outside",
     "device_code_with_object",
     "device_variable_words",
+    "driver_words",
     "enumerators",
     "extern_constants",
     "extern_device_variables",

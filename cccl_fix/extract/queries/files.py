@@ -18,6 +18,9 @@ _ONLY_CXX = re.compile(
 _CXX_HEADER = re.compile(r"""\s*(?:<\w+>|[<"][^>"]*\.(?:cuh|hpp|hxx)[>"])""")
 _CODE = re.compile(r"\S")
 _FIRST_RELEASE_NAME = re.compile(rb"_12_0\b")
+_OF_THE_DRIVER = re.compile(
+    r"\b(?:CU[a-z]\w*|CU_[A-Z]\w*|cu[A-Z]\w*|CUDA_(?:VERSION|SUCCESS|ERROR_\w+)|cudaError_enum)\b"
+)
 _CUDA_13 = re.compile(r"\b13(0[0-9]0)?\b")
 
 
@@ -70,6 +73,12 @@ def uses_in_code(_: Parser, file: SourceFile, word: str) -> Iterator[bool]:
 def has_cuda_12_0_names(_: Parser, file: SourceFile) -> Iterator[bool]:
     if _FIRST_RELEASE_NAME.search(file.code.encode("latin-1") + b"".join(file.strings())):
         yield True
+
+
+@query
+def driver_words(_: Parser, file: SourceFile) -> list[str]:
+    """Those that are spelled as the names in cuda.h are."""
+    return sorted(set(_OF_THE_DRIVER.findall(file.code)))
 
 
 @query

@@ -10,7 +10,7 @@ from cccl_fix.extract.query import query, query_within
 from cccl_fix.extract.words import find_word
 from cccl_fix.facts.code import HostOnlyUse
 from cccl_fix.facts.declarations import Declaration
-from cccl_fix.facts.spaces import host_device_targets
+from cccl_fix.facts.spaces import passes_to_compare
 from cccl_fix.preprocess.directives import NAMES
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.tokens import Token, closing, closing_angle, spell
@@ -24,8 +24,10 @@ _GO_ON_WITH_A_STATEMENT = frozenset({"else", "case", "default", "catch", "while"
 
 @query
 def guarded_uses(parser: Parser, file: SourceFile, word: str) -> Iterator[Declaration]:
-    """The `__host__ __device__` functions in which an #if or a macro may hold the word."""
-    for function in filter(host_device_targets, host_functions(parser, file, word)):
+    """The functions in which an #if or a macro may keep the word from the device pass."""
+    for function in host_functions(parser, file, word):
+        if not passes_to_compare(function):
+            continue
         span = (function.token.start, function.last_token.start)
         by_macro = parser.used_in(file, parser.macros.expanding_to(word))
         if function.is_expanded or by_macro or parser.pasters_in(file, word):

@@ -1,0 +1,75 @@
+"""Shapes from ordinary projects. Each verdict was checked against nvcc or g++ once."""
+
+import pytest
+
+from tests import projects
+
+JIT = "#include <nvJitLink.h> // expect: versioned-inline-wrapper"
+UNCAST = "// expect: uncast-kernel-pointer"
+HOST_ONLY = "// expect: host-only-constant"
+DROPPED = "// expect: dropped-kernel-instantiation"
+C_API = "#include <cuda_runtime_api.h>\nusing Kernel = void (*)(int);\n"
+CLEAR = "template <class T> static __global__ void clear(T* t) { *t = 0; }\n"
+
+
+def prefer(parameter, argument, mark=UNCAST, before=""):
+    call = f"cudaFuncSetCacheConfig({argument}, cudaFuncCachePreferL1); {mark}"
+    return {"a.cpp": f"{C_API}static void prefer({parameter}) {{ {before}\n{call}\n}}\n"}
+
+
+def read_on_device(constants):
+    return {"a.cu": f"{constants}\nstatic __global__ void k(double* o) {{ *o = 2 * c; }}\n"}
+
+
+SHAPES = {
+    "own handles of the driver": {"a.cpp": f"typedef void* CUmodule;\n{JIT} unsafe\n"},
+    "own pointer to a function of the driver": {
+        "a.cpp": f"{JIT} unsafe\nstatic int (*cuInit)(unsigned);\n"
+    },
+    "own version macro": {"a.cpp": f'#define CUDA_VERSION "12.4"\n{JIT} unsafe\n'},
+    "own enumerator of the driver": {"a.cpp": f"enum {{ CUDA_SUCCESS }};\n{JIT} unsafe\n"},
+    "the driver's names, only used": {"a.cpp": f"{JIT}\nint f(CUmodule) {{ return cuInit(0); }}\n"},
+    "a like name beside cuda.h": {"a.cpp": f"#include <cuda.h>\n{JIT}\nvoid cuCheck(int);\n"},
+    "own cuda.h": {"src/cuda.h": "int devices();\n", "src/a.cpp": f"{JIT} unsafe\n"},
+    "own cuda.h in a folder": {
+        "include/lib/cuda.h": "int devices();\n",
+        "src/a.cpp": f"#include <lib/cuda.h>\n{JIT}\n",
+    },
+    "stubs for one release": {
+        "a.cpp": f"{JIT} unsafe\n",
+        "stubs.cpp": 'extern "C" int __nvJitLinkCreate_12_4() { return 0; }\n',
+    },
+    "nvJitLink.h named by a macro": {
+        "a.cpp": "#define H <nvJitLink.h> // expect: versioned-inline-wrapper no-fix\n#include H\n"
+    },
+    "kernel from a loop": prefer("std::vector<Kernel>& all", "k", before="for (auto k : all)"),
+    "kernel from a map": prefer("std::map<int, Kernel>& all", "all.at(1)"),
+    "kernel from an iterator": prefer("std::map<int, void (*)(int)>& all", "all.begin()->second"),
+    "erased kernel from a map": prefer("std::map<Kernel, const void*>& all", "all.at(0)", ""),
+    "erased kernel from a callable": prefer("std::function<void*(Kernel)> f", "f(0)", ""),
+    "runtime's header left to the includer": {
+        "a.hpp": "static void prefer(void (*k)()) {\n"
+        f"cudaFuncSetCacheConfig(k, cudaFuncCachePreferL1); {UNCAST}\n}}\n",
+        "a.cpp": '#include <cuda_runtime_api.h>\n#include "a.hpp"\n',
+    },
+    "overloads left to the includer": {
+        "a.hpp": "static void prefer(void (*k)()) { cudaFuncSetCacheConfig(k, {}); }\n",
+        "a.cpp": '#include <cuda_runtime.h>\n#include "a.hpp"\n',
+    },
+    "guarded launch in a host function": {
+        "a.cu": f"{CLEAR}void reset(int* t) {{\n#ifndef __CUDA_ARCH__\n"
+        f"clear<int><<<1, 1>>>(t); {DROPPED}\n#endif\n}}\n"
+    },
+    "scalar from the C library": read_on_device(f"const double c = atan(1.0); {HOST_ONLY} no-fix"),
+    "scalar from such a scalar": read_on_device(
+        f"int size();\nconst int b = size();\nconst int c = b + 1; {HOST_ONLY} no-fix"
+    ),
+    "scalar from a constexpr call": read_on_device(
+        "constexpr double sqrt(int) { return 2; }\nconst double c = sqrt(4);"
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_shape(name, tmp_path):
+    projects.assert_findings(projects.write(tmp_path, SHAPES[name]))
