@@ -22,7 +22,7 @@ from cccl_fix.rule import (
     name_span,
     namespace_constants,
     put_in_place_of,
-    run_time_call,
+    run_time_source,
     targets,
     use_own_constant_macro,
 )
@@ -65,8 +65,8 @@ def _fix(builder: FixBuilder, constant: Declaration) -> str:
         )
     if constant.may(Specifier.EXTERN) or not constant.is_definition:
         raise NoFixError("its definition is elsewhere")
-    if callee := run_time_call(builder.model, constant):
-        raise NoFixError(f"`{callee}` computes it at run time; write out its value")
+    if source := run_time_source(builder.model, constant):
+        raise NoFixError(f"`{source}` gives it its value only at run time; write out the value")
     is_inline = constant.may(Specifier.INLINE) and not constant.may(Specifier.STATIC)
     if is_private(constant) and not constant.may(Specifier.INLINE):
         spelling = put_in_place_of(builder, constant, "local_on_device")

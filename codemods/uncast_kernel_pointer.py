@@ -16,6 +16,7 @@ from cccl_fix.rule import (
     Rule,
     Sharing,
     Valid,
+    calls_that_fill,
     hazards_of_c_cast,
     hazards_of_more_arguments,
     is_always_a_function,
@@ -58,10 +59,17 @@ def _passes_function(
         return False
     seen.add((call, position))
     argument = call.arguments[position]
+    if isinstance(argument, Name) and "::".join(argument.parts) in function.template_names:
+        return True  # No constant expression turns a kernel's address into a `void*`.
     category = type_of_value(model, argument, function).category
     if category == "unknown":
         return is_function_from_container(model, argument, function)
     local = argument.local if isinstance(argument, Name) else None
+    if category == "dependent" and local and local.is_closure_input:
+        return any(
+            _passes_function(model, outer, index, function, seen)
+            for outer, index in calls_that_fill(model, local, function)
+        )
     if category != "dependent" or not local or local.position is None:
         return category in ("function", "function pointer")
     return any(

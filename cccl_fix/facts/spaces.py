@@ -41,8 +41,7 @@ def passes_to_compare(function: Declaration) -> int:
     if device_targets(function):
         return host_device_targets(function)
     arms = function.file.arms_within(function.token.start, function.last_token.end)
-    tests_pass = any("__CUDA_ARCH__" in arm.names for arm in arms)
-    return function.presence.maybe & ANY_DEVICE if tests_pass else 0
+    return function.presence.maybe & ANY_DEVICE if any(True for _ in arms) else 0
 
 
 def defines_function(declaration: Declaration) -> bool:

@@ -25,10 +25,14 @@ from cccl_fix.analysis.odr.constants import (
 )
 from cccl_fix.analysis.odr.device_symbols import SymbolCopies, symbol_copies
 from cccl_fix.analysis.odr.extern_variables import unwritten_copies
-from cccl_fix.analysis.odr.run_time_values import run_time_call
+from cccl_fix.analysis.odr.run_time_values import run_time_source
 from cccl_fix.analysis.odr.uses import device_uses, may_be_used_as_object, members_used_as_objects
 from cccl_fix.analysis.project.builds import NO_RDC, SHARE_STUBS, Builds
-from cccl_fix.analysis.project.host_compilers import plain_calls_of, sees_only_c_api
+from cccl_fix.analysis.project.host_compilers import (
+    calls_that_fill,
+    plain_calls_of,
+    sees_only_c_api,
+)
 from cccl_fix.analysis.project.language import Language, language_of
 from cccl_fix.analysis.project.libraries import Libraries, Library
 from cccl_fix.analysis.project.nvjitlink import (
@@ -122,6 +126,7 @@ __all__ = [
     "SymbolCopies",
     "Valid",
     "bodiless_declarations",
+    "calls_that_fill",
     "can_be_static",
     "compiler_guard",
     "constant_macro",
@@ -179,7 +184,7 @@ __all__ = [
     "put_in_place_of",
     "refuse_other_uses",
     "removal",
-    "run_time_call",
+    "run_time_source",
     "sees_only_c_api",
     "shared_flags",
     "shares_stubs",

@@ -64,6 +64,44 @@ SHAPES = {
     "scalar from such a scalar": read_on_device(
         f"int size();\nconst int b = size();\nconst int c = b + 1; {HOST_ONLY} no-fix"
     ),
+    "scalar from a variable": read_on_device(f"int b = 4;\nconst int c = b; {HOST_ONLY} no-fix"),
+    "scalar from the size of a variable": read_on_device("int b;\nconst int c = sizeof(b);"),
+    "scalar from a variable's bare size": read_on_device("int b;\nconst int c = sizeof b;"),
+    "scalar defined elsewhere": read_on_device(f"extern const int c; {HOST_ONLY} no-fix"),
+    "scalar declared and defined": read_on_device("extern const int c;\nconst int c = 1;"),
+    "object from a plain constructor": {
+        "a.cu": "struct V { float x; V(float a) : x(a) {} };\n"
+        f"const V c(0); {HOST_ONLY} no-fix\nstatic __global__ void k(V* o) {{ *o = c; }}\n"
+    },
+    "host function under the project's own guard": {
+        "pass.h": "#ifdef __CUDA_ARCH__\n#define DEVICE 1\n#else\n#define DEVICE 0\n#endif\n",
+        "a.cu": f'#include "pass.h"\n{CLEAR}void reset(int* t) {{\n#if !DEVICE\n'
+        f"clear<int><<<1, 1>>>(t); {DROPPED}\n#endif\n}}\n",
+    },
+    "host function under another condition": {
+        "a.cu": f"{CLEAR}#ifdef __CUDA_ARCH__\n#endif\nvoid reset(int* t) {{\n#ifdef WIPE\n"
+        "clear<int><<<1, 1>>>(t);\n#endif\n}\n"
+    },
+    "kernel from a binding": prefer(
+        "std::map<int, Kernel>& m", "k", before="for (auto [n, k] : m)"
+    ),
+    "kernel from a list": prefer("Kernel a, Kernel b", "k", before="for (auto k : {a, b})"),
+    "kernel given to a generic lambda": {
+        "a.cpp": f"{C_API}static void prefer(Kernel a) {{ auto set = [](auto k) {{\n"
+        f"cudaFuncSetCacheConfig(k, cudaFuncCachePreferL1); {UNCAST}\n}}; set(a); }}\n"
+    },
+    "kernel as a template parameter": {
+        "a.cpp": f"{C_API}template <Kernel K> static void prefer() {{\n"
+        f"cudaFuncSetCacheConfig(K, cudaFuncCachePreferL1); {UNCAST}\n}}\n"
+    },
+    "kernel typed by decltype": {
+        "a.cpp": f"{C_API}void fill(int);\nstatic void prefer(decltype(fill)* k) {{\n"
+        f"cudaFuncSetCacheConfig(k, cudaFuncCachePreferL1); {UNCAST}\n}}\n"
+    },
+    "version macro of the build": {
+        "a.cpp": f"{JIT} unsafe\n",
+        "CMakeLists.txt": 'add_compile_definitions(CUDA_VERSION="12.4")\n',
+    },
     "scalar from a constexpr call": read_on_device(
         "constexpr double sqrt(int) { return 2; }\nconst double c = sqrt(4);"
     ),

@@ -10,10 +10,12 @@ from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.extract import queries
 from cccl_fix.facts.code import Body, Call, Name
 from cccl_fix.facts.declarations import Declaration
-from cccl_fix.facts.spaces import passes_to_compare
+from cccl_fix.facts.spaces import device_targets, passes_to_compare
 from cccl_fix.preprocess.targets import DEVICE, DEVICE_RDC, HOST, HOST_RDC
 from cccl_fix.preprocess.tokens import is_name, spell
 from cccl_fix.store.index import EVERYWHERE
+
+_IN_DEVICE_PASS = "__CUDA_ARCH__"
 
 
 class HostOnlyName(NamedTuple):
@@ -47,7 +49,7 @@ class _Search(NamedTuple):
 
 def _search(model: Model) -> _Search:
     reader = model.reader
-    signs = (*reader.spellings("__host__"), "__CUDA_ARCH__")
+    signs = (*reader.spellings("__host__"), *model.shared(_tests_of_pass))
     within = model.scope.reporting("<<<") & reader.files_with(signs)
     seen = model.graph.reach_of(model.graph.members(within))
     kernels = (
@@ -57,12 +59,26 @@ def _search(model: Model) -> _Search:
     return _Search(within, seen, {kernel.name for kernel in kernels if kernel.is_templated})
 
 
+def _tests_of_pass(model: Model) -> set[str]:
+    """The compiler's macro, and those that the project derives from it."""
+    files = model.graph.members(model.reader.files_with([_IN_DEVICE_PASS]))
+    derived = {m.name for file in files for m in file.macros if _IN_DEVICE_PASS in m.conditions}
+    return {_IN_DEVICE_PASS, *model.reader.spellings(_IN_DEVICE_PASS), *derived}
+
+
+def _may_test_pass(model: Model, function: Declaration) -> bool:
+    """Host functions have many other conditions, and reading each body twice is slow."""
+    arms = function.file.arms_within(function.token.start, function.last_token.end)
+    tested = (name for arm in arms for name in arm.names)
+    return bool(device_targets(function)) or not model.shared(_tests_of_pass).isdisjoint(tested)
+
+
 def _guarded(model: Model, words: dict[str, int]) -> Iterator[tuple[Declaration, int, int]]:
     """The functions that have a word, in its files, under a guard; and each pair of passes."""
     reader, within = model.reader, model.shared(_search).within
     searches = [(queries.guarded_uses(word), word, words[word] & within) for word in sorted(words)]
     functions = (function for search in searches for function in reader.with_word(*search))
-    for function in dict.fromkeys(functions):
+    for function in dict.fromkeys(f for f in functions if _may_test_pass(model, f)):
         body = reader.body(function)
         names = (*body.names, *(call.name for call in body.calls if call.name))
         if any(_guard_of(function, body, name) for name in names if name.parts[-1] in words):

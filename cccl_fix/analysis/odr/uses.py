@@ -11,7 +11,7 @@ from cccl_fix.analysis.odr.bindings import Bindings
 from cccl_fix.analysis.odr.constants import is_const
 from cccl_fix.analysis.odr.defaults import defaults_with, is_relied_on
 from cccl_fix.analysis.odr.needs import DeviceCode, Need
-from cccl_fix.analysis.odr.run_time_values import run_time_call
+from cccl_fix.analysis.odr.run_time_values import run_time_source
 from cccl_fix.analysis.sema.lookup import Typed, type_of_variable
 from cccl_fix.analysis.sema.units import Instances
 from cccl_fix.extract import queries
@@ -110,8 +110,9 @@ def _uses(model: Model, constant: Declaration) -> Iterator[_Use]:
         return
     typed, types = _type_of_constant(model, constant), Bindings(model, constant)
     is_scalar = not (types.canonical(typed).type.is_array or types.is_class(typed))
+    is_extern = not (constant.is_definition or constant.owner)
     # nvcc has no value to put in place of such a scalar, so that any use needs the object.
-    is_scalar = is_scalar and not model.shared(run_time_call, constant)
+    is_scalar = is_scalar and not is_extern and not model.shared(run_time_source, constant)
     query = queries.device_code_with_object(word, is_scalar)
     words = (word, *index.parser.shared(queries.macros_with_object, word, is_scalar))
     for function, is_obscured in index.search(query, words, files):
@@ -144,12 +145,22 @@ def _needs(
         if not (is_sure or _may_be_meant(model, constant, name, function)):
             continue
         need = device_code.need_of(name, typed)
-        if is_sure and (callee := model.shared(run_time_call, constant)):
-            need = Need(f"reads it, and `{callee}` gives it its value only at run time")
+        if is_sure and (source := model.shared(run_time_source, constant)):
+            need = Need(f"reads it, and `{source}` gives it its value only at run time")
+        elif is_sure and not need and _lacks_value(model, constant, function):
+            need = Need("reads it, and its value is not in sight")
         if need:
             yield name, need if is_sure else need._replace(certainty="likely")
     if constant.owner:
         yield from device_code.accesses_to(constant, typed)
+
+
+def _lacks_value(model: Model, constant: Declaration, function: Declaration) -> bool:
+    """Whether it is `extern`, and no file that is compiled with the function defines it."""
+    if constant.is_definition or constant.owner:
+        return False
+    files = model.graph.compiled_with(function.file)
+    return not any(d.is_definition for d in model.reader.named(constant.name, within=files))
 
 
 def _is_meant(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from cccl_fix.analysis.model import Model
 from cccl_fix.extract import queries
-from cccl_fix.facts.code import Call
+from cccl_fix.facts.code import Call, Lambda, Local, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.includes import Include
@@ -61,6 +61,17 @@ def plain_calls_of(model: Model, function: Declaration) -> Iterator[tuple[Declar
                     )
                     if is_certain and list(entities) == [model.lookup.entity(function)]:
                         yield caller, call
+
+
+def calls_that_fill(
+    model: Model, parameter: Local, function: Declaration
+) -> Iterator[tuple[Call, int]]:
+    """The calls, by its name, of the lambda that has the parameter. Each with its position."""
+    for call in model.reader.body(function, PLAIN_CXX).calls:
+        holder = call.callee.local if isinstance(call.callee, Name) else None
+        for value in holder.values if holder else ():
+            if isinstance(value, Lambda) and parameter in value.parameters:
+                yield call, value.parameters.index(parameter)
 
 
 def _pre_included(model: Model, file: SourceFile) -> tuple[str, ...]:

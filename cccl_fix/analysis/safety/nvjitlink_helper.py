@@ -42,6 +42,8 @@ def hazards_of_cuda_h(model: Model, use: DirectInclude) -> Iterator[str]:
     if not _knows_version(model, use):
         yield from islice(_clashes_with_driver(model, around), 1)
         yield from _rivals_of_cuda_h(model)
+        if model.project.build_files.mentions("CUDA_VERSION=", file.path):
+            yield "a CMakeLists.txt defines `CUDA_VERSION`, and so does the helper's cuda.h"
 
 
 def _knows_version(model: Model, use: DirectInclude) -> bool:

@@ -15,7 +15,7 @@ def is_function_from_container(model: Model, value: Expression, function: Declar
     while value not in seen:
         seen.add(value)
         match value:
-            case Name(local=local) if local and local.type.name == ("auto",) and local.values:
+            case Name(local=local) if local and local.type.name in ((), ("auto",)) and local.values:
                 value = local.values[0]
             case Call(code.Member(base)) | code.Element(base) | code.Cast(base, None):
                 value = base

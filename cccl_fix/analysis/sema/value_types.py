@@ -31,6 +31,8 @@ def type_of_value(model: Model, value: Expression, function: Declaration) -> Com
             return CompiledType("pointer")
         case code.Cast(_, WrittenType() as written):
             return resolve(model, Typed(written, function))
+        case code.Element(code.Braces([first, *_])):
+            return type_of_value(model, first, function)
         case code.Cast(inner) | code.Element(inner):
             return _pointee(model, inner, function)
         case code.Choice(options) if options:
@@ -80,6 +82,11 @@ def resolve(model: Model, typed: Typed | None, seen: tuple[Typed, ...] = ()) -> 
         return CompiledType("function")
     if written.is_function_pointer or written.words[:3] == ("decltype", "(", "&"):
         return CompiledType("function pointer")
+    if written.words[:2] == ("decltype", "(") and written.pointers == 1:
+        parts = tuple(word for word in written.words[2:] if is_name(word) and word != "const")
+        is_name_alone = parts and written.words.count("(") == 1
+        if is_name_alone and _is_function(model, Name(parts, []), context):
+            return CompiledType("function pointer")
     if written.is_array:
         return CompiledType("array")
     if name[0] in context.template_names or name == ("auto",):
