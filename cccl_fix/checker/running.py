@@ -41,8 +41,9 @@ def findings_of(
     with closing(Workers(model.reader.index, tasks, count)) as workers:
         checked = _check(model, first)
         workers.drop(early)
+        reported = _reported(model, checked, suppressor)
         workers.catch_up()
-        return _reported(model, checked + _check(model, last), suppressor)
+        return reported + _reported(model, _check(model, last), suppressor)
 
 
 def _tasks(rules: Sequence[Rule], shares: list[int]) -> list[Task]:
