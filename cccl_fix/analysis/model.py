@@ -48,6 +48,27 @@ class Model:
         """Ends the processes that work for it."""
         self.compiler.close()
 
+    def hubs(self) -> list[object]:
+        """The parts that refer to themselves. Once these are emptied, most of it is freed."""
+        flow, index = self.flow, self.reader.index
+        index.parser.release_memory(keep=0)
+        analyses = [
+            each
+            for key, each in self._shared.items()
+            if type(each) is key and hasattr(each, "__dict__")
+        ]
+        solvers = (flow, flow.points_to, flow.forward, flow.program)
+        return [
+            *analyses,
+            *solvers,
+            self.calls,
+            self.lookup,
+            self.reader,
+            index.parser,
+            index,
+            self,
+        ]
+
     def place(self, declaration: Declaration, token: Token | None = None) -> str:
         return self.project.place(declaration.file, (token or declaration.token).start)
 

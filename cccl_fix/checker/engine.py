@@ -15,7 +15,7 @@ from cccl_fix.store.database import Database
 from cccl_fix.store.encoding import encode
 from cccl_fix.store.saved import SavedFacts
 from cccl_fix.store.units import SavedUnits
-from cccl_fix.system.interpreter import collect_last_analysis
+from cccl_fix.system.interpreter import Dismantler
 from cccl_fix.workspace.disk import Disk
 
 if TYPE_CHECKING:
@@ -40,6 +40,8 @@ class Engine:
         self.units = SavedUnits(database)
         self._scanner = Scanner(disk, self._facts.manifest.contents)
         self._draft: _Draft | None = None
+        self._last_model: Model | None = None
+        self._dismantler = Dismantler()
 
     def project(self, inputs: Inputs) -> Project:
         """It takes over the files of the one before, which is of no use afterwards."""
@@ -75,24 +77,25 @@ class Engine:
         return report
 
     def ask(self, inputs: Inputs, question: "Callable[[Model], T]") -> T:
-        from cccl_fix.analysis.model import Model
-
-        index = self._facts.index_of(self.project(inputs))
-        index.units = self.units
-        with closing(Model(index)) as model:
+        with closing(self._model_of(self.project(inputs))) as model:
             return question(model)
 
     def _analyze(self, project: Project) -> "tuple[Model, Report]":
-        from cccl_fix.analysis.model import Model
         from cccl_fix.checker.triage import make_report
 
-        is_first = not self._facts.has_index
-        index = self._facts.index_of(project)
-        if not is_first:
-            collect_last_analysis()
-        index.units = self.units
-        with closing(Model(index)) as model:
+        with closing(self._model_of(project)) as model:
             return model, stamped(make_report(model, self._facts.stale))
+
+    def _model_of(self, project: Project) -> "Model":
+        """The one before is of no use afterwards."""
+        from cccl_fix.analysis.model import Model
+
+        index = self._facts.index_of(project)
+        index.units = self.units
+        if self._last_model:
+            self._dismantler.free(self._last_model.hubs())
+        self._last_model = Model(index)
+        return self._last_model
 
     def _keep(self, model: "Model", report: Report, inputs: Inputs) -> None:
         if not self._database:

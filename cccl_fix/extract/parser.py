@@ -65,9 +65,9 @@ class Parser:
             self._shared[key] = derive(self, *args, **_)
         return cast("T", self._shared[key])
 
-    def release_memory(self) -> None:
+    def release_memory(self, keep: int = _OUTLINED_BYTES) -> None:
         """Between queries, drops the files that were used longest ago."""
-        while self._outlined_bytes > _OUTLINED_BYTES and len(self._files) > 1:
+        while self._outlined_bytes > keep and len(self._files) > 1:
             _, oldest = self._files.popitem(last=False)
             self._outlined_bytes -= oldest.size
             oldest.outline.dismantle()

@@ -18,6 +18,7 @@ _TYPE_KEYWORD = re.compile(r"struct|class|union|enum|using|typedef")
 _STARTS_VALUE = r"(?:true|false|nullptr|NULL|new|sizeof|(?:static|reinterpret)_cast)\b"
 LITERAL_ARGUMENT = re.compile(rf"""\s*\(\s*(?:[-\d"'{{]|{_STARTS_VALUE})""")
 _WHAT_FOLLOWS = re.compile(r"\s*+([(=\[{;,)<#]|:(?!:)|final\b|[A-Z_]\w*)")
+_ENDS_ATTRIBUTE = re.compile(r"__|..\s*+\(")
 _SYMBOL = re.compile(r"\s*+[-+*/%^&|~!=<>,(\[][-+*/%^&|~!=<>,()\[\]\s]{0,12}")
 _DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 _CLOSED_ARM = re.compile(r"#\s*(?:el|if)[^#]*(?=#\s*el)")
@@ -67,6 +68,8 @@ def declaring_spots(
         if not match and name != "operator":
             continue
         at, following = end - len(name), match[1] if match and name != "operator" else ""
+        if match and following[1:] and not _may_follow_name(match, macros):
+            continue
         if sought == "variable" and following in "(<" and not LITERAL_ARGUMENT.match(text, end):
             continue
         before = text[statement_start(text, at, start) : at]
@@ -98,6 +101,13 @@ def declaring_spots(
             yield at
 
 
+def _may_follow_name(word: re.Match[str], macros: Container[str]) -> bool:
+    """Only an attribute does. Standard libraries start their own names with `__` too."""
+    if word[1] == "final" or word[1] in macros:
+        return True
+    return word[1][:2] == "__" and _ENDS_ATTRIBUTE.match(word.string, word.end() - 2) is not None
+
+
 def _may_be_operator(symbol: str, text: str, offset: int) -> bool:
     """A name after `operator` may be a macro, or the parameter of one."""
     written = _SYMBOL.match(text, offset)
@@ -106,8 +116,6 @@ def _may_be_operator(symbol: str, text: str, offset: int) -> bool:
 
 def _may_precede(before: str, following: str, macros: Container[str]) -> bool:
     """`before` is the statement up to the name, and `following` the token after it."""
-    if following[1:] and following != "final" and following not in macros and following[:2] != "__":
-        return False
     if before.count("(") > before.count(")"):
         return _may_be_in_parentheses(before, following, macros)
     before = before.replace(">=", " ").replace("<=", " ")

@@ -1,6 +1,6 @@
 """Macro expansion on tokens. The caller chooses among a macro's definitions."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Mapping
 from operator import attrgetter
 
 from cccl_fix.preprocess.tokens import Macro, Token, closing
@@ -21,7 +21,7 @@ _TOO_LONG = f"macros expand to more than {EXPANDED_TOKENS:,} tokens"
 class Expander:
     """Expands one declaration or condition, within one budget."""
 
-    def __init__(self, names: Container[str], choose: Chooser, pasted: set[str]) -> None:
+    def __init__(self, names: Mapping[str, object], choose: Chooser, pasted: set[str]) -> None:
         """Each name that `##` makes is added to `pasted`."""
         self._pasted = pasted
         self._names = names
@@ -34,7 +34,7 @@ class Expander:
 
     def expand(self, tokens: list[Token], depth: int = 0) -> list[Token]:
         names, active = self._names, self._active
-        if not any(map(names.__contains__, map(_text_of, tokens))):
+        if names.keys().isdisjoint(map(_text_of, tokens)):
             return tokens
         if depth > NESTING:
             raise LimitError(_TOO_DEEP)

@@ -4,6 +4,7 @@ import os
 import re
 import zlib
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from collections import Counter
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -295,15 +296,17 @@ def _macros(
     digests: dict[Arm | None, int] = {None: 0}
     conditions: dict[Arm | None, tuple[str, str]] = {None: ("", "")}
     last_group: dict[Arm | None, Arm] = {}
-    last_name, includes = "", 0
+    twins: Counter[int] = Counter()
+    includes = 0
     for index, directive in enumerate(directives):
         arm = directive.arm
         includes += directive.kind == "include"
         if arm and arm.directive_start == directive.start:
-            # A condition means something else once it has moved past a #define.
             earlier = arm.parent if arm is arm.group[0] else last_group[arm.parent]
-            text = f"{arm.condition} {arm.guards} {last_name}"
-            digests[arm] = zlib.crc32(text.encode("latin-1"), digests[earlier])
+            digest = zlib.crc32(f"{arm.condition} {arm.guards}".encode("latin-1"), digests[earlier])
+            # The same condition means something else when it comes again after a #define.
+            twins[digest] += 1
+            digests[arm] = zlib.crc32(b"%d" % twins[digest], digest)
             last_group[arm.parent] = arm
             if arm is arm.group[0]:
                 group = " ".join([rival.condition for rival in arm.group])
@@ -312,7 +315,6 @@ def _macros(
         elif directive.kind in ("define", "undef") and (
             match := match_definition(code, directive, spliced_words)
         ):
-            last_name = match[1]
             body = code[match.end() : directive.end] if directive.kind == "define" else None
             digest = zlib.crc32(data[directive.start : directive.end], digests[arm] ^ includes)
-            yield MacroLine(last_name, index, match[2], body, *conditions[arm], digest)
+            yield MacroLine(match[1], index, match[2], body, *conditions[arm], digest)

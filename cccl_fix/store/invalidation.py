@@ -5,6 +5,8 @@ They rest on the file's bytes, on the macros that it uses, and on the scope that
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import reduce
+from operator import or_
 
 from msgspec import Struct
 
@@ -64,12 +66,18 @@ def stale_files(
     for key in _seen_differently(old, new, changed):
         names.update(line.name for line in new.get(key, _ABSENT).macros)
     common = old.keys() & new.keys()
-    if any(_order(old, key, common) != _order(new, key, common) for key in changed):
-        names |= _set_in_order(project)
-    names = _with_dependents(names, project.macros, pasted) if names else names
-    tested = (NAMES.findall(file.scan.include_conditions) for file in project.files)
-    if names and not all(map(names.isdisjoint, tested)):
-        names = _with_dependents(names | _set_in_order(project), project.macros, pasted)
+    rewired = {key for key in changed if _order(old, key, common) != _order(new, key, common)}
+    while names or rewired:
+        names.update(_set_in_order(rewired, old, project))
+        names = _with_dependents(names, project.macros, pasted)
+        testing = {
+            file.key
+            for file in project.files
+            if not names.isdisjoint(NAMES.findall(file.scan.include_conditions))
+        }
+        if testing <= rewired:
+            break
+        rewired |= testing
     users = project.files_with(names) | project.pasting.files_making(names) if names else 0
     stale = changed.union(file.key for file in project.includes.members(users))
     enclosed = {
@@ -97,14 +105,17 @@ def _order(project: ProjectState, key: str, common: set[str]) -> object:
     return (links, state.is_guarded, state.is_list) if key in common else links
 
 
-def _set_in_order(project: Project) -> set[str]:
-    """The macros whose meaning in some file may depend on what is read before what."""
-    graph, found = project.includes, set()
-    for name, by_file in project.macros.events.items():
-        setter, *others = by_file
-        if others or project.files_with([name]) & ~graph.seen_by(setter):
-            found.add(name)
-    return found
+def _set_in_order(rewired: set[str], old: ProjectState, project: Project) -> Iterator[str]:
+    """The macros whose meaning may depend on the order of reading, where that may have changed."""
+    graph, table = project.includes, project.macros
+    before = (target for key in rewired for target in old.get(key, _ABSENT).targets)
+    files = [project.by_key[key] for key in {*rewired, *before} if key in project.by_key]
+    includers = (graph.seen_by(file) for file in files if file.key in rewired)
+    units = graph.reach_of([*files, *graph.members(reduce(or_, includers, 0))])
+    for name in {line.name for file in graph.members(units) for line in file.macros}:
+        setter, *others = graph.members(table.setters(name) & units)
+        if others or project.files_with([name]) & units & ~graph.seen_by(setter):
+            yield name
 
 
 def _redefined(old: FileState, new: FileState) -> set[str]:

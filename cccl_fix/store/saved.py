@@ -42,10 +42,6 @@ class SavedFacts:
     def manifest(self) -> Manifest:
         return self._database.load(_MANIFEST) or Manifest()
 
-    @property
-    def has_index(self) -> bool:
-        return self._last is not None
-
     def index_of(self, project: Project) -> Index:
         """An index that has the facts which still hold in this project."""
         manifest, state, last = self.manifest, state_of(project), self._last

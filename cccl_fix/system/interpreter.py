@@ -2,10 +2,10 @@
 
 import gc
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-_LARGE_HEAP = 1_500_000
+_MOST_GARBAGE = 1_500_000
 """Blocks. That is about 150 MB."""
 
 
@@ -36,18 +36,30 @@ def collect_earlier_analyses() -> None:
     _Heap.blocks = _Heap.blocks or sys.getallocatedblocks()
 
 
-def collect_last_analysis() -> None:
-    """Its model is all cycles, so it would stay beside the next one. A small one may."""
-    if sys.getallocatedblocks() > _LARGE_HEAP:
-        gc.unfreeze()
-        collect_new_garbage()
-
-
 def collect_new_garbage() -> None:
     """What survives is not looked at again, so the cost stays linear."""
     gc.collect()
     if not gc.isenabled():
         gc.freeze()
+
+
+class Dismantler:
+    """Frees one analysis after another. Each is all cycles, so it would stay beside the next."""
+
+    def __init__(self) -> None:
+        self._clean_blocks = 0
+
+    def free(self, hubs: Iterable[object]) -> None:
+        """Most cycles lead through these objects, and emptying them is far cheaper than a search.
+
+        A collection also writes to every object, and so copies the pages that a worker shares.
+        """
+        for hub in hubs:
+            vars(hub).clear()
+        if self._clean_blocks and sys.getallocatedblocks() > self._clean_blocks + _MOST_GARBAGE:
+            gc.collect()
+            self._clean_blocks = 0
+        self._clean_blocks = self._clean_blocks or sys.getallocatedblocks()
 
 
 @contextmanager

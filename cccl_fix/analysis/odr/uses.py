@@ -167,7 +167,7 @@ def _is_meant(
     model: Model, constant: Declaration, parts: tuple[str, ...], function: Declaration
 ) -> bool:
     sought: queries.Sought = "anything" if constant.template else "variable"
-    return constant in model.lookup.declarations(parts, function, sought)
+    return model.lookup.refers_to(parts, function, sought, constant)
 
 
 def _may_be_meant(model: Model, constant: Declaration, name: Name, function: Declaration) -> bool:

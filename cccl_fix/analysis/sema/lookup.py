@@ -87,9 +87,10 @@ class Lookup:
         return self._reachable(same or classes, lambda d: d, declaration)
 
     def _join_in_program(self, declaration: Declaration) -> bool:
-        """A function that only one test declares needs no search of the others."""
+        """A function that only one program declares needs no search of the others."""
         file = declaration.file
-        if not self._reader.project.is_test_source(file) or declaration.qualifiers:
+        is_main = declaration.name == "main" and not declaration.scope
+        if not (is_main or self._reader.project.is_test_source(file)) or declaration.qualifiers:
             return False
         seen = self._reader.named(declaration.name, within=self._graph.reach(file))
         if any(other.file is not file for other in seen):
@@ -186,6 +187,13 @@ class Lookup:
             self._declarations[key] = []  # An alias may be declared in terms of itself.
             self._declarations[key] = self._look_up(*key)
         return self._declarations[key]
+
+    def refers_to(
+        self, parts: tuple[str, ...], context: Declaration, sought: Sought, meant: Declaration
+    ) -> bool:
+        """What is not in scope at all needs no search for its rivals."""
+        is_in_scope = meant.owner or self._in_namespaces([meant], parts[:-1], context)
+        return bool(is_in_scope) and meant in self.declarations(parts, context, sought)
 
     def _look_up(
         self, parts: tuple[str, ...], context: Declaration, sought: Sought

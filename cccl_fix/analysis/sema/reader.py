@@ -111,7 +111,7 @@ class Reader:
         within: int = EVERYWHERE,
     ) -> list[Declaration]:
         """The declarations of an unqualified name in namespaces, and optionally in classes too."""
-        if name in _NEVER_DECLARED:
+        if name in _NEVER_DECLARED or word_of(name) not in name:
             return []
         query = queries.named(name, sought, in_classes)
         found = self._answers(query, self._files_declaring(query) & within)

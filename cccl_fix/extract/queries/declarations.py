@@ -1,7 +1,9 @@
 """Declarations, by the words in them and by the class that holds them."""
 
+import re
 from collections.abc import Iterator
 
+from cccl_fix.extract.outline import Segment
 from cccl_fix.extract.parser import Parser
 from cccl_fix.extract.query import query, query_about
 from cccl_fix.facts.declarations import Declaration, Problem
@@ -12,6 +14,7 @@ from cccl_fix.preprocess.tokens import is_name, word_of
 
 KERNEL_WORDS = ("__global__", "global")
 """The keyword, and the attribute that it stands for."""
+_END_OF_FUNCTION_HEAD = re.compile(r"\)\s*+(?:const\s*+)?(?:noexcept\s*+)?\Z")
 
 
 @query
@@ -22,8 +25,16 @@ def mentioning(parser: Parser, file: SourceFile, word: str, in_head: bool) -> It
 
 @query
 def variables_with(parser: Parser, file: SourceFile, word: str) -> Iterator[Declaration]:
-    found = parser.all_declarations(parser.segments_with(file, word))
+    segments = parser.segments_with(file, word)
+    found = parser.all_declarations(s for s in segments if not _is_plainly_function(s))
     return (declaration for declaration in found if declaration.kind == "variable")
+
+
+def _is_plainly_function(segment: Segment) -> bool:
+    """Only a lambda, which comes after `[`, has a block after its parameters too."""
+    head = segment.view.text[segment.start : segment.body]
+    has_block = segment.body < segment.end - 1 and not segment.prefix
+    return has_block and "[" not in head and _END_OF_FUNCTION_HEAD.search(head[-80:]) is not None
 
 
 @query

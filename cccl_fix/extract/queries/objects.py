@@ -5,12 +5,14 @@ from collections.abc import Iterator
 
 from cccl_fix.extract.outline import Segment
 from cccl_fix.extract.parser import Parser
+from cccl_fix.extract.queries.declarations import KERNEL_WORDS
 from cccl_fix.extract.query import query
 from cccl_fix.extract.words import find_word
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import device_targets
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import BUILTIN_TYPES
+from cccl_fix.preprocess.directives import NAMES
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.tokens import is_name
 
@@ -61,6 +63,8 @@ def device_code_with_object(
 ) -> Iterator[tuple[Declaration, bool]]:
     """Each function that has device code, and whether a macro or a qualifier may hide the name."""
     for segment, by_macro in _segments(parser, file, name, is_scalar):
+        if not _may_have_device_code(parser, segment):
+            continue
         text, span = segment.view.text, (_start_of_code(segment), segment.end)
         for function in parser.declarations(segment):
             is_code = function.kind == "function" and function.is_definition
@@ -137,6 +141,20 @@ def _start_of_code(segment: Segment) -> int:
     """A constructor's starts with its member initializers."""
     initializers = _INITIALIZERS.search(segment.view.text, segment.start, segment.body)
     return initializers.end() if initializers else segment.body
+
+
+def _device_words(parser: Parser) -> set[str]:
+    """Those by which code can be marked for the device."""
+    words = {"__device__", "device", *KERNEL_WORDS}
+    return words | parser.macros.leading_to(words)
+
+
+def _may_have_device_code(parser: Parser, segment: Segment) -> bool:
+    words = parser.shared(_device_words)
+    head = NAMES.findall(segment.view.text, segment.start, segment.body)
+    is_marked = segment.is_expanded or not words.isdisjoint(head)
+    is_pasted = not parser.macros.expanding_to("##").isdisjoint(head)
+    return is_marked or is_pasted or _may_have_device_lambda(parser, segment)
 
 
 def _may_have_device_lambda(parser: Parser, segment: Segment) -> bool:
