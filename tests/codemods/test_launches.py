@@ -127,6 +127,50 @@ def test_a_kernel_behind_other_templates(function, tmp_path):
     projects.assert_findings(projects.write(tmp_path, {"a.cuh": HELPERS + function}))
 
 
+BY_ARCHITECTURE = """
+#ifdef __CUDA_ARCH__
+#define ARCH __CUDA_ARCH__
+#else
+#define ARCH 0
+#endif
+#if ARCH >= 900
+#define HAS_CLUSTERS
+#define LANES 4
+#elif ARCH
+#define IS_OLD
+#define LANES 2
+#endif
+#ifndef ON_DEVICE
+#define ON_DEVICE 0
+#endif
+"""
+
+
+@pytest.mark.parametrize("statement", ["fill<1, T><<<1, 1>>>(p);", "outer(p);"])
+@pytest.mark.parametrize(
+    ("condition", "count"),
+    [
+        ("!defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 900", 0),
+        ("!defined(__CUDA_ARCH__) || defined(__CUDA_ARCH_FEAT_SM90_ALL)", 0),
+        ("__CUDA_ARCH__ < 700", 0),
+        ("!ARCH || ARCH == 900", 0),
+        ("!ARCH || defined(HAS_CLUSTERS)", 0),
+        ("!ARCH || LANES == 4", 0),
+        ("!defined(IS_OLD)", 0),
+        ("ARCH && ARCH < 900\n#else", 0),
+        ("__CUDA_ARCH__ < 100", 1),
+        ("!ARCH || (ARCH >= 900 && defined(WITH_LAUNCHES))", 1),
+        ("!ARCH || (defined(HAS_CLUSTERS) && ON_DEVICE)", 1),
+    ],
+)
+def test_one_architecture_that_sees_the_kernel_is_enough(condition, count, statement, tmp_path):
+    function = (
+        f"template <class T> static void f(T* p) {{\n#if {condition}\n{statement}\n#endif\n}}"
+    )
+    projects.write(tmp_path, {"a.cuh": BY_ARCHITECTURE + HELPERS + function})
+    assert len(projects.check(tmp_path, rehearse=False).findings) == count
+
+
 def test_a_launch_in_a_lambda(tmp_path):
     header = """
         template <class It> static __global__ void first(It) {}

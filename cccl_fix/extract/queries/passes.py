@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from cccl_fix.extract.architectures import Architectures
 from cccl_fix.extract.parser import Parser
 from cccl_fix.extract.queries.bodies import body_tokens
 from cccl_fix.extract.queries.declarations import host_functions
@@ -57,11 +58,12 @@ def _is_in_macro_call(parser: Parser, code: str, start: int, offset: int) -> boo
 def host_only_use(
     parser: Parser, function: Declaration, name: str, at: int, guard: int, host: int, device: int
 ) -> Iterator[HostOnlyUse]:
-    """Nothing if the device pass has the name, which stands at `at`, under a guard at `guard`."""
+    """Nothing if a device pass has the name, which stands at `at`, under a guard at `guard`."""
     file, presence = function.file, parser.preprocessor.presence_at
     rivals = body_tokens(parser, function, device)
     if presence(file, at).usually & host:
-        rivals = [token for token in rivals if presence(file, token.start).usually & device]
+        some_take = Architectures(parser, device).some_take
+        rivals = [token for token in rivals if some_take(file, file.arm_at(token.start))]
     if f" {name} " not in f" {spell(rivals)} ":
         written = body_tokens(parser, function, host)[1:-1]
         place = guard if _is_between_statements(written, guard) else written[0].end
