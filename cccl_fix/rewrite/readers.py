@@ -3,6 +3,7 @@
 import os
 
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.project.scripts import Scripts
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.includes import Include
 from cccl_fix.preprocess.scans import INCLUDE_IN_STRING
@@ -29,7 +30,9 @@ def _every_build_reads(model: Model, header: SourceFile) -> bool:
     includers = graph.members(graph.seen_by(header))
     if any(i.is_guess and i.target is header for file in includers for i in graph.of[file]):
         return False
-    return not _is_read_by_other_language(model, header, includers)
+    if _is_read_by_other_language(model, header, includers):
+        return False
+    return not model.shared(Scripts).may_write(header)
 
 
 def include_guards(header: SourceFile) -> set[str]:

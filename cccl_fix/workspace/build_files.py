@@ -6,6 +6,7 @@ They are read on demand and through the disk, so a saved result ends with any th
 import os
 import re
 from collections.abc import Iterator
+from itertools import dropwhile
 
 from cccl_fix.workspace.build_options import Option, Setting, least, linking_of
 from cccl_fix.workspace.cmake import Block, Command, read_commands
@@ -29,6 +30,7 @@ _COMPILE_NOTHING = frozenset(
     """set list file message install source_group set_source_files_properties
     set_property""".split()  # noqa: SIM905
 )
+_REPEAT = ("foreach", "while", "function", "macro")
 _MACRO_IN_OPTION = re.compile(r"(?:-D|(?<![\w./=]))([A-Z_]\w*)")
 
 
@@ -78,10 +80,10 @@ class BuildFiles:
                         "set_property",
                         ("SOURCE", *rest),
                     ):
-                        words += rest if folder.names(rest, source) else ()
+                        words += folder.items(rest) if folder.names(rest, source) else ()
                     case "target_compile_definitions", (target, "PRIVATE", *rest):
                         is_own = f"{folder.project}:{target}" in self.targets_of(source)
-                        words += rest if is_own else ()
+                        words += folder.items(rest) if is_own else ()
         return words
 
     def installs(self, path: str) -> bool:
@@ -181,6 +183,19 @@ class BuildFiles:
         return self._folders[path]
 
 
+def macros_for_some_sources(path: str, text: str) -> Iterator[str]:
+    """From the commands that `own_macros` cannot tie to a file, as in a loop or a module."""
+    folder = CMakeFolder(os.path.dirname(path), read_commands(text), None)
+    is_module = not path.endswith("CMakeLists.txt")
+    for name, arguments, blocks in folder.commands:
+        is_for_sources = name == "set_source_files_properties" or (
+            name == "set_property" and arguments[:1] == ("SOURCE",)
+        )
+        if is_for_sources and (is_module or any(block.keyword in _REPEAT for block in blocks)):
+            options = list(dropwhile(lambda word: not word.startswith("COMPILE_"), arguments))
+            yield from (n for o in folder.items(options) for n in _MACRO_IN_OPTION.findall(o))
+
+
 def _lists_sources(command: Command) -> bool:
     return command.name in _MAKE_TARGETS or command.name == "target_sources"
 
@@ -213,7 +228,7 @@ def _as_given(
 
 def _has_one_meaning(command: Command, folder: CMakeFolder) -> bool:
     """A loop or a function makes several targets of it, and a list may be set anew for each."""
-    if any(block.keyword in ("foreach", "while", "function", "macro") for block in command.blocks):
+    if any(block.keyword in _REPEAT for block in command.blocks):
         return False
     assigned = [c.arguments[:1] for c in folder.commands if c.name == "set"]
     assigned += [c.arguments[1:2] for c in folder.commands if c.name == "file"]

@@ -35,14 +35,14 @@ class CMakeFolder:
         """Whether one of the words is the file, or a list or a pattern that has it."""
         key = tuple(words)
         if key not in self._paths:  # Each of a project's sources is sought in each command.
-            paths = set(map(self._path_of, self._items(key)))
+            paths = set(map(self._path_of, self.items(key)))
             self._paths[key] = paths, [each for each in paths if "*" in each]
         paths, patterns = self._paths[key]
         return path in paths or any(_matches(path, pattern) for pattern in patterns)
 
     def may_name(self, words: Iterable[str], path: str) -> bool:
         """Also where a variable that is not known may stand for the file, or a part of its path."""
-        for word in self._items(words):
+        for word in self.items(words):
             pattern = _VARIABLE.sub("*", self._path_of(word))
             if word.startswith("${") and "/" in word and _VARIABLE.search(self._path_of(word)):
                 pattern = "*/" + os.path.basename(pattern)
@@ -54,7 +54,7 @@ class CMakeFolder:
         for command in self.commands:
             match command.name, command.arguments:
                 case "install", ("DIRECTORY", *words):
-                    folders = map(self._path_of, self._items(takewhile(_is_no_keyword, words)))
+                    folders = map(self._path_of, self.items(takewhile(_is_no_keyword, words)))
                     if any(is_inside(path, f) and _passes(path, f, words) for f in folders):
                         return True
                 case "install", ("FILES", *words) if self.names(words, path):
@@ -94,7 +94,8 @@ class CMakeFolder:
                     found[name] += (f"{folder}/{_ANY_DEPTH}{ending}" for folder, ending in parts)
         return dict(found)
 
-    def _items(self, words: Iterable[str]) -> Iterator[str]:
+    def items(self, words: Iterable[str]) -> Iterator[str]:
+        """The words, with all that each list among them may hold."""
         waiting, seen = list(words), set()
         for word in (part for each in waiting for part in each.split(";")):
             variable = _VARIABLE.fullmatch(word)

@@ -21,6 +21,8 @@ _OTHER_LANGUAGES = frozenset(
     """.f .for .fpp .f77 .f90 .f95 .f03 .f08 .cuf .s .rc .idl
     .cl .metal .glsl .comp .hlsl .slang .ispc""".split()  # noqa: SIM905
 )
+_SHELL_SCRIPTS = frozenset({".sh", ".bash", ".pl"})
+_SCRIPTS = _SHELL_SCRIPTS | {"", ".mk", ".mak", ".make", ".am", ".bazel", ".bzl", ".build"}
 _TEMPLATES = (".in", ".j2", ".jinja", ".jinja2", ".tmpl", ".template", ".mako")
 
 
@@ -67,7 +69,23 @@ def may_be_code(path: str) -> bool:
 
 def is_unparsed_user(path: str) -> bool:
     """Whether it is no code that can be read, and yet may rely on a symbol or a header."""
-    return is_export_list(path) or is_source_template(path) or is_in_other_language(path)
+    kinds = (is_export_list, is_source_template, is_in_other_language, is_build_script)
+    return any(is_kind(path) for is_kind in kinds)
+
+
+def is_build_script(path: str) -> bool:
+    """One with no suffix counts, as a Makefile or a command does."""
+    name = os.path.basename(path)
+    is_for_make = name.startswith(("Makefile.", "makefile.", "Make."))
+    return is_for_make or is_cmake(name) or suffix_of(name) in _SCRIPTS
+
+
+def is_cmake(path: str) -> bool:
+    return path.endswith((".cmake", ".cmake.in", "CMakeLists.txt"))
+
+
+def is_shell_script(path: str) -> bool:
+    return suffix_of(path) in _SHELL_SCRIPTS
 
 
 def is_in_other_language(path: str) -> bool:

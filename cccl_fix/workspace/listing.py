@@ -41,7 +41,7 @@ class Listing:
         """What each link to code or to a folder leads to."""
         self.outside_sparse_checkout: set[str] = set()
         self.unparsed_users: set[str] = set()
-        """Version scripts, templates of sources, and sources in other languages."""
+        """Version scripts, build scripts, templates of sources, and sources in other languages."""
         self.git_problem = ""
         """Why git could not list a repository, which was walked instead."""
 

@@ -28,6 +28,7 @@ def one_program(code, other):
 
 SWITCHED = "int lanes() {\n#ifdef WIDE\nreturn 8;\n#endif\nreturn 4; }"
 CHOSEN = "#ifdef WIDE\n{}\n#else\n{}\n#endif\nint width() {{ return sizeof(N); }}"
+PER_SOURCE = "set_source_files_properties({} PROPERTIES COMPILE_DEFINITIONS {})"
 ENUMERATIONS = ("enum { N = 8 };", "enum { N = 4 };")
 INLINE_HAZARDS = {
     **{
@@ -191,6 +192,41 @@ INLINE_HAZARDS = {
     "linker flag": (
         "has its mangled name",
         {**header(TWICE), "CMakeLists.txt": "add_link_options(-Wl,--wrap=_ZN3lib5twiceEi)"},
+    ),
+    **{
+        f"linker flag in {name}": (
+            f"{name} has its mangled name",
+            {**header(TWICE), name: "FLAGS += -Wl,--wrap=_ZN3lib5twiceEi"},
+        )
+        for name in ("Makefile", "mk/link.mk", "cmake/link.cmake", "tools/link.sh", "BUILD.bazel")
+    },
+    **{
+        f"macro that {kind} gives one source": (
+            "depends on `WIDE`",
+            {
+                **header(SWITCHED),
+                **TWO,
+                "CMakeLists.txt": f"add_library(a src/a.cu src/b.cu)\n{commands}",
+                "cmake/flags.cmake": module,
+            },
+        )
+        for kind, commands, module in [
+            ("a module", "include(flags)", PER_SOURCE.format("src/b.cu", "WIDE")),
+            ("a list", "set(x WIDE=1)\n" + PER_SOURCE.format("src/b.cu", "${x}"), ""),
+            (
+                "a loop",
+                f"foreach(f src/b.cu)\n{PER_SOURCE.format('${f}', 'WIDE')}\nendforeach()",
+                "",
+            ),
+        ]
+    },
+    "layout that a source packs": (
+        "c.cu leaves a `#pragma pack`",
+        {
+            **header("struct S { char c; long n; };\nint size() { return sizeof(S); }"),
+            **TWO,
+            "src/c.cu": f"#pragma pack(1)\n{USE}",
+        },
     ),
     "macro that an unread build may give one source": (
         "depends on `WIDE`",
@@ -437,6 +473,10 @@ INLINE_IS_SAFE = {
         "namespace lib::detail { struct S { static const int n; };\nconst int S::n = 1; }"
     ),
 }
+JOB = """struct Job { int n; void* kernel; bool is(void* k) const { return kernel == k; } };
+inline bool has(const Job& job, void* k) { return job.kernel == k; }
+inline bool fits(const Job& job, int n) { return job.n == n; }
+"""
 HIDING_HAZARDS = {
     "state behind an internal class": (
         "copy of `n`",
@@ -587,6 +627,27 @@ HIDING_HAZARDS = {
             "inline void check(void* f) { assert(runs(f, (void*) fill<int>)); }"
         ),
     ),
+    **{
+        f"compared through {kind}": ("compares its address", header(KERNEL + JOB + code))
+        for kind, code in [
+            (
+                "a field",
+                "inline bool f(void* k) { Job j{1, (void*) fill<int>}; return has(j, k); }",
+            ),
+            ("braces", "inline bool f(void* k) { return has({1, (void*) fill<int>}, k); }"),
+            (
+                "a method",
+                "inline bool f(void* k) { Job j; j.kernel = (void*) fill<int>; return j.is(k); }",
+            ),
+        ]
+    },
+    **{
+        f"static that {use} may declare": (
+            "may declare a static",
+            launcher(f"{use}; return 0;", "#include <dep/dep.h>"),
+        )
+        for use in ('DEP_LOG_ONCE("slow")', "DEP_COUNTER(calls)")
+    },
     "name for a function that looks it up": (
         "stands in a string",
         {
@@ -676,6 +737,10 @@ HIDING_IS_SAFE = {
         "static const std::array<Size, 2> all{}; return all[0].n;",
         "struct Size { std::size_t n; const char* name; };",
     ),
+    "another field is compared": header(
+        KERNEL + JOB + "inline bool f(int n) { Job j{1, (void*) fill<int>}; return fits(j, n); }"
+    ),
+    "check of a dependency": launcher("DEP_CHECK(true); return 0;", "#include <dep/dep.h>"),
     "compared with null": header(KERNEL + "inline bool has() { return fill<int> != nullptr; }"),
     "compared in its only source": {
         "src/a.cu": KERNEL + "bool is(void* f) { return f == (void*) fill<int>; }"

@@ -93,6 +93,26 @@ def test_what_each_source_chooses_is_not_merged(files, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("before", "outcome"),
+    [
+        ("#pragma pack(1)", UNSAFE),
+        ("#pragma pack(push, 2)", UNSAFE),
+        ('#define TIGHT _Pragma("pack(push, 1)")\nTIGHT', UNSAFE),
+        ('#include "tight.h"', UNSAFE),
+        ("#pragma pack(push, 1)\nstruct Own { int n; };\n#pragma pack(pop)", SAFE),
+        ("#pragma pack(1)\n#pragma pack()", SAFE),
+    ],
+)
+def test_a_packing_that_is_left_in_force_changes_a_size(before, outcome, tmp_path):
+    files = {
+        "a.h": f"struct S {{ char c; long n; }};\n__device__ const int x = sizeof(S); {outcome}",
+        "tight.h": "#pragma pack(1)",
+        "a.cu": f'{before}\n#include "a.h"',
+    }
+    projects.assert_findings(projects.write(tmp_path, files))
+
+
+@pytest.mark.parametrize(
     ("preamble", "constant"),
     [
         ("struct V { int n; V(int m) : n(m) {} };", "const V x[] = {1}"),

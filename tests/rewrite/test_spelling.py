@@ -192,6 +192,25 @@ def test_failing_that_the_file_provides_for_itself(config, include, paths, tmp_p
     assert sum(map(after["a.h"].count, ways)) == 1
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "is_home"),
+    [
+        ("tools/version.sh", 'out=src/config.h\necho "#define V 1" > $out', False),
+        ("configure", "#!/bin/sh\ncp defaults src/config.h", False),
+        ("tools/version.py", 'open("src/config.h", "w").write("")', False),
+        ("Makefile", "src/config.h: VERSION\n\t./stamp $@", False),
+        ("cmake/version.cmake", 'file(WRITE ${root}/src/config.h "")', False),
+        ("Makefile", "HEADERS = src/config.h\na.o: src/config.h", True),
+        ("CMakeLists.txt", "install(FILES src/config.h DESTINATION include)", True),
+        ("tools/make.py", """open("a.cu", "w").write('#include "src/config.h"')""", True),
+    ],
+)
+def test_a_header_that_a_script_rewrites_is_no_home(name, text, is_home, tmp_path):
+    files = {"src/config.h": "#define V 1\n", "src/a.h": f'#include "config.h"\n{FUNCTION}'}
+    after = fixed(tmp_path, {**files, name: text})
+    assert ("HIDDEN" in after["src/config.h"]) == is_home
+
+
 def test_files_that_include_one_another_define_it_once(tmp_path):
     files = {
         f"{name}.h": include + FUNCTION.replace("tune", name)

@@ -3,23 +3,21 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cccl_fix.analysis.dataflow.fixpoint import Solver, solved
 from cccl_fix.analysis.dataflow.ir import OBJECT, Function, Invoke
 from cccl_fix.analysis.dataflow.origins import (
     FromInput,
-    FromKernel,
     Location,
     Origin,
     Relation,
     Static,
 )
-from cccl_fix.analysis.dataflow.paths import ANY, RETURNED, THIS, Path, Root
+from cccl_fix.analysis.dataflow.paths import ANY, RETURNED, THIS, Root
 from cccl_fix.analysis.kernels.addresses import KernelAddresses
 from cccl_fix.analysis.kernels.launch_state import SetUps, is_symbol
+from cccl_fix.analysis.kernels.onward import Onward
 from cccl_fix.analysis.kernels.pointers import PointerFlow
 from cccl_fix.analysis.kernels.runtime import RUNTIME
 from cccl_fix.analysis.model import Model
-from cccl_fix.analysis.sema.call_graph import Targets
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.facts.code import Local, Name
 from cccl_fix.facts.declarations import Declaration
@@ -36,31 +34,29 @@ def escapes(model: Model) -> dict[Escape, set[Entity]]:
     """Each with the kernels that get there."""
     found: dict[Escape, set[Entity]] = {}
     search, addresses = _EscapeSearch(model), model.shared(KernelAddresses)
-    for declaration, holders in addresses.holders.items():
+    for declaration in addresses.holders:
         if model.scope.why_in_no_library(declaration.file):
             continue
-        function = model.flow.program.function(declaration)
-        for escape, origin in (pair for root in holders for pair in search.at(function, root)):
-            if isinstance(origin, FromKernel):
-                found.setdefault(escape, set()).add(origin.kernel)
+        for escape, kernel in search.from_holder(declaration):
+            found.setdefault(escape, set()).add(kernel)
         if declaration.is_field and (kernels := addresses.kernels_in(declaration, RETURNED)):
             reason = f"cannot follow the kernel that `{declaration.name}` starts with"
             found[Escape(declaration, declaration.token, reason)] = set(kernels)
     return dict(sorted(found.items(), key=lambda item: _order(item[0])))
 
 
-class _EscapeSearch(Solver):
+class _EscapeSearch(Onward[Escape]):
     def __init__(self, model: Model) -> None:
-        super().__init__()
-        self._model = model
-        self._flow = model.flow
-        self._program = model.flow.program
+        super().__init__(model)
         self._pointers = model.shared(PointerFlow)
         self._caches = model.shared(SetUps).caches
 
-    @solved
-    def at(self, function: Function, root: Root) -> Iterator[tuple[Escape, Origin]]:
-        """What escapes where this root is read, and where it came from."""
+    def as_reported(self, place: Escape, function: Function, invoke: Invoke) -> Escape:
+        """What happens in a dependency is reported at the call that leads there."""
+        is_reported = self._model.project.is_own(place.function.file.path)
+        return place if is_reported else self._at_call(function, invoke)
+
+    def found_at(self, function: Function, root: Root) -> Iterator[tuple[Escape, Origin]]:
         for invoke, position in self._program.uses_as_operand(function, root):
             callee = self._program.callees.of(function, invoke)
             # A kernel's address has no methods, so this is called on some other instance's type.
@@ -69,12 +65,8 @@ class _EscapeSearch(Solver):
             )
             if callee.is_foreign and not is_on_input and not self._is_known(function, invoke):
                 here = self._at_call(function, invoke)
-                yield from self._origins(function, invoke, here, FromInput(position, (ANY,)))
-            for escape, given in self._inside(callee.targets, position) if callee.targets else ():
-                # What happens in a dependency is reported at the call that leads there.
-                is_reported = self._model.project.is_own(escape.function.file.path)
-                place = escape if is_reported else self._at_call(function, invoke)
-                yield from self._origins(function, invoke, place, given)
+                origins = self.origins_of(function, invoke, FromInput(position, (ANY,)))
+                yield from ((here, origin) for origin in origins)
         for location in self._flow.forward.destinations(function, root, Relation.VALUE):
             if name := self._lasting(function, location):
                 declaration = function.declaration
@@ -86,23 +78,6 @@ class _EscapeSearch(Solver):
                 )
                 stored = self._flow.stored_in(declaration, location.base, (ANY,))
                 yield from ((here, origin) for origin in stored)
-
-    @solved
-    def _inside(self, targets: Targets, position: int) -> Iterator[tuple[Escape, FromInput]]:
-        for definition in targets.definitions:
-            callee = self._program.function(definition)
-            given = THIS if position == OBJECT else callee.parameter_at(position)
-            starts = [Location(given, (), 0)] if given else []
-            reached = self._flow.forward.reached_from(callee, starts)
-            for root in {root for at in reached for root in self._program.roots_of(callee, at)}:
-                found = self.at(callee, root)
-                yield from ((escape, o) for escape, o in found if isinstance(o, FromInput))
-
-    def _origins(
-        self, function: Function, invoke: Invoke, escape: Escape, given: FromInput
-    ) -> Iterator[tuple[Escape, Origin]]:
-        paths: list[Path] = self._program.arguments_for(function, invoke, given)
-        return ((escape, o) for o in self._flow.follow(function, paths, Relation.VALUE))
 
     def _is_known(self, function: Function, invoke: Invoke) -> bool:
         """Whether it is a hook that only tests define, or a wrapper of a runtime function."""

@@ -8,6 +8,7 @@ from itertools import filterfalse
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.constants import constant_macro
 from cccl_fix.analysis.odr.initializers import STANDARD_MACRO, Dependency, InitializerDependencies
+from cccl_fix.analysis.odr.packing import packer_of
 from cccl_fix.analysis.project.include_paths import IncludePaths
 from cccl_fix.analysis.sema.value_types import is_vector
 from cccl_fix.extract import queries
@@ -68,6 +69,8 @@ class OdrEquivalence:
             yield "a lambda has a different type in each source"
         if declaration and (other := next(self._rivals_in_sources(declaration), None)):
             yield f"{self._model.place(other)} has its own `{other.name}`"
+        if declaration and (packer := packer_of(self._model, declaration)):
+            yield f"{packer.name} leaves a `#pragma pack` in force over `{declaration.name}`"
         first, last = map(file.directives_before, part.ingredients.span)
         if any(directive.kind == "include" for directive in file.directives[first:last]):
             yield "its value comes from an included file"

@@ -10,6 +10,7 @@ from itertools import chain, combinations
 from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.project.libraries import SOURCE_FOLDERS, Libraries
+from cccl_fix.analysis.project.scripts import Scripts
 from cccl_fix.extract import queries
 from cccl_fix.extract.clang.whole_units import is_cuda
 from cccl_fix.preprocess.files import SourceFile
@@ -174,6 +175,7 @@ class Sharing:
         sources = (source for source in self.sources(header) if not self._is_test(source))
         if given := [self._project.build_files.own_macros(source.path) for source in sources]:
             names |= set.union(*given) - set.intersection(*given)
+            names |= self._model.shared(Scripts).macros_for_some_sources if given[1:] else set()
         return names | self._project.macros.leading_to(names)
 
     def is_seen_by_some(self, name: str, header: SourceFile) -> bool:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.project.scripts import Scripts
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.workspace.layout import is_export_list, is_in_other_language, is_source_template
@@ -31,7 +32,7 @@ class UnreadUsers:
 
     def __init__(self, model: Model) -> None:
         self._project = model.project
-        self._builds_with_symbols: dict[str, bool] = {}
+        self._scripts = model.shared(Scripts)
 
     def export_list_naming(self, declaration: Declaration) -> str:
         """A version script or its like. A wildcard for a whole namespace names nothing."""
@@ -45,17 +46,10 @@ class UnreadUsers:
         found = self._foreign_sources
         return next((s.path for s in found if any(_names(w, declaration) for w in s.words)), "")
 
-    def is_in_build_flags(self, declaration: Declaration) -> bool:
-        """By its mangled name, as the linker's `--defsym` and `--wrap` take it."""
-        parts = "".join(f"{len(part)}{part}" for part in (*declaration.scope, declaration.name))
-        mangled = f"_ZN{parts}" if declaration.scope else f"_Z{parts}"
-        path = declaration.file.path
-        folder = os.path.dirname(path)
-        if folder not in self._builds_with_symbols:
-            self._builds_with_symbols[folder] = self._project.build_files.mentions("_Z", path)
-        return self._builds_with_symbols[folder] and self._project.build_files.mentions(
-            mangled, path
-        )
+    def script_naming(self, declaration: Declaration) -> str:
+        """By its mangled name."""
+        names = self._scripts.mangled_names
+        return next((path for name, path in names.items() if _names(name, declaration)), "")
 
     def template_naming(self, declaration: Declaration) -> str:
         """One that has the name, and does not include the file."""

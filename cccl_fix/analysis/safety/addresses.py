@@ -5,9 +5,12 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 
-from cccl_fix.analysis.dataflow.origins import Origin, kernels_among
+from cccl_fix.analysis.dataflow.ir import Function
+from cccl_fix.analysis.dataflow.origins import Origin, is_assumed, kernels_among
+from cccl_fix.analysis.dataflow.paths import Root
 from cccl_fix.analysis.kernels.addresses import KernelAddresses
 from cccl_fix.analysis.kernels.launch_state import SetUps
+from cccl_fix.analysis.kernels.onward import Onward
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.safety.handing import IsValue, handed_values, is_copy_of, receivers
 from cccl_fix.analysis.sema.call_graph import operations
@@ -40,10 +43,37 @@ def comparisons(model: Model, entity: Entity) -> Iterator[str]:
         for user in dict.fromkeys([*takers, *users, *model.shared(_holders_by_name).get(name, [])]):
             for values in model.shared(_values_by_kernel, user).get(entity, ()):
                 yield from model.shared(_comparisons_of, user, values)
+        yield from model.shared(_compared_in_objects).get(entity, ())
         return
     for user in dict.fromkeys([*takers, *users]):
         is_it = partial(_may_be, model, user=user, entity=entity, holders=holders)
         yield from _comparisons_in(model, user, is_it)
+
+
+def _compared_in_objects(model: Model) -> dict[Entity, list[str]]:
+    """The places that compare a kernel which they are handed as a part of something."""
+    search, found = _ComparisonSearch(model), defaultdict(set)
+    for user in model.shared(KernelAddresses).holders:
+        for place, kernel in search.from_holder(user):
+            found[kernel].add(place)
+    return {kernel: sorted(places) for kernel, places in found.items()}
+
+
+class _ComparisonSearch(Onward[str]):
+    def found_at(self, function: Function, root: Root) -> Iterator[tuple[str, Origin]]:
+        model, user = self._model, function.declaration
+        for token, value in model.shared(_compared_by_root, user).get(root, ()):
+            sure = (origin for origin in model.flow.origins(value, user) if not is_assumed(origin))
+            yield from ((model.place(user, token), origin) for origin in sure)
+
+
+def _compared_by_root(
+    model: Model, user: Declaration
+) -> dict[Root, list[tuple[Token, code.Expression]]]:
+    program, found = model.flow.program, defaultdict(list)
+    for token, value in _compared(model, user):
+        found[program.path(program.function(user), value).root].append((token, value))
+    return found
 
 
 def _values_by_kernel(model: Model, user: Declaration) -> dict[Entity, list[_Values]]:

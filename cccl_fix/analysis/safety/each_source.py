@@ -13,20 +13,24 @@ from cccl_fix.facts.code import Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import is_host_code
 from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.targets import EVERY
 from cccl_fix.workspace.linking import Linking
 
 _OF_THE_TOOLKIT = re.compile(r"(?:thrust|cub|cuda|hip|nv)\w*/")
 _OF_THE_SYSTEM = re.compile(r"(?:std|thrust|cub|cuda)::.*|__.*|[a-z\d]+")
 """The C library's names are mostly one word in lower case."""
+_MACRO = re.compile(r"[A-Z_][A-Z\d_]{2,}")
+_ONLY_TESTS = re.compile(
+    r"ASSERT|CHECK|ENFORCE|ERROR|EXPECT|FAIL|REQUIRE|THROW|TRY\b|DISPATCH|SWITCH|LOG\b|LOG_"
+)
+"""Nearly every launcher has such a macro, and by custom they keep nothing, unless they count."""
+_COUNTS = re.compile(r"ONCE|FIRST|EVERY")
 
 
 def unread_callees(model: Model, definition: Declaration) -> Iterator[str]:
     """A dependency's header may have state for each source, as NumPy's has."""
-    graph = model.graph
-    includes = (i for file in graph.members(graph.reach(definition.file)) for i in graph.of[file])
-    names = (i.name for i in includes if i.target is None and not i.is_system)
-    missing = next((name for name in names if not _OF_THE_TOOLKIT.match(name)), "")
+    graph, missing = model.graph, model.shared(_missing_dependency, definition.file)
     if missing and definition.kind == "function" and is_host_code(definition):
         for call in model.reader.body(definition).calls:
             name = "::".join(call.callee.parts) if call.word and type(call.callee) is Name else ""
@@ -35,6 +39,25 @@ def unread_callees(model: Model, definition: Declaration) -> Iterator[str]:
             if is_open and not model.reader.named(call.word, in_classes=True, within=graph.headers):
                 yield f"{missing} was not found, and `{name}` may keep state for each source"
                 return
+
+
+def unread_macros(model: Model, function: Declaration) -> Iterator[str]:
+    """A dependency's macro may declare a static in the function that uses it."""
+    for call in model.reader.body(function).calls:
+        is_macro = type(call.callee) is Name and not call.braces and _MACRO.fullmatch(call.word)
+        may_keep_state = _COUNTS.search(call.word) or not _ONLY_TESTS.search(call.word)
+        if is_macro and may_keep_state and call.word not in function.template_names:
+            is_known = model.reader.named(call.word, in_classes=True, within=model.graph.headers)
+            if not is_known and (missing := model.shared(_missing_dependency, function.file)):
+                yield f"{missing} was not found, and `{call.word}` may declare a static"
+                return
+
+
+def _missing_dependency(model: Model, file: SourceFile) -> str:
+    graph = model.graph
+    includes = (i for each in graph.members(graph.reach(file)) for i in graph.of[each])
+    names = (i.name for i in includes if i.target is None and not i.is_system)
+    return next((name for name in names if not _OF_THE_TOOLKIT.match(name)), "")
 
 
 def state_of_each_source(model: Model, definition: Declaration) -> str:

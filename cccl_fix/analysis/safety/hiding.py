@@ -19,6 +19,7 @@ from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.project.unread_users import UnreadUsers
 from cccl_fix.analysis.safety.addresses import comparisons, types_with_address
 from cccl_fix.analysis.safety.aliased import declared_by_alias
+from cccl_fix.analysis.safety.each_source import unread_macros
 from cccl_fix.analysis.safety.keyed_state import keyed_by_address, keyed_by_local_types
 from cccl_fix.analysis.safety.local_state import stateful_statics
 from cccl_fix.analysis.safety.reached_state import place_of, private_reach, state_of
@@ -117,6 +118,7 @@ class Hazards:
             for local in stateful_statics(model, function, caches):
                 place = model.place(function, local.token)
                 yield f"its static `{local.name}` at {place} would be split"
+            yield from unread_macros(model, function) if function.file.is_header else ()
             if state := self._first_split(keyed_by_local_types(model, function), caches):
                 yield f"with its local type, the static {state} is split"
             # An exported callee stays shared, so only a private one leads to another copy.
@@ -156,8 +158,8 @@ class Hazards:
             yield f"{source} has its mangled name"
         elif any(map(_has_label, self._model.lookup.entity(declaration).declarations)):
             yield "an `asm` label names its symbol, so code in any language may link to it"
-        elif self._model.shared(UnreadUsers).is_in_build_flags(declaration):
-            yield "a CMakeLists.txt has its mangled name"
+        elif script := self._model.shared(UnreadUsers).script_naming(declaration):
+            yield f"{script} has its mangled name"
 
     def of_scope(self, declaration: Declaration) -> Iterator[str]:
         file = declaration.file

@@ -21,6 +21,7 @@ from cccl_fix.analysis.odr.header_definitions import (
     looks_like_macro,
     namesakes,
 )
+from cccl_fix.analysis.odr.packing import packer_of
 from cccl_fix.analysis.odr.selection import declared_by_sources, macros_of_includers
 from cccl_fix.analysis.project.language import Language, language_of
 from cccl_fix.analysis.project.programs import Sharing
@@ -252,6 +253,9 @@ def _differences(model: Model, definition: Declaration) -> Iterator[str]:
         is_own = part is definition or part.is_internal or part.kind != "function"
         if is_own and (name := _left_to_includers(model, part, definition.file)):
             yield f"its copies can differ between sources: it depends on `{name}`"
+            return
+        if packer := packer_of(model, part):
+            yield f"{packer.name} leaves a `#pragma pack` in force over `{part.name}`"
             return
         if is_own and (constant := next(addressed_copies(model, part), None)):
             yield f"it takes the address of `{constant.name}`, of which each source has its own"

@@ -65,7 +65,7 @@ from cccl_fix.extract.queries.objects import (
     names_in_defaults,
 )
 from cccl_fix.extract.queries.passes import declared_between, guarded_uses, host_only_use
-from cccl_fix.extract.queries.pragmas import pragmas, pragmas_in_generator
+from cccl_fix.extract.queries.pragmas import macros_with_pragma, pragmas, pragmas_in_generator
 from cccl_fix.extract.queries.references import (
     code_digest,
     importing,
@@ -131,6 +131,7 @@ __all__ = [
     "landmarks",
     "local_tags",
     "macros_with_object",
+    "macros_with_pragma",
     "mangled_names_in_strings",
     "member_constant_names",
     "member_tables",

@@ -46,14 +46,14 @@ def pragmas(parser: Parser, file: SourceFile, pattern: str) -> list[Mark]:
 def pragmas_in_generator(parser: Parser, declaration: Declaration, pattern: str) -> list[str]:
     """Those that match, and precede the declaration in the macro that generates it."""
     macro = declaration.generator
-    if not macro or macro.name not in parser.shared(_macros_with, pattern):
+    if not macro or macro.name not in parser.shared(macros_with_pragma, pattern):
         return []
     end = min((t.index_in_macro for t in declaration.tokens if t.macro is macro), default=0)
     before = [t for t in macro.own_tokens(declaration.token) if t.index_in_macro < end]
     return [text for text in _strings(parser, before, declaration.file) if re.search(pattern, text)]
 
 
-def _macros_with(parser: Parser, pattern: str) -> set[str]:
+def macros_with_pragma(parser: Parser, pattern: str) -> set[str]:
     table = parser.macros
     macros = (macro for name in table.expanding_to("_Pragma") for macro in table.named(name))
     found = {macro.name for macro in macros if re.search(pattern, _written_body(macro))}
@@ -66,7 +66,7 @@ def _written_body(macro: Macro) -> str:
 
 
 def _candidates(parser: Parser, file: SourceFile, pattern: str) -> Iterator[tuple[int, int, str]]:
-    words = set(parser.used_in(file, parser.shared(_macros_with, pattern)))
+    words = set(parser.used_in(file, parser.shared(macros_with_pragma, pattern)))
     if re.search(pattern.encode(), file.data):
         for directive in (d for d in file.directives if d.kind == "pragma"):
             yield (

@@ -1,0 +1,85 @@
+"""What a project's scripts and build files may do to its code, wherever they lie. None is run."""
+
+import os
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from cccl_fix.analysis.model import Model
+from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.workspace.build_files import macros_for_some_sources
+from cccl_fix.workspace.cmake import read_commands
+from cccl_fix.workspace.layout import is_build_script, is_cmake, is_shell_script
+
+_COMMENT = re.compile(r"^[ \t]*#.*", re.MULTILINE)
+_MANGLED = re.compile(r"_Z[N\d]\w+")
+_FILE_NAME = re.compile(r"""(#\s*include\s*\\?["<][\w./-]*?)?\b(\w[\w.-]*\.[hcit][a-z+]{0,2})\b""")
+_PYTHON_WRITES = re.compile(rb"""write_text|write_bytes|shutil\.(?:copy|move)|["'][wa][bt+]?["']""")
+_RULE_WRITES = re.compile(r"^[^\t=:#][^=:]*(?=:(?!=))|^.*\b(?:outs?|output)\s*[=:].*|^\t.*")
+"""The targets and recipes of Make, and the outputs of Bazel and Meson."""
+_CMAKE_WRITES = frozenset({"configure_file", "add_custom_command", "execute_process"})
+_FILE_WRITES = frozenset({"WRITE", "APPEND", "GENERATE", "CONFIGURE", "COPY_FILE", "RENAME"})
+
+
+class _Script(NamedTuple):
+    path: str
+    text: str
+
+
+class Scripts:
+    def __init__(self, model: Model) -> None:
+        self._project = model.project
+
+    @cached_property
+    def mangled_names(self) -> dict[str, str]:
+        """As the linker's `--defsym` and `--wrap` take them, each with a script that has it."""
+        return {
+            name: os.path.relpath(path, self._project.root)
+            for path, text in self._scripts
+            if "_Z" in text
+            for name in _MANGLED.findall(_COMMENT.sub("", text))
+        }
+
+    @cached_property
+    def macros_for_some_sources(self) -> set[str]:
+        """Those that CMake gives to single files, where it is not plain to which."""
+        scripts = (s for s in self._scripts if is_cmake(s.path) and "source" in s.text.lower())
+        return {name for path, text in scripts for name in macros_for_some_sources(path, text)}
+
+    def may_write(self, file: SourceFile) -> bool:
+        """It goes by the file's name, since a script's paths are made when it runs."""
+        name = file.name
+        naming = (s for s in (*self._scripts, *self._python_writers) if name in s.text)
+        found = (m for s in naming for part in _writing_parts(s) for m in _FILE_NAME.finditer(part))
+        return any(match[2] == name and not match[1] for match in found)
+
+    @cached_property
+    def _scripts(self) -> list[_Script]:
+        project = self._project
+        no_code = (path for path, contents in project.contents.items() if not contents.is_code)
+        paths = filter(is_build_script, project.listing.unparsed_users.union(no_code))
+        own = (path for path in sorted(paths) if not project.roles.is_vendored(path))
+        return [_Script(path, (project.disk.read(path) or b"").decode("latin-1")) for path in own]
+
+    @cached_property
+    def _python_writers(self) -> list[_Script]:
+        """They are listed as code, so a saved report ends with a change to any."""
+        project = self._project
+        paths = (p for p in project.contents if p.endswith(".py"))
+        read = ((p, project.disk.contents(p)) for p in paths if not project.roles.is_vendored(p))
+        return [_Script(p, d.decode("latin-1")) for p, d in read if d and _PYTHON_WRITES.search(d)]
+
+
+def _writing_parts(script: _Script) -> Iterator[str]:
+    """A build file also lists the headers that it only reads."""
+    path, text = script
+    if is_cmake(path):
+        for name, arguments, _ in read_commands(text):
+            if name in _CMAKE_WRITES or (name == "file" and _FILE_WRITES.issuperset(arguments[:1])):
+                yield from arguments
+    elif path.endswith(".py") or is_shell_script(path) or text.startswith("#!"):
+        yield _COMMENT.sub("", text)
+    else:
+        lines = text.replace("\\\n", " ").splitlines()
+        yield from (match[0] for match in map(_RULE_WRITES.match, lines) if match)
