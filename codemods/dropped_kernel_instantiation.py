@@ -14,6 +14,7 @@ from cccl_fix.rule import (
     hazards_of_naming,
     host_only_kernel_names,
     host_only_launcher_calls,
+    launches_in_host_only_functions,
     span_of,
     why_ambiguous,
 )
@@ -38,6 +39,16 @@ def check(model: Model) -> Iterator[Fault]:
         span = span_of(function.file, name.unqualified[0])
         refuse = partial(_refuse, helper=helper, kernel=kernel)
         yield Fault(span, function.qualified_name, message, refuse, overload=helper, is_error=True)
+    for function, name, kernel in launches_in_host_only_functions(model):
+        message = f"`{function.name}` is in the host pass only, so `{kernel}` gets no device code"
+        span = span_of(function.file, name.unqualified[0])
+        yield Fault(
+            span, function.qualified_name, message, _unguard, overload=kernel, is_error=True
+        )
+
+
+def _unguard(_: FixBuilder) -> str:
+    raise NoFixError("the guard is around the whole function, which the device pass has to see")
 
 
 def _refuse(_: FixBuilder, helper: str, kernel: str) -> str:
@@ -77,8 +88,8 @@ RULE = Rule(
     "line gets an `#ifdef`.",
     unsafe_when="Inside the guard, the name also stands under another `#if` or an `if constexpr`. "
     "Or the guard tests for a platform on which the kernel may not be declared.",
-    no_fix_when="Another template names the kernel, the kernel is overloaded, or its template "
-    "arguments are deduced or are declared inside the guard.",
+    no_fix_when="The guard is around the whole function, another template names the kernel, the "
+    "kernel is overloaded, or its template arguments are deduced or are declared inside the guard.",
     check=check,
     invalid=[
         Invalid(

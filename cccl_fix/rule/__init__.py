@@ -9,6 +9,7 @@ from cccl_fix.analysis.kernels.passes import (
     HostOnlyName,
     host_only_kernel_names,
     host_only_launcher_calls,
+    launches_in_host_only_functions,
 )
 from cccl_fix.analysis.kernels.runtime import RUNTIME, EntryPoint
 from cccl_fix.analysis.kernels.shared_flags import shared_flags
@@ -168,6 +169,7 @@ __all__ = [
     "keep_one_address",
     "known_wrappers",
     "language_of",
+    "launches_in_host_only_functions",
     "launches_that_copy",
     "leading",
     "lone_specifier",

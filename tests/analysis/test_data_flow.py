@@ -252,6 +252,40 @@ def test_a_kernel_is_followed_through_a_call_that_is_not_written(code, tmp_path)
     assert "run" in symbols(tmp_path, code)
 
 
+LAUNCH = "cudaLaunchKernel(k, 1, 1, 0, 0, 0)"
+UNNAMED = f"""
+struct Job {{ Job(void* k, int = 0) {{ {LAUNCH}; }} }};
+struct Heir : Job {{ using Job::Job; }};
+inline void submit(const Job&) {{}}
+struct Queue {{
+  void push(void* k) {{ {LAUNCH}; }}
+  void operator<<(void* k) {{ {LAUNCH}; }}
+  int operator[](void* k) {{ return {LAUNCH}; }}
+}};
+struct Handle {{ Queue* operator->(); }};
+Queue& queue();
+"""
+
+
+@pytest.mark.parametrize(
+    ("function", "is_reported"),
+    [
+        ("void run(void* k) { submit(k); }", True),
+        ("void run(void* k) { submit({k, 1}); }", True),
+        ("Job run(void* k) { return k; }", True),
+        ("void run(void* k) { Heir job(k); }", True),
+        ("void run(void* k) { queue() << k; }", True),
+        ("void run(Queue& all, void* k) { all[k]; }", True),
+        ("void run(Handle all, void* k) { all->push(k); }", True),
+        ("void run(void* k) { std::vector<Job> all; all.emplace_back(k); }", True),
+        ("void run(Queue& all, void* k) { auto push = &Queue::push; (all.*push)(k); }", True),
+        ("void run(const Job& job) { submit(job); }", False),
+    ],
+)
+def test_a_callee_that_is_not_named_is_followed(function, is_reported, tmp_path):
+    assert ("run" in symbols(tmp_path, f"{UNNAMED}inline {function}")) == is_reported
+
+
 @pytest.mark.parametrize(
     "table", ["inline auto* hook = &launch;", "inline constexpr Ops hook{launch};"]
 )

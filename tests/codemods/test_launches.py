@@ -171,6 +171,25 @@ def test_one_architecture_that_sees_the_kernel_is_enough(condition, count, state
     assert len(projects.check(tmp_path, rehearse=False).findings) == count
 
 
+WHOLE = "#ifndef __CUDA_ARCH__\nvoid go(int* p) { fill<1, int><<<1, 1>>>(p); } %s\n#endif\n"
+
+
+@pytest.mark.parametrize(
+    ("code", "is_dropped"),
+    [
+        (WHOLE % f"{DROPPED} no-fix", True),
+        (WHOLE % "" + "void keep() { (void) fill<1, int>; }", False),
+        (WHOLE % "" + "template __global__ void fill<1, int>(int*);", False),
+        (WHOLE.replace("#ifndef __CUDA_ARCH__", "#if __CUDA_ARCH__ != 750") % "", False),
+    ],
+)
+def test_a_guard_around_the_whole_function(code, is_dropped, tmp_path):
+    projects.assert_findings(projects.write(tmp_path, {"a.cu": KERNEL + code}))
+    nvcc = toolchain.compilers()[0]
+    toolchain.cuda(nvcc, "-arch=sm_90", "-ptx", "a.cu", cwd=tmp_path, strict=False)
+    assert (".entry" not in (tmp_path / "a.ptx").read_text()) == is_dropped
+
+
 def test_a_launch_in_a_lambda(tmp_path):
     header = """
         template <class It> static __global__ void first(It) {}

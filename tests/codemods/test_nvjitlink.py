@@ -52,6 +52,15 @@ def test_built_with_12_9_it_runs_with_12_0(header, tmp_path):
     build_and_run()
 
 
+@pytest.mark.parametrize("use", ["#include NAME", "const char* name = NAME;"])
+def test_a_macro_may_name_the_header_in_quotes(use, tmp_path):
+    expectation = f"{EXPECT} no-fix" if use.startswith("#") else ""
+    code = (
+        f'#define NAME "nvJitLink.h" {expectation}\n{use}\nvoid f() {{ nvJitLinkCreate(0, 0, 0); }}'
+    )
+    projects.assert_findings(projects.write(tmp_path, {"a.cpp": code}))
+
+
 def test_one_helper_serves_the_tree(tmp_path):
     names = ("include/lib/a.h", "include/lib/detail/b.h", "src/c.cpp", "src/deep/d.c")
     projects.write(tmp_path, dict.fromkeys(names, '#include "nvJitLink.h"\n'))

@@ -11,6 +11,12 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from cccl_fix.analysis.dataflow.conversions import (
+    constructors,
+    converted_values,
+    converting_functions,
+    heirs,
+)
 from cccl_fix.analysis.dataflow.fixpoint import closure, solve
 from cccl_fix.analysis.dataflow.ir import OBJECT, Invoke
 from cccl_fix.analysis.dataflow.paths import RETURNED, Root
@@ -75,7 +81,20 @@ def trails_to(model: Model, function: Declaration) -> list[Trail]:
         for variable in model.reader.variables_with(word, model.scope.libraries)
         if word in type_of_variable(variable).type.words and (variable.owner or name != owner)
     ]
-    return [Trail(name, word, name == owner) for word in (*classes, *objects)]
+    if name == owner:
+        others = [*model.shared(heirs, owner), *model.shared(converting_functions, owner)]
+    else:
+        others = [each for word in classes for each in _returning(model, word)]
+    words = dict.fromkeys((*classes, *objects, *filter(is_name, others)))
+    return [Trail(name, word, name == owner) for word in words]
+
+
+def _returning(model: Model, class_name: str) -> Iterator[str]:
+    """The functions that hand out an object of the class. Its members' callers name it anyway."""
+    for user in model.reader.mentioning(class_name, in_head=True, within=model.scope.libraries):
+        is_result = user.kind == "function" and user.type.name[-1:] == (class_name,)
+        if is_result and user.scope[-1:] != (class_name,):
+            yield user.name
 
 
 def follow_callers(
@@ -115,7 +134,7 @@ def _sites_in(
     model: Model, function: Declaration, name: str, is_constructor: bool
 ) -> list[CallSite]:
     if is_constructor:
-        return [*_by_name(model, function, name), *_constructions(model, function, name)]
+        return [*_of_class(model, function, name), *_conversions(model, function, name)]
     if name == CALL_OPERATOR:
         return list(_of_function_objects(model, function))
     if is_name(name) or name == "<<<":
@@ -266,6 +285,24 @@ def _of_handed_object(
         yield CallSite(
             caller, call, written, handed_at, targets, is_for_one_caller=caller is not start[0]
         )
+
+
+def _of_class(model: Model, function: Declaration, class_name: str) -> Iterator[CallSite]:
+    yield from _by_name(model, function, class_name)
+    yield from _constructions(model, function, class_name)
+    for heir in model.shared(heirs, class_name):
+        targets = model.calls.only(constructors(model, class_name), is_certain=True)
+        for site in (*_by_name(model, function, heir), *_constructions(model, function, heir)):
+            yield replace(site, targets=targets)
+
+
+def _conversions(model: Model, function: Declaration, class_name: str) -> Iterator[CallSite]:
+    for value in converted_values(model, function, class_name):
+        given = value if isinstance(value, code.Braces) else code.Braces([value], [])
+        names = (part for part in code.walk(value) if isinstance(part, Name))
+        token = next((token for name in names for token in name.tokens), function.token)
+        call = _made_call(Name((class_name,), [token]), given.items, token, code.ALWAYS)
+        yield CallSite(function, replace(call, braces=given), value)
 
 
 def _constructions(model: Model, function: Declaration, class_name: str) -> Iterator[CallSite]:

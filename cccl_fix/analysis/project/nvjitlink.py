@@ -52,6 +52,18 @@ def macros_for_header(model: Model) -> Iterator[Macro]:
     for macro in model.project.macros.using(HEADER.removesuffix(".h")):
         if macro.text.replace(" ", "").endswith((f"<{HEADER}>", f"/{HEADER}>")):
             yield macro
+    # A string is blanked, so only the macros near the library's callers are read for one.
+    callers = model.graph.members(model.reader.files_with(["nvJitLinkCreate"]))
+    for file in model.graph.members(model.graph.reach_of(callers)):
+        for macro in (each for each in file.macros if each.text.strip().startswith('"')):
+            if [t.text.strip('"').rpartition("/")[2] for t in macro.body] == [HEADER]:
+                yield from [macro] if _is_included(model, macro) else ()
+
+
+def _is_included(model: Model, macro: Macro) -> bool:
+    names = model.reader.spellings(macro.name)
+    files = model.graph.members(model.reader.files_with(names))
+    return any(f.text_of(d) in names for f in files for d in f.directives if d.kind == "include")
 
 
 def _use(model: Model, file: SourceFile, include: IncludePlace) -> DirectInclude:

@@ -8,14 +8,25 @@ call, or if libclang shows the callee.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.holding import can_hold_address, is_pointer_like
-from cccl_fix.analysis.sema.lookup import Lookup, is_viable
+from cccl_fix.analysis.sema.lookup import Candidates, Lookup, Typed, is_viable
 from cccl_fix.analysis.sema.reader import Reader
-from cccl_fix.facts.code import Body, Call, Expression, Member, Name
+from cccl_fix.facts.code import (
+    ALWAYS,
+    Body,
+    Call,
+    Element,
+    Expression,
+    Member,
+    Name,
+    operands,
+    walk,
+)
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.tokens import Token
@@ -106,7 +117,9 @@ class CallGraph:
         return self._by_word[function].get(word, [])
 
     def operations_in(self, function: Declaration, name: str) -> Iterator[Operation]:
-        return (each for each in operations(self._reader.body(function)) if each.name == name)
+        body = self._reader.body(function)
+        found = _subscripts(body) if name == "operator[]" else operations(body)
+        return (each for each in found if each.name == name)
 
     def operators(self, operation: Operation, caller: Declaration) -> tuple[Targets, Targets]:
         """The members, and the free functions, that an operator may stand for."""
@@ -157,7 +170,7 @@ class CallGraph:
         return closure(direct, users_of)
 
     def _resolve(self, call: Call, caller: Declaration) -> Targets:
-        found = self._lookup.candidates(call, caller)
+        found = self._behind_arrow(call, caller) or self._lookup.candidates(call, caller)
         is_certain = not callable(found)
         candidates = found() if callable(found) else found
         is_on_object = isinstance(call.callee, Member)
@@ -177,6 +190,19 @@ class CallGraph:
             every = dict.fromkeys([*viable, *overrides])
             self._of_candidates[key] = self.only(every, is_certain=is_certain)
         return self._of_candidates[key]
+
+    def _behind_arrow(self, call: Call, caller: Declaration) -> Candidates:
+        """The methods of what a class's own `operator->` gives, if the class has no such method."""
+        lookup, callee = self._lookup, call.callee
+        if not (isinstance(callee, Member) and callee.is_arrow) or lookup.candidates(call, caller):
+            return ()
+        owners = lookup.classes(lookup.type_of(callee.base, caller)) or ()
+        for arrow in lookup.methods(owners, "operator->"):
+            inner = lookup.classes(Typed(arrow.first.type, arrow.first))
+            if inner is None:
+                return partial(lookup.any_member, call.word, caller)
+            return lookup.methods(inner, call.word)
+        return ()
 
     def _overrides(self, method: Entity) -> Iterator[Entity]:
         first, lookup = method.first, self._lookup
@@ -218,16 +244,23 @@ class CallGraph:
 def operations(body: Body) -> Iterator[Operation]:
     for each in body.assignments:
         if token := each.operator:
-            operands = [each.target] if token.text in ("++", "--") else [each.target, each.value]
-            yield Operation(f"operator{token.text}", operands, token, each.condition, each.value)
+            given = [each.target] if token.text in ("++", "--") else [each.target, each.value]
+            yield Operation(f"operator{token.text}", given, token, each.condition, each.value)
     for each_value in body.operations:
         values = each_value.operands
         for index, token in enumerate(each_value.operators):
             # What an earlier operator gives is taken for its own left operand, as a stream's is.
-            operands = [values[0], *values[index + 1 : index + 2]]
-            yield Operation(
-                f"operator{token.text}", operands, token, each_value.condition, each_value
-            )
+            given = [values[0], *values[index + 1 : index + 2]]
+            yield Operation(f"operator{token.text}", given, token, each_value.condition, each_value)
+
+
+def _subscripts(body: Body) -> Iterator[Operation]:
+    for each in body.accesses:
+        if isinstance(each, Element) and not each.is_loop:
+            names = (part for part in walk(each.base) if isinstance(part, Name) and part.tokens)
+            if name := next(names, None):
+                given = [each.base, *operands(each.index)]
+                yield Operation("operator[]", given, name.tokens[-1], ALWAYS, each)
 
 
 def _only_computes(function: Declaration) -> bool:

@@ -5,6 +5,7 @@ from cccl_fix.extract.queries.bodies import (
     body,
     first_use,
     has_in_body,
+    inherits_constructors,
     names_in_value,
 )
 from cccl_fix.extract.queries.concepts import Concept, concepts_named
@@ -64,7 +65,12 @@ from cccl_fix.extract.queries.objects import (
     members_as_objects,
     names_in_defaults,
 )
-from cccl_fix.extract.queries.passes import declared_between, guarded_uses, host_only_use
+from cccl_fix.extract.queries.passes import (
+    declared_between,
+    guarded_uses,
+    host_only_functions,
+    host_only_use,
+)
 from cccl_fix.extract.queries.pragmas import macros_with_pragma, pragmas, pragmas_in_generator
 from cccl_fix.extract.queries.references import (
     code_digest,
@@ -119,9 +125,11 @@ __all__ = [
     "has_in_body",
     "has_object_use",
     "host_code_with",
+    "host_only_functions",
     "host_only_use",
     "importing",
     "ingredients",
+    "inherits_constructors",
     "internal_operators",
     "is_included_in_other_scopes",
     "is_match",

@@ -1,5 +1,6 @@
 """The bodies of functions, and the initializers of variables."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator
 
@@ -11,6 +12,10 @@ from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.targets import ANY_HOST
 from cccl_fix.preprocess.tokens import Token, closing, is_name, split_at_commas
 from cccl_fix.workspace.limits import LimitError
+
+_INHERITING = re.compile(
+    r"\busing\s[\w\s:]{0,200}?\b(\w++)\s*+(?:<[^;{}]{0,400}>\s*+)?::\s*+\1\s*+;"
+)
 
 
 @query_within
@@ -35,6 +40,12 @@ def has_in_body(parser: Parser, declaration: Declaration, word: str) -> Iterator
     words = (word, *parser.used_in(declaration.file, parser.macros.expanding_to(word)))
     words += tuple(parser.pasters_in(declaration.file, word))
     if any(map(parser.segment_of(declaration).has_in_body, words)):
+        yield True
+
+
+@query_about
+def inherits_constructors(parser: Parser, owner: Declaration) -> Iterator[bool]:
+    if _INHERITING.search(owner.file.code, owner.token.end, parser.segment_of(owner).end):
         yield True
 
 

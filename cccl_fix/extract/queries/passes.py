@@ -14,6 +14,7 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import passes_to_compare
 from cccl_fix.preprocess.directives import NAMES
 from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.targets import DEVICE, DEVICE_RDC, HOST
 from cccl_fix.preprocess.tokens import Token, closing, closing_angle, spell
 
 _BRACKET = re.compile(r"[()]")
@@ -38,6 +39,18 @@ def guarded_uses(parser: Parser, file: SourceFile, word: str) -> Iterator[Declar
         in_arm = any(file.arm_at(end) is not file.arm_at(span[0]) for end in ends)
         if in_arm or any(_is_in_macro_call(parser, file.code, span[0], end) for end in ends):
             yield function
+
+
+@query
+def host_only_functions(parser: Parser, file: SourceFile, word: str) -> Iterator[Declaration]:
+    """Those with the word, in an arm that the host pass takes and no device pass does."""
+    passes = [Architectures(parser, device) for device in (DEVICE, DEVICE_RDC)]
+    hosts = (a for a in file.arms if parser.preprocessor.presence(file, a).usually & HOST)
+    arms = {arm for arm in hosts if not any(each.some_take(file, arm) for each in passes)}
+    if arms:
+        yield from (
+            f for f in host_functions(parser, file, word) if file.arm_at(f.token.start) in arms
+        )
 
 
 def _is_in_macro_call(parser: Parser, code: str, start: int, offset: int) -> bool:
