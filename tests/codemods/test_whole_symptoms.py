@@ -214,6 +214,34 @@ def test_a_write_through_the_address_of_a_symbol(tmp_path):
     assert is_reported(projects.write(tmp_path, {"lib.cuh": header}), "per-source-device-symbol")
 
 
+@pytest.mark.parametrize("const", ["", "const"])
+@pytest.mark.parametrize(
+    ("result", "rest"),
+    [("{} int*", "return (int*) p;"), ("void", "auto* q = (int*) p; use<<<1, 1>>>(q);")],
+)
+def test_the_address_of_a_symbol_lets_its_receiver_write(result, rest, const, tmp_path):
+    header = f"""
+        static __device__ int gain = 1;
+        static __global__ void use({const} int*) {{}}
+        inline {result.format(const)} f() {{ void* p; cudaGetSymbolAddress(&p, gain); {rest} }}
+        """
+    root = projects.write(tmp_path, {"lib.cuh": header})
+    assert is_reported(root, "per-source-device-symbol") == (not const)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "const int& same = symbol; cudaMemcpyToSymbol(same, at, 4);",
+        "const int* same = &symbol; cudaGetSymbolAddress(at, same);",
+        "call(cudaGetSymbolAddress, at, &symbol);",
+    ],
+)
+def test_a_symbol_is_followed_through_locals_and_wrappers(body, tmp_path):
+    header = f"inline void f(void** at, const int& symbol) {{ {body} }}"
+    assert is_reported(projects.write(tmp_path, {"lib.cuh": header}), "exposed-device-symbol")
+
+
 def test_a_call_that_names_the_overload_gets_no_cast(tmp_path):
     header = """
         #include <cuda_runtime_api.h>

@@ -8,7 +8,7 @@ from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.constants import is_const
 from cccl_fix.analysis.odr.header_definitions import is_device_variable
 from cccl_fix.analysis.odr.symbol_flow import SymbolCall, SymbolFlow
-from cccl_fix.analysis.odr.writes import may_write
+from cccl_fix.analysis.odr.writes import lets_write_through, may_write
 from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.linkage import has_vague_linkage
@@ -19,8 +19,6 @@ from cccl_fix.facts.spaces import device_targets, is_host_code
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.targets import HOST, NVCC
 from cccl_fix.workspace.linking import Linking
-
-_WRITE_TO_FIRST = ("cudaMemcpy", "cudaMemset")
 
 
 class SymbolCopies:
@@ -104,14 +102,10 @@ class SymbolCopies:
         return self._is_written_on_device() or any(map(self._may_write, writers))
 
     def _is_write(self, use: SymbolCall) -> bool:
-        """The function that asks for its address may go on to copy to that address."""
         if use.writes or use.call.word != "cudaGetSymbolAddress":
             return use.writes
         address = code.variable_of(use.call.arguments[0])
-        calls = self._model.reader.body(use.function).calls
-        copies = (c for c in calls if c.word.startswith(_WRITE_TO_FIRST) and c.arguments)
-        written = filter(None, (code.variable_of(call.arguments[0]) for call in copies))
-        return address is not None and any(name.parts == address.parts for name in written)
+        return address is not None and lets_write_through(self._model, use.function, address)
 
     def _is_written_on_device(self) -> bool:
         is_writable = not self.variable.may(Specifier.CONSTANT_MEMORY)

@@ -1,4 +1,4 @@
-"""Whether device code may write a variable."""
+"""Whether code may write a device variable."""
 
 from collections.abc import Iterator
 
@@ -12,6 +12,7 @@ from cccl_fix.facts.types import WrittenType
 from cccl_fix.preprocess.targets import NVCC
 
 _ONLY_READ = ("__ld", "printf")
+_WRITE_TO_FIRST = ("cudaMemcpy", "cudaMemset")
 
 
 def may_write(model: Model, function: Declaration, variable: Declaration) -> bool:
@@ -60,6 +61,30 @@ def may_write(model: Model, function: Declaration, variable: Declaration) -> boo
         or any(not any(m.is_const_method for m in bindings.callees(call)) for call in methods)
         or any(lets_write(value, receivers) for value, receivers in handed_on())
     )
+
+
+def lets_write_through(model: Model, function: Declaration, pointer: Name) -> bool:
+    """Whether host code copies to where it points, or hands it on as a pointer to non-const."""
+    body = model.reader.body(function)
+
+    def is_it(value: Expression) -> bool:
+        if isinstance(value, code.Computed):  # With an offset.
+            return any(map(is_it, value.operands[:1]))
+        name = code.variable_of(value)
+        is_copy = name and name.local and any(is_original(each) for each in name.local.values)
+        return is_original(value) or bool(is_copy)
+
+    def is_original(value: Expression) -> bool:
+        return (name := code.variable_of(value)) is not None and name.parts == pointer.parts
+
+    receivers = [function.type] if any(map(is_it, body.returns)) else []
+    for call in body.calls:
+        for index in (index for index, each in enumerate(call.arguments) if is_it(each)):
+            if call.word.startswith(_WRITE_TO_FIRST) and not index:
+                return True
+            callees = model.lookup.sure_candidates(call, function)
+            receivers += (p.type for each in callees for p in each.first.parameters[index:][:1])
+    return any(written.pointers and not written.base_is_const for written in receivers)
 
 
 def _is_to_const(canonical: WrittenType, receiver: Typed) -> bool:
