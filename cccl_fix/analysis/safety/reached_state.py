@@ -81,18 +81,10 @@ def private_reach(model: Model, function: Declaration) -> list[Declaration]:
         for found in (*implicit_parts(model, user), *_used_on_host(model, user)):
             is_function = found.kind == "function" and not found.may(Specifier.KERNEL)
             may_lead_on = is_function or found.kind in ("class", "variable")
-            if may_lead_on and _is_private(model, found) and not _only_computes(found):
+            if may_lead_on and _is_private(model, found):
                 yield from model.lookup.entity(found).definitions if is_function else [found]
 
     return closure([function], used_by)[1:]
-
-
-def _only_computes(part: Declaration) -> bool:
-    """Some libraries hide every helper, and most of those are such."""
-    hands_out = part.type.is_reference or part.type.pointers
-    is_accessor = hands_out and not part.parameters
-    is_function = part.kind == "function" and not part.is_internal
-    return is_function and part.may(Specifier.CONSTEXPR) and not is_accessor
 
 
 def _used_on_host(model: Model, user: Declaration) -> Iterator[Declaration]:
