@@ -99,6 +99,10 @@ INLINE_HAZARDS = {
         "dep/dep.h was not found, and `dep_next`",
         header("#include <dep/dep.h>\nnamespace lib { int next() { return dep_next(); } }"),
     ),
+    "callee of a dependency that is one word": (
+        "dep/dep.h was not found, and `tick`",
+        header("#include <dep/dep.h>\nnamespace lib { int next() { return tick(); } }"),
+    ),
     "address of a function": (
         "address of `mark`",
         header("static void mark() {}\nauto id() { return mark; }"),
@@ -440,6 +444,9 @@ INLINE_IS_SAFE = {
     "constants of plain values": header(
         'const std::string s = "a";\nconst char* const t[] = {"b"};\nint f() { return s == t[0]; }'
     ),
+    "callee of the C library": header(
+        "#include <dep/dep.h>\nnamespace lib { int f(char* s) { return max(1, int(strlen(s))); } }"
+    ),
     "harmless attributes": header('[[nodiscard, deprecated("no")]] __attribute__((cold)) ' + PLAIN),
     "variable of that name in a body": one_program(TWICE, "struct S {};\nvoid f() { S twice; }"),
     "parameter that shadows state": header("static int n;\nint get(int n) { return n; }"),
@@ -600,6 +607,13 @@ HIDING_HAZARDS = {
         launcher(
             "return next();",
             '[[gnu::visibility("hidden")]] inline int next() { static int n; return ++n; }',
+        ),
+    ),
+    "state behind a hidden constexpr helper": (
+        "copy of `n`",
+        launcher(
+            "return next(k);",
+            'static int n;\n[[gnu::visibility("hidden")]] constexpr int next(bool up) { return up ? ++n : 0; }',
         ),
     ),
     "state behind a method of an internal class": (

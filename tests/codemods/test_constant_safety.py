@@ -244,3 +244,9 @@ def test_what_is_inline_on_the_host_differs_only_if_a_source_says_so(source, out
         """
     files = {"a.h": header, "a.cu": f'{source}\n#include "a.h"'}
     projects.assert_findings(projects.write(tmp_path, files))
+
+
+@pytest.mark.parametrize(("name", "outcome"), [("times", UNSAFE), ("delays", SAFE)])
+def test_a_global_constant_does_not_take_a_name_of_the_c_library(name, outcome, tmp_path):
+    header = f"__device__ const int {name}[] = {{1, 2}}; {outcome}"
+    projects.assert_findings(projects.write(tmp_path, {"a.h": header}))

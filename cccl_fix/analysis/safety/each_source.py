@@ -7,6 +7,7 @@ from cccl_fix.analysis.dataflow import models
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.constants import is_const
 from cccl_fix.analysis.odr.header_definitions import is_device_variable
+from cccl_fix.analysis.project.c_library import C_LIBRARY
 from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.safety.reached_state import Reach, per_source_state, place_of, state_of
 from cccl_fix.facts.code import Name
@@ -18,8 +19,7 @@ from cccl_fix.preprocess.targets import EVERY
 from cccl_fix.workspace.linking import Linking
 
 _OF_THE_TOOLKIT = re.compile(r"(?:thrust|cub|cuda|hip|nv)\w*/")
-_OF_THE_SYSTEM = re.compile(r"(?:std|thrust|cub|cuda)::.*|__.*|[a-z\d]+")
-"""The C library's names are mostly one word in lower case."""
+_OF_THE_SYSTEM = re.compile(r"(?:std|thrust|cub|cuda)::.*|__.*|min|max|dim3")
 _MACRO = re.compile(r"[A-Z_][A-Z\d_]{2,}")
 _ONLY_TESTS = re.compile(
     r"ASSERT|CHECK|ENFORCE|ERROR|EXPECT|FAIL|REQUIRE|THROW|TRY\b|DISPATCH|SWITCH|LOG\b|LOG_"
@@ -35,7 +35,7 @@ def unread_callees(model: Model, definition: Declaration) -> Iterator[str]:
         for call in model.reader.body(definition).calls:
             name = "::".join(call.callee.parts) if call.word and type(call.callee) is Name else ""
             is_known = call.braces or models.of_function(call) or _OF_THE_SYSTEM.fullmatch(name)
-            is_open = name and not is_known
+            is_open = name and not is_known and name not in C_LIBRARY
             if is_open and not model.reader.named(call.word, in_classes=True, within=graph.headers):
                 yield f"{missing} was not found, and `{name}` may keep state for each source"
                 return

@@ -3,18 +3,10 @@
 from collections.abc import Iterator
 
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.project.c_library import C_LIBRARY
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.targets import EVERY
-
-_CALLED_BY_RUNTIME = frozenset(
-    """bind chmod close closedir connect dlclose dlerror dlmopen dlopen dlsym dlvsym fchmod fcntl
-    ftruncate getcwd getegid geteuid gethostname getpid gettimeofday getuid kill listen lseek
-    madvise mkdir mkfifo mmap mprotect munmap nftw open opendir pipe poll read readdir recvmsg
-    rmdir sendmsg setsockopt shmat shmctl shmdt shmget socket socketpair syscall sysconf sysinfo
-    uname unlink usleep write""".split()  # noqa: SIM905
-)
-"""The one-word names that libcudart_static.a needs, and that nvcc's own includes leave free."""
 
 
 def hazards_of_new_symbol(model: Model, variable: Declaration) -> Iterator[str]:
@@ -22,8 +14,8 @@ def hazards_of_new_symbol(model: Model, variable: Declaration) -> Iterator[str]:
     if variable.scope or variable.template:
         return
     graph, name = model.graph, variable.name
-    if name in _CALLED_BY_RUNTIME:
-        yield f"the CUDA runtime calls the C function `{name}`, whose name its symbol would take"
+    if name in C_LIBRARY:
+        yield f"the CUDA runtime or a dependency may call the C function `{name}` by that symbol"
     # In a translation unit that has the variable, the name can mean nothing else.
     together = graph.compiled_with(variable.file)
     for other in model.reader.mentioning(name, within=~together):
