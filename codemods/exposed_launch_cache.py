@@ -39,6 +39,13 @@ def check(model: Model) -> Iterator[Fault]:
             )
             chain, overload = split.set_up.chain, f"copies of {kernel}"
             yield Fault(span, symbol, message, fix, (), chain, overload, rests_on=[function])
+    for static, set_up in model.shared(FixGroups).lone_flags:
+        function, token, name = set_up.site.function, set_up.site.call.first, static.variable.name
+        if not model.scope.why_in_no_library(function.file):
+            symbol = function.qualified_name
+            message = f"`{symbol}` configures a kernel as `{name}` says, and the process has one"
+            span = Span(function.file, token.start, token.end)
+            yield Fault(span, symbol, message, _needs_key, (), set_up.chain, f"guarded by {name}")
     for flag in shared_flags(model):
         variable, holder = flag.static.variable, flag.static.holder
         symbol = f"{flag.function.qualified_name}::{variable.name}"
@@ -50,6 +57,10 @@ def check(model: Model) -> Iterator[Fault]:
         yield Fault(
             span, symbol, message, _no_fix, (), flag.chain, "several kernels", is_error=True
         )
+
+
+def _needs_key(_: FixBuilder) -> str:
+    raise NoFixError("a source file defines the flag; key it by the kernel's address")
 
 
 def _no_fix(_: FixBuilder) -> str:
@@ -83,14 +94,14 @@ RULE = Rule(
         """,
     unsafe_when="""
         - It is a class member's second fix, which stores the kernel's address.
-        - The function or the object holds other state too, or other code reads the flag.
+        - The function or the object holds other state too, or other code uses the flag.
         - A file launches the kernel and may rely on another file's set-up.
         - A static member is defined in a source file.
         - Libraries would still share the kernel.
         - A hazard of `exposed-kernel-pointer` applies.
         """,
-    no_fix_when="One flag serves several kernels, or `std::call_once` or `std::function` runs a "
-    "member's lambda.",
+    no_fix_when="One flag serves several kernels, a source file defines the flag, or "
+    "`std::call_once` or `std::function` runs a member's lambda.",
     check=check,
     examines="exports",
     invalid=[

@@ -15,6 +15,10 @@ def keep_one_address(builder: FixBuilder, split: Split) -> str:
     """The address goes in a static that is not const, so that no compiler folds it."""
     model, kernel = builder.model, split.kernel
     owner = model.lookup.class_of(split.function)
+    if split.function.kind == "variable":
+        raise NoFixError(
+            "a variable's initializer runs once for the program; configure in a method"
+        )
     if owner is None:
         raise NoFixError("a function of its sequence cannot be `static`")
     methods = [d for d in model.reader.members(owner) if d.kind == "function"]

@@ -484,6 +484,11 @@ JOB = """struct Job { int n; void* kernel; bool is(void* k) const { return kerne
 inline bool has(const Job& job, void* k) { return job.kernel == k; }
 inline bool fits(const Job& job, int n) { return job.n == n; }
 """
+GUARDED = """inline void run() {{
+  if (!{0}) cudaFuncSetAttribute(fill<int>, cudaFuncAttributeMaxDynamicSharedMemorySize, 65536);
+  {0} = true;
+  fill<int><<<1, 1, 65536>>>(nullptr);
+}}"""
 HIDING_HAZARDS = {
     "state behind an internal class": (
         "copy of `n`",
@@ -662,6 +667,20 @@ HIDING_HAZARDS = {
         )
         for use in ('DEP_LOG_ONCE("slow")', "DEP_COUNTER(calls)")
     },
+    **{
+        f"flag that other code {does}: {flag}": (
+            f"b.cu:2 also {does}",
+            {**header(KERNEL + declared + GUARDED.format(flag)), "b.cu": USE + use.format(flag)},
+        )
+        for declared, flag in [
+            ("inline bool done;\n", "done"),
+            ("inline bool& done() { static bool is; return is; }\n", "done()"),
+        ]
+        for does, use in [
+            ("writes", "void reset() {{ {} = false; }}"),
+            ("reads", "bool is_ready() {{ return {}; }}"),
+        ]
+    },
     "name for a function that looks it up": (
         "stands in a string",
         {
@@ -754,6 +773,15 @@ HIDING_IS_SAFE = {
     "another field is compared": header(
         KERNEL + JOB + "inline bool f(int n) { Job j{1, (void*) fill<int>}; return fits(j, n); }"
     ),
+    "registry in a source that is told the kernel": {
+        **header(
+            KERNEL + "bool is_new(void* kernel);\ninline void run() {\n"
+            "if (is_new((void*) fill<int>)) cudaFuncSetCacheConfig(fill<int>, {});\n"
+            "fill<int><<<1, 1>>>(nullptr); }"
+        ),
+        "src/a.cpp": USE
+        + "bool is_new(void* k) { static std::set<void*> all; return all.insert(k).second; }",
+    },
     "check of a dependency": launcher("DEP_CHECK(true); return 0;", "#include <dep/dep.h>"),
     "compared with null": header(KERNEL + "inline bool has() { return fill<int> != nullptr; }"),
     "compared in its only source": {

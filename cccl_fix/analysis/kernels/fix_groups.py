@@ -15,7 +15,9 @@ from cccl_fix.analysis.kernels.kernel_sets import bare_launchers, has_copy_per_s
 from cccl_fix.analysis.kernels.launch_paths import launch_paths
 from cccl_fix.analysis.kernels.launch_state import LaunchCache, SetUpCall, SetUps, is_symbol
 from cccl_fix.analysis.kernels.pointers import PointerFlow
+from cccl_fix.analysis.kernels.state_users import other_users
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.linkage import can_be_static
 from cccl_fix.facts.declarations import Declaration
@@ -51,6 +53,13 @@ class Split(NamedTuple):
     kernel: Entity
 
 
+class LoneFlag(NamedTuple):
+    """A source defines it, so no edit of a header gives each copy of the kernel its own."""
+
+    static: Static
+    set_up: SetUpCall
+
+
 class FixGroups:
     def __init__(self, model: Model) -> None:
         self._model = model
@@ -60,6 +69,7 @@ class FixGroups:
         self.parts: dict[Entity, Part] = {}
         self.of: dict[Entity, FixGroup] = {}
         self.kernel_hazards: dict[Entity, list[str]] = defaultdict(list)
+        self.lone_flags: list[LoneFlag] = []
         self._configuring: dict[Entity, dict[Entity, None]] = defaultdict(dict)
         for function, calls in self._set_ups.calls.items():
             settings = (each for each in calls.values() if each.configures and not each.is_vague)
@@ -89,8 +99,10 @@ class FixGroups:
         """One for each class and kernel, since one fix serves all its members."""
         lookup, found = self._model.lookup, dict[object, Split]()
         cached = {function for cache in self._set_ups.caches.values() for function in cache.uses}
-        for function, by_site in self._set_ups.calls.items():
-            calls = by_site.values()
+        every = {function: list(each.values()) for function, each in self._set_ups.calls.items()}
+        for cache in self._set_ups.caches.values():
+            every |= {user: calls for user, calls in cache.uses.items() if user.kind == "variable"}
+        for function, calls in every.items():
             group = self.of.get(lookup.entity(function))
             # A setting that is made for the sake of a query reaches the copy that is asked.
             is_probe = function not in cached and not all(each.configures for each in calls)
@@ -178,8 +190,29 @@ class FixGroups:
             group.hazards.append(reason)
             self._doubt(cache.kernels, reason)
         is_public = holder.first.file.is_header and not holder.is_internal
-        if is_public and not is_symbol(holder) and not static.function:
+        lone = None if static.holder.file.is_header else next(self._blind_settings(cache), None)
+        self.lone_flags += [LoneFlag(static, lone)] if lone else []
+        if lone or (is_public and not is_symbol(holder) and not static.function):
             self._doubt(cache.kernels, f"`{name}` at {self._place(holder.first)} stays shared")
+
+    def _blind_settings(self, cache: LaunchCache) -> Iterator[SetUpCall]:
+        """Those in shared headers that do not tell the flag which copy of the kernel they have."""
+        is_shared = self._model.shared(Sharing).is_shared
+        for set_up in (
+            s for user, calls in cache.uses.items() if is_shared(user.file) for s in calls
+        ):
+            is_copied = set_up.is_of_input or any(map(_is_in_header, set_up.kernels))
+            is_setting = set_up.configures and not set_up.is_vague
+            if is_setting and is_copied and not self._is_keyed(cache, set_up):
+                yield set_up
+
+    def _is_keyed(self, cache: LaunchCache, set_up: SetUpCall) -> bool:
+        """Whether a function that reads the flag is handed the kernel."""
+        model, function = self._model, set_up.site.function
+        kernel = {origin for use in self._flow.uses_at(set_up.site) for origin in use.origins}
+        calls = (c for p in cache.predicates for c in model.calls.calls_in(function, p.name))
+        given = (model.flow.origins(value, function) for call in calls for value in call.arguments)
+        return not all(map(kernel.isdisjoint, given))
 
     def _lowered_limits(
         self, static: Static, cache: LaunchCache, calls: list[SetUpCall]
@@ -201,6 +234,9 @@ class FixGroups:
         own = {*cache.uses, *cache.predicates}
         # An answer about the kernel is as true for any other reader in the same library.
         is_flag = all(each.configures for calls in cache.uses.values() for each in calls)
+        if not model.lookup.entity(static.holder).is_internal:
+            for user, does in other_users(model, static, own, reads_count=is_flag):
+                yield f"{self._place(user)} also {does} `{name}`, which would be split"
         for predicate in cache.predicates if is_flag else ():
             for caller, _ in model.calls.callers(
                 model.lookup.entity(predicate), model.scope.libraries
@@ -259,6 +295,10 @@ def _getters(calls: Iterable[SetUpCall]) -> list[Entity]:
     """One that all sources share hands out the first source's copy."""
     found = {getter for each in calls if each.is_per_source for getter in each.getters}
     return sorted((getter for getter in found if getter.first.kind == "function"), key=_position)
+
+
+def _is_in_header(kernel: Entity) -> bool:
+    return any(definition.file.is_header for definition in kernel.definitions)
 
 
 def _position(entity: Entity) -> tuple[int, int, str]:

@@ -10,7 +10,7 @@ for hiding, and between sources for `static`.
 """
 
 from collections.abc import Collection, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 
 from cccl_fix.analysis.dataflow.origins import Static, is_lock
 from cccl_fix.analysis.kernels.launch_state import SetUps
@@ -22,6 +22,7 @@ from cccl_fix.analysis.safety.aliased import declared_by_alias
 from cccl_fix.analysis.safety.each_source import unread_macros
 from cccl_fix.analysis.safety.keyed_state import keyed_by_address, keyed_by_local_types
 from cccl_fix.analysis.safety.local_state import stateful_statics
+from cccl_fix.analysis.safety.locks import protected_by_lock
 from cccl_fix.analysis.safety.reached_state import place_of, private_reach, state_of
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.imports import bodiless_declarations, extern_templates
@@ -123,8 +124,20 @@ class Hazards:
                 yield f"with its local type, the static {state} is split"
             # An exported callee stays shared, so only a private one leads to another copy.
             parts = private_reach(model, function) if function.file.is_header else []
-            if state := self._first_split((s for p in parts for s in state_of(model, p)), caches):
+            states = [state for part in parts for state in state_of(model, part)]
+            if state := self._first_split(states, caches):
                 yield f"all libraries may reach one copy of {state} through it today"
+            yield from self._split_lock(function, states, caches)
+
+    def _split_lock(
+        self, function: Declaration, reached: list[Static], caches: Collection[Local]
+    ) -> Iterator[str]:
+        own = (local for local in self._model.reader.body(function).locals if local.is_static)
+        for lock in filter(is_lock, (*own, *(state.variable for state in reached))):
+            stays_shared = partial(self._is_split, caches=caches)
+            if state := next(protected_by_lock(self._model, function, stays_shared), ""):
+                yield f"`{lock.name}` would be split, and may also protect {state}"
+            return
 
     def _first_split(self, states: Iterable[Static], caches: Collection[Local]) -> str:
         """As a message names it."""

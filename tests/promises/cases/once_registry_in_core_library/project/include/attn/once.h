@@ -1,0 +1,2 @@
+#pragma once
+namespace attn { bool first_time(const char* key); }
