@@ -87,7 +87,8 @@ RULE = Rule(
     "guard is inside a statement. If the guard also keeps the name from other compilers, the new "
     "line gets an `#ifdef`.",
     unsafe_when="Inside the guard, the name also stands under another `#if` or an `if constexpr`. "
-    "Or the guard tests for a platform on which the kernel may not be declared.",
+    "Or the guard tests for a platform on which the kernel may not be declared. Or device code "
+    "calls the function template, perhaps with types that the kernel does not take.",
     no_fix_when="The guard is around the whole function, another template names the kernel, the "
     "kernel is overloaded, or its template arguments are deduced or are declared inside the guard.",
     check=check,

@@ -250,3 +250,22 @@ def test_what_is_inline_on_the_host_differs_only_if_a_source_says_so(source, out
 def test_a_global_constant_does_not_take_a_name_of_the_c_library(name, outcome, tmp_path):
     header = f"__device__ const int {name}[] = {{1, 2}}; {outcome}"
     projects.assert_findings(projects.write(tmp_path, {"a.h": header}))
+
+
+TABLE = '#include "params.h"\nnamespace n {{ static __device__ const int x[] = {{N}}; }} {}'
+
+
+@pytest.mark.parametrize(("value", "outcome"), [(1, SAFE), (2, UNSAFE)])
+def test_equal_headers_are_copies_only_if_their_includes_are(value, outcome, tmp_path):
+    files = {f"{folder}/table.cuh": TABLE.format(outcome) for folder in "ab"}
+    files |= {"a/params.h": "#define N 1", "b/params.h": f"#define N {value}"}
+    projects.assert_findings(projects.write(tmp_path, files))
+
+
+def test_a_definition_that_says_extern_is_a_twin(tmp_path):
+    files = {
+        "table.cuh": TABLE.format(UNSAFE),
+        "params.h": "#define N 1",
+        "other.cu": "namespace n { extern __device__ const int x[] = {2}; }",
+    }
+    projects.assert_findings(projects.write(tmp_path, files))

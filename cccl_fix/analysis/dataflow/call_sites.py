@@ -31,6 +31,8 @@ from cccl_fix.facts.types import WrittenType
 from cccl_fix.preprocess.tokens import Token, is_name
 
 CALL_OPERATOR = "operator()"
+_OF_A_RANGE = ("begin", "end")
+_OF_AN_ITERATOR = ("operator++", "operator*", "operator!=")
 
 
 class Trail(NamedTuple):
@@ -68,7 +70,8 @@ def targets_of(model: Model, site: CallSite) -> Targets:
 
 def trails_to(model: Model, function: Declaration) -> list[Trail]:
     name, owner = function.name, "".join(function.scope[-1:])
-    if is_name(name) and name != owner:
+    is_of_range = name in _OF_A_RANGE and model.lookup.class_of(function) is not None
+    if is_name(name) and name != owner and not is_of_range:
         return [Trail.of_word(name)]
     is_member = model.lookup.class_of(function) is not None
     classes = [owner] if is_member else [word for p in function.parameters for word in p.type.name]
@@ -85,7 +88,8 @@ def trails_to(model: Model, function: Declaration) -> list[Trail]:
         others = [*model.shared(heirs, owner), *model.shared(converting_functions, owner)]
     else:
         others = [each for word in classes for each in _returning(model, word)]
-    words = dict.fromkeys((*classes, *objects, *filter(is_name, others)))
+    words = dict.fromkeys(filter(is_name, (*classes, *objects, *others)))
+    words |= {name: None} if is_of_range else {}
     return [Trail(name, word, name == owner) for word in words]
 
 
@@ -94,6 +98,8 @@ def _returning(model: Model, class_name: str) -> Iterator[str]:
     for user in model.reader.mentioning(class_name, in_head=True, within=model.scope.libraries):
         is_result = user.kind == "function" and user.type.name[-1:] == (class_name,)
         if is_result and user.scope[-1:] != (class_name,):
+            # A range loop names the range, and not its `begin`.
+            yield from user.scope[-1:] if user.name in _OF_A_RANGE else ()
             yield user.name
 
 
@@ -137,9 +143,10 @@ def _sites_in(
         return [*_of_class(model, function, name), *_conversions(model, function, name)]
     if name == CALL_OPERATOR:
         return list(_of_function_objects(model, function))
+    loops = _in_range_loops(model, function, name) if name in _OF_A_RANGE + _OF_AN_ITERATOR else ()
     if is_name(name) or name == "<<<":
-        return [*_by_name(model, function, name), *_by_value(model, function, name)]
-    return [*_of_operator(model, function, name), *_on_new_objects(model, function, name)]
+        return [*_by_name(model, function, name), *_by_value(model, function, name), *loops]
+    return [*_of_operator(model, function, name), *_on_new_objects(model, function, name), *loops]
 
 
 def _by_name(model: Model, function: Declaration, word: str) -> Iterator[CallSite]:
@@ -351,6 +358,22 @@ def _of_operator(model: Model, function: Declaration, name: str) -> Iterator[Cal
         as_free = _made_call(Name((name,), [token]), operation.operands, token, condition)
         yield CallSite(function, as_member, operation.written, targets=members)
         yield CallSite(function, as_free, operation.written, targets=free)
+
+
+def _in_range_loops(model: Model, function: Declaration, name: str) -> Iterator[CallSite]:
+    def call_on(value: Expression, method: str) -> Call:
+        callee = code.Member(value, Name((method,), [function.token]))
+        return _made_call(callee, [], function.token, code.ALWAYS)
+
+    lookup = model.lookup
+    for loop in model.reader.body(function).accesses:
+        if isinstance(loop, code.Element) and loop.is_loop:
+            value = loop.base if name in _OF_A_RANGE else call_on(loop.base, "begin")
+            if methods := lookup.methods(
+                lookup.classes(lookup.type_of(value, function)) or [], name
+            ):
+                targets = model.calls.only(methods, is_certain=True)
+                yield CallSite(function, call_on(value, name), loop, targets=targets)
 
 
 def _on_new_objects(model: Model, function: Declaration, name: str) -> Iterator[CallSite]:

@@ -84,6 +84,11 @@ def way_around(model: Model, entity: Entity, constructed_by: str) -> str:
     is_virtual = owner and _is_virtual(model, first, owner)
     if owner and first.name == "operator()":
         constructed_by = constructed_by or _algorithm_given(model, owner)
+    is_destructor = first.name.startswith("~")
+    if owner and (is_destructor or first.name == "operator()") and not first.is_internal:
+        constructed_by = constructed_by or _template_holding(model, owner, is_destructor)
+        if holder := next(_exported_holders(model, owner) if is_destructor else iter(()), None):
+            return f"`~{holder.name}` leads to another library's copy; hide that class"
     if not owner or not (is_virtual or constructed_by) or not has_vague_linkage(entity):
         return ""
     if first.is_in_unnamed_namespace or model.shared(Linkage).is_written_hidden(owner):
@@ -102,6 +107,38 @@ def _algorithm_given(model: Model, functor: Declaration) -> str:
                 if any(functor in (model.lookup.classes(typed) or ()) for typed in types):
                     return call.word
     return ""
+
+
+def _template_holding(model: Model, held: Declaration, is_destroyed: bool) -> str:
+    """A class of `std` destroys any argument, and calls a later one, as a deleter or an order."""
+    within = model.scope.libraries & model.graph.seen_by(held.file)
+    for user in model.reader.mentioning(held.name, within=within):
+        body = model.reader.body(user) if user.kind == "function" else code.Body()
+        types = [*(each.type for each in user.parameters), *(each.type for each in body.locals)]
+        for written in (user.type, *types):
+            words = [*written.words, ""]
+            if "std" in written.name and held.name in words:
+                at = words.index(held.name)
+                if words[at + 1] not in ("*", "&") and (is_destroyed or "," in words[:at]):
+                    return written.name[-1]
+    return ""
+
+
+def _exported_holders(model: Model, held: Declaration) -> Iterator[Declaration]:
+    """The classes that have it as a field or a base, at any remove."""
+
+    def holders(part: Declaration) -> Iterator[Declaration]:
+        within = model.scope.libraries & model.graph.seen_by(part.file)
+        for user in model.reader.mentioning(part.name, in_head=True, within=within):
+            is_indirect = user.type.pointers or user.type.is_reference
+            if user.owner and user.is_field and part.name in user.type.words and not is_indirect:
+                yield user.owner
+            elif any(base[-1:] == (part.name,) for base in user.bases):
+                yield user
+
+    is_hidden = model.shared(Linkage).is_written_hidden
+    found = closure([held], lambda part: holders(part) if part.name else ())[1:]
+    return (d for d in found if d.file.is_header and not d.is_internal and not is_hidden(d))
 
 
 def _is_virtual(model: Model, method: Declaration, owner: Declaration) -> bool:

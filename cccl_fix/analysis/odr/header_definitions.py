@@ -155,6 +155,10 @@ def _is_named_by_sources(model: Model, definition: Declaration) -> bool:
 
 def _not_strong(declaration: Declaration, specifiers: tuple[Specifier, ...] = _NOT_STRONG) -> int:
     found = 0
+    is_external = declaration.type.is_reference or declaration.may(Specifier.EXTERN)
+    if declaration.kind == "variable" and is_external and not declaration.owner:
+        # On such a variable, `constexpr` neither implies `inline` nor makes it internal.
+        specifiers = tuple(each for each in specifiers if each is not Specifier.CONSTEXPR)
     for specifier in specifiers:
         found |= declaration.specifiers.maybe(specifier)
     return found

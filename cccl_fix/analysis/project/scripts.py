@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from cccl_fix.analysis.model import Model
+from cccl_fix.facts.declarations import Declaration
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.workspace.build_files import macros_for_some_sources
 from cccl_fix.workspace.cmake import read_commands
@@ -15,7 +16,7 @@ from cccl_fix.workspace.layout import is_build_script, is_cmake, is_shell_script
 _COMMENT = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 _MANGLED = re.compile(r"_Z[N\d]\w+")
 _FILE_NAME = re.compile(r"""(#\s*include\s*\\?["<][\w./-]*?)?\b(\w[\w.-]*\.[hcit][a-z+]{0,2})\b""")
-_PYTHON_WRITES = re.compile(rb"""write_text|write_bytes|shutil\.(?:copy|move)|["'][wa][bt+]?["']""")
+_PYTHON_WRITES = re.compile(r"""write_text|write_bytes|shutil\.(?:copy|move)|["'][wa][bt+]?["']""")
 _RULE_WRITES = re.compile(r"^[^\t=:#][^=:]*(?=:(?!=))|^.*\b(?:outs?|output)\s*[=:].*|^\t.*")
 """The targets and recipes of Make, and the outputs of Bazel and Meson."""
 _CMAKE_WRITES = frozenset({"configure_file", "add_custom_command", "execute_process"})
@@ -50,9 +51,15 @@ class Scripts:
     def may_write(self, file: SourceFile) -> bool:
         """It goes by the file's name, since a script's paths are made when it runs."""
         name = file.name
-        naming = (s for s in (*self._scripts, *self._python_writers) if name in s.text)
+        naming = (s for s in (*self._scripts, *self._python) if name in s.text)
         found = (m for s in naming for part in _writing_parts(s) for m in _FILE_NAME.finditer(part))
         return any(match[2] == name and not match[1] for match in found)
+
+    def may_generate_user(self, kernel: Declaration) -> bool:
+        """Whether a script has CUDA code with its name, and is not where it is written."""
+        word = re.compile(rf"\b{re.escape(kernel.name)}\b")
+        others = (text for path, text in self._with_cuda if path != kernel.file.path)
+        return any(kernel.name in text and word.search(text) for text in others)
 
     @cached_property
     def _scripts(self) -> list[_Script]:
@@ -63,12 +70,17 @@ class Scripts:
         return [_Script(path, (project.disk.read(path) or b"").decode("latin-1")) for path in own]
 
     @cached_property
-    def _python_writers(self) -> list[_Script]:
+    def _python(self) -> list[_Script]:
         """They are listed as code, so a saved report ends with a change to any."""
         project = self._project
         paths = (p for p in project.contents if p.endswith(".py"))
         read = ((p, project.disk.contents(p)) for p in paths if not project.roles.is_vendored(p))
-        return [_Script(p, d.decode("latin-1")) for p, d in read if d and _PYTHON_WRITES.search(d)]
+        return [_Script(path, data.decode("latin-1")) for path, data in read if data]
+
+    @cached_property
+    def _with_cuda(self) -> list[_Script]:
+        every = (*self._scripts, *self._python)
+        return [each for each in every if "__global__" in each.text or "<<<" in each.text]
 
 
 def _writing_parts(script: _Script) -> Iterator[str]:
@@ -78,7 +90,9 @@ def _writing_parts(script: _Script) -> Iterator[str]:
         for name, arguments, _ in read_commands(text):
             if name in _CMAKE_WRITES or (name == "file" and _FILE_WRITES.issuperset(arguments[:1])):
                 yield from arguments
-    elif path.endswith(".py") or is_shell_script(path) or text.startswith("#!"):
+    elif path.endswith(".py"):
+        yield _COMMENT.sub("", text) if _PYTHON_WRITES.search(text) else ""
+    elif is_shell_script(path) or text.startswith("#!"):
         yield _COMMENT.sub("", text)
     else:
         lines = text.replace("\\\n", " ").splitlines()

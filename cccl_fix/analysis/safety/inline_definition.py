@@ -3,7 +3,8 @@
 1. It is C++ only, and `inline` suits its attributes. A variable is constant, and its header
    needs C++17.
 2. No object can rely on the emitted symbol, since an inline one is emitted only where it is used.
-3. It is the same entity in every includer, since the linker keeps any one copy.
+3. It is the same entity in every includer, since the linker keeps any one copy. Its address is
+   not compared, since a build may hide what is inline.
 4. It reaches no mutable state that is local, or one per source.
 
 Each reason that is yielded says which of these was not shown.
@@ -26,6 +27,7 @@ from cccl_fix.analysis.odr.selection import declared_by_sources, macros_of_inclu
 from cccl_fix.analysis.project.language import Language, language_of
 from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.project.unread_users import UnreadUsers
+from cccl_fix.analysis.safety.addresses import comparisons
 from cccl_fix.analysis.safety.aliased import are_distinct, declared_by_alias
 from cccl_fix.analysis.safety.attributes import unproven_attributes
 from cccl_fix.analysis.safety.each_source import state_of_each_source, unread_callees
@@ -37,6 +39,7 @@ from cccl_fix.analysis.safety.reached_state import Reach, addressed_copies
 from cccl_fix.analysis.sema.imports import bodiless_declarations
 from cccl_fix.analysis.sema.linkage import can_be_static
 from cccl_fix.analysis.sema.lookup import Typed
+from cccl_fix.extract import queries
 from cccl_fix.facts.code import Body
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import defines_function, is_host_code
@@ -53,6 +56,7 @@ def hazards_of_inline(model: Model, definition: Declaration) -> Iterator[str]:
     if definition.kind == "function":
         yield from _language(model, definition)
         yield from _local_state(model, definition)
+        yield from _identity(model, definition)
     elif is_device_variable(model, definition):
         # It becomes inline under RDC only, and hidden, as a merged constant does.
         yield from chain(_reliance(model, definition), _twins(model, definition))
@@ -123,6 +127,19 @@ def _local_state(model: Model, function: Declaration) -> Iterator[str]:
             yield f"{static} would be one per source"
         else:
             yield f"{static} would be one for the process, even between modules that each have one"
+
+
+def _identity(model: Model, function: Declaration) -> Iterator[str]:
+    if place := next(comparisons(model, model.lookup.entity(function)), ""):
+        yield (
+            f"{place} compares its address, and with -fvisibility-inlines-hidden each library "
+            "would have its own"
+        )
+    # Libraries such as cuFFT and OptiX are given a device function by its name.
+    for source in _sources(model, function.file) if not is_host_code(function) else ():
+        if function.name in model.reader.ask(source, queries.names_in_strings()):
+            yield f"{source.name} has its name in a string, so a library may look it up"
+            return
 
 
 def _reliance(model: Model, definition: Declaration) -> Iterator[str]:
@@ -219,7 +236,7 @@ def _declaration_in_named_namespace(model: Model, definition: Declaration) -> De
 def _twins(model: Model, definition: Declaration) -> Iterator[str]:
     for other in namesakes(model, definition):
         is_defined = defines_function(other) or (
-            other.kind == "variable" and not other.may(Specifier.EXTERN)
+            other.kind == "variable" and (other.is_definition or not other.may(Specifier.EXTERN))
         )
         is_elsewhere = other.file is not definition.file and not other.is_internal
         if is_defined and is_elsewhere and _may_be_one_symbol(model, other, definition):

@@ -13,11 +13,14 @@ from cccl_fix.analysis.kernels.pointers import PointerFlow
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.device_symbols import symbol_copies
 from cccl_fix.analysis.project.programs import Sharing
+from cccl_fix.analysis.project.scripts import Scripts
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.linkage import can_be_static
+from cccl_fix.extract import queries
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.targets import NVCC
+from cccl_fix.preprocess.tokens import Token
 
 
 class InternalLinkage:
@@ -57,6 +60,8 @@ class InternalLinkage:
         if model.lookup.undefined_functions(first.name).get(first.scope):
             return False
         if is_private_to_source(model, entity):
+            if model.shared(Scripts).may_generate_user(first):
+                return False
             return first.is_templated or self._is_always_used(entity)
         is_kernel_template = first.is_templated and entity.may(Specifier.KERNEL)
         return is_kernel_template and not exposure.partners() and self._copies_are_alike(entity)
@@ -69,10 +74,17 @@ class InternalLinkage:
             name.parts[-1] == first.name
             and first.file.conditions_at(name.tokens[0].start) <= given
             and self._names_only(entity, name.parts, user)
+            and not self._may_be_dropped(name.tokens[0], user)
             for user in reader.host_code_with(first.name, first.file.bit)
             if not user.is_templated and user not in entity.declarations
             for name in reader.body(user).names
         )
+
+    def _may_be_dropped(self, token: Token, user: Declaration) -> bool:
+        """Whether it comes through a macro that another build defines in another way."""
+        around = self._model.reader.ask(user.file, queries.macros_around(user, token.start))
+        used = [*around, *([token.macro.name] if token.macro else [])]
+        return any(self._model.project.macros.named(name)[1:] for name in used)
 
     def _names_only(self, entity: Entity, parts: tuple[str, ...], user: Declaration) -> bool:
         found = self._model.lookup.declarations(parts, user)

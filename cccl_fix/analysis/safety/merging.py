@@ -28,6 +28,7 @@ from cccl_fix.facts.code import Address, Element, variable_of
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import device_targets
 from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.targets import HOST_RDC
 
 
@@ -53,6 +54,20 @@ def hazards_of_merging_all(model: Model, constants: Iterable[Declaration]) -> It
 def hazards_of_hiding_in_macro(model: Model, uses: Iterable[Declaration]) -> Iterator[str]:
     if any(stays_internal(model, use) for use in uses):
         yield "nvcc warns about the attribute on a use that stays internal"
+
+
+def _are_copies(model: Model, first: SourceFile, second: SourceFile) -> bool:
+    """Two copies of one header give equal values, if all that they include is alike too."""
+    graph = model.graph
+
+    def digests(files: int) -> list[int]:
+        query = queries.code_digest(())
+        return sorted(d for file in graph.members(files) for d in model.reader.ask(file, query))
+
+    differing = graph.reach(first) ^ graph.reach(second)
+    return digests(first.bit) == digests(second.bit) and (
+        digests(differing & graph.reach(first)) == digests(differing & graph.reach(second))
+    )
 
 
 class _Merging:
@@ -122,13 +137,9 @@ class _Merging:
             if other.file is constant.file:
                 is_twin = other.token.start != constant.token.start and not other.excludes(constant)
             else:
-                # Two copies of one header are never built into one program.
-                is_twin = (
-                    len({reader.ask(d.file, queries.code_digest(())) for d in (other, constant)})
-                    > 1
-                )
-            is_internal = other.is_in_unnamed_namespace or other.may(Specifier.EXTERN)
-            if is_twin and not is_internal and other.presence.maybe & constant.presence.maybe:
+                is_twin = not self._model.shared(_are_copies, other.file, constant.file)
+            is_external = not other.is_in_unnamed_namespace
+            if is_twin and is_external and other.presence.maybe & constant.presence.maybe:
                 yield other
 
     def _is_beside_main(self, variable: Declaration) -> bool:

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 from cccl_fix.analysis.kernels.passes import HostOnlyName
 from cccl_fix.analysis.model import Model
-from cccl_fix.preprocess.targets import PLAIN_CXX, PREDEFINED
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.spaces import device_targets, host_device_targets
+from cccl_fix.preprocess.targets import ANY_DEVICE, PLAIN_CXX, PREDEFINED
 
 _OF_THE_PASS = frozenset({"__CUDA_ARCH__"})
 _OF_NVCC = ("__NVCC__", "__CUDACC__")
@@ -28,6 +30,20 @@ def hazards_of_naming(model: Model, found: HostOnlyName) -> Iterator[str]:
         yield "it names the kernel also where another condition leaves it out"
     elif others and not _is_always_declared(model, found):
         yield f"it names the kernel also where `{min(others)}` leaves it out"
+    if caller := _caller_on_device(model, found):
+        yield f"the kernel would also be compiled for the types of {model.place(caller)}"
+
+
+def _caller_on_device(model: Model, found: HostOnlyName) -> Declaration | None:
+    """Device code may use the function with types for which the kernel does not compile."""
+    function = found.function
+    if not function.is_templated or not device_targets(function):
+        return None
+    within = model.graph.seen_by(function.file)
+    users = model.calls.with_indirect_users(
+        [function], within, ANY_DEVICE, lambda user: bool(host_device_targets(user))
+    )
+    return next((u for u in users if device_targets(u) and not host_device_targets(u)), None)
 
 
 def _tested_around(model: Model, found: HostOnlyName) -> set[str]:

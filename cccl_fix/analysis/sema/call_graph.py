@@ -29,7 +29,7 @@ from cccl_fix.facts.code import (
 )
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
-from cccl_fix.preprocess.tokens import Token
+from cccl_fix.preprocess.tokens import Token, is_name
 
 _MOST_GUESSES = 6
 """With more candidates, a call counts as unknown for what it writes."""
@@ -166,8 +166,31 @@ class CallGraph:
             if passes_on(used):
                 files = within & self._includes.seen_by(used.file)
                 yield from (u.user for u in self.uses(self._lookup.entity(used), files, targets))
+                owner = self._lookup.class_of(used)
+                if owner and (not is_name(used.name) or used.name == owner.name):
+                    yield from self._users_of_class(owner, files, targets)
 
         return closure(direct, users_of)
+
+    def _users_of_class(self, owner: Declaration, within: int, targets: int) -> list[Declaration]:
+        """Its operators, constructors and destructor run with no name written.
+
+        So all code counts that names it, an alias of it, or a class or variable that holds one.
+        """
+
+        def naming(held: Declaration) -> Iterator[Declaration]:
+            if held.kind == "function" or not held.name:
+                return
+            for user in self._reader.mentioning(held.name, within=within):
+                if owner not in user.lineage() and user.kind != "namespace":
+                    yield user.owner if user.is_field and user.owner else user
+
+        found = closure([owner], naming)
+        return [
+            d
+            for d in found
+            if d.kind == "function" and d.is_definition and d.presence.maybe & targets
+        ]
 
     def _resolve(self, call: Call, caller: Declaration) -> Targets:
         found = self._behind_arrow(call, caller) or self._lookup.candidates(call, caller)

@@ -6,6 +6,7 @@ from cccl_fix.extract.queries.bodies import (
     first_use,
     has_in_body,
     inherits_constructors,
+    macros_around,
     names_in_value,
 )
 from cccl_fix.extract.queries.concepts import Concept, concepts_named
@@ -138,6 +139,7 @@ __all__ = [
     "kernels",
     "landmarks",
     "local_tags",
+    "macros_around",
     "macros_with_object",
     "macros_with_pragma",
     "mangled_names_in_strings",

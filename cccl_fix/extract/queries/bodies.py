@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from itertools import pairwise
 
 from cccl_fix.extract.parser import Parser
 from cccl_fix.extract.query import query_about, query_within
@@ -47,6 +48,20 @@ def has_in_body(parser: Parser, declaration: Declaration, word: str) -> Iterator
 def inherits_constructors(parser: Parser, owner: Declaration) -> Iterator[bool]:
     if _INHERITING.search(owner.file.code, owner.token.end, parser.segment_of(owner).end):
         yield True
+
+
+@query_within
+def macros_around(parser: Parser, function: Declaration, offset: int) -> list[str]:
+    """Those whose arguments hold a place in its body."""
+    opened: list[str] = []
+    for before, token in pairwise(parser.segment_of(function).body_tokens()):
+        if token.start >= offset:
+            break
+        if token.text == "(":
+            opened.append(before.text)
+        elif token.text == ")":
+            del opened[-1:]
+    return [name for name in opened if name in parser.macros.events]
 
 
 @query_within

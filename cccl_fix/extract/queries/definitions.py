@@ -35,6 +35,8 @@ _CLASS_NAME = re.compile(r"\b(?:struct|union)\s+\w+\s*$")
 _CLASS_HEAD = re.compile(r"\b(?:struct|class|union|enum)\s+\w")
 _LATER_POINTER = re.compile(r",\s*+\*\s*+\w++\s*+(?:=|$)")
 _CONSTEXPR_MEMBER = re.compile(r"\s*+constexpr\b[^(=]*::\s*+\w++\s*+(?:\[[^=]*+)?$")
+_STAYS_EXTERNAL = re.compile(r"[^(=]*(?:&\s*+\w++\s*+(?:=|$)|\bextern\b[^(=]*+(?:=|$))")
+"""`constexpr` only makes a variable const, which a reference or an `extern` one is in vain."""
 _MAY_NOT_BE_INTERNAL = re.compile(r"[*&]\s*\w+\s*$|::\s*\w+\s*$|\bextern\b")
 _EXTERN_CONSTANT = re.compile(r"extern\s+const\b[^;=({]*?(\w+)\s*(?:\[[^;=]*)?;")
 _EMPTY_TEMPLATE_HEADER = re.compile(r"template\s*<\s*>")
@@ -114,6 +116,8 @@ def _may_define(head: str, has_block: bool, words: _Words) -> bool:
         head = _ENUM_AS_TYPE.sub("", head)
     names = NAMES.findall(head.partition("=")[0] if "operator" not in head else head)
     if not words.never_strong.isdisjoint(names):
+        if words.never_strong.intersection(names) == {"constexpr"} and _STAYS_EXTERNAL.match(head):
+            return True
         # Before C++17, that is the definition of a static member.
         return "constexpr" in names and not has_block and _CONSTEXPR_MEMBER.match(head) is not None
     if "(" in head and (has_block or _DEFAULTED.search(head)):

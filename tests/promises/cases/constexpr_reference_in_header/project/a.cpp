@@ -1,0 +1,2 @@
+#include <pol/policy.h>
+int block() { return pol::default_policy.block; }

@@ -1,0 +1,2 @@
+// Compiled alone to a fatbin, which cuFFT links at run time.
+#include "window.cuh"

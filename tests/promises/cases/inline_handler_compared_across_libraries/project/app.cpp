@@ -1,0 +1,2 @@
+#include <pool/pool.h>
+int main() { return pool::owns(pool::no_delete); }
