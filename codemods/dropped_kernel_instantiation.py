@@ -11,6 +11,7 @@ from cccl_fix.rule import (
     Rule,
     Valid,
     compiler_guard,
+    discarded_launches,
     hazards_of_naming,
     host_only_kernel_names,
     host_only_launcher_calls,
@@ -45,6 +46,14 @@ def check(model: Model) -> Iterator[Fault]:
         yield Fault(
             span, function.qualified_name, message, _unguard, overload=kernel, is_error=True
         )
+    for function, name, kernel in discarded_launches(model):
+        message = f"`if constexpr` keeps `{kernel}` from the device pass, so it gets no device code"
+        span, refuse = span_of(function.file, name.unqualified[0]), partial(_hoist, kernel=kernel)
+        yield Fault(span, function.qualified_name, message, refuse, overload=kernel, is_error=True)
+
+
+def _hoist(_: FixBuilder, kernel: str) -> str:
+    raise NoFixError(f"write `(void) {kernel}<...>;` outside the arm that is discarded")
 
 
 def _unguard(_: FixBuilder) -> str:
@@ -89,7 +98,8 @@ RULE = Rule(
     unsafe_when="Inside the guard, the name also stands under another `#if` or an `if constexpr`. "
     "Or the guard tests for a platform on which the kernel may not be declared. Or device code "
     "calls the function template, perhaps with types that the kernel does not take.",
-    no_fix_when="The guard is around the whole function, another template names the kernel, the "
+    no_fix_when="The guard is an `if constexpr` or is around the whole function, "
+    "another template names the kernel, the "
     "kernel is overloaded, or its template arguments are deduced or are declared inside the guard.",
     check=check,
     invalid=[

@@ -25,13 +25,15 @@ from cccl_fix.rule import (
     run_time_source,
     targets,
     use_own_constant_macro,
+    uses_through_pointers,
 )
 
 
 def check(model: Model) -> Iterator[Fault]:
     members = dict.fromkeys([*member_tables(model), *members_used_as_objects(model)])
     constants = filter(_is_host_only, [*model.shared(namespace_constants), *members])
-    needed = device_uses(model, [c for c in constants if model.scope.reports(name_span(c).file)])
+    reported = [each for each in constants if model.scope.reports(name_span(each).file)]
+    needed = uses_through_pointers(model, reported) | device_uses(model, reported)
     model.compiler.submit(needed)
     for constant, use in needed.items():
         hazards = hazards_of_moving(model, constant)

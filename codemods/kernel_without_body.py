@@ -4,12 +4,15 @@ from functools import partial
 from cccl_fix.rule import (
     SHARE_STUBS,
     Fault,
+    FixBuilder,
     Invalid,
     Model,
+    NoFixError,
     Rule,
     Sharing,
     Span,
     Valid,
+    declared_specializations,
     drop_extern_template,
     extern_kernels,
     missing_bodies,
@@ -56,6 +59,22 @@ def check(model: Model) -> Iterator[Fault]:
             is_cleared=shares_stubs(model, instance.file),
             is_error=bool(model.shared(Sharing).sources(instance.file)),
         )
+    for declared, body in declared_specializations(model):
+        token = declared.token
+        yield Fault(
+            Span(declared.file, token.start, token.end),
+            declared.qualified_name,
+            f"only {body.file.name} has the body of this instance of `{declared.name}`, {_FAILS}",
+            _no_fix,
+            evidence=[step(body.file, body.token, "its body is here")],
+            build_flag=SHARE_STUBS,
+            overload=spell(declared.tokens[declared.tokens.index(token) :]),
+            is_cleared=shares_stubs(model, declared.file),
+        )
+
+
+def _no_fix(_: FixBuilder) -> str:
+    raise NoFixError("launch the specialization through a function in the source that has its body")
 
 
 RULE = Rule(

@@ -1,8 +1,14 @@
 """What every rule is written with: the model, the facts that it gives, and the means to edit."""
 
 from cccl_fix.analysis.kernels.device_launches import DeviceLaunch, launches_that_copy
+from cccl_fix.analysis.kernels.discarded import discarded_launches
 from cccl_fix.analysis.kernels.fix_groups import FixGroups
-from cccl_fix.analysis.kernels.instantiation import extern_kernels, missing_bodies, shares_stubs
+from cccl_fix.analysis.kernels.instantiation import (
+    declared_specializations,
+    extern_kernels,
+    missing_bodies,
+    shares_stubs,
+)
 from cccl_fix.analysis.kernels.interposition import Exposure, exposures
 from cccl_fix.analysis.kernels.names import why_ambiguous
 from cccl_fix.analysis.kernels.passes import (
@@ -26,6 +32,7 @@ from cccl_fix.analysis.odr.constants import (
 )
 from cccl_fix.analysis.odr.device_symbols import SymbolCopies, symbol_copies
 from cccl_fix.analysis.odr.extern_variables import unwritten_copies
+from cccl_fix.analysis.odr.pointees import uses_through_pointers
 from cccl_fix.analysis.odr.run_time_values import run_time_source
 from cccl_fix.analysis.odr.uses import device_uses, may_be_used_as_object, members_used_as_objects
 from cccl_fix.analysis.project.builds import NO_RDC, SHARE_STUBS, Builds
@@ -131,8 +138,10 @@ __all__ = [
     "can_be_static",
     "compiler_guard",
     "constant_macro",
+    "declared_specializations",
     "device_uses",
     "direct_uses",
+    "discarded_launches",
     "drop_extern_template",
     "exposure_fault",
     "exposures",
@@ -201,5 +210,6 @@ __all__ = [
     "type_of_value",
     "unwritten_copies",
     "use_own_constant_macro",
+    "uses_through_pointers",
     "why_ambiguous",
 ]

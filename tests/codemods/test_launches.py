@@ -190,6 +190,40 @@ def test_a_guard_around_the_whole_function(code, is_dropped, tmp_path):
     assert (".entry" not in (tmp_path / "a.ptx").read_text()) == is_dropped
 
 
+BY_PASS = """
+namespace pass {
+#ifdef __CUDA_ARCH__
+#define IS_DEVICE 1
+constexpr bool on_device = true;
+#else
+#define IS_DEVICE 0
+constexpr bool on_device = false;
+#endif
+__host__ __device__ constexpr bool is_device() { return IS_DEVICE; }
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("statement", "count"),
+    [
+        ("if constexpr (pass::on_device) *p = T{}; else GO", 1),
+        ("if constexpr (!pass::is_device()) { GO }", 1),
+        ("if constexpr (IS_DEVICE) { if (p) {} else {} } else if (p) GO", 1),
+        ("if constexpr (!IS_DEVICE && sizeof(T) > 1) for (;;) GO", 1),
+        ("if constexpr (!IS_DEVICE || sizeof(T) > 1) GO", 0),
+        ("if constexpr (pass::on_device) return; if (p) GO", 0),
+        ("if (!pass::on_device) { if constexpr (true) GO }", 0),
+        ("(void) fill<1, T>; if constexpr (!pass::on_device) GO", 0),
+    ],
+)
+def test_if_constexpr_can_keep_a_kernel_from_the_device_pass(statement, count, tmp_path):
+    body = statement.replace("GO", "fill<1, T><<<1, 1>>>(p);")
+    function = f"template <class T> static void f(T* p) {{ {body} }}"
+    projects.write(tmp_path, {"a.cuh": BY_PASS + KERNEL + function})
+    assert len(projects.check(tmp_path, rehearse=False).findings) == count
+
+
 def test_a_launch_in_a_lambda(tmp_path):
     header = """
         template <class It> static __global__ void first(It) {}

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, takewhile
 from typing import NamedTuple
 
 from cccl_fix.analysis.dataflow.fixpoint import closure
@@ -247,6 +247,22 @@ def extern_kernels(model: Model) -> Iterator[tuple[Entity, Declaration]]:
             named = model.lookup.functions_named(instance.name)
             if kernel := next((e for e in named if instance in e.instantiations), None):
                 yield kernel, instance
+
+
+def declared_specializations(model: Model) -> Iterator[tuple[Declaration, Declaration]]:
+    """Each that a header declares for several sources, with its body in one of them."""
+    for declared in (d for d in model.shared(_prototypes) if d.template == "specialization"):
+        if declared.presence.maybe & HOST and model.shared(Sharing).is_shared(declared.file):
+            others = model.reader.named(declared.name)
+            alike = [d for d in others if d.is_definition and _instance(d) == _instance(declared)]
+            if alike and not any(each.file.is_header for each in alike):
+                yield declared, alike[0]
+
+
+def _instance(kernel: Declaration) -> tuple[object, ...]:
+    texts = [token.text for token in kernel.tokens[kernel.tokens.index(kernel.token) :]]
+    arguments = list(takewhile("(".__ne__, texts))
+    return kernel.template, kernel.scope, arguments, [p.type.words for p in kernel.parameters]
 
 
 def lone_set_up(model: Model, kernel: Entity) -> Declaration | None:

@@ -49,7 +49,7 @@ class _Search(NamedTuple):
 
 def _search(model: Model) -> _Search:
     reader = model.reader
-    signs = (*reader.spellings("__host__"), *model.shared(_tests_of_pass))
+    signs = (*reader.spellings("__host__"), *model.shared(tests_of_pass))
     within = model.scope.reporting("<<<") & reader.files_with(signs)
     seen = model.graph.reach_of(model.graph.members(within))
     kernels = (
@@ -59,7 +59,7 @@ def _search(model: Model) -> _Search:
     return _Search(within, seen, {kernel.name for kernel in kernels if kernel.is_templated})
 
 
-def _tests_of_pass(model: Model) -> set[str]:
+def tests_of_pass(model: Model) -> set[str]:
     """The compiler's macro, and those that the project derives from it."""
     files = model.graph.members(model.reader.files_with([_IN_DEVICE_PASS]))
     derived = {m.name for file in files for m in file.macros if _IN_DEVICE_PASS in m.conditions}
@@ -70,7 +70,7 @@ def _may_test_pass(model: Model, function: Declaration) -> bool:
     """Host functions have many other conditions, and reading each body twice is slow."""
     arms = function.file.arms_within(function.token.start, function.last_token.end)
     tested = (name for arm in arms for name in arm.names)
-    return bool(device_targets(function)) or not model.shared(_tests_of_pass).isdisjoint(tested)
+    return bool(device_targets(function)) or not model.shared(tests_of_pass).isdisjoint(tested)
 
 
 def _guarded(model: Model, words: dict[str, int]) -> Iterator[tuple[Declaration, int, int]]:
@@ -113,7 +113,7 @@ def host_only_launcher_calls(model: Model) -> Iterator[HostOnlyCall]:
 def launches_in_host_only_functions(model: Model) -> Iterator[HostOnlyCall]:
     """Of kernel templates that no code of the device pass names, or instantiates explicitly."""
     reader = model.reader
-    within = model.shared(_search).within & reader.files_with(model.shared(_tests_of_pass))
+    within = model.shared(_search).within & reader.files_with(model.shared(tests_of_pass))
     for function in reader.with_word(queries.host_only_functions("<<<"), "<<<", within):
         names = (call.name for call in reader.body(function, HOST).calls if call.launch)
         for name in filter(None, names):

@@ -36,6 +36,7 @@ from cccl_fix.extract.queries.device_variables import (
     extern_device_variables,
     writable_device_variables,
 )
+from cccl_fix.extract.queries.discarding import keeps_name, truth_of
 from cccl_fix.extract.queries.files import (
     arms_about_cuda_13,
     driver_words,
@@ -135,6 +136,7 @@ __all__ = [
     "is_included_in_other_scopes",
     "is_match",
     "is_used_in_function",
+    "keeps_name",
     "kernel_prototypes",
     "kernels",
     "landmarks",
@@ -164,6 +166,7 @@ __all__ = [
     "quoting_macros",
     "taking_address",
     "top_level",
+    "truth_of",
     "type_declaring_macros",
     "types_of_calls",
     "types_with_address",

@@ -37,10 +37,11 @@ _POINTER_DECLARATOR = re.compile(r"\(\s*\*|\(\w+\)\s*\[")
 _CONST_ALIASES = [
     re.compile(rf"{key}[^;{{}}&<]*\bconst\b") for key in (r"using\s+\w+\s*=", "typedef")
 ]
-# After `static`: `T name[`, `T name = {1,` or `array<T, 2> name`.
+# After `static`: `T name[`, `T name = {1,`, `array<T, 2> name` or `T* name = table;`.
 _REST_OF_TABLE = (
     r"\s(?:[^;=(){}\[]{1,200}?\b(?=\w++\s*+(?:\[|=?\s*+\{[^;{},]*+[,{]))"
-    r"|[^;=(){}<]{0,80}[aA]rray\s*<[^;={}]{1,200}?>\s*+(?:const\s+)?(?=\w++\s*+[=;{]))(\w++)"
+    r"|[^;=(){}<]{0,80}[aA]rray\s*<[^;={}]{1,200}?>\s*+(?:const\s+)?(?=\w++\s*+[=;{])"
+    r"|constexpr[^;=(){}*]{1,80}\*\s*+(?:const\s+)?(?=\w++\s*+=\s*+&?[\w:]++\s*+[;\[]))(\w++)"
 )
 # After `static`: `T name = make(`.
 _REST_OF_MADE = r"\s[^;=(){}\[]{1,200}?\b(\w++)\s*+=\s*+[\w:]++(?:<[^;=(){}]*+)?\("

@@ -25,5 +25,7 @@ def kernel_prototypes(parser: Parser, file: SourceFile) -> Iterator[Declaration]
     segments = parser.segments_with(file, "__global__", in_head=True)
     for found in parser.all_declarations(s for s in segments if s.end - s.body <= 1):
         is_extern = found.template == "instantiation" and found.may(Specifier.EXTERN)
-        if (is_extern or found.template == "template") and found.may(Specifier.KERNEL):
+        if (is_extern or found.template in ("template", "specialization")) and found.may(
+            Specifier.KERNEL
+        ):
             yield found

@@ -1,0 +1,2 @@
+#include <cp/copy.cuh>
+extern "C" int b() { cp::copy<char><<<1, 1>>>(nullptr); return 0; }

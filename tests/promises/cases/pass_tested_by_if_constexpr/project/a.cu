@@ -1,0 +1,2 @@
+#include <mem/reset.cuh>
+extern "C" int a() { mem::reset<int>(nullptr); return 0; }
