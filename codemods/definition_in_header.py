@@ -83,7 +83,8 @@ RULE = Rule(
           only where it is used. That may be so if one file of a library defines it today, if
           another file or a missing dependency declares it, or if it is exported or looked up by
           name.
-        - The definition depends on a macro that each file may set differently.
+        - The definition depends on a macro that each file may set differently, or its address is
+          compared.
         - It is a mutable host variable, has a mutable static, or uses state of which each
           translation unit has a copy.
         - It is a device variable that reaches a `cuda*Symbol*` call.

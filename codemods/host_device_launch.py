@@ -29,7 +29,7 @@ def check(model: Model) -> Iterator[Fault]:
         if not host_device_targets(function):
             where = f"a device lambda of `{function.name}`"
         message = f"this launch in {where} may not compile with -dc"
-        text = f"`{launch.argument}` may have a user-provided copy constructor"
+        text = f"`{launch.argument}` may be passed by a user-provided copy constructor"
         evidence = [step(function.file, launch.argument_start, text)]
         span, fix = span_of(function.file, call.first), partial(_fix, launch=launch)
         yield Fault(

@@ -79,8 +79,8 @@ def _no_fix(_: FixBuilder) -> str:
 
 RULE = Rule(
     name="kernel-without-body",
-    summary="A translation unit uses a kernel template without seeing its body, or the kernel is "
-    "declared `extern template`.",
+    summary="A translation unit uses a kernel template or its specialization without seeing the "
+    "body, or the kernel is declared `extern template`.",
     symptom="Code that linked with CUDA 12 gets warning 20280 from nvcc 13, and then `undefined "
     "reference to` the kernel, or `hidden symbol ... isn't defined`.",
     errors=[

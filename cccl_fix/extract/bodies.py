@@ -409,8 +409,12 @@ class _Lowering:
         declarators = node.children_by_field_name("declarator")
         values: list[Expression] = []
         start = (node.children[2] if node.type == "for_range_loop" else node).start_byte
+        members = type_node.child_by_field_name("body") if type_node else None
         for declarator in declarators:
             specifiers = self._text.tokens_between(start, declarators[0].start_byte)
+            if members:  # What a class declares inside says nothing of its object.
+                specifiers = self._text.tokens_between(start, members.start_byte)
+                specifiers += self._text.tokens_between(members.end_byte, declarators[0].start_byte)
             values += self._declare(node, declarator, specifiers, type_node)
         return Computed(values)
 

@@ -287,6 +287,16 @@ def test_a_callee_that_is_not_named_is_followed(function, is_reported, tmp_path)
 
 
 @pytest.mark.parametrize(
+    "value", [LAUNCH, "cudaFuncGetAttributes(nullptr, k)", "(Queue().push(k), 0)"]
+)
+def test_a_field_that_starts_by_handing_on_a_kernel_takes_no_attribute(value, tmp_path):
+    code = f"{UNNAMED}struct Run {{ void* k; int status = {value}; }};"
+    findings = projects.check(projects.write(tmp_path, {HEADER: code})).findings
+    (field,) = [finding for finding in findings if finding.symbol == "Run::status"]
+    assert "hide the class" in field.no_fix_reason
+
+
+@pytest.mark.parametrize(
     "table", ["inline auto* hook = &launch;", "inline constexpr Ops hook{launch};"]
 )
 def test_a_launcher_that_a_variable_starts_with_is_not_clean(table, tmp_path):

@@ -681,6 +681,10 @@ HIDING_HAZARDS = {
             ("reads", "bool is_ready() {{ return {}; }}"),
         ]
     },
+    "flag in an object of the caller's": (
+        "libraries may share",
+        header(f"{KERNEL}struct Plan {{ bool done; {GUARDED.format('done')} }};"),
+    ),
     "name for a function that looks it up": (
         "stands in a string",
         {
@@ -782,6 +786,9 @@ HIDING_IS_SAFE = {
         "src/a.cpp": USE
         + "bool is_new(void* k) { static std::set<void*> all; return all.insert(k).second; }",
     },
+    "object of a local class that has a constant": launcher(
+        "struct T { int id; T() { static const int n = 1; id = n; } } t; return t.id;"
+    ),
     "check of a dependency": launcher("DEP_CHECK(true); return 0;", "#include <dep/dep.h>"),
     "compared with null": header(KERNEL + "inline bool has() { return fill<int> != nullptr; }"),
     "compared in its only source": {

@@ -234,8 +234,8 @@ class FixGroups:
         own = {*cache.uses, *cache.predicates}
         # An answer about the kernel is as true for any other reader in the same library.
         is_flag = all(each.configures for calls in cache.uses.values() for each in calls)
-        if not model.lookup.entity(static.holder).is_internal:
-            for user, does in other_users(model, static, own, reads_count=is_flag):
+        if is_flag and not model.lookup.entity(static.holder).is_internal:
+            for user, does in other_users(model, static, own):
                 yield f"{self._place(user)} also {does} `{name}`, which would be split"
         for predicate in cache.predicates if is_flag else ():
             for caller, _ in model.calls.callers(

@@ -96,6 +96,7 @@ class SetUps:
         )
         self._settle_vague_calls()
         self._add_implicit_constructions()
+        self._add_flags_of_callers()
 
     def is_partial(self, set_up: SetUpCall) -> bool:
         """Whether the call leaves the launch to others."""
@@ -128,6 +129,19 @@ class SetUps:
                     else:
                         reason = f"{place} may construct a `{helper.first.name}` that configures"
                         self.unfollowed[f"{reason} the kernel"] |= self._kernels(set_up)
+
+    def _add_flags_of_callers(self) -> None:
+        """Code elsewhere may hand one object, with its flag, to several libraries."""
+        model = self._model
+        for function, calls in self.calls.items():
+            entity = model.lookup.entity(function)
+            is_flagged = function.file.is_header and self._deciders[entity].written
+            if is_flagged and not any(model.calls.callers(entity, model.scope.libraries)):
+                reason = (
+                    f"{model.place(function)} keeps a flag in an object that libraries may share"
+                )
+                for set_up in (s for s in calls.values() if s.configures and not s.is_vague):
+                    self.unfollowed[reason] |= self._kernels(set_up)
 
     def _examine(self, function: Declaration, trail: Trail) -> Iterator[Trail]:
         has_grown = False

@@ -165,7 +165,9 @@ class PointerFlow:
             if any(isinstance(each, FromInput) and not is_assumed(each) for each in sources):
                 reason = f"cannot follow the calls of `{trail.word}` through `{variable.name}`"
                 model.reader.note(variable, reason, name.tokens[-1])
-        return []
+        # The default initializer of a field is given the fields before it.
+        is_call = variable.is_field and model.calls.calls_in(variable, trail.word)
+        return self._learn(variable, trail) if is_call else []
 
     def _watch(self, site: CallSite) -> None:
         """From now on, every sink of its targets is followed into its arguments."""

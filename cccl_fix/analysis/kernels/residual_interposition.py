@@ -81,6 +81,9 @@ def _erases(written: WrittenType, context: Declaration) -> bool:
 def way_around(model: Model, entity: Entity, constructed_by: str) -> str:
     """Why a member stays reachable in another library's copy, hidden or not."""
     first, owner = entity.first, entity.first.owner
+    if owner and first.is_field and not first.is_internal:
+        is_hidden = model.shared(Linkage).is_written_hidden(owner)
+        return "" if is_hidden else "every constructor runs its initializer; hide the class"
     is_virtual = owner and _is_virtual(model, first, owner)
     if owner and first.name == "operator()":
         constructed_by = constructed_by or _algorithm_given(model, owner)

@@ -1,4 +1,4 @@
-"""The code, other than a set-up, that has a stake in a launch cache."""
+"""The code, other than a set-up, that has a stake in the flag that guards it."""
 
 from collections.abc import Container, Iterator
 
@@ -10,7 +10,7 @@ from cccl_fix.facts.declarations import Declaration
 
 
 def other_users(
-    model: Model, static: Static, own: Container[Declaration], *, reads_count: bool
+    model: Model, static: Static, own: Container[Declaration]
 ) -> Iterator[tuple[Declaration, str]]:
     """Those that name it or call its accessor, each with what it does."""
     holder = static.holder
@@ -22,7 +22,7 @@ def other_users(
             writes = model.flow.points_to.static_writes(model.flow.program.function(user), static)
             if any(write.is_sure for write in writes):
                 yield user, "writes"
-            elif reads_count and model.shared(Answers, user).consults(static):
+            elif model.shared(Answers, user).consults(static):
                 # One that launches is judged with the kernel, and needs the flag of that copy.
                 launches = next(model.shared(PointerFlow).uses_in(user), None)
                 yield from [] if launches else [(user, "reads")]

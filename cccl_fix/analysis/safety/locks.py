@@ -23,7 +23,7 @@ def protected_by_lock(
         names = model.reader.body(user).names
         variables = (d for name in names for d in meanings(model, name.parts, user))
         for holder in (user, *(each for each in variables if each.kind == "variable")):
-            shared = filter(stays_shared, state_of(model, holder))
+            shared = filter(stays_shared, () if holder.is_internal else state_of(model, holder))
             yield from (f"`{s.variable.name}` at {place_of(model, s)}" for s in shared)
         for call, invoke in lowered.invokes.items():
             callee = model.flow.program.callees.of(lowered, invoke)

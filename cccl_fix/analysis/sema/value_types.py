@@ -17,7 +17,9 @@ from cccl_fix.preprocess.tokens import is_name
 _VECTORS = re.compile(
     r"(u?(char|short|int|long|longlong)|float|double)[1-4](_16a|_32a)?|dim3|(__)?(nv_)?(half|bfloat16)2?"
 )
-_PLAIN_TYPES = re.compile(rf"u?int\w*_t|s?size_t|ptrdiff_t|cuda\w+_t|{_VECTORS.pattern}")
+_PLAIN_TYPES = re.compile(
+    rf"u?int\w*_t|s?size_t|ptrdiff_t|cuda\w+_t|cudaDataType|{_VECTORS.pattern}"
+)
 _UNKNOWN = CompiledType()
 
 
