@@ -11,9 +11,11 @@ from cccl_fix.rule import (
     Rule,
     Valid,
     compiler_guard,
+    discarded_launches,
     hazards_of_naming,
     host_only_kernel_names,
     host_only_launcher_calls,
+    launches_in_host_only_functions,
     span_of,
     why_ambiguous,
 )
@@ -38,6 +40,24 @@ def check(model: Model) -> Iterator[Fault]:
         span = span_of(function.file, name.unqualified[0])
         refuse = partial(_refuse, helper=helper, kernel=kernel)
         yield Fault(span, function.qualified_name, message, refuse, overload=helper, is_error=True)
+    for function, name, kernel in launches_in_host_only_functions(model):
+        message = f"`{function.name}` is in the host pass only, so `{kernel}` gets no device code"
+        span = span_of(function.file, name.unqualified[0])
+        yield Fault(
+            span, function.qualified_name, message, _unguard, overload=kernel, is_error=True
+        )
+    for function, name, kernel in discarded_launches(model):
+        message = f"`if constexpr` keeps `{kernel}` from the device pass, so it gets no device code"
+        span, refuse = span_of(function.file, name.unqualified[0]), partial(_hoist, kernel=kernel)
+        yield Fault(span, function.qualified_name, message, refuse, overload=kernel, is_error=True)
+
+
+def _hoist(_: FixBuilder, kernel: str) -> str:
+    raise NoFixError(f"write `(void) {kernel}<...>;` outside the arm that is discarded")
+
+
+def _unguard(_: FixBuilder) -> str:
+    raise NoFixError("the guard is around the whole function, which the device pass has to see")
 
 
 def _refuse(_: FixBuilder, helper: str, kernel: str) -> str:
@@ -76,9 +96,11 @@ RULE = Rule(
     "guard is inside a statement. If the guard also keeps the name from other compilers, the new "
     "line gets an `#ifdef`.",
     unsafe_when="Inside the guard, the name also stands under another `#if` or an `if constexpr`. "
-    "Or the guard tests for a platform on which the kernel may not be declared.",
-    no_fix_when="Another template names the kernel, the kernel is overloaded, or its template "
-    "arguments are deduced or are declared inside the guard.",
+    "Or the guard tests for a platform on which the kernel may not be declared. Or device code "
+    "calls the function template, perhaps with types that the kernel does not take.",
+    no_fix_when="The guard is an `if constexpr` or is around the whole function, "
+    "another template names the kernel, the "
+    "kernel is overloaded, or its template arguments are deduced or are declared inside the guard.",
     check=check,
     invalid=[
         Invalid(

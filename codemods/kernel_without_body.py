@@ -4,12 +4,15 @@ from functools import partial
 from cccl_fix.rule import (
     SHARE_STUBS,
     Fault,
+    FixBuilder,
     Invalid,
     Model,
+    NoFixError,
     Rule,
     Sharing,
     Span,
     Valid,
+    declared_specializations,
     drop_extern_template,
     extern_kernels,
     missing_bodies,
@@ -56,12 +59,28 @@ def check(model: Model) -> Iterator[Fault]:
             is_cleared=shares_stubs(model, instance.file),
             is_error=bool(model.shared(Sharing).sources(instance.file)),
         )
+    for declared, body in declared_specializations(model):
+        token = declared.token
+        yield Fault(
+            Span(declared.file, token.start, token.end),
+            declared.qualified_name,
+            f"only {body.file.name} has the body of this instance of `{declared.name}`, {_FAILS}",
+            _no_fix,
+            evidence=[step(body.file, body.token, "its body is here")],
+            build_flag=SHARE_STUBS,
+            overload=spell(declared.tokens[declared.tokens.index(token) :]),
+            is_cleared=shares_stubs(model, declared.file),
+        )
+
+
+def _no_fix(_: FixBuilder) -> str:
+    raise NoFixError("launch the specialization through a function in the source that has its body")
 
 
 RULE = Rule(
     name="kernel-without-body",
-    summary="A translation unit uses a kernel template without seeing its body, or the kernel is "
-    "declared `extern template`.",
+    summary="A translation unit uses a kernel template or its specialization without seeing the "
+    "body, or the kernel is declared `extern template`.",
     symptom="Code that linked with CUDA 12 gets warning 20280 from nvcc 13, and then `undefined "
     "reference to` the kernel, or `hidden symbol ... isn't defined`.",
     errors=[

@@ -252,6 +252,50 @@ def test_a_kernel_is_followed_through_a_call_that_is_not_written(code, tmp_path)
     assert "run" in symbols(tmp_path, code)
 
 
+LAUNCH = "cudaLaunchKernel(k, 1, 1, 0, 0, 0)"
+UNNAMED = f"""
+struct Job {{ Job(void* k, int = 0) {{ {LAUNCH}; }} }};
+struct Heir : Job {{ using Job::Job; }};
+inline void submit(const Job&) {{}}
+struct Queue {{
+  void push(void* k) {{ {LAUNCH}; }}
+  void operator<<(void* k) {{ {LAUNCH}; }}
+  int operator[](void* k) {{ return {LAUNCH}; }}
+}};
+struct Handle {{ Queue* operator->(); }};
+Queue& queue();
+"""
+
+
+@pytest.mark.parametrize(
+    ("function", "is_reported"),
+    [
+        ("void run(void* k) { submit(k); }", True),
+        ("void run(void* k) { submit({k, 1}); }", True),
+        ("Job run(void* k) { return k; }", True),
+        ("void run(void* k) { Heir job(k); }", True),
+        ("void run(void* k) { queue() << k; }", True),
+        ("void run(Queue& all, void* k) { all[k]; }", True),
+        ("void run(Handle all, void* k) { all->push(k); }", True),
+        ("void run(void* k) { std::vector<Job> all; all.emplace_back(k); }", True),
+        ("void run(Queue& all, void* k) { auto push = &Queue::push; (all.*push)(k); }", True),
+        ("void run(const Job& job) { submit(job); }", False),
+    ],
+)
+def test_a_callee_that_is_not_named_is_followed(function, is_reported, tmp_path):
+    assert ("run" in symbols(tmp_path, f"{UNNAMED}inline {function}")) == is_reported
+
+
+@pytest.mark.parametrize(
+    "value", [LAUNCH, "cudaFuncGetAttributes(nullptr, k)", "(Queue().push(k), 0)"]
+)
+def test_a_field_that_starts_by_handing_on_a_kernel_takes_no_attribute(value, tmp_path):
+    code = f"{UNNAMED}struct Run {{ void* k; int status = {value}; }};"
+    findings = projects.check(projects.write(tmp_path, {HEADER: code})).findings
+    (field,) = [finding for finding in findings if finding.symbol == "Run::status"]
+    assert "hide the class" in field.no_fix_reason
+
+
 @pytest.mark.parametrize(
     "table", ["inline auto* hook = &launch;", "inline constexpr Ops hook{launch};"]
 )

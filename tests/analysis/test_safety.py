@@ -28,6 +28,7 @@ def one_program(code, other):
 
 SWITCHED = "int lanes() {\n#ifdef WIDE\nreturn 8;\n#endif\nreturn 4; }"
 CHOSEN = "#ifdef WIDE\n{}\n#else\n{}\n#endif\nint width() {{ return sizeof(N); }}"
+PER_SOURCE = "set_source_files_properties({} PROPERTIES COMPILE_DEFINITIONS {})"
 ENUMERATIONS = ("enum { N = 8 };", "enum { N = 4 };")
 INLINE_HAZARDS = {
     **{
@@ -97,6 +98,10 @@ INLINE_HAZARDS = {
     "callee of a dependency": (
         "dep/dep.h was not found, and `dep_next`",
         header("#include <dep/dep.h>\nnamespace lib { int next() { return dep_next(); } }"),
+    ),
+    "callee of a dependency that is one word": (
+        "dep/dep.h was not found, and `tick`",
+        header("#include <dep/dep.h>\nnamespace lib { int next() { return tick(); } }"),
     ),
     "address of a function": (
         "address of `mark`",
@@ -191,6 +196,41 @@ INLINE_HAZARDS = {
     "linker flag": (
         "has its mangled name",
         {**header(TWICE), "CMakeLists.txt": "add_link_options(-Wl,--wrap=_ZN3lib5twiceEi)"},
+    ),
+    **{
+        f"linker flag in {name}": (
+            f"{name} has its mangled name",
+            {**header(TWICE), name: "FLAGS += -Wl,--wrap=_ZN3lib5twiceEi"},
+        )
+        for name in ("Makefile", "mk/link.mk", "cmake/link.cmake", "tools/link.sh", "BUILD.bazel")
+    },
+    **{
+        f"macro that {kind} gives one source": (
+            "depends on `WIDE`",
+            {
+                **header(SWITCHED),
+                **TWO,
+                "CMakeLists.txt": f"add_library(a src/a.cu src/b.cu)\n{commands}",
+                "cmake/flags.cmake": module,
+            },
+        )
+        for kind, commands, module in [
+            ("a module", "include(flags)", PER_SOURCE.format("src/b.cu", "WIDE")),
+            ("a list", "set(x WIDE=1)\n" + PER_SOURCE.format("src/b.cu", "${x}"), ""),
+            (
+                "a loop",
+                f"foreach(f src/b.cu)\n{PER_SOURCE.format('${f}', 'WIDE')}\nendforeach()",
+                "",
+            ),
+        ]
+    },
+    "layout that a source packs": (
+        "c.cu leaves a `#pragma pack`",
+        {
+            **header("struct S { char c; long n; };\nint size() { return sizeof(S); }"),
+            **TWO,
+            "src/c.cu": f"#pragma pack(1)\n{USE}",
+        },
     ),
     "macro that an unread build may give one source": (
         "depends on `WIDE`",
@@ -404,6 +444,9 @@ INLINE_IS_SAFE = {
     "constants of plain values": header(
         'const std::string s = "a";\nconst char* const t[] = {"b"};\nint f() { return s == t[0]; }'
     ),
+    "callee of the C library": header(
+        "#include <dep/dep.h>\nnamespace lib { int f(char* s) { return max(1, int(strlen(s))); } }"
+    ),
     "harmless attributes": header('[[nodiscard, deprecated("no")]] __attribute__((cold)) ' + PLAIN),
     "variable of that name in a body": one_program(TWICE, "struct S {};\nvoid f() { S twice; }"),
     "parameter that shadows state": header("static int n;\nint get(int n) { return n; }"),
@@ -437,6 +480,15 @@ INLINE_IS_SAFE = {
         "namespace lib::detail { struct S { static const int n; };\nconst int S::n = 1; }"
     ),
 }
+JOB = """struct Job { int n; void* kernel; bool is(void* k) const { return kernel == k; } };
+inline bool has(const Job& job, void* k) { return job.kernel == k; }
+inline bool fits(const Job& job, int n) { return job.n == n; }
+"""
+GUARDED = """inline void run() {{
+  if (!{0}) cudaFuncSetAttribute(fill<int>, cudaFuncAttributeMaxDynamicSharedMemorySize, 65536);
+  {0} = true;
+  fill<int><<<1, 1, 65536>>>(nullptr);
+}}"""
 HIDING_HAZARDS = {
     "state behind an internal class": (
         "copy of `n`",
@@ -562,6 +614,13 @@ HIDING_HAZARDS = {
             '[[gnu::visibility("hidden")]] inline int next() { static int n; return ++n; }',
         ),
     ),
+    "state behind a hidden constexpr helper": (
+        "copy of `n`",
+        launcher(
+            "return next(k);",
+            'static int n;\n[[gnu::visibility("hidden")]] constexpr int next(bool up) { return up ? ++n : 0; }',
+        ),
+    ),
     "state behind a method of an internal class": (
         "copy of `n`",
         launcher(
@@ -586,6 +645,45 @@ HIDING_HAZARDS = {
             "inline bool runs(void* f, void* k) { void* copy = k; return same(f, copy); }\n"
             "inline void check(void* f) { assert(runs(f, (void*) fill<int>)); }"
         ),
+    ),
+    **{
+        f"compared through {kind}": ("compares its address", header(KERNEL + JOB + code))
+        for kind, code in [
+            (
+                "a field",
+                "inline bool f(void* k) { Job j{1, (void*) fill<int>}; return has(j, k); }",
+            ),
+            ("braces", "inline bool f(void* k) { return has({1, (void*) fill<int>}, k); }"),
+            (
+                "a method",
+                "inline bool f(void* k) { Job j; j.kernel = (void*) fill<int>; return j.is(k); }",
+            ),
+        ]
+    },
+    **{
+        f"static that {use} may declare": (
+            "may declare a static",
+            launcher(f"{use}; return 0;", "#include <dep/dep.h>"),
+        )
+        for use in ('DEP_LOG_ONCE("slow")', "DEP_COUNTER(calls)")
+    },
+    **{
+        f"flag that other code {does}: {flag}": (
+            f"b.cu:2 also {does}",
+            {**header(KERNEL + declared + GUARDED.format(flag)), "b.cu": USE + use.format(flag)},
+        )
+        for declared, flag in [
+            ("inline bool done;\n", "done"),
+            ("inline bool& done() { static bool is; return is; }\n", "done()"),
+        ]
+        for does, use in [
+            ("writes", "void reset() {{ {} = false; }}"),
+            ("reads", "bool is_ready() {{ return {}; }}"),
+        ]
+    },
+    "flag in an object of the caller's": (
+        "libraries may share",
+        header(f"{KERNEL}struct Plan {{ bool done; {GUARDED.format('done')} }};"),
     ),
     "name for a function that looks it up": (
         "stands in a string",
@@ -676,6 +774,22 @@ HIDING_IS_SAFE = {
         "static const std::array<Size, 2> all{}; return all[0].n;",
         "struct Size { std::size_t n; const char* name; };",
     ),
+    "another field is compared": header(
+        KERNEL + JOB + "inline bool f(int n) { Job j{1, (void*) fill<int>}; return fits(j, n); }"
+    ),
+    "registry in a source that is told the kernel": {
+        **header(
+            KERNEL + "bool is_new(void* kernel);\ninline void run() {\n"
+            "if (is_new((void*) fill<int>)) cudaFuncSetCacheConfig(fill<int>, {});\n"
+            "fill<int><<<1, 1>>>(nullptr); }"
+        ),
+        "src/a.cpp": USE
+        + "bool is_new(void* k) { static std::set<void*> all; return all.insert(k).second; }",
+    },
+    "object of a local class that has a constant": launcher(
+        "struct T { int id; T() { static const int n = 1; id = n; } } t; return t.id;"
+    ),
+    "check of a dependency": launcher("DEP_CHECK(true); return 0;", "#include <dep/dep.h>"),
     "compared with null": header(KERNEL + "inline bool has() { return fill<int> != nullptr; }"),
     "compared in its only source": {
         "src/a.cu": KERNEL + "bool is(void* f) { return f == (void*) fill<int>; }"

@@ -127,6 +127,103 @@ def test_a_kernel_behind_other_templates(function, tmp_path):
     projects.assert_findings(projects.write(tmp_path, {"a.cuh": HELPERS + function}))
 
 
+BY_ARCHITECTURE = """
+#ifdef __CUDA_ARCH__
+#define ARCH __CUDA_ARCH__
+#else
+#define ARCH 0
+#endif
+#if ARCH >= 900
+#define HAS_CLUSTERS
+#define LANES 4
+#elif ARCH
+#define IS_OLD
+#define LANES 2
+#endif
+#ifndef ON_DEVICE
+#define ON_DEVICE 0
+#endif
+"""
+
+
+@pytest.mark.parametrize("statement", ["fill<1, T><<<1, 1>>>(p);", "outer(p);"])
+@pytest.mark.parametrize(
+    ("condition", "count"),
+    [
+        ("!defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 900", 0),
+        ("!defined(__CUDA_ARCH__) || defined(__CUDA_ARCH_FEAT_SM90_ALL)", 0),
+        ("__CUDA_ARCH__ < 700", 0),
+        ("!ARCH || ARCH == 900", 0),
+        ("!ARCH || defined(HAS_CLUSTERS)", 0),
+        ("!ARCH || LANES == 4", 0),
+        ("!defined(IS_OLD)", 0),
+        ("ARCH && ARCH < 900\n#else", 0),
+        ("__CUDA_ARCH__ < 100", 1),
+        ("!ARCH || (ARCH >= 900 && defined(WITH_LAUNCHES))", 1),
+        ("!ARCH || (defined(HAS_CLUSTERS) && ON_DEVICE)", 1),
+    ],
+)
+def test_one_architecture_that_sees_the_kernel_is_enough(condition, count, statement, tmp_path):
+    function = (
+        f"template <class T> static void f(T* p) {{\n#if {condition}\n{statement}\n#endif\n}}"
+    )
+    projects.write(tmp_path, {"a.cuh": BY_ARCHITECTURE + HELPERS + function})
+    assert len(projects.check(tmp_path, rehearse=False).findings) == count
+
+
+WHOLE = "#ifndef __CUDA_ARCH__\nvoid go(int* p) { fill<1, int><<<1, 1>>>(p); } %s\n#endif\n"
+
+
+@pytest.mark.parametrize(
+    ("code", "is_dropped"),
+    [
+        (WHOLE % f"{DROPPED} no-fix", True),
+        (WHOLE % "" + "void keep() { (void) fill<1, int>; }", False),
+        (WHOLE % "" + "template __global__ void fill<1, int>(int*);", False),
+        (WHOLE.replace("#ifndef __CUDA_ARCH__", "#if __CUDA_ARCH__ != 750") % "", False),
+    ],
+)
+def test_a_guard_around_the_whole_function(code, is_dropped, tmp_path):
+    projects.assert_findings(projects.write(tmp_path, {"a.cu": KERNEL + code}))
+    nvcc = toolchain.compilers()[0]
+    toolchain.cuda(nvcc, "-arch=sm_90", "-ptx", "a.cu", cwd=tmp_path, strict=False)
+    assert (".entry" not in (tmp_path / "a.ptx").read_text()) == is_dropped
+
+
+BY_PASS = """
+namespace pass {
+#ifdef __CUDA_ARCH__
+#define IS_DEVICE 1
+constexpr bool on_device = true;
+#else
+#define IS_DEVICE 0
+constexpr bool on_device = false;
+#endif
+__host__ __device__ constexpr bool is_device() { return IS_DEVICE; }
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("statement", "count"),
+    [
+        ("if constexpr (pass::on_device) *p = T{}; else GO", 1),
+        ("if constexpr (!pass::is_device()) { GO }", 1),
+        ("if constexpr (IS_DEVICE) { if (p) {} else {} } else if (p) GO", 1),
+        ("if constexpr (!IS_DEVICE && sizeof(T) > 1) for (;;) GO", 1),
+        ("if constexpr (!IS_DEVICE || sizeof(T) > 1) GO", 0),
+        ("if constexpr (pass::on_device) return; if (p) GO", 0),
+        ("if (!pass::on_device) { if constexpr (true) GO }", 0),
+        ("(void) fill<1, T>; if constexpr (!pass::on_device) GO", 0),
+    ],
+)
+def test_if_constexpr_can_keep_a_kernel_from_the_device_pass(statement, count, tmp_path):
+    body = statement.replace("GO", "fill<1, T><<<1, 1>>>(p);")
+    function = f"template <class T> static void f(T* p) {{ {body} }}"
+    projects.write(tmp_path, {"a.cuh": BY_PASS + KERNEL + function})
+    assert len(projects.check(tmp_path, rehearse=False).findings) == count
+
+
 def test_a_launch_in_a_lambda(tmp_path):
     header = """
         template <class It> static __global__ void first(It) {}

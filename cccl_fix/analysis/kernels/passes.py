@@ -11,7 +11,7 @@ from cccl_fix.extract import queries
 from cccl_fix.facts.code import Body, Call, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import device_targets, passes_to_compare
-from cccl_fix.preprocess.targets import DEVICE, DEVICE_RDC, HOST, HOST_RDC
+from cccl_fix.preprocess.targets import ANY_DEVICE, DEVICE, DEVICE_RDC, HOST, HOST_RDC
 from cccl_fix.preprocess.tokens import is_name, spell
 from cccl_fix.store.index import EVERYWHERE
 
@@ -49,7 +49,7 @@ class _Search(NamedTuple):
 
 def _search(model: Model) -> _Search:
     reader = model.reader
-    signs = (*reader.spellings("__host__"), *model.shared(_tests_of_pass))
+    signs = (*reader.spellings("__host__"), *model.shared(tests_of_pass))
     within = model.scope.reporting("<<<") & reader.files_with(signs)
     seen = model.graph.reach_of(model.graph.members(within))
     kernels = (
@@ -59,7 +59,7 @@ def _search(model: Model) -> _Search:
     return _Search(within, seen, {kernel.name for kernel in kernels if kernel.is_templated})
 
 
-def _tests_of_pass(model: Model) -> set[str]:
+def tests_of_pass(model: Model) -> set[str]:
     """The compiler's macro, and those that the project derives from it."""
     files = model.graph.members(model.reader.files_with([_IN_DEVICE_PASS]))
     derived = {m.name for file in files for m in file.macros if _IN_DEVICE_PASS in m.conditions}
@@ -70,7 +70,7 @@ def _may_test_pass(model: Model, function: Declaration) -> bool:
     """Host functions have many other conditions, and reading each body twice is slow."""
     arms = function.file.arms_within(function.token.start, function.last_token.end)
     tested = (name for arm in arms for name in arm.names)
-    return bool(device_targets(function)) or not model.shared(_tests_of_pass).isdisjoint(tested)
+    return bool(device_targets(function)) or not model.shared(tests_of_pass).isdisjoint(tested)
 
 
 def _guarded(model: Model, words: dict[str, int]) -> Iterator[tuple[Declaration, int, int]]:
@@ -108,6 +108,26 @@ def host_only_launcher_calls(model: Model) -> Iterator[HostOnlyCall]:
                 is_host_only = model.reader.ask(function.file, query)
                 if is_host_only and (kernels := launchers.launched_by(call, function) - named):
                     yield HostOnlyCall(function, call.name, min(kernels))
+
+
+def launches_in_host_only_functions(model: Model) -> Iterator[HostOnlyCall]:
+    """Of kernel templates that no code of the device pass names, or instantiates explicitly."""
+    reader = model.reader
+    within = model.shared(_search).within & reader.files_with(model.shared(tests_of_pass))
+    for function in reader.with_word(queries.host_only_functions("<<<"), "<<<", within):
+        names = (call.name for call in reader.body(function, HOST).calls if call.launch)
+        for name in filter(None, names):
+            kernels = model.kernels.named_by(name, function)
+            if kernels and not any(_may_get_device_code(model, k, function) for k in kernels):
+                yield HostOnlyCall(function, name, name.parts[-1])
+
+
+def _may_get_device_code(model: Model, kernel: Entity, function: Declaration) -> bool:
+    if not kernel.first.is_templated or kernel.instantiations or kernel.specializations:
+        return True
+    within = model.graph.compiled_with(function.file)
+    uses = model.calls.uses(kernel, within, ANY_DEVICE)
+    return any(use.user is not function for use in uses)
 
 
 def _dropped(model: Model, function: Declaration, host: int, device: int) -> Iterator[HostOnlyName]:

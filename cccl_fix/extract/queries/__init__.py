@@ -5,6 +5,8 @@ from cccl_fix.extract.queries.bodies import (
     body,
     first_use,
     has_in_body,
+    inherits_constructors,
+    macros_around,
     names_in_value,
 )
 from cccl_fix.extract.queries.concepts import Concept, concepts_named
@@ -34,6 +36,7 @@ from cccl_fix.extract.queries.device_variables import (
     extern_device_variables,
     writable_device_variables,
 )
+from cccl_fix.extract.queries.discarding import keeps_name, truth_of
 from cccl_fix.extract.queries.files import (
     arms_about_cuda_13,
     driver_words,
@@ -64,8 +67,13 @@ from cccl_fix.extract.queries.objects import (
     members_as_objects,
     names_in_defaults,
 )
-from cccl_fix.extract.queries.passes import declared_between, guarded_uses, host_only_use
-from cccl_fix.extract.queries.pragmas import pragmas, pragmas_in_generator
+from cccl_fix.extract.queries.passes import (
+    declared_between,
+    guarded_uses,
+    host_only_functions,
+    host_only_use,
+)
+from cccl_fix.extract.queries.pragmas import macros_with_pragma, pragmas, pragmas_in_generator
 from cccl_fix.extract.queries.references import (
     code_digest,
     importing,
@@ -119,18 +127,23 @@ __all__ = [
     "has_in_body",
     "has_object_use",
     "host_code_with",
+    "host_only_functions",
     "host_only_use",
     "importing",
     "ingredients",
+    "inherits_constructors",
     "internal_operators",
     "is_included_in_other_scopes",
     "is_match",
     "is_used_in_function",
+    "keeps_name",
     "kernel_prototypes",
     "kernels",
     "landmarks",
     "local_tags",
+    "macros_around",
     "macros_with_object",
+    "macros_with_pragma",
     "mangled_names_in_strings",
     "member_constant_names",
     "member_tables",
@@ -153,6 +166,7 @@ __all__ = [
     "quoting_macros",
     "taking_address",
     "top_level",
+    "truth_of",
     "type_declaring_macros",
     "types_of_calls",
     "types_with_address",

@@ -1,7 +1,9 @@
 """The bodies of functions, and the initializers of variables."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from itertools import pairwise
 
 from cccl_fix.extract.parser import Parser
 from cccl_fix.extract.query import query_about, query_within
@@ -11,6 +13,10 @@ from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.targets import ANY_HOST
 from cccl_fix.preprocess.tokens import Token, closing, is_name, split_at_commas
 from cccl_fix.workspace.limits import LimitError
+
+_INHERITING = re.compile(
+    r"\busing\s[\w\s:]{0,200}?\b(\w++)\s*+(?:<[^;{}]{0,400}>\s*+)?::\s*+\1\s*+;"
+)
 
 
 @query_within
@@ -36,6 +42,26 @@ def has_in_body(parser: Parser, declaration: Declaration, word: str) -> Iterator
     words += tuple(parser.pasters_in(declaration.file, word))
     if any(map(parser.segment_of(declaration).has_in_body, words)):
         yield True
+
+
+@query_about
+def inherits_constructors(parser: Parser, owner: Declaration) -> Iterator[bool]:
+    if _INHERITING.search(owner.file.code, owner.token.end, parser.segment_of(owner).end):
+        yield True
+
+
+@query_within
+def macros_around(parser: Parser, function: Declaration, offset: int) -> list[str]:
+    """Those whose arguments hold a place in its body."""
+    opened: list[str] = []
+    for before, token in pairwise(parser.segment_of(function).body_tokens()):
+        if token.start >= offset:
+            break
+        if token.text == "(":
+            opened.append(before.text)
+        elif token.text == ")":
+            del opened[-1:]
+    return [name for name in opened if name in parser.macros.events]
 
 
 @query_within

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from cccl_fix.extract.architectures import Architectures
 from cccl_fix.extract.parser import Parser
 from cccl_fix.extract.queries.bodies import body_tokens
 from cccl_fix.extract.queries.declarations import host_functions
@@ -13,6 +14,7 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import passes_to_compare
 from cccl_fix.preprocess.directives import NAMES
 from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.targets import DEVICE, DEVICE_RDC, HOST
 from cccl_fix.preprocess.tokens import Token, closing, closing_angle, spell
 
 _BRACKET = re.compile(r"[()]")
@@ -39,6 +41,18 @@ def guarded_uses(parser: Parser, file: SourceFile, word: str) -> Iterator[Declar
             yield function
 
 
+@query
+def host_only_functions(parser: Parser, file: SourceFile, word: str) -> Iterator[Declaration]:
+    """Those with the word, in an arm that the host pass takes and no device pass does."""
+    passes = [Architectures(parser, device) for device in (DEVICE, DEVICE_RDC)]
+    hosts = (a for a in file.arms if parser.preprocessor.presence(file, a).usually & HOST)
+    arms = {arm for arm in hosts if not any(each.some_take(file, arm) for each in passes)}
+    if arms:
+        yield from (
+            f for f in host_functions(parser, file, word) if file.arm_at(f.token.start) in arms
+        )
+
+
 def _is_in_macro_call(parser: Parser, code: str, start: int, offset: int) -> bool:
     depth = 0
     for bracket in reversed(list(_BRACKET.finditer(code, start, offset))):
@@ -57,11 +71,12 @@ def _is_in_macro_call(parser: Parser, code: str, start: int, offset: int) -> boo
 def host_only_use(
     parser: Parser, function: Declaration, name: str, at: int, guard: int, host: int, device: int
 ) -> Iterator[HostOnlyUse]:
-    """Nothing if the device pass has the name, which stands at `at`, under a guard at `guard`."""
+    """Nothing if a device pass has the name, which stands at `at`, under a guard at `guard`."""
     file, presence = function.file, parser.preprocessor.presence_at
     rivals = body_tokens(parser, function, device)
     if presence(file, at).usually & host:
-        rivals = [token for token in rivals if presence(file, token.start).usually & device]
+        some_take = Architectures(parser, device).some_take
+        rivals = [token for token in rivals if some_take(file, file.arm_at(token.start))]
     if f" {name} " not in f" {spell(rivals)} ":
         written = body_tokens(parser, function, host)[1:-1]
         place = guard if _is_between_statements(written, guard) else written[0].end
