@@ -150,7 +150,7 @@ class _Lowering:
         self._visible = dict(visible)
         last = self._inner(node)  # It is the value of `({ ... })`.
         self._visible = visible
-        return last if node.parent and node.parent.type == "parenthesized_expression" else _NOTHING
+        return last if self._text.source.endswith(b"( ", 0, node.start_byte) else _NOTHING
 
     def _statement(self, node: Node) -> Expression:
         """A macro that is not defined may return, as `RETURN_IF(done);` does."""

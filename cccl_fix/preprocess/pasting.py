@@ -51,6 +51,7 @@ class Pasting:
         self._files_with = files_with
         self._making: dict[str, int] = {}
         self._supplied: dict[_Piece, int] = {}
+        self._has_operand: dict[tuple[SourceFile, _Piece], bool] = {}
         self.macros_consulted: set[str] = set()
         """Those for which it mattered which files use them."""
 
@@ -99,9 +100,10 @@ class Pasting:
     def _file_having(self, file: SourceFile, piece: _Piece) -> int:
         if not self._files_having(piece) & file.bit:
             return 0
-        return file.bit * bool(
-            self._through_macros(piece) & file.bit or piece.is_operand_in(file.code)
-        )
+        if (file, piece) not in self._has_operand:
+            is_supplied = bool(self._through_macros(piece) & file.bit)
+            self._has_operand[file, piece] = is_supplied or piece.is_operand_in(file.code)
+        return file.bit if self._has_operand[file, piece] else 0
 
     def _through_macros(self, piece: _Piece) -> int:
         if piece not in self._supplied:

@@ -4,6 +4,7 @@ A set of targets is a bit mask.
 """
 
 import re
+from functools import cache
 from math import inf
 from typing import NamedTuple
 
@@ -17,23 +18,26 @@ EVERY = NVCC | PLAIN_CXX
 
 
 class Presence(NamedTuple):
-    """The targets that compile a piece of code."""
+    """The targets that compile a piece of code. There are few values, so results are cached."""
 
     maybe: int
     surely: int
     usually: int
     """Where every macro that the project leaves open is undefined."""
 
+    @cache  # noqa: B019
     def within(self, outer: "Presence") -> "Presence":
         return Presence(
             self.maybe & outer.maybe, self.surely & outer.surely, self.usually & outer.usually
         )
 
+    @cache  # noqa: B019
     def joined(self, other: "Presence") -> "Presence":
         return Presence(
             self.maybe | other.maybe, self.surely | other.surely, self.usually | other.usually
         )
 
+    @cache  # noqa: B019
     def negated(self) -> "Presence":
         return Presence(EVERY & ~self.surely, EVERY & ~self.maybe, EVERY & ~self.usually)
 

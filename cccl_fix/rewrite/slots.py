@@ -39,7 +39,8 @@ def top_of(model: Model, file: SourceFile) -> Slot:
 
 def _top_of(model: Model, file: SourceFile) -> Slot:
     top, included = Slot(file), model.graph.reach(file) & ~file.bit
-    early = (m for m in file.macros if m.text.strip() and m.directive.start < top.offset)
+    start = top.offset
+    early = (m for m in file.macros if m.text.strip() and m.directive.start < start)
     used = next((m for m in early if model.reader.files_with([m.name]) & included), None)
     return Slot(file, before=used.directive) if used else top
 
@@ -49,18 +50,18 @@ def among_macros(model: Model, header: SourceFile) -> Slot:
     top, code = top_of(model, header), header.code
     if top.before:
         return top
-    macros = [macro for macro in header.macros if macro.is_definition]
+    start, macros = top.offset, [macro for macro in header.macros if macro.is_definition]
     uses = (match.start() for match in _CUDA_CODE.finditer(code))
     limit = next((at for at in uses if not header.is_in_directive(at)), len(code))
     for words in (("visibility",), ("__host__", "__device__", "__global__"), ("",)):
         kin = [macro for macro in macros if any(word in macro.text for word in words)]
         for macro in reversed(kin):
             slot = Slot(header, after=macro.directive)
-            if top.offset < (at := slot.offset) <= limit and _is_gap(header, at):
+            if start < (at := slot.offset) <= limit and _is_gap(header, at):
                 return slot
     # Includes under an #if may follow the opening ones.
     includes = (Slot(header, after=d) for d in reversed(header.directives) if d.kind == "include")
-    early = (slot for slot in includes if top.offset < slot.offset <= limit)
+    early = (slot for slot in includes if start < slot.offset <= limit)
     return next((slot for slot in early if _is_gap(header, slot.offset)), top)
 
 

@@ -71,10 +71,15 @@ class DeviceCode:
         return False
 
     def in_full(self, name: Name) -> tuple[str, ...]:
-        """As a using-declaration in the body spells it. Nothing takes the value of that name."""
-        others = self._body.names if self._function.may_have_aliases and not name.parts[1:] else ()
-        same = (each for each in others if each.parts[1:] and each.parts[-1] == name.parts[-1])
-        return next((each.parts for each in same if each not in self._users), name.parts)
+        """As a using-declaration in the body spells it."""
+        is_plain = self._function.may_have_aliases and not name.parts[1:]
+        return self._imported.get(name.parts[0], name.parts) if is_plain else name.parts
+
+    @cached_property
+    def _imported(self) -> dict[str, tuple[str, ...]]:
+        """Nothing takes the value of the name in a using-declaration."""
+        qualified = (each for each in reversed(self._body.names) if each.parts[1:])
+        return {each.parts[-1]: each.parts for each in qualified if each not in self._users}
 
     def need_of(self, name: Name, typed: Typed) -> Need | None:
         """None if only the value of the constant, which has this type, is read."""
