@@ -47,12 +47,12 @@ def outdated(root, before, after):
 
 
 def random_lines(random):
-    name, other = (f"M{random.randrange(7)}" for _ in range(2))
+    name, other = (f"M{random.randrange(4)}" for _ in range(2))
     define = f"#define {name} {random.choice(['0', '1', '2', other])}"
     include = f'#include "{random.choice(HEADERS)}"'
-    plain = [define, include, include, f"int x = {name};", f"#undef {name}"]
-    guarded = f"#{random.choice(['if', 'ifndef'])} {other}\n{random.choice(plain)}\n#endif"
-    return random.choice([*plain, guarded])
+    line = random.choice([define, include, include, f"#undef {name}"])
+    guarded = f"#{random.choice(['if', 'ifndef'])} {other}\n{line}\n#endif"
+    return random.choice([line] * 7 + [guarded])
 
 
 @pytest.mark.parametrize("seed", seeds(300))
@@ -61,13 +61,15 @@ def test_a_file_whose_meaning_changes_loses_its_facts(seed, tmp_path):
     files = {
         name: ["#pragma once"] * (name in HEADERS and random.random() < 0.8)
         + [random_lines(random) for _ in range(random.randrange(1, 5))]
+        + [f"int x = M{random.randrange(4)};"]
         for name in HEADERS + SOURCES
     }
     before = {name: "\n".join(lines) + "\n" for name, lines in files.items()}
     name = random.choice(list(files))
     lines = files[name]
-    moved = lines.pop(random.randrange(len(lines)))
-    for line in random.choice([[], [moved], [moved, random_lines(random)]]):
+    includes = [line for line in lines if "include" in line]
+    moved = lines.pop(lines.index(random.choice(includes * 4 + lines)))
+    for line in random.choice([[], [moved], [moved], [moved, random_lines(random)]]):
         lines.insert(random.randrange(len(lines) + 1), line)
     stale, changed = outdated(tmp_path, before, {name: "\n".join(lines) + "\n"})
     assert changed <= stale
