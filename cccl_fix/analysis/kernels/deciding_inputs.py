@@ -18,8 +18,11 @@ from cccl_fix.analysis.dataflow.paths import ANY, THIS, Path, overlap
 from cccl_fix.analysis.dataflow.summaries import Source
 from cccl_fix.analysis.kernels.pointers import PointerFlow
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.sema.lookup import Typed
 from cccl_fix.facts.code import Call
 from cccl_fix.facts.declarations import Declaration
+
+_MARKERS = frozenset({"bool", "once_flag", "atomic_bool", "atomic_flag", "set", "unordered_set"})
 
 
 class Deciders(NamedTuple):
@@ -122,6 +125,18 @@ class DecidingInputs:
         writes = self._flow.points_to.writes_to(function, root, field)
         seen = (write for write in writes if write.location.derefs and write.is_sure)
         return any(overlap(write.location.fields, given.fields) for write in seen)
+
+
+def is_marker(model: Model, function: Declaration, given: FromInput) -> bool:
+    """Whether an input has a type for saying that something is done. Most others are sizes."""
+    lookup, field = model.lookup, given.fields[0] if given.fields else ANY
+    if given.position == OBJECT:
+        types = [each.type for each in lookup.own_members(field, function)] if field != ANY else []
+    else:
+        typed = Typed(function.parameters[given.position].type, function)
+        members = lookup.members(lookup.classes(typed) or (), field) if field != ANY else []
+        types = [typed.type, *(each.type for each in members)]
+    return any(not _MARKERS.isdisjoint(written.words) for written in types)
 
 
 def _is_changing(declaration: Declaration) -> bool:

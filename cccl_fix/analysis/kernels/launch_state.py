@@ -20,7 +20,7 @@ from cccl_fix.analysis.dataflow.origins import (
 from cccl_fix.analysis.dataflow.paths import HANDLE
 from cccl_fix.analysis.kernels.answers import Answers
 from cccl_fix.analysis.kernels.constructions import implicit_constructions
-from cccl_fix.analysis.kernels.deciding_inputs import Deciders
+from cccl_fix.analysis.kernels.deciding_inputs import Deciders, is_marker
 from cccl_fix.analysis.kernels.doubtful_calls import verdicts
 from cccl_fix.analysis.kernels.guards import Dependences, Guards
 from cccl_fix.analysis.kernels.kernel_sets import bare_launchers, kernel_set, launched_by
@@ -135,7 +135,8 @@ class SetUps:
         model = self._model
         for function, calls in self.calls.items():
             entity = model.lookup.entity(function)
-            is_flagged = function.file.is_header and self._deciders[entity].written
+            written = self._deciders[entity].written if function.file.is_header else ()
+            is_flagged = any(is_marker(model, function, given) for given in written)
             if is_flagged and not any(model.calls.callers(entity, model.scope.libraries)):
                 reason = (
                     f"{model.place(function)} keeps a flag in an object that libraries may share"
