@@ -444,6 +444,7 @@ INLINE_IS_SAFE = {
     "constants of plain values": header(
         'const std::string s = "a";\nconst char* const t[] = {"b"};\nint f() { return s == t[0]; }'
     ),
+    "program that was built in the tree": header(TWICE, app=b"\x7fELF\0_ZN3lib5twiceEi\0"),
     "callee of the C library": header(
         "#include <dep/dep.h>\nnamespace lib { int f(char* s) { return max(1, int(strlen(s))); } }"
     ),

@@ -67,7 +67,9 @@ class Scripts:
         no_code = (path for path, contents in project.contents.items() if not contents.is_code)
         paths = filter(is_build_script, project.listing.unparsed_users.union(no_code))
         own = (path for path in sorted(paths) if not project.roles.is_vendored(path))
-        return [_Script(path, (project.disk.read(path) or b"").decode("latin-1")) for path in own]
+        read = ((path, project.disk.read(path)) for path in own)
+        # A built program has no suffix either, and is full of mangled names.
+        return [_Script(p, data.decode("latin-1")) for p, data in read if data and 0 not in data]
 
     @cached_property
     def _python(self) -> list[_Script]:
