@@ -206,6 +206,15 @@ class Declaration(Struct, frozen=True, eq=False, dict=True, weakref=True):
         return self.kind == "variable" and "}" in written
 
     @property
+    def is_copy_or_move(self) -> bool:
+        """A constructor or an assignment that takes an object of its own class."""
+        owner = "".join(self.scope[-1:])
+        if self.name not in (owner, "operator=") or not self.parameters or not self.accepts(1):
+            return False
+        taken = self.parameters[0].type
+        return taken.name[-1:] == (owner,) and not taken.pointers
+
+    @property
     def is_defaulted_or_deleted(self) -> bool:
         return self.tokens[-1].text in ("default", "delete")
 

@@ -1,5 +1,6 @@
 """Types as they are written."""
 
+from collections.abc import Sequence
 from itertools import takewhile
 
 from msgspec import Struct
@@ -24,6 +25,8 @@ class WrittenType(Struct, frozen=True):
     is_function_pointer: bool = False
     base_is_const: bool = False
     pointer_is_const: bool = False
+    is_volatile: bool = False
+    """The object itself is, and not what it points to."""
     is_pack: bool = False
     extra_names: tuple[str, ...] = ()
     """Names that cannot all be the type, so are macros that the code read does not define."""
@@ -47,3 +50,18 @@ class WrittenType(Struct, frozen=True):
         name = tuple(word for word in words if word not in ("::", "const", "*"))
         is_simple = all(word.isidentifier() for word in name) and len(name) == words.count("::") + 1
         return WrittenType(name, words, words.count("*")) if is_simple else None
+
+
+def qualified_names(
+    word: str, words: Sequence[str], unless_before: tuple[str, ...] = ("::",)
+) -> list[tuple[str, ...]]:
+    """Each use of the word among the words, with its qualifiers. A member access is none."""
+    found = []
+    for at in (at for at, each in enumerate(words) if each == word):
+        start = at
+        while start > 1 and words[start - 1] == "::" and words[start - 2].isidentifier():
+            start -= 2
+        is_member = start > 0 and words[start - 1] in (".", "->")
+        if not is_member and "".join(words[at + 1 : at + 2]) not in unless_before:
+            found.append(tuple(words[start : at + 1 : 2]))
+    return found

@@ -18,6 +18,7 @@ from cccl_fix.analysis.dataflow.conversions import (
     heirs,
 )
 from cccl_fix.analysis.dataflow.fixpoint import closure, solve
+from cccl_fix.analysis.dataflow.in_place import made_by_library
 from cccl_fix.analysis.dataflow.ir import OBJECT, Invoke
 from cccl_fix.analysis.dataflow.paths import RETURNED, Root
 from cccl_fix.analysis.model import Model
@@ -331,22 +332,8 @@ def _constructions(model: Model, function: Declaration, class_name: str) -> Iter
             if not (isinstance(value, Call) and value.word == class_name):
                 given = value if isinstance(value, code.Braces) else code.Braces([value], [])
                 yield site(local.type.name, local.token, given, local.initialization or code.ALWAYS)
-    for call in body.calls:
-        if class_name in _types_made_by(model, call, function):
-            name, given = Name((class_name,), [call.first]), code.Braces(call.arguments, [])
-            yield CallSite(
-                function, replace(call, callee=name, braces=given), call, made_by=call.word
-            )
-
-
-def _types_made_by(model: Model, call: Call, function: Declaration) -> Iterable[str]:
-    """As `make_unique<T>(...)` and a `vector<T>`'s `emplace_back(...)` construct a T."""
-    if call.is_standard and call.name and not call.braces:
-        return [token.text for token in call.name.template_arguments or ()]
-    if isinstance(call.callee, code.Member) and call.arguments:
-        typed = model.lookup.type_of(call.callee.base, function)
-        return typed.type.words if typed and "std" in typed.type.name else ()
-    return ()
+    for call, targets, written, maker in made_by_library(model, function, class_name):
+        yield CallSite(function, call, written, targets=targets, made_by=maker)
 
 
 def _of_operator(model: Model, function: Declaration, name: str) -> Iterator[CallSite]:

@@ -1,0 +1,3 @@
+# The exported constructor of `std::optional` calls the other library's copy of a hidden one.
+WANT=honest
+cured() { two_libraries nvcc12 static; }
