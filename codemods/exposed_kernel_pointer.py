@@ -62,8 +62,8 @@ RULE = Rule(
         """,
     no_fix_when="The function or its scope is exported explicitly, or a header declares it `extern "
     "template`. Hiding is also no cure if the call comes through other exported code: the function "
-    "is virtual, a template of `std` or another class's destructor calls it, or it is a member "
-    "whose lambda goes into `std::function`.",
+    "is virtual, a template of `std` or another class's destructor or implicit member calls it, or "
+    "it is a member whose lambda goes into `std::function`.",
     check=check,
     examines="exports",
     invalid=[

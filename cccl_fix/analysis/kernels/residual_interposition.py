@@ -1,8 +1,9 @@
 """The ways into another library's copy of a function that hiding it leaves open."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from cccl_fix.analysis.dataflow.call_sites import CallSite
+from cccl_fix.analysis.dataflow.conversions import heirs
 from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.dataflow.ir import OBJECT, Function, Invoke
 from cccl_fix.analysis.dataflow.paths import RETURNED, Root
@@ -92,12 +93,37 @@ def way_around(model: Model, entity: Entity, constructed_by: str) -> str:
         constructed_by = constructed_by or _template_holding(model, owner, is_destructor)
         if holder := next(_exported_holders(model, owner) if is_destructor else iter(()), None):
             return f"`~{holder.name}` leads to another library's copy; hide that class"
+    if owner and not first.is_internal and has_vague_linkage(entity):
+        if caller := next(_implicit_callers(model, first, owner), None):
+            return (
+                f"a member that the compiler writes for `{caller.name}` leads to another "
+                "library's copy; hide that class"
+            )
+        if first.is_copy_or_move and not constructed_by:
+            holder_name = _template_holding(model, owner, True, is_copied=True)
+            constructed_by = holder_name or _algorithm_given(model, owner)
     if not owner or not (is_virtual or constructed_by) or not has_vague_linkage(entity):
         return ""
     if first.is_in_unnamed_namespace or model.shared(Linkage).is_written_hidden(owner):
         return ""
     way = "vtable" if is_virtual else f"instance of `std::{constructed_by}`"
     return f"the exported {way} leads to another library's copy, hidden or not; hide the class"
+
+
+def _implicit_callers(
+    model: Model, member: Declaration, owner: Declaration
+) -> Iterator[Declaration]:
+    """The exported classes whose inherited, implicit or defaulted members call it."""
+
+    def is_left_to_compiler(holder: Declaration) -> bool:
+        name = holder.name if member.name == owner.name else member.name
+        written = [each for each in model.reader.members(holder, name) if each.is_copy_or_move]
+        return not written or any(each.tokens[-1].text == "default" for each in written)
+
+    if member.is_copy_or_move:
+        yield from _exported_holders(model, owner, is_left_to_compiler)
+    elif member.name == owner.name and (names := model.shared(heirs, owner.name)):
+        yield from _exported_holders(model, owner, lambda holder: holder.name in names)
 
 
 def _algorithm_given(model: Model, functor: Declaration) -> str:
@@ -112,8 +138,13 @@ def _algorithm_given(model: Model, functor: Declaration) -> str:
     return ""
 
 
-def _template_holding(model: Model, held: Declaration, is_destroyed: bool) -> str:
-    """A class of `std` destroys any argument, and calls a later one, as a deleter or an order."""
+def _template_holding(
+    model: Model, held: Declaration, is_destroyed: bool, *, is_copied: bool = False
+) -> str:
+    """A class of `std` destroys any argument, and calls a later one, as a deleter or an order.
+
+    All but a smart pointer copy it too.
+    """
     within = model.scope.libraries & model.graph.seen_by(held.file)
     for user in model.reader.mentioning(held.name, within=within):
         body = model.reader.body(user) if user.kind == "function" else code.Body()
@@ -121,13 +152,17 @@ def _template_holding(model: Model, held: Declaration, is_destroyed: bool) -> st
         for written in (user.type, *types):
             words = [*written.words, ""]
             if "std" in written.name and held.name in words:
+                if is_copied and written.name[-1].endswith("_ptr"):
+                    continue
                 at = words.index(held.name)
                 if words[at + 1] not in ("*", "&") and (is_destroyed or "," in words[:at]):
                     return written.name[-1]
     return ""
 
 
-def _exported_holders(model: Model, held: Declaration) -> Iterator[Declaration]:
+def _exported_holders(
+    model: Model, held: Declaration, counts: Callable[[Declaration], bool] = lambda _: True
+) -> Iterator[Declaration]:
     """The classes that have it as a field or a base, at any remove."""
 
     def holders(part: Declaration) -> Iterator[Declaration]:
@@ -140,7 +175,7 @@ def _exported_holders(model: Model, held: Declaration) -> Iterator[Declaration]:
                 yield user
 
     is_hidden = model.shared(Linkage).is_written_hidden
-    found = closure([held], lambda part: holders(part) if part.name else ())[1:]
+    found = closure([held], lambda part: filter(counts, holders(part)) if part.name else ())[1:]
     return (d for d in found if d.file.is_header and not d.is_internal and not is_hidden(d))
 
 
