@@ -376,9 +376,13 @@ class _Lowering:
         launch = None
         if function and function.type == "call_expression":
             function, launch = self._split_launch(function)
-        callee = self._lower(function)
         listed = node.child_by_field_name("arguments")
         nodes = listed.named_children if listed else []
+        if function and not launch and (bound := self._through_member_pointer(function)):
+            callee: Expression = bound[0]
+            nodes = [*bound[1], *nodes]
+        else:
+            callee = self._lower(function)
         arguments = [self._lower(argument) for argument in nodes]
         if isinstance(callee, Name) and callee.parts[-1] in _CASTS and arguments:
             return _cast_to(callee.template_arguments or [], arguments[0])
@@ -390,6 +394,15 @@ class _Lowering:
         self._read.update(call.name.tokens[:1] if call.name else ())
         self._body.calls.append(call)
         return call
+
+    def _through_member_pointer(self, callee: Node) -> tuple[Name, list[Node]] | None:
+        """`(x.*p)(a)` is read as `std::invoke(p, x, a)`. The plain text has `(x, p)(a)`."""
+        inner = callee.named_children if callee.type == "parenthesized_expression" else []
+        if len(inner) != 1 or inner[0].type != "comma_expression" or inner[0].child_count != 3:
+            return None
+        holder, operator, pointer = inner[0].children
+        tokens = self._tokens(operator)
+        return (Name(("std", "invoke"), tokens), [pointer, holder]) if tokens[1:] else None
 
     def _split_launch(self, node: Node) -> tuple[Node | None, code.Launch | None]:
         listed = node.child_by_field_name("arguments")

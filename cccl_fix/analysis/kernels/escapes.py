@@ -107,7 +107,11 @@ class _EscapeSearch(Onward[Escape]):
         base = location.base
         if isinstance(base, Name):
             is_type = base.parts[0] in function.declaration.template_names
-            return "" if base is THIS or is_type else base.parts[-1]
+            if base is THIS or is_type:
+                return ""
+            # An unknown call is taken to write through every pointer, but none writes to code.
+            found = self._model.lookup.declarations(base.parts, function.declaration)
+            return "" if found and all(d.kind == "function" for d in found) else base.parts[-1]
         if not isinstance(base, Static) or base.function is function.declaration:
             return ""
         is_shared = (

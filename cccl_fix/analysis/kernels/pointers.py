@@ -44,7 +44,7 @@ from cccl_fix.analysis.kernels.sinks import (
 )
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.sema.call_graph import Targets
-from cccl_fix.analysis.sema.containment import gives_out_parts, may_contain_kernel
+from cccl_fix.analysis.sema.containment import gives_out_parts, is_raw_storage, may_contain_kernel
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.holding import can_hold_kernel
 from cccl_fix.analysis.sema.lookup import Typed
@@ -148,21 +148,42 @@ class PointerFlow:
             text = f"`{function.name}` gives `{trail.word}` to `{call.word}`"
             for entity in model.calls.targets(call, function).entities:
                 self.wrappers.setdefault(entity, (step(function.file, call.first, text),))
-        for site in sites_on(model, function, trail):
+        sites = sites_on(model, function, trail)
+        self._note_member_pointers(function, trail, sites)
+        for site in sites:
             self._watch(site)
         while self._waiting:
             self._pass_to(*self._waiting.popleft())
         fresh, self._fresh_trails = self._fresh_trails, []
         return fresh
 
+    def _note_member_pointers(
+        self, function: Declaration, trail: Trail, sites: list[CallSite]
+    ) -> None:
+        """One that is stored or handed on is called where neither it nor its object is named."""
+        model = self._model
+        names = [name for name in used_as_values(model, function, trail.word) if name.parts[1:]]
+        if not names or not function.file.bit & model.scope.libraries:
+            return
+        if any(s.call is not s.written and isinstance(s.call.callee, Member) for s in sites):
+            return
+        for name in names:
+            found = model.lookup.declarations(name.parts, function)
+            methods = (d for d in found if d.owner and not d.may(Specifier.STATIC))
+            if any(map(self._is_given_kernel, methods)):
+                reason = f"cannot follow the calls through this pointer to `{trail.word}`"
+                model.reader.note(function, reason, name.tokens[-1])
+
+    def _is_given_kernel(self, function: Declaration) -> bool:
+        sources = self.sinks.get(self._model.lookup.entity(function), ())
+        return any(isinstance(each, FromInput) and not is_assumed(each) for each in sources)
+
     def _note_table(self, variable: Declaration, trail: Trail) -> list[Trail]:
         """A call through a variable does not name the function that the variable starts with."""
         model = self._model
         is_table = not variable.is_closure and trail.word not in RUNTIME
         for name in used_as_values(model, variable, trail.word) if is_table else ():
-            held = map(model.lookup.entity, model.lookup.declarations(name.parts, variable))
-            sources = (source for entity in held for source in self.sinks.get(entity, ()))
-            if any(isinstance(each, FromInput) and not is_assumed(each) for each in sources):
+            if any(map(self._is_given_kernel, model.lookup.declarations(name.parts, variable))):
                 reason = f"cannot follow the calls of `{trail.word}` through `{variable.name}`"
                 model.reader.note(variable, reason, name.tokens[-1])
         # The default initializer of a field is given the fields before it.
@@ -339,6 +360,8 @@ class PointerFlow:
     def _can_hold(self, written: WrittenType, context: Declaration, fields: Fields) -> bool:
         """An object of a class may hold a kernel's address, and is one only through an operator."""
         lookup = self._model.lookup
+        if is_raw_storage(Typed(written, context)):
+            return True
         if fields == (ANY,):
             return may_contain_kernel(lookup, Typed(written, context))
         if fields or written.is_function_pointer or "<" in written.words:

@@ -13,6 +13,7 @@ _HOLD_ONLY_THEIR_ARGUMENTS = frozenset(
     """vector array deque list map unordered_map set unordered_set pair tuple optional
     unique_ptr shared_ptr atomic string mutex shared_mutex recursive_mutex""".split()  # noqa: SIM905
 )
+_BYTES = frozenset({"char", "uint8_t"})
 _NAME = re.compile(r"[A-Za-z_][\w:]*")
 _GIVE_OUT = ("operator*", "operator[]", "begin")
 
@@ -30,6 +31,8 @@ def may_contain_kernel(lookup: Lookup, whole: Typed) -> bool:
             return True
         if name in typed.context.template_names and not typed.type.name[1:]:
             continue  # Its argument is a part of the type that led here.
+        if is_raw_storage(typed):
+            return True
         parts = _parts(lookup, typed)
         if parts is None:
             return True
@@ -42,6 +45,18 @@ def gives_out_parts(lookup: Lookup, classes: Sequence[Declaration]) -> bool:
     """By a conversion, a dereference, a subscript or a range loop, none of which names a member."""
     names = (member.name for member in lookup.members(classes, ""))
     return any(name in _GIVE_OUT or name.startswith("operator ") for name in names)
+
+
+def is_raw_storage(typed: Typed) -> bool:
+    """An array of bytes may hold an object of any type. One that is a parameter is a pointer."""
+    written, context = typed
+    if written.pointers:
+        return False
+    if written.is_array:
+        is_writable_object = context.kind != "function" and not written.base_is_const
+        return is_writable_object and not _BYTES.isdisjoint(written.name)
+    is_sequence = written.name in (("std", "array"), ("std", "vector"))
+    return is_sequence and "*" not in written.words and not _BYTES.isdisjoint(written.words)
 
 
 def _parts(lookup: Lookup, typed: Typed) -> list[Typed] | None:
