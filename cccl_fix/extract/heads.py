@@ -270,6 +270,8 @@ class HeadReader:
                 self._written_specifiers.append(replace(specifier, meaning=Specifiers(masks)))
         if specifier.meaning.usually(Specifier.CONST):
             self._type_tokens.append(Token("const", specifier.first.start, specifier.first.end))
+        elif specifier.first.text == "volatile":
+            self._type_tokens.append(specifier.first)
 
     def _is_unknown_macro(self, name: tuple[str, ...], opening: int) -> bool:
         """`NAME(...)` followed by more of a declaration."""

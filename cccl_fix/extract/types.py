@@ -76,8 +76,10 @@ def read_type(tokens: Sequence[Token], *, named: bool) -> tuple[WrittenType, Tok
     words: list[Token] = []
     pointers = index = 0
     base_is_const = pointer_is_const = is_function = is_array = in_declarator = False
+    is_volatile = False
     while index < len(tokens) and (text := tokens[index].text) not in ("=", "{"):
         end = index + 1
+        is_volatile |= text == "volatile"
         if text == "const":
             pointer_is_const = bool(pointers)
             base_is_const |= not pointers
@@ -90,7 +92,7 @@ def read_type(tokens: Sequence[Token], *, named: bool) -> tuple[WrittenType, Tok
                 names.append((parts, tokens[end - 1]))
             elif text == "*":
                 pointers += 1
-                pointer_is_const = False
+                pointer_is_const = is_volatile = False
             elif text == "(" and _opens_declarator(tokens, index):
                 in_declarator = True
             elif text in "([":
@@ -115,6 +117,7 @@ def read_type(tokens: Sequence[Token], *, named: bool) -> tuple[WrittenType, Tok
         is_function_pointer=is_function,
         base_is_const=base_is_const,
         pointer_is_const=pointer_is_const,
+        is_volatile=is_volatile,
         is_pack=texts[-1:] == ("...",),
         extra_names=tuple([parts[-1] for parts in others if parts[-1] not in _NOT_NAMES]),
     )

@@ -65,6 +65,15 @@ def is_const(model: Model, declaration: Declaration) -> bool:
     return any(t.is_const and not t.is_reference for t in through_aliases(model, declaration))
 
 
+def is_volatile(model: Model, variable: Declaration) -> bool:
+    return variable.type.is_volatile or any(t.is_volatile for t in through_aliases(model, variable))
+
+
+def is_internal_by_const(model: Model, variable: Declaration) -> bool:
+    """[basic.link] says "non-volatile const-qualified"."""
+    return is_const(model, variable) and not is_volatile(model, variable)
+
+
 def is_array(model: Model, variable: Declaration) -> bool:
     return variable.type.is_array or any(t.is_array for t in through_aliases(model, variable))
 

@@ -6,7 +6,7 @@ from itertools import chain, filterfalse
 from typing import NamedTuple
 
 from cccl_fix.analysis.model import Model
-from cccl_fix.analysis.odr.constants import is_const, through_aliases
+from cccl_fix.analysis.odr.constants import is_internal_by_const, is_volatile, through_aliases
 from cccl_fix.analysis.odr.selection import is_selected_by_sources
 from cccl_fix.analysis.project.host_compilers import suits_plain_compiler
 from cccl_fix.analysis.project.programs import Sharing
@@ -239,7 +239,7 @@ def looks_like_macro(name: str) -> bool:
 def _strong_targets_of_variable(model: Model, variable: Declaration) -> int:
     is_extern = variable.may(Specifier.EXTERN) or variable.may(Specifier.EXTERN_C)
     if is_device_variable(model, variable):
-        is_strong = not (is_extern or variable.qualifiers or is_const(model, variable))
+        is_strong = not (is_extern or variable.qualifiers or is_internal_by_const(model, variable))
         return DEVICE_RDC if is_strong else 0
     if variable.may(Specifier.OTHER_MEMORY) or not _is_object(model, variable):
         return 0
@@ -248,7 +248,7 @@ def _strong_targets_of_variable(model: Model, variable: Declaration) -> int:
         return 0
     # Otherwise `const` gives internal linkage: [basic.link].
     is_external = is_extern or variable.qualifiers or variable.type.is_reference
-    if is_external or not is_const(model, variable):
+    if is_external or not is_internal_by_const(model, variable):
         return ANY_HOST
     return ANY_HOST if _is_declared_extern(model, variable) else 0
 
@@ -322,7 +322,8 @@ def is_confirmed(model: Model, found: StrongDefinition) -> bool:
         return True
     if found.declaration.kind == "variable":
         if found.targets == DEVICE_RDC:
-            return not facts.type.is_const and not facts.type.is_internal
+            is_constant = facts.type.is_const and not is_volatile(model, found.declaration)
+            return not is_constant and not facts.type.is_internal
         if _is_declared_extern(model, found.declaration):  # Its skeleton may lack that file.
             return True
         # clang gives a variable that holds a lambda no linkage, and GCC makes it a strong symbol.

@@ -143,7 +143,9 @@ def _may_define_host_variable(head: str, has_block: bool, words: _Words) -> bool
         return False
     if "const" not in names or match[0].endswith("*") or names[-1] in words.extern_constants:
         return True
-    return bool(_MAY_NOT_BE_INTERNAL.search(match[1]) or _LATER_POINTER.search(plain))
+    return "volatile" in names or bool(
+        _MAY_NOT_BE_INTERNAL.search(match[1]) or _LATER_POINTER.search(plain)
+    )
 
 
 def _is_wanted(segment: Segment, words: _Words, generators: list[str]) -> bool:
