@@ -29,6 +29,7 @@ from cccl_fix.facts.code import (
 )
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.facts.types import qualified_names
 from cccl_fix.preprocess.tokens import Token, is_name
 
 _MOST_GUESSES = 6
@@ -147,11 +148,37 @@ class CallGraph:
         """Where it is called or named: the first compiled place in each definition."""
         word = entity.first.name
         for user in self._reader.mentioning(word, within=within):
-            is_code = user.kind in ("function", "variable") and user.is_definition
-            if is_code and user.presence.maybe & targets and user not in entity.declarations:
+            if _is_code(user, targets) and user not in entity.declarations:
                 uses = self._uses_in(user, word, targets)
                 if use := next((use for use in uses if entity in use.meanings), None):
                     yield use
+            if user.kind == "function" and user.presence.maybe & targets:
+                yield from self._uses_by_default(entity, user, within, targets)
+
+    def _uses_by_default(
+        self, entity: Entity, head: Declaration, within: int, targets: int
+    ) -> Iterator[Use]:
+        """A default argument is evaluated by each caller that leaves it out."""
+        lookup, last = self._lookup, -1
+        for position, parameter in enumerate(head.parameters):
+            words = head.words_in_default(position) if parameter.has_default else ()
+            names = qualified_names(entity.first.name, words)
+            if any(lookup.entity(d) is entity for n in names for d in lookup.declarations(n, head)):
+                last = position
+        if last < 0:
+            return
+        if not is_name(head.name):  # An operator's callers do not name it, so it stands for them.
+            yield Use(head, head.token, (entity,))
+            return
+        callee = lookup.entity(head)
+        for caller in self._reader.mentioning(head.name, within=within):
+            if _is_code(caller, targets):
+                for call in self._reader.body(caller, targets).calls:
+                    is_short = len(call.arguments) <= last or call.first_pack is not None
+                    is_named = is_short and call.word == head.name
+                    if is_named and callee in self.targets(call, caller).entities:
+                        yield Use(caller, call.first, (entity,))
+                        break
 
     def with_indirect_users(
         self,
@@ -262,6 +289,11 @@ class CallGraph:
             if name.parts[-1] == word and name not in called:
                 found = map(lookup.entity, lookup.declarations(name.parts, user))
                 yield Use(user, name.unqualified[0], tuple(dict.fromkeys(found)))
+
+
+def _is_code(declaration: Declaration, targets: int) -> bool:
+    has_body = declaration.kind in ("function", "variable") and declaration.is_definition
+    return has_body and bool(declaration.presence.maybe & targets)
 
 
 def operations(body: Body) -> Iterator[Operation]:
