@@ -11,6 +11,7 @@ from cccl_fix.analysis.dataflow.call_sites import (
     follow_callers,
     targets_of,
     trails_to,
+    used_as_values,
 )
 from cccl_fix.analysis.dataflow.operands import inputs_of
 from cccl_fix.analysis.dataflow.origins import (
@@ -114,7 +115,19 @@ class SetUps:
                 elif set_up.configures:
                     reason = f"every constructor runs the setting at {self._model.place(variable)}"
                     self.unfollowed[reason] |= self._kernels(set_up)
+            self._note_stored_set_ups(variable, trail)
         return []
+
+    def _note_stored_set_ups(self, variable: Declaration, trail: Trail) -> None:
+        """A call through a variable does not name the function that the variable starts with."""
+        model = self._model
+        for name in used_as_values(model, variable, trail.word):
+            held = map(model.lookup.entity, model.lookup.declarations(name.parts, variable))
+            calls = (each for entity in held for each in self.helpers.get(entity, {}).values())
+            for set_up in (each for each in calls if each.configures and not each.is_vague):
+                reason = f"cannot follow the calls of `{trail.word}` through `{variable.name}`"
+                model.reader.note(variable, reason, name.tokens[-1])
+                self.unfollowed[f"at {model.place(variable)}: {reason}"] |= self._kernels(set_up)
 
     def _add_implicit_constructions(self) -> None:
         for helper, calls in self.helpers.items():
