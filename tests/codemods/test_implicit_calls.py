@@ -40,6 +40,13 @@ SHAPES = {
     "make_unique": made(NO_FIX, "auto p = std::make_unique<lib::plan>(k);"),
     "make_optional": made(NO_FIX, "auto p = std::make_optional<lib::plan>(k);"),
     "converted to optional": made(NO_FIX, "std::optional<lib::plan> p = k;"),
+    "result converted to optional": plan(
+        NO_FIX, "K pick(); static void use() { std::optional<lib::plan> p = pick(); }"
+    ),
+    "empty optional": made(SAFE, "std::optional<lib::plan> p = std::nullopt;"),
+    "kernel that takes the class": made(
+        NO_FIX, "void (*f)(lib::plan) = 0; std::make_unique<lib::plan>(f);"
+    ),
     "after a key": made(NO_FIX, "std::map<int, lib::plan> all; all.try_emplace(1, k);"),
     "moved into a container": made(SAFE, "std::vector<lib::plan> v; v.push_back(lib::plan(k));"),
     "looked up in a container": made(SAFE, "std::vector<lib::plan> v; v.at(0);"),

@@ -78,8 +78,17 @@ def _initialized(
             given += [(name.tokens[0], each.value, Typed(d.type, d)) for d in fields]
     for token, value, typed in given:
         is_object = not (typed.type.pointers or typed.type.is_reference)
-        if is_object and not isinstance(value, Call | code.Element):
+        if is_object and _may_be_converted(model, value, function):
             yield Name(typed.type.name, [token]), token, value, typed
+
+
+def _may_be_converted(model: Model, value: Expression, function: Declaration) -> bool:
+    """Not a literal, `std::nullopt`, or what may be a whole object of `std` already."""
+    if isinstance(value, Call | code.Element):
+        typed = model.lookup.type_of(value, function)
+        return typed is not None and "std" not in typed.type.name
+    names = (part for part in code.walk(value) if isinstance(part, Name))
+    return any("std" not in name.parts[:-1] for name in names)
 
 
 def _with_last_arguments(call: Call, class_name: str) -> Iterator[Call]:
@@ -97,5 +106,7 @@ def _takes(model: Model, constructor: Entity, call: Call, caller: Declaration) -
     """An object of the class itself is only copied or moved."""
     first = constructor.first
     typed = model.lookup.type_of(call.arguments[0], caller) if len(call.arguments) == 1 else None
-    is_copied = typed is not None and first.name in typed.type.words + typed.type.name
+    written = typed.type if typed else WrittenType()
+    is_wrapped = "std" in written.name and first.name in written.words and "(" not in written.words
+    is_copied = is_wrapped or (written.name[-1:] == (first.name,) and "(" not in written.words)
     return is_viable(constructor, call) and (first.is_copy_or_move or not is_copied)
