@@ -95,6 +95,7 @@ RULE = Rule(
     unsafe_when="""
         - It is a class member's second fix, which stores the kernel's address.
         - The function or the object holds other state too, or other code uses the flag.
+        - The flag also guards code that must not run twice.
         - A file launches the kernel and may rely on another file's set-up.
         - A static member is defined in a source file.
         - Libraries would still share the kernel.

@@ -18,6 +18,7 @@ from cccl_fix.analysis.kernels.pointers import PointerFlow
 from cccl_fix.analysis.kernels.state_users import other_users
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.project.programs import Sharing
+from cccl_fix.analysis.safety.run_once import repeated_effects
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.linkage import can_be_static
 from cccl_fix.facts.declarations import Declaration
@@ -185,6 +186,8 @@ class FixGroups:
                 self._need_per_source(group, members)
                 group.hazards += self._lowered_limits(static, cache, calls)
         group.hazards += self._other_uses(static, cache)
+        if effect := next(repeated_effects(self._model, static, cache), ""):
+            group.hazards.append(f"each copy of `{name}` would {effect} again")
         if cache.may_be_setting:
             reason = f"`{name}` at {self._place(static.holder)} may be a setting, and no flag"
             group.hazards.append(reason)

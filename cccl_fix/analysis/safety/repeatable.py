@@ -31,6 +31,10 @@ _SAME_ANSWER = re.compile(
 """Functions of the libraries that only compute, ask about the machine, or report a failure."""
 
 
+def gives_same_answer(call: Call) -> bool:
+    return _SAME_ANSWER.fullmatch(call.word) is not None
+
+
 def is_repeatable(model: Model, local: Local, function: Declaration) -> bool:
     """All that its initializer runs is in the code read or is known, and reads only constants."""
     if local.is_constexpr:
@@ -88,7 +92,7 @@ def _is_known(model: Model, call: Call, context: Declaration) -> bool:
         return True
     if isinstance(call.callee, code.Member):
         return models.of_method(call) is not None
-    if not call.name or call.word in VALUE_CLASSES or _SAME_ANSWER.fullmatch(call.word):
+    if not call.name or call.word in VALUE_CLASSES or gives_same_answer(call):
         return call.name is not None
     made = WrittenType(call.name.parts)
     return is_plain(made) or bool(model.lookup.classes(Typed(made, context)))
