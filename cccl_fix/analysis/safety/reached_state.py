@@ -7,6 +7,7 @@ from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.dataflow.origins import Static
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.constants import is_const
+from cccl_fix.analysis.safety.caller_side import fields_initialized_by, in_defaults_of_lambdas
 from cccl_fix.analysis.safety.local_state import is_stateful, stateful_statics
 from cccl_fix.analysis.safety.meanings import (
     implicit_parts,
@@ -78,6 +79,7 @@ def private_reach(model: Model, function: Declaration) -> list[Declaration]:
     """What its host code uses, directly or through others, and no other library can replace."""
 
     def used_by(user: Declaration) -> Iterator[Declaration]:
+        yield from fields_initialized_by(model, user)
         for found in (*implicit_parts(model, user), *_used_on_host(model, user)):
             is_function = found.kind == "function" and not found.may(Specifier.KERNEL)
             may_lead_on = is_function or found.kind in ("class", "variable")
@@ -99,6 +101,7 @@ def _used_on_host(model: Model, user: Declaration) -> Iterator[Declaration]:
     for parts in dict.fromkeys([*(name.parts for name in names), *words]):
         yield from meanings(model, parts, user)
     yield from internal_operators(model, user, body)
+    yield from in_defaults_of_lambdas(model, user)
     for callee in (e for call in body.calls for e in model.lookup.sure_candidates(call, user)):
         yield from callee.definitions
         # A default argument is evaluated by the caller.
@@ -106,7 +109,7 @@ def _used_on_host(model: Model, user: Declaration) -> Iterator[Declaration]:
             written = (token.text for token in head.tokens[head.specifiers_start :])
             given = dropwhile(lambda word: word != "=", written)
             for word in sorted(set(filter(is_name, given)) - KEYWORDS - _in_parameters(head)):
-                yield from model.lookup.declarations((word,), head, "variable")
+                yield from model.lookup.declarations((word,), head)
 
 
 def _in_parameters(function: Declaration) -> set[str]:
