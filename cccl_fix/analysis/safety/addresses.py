@@ -1,5 +1,6 @@
 """Where code relies on the address of a function being the same everywhere."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
@@ -28,6 +29,8 @@ _SEARCHES = frozenset(
     """find count contains at erase equal_range lower_bound upper_bound insert emplace try_emplace
     insert_or_assign""".split()  # noqa: SIM905
 )
+_MAKES_DATA = re.compile(r"\w*sn?printf(?:_s)?|to_w?string|to_chars|format(?:_to(?:_n)?)?|hash")
+_INTEGERS = re.compile(r"u?int(?:ptr|64)_t|size_t|long")
 
 
 def comparisons(model: Model, entity: Entity) -> Iterator[str]:
@@ -117,8 +120,9 @@ def _comparisons_in(model: Model, user: Declaration, is_it: IsValue) -> Iterator
 
 
 def _compared(model: Model, user: Declaration) -> Iterator[tuple[Token, code.Expression]]:
-    """The operands of `==` and `!=`, and the keys of containers."""
+    """The operands of `==` and `!=`, the keys of containers, and what may become a key."""
     body = model.reader.body(user)
+    yield from _turned_into_data(body)
     for operation in operations(body):
         values = [code.bare(operand) for operand in operation.operands]
         if operation.name in _COMPARISONS and not any(map(_is_literal, values)):
@@ -135,6 +139,27 @@ def _compared(model: Model, user: Declaration) -> Iterator[tuple[Token, code.Exp
         # A launch cache is meant to have an entry for each copy of a kernel.
         if not name or name.parts[-1] not in model.shared(_cache_names):
             yield name.tokens[0] if name else user.token, code.bare(key)
+
+
+def _turned_into_data(body: code.Body) -> Iterator[tuple[Token, code.Expression]]:
+    """The data flow loses an address in a text, a hash or arithmetic, which anyone may compare."""
+    for call in body.calls:
+        maker = call.callee if isinstance(call.callee, code.Call) else call  # As in `hash<T>{}(x)`.
+        if _MAKES_DATA.fullmatch(maker.word):
+            values = map(code.bare, call.arguments)
+            yield from ((call.first, value) for value in values if not _is_literal(value))
+    for operation in body.operations:
+        for operand in operation.operands if operation.operators else ():
+            is_printed = (
+                operation.operators[0].text == "<<" and operand is not operation.operands[0]
+            )
+            if _is_cast_to_integer(operand) and not is_printed:
+                yield operation.operators[0], code.bare(operand)
+
+
+def _is_cast_to_integer(value: code.Expression) -> bool:
+    to = value.to if isinstance(value, code.Cast) else None
+    return to is not None and not to.pointers and any(map(_INTEGERS.fullmatch, to.words))
 
 
 def _cache_names(model: Model) -> set[str]:

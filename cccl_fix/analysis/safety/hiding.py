@@ -158,7 +158,7 @@ class Hazards:
             model.graph.seen_by(d.file) & model.graph.headers for d in entity.declarations
         )
         if is_shared and (place := next(comparisons(model, entity), "")):
-            yield f"{place} compares its address, and each library would have its own"
+            yield f"{place} compares its address or encodes it, and each library would have its own"
 
     def of_lookup(self, declaration: Declaration) -> Iterator[str]:
         if not declaration.owner and any(d.may(Specifier.EXTERN_C) for d in declaration.lineage()):

@@ -12,7 +12,7 @@ from cccl_fix.analysis.dataflow.origins import is_lock
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.constants import is_const
 from cccl_fix.analysis.safety.handing import receivers
-from cccl_fix.analysis.safety.repeatable import VALUE_CLASSES, is_repeatable
+from cccl_fix.analysis.safety.repeatable import VALUE_CLASSES, gives_same_answer, is_repeatable
 from cccl_fix.analysis.sema.lookup import Typed, type_of_variable
 from cccl_fix.analysis.sema.value_types import is_plain
 from cccl_fix.facts import code
@@ -84,8 +84,30 @@ def _gives_away_address(model: Model, local: Local, function: Declaration) -> bo
     if local.type.is_array:
         addresses |= {part for part in parts if isinstance(part, code.Name) and is_part(part)}
         addresses -= {part.base for part in parts if isinstance(part, code.Element)}
-    reading = (c for c in body.calls if (m := models.of_function(c)) and not m.returns)
+    reading = [c for c in body.calls if (m := models.of_function(c)) and not m.returns]
+    texts = _pointers_to_text(model, local, function, [part for part in parts if is_part(part)])
+    if texts:
+        copying = (c for c in body.calls if gives_same_answer(c) or c.word == "string")
+        addresses |= texts.difference(code.walk(*copying))
     return bool(addresses.difference(code.walk(*reading)))
+
+
+def _pointers_to_text(
+    model: Model, local: Local, function: Declaration, uses: list[code.Expression]
+) -> set[code.Expression]:
+    """The uses whose value points to one of its literals, of which each library has a copy."""
+    is_from_outside = all(type(v) is code.Call and gives_same_answer(v) for v in local.values)
+    if is_from_outside or not _holds_text(model, Typed(local.type, function)):
+        return set()
+    found = set(uses).difference(*(code.operands(use) for use in uses))
+    if _is_text(local.type) and not local.type.is_array:  # An element is only a character.
+        return {use for use in found if not isinstance(use, code.Element)}
+    fields = {u: model.lookup.type_of(u, function) for u in found if isinstance(u, code.Member)}
+    return found - {use for use, typed in fields.items() if typed and not _holds_text(model, typed)}
+
+
+def _holds_text(model: Model, typed: Typed) -> bool:
+    return any(_is_text(part.type) and part.type.pointers for part in _parts_of(model, typed))
 
 
 def _takes_address(model: Model, function: Declaration, parameter: Local) -> bool:

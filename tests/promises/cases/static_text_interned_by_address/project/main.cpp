@@ -1,0 +1,2 @@
+extern "C" int a(), b();
+int main() { return a() || b(); }
