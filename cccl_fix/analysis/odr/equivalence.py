@@ -76,7 +76,10 @@ class OdrEquivalence:
             yield "its value comes from an included file"
         links = self._dependencies.links(part)
         for name in filter(self._may_be_given, links.unknown):
-            yield f"`{name}` is left to each source, or is not in the code read"
+            if declaration and _is_placeholder(name, declaration):
+                yield "its class has no name, so it is another type in each source"
+            else:
+                yield f"`{name}` is left to each source, or is not in the code read"
         for used in links.parts:
             if include := self._include_paths.open_include(file, used.file):
                 yield f"the include path decides which {include.name} it is made from"
@@ -242,6 +245,11 @@ def _tested(condition: str) -> list[str]:
                 index = closing(tokens, index + 1)
         index += 1
     return names
+
+
+def _is_placeholder(name: str, declaration: Declaration) -> bool:
+    """The parser names a class that has no name with a token that is not in the file."""
+    return any(t.text == name and t.start == t.end for t in declaration.tokens)
 
 
 def _is_for_extended_type(specialization: Declaration) -> bool:

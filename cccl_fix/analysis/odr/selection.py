@@ -1,5 +1,6 @@
 """What a header leaves to its includers, with which each can have it define something else."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import combinations
 
@@ -71,6 +72,39 @@ def declared_by_sources(
         for declaration in reader.named(word, within=sources)
         if declaration.kind != "namespace"
     ]
+
+
+def is_chosen_by_includers(model: Model, name: tuple[str, ...], user: Declaration) -> bool:
+    """Lookup does not find the name, and several namespaces offer it.
+
+    So an includer's using-directive or namespace alias says which one is meant.
+    """
+    lookup, graph = model.lookup, model.graph
+    is_own = name[0] in user.template_names or lookup.local_alias(name[0], user)
+    if is_own or "std" in name or name[-1] in KEYWORDS or lookup.declarations(name, user):
+        return False
+    if any(lookup.declarations(name[:count], user, "type") for count in range(1, len(name))):
+        return False
+    # The arguments choose between functions whose parameters differ.
+    scopes = defaultdict(set)
+    for found in model.reader.named(name[-1], within=graph.reach(user.file) | graph.headers):
+        if found.kind != "namespace" and not found.qualifiers:
+            scopes[tuple(each.type.words for each in found.parameters)].add(found.scope)
+    rivals = [each for each in scopes.values() if len(each) > 1]
+    if name[1:] and model.reader.has_namespace(name[0], graph.reach(user.file)):
+        # A library often brings a name into one of its namespaces itself.
+        return any(_are_used_by_sources(model, user.file, each) for each in rivals)
+    return bool(rivals)
+
+
+def _are_used_by_sources(model: Model, header: SourceFile, scopes: set[tuple[str, ...]]) -> bool:
+    """Whether its sources name more than one of these namespaces after `using`."""
+    graph, reader = model.graph, model.reader
+    words = {word for scope in scopes for word in scope[-1:]}
+    sources = graph.seen_by(header) & ~graph.headers & reader.files_with(["using"])
+    naming = graph.members(sources & reader.files_with(sorted(words))) if len(words) > 1 else []
+    used = {word for source in naming for word in reader.ask(source, queries.names_in_using())}
+    return len(words & used) > 1
 
 
 def _demanded(header: SourceFile) -> set[str]:

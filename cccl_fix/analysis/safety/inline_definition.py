@@ -23,7 +23,11 @@ from cccl_fix.analysis.odr.header_definitions import (
     namesakes,
 )
 from cccl_fix.analysis.odr.packing import packer_of
-from cccl_fix.analysis.odr.selection import declared_by_sources, macros_of_includers
+from cccl_fix.analysis.odr.selection import (
+    declared_by_sources,
+    is_chosen_by_includers,
+    macros_of_includers,
+)
 from cccl_fix.analysis.project.language import Language, language_of
 from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.project.unread_users import UnreadUsers
@@ -151,6 +155,8 @@ def _reliance(model: Model, definition: Declaration) -> Iterator[str]:
         yield f"{user.name} sees the template without this specialization, and may link to it"
     elif emitter := _sole_emitter(model, definition.file):
         yield f"{emitter} may define it for other code, and would leave out an inline definition"
+    elif _is_hook_of_implementation(model, definition):
+        yield f"namespace `{definition.scope[0]}` is the C++ library's, which may link to it"
     elif dependency := _declaring_dependency(model, definition):
         yield f"`{dependency}` is not in the code read, and may declare it and link to it"
     elif other := _declaration_in_named_namespace(model, definition):
@@ -202,6 +208,16 @@ def _user_of_primary_template(model: Model, definition: Declaration) -> SourceFi
             if not graph.may_see(source, definition.file):
                 return source
     return None
+
+
+def _is_hook_of_implementation(model: Model, definition: Declaration) -> bool:
+    """That library was compiled without the project's types, so it calls no overload for one."""
+    outermost = "".join(definition.scope[:1])
+    is_reserved = outermost == "std" or outermost.startswith("__")
+    if not is_reserved or definition.is_templated or model.lookup.class_of(definition):
+        return False
+    names = (each.type.name for each in definition.parameters if each.type.name)
+    return not any(model.lookup.declarations(name, definition, "type") for name in names)
 
 
 def _declaring_dependency(model: Model, definition: Declaration) -> str:
@@ -291,4 +307,7 @@ def _left_to_includers(model: Model, part: Declaration, header: SourceFile) -> s
     names.update(word for local in body.locals for word in local.type.name)
     declared = declared_by_sources(model, header, names | set(part.type.name))
     given.update(d.name for d in declared if d.is_internal or d.kind != "function")
+    used = [name.parts for name in body.names]
+    used += filter(None, [part.type.name, *(local.type.name for local in body.locals)])
+    given.update("::".join(name) for name in used if is_chosen_by_includers(model, name, part))
     return min(given, default="")
