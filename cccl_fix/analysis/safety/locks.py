@@ -6,7 +6,9 @@ A body's facts have no order, so the whole function stands in for the locked reg
 from collections.abc import Callable, Iterator
 
 from cccl_fix.analysis.dataflow.fixpoint import closure
+from cccl_fix.analysis.dataflow.ir import OBJECT, Copy
 from cccl_fix.analysis.dataflow.origins import Static
+from cccl_fix.analysis.dataflow.paths import ANY, THIS, Root
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.safety.meanings import meanings
 from cccl_fix.analysis.safety.reached_state import place_of, state_of
@@ -33,6 +35,24 @@ def protected_by_lock(
             is_unknown = callee.is_foreign and callee.is_unknown and not call.word.isupper()
             if isinstance(call.callee, Name) and call.word and (is_elsewhere or is_unknown):
                 yield f"the state of `{call.word}`, called at {model.place(user, call.first)}"
+    yield from _handed_objects(model, function)
+
+
+def _handed_objects(model: Model, user: Declaration) -> Iterator[str]:
+    """Those that it changes. Two libraries may hand it the same one."""
+    points_to, function = model.flow.points_to, model.flow.program.function(user)
+    inputs: dict[Root, str] = {each: f"`{each.name}`" for each in function.parameters}
+    inputs |= {THIS: "the object"} if model.flow.program.type_of_input(user, OBJECT) else {}
+    for root, name in inputs.items():
+        for write in points_to.writes_to(function, root, ANY):
+            by = write.by
+            is_method = not isinstance(by, Copy) and by.position == OBJECT
+            # A plain result, which is stored and never read, is the caller's own.
+            is_kept = write.location.fields or root in function.copies_from
+            is_change = is_method or (write.is_sure and is_kept)
+            if is_change and points_to.as_borrowed(function, write.location):
+                yield f"{name}, which its caller hands in"
+                break
 
 
 def _callees_in_headers(model: Model, user: Declaration) -> Iterator[Declaration]:
