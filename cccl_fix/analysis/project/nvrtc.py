@@ -12,6 +12,7 @@ from cccl_fix.preprocess.targets import NVCC
 from cccl_fix.workspace.globs import glob_matcher
 
 _COMPILERS = ("nvrtcCreateProgram", "jitify", "jitify2")
+_SIGNS = (*_COMPILERS, "nvrtc", "NVRTC", "nvrtcResult", "__CUDACC_RTC__")
 
 
 class RuntimeCompiled:
@@ -56,7 +57,15 @@ class RuntimeCompiled:
     def _is_handed_over(self, file: SourceFile) -> bool:
         inside = file.path.removeprefix(self._project.root)
         named = self._is_named(file.path) or self._is_named_only(file.path)
-        return named or "/jit/" in inside.lower() or file in self._in_strings
+        return (
+            named or file in self._in_strings or ("/jit/" in inside.lower() and self._is_jit_nvrtc)
+        )
+
+    @cached_property
+    def _is_jit_nvrtc(self) -> bool:
+        """nvJitLink explains a folder named `jit`, unless the project shows NVRTC too."""
+        files_with = self._reader.files_with
+        return bool(files_with(_SIGNS)) or not files_with(["nvJitLink", "nvJitLinkCreate"])
 
     @cached_property
     def _in_strings(self) -> set[SourceFile]:
