@@ -803,6 +803,137 @@ HIDING_IS_SAFE = {
         "src/a.cu": '#include "k.cuh"',
     },
 }
+
+
+def run_once(block, before="", given=""):
+    """`block` has SET_UP where the kernel is configured."""
+    setting = "cudaFuncSetAttribute(fill<T>, cudaFuncAttributeMaxDynamicSharedMemorySize, 65536)"
+    body = f"{block.replace('SET_UP', setting)}\nfill<T><<<1, 1, 65536>>>(p);"
+    return header(f"{KERNEL}{before}\ntemplate <class T> void run(T* p{given}) {{ {body} }}")
+
+
+FLAGGED = "static bool done; if (!done) {{ SET_UP; {}; done = true; }}"
+OPEN = "void open_pool();"
+TICKET = "static inline int draw() { static int n; return n++; }\nstruct O { int i = draw(); };"
+LOCKED = "static std::mutex m; std::lock_guard<std::mutex> g(m); " + FLAGGED.format("")
+ORDERS = "namespace one { constexpr int n = 1; }\nnamespace two { constexpr int n = 2; }\n"
+HIDING_HAZARDS |= {
+    **{
+        f"run once: {kind}": (f"would {effect}", run_once(block, before))
+        for kind, effect, block, before in [
+            ("no body", "call `open_pool`", FLAGGED.format("open_pool()"), OPEN),
+            (
+                "shared state",
+                "write `n`",
+                FLAGGED.format("rewind_pool()"),
+                "inline int n;\ninline void rewind_pool() { n = 0; }",
+            ),
+            (
+                "a block of its own",
+                "call `open_pool`",
+                "static bool done; if (!done) SET_UP; if (!done) open_pool(); done = true;",
+                OPEN,
+            ),
+            (
+                "call_once",
+                "call `open_pool`",
+                "static std::once_flag f; std::call_once(f, [] { SET_UP; open_pool(); });",
+                OPEN,
+            ),
+            (
+                "an initializer",
+                "call `open_pool`",
+                "static bool done = [] { SET_UP; open_pool(); return true; }();",
+                OPEN,
+            ),
+            (
+                "an early exit",
+                "call `open_pool`",
+                "prepare<T>();",
+                f"{OPEN}\ntemplate <class T> void prepare() {{ static bool done; if (done) return;"
+                " cudaFuncSetCacheConfig(fill<T>, cudaFuncCachePreferL1); open_pool(); done = 1; }",
+            ),
+            (
+                "a constructor",
+                "call `open_pool`",
+                "static Start<T> start;",
+                f"{OPEN}\ntemplate <class T> struct Start {{ Start() {{"
+                " cudaFuncSetCacheConfig(fill<T>, cudaFuncCachePreferL1); open_pool(); } };",
+            ),
+            ("device memory", "call `cudaMemset`", FLAGGED.format("cudaMemset(p, 0, 4)"), ""),
+            (
+                "another kernel",
+                "call `zero`",
+                FLAGGED.format("zero<<<1, 1>>>()"),
+                "static __global__ void zero() {}",
+            ),
+        ]
+    },
+    **{
+        f"evaluated by the caller: {kind}": ("one copy of `n`", launcher(body, TICKET + more))
+        for kind, body, more in [
+            ("an aggregate", "O o{}; return o.i;", ""),
+            ("a nested aggregate", "P p = {}; return p.o.i;", "struct P { O o; };"),
+            ("an argument", "return get({});", "inline int get(O o) { return o.i; }"),
+            ("a default", "return get();", "inline int get(int i = draw()) { return i; }"),
+            ("a lambda's default", "return [](int i = draw()) { return i; }();", ""),
+        ]
+    },
+    **{
+        f"address in {kind}": (
+            "compares its address",
+            header(f"{KERNEL}inline void note(char* s) {{ {body}; }}"),
+        )
+        for kind, body in [
+            ("a text", 'sprintf(s, "%p", (void*) fill<int>)'),
+            ("a string", "keep(std::to_string((uintptr_t) fill<int>))"),
+            ("a hash", "keep(std::hash<void*>{}((void*) fill<int>))"),
+            ("a number", "keep((uintptr_t) fill<int> % 64)"),
+        ]
+    },
+    "text in a field": (
+        "its static `s`",
+        launcher('static const S s{"go"}; return id(s.name);', "struct S { const char* name; };"),
+    ),
+    "lock for a caller's object": (
+        "which its caller hands in",
+        run_once(LOCKED + " ++stats.calls;", "struct S { int calls; };", ", S& stats"),
+    ),
+}
+HIDING_IS_SAFE |= {
+    "run once: a log": run_once(FLAGGED.format('log_line("ready")'), "void log_line(const char*);"),
+    "run once: a call after the block": run_once(FLAGGED.format("") + " open_pool();", OPEN),
+    "run once: a callee with its own flag": run_once(
+        FLAGGED.format("ensure()"),
+        OPEN + "inline void ensure() { static bool is; if (!is) open_pool(); is = true; }",
+    ),
+    "text that is only read": launcher(
+        'static const char* const s = "go"; printf("%s", s); return strlen(s) + s[0];'
+    ),
+    "lock beside a caller's object that is read": run_once(
+        LOCKED + " if (!stats.calls) return;", "struct S { int calls; };", ", S& stats"
+    ),
+}
+INLINE_HAZARDS |= {
+    "name from a using-directive": ("depends on `n`", header(ORDERS + "int get() { return n; }")),
+    "qualified name from a using-directive": (
+        "`lib::n` is left to each source",
+        {
+            "include/lib/orders.h": f"#pragma once\nnamespace lib {{\n{ORDERS}}}",
+            **header(
+                '#include "orders.h"\nnamespace lib { __device__ constexpr int w[] = {lib::n}; }'
+            ),
+            **{
+                f"src/{order}.cu": f"#include <lib/orders.h>\nnamespace lib {{ using namespace {order}; }}\n{USE}"
+                for order in ("one", "two")
+            },
+        },
+    ),
+    "constant of a class with no name": (
+        "class has no name",
+        header("namespace lib { __device__ constexpr struct { int a; } edges[] = {{1}, {2}}; }"),
+    ),
+}
 UNSAFE = {f"inline: {k}": v for k, v in INLINE_HAZARDS.items()}
 UNSAFE |= {f"hiding: {k}": v for k, v in HIDING_HAZARDS.items()}
 SAFE = {f"inline: {k}": v for k, v in INLINE_IS_SAFE.items()}
@@ -867,6 +998,17 @@ template <class T> void run(T* items) {{
     assert projects.apply(tmp_path).remaining.is_clean
     toolchain.cuda(nvcc, "-Iinclude", "-shared", *sources, "-o", "ab.so", cwd=tmp_path)
     assert toolchain.run("nm", "-C", "ab.so", cwd=tmp_path).count("done<int>") == 2
+
+
+@pytest.mark.parametrize(("sign", "is_safe"), [("", True), ("nvrtcResult status;", False)])
+def test_a_jit_folder_may_be_for_nvjitlink(sign, is_safe, tmp_path):
+    files = {
+        "cccl-fix.toml": "support-header = 'support.h'",
+        "jit/k.cuh": KERNEL,
+        "jit/link.cpp": f"{sign}\nvoid link() {{ nvJitLinkCreate(nullptr, 0, nullptr); }}",
+    }
+    (finding,) = projects.check(projects.write(tmp_path, files)).findings
+    assert (not finding.fix.hazards) == is_safe
 
 
 def test_a_header_that_includes_its_definitions_gets_the_attribute(tmp_path):
