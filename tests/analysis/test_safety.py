@@ -860,6 +860,7 @@ HIDING_HAZARDS |= {
                 f"{OPEN}\ntemplate <class T> struct Start {{ Start() {{"
                 " cudaFuncSetCacheConfig(fill<T>, cudaFuncCachePreferL1); open_pool(); } };",
             ),
+            ("an argument", "call `open_n`", FLAGGED.format("open_n(std::size(p))"), ""),
             ("device memory", "call `cudaMemset`", FLAGGED.format("cudaMemset(p, 0, 4)"), ""),
             (
                 "another kernel",
@@ -902,6 +903,9 @@ HIDING_HAZARDS |= {
 }
 HIDING_IS_SAFE |= {
     "run once: a log": run_once(FLAGGED.format('log_line("ready")'), "void log_line(const char*);"),
+    "run once: a method of a temporary": run_once(
+        FLAGGED.format('printf("%s", (std::string("a") + "b").c_str())')
+    ),
     "run once: a call after the block": run_once(FLAGGED.format("") + " open_pool();", OPEN),
     "run once: a callee with its own flag": run_once(
         FLAGGED.format("ensure()"),

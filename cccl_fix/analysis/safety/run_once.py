@@ -19,15 +19,15 @@ from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.safety.reached_state import place_of
 from cccl_fix.analysis.safety.repeatable import gives_same_answer
 from cccl_fix.analysis.sema.value_types import is_plain
-from cccl_fix.facts.code import ALWAYS, Call, Local, Member, Name
+from cccl_fix.facts.code import ALWAYS, Call, Computed, Expression, Local, Member, Name, variable_of
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import WrittenType
 
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _REPORTING = frozenset(
-    """log print warn warning error exception check assert throw fail fatal trace debug report
-    try""".split()  # noqa: SIM905
+    """log print warn warning error exception check assert throw fail fatal abort trace debug
+    report try""".split()  # noqa: SIM905
 )
 _PREPARING = frozenset({"init", "initialize", "open", "reset", "clear", "register", "set", "start"})
 _CHANGES_MEMORY = re.compile(r"(?:cuda|cu|hip)\w*(?:Memset|Memcpy|Reset|Free|Destroy|HostRegister)")
@@ -136,9 +136,8 @@ class _RunOnce:
         if isinstance(call.callee, Member):
             return not _is_automatic(invoke.operands[OBJECT].root)
         # One that is handed the runtime's status checks it.
-        given = (function.invokes[each] for each in call.arguments if isinstance(each, Call))
-        known = (self._program.callees.of(function, each).model for each in given)
-        is_check = any(model and (model.fills_addresses or not model.returns) for model in known)
+        given = (each for each in call.arguments if isinstance(each, Call))
+        is_check = any(self._model.entry_points.of(each, function.declaration) for each in given)
         is_conversion = isinstance(call.callee, Name) and is_plain(WrittenType(call.callee.parts))
         return not is_check and not is_conversion
 
@@ -182,6 +181,11 @@ def _inside(function: Function, tests: Container[int]) -> frozenset[int]:
     return frozenset(c for c in every if any(each in tests for each in _around(function, c)))
 
 
+def _is_made_here(value: Expression) -> bool:
+    name = variable_of(value)
+    return name is not None and _is_automatic(name.local)
+
+
 def _reports(call: Call) -> bool:
     """A log or a check, by its name. Its state is meant to be written many times."""
     words = {word.lower() for word in _WORDS.findall(call.word)}
@@ -189,7 +193,11 @@ def _reports(call: Call) -> bool:
 
 
 def _is_automatic(root: object) -> bool:
+    """A local object, or a temporary that an operator or the standard library makes."""
+    if isinstance(root, Call):
+        is_method = isinstance(root.callee, Member)
+        return _is_made_here(root.callee) if is_method else root.is_standard or bool(root.braces)
     if not isinstance(root, Local):
-        return False
+        return isinstance(root, Computed)
     is_indirect = root.type.is_reference or root.type.pointers
     return not (root.is_static or is_indirect)
