@@ -43,7 +43,7 @@ def comparisons(model: Model, entity: Entity) -> Iterator[str]:
     holders = [d for d in takers if d.kind == "variable" or _returns(model, d, entity)]
     users = (u for d in holders for u in reader.host_code_with(d.name, model.graph.seen_by(d.file)))
     if entity.may(Specifier.KERNEL):
-        for user in dict.fromkeys([*takers, *users, *model.shared(_holders_by_name).get(name, [])]):
+        for user in dict.fromkeys([*takers, *users, *model.shared(_holders_of, name)[entity]]):
             for values in model.shared(_values_by_kernel, user).get(entity, ()):
                 yield from model.shared(_comparisons_of, user, values)
         yield from model.shared(_compared_in_objects).get(entity, ())
@@ -98,6 +98,15 @@ def _values_by_kernel(model: Model, user: Declaration) -> dict[Entity, list[_Val
 
 def _comparisons_of(model: Model, user: Declaration, values: _Values) -> list[str]:
     return list(islice(_comparisons_in(model, user, values.__contains__), 1))
+
+
+def _holders_of(model: Model, name: str) -> defaultdict[Entity, list[Declaration]]:
+    """For each kernel of this name. Thousands may share one."""
+    found = defaultdict(list)
+    for user in model.shared(_holders_by_name).get(name, []):
+        for kernel in model.shared(_values_by_kernel, user):
+            found[kernel].append(user)
+    return found
 
 
 def _holders_by_name(model: Model) -> dict[str, list[Declaration]]:
