@@ -16,6 +16,7 @@ from cccl_fix.rule import (
     has_to_stay_static,
     hazards_of_moving,
     in_device_memory,
+    is_only_declared,
     is_private,
     member_tables,
     members_used_as_objects,
@@ -65,8 +66,10 @@ def _fix(builder: FixBuilder, constant: Declaration) -> str:
             "a member cannot be `__device__`; move it to namespace scope, "
             "or copy it to a `constexpr` local"
         )
-    if constant.may(Specifier.EXTERN) or not constant.is_definition:
+    if constant.may(Specifier.EXTERN) or is_only_declared(constant):
         raise NoFixError("its definition is elsewhere")
+    if not constant.is_definition:
+        raise NoFixError("it has no initializer; give it one, such as `{}`")
     if source := run_time_source(builder.model, constant):
         raise NoFixError(f"`{source}` gives it its value only at run time; write out the value")
     is_inline = constant.may(Specifier.INLINE) and not constant.may(Specifier.STATIC)
@@ -139,6 +142,13 @@ RULE = Rule(
             constexpr int primes[] = {2, 3, 5, 7};
 
             inline int prime(int index) { return primes[index]; }
+            """),
+        Valid("""
+            struct Fast {};
+            constexpr Fast fast;
+
+            __device__ inline int half(int count, Fast) { return count >> 1; }
+            __device__ inline int half(int count) { return half(count, fast); }
             """),
     ],
 )

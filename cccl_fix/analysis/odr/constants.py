@@ -74,6 +74,12 @@ def is_internal_by_const(model: Model, variable: Declaration) -> bool:
     return is_const(model, variable) and not is_volatile(model, variable)
 
 
+def is_only_declared(constant: Declaration) -> bool:
+    """With no initializer and no `extern`, it is a definition that its constructor fills."""
+    is_extern = constant.may(Specifier.EXTERN) or constant.may(Specifier.EXTERN_C)
+    return is_extern and not constant.is_definition
+
+
 def is_array(model: Model, variable: Declaration) -> bool:
     return variable.type.is_array or any(t.is_array for t in through_aliases(model, variable))
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.odr.bindings import Bindings
-from cccl_fix.analysis.odr.constants import is_const
+from cccl_fix.analysis.odr.constants import is_const, is_only_declared
 from cccl_fix.analysis.odr.defaults import defaults_with, is_relied_on
 from cccl_fix.analysis.odr.needs import DeviceCode, Need
 from cccl_fix.analysis.odr.run_time_values import run_time_source
@@ -110,7 +110,7 @@ def _uses(model: Model, constant: Declaration) -> Iterator[_Use]:
         return
     typed, types = _type_of_constant(model, constant), Bindings(model, constant)
     is_scalar = not (types.canonical(typed).type.is_array or types.is_class(typed))
-    is_extern = not (constant.is_definition or constant.owner)
+    is_extern = is_only_declared(constant)
     # nvcc has no value to put in place of such a scalar, so that any use needs the object.
     is_scalar = is_scalar and not is_extern and not model.shared(run_time_source, constant)
     query = queries.device_code_with_object(word, is_scalar)
@@ -157,7 +157,7 @@ def _needs(
 
 def _lacks_value(model: Model, constant: Declaration, function: Declaration) -> bool:
     """Whether it is `extern`, and no file that is compiled with the function defines it."""
-    if constant.is_definition or constant.owner:
+    if not is_only_declared(constant):
         return False
     files = model.graph.compiled_with(function.file)
     return not any(d.is_definition for d in model.reader.named(constant.name, within=files))
