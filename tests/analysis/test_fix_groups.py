@@ -184,3 +184,26 @@ def test_static_takes_the_place_of_the_attribute(tmp_path):
     projects.write(tmp_path, {"a.cuh": f"{KERNEL}{hidden} inline void prepare() {{ {SET} }}"})
     projects.apply(tmp_path)
     assert "\nstatic inline void prepare()" in (tmp_path / "a.cuh").read_text()
+
+
+@pytest.mark.parametrize(
+    "chooser",
+    [
+        "inline void go() { static void (*all[])(int*) = {tile<int>}; prepare(); all[0]<<<1, 1, 65536>>>(nullptr); }",
+        "inline auto pick() { return tile<int>; }\ninline void go() { prepare(); pick()<<<1, 1, 65536>>>(nullptr); }",
+    ],
+    ids=["table", "getter"],
+)
+def test_what_picks_a_static_kernel_s_copy_waits_for_its_flag(chooser, tmp_path):
+    flag = f"inline void prepare() {{ static bool done; if (!done) {{ {SET} open_pool(); done = true; }} }}"
+    projects.write(tmp_path, {"a.cuh": f"{KERNEL}void open_pool();\n{flag}\n{chooser}"})
+    findings = projects.check(tmp_path).findings
+    assert {finding.line for finding in findings} >= {3, 4}
+    assert {finding.fix.applicability for finding in findings} == {"unsafe"}
+
+
+@pytest.mark.parametrize("stop", ["__builtin_trap()", "std::terminate()", "_exit(1)"])
+def test_a_set_up_that_stops_the_program_on_failure_can_be_repeated(stop, tmp_path):
+    block = f"if (!done) {{ {SET} if (cudaGetLastError()) {stop}; done = true; }}"
+    text = f"{KERNEL}inline void go() {{ static bool done; {block} {LAUNCH} }} {CACHE}"
+    projects.assert_findings(projects.write(tmp_path, {"a.cuh": text}))

@@ -26,3 +26,15 @@ def test_one_address_cures_the_members(tmp_path):
     assert {verdict for _, verdict, _ in kernel_trial.verdicts(shapes, tmp_path, unsafe=True)} == {
         "cured"
     }
+
+
+def test_no_part_is_fixed_without_a_flag_whose_fix_is_unsafe(tmp_path, monkeypatch):
+    # A flag that also guards an unknown call cannot be split safely.
+    prelude = kernels.PRELUDE.replace("__builtin_trap()", "sched_yield()")
+    monkeypatch.setattr(kernel_trial, "PRELUDE", f"#include <sched.h>\n{prelude}")
+    repeated = ("never", "each time", "by a helper")
+    sample = kernels.sample(seed=2, count=500)
+    shapes = [s for s in sample if s.wrapped != "bare" and s.configured not in repeated][:80]
+    results = list(kernel_trial.verdicts(shapes, tmp_path))
+    assert [result for result in results if result[1] in WRONG] == []
+    assert any(verdict == "reported" for _, verdict, _ in results)

@@ -30,6 +30,7 @@ class Getter(NamedTuple):
 
     how: str
     chain: tuple[Step, ...]
+    kernels: set[Entity]
     is_guess: bool = False
     """Only an unknown function may store it. Its callers would be guesses upon a guess."""
 
@@ -166,10 +167,11 @@ class KernelAddresses:
         via = f" from `{first.getter.name}`" if first.getter else ""
         text = f"`{function.name}` {how} the address of `{first.kernel.first.name}`{via}"
         chain = (step(function.file, uses[0] if uses else function.token, text),)
+        kernels = {origin.kernel for origin in found}
         if position is None:
-            return Getter(how, chain)
+            return Getter(how, chain, kernels)
         sure = flow.output(lowered, position, (ANY,), Relation.VALUE, only_sure=True)
-        return Getter(how, chain, is_guess=not kernels_among(sure))
+        return Getter(how, chain, kernels, is_guess=not kernels_among(sure))
 
 
 def _is_folded(static: Static, values: list[Expression]) -> bool:

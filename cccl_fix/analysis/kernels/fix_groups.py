@@ -72,6 +72,8 @@ class FixGroups:
         self.kernel_hazards: dict[Entity, list[str]] = defaultdict(list)
         self.lone_flags: list[LoneFlag] = []
         self._configuring: dict[Entity, dict[Entity, None]] = defaultdict(dict)
+        self._flags: dict[Entity, set[Entity]] = defaultdict(set)
+        """The holders of those that guard a kernel's setting, also where it is passed in."""
         for function, calls in self._set_ups.calls.items():
             settings = (each for each in calls.values() if each.configures and not each.is_vague)
             configured_sets = {each.kernels for each in settings if self._set_ups.is_partial(each)}
@@ -119,7 +121,9 @@ class FixGroups:
 
     def configuring(self, kernels: Iterable[Entity]) -> set[Entity]:
         """The members of the groups that configure these."""
-        functions = (f for kernel in kernels for f in self._configuring.get(kernel, ()))
+        functions = (
+            f for k in kernels for f in (*self._configuring.get(k, ()), *self._flags.get(k, ()))
+        )
         return {m for group in {self.of.get(f) for f in functions} if group for m in group.members}
 
     def _join(self, members: Iterable[Entity], kernels: Iterable[Entity] = ()) -> FixGroup:
@@ -185,6 +189,9 @@ class FixGroups:
             if any(each.is_per_source for each in calls) or (is_of_input and may_be_copied):
                 self._need_per_source(group, members)
                 group.hazards += self._lowered_limits(static, cache, calls)
+        if any(s.configures and not s.is_vague for calls in cache.uses.values() for s in calls):
+            for kernel in cache.kernels:
+                self._flags[kernel].add(holder)
         group.hazards += self._other_uses(static, cache)
         if effect := next(repeated_effects(self._model, static, cache), ""):
             group.hazards.append(f"each copy of `{name}` would {effect} again")

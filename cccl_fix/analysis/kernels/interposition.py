@@ -10,6 +10,7 @@ from cccl_fix.analysis.dataflow.paths import HANDLE
 from cccl_fix.analysis.kernels.addresses import KernelAddresses
 from cccl_fix.analysis.kernels.doubtful_calls import cleared_by_libclang
 from cccl_fix.analysis.kernels.fix_groups import FixGroups
+from cccl_fix.analysis.kernels.kernel_sets import kernel_set
 from cccl_fix.analysis.kernels.launch_state import SetUps, is_symbol
 from cccl_fix.analysis.kernels.pointers import PointerFlow
 from cccl_fix.analysis.kernels.residual_interposition import lambda_escapes, way_around
@@ -173,6 +174,8 @@ class InterposableSymbols:
         self._sources = model.shared(KernelAddresses).getters
         self.local_caches: set[Local] = set()
         self._kernels_of: dict[Exposure, set[Entity]] = {}
+        self._chosen_by = {entity: getter.kernels for entity, getter in self._sources.items()}
+        """The kernels whose addresses each getter or table hands out."""
         others = [*self._pointer_functions(), *self._statics()]
         others += self._parts({exposure.entity for exposure in others})
         candidates = [*self._kernels(), *others, *self._symbol_functions()]
@@ -245,6 +248,8 @@ class InterposableSymbols:
             yield from self._static(static, cache.kernels, detail, cache.chain)
         for static, kernels, chain in self.model.shared(KernelAddresses).tables():
             if static not in caches:
+                holder = self.model.lookup.entity(static.holder)
+                self._chosen_by[holder] = self._chosen_by.get(holder, set()) | kernels
                 yield from self._static(static, kernels, "holds the address of a kernel", chain)
 
     def _static(
@@ -297,11 +302,14 @@ class InterposableSymbols:
         related = {exposure.entity, *self._kernels_of.get(exposure, ())}
         if group := self.groups.of.get(exposure.entity):
             related.update(group.members, group.kernels)
+        # Whatever decides which copy is launched, or in which runtime, needs a set-up to match.
+        launched = set(self._chosen_by.get(exposure.entity, ()))
         if exposure.kind == "pointer":
-            # A launch in each library's own runtime needs a set-up in that runtime.
             suppliers = self._flow.suppliers(exposure.entity)
-            related |= suppliers & self._sources.keys() | self.groups.configuring(suppliers)
-        return related
+            related |= suppliers & self._sources.keys()
+            uses = (use for d in exposure.entity.definitions for use in self._flow.uses_in(d))
+            launched |= suppliers | kernel_set(self.model, [u for u in uses if u.launches]).kernels
+        return related | self.groups.configuring(launched)
 
 
 def _is_missed_by_clang(function: Declaration) -> bool:

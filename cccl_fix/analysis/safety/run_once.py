@@ -27,7 +27,7 @@ from cccl_fix.facts.types import WrittenType
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _REPORTING = frozenset(
     """log print warn warning error exception check assert throw fail fatal abort trace debug
-    report try""".split()  # noqa: SIM905
+    report try trap terminate exit unreachable""".split()  # noqa: SIM905
 )
 _PREPARING = frozenset({"init", "initialize", "open", "reset", "clear", "register", "set", "start"})
 _CHANGES_MEMORY = re.compile(r"(?:cuda|cu|hip)\w*(?:Memset|Memcpy|Reset|Free|Destroy|HostRegister)")
