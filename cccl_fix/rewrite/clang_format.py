@@ -1,9 +1,10 @@
-"""Runs the user's clang-format with the project's style."""
+"""Runs clang-format with the project's style."""
 
 import os
 import shutil
 import subprocess
 from collections.abc import Sequence
+from importlib.util import find_spec
 from xml.etree import ElementTree
 
 from cccl_fix.errors import CcclFixError
@@ -55,8 +56,16 @@ def is_ignored(path: str) -> bool:
     return any(map(os.path.isfile, lists)) and bool(_run(["--list-ignored", path], b"").stdout)
 
 
+def _program() -> str | None:
+    """Versions differ in their layout, so the user's own comes before the one that we install."""
+    package = find_spec("clang_format")
+    folders = (package and package.submodule_search_locations) or ()
+    ours = os.pathsep.join(os.path.join(folder, "data", "bin") for folder in folders)
+    return shutil.which("clang-format") or shutil.which("clang-format", path=ours)
+
+
 def _run(arguments: list[str], data: bytes) -> subprocess.CompletedProcess[bytes]:
-    program = shutil.which("clang-format")
+    program = _program()
     if not program:
         raise FormatError("clang-format is not installed")
     try:

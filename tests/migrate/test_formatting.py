@@ -72,6 +72,7 @@ def test_a_broken_style_is_noted(tmp_path):
 
 
 def test_a_missing_clang_format_is_noted(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "clang_format", None)
     monkeypatch.setenv("PATH", str(tmp_path))
     result, (note,) = formatted(tmp_path, b"", b"int  x ;\n")
     assert result == b"int  x ;\n"

@@ -46,6 +46,21 @@ def test_fixes_keep_it_clean_whether_applied_or_taken_from_a_report(start, newli
     assert from_report.new == (tmp_path / "a.cuh").read_bytes()
 
 
+def test_it_takes_no_clang_format_on_the_path(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("PATH", str(tmp_path))
+        assert len(projects.apply(project(tmp_path)).fixed) == 2
+    assert_clean(tmp_path)
+
+
+def test_the_clang_format_on_the_path_has_the_last_word(tmp_path, monkeypatch):
+    tools = projects.write(tmp_path / "tools", {"clang-format": "#!/bin/sh\nexit 1\n"})
+    (tools / "clang-format").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tools))
+    (change,) = projects.apply(project(tmp_path / "project")).changes
+    assert b"void launch_once(Kernel kernel) { kernel<<<1, 1>>>(); }" in change.new
+
+
 def test_each_fix_alone_keeps_it_clean(tmp_path):
     report = projects.check(project(tmp_path))
     assert len(report.findings) == 2
@@ -62,6 +77,7 @@ def test_otherwise_no_byte_beyond_the_edit_changes(why, tmp_path, monkeypatch):
         (tmp_path / ".clang-format-ignore").write_text("a.cuh\n")
     if why == "not installed":
         monkeypatch.setenv("PATH", str(tmp_path))
+        monkeypatch.setitem(sys.modules, "clang_format", None)
     (change,) = projects.apply(tmp_path).changes
     attribute = b'__attribute__((visibility("hidden")))'
     # It would make the lines of the first too long.
