@@ -32,6 +32,10 @@ SHAPES = {
         inline void go() {{ {LAUNCH} }} {CACHE}
         inline void run() {{ prepare(); go(); }}""",
     "a logger that is asked first": f"{LOG} inline void f() {{ if (Log::get().is_on()) {{ {ASK} Log::get().note(found.numRegs); }} }}",
+    "a logger of a dependency": f"""
+        inline std::shared_ptr<spd::logger> logger;
+        inline bool is_usable(int size) {{ return logger->check(size); }}
+        static void f(int size) {{ if (!is_usable(size)) return; {ASK} logger->info(found.numRegs); }}""",
     "a logger's field": f"{LOG} inline void f() {{ {ASK} Log::get().last = found.numRegs; }}",
     "a map of answers": f"""
         struct Answers {{

@@ -6,6 +6,7 @@ from tests import projects
 
 JIT = "#include <nvJitLink.h> // expect: versioned-inline-wrapper"
 UNCAST = "// expect: uncast-kernel-pointer"
+POINTER = "// expect: exposed-kernel-pointer"
 HOST_ONLY = "// expect: host-only-constant"
 DROPPED = "// expect: dropped-kernel-instantiation"
 C_API = "#include <cuda_runtime_api.h>\nusing Kernel = void (*)(int);\n"
@@ -21,7 +22,42 @@ def read_on_device(constants):
     return {"a.cu": f"{constants}\nstatic __global__ void k(double* o) {{ *o = 2 * c; }}\n"}
 
 
+OVERLOADS = """
+struct job {{}};
+namespace other {{ struct job {{}}; }}
+template <class K> void start(const job&, K kernel); {first}
+template <class K> void start(const other::job&, K kernel); {second}
+{definitions}
+"""
+LAUNCHING = "template <class K> void start(const other::job&, K kernel) { kernel<<<1, 1>>>(); }\n"
+IDLE = "template <class K> void start(const job&, K kernel) {}\n"
+
 SHAPES = {
+    "overloads that differ in a namespace": {
+        "a.cuh": OVERLOADS.format(first="", second=POINTER, definitions=IDLE + LAUNCHING)
+    },
+    "one of them defined elsewhere": {
+        "a.cuh": OVERLOADS.format(first="", second=f"{POINTER} unsafe", definitions=LAUNCHING)
+    },
+    "enumerations beside a kernel": {
+        "a.cuh": f"""
+        enum class Op {{ a, b }};
+        struct Box {{}};
+        template <class K, class... A> void run(const Box&, K k, A... a) {{ k<<<1, 1>>>(a...); }} {POINTER}
+        template <class K> void run(K, const std::vector<Op>&, int) {{}}
+        inline void plan(Op op) {{ run(0, {{op}}, 1); }}
+        inline void plan_all(const std::vector<Op>& all) {{ run(0, all, 1); }}
+        """
+    },
+    "a class that the header only declares": {
+        "mesh.cuh": f"struct Mesh {{ void run(void (*k)()) {{ k<<<1, 1>>>(); }} }}; {POINTER}\n",
+        "use.cuh": "struct Mesh;\n"
+        f"template <class K> void smooth(Mesh& mesh, K k) {{ mesh.run(k); }} {POINTER}\n",
+    },
+    "a method named like a string beside dlsym": {
+        "a.cuh": f"struct Job {{ void kernel(void (*k)()) {{ k<<<1, 1>>>(); }} }}; {POINTER}\n",
+        "b.cpp": 'void* find(void* library) { return dlsym(library, "kernel"); }\n',
+    },
     "own handles of the driver": {"a.cpp": f"typedef void* CUmodule;\n{JIT} unsafe\n"},
     "own pointer to a function of the driver": {
         "a.cpp": f"{JIT} unsafe\nstatic int (*cuInit)(unsigned);\n"

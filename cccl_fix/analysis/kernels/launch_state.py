@@ -224,9 +224,12 @@ class SetUps:
 
     def _add_caches(self, set_up: SetUpCall, found: Dependences, filled: list[Static]) -> None:
         function = set_up.site.function
-        remembered = (s for s in filled if self._is_remembered(s, found.guards, function))
-        beside = self._model.shared(Answers, function).written_beside(found.guards)
-        for static in dict.fromkeys([*found.guards, *remembered, *beside]):
+        # Unknown methods are taken to write and to decide, so a logger may look like a guard.
+        logs = () if set_up.configures else set(found.doubtful).intersection(filled)
+        guards = [static for static in found.guards if static not in logs]
+        remembered = (s for s in filled if self._is_remembered(s, guards, function))
+        beside = self._model.shared(Answers, function).written_beside(guards)
+        for static in dict.fromkeys([*guards, *remembered, *beside]):
             cache = self._record(static, set_up)
             readers = (reader for reader, read in found.readers.items() if static in read)
             cache.predicates.update(dict.fromkeys(readers))
@@ -263,7 +266,7 @@ class SetUps:
             return True
         within = model.scope.libraries & model.graph.seen_by(variable.file)
         return any(
-            other.name in self._pointers.launching_words
+            any(use.launches for use in self._pointers.uses_in(other))
             and model.shared(Answers, other).consults(static)
             for other in model.reader.host_code_with(variable.name, within)
         )

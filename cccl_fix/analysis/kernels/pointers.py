@@ -44,9 +44,13 @@ from cccl_fix.analysis.kernels.sinks import (
 )
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.sema.call_graph import Targets
-from cccl_fix.analysis.sema.containment import gives_out_parts, is_raw_storage, may_contain_kernel
+from cccl_fix.analysis.sema.containment import (
+    gives_out_parts,
+    is_raw_storage,
+    may_be_kernel,
+    may_contain_kernel,
+)
 from cccl_fix.analysis.sema.entities import Entity
-from cccl_fix.analysis.sema.holding import can_hold_kernel
 from cccl_fix.analysis.sema.lookup import Typed
 from cccl_fix.facts.code import Expression, Member
 from cccl_fix.facts.declarations import Declaration
@@ -359,19 +363,17 @@ class PointerFlow:
 
     def _can_hold(self, written: WrittenType, context: Declaration, fields: Fields) -> bool:
         """An object of a class may hold a kernel's address, and is one only through an operator."""
-        lookup = self._model.lookup
-        if is_raw_storage(Typed(written, context)):
+        lookup, typed = self._model.lookup, Typed(written, context)
+        if is_raw_storage(typed):
             return True
         if fields == (ANY,):
-            return may_contain_kernel(lookup, Typed(written, context))
+            return may_contain_kernel(lookup, typed)
         if fields or written.is_function_pointer or "<" in written.words:
-            return can_hold_kernel(written)
-        classes = lookup.classes(Typed(written, context)) or ()
+            return may_be_kernel(lookup, typed)
+        classes = lookup.classes(typed) or ()
         if all(each.template_parameters for each in classes):
-            return can_hold_kernel(written)
-        return gives_out_parts(lookup, classes) and may_contain_kernel(
-            lookup, Typed(written, context)
-        )
+            return may_be_kernel(lookup, typed)
+        return gives_out_parts(lookup, classes) and may_contain_kernel(lookup, typed)
 
     def _parameters_before(self, parameter: SinkParameter) -> Iterator[SinkParameter]:
         return (other for caller in parameter.callers for other in self._parameters_of[caller])

@@ -194,7 +194,9 @@ class Hazards:
     def _is_in_a_string(self, declaration: Declaration) -> bool:
         plain, mangled = self._looked_up
         parts = [f"{len(part)}{part}" for part in (*declaration.scope, declaration.name)]
-        return declaration.name in plain or any(_has_in_order(name, parts) for name in mangled)
+        is_method = declaration.owner and declaration.kind == "function"  # Its name is mangled.
+        is_plain = declaration.name in plain and not is_method
+        return is_plain or any(_has_in_order(name, parts) for name in mangled)
 
     @cached_property
     def _looked_up(self) -> tuple[set[str], list[str]]:

@@ -41,6 +41,29 @@ def may_contain_kernel(lookup: Lookup, whole: Typed) -> bool:
     return False
 
 
+def may_be_kernel(lookup: Lookup, whole: Typed) -> bool:
+    """False if it is, or is a sequence of, a plain type. An enumeration is an alias of one."""
+    waiting = [whole]
+    for written, context in waiting:
+        if is_raw_storage(Typed(written, context)):
+            return True
+        if not can_hold_kernel(written):
+            continue
+        if not written.pointers and (element := written.element):
+            parts = [Typed(element, context)]
+        else:
+            is_named = written.name and not (written.pointers or written.is_function_pointer)
+            is_named = is_named and not lookup.local_alias(written.name[0], context)
+            found = lookup.declarations(written.name, context, "type") if is_named else []
+            if not found or any(each.kind != "alias" or each.is_templated for each in found):
+                return True
+            parts = [Typed(alias.type, alias) for alias in found]
+        if any(part in waiting for part in parts):
+            return True
+        waiting += parts
+    return False
+
+
 def gives_out_parts(lookup: Lookup, classes: Sequence[Declaration]) -> bool:
     """By a conversion, a dereference, a subscript or a range loop, none of which names a member."""
     names = (member.name for member in lookup.members(classes, ""))

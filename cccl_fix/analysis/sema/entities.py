@@ -1,14 +1,16 @@
 """Joins the declarations of one function into an entity."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import combinations, pairwise
 
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import WrittenType
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.includes import IncludeGraph
+from cccl_fix.preprocess.tokens import is_name
 
 
 class Entity:
@@ -89,8 +91,8 @@ def join(declarations: Iterable[Declaration], graph: IncludeGraph) -> list[Entit
     primary.sort(key=lambda d: (graph.reach(d.file).bit_count(), d.file.path, d.token.start))
     by_key: dict[object, _Namesakes] = defaultdict(_Namesakes)
     entities = []
-    for declaration in primary:
-        same = by_key[_key(declaration)]
+    for declaration, key in _keyed(primary, graph):
+        same = by_key[key]
         entity = next(
             (e for e in same.open_to(declaration) if _redeclares(declaration, e, graph)), None
         )
@@ -203,6 +205,38 @@ def _looks_alike(first: Declaration, second: Declaration) -> bool:
     names = [(a.name, b.name) for a, b in zip(first.parameters, second.parameters, strict=True)]
     same_names = all(a == b or not a for a, b in names)
     return same_names and len(first.template_parameters) == len(second.template_parameters)
+
+
+def _keyed(
+    declarations: list[Declaration], graph: IncludeGraph
+) -> Iterator[tuple[Declaration, object]]:
+    """A type's qualifiers count only where overloads differ in nothing else, as `f(a::T)` may."""
+    keys = [_key(declaration) for declaration in declarations]
+    groups: dict[object, list[Declaration]] = defaultdict(list)
+    for declaration, key in zip(declarations, keys, strict=True):
+        groups[key].append(declaration)
+    overloaded = {key for key, group in groups.items() if group[1:] and _has_rivals(group, graph)}
+    for declaration, key in zip(declarations, keys, strict=True):
+        yield declaration, (key, _qualifiers(declaration)) if key in overloaded else key
+
+
+def _has_rivals(group: list[Declaration], graph: IncludeGraph) -> bool:
+    """Nothing is defined twice in one unit, and hardly declared twice in one place."""
+    spellings: dict[object, dict[object, Declaration]] = defaultdict(dict)
+    for each in group:
+        place = None if each.is_definition else (each.file, each.parent)
+        spellings[place].setdefault(_qualifiers(each), each)
+    pairs = (pair for kin in spellings.values() for pair in combinations(kin.values(), 2))
+    return any(_are_in_one_unit(a.file, b.file, graph) and not a.excludes(b) for a, b in pairs)
+
+
+def _qualifiers(function: Declaration) -> tuple[tuple[str, ...], ...]:
+    """Those of each parameter's type."""
+    idle = {"std", "const", "typename", *function.template_names}
+    return tuple(
+        tuple(a for a, b in pairwise(p.type.words) if b == "::" and is_name(a) and a not in idle)
+        for p in function.parameters
+    )
 
 
 def _key(declaration: Declaration) -> object:

@@ -242,7 +242,19 @@ class Lookup:
         if not found and name[1:] and name[0] != "std":
             outer = self.classes(Typed(WrittenType(name[:-1]), context), (*seen, typed))
             return None if outer is None else []
-        return [d for d in found if d.kind == "class" and d.is_definition]
+        defined = [d for d in found if d.kind == "class" and d.is_definition]
+        return defined or self._completing([d for d in found if d.kind == "class"])
+
+    def _completing(self, forward: list[Declaration]) -> list[Declaration]:
+        """The definitions of a class that the file only declares. Its includer may bring one."""
+        if not forward or forward[0].owner:
+            return []
+        first = forward[0]
+        named = self._reader.named(first.name, "type", within=self._graph.headers)
+        same = [
+            d for d in named if d.kind == "class" and d.is_definition and d.scope == first.scope
+        ]
+        return self._reachable(same, lambda d: d, first)
 
     def type_of(self, expression: Expression, context: Declaration) -> Typed | None:
         match expression:
