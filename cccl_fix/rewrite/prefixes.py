@@ -21,6 +21,7 @@ _NOBODYS = frozenset(
 )
 _GUARD = re.compile(r"_(H|HH|HPP|CUH|HXX|INCLUDED)_*$")
 _NAMESPACE = re.compile(rf" {NAMESPACE_NAME}(\w+)".encode())
+_INNER_PART = re.compile(r"(?:_(?:detail|impl|internal)|Detail|Impl|Internal)s?$")
 _PACKAGE_NAME = re.compile(rb"""^\s*name\s*=\s*["']([\w.-]+)["']""", re.MULTILINE)
 
 # What each sign counts for. A name that is given to the library outweighs a stray macro.
@@ -130,10 +131,13 @@ def _names(
     scripts = (os.path.join(f, name) for f in folders for name in ("setup.py", "pyproject.toml"))
     packages = (_PACKAGE_NAME.search(project.disk.read(script) or b"") for script in scripts)
     built = [match[1].decode() for match in packages if match]
+    solutions = (path for f in folders for path in project.disk.files_ending_in(".sln", f))
+    built += (os.path.basename(path).removesuffix(".sln") for path in solutions)
     yield [*project.build_files.project_names(inside), *built], _GIVEN
     opened = [set(_NAMESPACE.findall(file.scan.words)) for file in files]
     counts = Counter(name.decode() for names in opened for name in names)
-    yield [name for name, count in counts.items() if 2 * count > sum(map(bool, opened))], _GIVEN
+    usual = (name for name, count in counts.items() if 2 * count > sum(map(bool, opened)))
+    yield [_INNER_PART.sub("", name) for name in usual], _GIVEN
 
 
 def _folder_name(model: Model, library: Library) -> str:

@@ -49,6 +49,15 @@ SHAPES = {
         inline void plan_all(const std::vector<Op>& all) {{ run(0, all, 1); }}
         """
     },
+    "a status from a table of launchers": {
+        "a.cuh": f"""
+        {CLEAR}
+        enum Status {{ ok }};
+        inline Status reset(int* t) {{ return start_or_fail(clear<int>, t); }}
+        template <class K> static auto start_or_fail(K k, int* t) {{ k<<<1, 1>>>(t); return pick(k, ok); }}
+        template <class K> static auto pick(K k, Status) {{ return k; }}
+        """
+    },
     "a class that the header only declares": {
         "mesh.cuh": f"struct Mesh {{ void run(void (*k)()) {{ k<<<1, 1>>>(); }} }}; {POINTER}\n",
         "use.cuh": "struct Mesh;\n"

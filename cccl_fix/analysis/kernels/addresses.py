@@ -16,8 +16,9 @@ from cccl_fix.analysis.dataflow.origins import (
 from cccl_fix.analysis.dataflow.paths import ANY, RETURNED, Path, Root
 from cccl_fix.analysis.kernels.pointers import PointerFlow
 from cccl_fix.analysis.model import Model, step
+from cccl_fix.analysis.sema.containment import may_be_kernel
 from cccl_fix.analysis.sema.entities import Entity
-from cccl_fix.analysis.sema.holding import can_hold_kernel
+from cccl_fix.analysis.sema.lookup import Typed
 from cccl_fix.extract import queries
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Expression, Local
@@ -85,12 +86,8 @@ class KernelAddresses:
 
     def _learn_variable(self, variable: Declaration, trail: Trail) -> Iterator[Trail]:
         is_new = variable not in self._variables and not variable.is_closure
-        may_hold = can_hold_kernel(variable.type) and not Static(variable).is_on_device
-        if (
-            is_new
-            and may_hold
-            and any(at.base is RETURNED for at in self._reached(variable, trail.word))
-        ):
+        may_hold = is_new and not Static(variable).is_on_device and self._fits(variable)
+        if may_hold and any(at.base is RETURNED for at in self._reached(variable, trail.word)):
             self._variables.add(variable)
             yield Trail.of_word(variable.name)
 
@@ -144,11 +141,10 @@ class KernelAddresses:
         given = (self._flow.program.as_input(function, at.base, ()) for at in reached if at.derefs)
         positions: list[int | None] = [*sorted({each.position for each in given if each})]
         is_returned = any(location.base is RETURNED for location in reached)
-        return (
-            [None, *positions]
-            if is_returned and can_hold_kernel(function.declaration.type)
-            else positions
-        )
+        return [None, *positions] if is_returned and self._fits(function.declaration) else positions
+
+    def _fits(self, declaration: Declaration) -> bool:
+        return may_be_kernel(self._model.lookup, Typed(declaration.type, declaration))
 
     def _getter(self, lowered: Function, position: int | None, word: str) -> Getter | None:
         function, flow = lowered.declaration, self._flow

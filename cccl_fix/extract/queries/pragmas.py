@@ -30,7 +30,8 @@ def pragmas(parser: Parser, file: SourceFile, pattern: str) -> list[Mark]:
         if not re.search(pattern, text):
             continue
         arm, pragma = file.arm_at(end), mark(file, start, end, text)
-        presence, stack = parser.preprocessor.presence(file, arm), pushed[arm]
+        presence = parser.preprocessor.presence(file, arm)
+        stack = pushed[_deciding(parser, file, arm)]
         if presence.usually & HOST:
             found.append(pragma)
         elif presence.maybe & HOST and "push" in text:
@@ -40,6 +41,14 @@ def pragmas(parser: Parser, file: SourceFile, pattern: str) -> list[Mark]:
         elif stack:
             stack[-1].append(pragma)
     return sorted(found, key=lambda pragma: pragma.extent.end)
+
+
+def _deciding(parser: Parser, file: SourceFile, arm: Arm | None) -> Arm | None:
+    """A push and its pop may each have an #if that the usual build passes, as for ELF."""
+    truth = parser.preprocessor.truth
+    while arm and arm is arm.group[0] and truth(arm.condition, file, arm.start).usually & HOST:
+        arm = arm.parent
+    return arm
 
 
 @query_within
