@@ -1,6 +1,7 @@
 """The places in a file where new directives go."""
 
 import re
+from itertools import takewhile
 from typing import NamedTuple
 
 from cccl_fix.analysis.model import Model
@@ -8,10 +9,12 @@ from cccl_fix.extract.embedded import EmbeddedSource
 from cccl_fix.findings import Edit
 from cccl_fix.preprocess.directives import Directive
 from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.tokens import Macro
 from cccl_fix.rewrite.directives import above, at_top, below
 
 _CUDA_CODE = re.compile(r"__global__|__device__|<<<|\bcuda[A-Z]|\bconstexpr\b")
 _PARAGRAPH_END = re.compile(rb"[ \t]*(\r?\n|\Z|#\s*endif)")
+_SERIES_WORDS = 2
 
 
 class Slot(NamedTuple):
@@ -56,13 +59,20 @@ def among_macros(model: Model, header: SourceFile) -> Slot:
     for words in (("visibility",), ("__host__", "__device__", "__global__"), ("",)):
         kin = [macro for macro in macros if any(word in macro.text for word in words)]
         for macro in reversed(kin):
-            slot = Slot(header, after=macro.directive)
+            slot = Slot(header, after=_last_of_series(macros, macro).directive)
             if start < (at := slot.offset) <= limit and _is_gap(header, at):
                 return slot
     # Includes under an #if may follow the opening ones.
     includes = (Slot(header, after=d) for d in reversed(header.directives) if d.kind == "include")
     early = (slot for slot in includes if start < slot.offset <= limit)
     return next((slot for slot in early if _is_gap(header, slot.offset)), top)
+
+
+def _last_of_series(macros: list[Macro], first: Macro) -> Macro:
+    """Neighbours that start alike, as LIB_CASE_HOST and LIB_CASE_INLINE do, stay together."""
+    stem = "_".join(first.name.lstrip("_").split("_")[:_SERIES_WORDS]) + "_"
+    following = macros[macros.index(first) :]
+    return [first, *takewhile(lambda macro: macro.name.lstrip("_").startswith(stem), following)][-1]
 
 
 def _is_gap(file: SourceFile, offset: int) -> bool:

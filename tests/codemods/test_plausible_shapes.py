@@ -39,6 +39,27 @@ SHAPES = {
     "one of them defined elsewhere": {
         "a.cuh": OVERLOADS.format(first="", second=f"{POINTER} unsafe", definitions=LAUNCHING)
     },
+    "an overload that another one beats": {
+        "a.cuh": f"""
+        struct Device {{ void* state; }};
+        struct Job {{ Job(Device); const void* code; }};
+        inline void check(const Device&, int) {{}}
+        inline void check(const Job& job, int) {{ cudaLaunchKernel(job.code); }} {POINTER}
+        inline void prepare(const Device& device) {{ check(device, 1); }}
+        inline void prepare(const Job& job) {{ check(job, 1); }} {POINTER}
+        """
+    },
+    "an overload that is only sometimes there": {
+        "a.cuh": f"""
+        struct Task {{ const void* code; }};
+        struct Job : Task {{}};
+        #ifdef DRY_RUN
+        inline void start(const Job&) {{}}
+        #endif
+        inline void start(const Task& task) {{ cudaLaunchKernel(task.code); }} {POINTER}
+        inline void submit(const Job& job) {{ start(job); }} {POINTER}
+        """
+    },
     "enumerations beside a kernel": {
         "a.cuh": f"""
         enum class Op {{ a, b }};

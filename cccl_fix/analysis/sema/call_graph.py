@@ -15,6 +15,7 @@ from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.holding import can_hold_address, is_pointer_like
 from cccl_fix.analysis.sema.lookup import Candidates, Lookup, Typed, is_viable
+from cccl_fix.analysis.sema.overloads import unbeaten
 from cccl_fix.analysis.sema.reader import Reader
 from cccl_fix.facts.code import (
     ALWAYS,
@@ -239,7 +240,11 @@ class CallGraph:
             overrides = [other for each in viable if is_certain for other in self._overrides(each)]
             every = dict.fromkeys([*viable, *overrides])
             self._of_candidates[key] = self.only(every, is_certain=is_certain)
-        return self._of_candidates[key]
+        targets = self._of_candidates[key]
+        if is_certain and targets.entities[1:]:
+            kept = unbeaten(self._lookup, targets.entities, call, caller)
+            return self.only(kept, is_certain=True)
+        return targets
 
     def _behind_arrow(self, call: Call, caller: Declaration) -> Candidates:
         """The methods of what a class's own `operator->` gives, if the class has no such method."""

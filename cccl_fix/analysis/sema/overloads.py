@@ -1,0 +1,78 @@
+"""Drops the overloads that another one surely beats, going by the arguments' written types."""
+
+from collections.abc import Sequence
+
+from cccl_fix.analysis.sema.entities import Entity
+from cccl_fix.analysis.sema.lookup import Lookup
+from cccl_fix.facts.code import Call, Expression, Name
+from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.types import WrittenType
+
+_NOT_SIMPLE = frozenset({"<", "(", "&&", "auto"})
+_MOST_COMPARED = 12
+"""Every pair is, so a larger set is left as it is."""
+
+
+def unbeaten(
+    lookup: Lookup, viable: Sequence[Entity], call: Call, caller: Declaration
+) -> list[Entity]:
+    has_plain = any(not entity.first.template_parameters for entity in viable[:_MOST_COMPARED])
+    if not has_plain or len(viable) > _MOST_COMPARED or call.first_pack is not None:
+        return list(viable)
+    given = [_sure_type(lookup, argument, caller) for argument in call.arguments]
+    return [e for e in viable if not any(_beats(other.first, e.first, given) for other in viable)]
+
+
+def _beats(first: Declaration, second: Declaration, given: list[WrittenType | None]) -> bool:
+    """Wherever the two differ, the first takes exactly what it is given ([over.match.best])."""
+    if not _is_always_beside(first, second) or len(first.parameters) < len(given):
+        return False
+    pairs = zip(first.parameters, second.parameters, given, strict=False)
+    differences = [(a.type, b.type, c) for a, b, c in pairs if a.type.words != b.type.words]
+    return bool(differences) and all(
+        argument is not None
+        and _is_exact(argument, own)
+        and own.name[-1:] != other.name[-1:]
+        and _only_reads(other)
+        and second.template_names.isdisjoint(other.words)
+        for own, other, argument in differences
+    )
+
+
+def _is_always_beside(first: Declaration, second: Declaration) -> bool:
+    """Whether no #if, constraint or qualifier can take the first out of the set alone."""
+    if first.file is not second.file or first.template_parameters or first.constraints:
+        return False
+    conditions_at = first.file.conditions_at
+    kinds = {(d.scope, d.is_const_method, d.ref_qualifier) for d in (first, second)}
+    return len(kinds) == 1 and conditions_at(first.token.start) <= conditions_at(second.token.start)
+
+
+def _is_exact(argument: WrittenType, parameter: WrittenType) -> bool:
+    is_same = argument.name[-1:] == parameter.name[-1:] and argument.pointers == parameter.pointers
+    return is_same and _is_simple(argument) and _is_simple(parameter) and _only_reads(parameter)
+
+
+def _is_simple(written: WrittenType) -> bool:
+    return bool(written.name) and not written.is_array and _NOT_SIMPLE.isdisjoint(written.words)
+
+
+def _only_reads(parameter: WrittenType) -> bool:
+    """One that may write does not take a constant, and is the better match for a variable."""
+    return parameter.base_is_const or not (parameter.is_reference or parameter.pointers)
+
+
+def _sure_type(lookup: Lookup, value: Expression, caller: Declaration) -> WrittenType | None:
+    """That of a local, or of a call whose candidates agree on it."""
+    if isinstance(value, Name) and value.local and value.local.binds is None:
+        written = value.local.type
+        if written.name != ("auto",):
+            return written if caller.template_names.isdisjoint(written.words) else None
+        if written.pointers or not value.local.values:
+            return None
+        value = value.local.values[0]
+    if not isinstance(value, Call):
+        return None
+    callees = [entity.first for entity in lookup.sure_candidates(value, caller)]
+    is_one = len({each.type.words for each in callees}) == 1
+    return callees[0].type if is_one and not any(each.is_templated for each in callees) else None
