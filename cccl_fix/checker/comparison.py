@@ -30,6 +30,7 @@ from cccl_fix.workspace.positions import line_end, line_number, line_start
 _FILES_PER_UNIT = 64
 _CODE = re.compile(rb"\S")
 _blanked = lru_cache(maxsize=1)(blank)
+_UNMATCHED_POP = "#pragma visibility pop"
 _TOOLKIT_PREFIXES = ("cuda", "__", "std")
 
 _Includes = dict[tuple[str, str], str]
@@ -118,6 +119,11 @@ class Comparison:
         ordered = [sorted(errors) for errors in (old, new, fresh)]
         for error in fresh:
             path, offset = error.place
+            # To recover from an error in code that it lacks names for, clang may skip a push.
+            if error.message.startswith(_UNMATCHED_POP) and _between(
+                ordered[0], Place(path, 0), error.place
+            ):
+                continue
             data = self._report.sources.get(path) or project.disk.contents(path) or b""
             start, end = _statement_line(data, offset)
             had, has, gained = (_between(e, Place(path, start), Place(path, end)) for e in ordered)

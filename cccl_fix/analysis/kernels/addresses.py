@@ -51,6 +51,8 @@ class KernelAddresses:
         self.getters: dict[Entity, Getter] = {}
         self.holders: dict[Declaration, dict[Root, None]] = defaultdict(dict)
         """For each function or initializer, all in it that may hold a kernel of the library's."""
+        self.of_shared_kernels: set[Declaration] = set()
+        """The holders that may have a kernel which more than its own source can name."""
         self._variables: set[Declaration] = set()
         trails = map(Trail.of_word, sorted(model.kernels.names))
         follow_callers(model, trails, self._learn, model.scope.libraries, self._learn_variable)
@@ -128,11 +130,15 @@ class KernelAddresses:
                 d in self._variables or (d.name == word and model.lookup.entity(d) in self.getters)
                 for d in found
             )
-            if is_holder or model.kernels.named_by(name, function):
+            kernels = () if is_holder else model.kernels.named_by(name, function)
+            if is_holder or any(is_shared(model, kernel) for kernel in kernels):
+                self.of_shared_kernels.add(function)
+            if is_holder or kernels:
                 yield Location(program.path(program.function(function), name).root, (), 0)
         for call in model.calls.calls_in(function, word):
             getters = map(self.getters.get, model.calls.targets(call, function).entities)
             if any(getter and not getter.is_guess for getter in getters):
+                self.of_shared_kernels.add(function)
                 lowered = program.function(function)
                 yield from self._flow.forward.outputs_of(lowered, lowered.invokes[call])
 
@@ -168,6 +174,11 @@ class KernelAddresses:
             return Getter(how, chain, kernels)
         sure = flow.output(lowered, position, (ANY,), Relation.VALUE, only_sure=True)
         return Getter(how, chain, kernels, is_guess=not kernels_among(sure))
+
+
+def is_shared(model: Model, entity: Entity) -> bool:
+    """What only one source can name has one address, whatever its linkage."""
+    return any(model.graph.seen_by(d.file) & model.graph.headers for d in entity.declarations)
 
 
 def _is_folded(static: Static, values: list[Expression]) -> bool:

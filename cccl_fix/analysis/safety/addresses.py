@@ -56,7 +56,8 @@ def comparisons(model: Model, entity: Entity) -> Iterator[str]:
 def _compared_in_objects(model: Model) -> dict[Entity, list[str]]:
     """The places that compare a kernel which they are handed as a part of something."""
     search, found = _ComparisonSearch(model), defaultdict(set)
-    for user in model.shared(KernelAddresses).holders:
+    addresses = model.shared(KernelAddresses)
+    for user in filter(addresses.of_shared_kernels.__contains__, addresses.holders):
         for place, kernel in search.from_holder(user):
             found[kernel].add(place)
     return {kernel: sorted(places) for kernel, places in found.items()}

@@ -13,6 +13,7 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property, partial
 
 from cccl_fix.analysis.dataflow.origins import Static, is_lock
+from cccl_fix.analysis.kernels.addresses import is_shared
 from cccl_fix.analysis.kernels.launch_state import SetUps
 from cccl_fix.analysis.kernels.runtime import NAME_LOOKUPS
 from cccl_fix.analysis.model import Model
@@ -153,11 +154,7 @@ class Hazards:
         model = self._model
         if found := next(types_with_address(model, entity), None):
             yield f"its address is part of a type at {model.place(found)}"
-        # What only one source can name has one address, whatever its linkage.
-        is_shared = any(
-            model.graph.seen_by(d.file) & model.graph.headers for d in entity.declarations
-        )
-        if is_shared and (place := next(comparisons(model, entity), "")):
+        if is_shared(model, entity) and (place := next(comparisons(model, entity), "")):
             yield f"{place} compares its address or encodes it, and each library would have its own"
 
     def of_lookup(self, declaration: Declaration) -> Iterator[str]:

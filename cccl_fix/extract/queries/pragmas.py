@@ -11,7 +11,7 @@ from cccl_fix.extract.words import find_word
 from cccl_fix.facts.declarations import Declaration, Mark
 from cccl_fix.preprocess.directives import Arm
 from cccl_fix.preprocess.files import SourceFile
-from cccl_fix.preprocess.targets import HOST
+from cccl_fix.preprocess.targets import ANY_HOST, HOST
 from cccl_fix.preprocess.tokens import Macro, Token, closing, tokenize
 from cccl_fix.workspace.limits import LimitError
 
@@ -34,7 +34,7 @@ def pragmas(parser: Parser, file: SourceFile, pattern: str) -> list[Mark]:
         stack = pushed[_deciding(parser, file, arm)]
         if presence.usually & HOST:
             found.append(pragma)
-        elif presence.maybe & HOST and "push" in text:
+        elif presence.maybe & ANY_HOST and "push" in text:
             stack.append([pragma])
         elif stack and "pop" in text:
             found += [*stack.pop(), pragma]
