@@ -24,13 +24,13 @@ from cccl_fix.preprocess.blanking import blank
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.project import Project
 from cccl_fix.preprocess.scans import IN_BRACES
+from cccl_fix.rewrite.pairs import CLOSING_RANK, OPENING_RANK
 from cccl_fix.rewrite.planning import offsets_before
 from cccl_fix.workspace.positions import line_end, line_number, line_start
 
 _FILES_PER_UNIT = 64
 _CODE = re.compile(rb"\S")
 _blanked = lru_cache(maxsize=1)(blank)
-_UNMATCHED_POP = "#pragma visibility pop"
 _TOOLKIT_PREFIXES = ("cuda", "__", "std")
 
 _Includes = dict[tuple[str, str], str]
@@ -119,10 +119,8 @@ class Comparison:
         ordered = [sorted(errors) for errors in (old, new, fresh)]
         for error in fresh:
             path, offset = error.place
-            # To recover from an error in code that it lacks names for, clang may skip a push.
-            if error.message.startswith(_UNMATCHED_POP) and _between(
-                ordered[0], Place(path, 0), error.place
-            ):
+            # While clang recovers from an older error, it trips over a pragma or skips it.
+            if self._is_at_pragma(error) and _between(ordered[0], Place(path, 0), error.place):
                 continue
             data = self._report.sources.get(path) or project.disk.contents(path) or b""
             start, end = _statement_line(data, offset)
@@ -133,6 +131,12 @@ class Comparison:
             ):
                 where = f"{self._name(path)}:{line_number(data, offset)}"
                 yield Flaw(f"libclang has a new error at {where}: {error.message}", path)
+
+    def _is_at_pragma(self, error: Error) -> bool:
+        """Whether it lies in a visibility pragma that a fix puts on a line of its own."""
+        edits = self._edits.get(error.place.path, ())
+        here = (edit for edit in edits if edit.start == error.place.offset and b"\n" in edit.text)
+        return not error.missing_name and any(e.rank in (OPENING_RANK, CLOSING_RANK) for e in here)
 
     def _is_undefined(self, project: Project, path: str, name: str) -> bool:
         """Whether a fix wrote a name that would be missing from a real build too."""

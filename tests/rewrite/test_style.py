@@ -196,7 +196,7 @@ def test_a_kernel_with_a_stand_in_for_host_compilers_has_a_fix(tmp_path):
 
 
 def test_code_that_libclang_cannot_parse_does_not_cost_the_next_kernel_its_fix(tmp_path):
-    unread = "template <int a, int n = math::align<int, false>(a, 2), int m = n>\n"
+    unread = "template <int a, int n = math::align<int, false>(a / 2, ptx::unit), int m = n / ptx::unit>\n"
     unread += "__device__ void copy(int* to) { *to = m; }\n"
     header = f"namespace lib {{\n{unread}{KERNEL}}}\n"
     assert PUSH in fixed(tmp_path, {"a.cuh": header})["a.cuh"]
