@@ -48,7 +48,7 @@ def check(model: Model) -> Iterator[Fault]:
                 rests_on=[variable, function],
                 is_error=copies.is_reached_twice(),
             )
-        if not culprits and not copies.has_value_of_its_own() and (reader := copies.unset_reader()):
+        if not culprits and not copies.has_default() and (reader := copies.unset_reader):
             symbol = reader.qualified_name
             message = (
                 f"`{symbol}` reads this source's `{variable.name}`, and only another is written"
@@ -90,7 +90,7 @@ def _is_external(model: Model, function: Declaration) -> bool:
 
 def _fix(builder: FixBuilder, copies: SymbolCopies) -> str:
     model, name = builder.model, copies.variable.name
-    if reader := copies.unset_reader():
+    if reader := copies.unset_reader:
         raise NoFixError(
             f"{model.place(reader)} reads a `{name}` that its source never sets; {_ONE_COPY}"
         )

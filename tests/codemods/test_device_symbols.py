@@ -170,6 +170,51 @@ IN_KERNELS = {
     "quiet: all static": BUFFER + OWN_WRITER + READER.replace("__global__", "static __global__"),
     "quiet: one copy under RDC": "inline __device__ int buffer[4];\n" + OWN_WRITER + READER,
 }
+ON_DEVICE = "static __device__ int buffer[4];"
+FILL = "buffer[0] = 1;"
+USE_IT = "*o = buffer[0];"
+SET_IT = "cudaMemcpyToSymbol(buffer, o, 4);"
+READ_BACK = "cudaMemcpyFromSymbol(o, buffer, 4);"
+FIND = (
+    "template <class T> static void* find(T& s) { void* p; cudaGetSymbolAddress(&p, s); return p; }"
+)
+GET = "template <class T> static void get(int* o, T& s) { cudaMemcpyFromSymbol(o, s, 4); }"
+
+
+def source(name, on_device="", on_host="", mark="\n"):
+    """On one line, which the mark is for."""
+    kernel = f"static __global__ void {name}_k(int* o) {{ {on_device} }}"
+    return f"{USE}{kernel} void {name}(int* o) {{ {on_host} {name}_k<<<1, 1>>>(o); }}{mark}"
+
+
+def two_sources(first, second, mark=NO_FIX, declared=ON_DEVICE):
+    return {HEADER: declared, "a.cu": source("a", *first), "b.cu": source("b", *second, mark=mark)}
+
+
+UNSET = {
+    "filled by a kernel": two_sources([FILL], [USE_IT]),
+    "filled through a pointer": two_sources(["dep::fill(buffer);"], [USE_IT]),
+    "starts as zero": two_sources([FILL], [USE_IT], declared=ON_DEVICE.replace(";", " = {0};")),
+    "read back beside the kernel": two_sources(["", SET_IT], [USE_IT, READ_BACK]),
+    "only read back": two_sources(["atomicAdd(buffer, 1);"], ["", READ_BACK]),
+    "read back by a wrapper": two_sources(
+        [FILL], ["", "get(o, buffer);"], declared=ON_DEVICE + GET
+    ),
+    "updated": two_sources(["", SET_IT], ["*o = buffer[0]++;"]),
+    "a generator's state": two_sources(
+        ["curand_init(1, 0, 0, &buffer[0]);"], ["*o = curand(&buffer[0]);"]
+    ),
+    "managed": two_sources([FILL], ["", USE_IT], declared="static __managed__ int buffer[4];"),
+    "quiet: each fills its own": two_sources([FILL + USE_IT], [FILL + USE_IT], ""),
+    "quiet: each counts for itself": two_sources(
+        ["++buffer[0];", SET_IT + READ_BACK], ["++buffer[0];", READ_BACK], ""
+    ),
+    "quiet: set through its address": two_sources(
+        [USE_IT, SET_IT], [USE_IT, "cudaMemset(find(buffer), 0, 4);"], "", ON_DEVICE + FIND
+    ),
+    "quiet: only its size is asked": two_sources([FILL], ["", "cudaGetSymbolSize(0, buffer);"], ""),
+    "quiet: a default value": two_sources([FILL], [USE_IT], "", BUFFER),
+}
 ONLY_COPIES = {"select": ("per-source-device-symbol",)}
 
 
@@ -205,6 +250,11 @@ def test_a_lambda_that_std_runs_needs_static(tmp_path):
 @pytest.mark.parametrize("files", COPIES.values(), ids=COPIES)
 def test_copies_of_a_variable(files, tmp_path):
     projects.assert_findings(projects.write(tmp_path, files))
+
+
+@pytest.mark.parametrize("files", UNSET.values(), ids=UNSET)
+def test_a_source_reads_what_only_another_writes(files, tmp_path):
+    projects.assert_findings(projects.write(tmp_path, files), **ONLY_COPIES)
 
 
 def test_static_goes_along_the_whole_chain(tmp_path):

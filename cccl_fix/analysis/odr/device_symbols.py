@@ -1,14 +1,17 @@
 """The device variables of which each source has a copy, and the code that picks among those."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import combinations
 
+from cccl_fix.analysis.dataflow.fixpoint import closure
+from cccl_fix.analysis.kernels.runtime import SYMBOL_FUNCTIONS
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.constants import is_const
 from cccl_fix.analysis.odr.header_definitions import is_device_variable
 from cccl_fix.analysis.odr.symbol_flow import SymbolCall, SymbolFlow
-from cccl_fix.analysis.odr.writes import lets_write_through, may_write
+from cccl_fix.analysis.odr.writes import lets_write_through, may_write, only_sets
 from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.linkage import has_vague_linkage
@@ -17,8 +20,11 @@ from cccl_fix.facts import code
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import device_targets, is_host_code
 from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.targets import HOST, NVCC
 from cccl_fix.workspace.linking import Linking
+
+_STARTS_AS_ZERO = re.compile(r"[^={]*+[={](?:[\s{},;]|0[0.]*+[uUlLfF]*+|false|nullptr|NULL)*+")
 
 
 class SymbolCopies:
@@ -62,7 +68,7 @@ class SymbolCopies:
 
     def carries_values(self) -> bool:
         """Between functions that may come from two sources. Any copy will do as scratch space."""
-        if self._host_code:
+        if self._host_code or self.unset_reader:
             return True
         if len(self.kernels) < 2:
             return False
@@ -74,15 +80,42 @@ class SymbolCopies:
         is_one_launcher = len(launchers[0]) == 1 and all(each == launchers[0] for each in launchers)
         return not (all(merged) and is_one_launcher and not launchers[0].pop().is_templated)
 
+    @cached_property
     def unset_reader(self) -> Declaration | None:
         """Code in a source that relies on a write which only another source makes."""
-        writing = dict.fromkeys(d.file for d in self.accessors if not d.file.is_header)
+        naming = [*self._device_code, *self._direct_host_code]
+        setters = [each for each in naming if only_sets(self._model, each, self.variable)]
+        readers = [each for each in naming if each not in setters]
+        for use in self.calls:
+            words = {use.call.word} if use.writes else self._runtime_words(use)
+            if use.writes or "cudaGetSymbolAddress" in words:  # Anyone may write to an address.
+                setters.append(use.function)
+            if not use.writes and words != {"cudaGetSymbolSize"}:
+                readers.append(use.function)
+        reading = [d for d in self._with_users(readers) if not d.file.is_header]
+        setting = self._sources_of(setters)
+        writing = setting | self._sources_of(filter(self._is_writer, naming))
+        # Even an update, as of a generator, needs the value that such a source sets in vain.
+        in_vain = setting - {reader.file for reader in reading}
         may_be_linked = self._model.shared(Sharing).may_be_linked
-        for reader in self.readers:
-            is_unset = not reader.file.is_header and reader.file not in writing
-            if is_unset and any(may_be_linked(reader.file, source) for source in writing):
+        for reader in (each for each in reading if each.file not in setting):
+            others = in_vain if reader.file in writing else writing
+            if any(may_be_linked(reader.file, source) for source in others):
                 return reader
         return None
+
+    def _runtime_words(self, use: SymbolCall) -> set[str]:
+        """The runtime's functions that a call is, or leads to through wrappers."""
+        model = self._model
+
+        def inner(outer: SymbolCall) -> Iterator[SymbolCall]:
+            for callee in model.calls.targets(outer.call, outer.function).definitions:
+                yield from (SymbolCall(callee, c, False) for c in model.reader.body(callee).calls)
+
+        return {each.call.word for each in closure([use], inner)} & SYMBOL_FUNCTIONS.keys()
+
+    def _sources_of(self, functions: Iterable[Declaration]) -> set[SourceFile]:
+        return {d.file for d in self._with_users(list(functions)) if not d.file.is_header}
 
     def is_reached_twice(self) -> bool:
         """Whether code in two sources of one program leads to it."""
@@ -90,16 +123,17 @@ class SymbolCopies:
         may_be_linked = self._model.shared(Sharing).may_be_linked
         return any(may_be_linked(*pair) for pair in combinations(dict.fromkeys(users), 2))
 
-    def has_value_of_its_own(self) -> bool:
-        """Whether a copy can be of use that the host never wrote."""
-        return self.variable.is_definition or self._is_written_on_device()
+    def has_default(self) -> bool:
+        """Whether a copy can be of use that nothing wrote. Zero is what any variable starts as."""
+        variable = self.variable
+        rest = variable.file.code[variable.token.end : variable.last_token.end]
+        return variable.is_definition and not _STARTS_AS_ZERO.fullmatch(rest)
 
     def can_differ(self) -> bool:
         """Any copy of a table that keeps its initial value will do."""
         if not self.variable.is_definition or any(map(self._is_write, self.calls)):
             return True
-        writers = self._host_code if self._is_managed else []
-        return self._is_written_on_device() or any(map(self._may_write, writers))
+        return any(map(self._is_writer, [*self._device_code, *self._direct_host_code]))
 
     def _is_write(self, use: SymbolCall) -> bool:
         if use.writes or use.call.word != "cudaGetSymbolAddress":
@@ -107,22 +141,20 @@ class SymbolCopies:
         address = code.variable_of(use.call.arguments[0])
         return address is not None and lets_write_through(self._model, use.function, address)
 
-    def _is_written_on_device(self) -> bool:
+    def _is_writer(self, function: Declaration) -> bool:
         is_writable = not self.variable.may(Specifier.CONSTANT_MEMORY)
-        return is_writable and any(map(self._may_write, self._device_code))
-
-    def _may_write(self, function: Declaration) -> bool:
-        return may_write(self._model, function, self.variable)
-
-    @property
-    def _is_managed(self) -> bool:
-        return self.variable.may(Specifier.OTHER_MEMORY)
+        return is_writable and may_write(self._model, function, self.variable)
 
     @cached_property
     def _host_code(self) -> list[Declaration]:
-        """That which names it. It needs no runtime call to reach a `__managed__` variable."""
-        direct = filter(is_host_code, self._users) if self._is_managed else ()
-        return [*(call.function for call in self.calls), *direct]
+        """That which names it."""
+        return [*(call.function for call in self.calls), *self._direct_host_code]
+
+    @cached_property
+    def _direct_host_code(self) -> list[Declaration]:
+        """It needs no runtime call to reach a `__managed__` variable."""
+        is_managed = self.variable.may(Specifier.OTHER_MEMORY)
+        return list(filter(is_host_code, self._users)) if is_managed else []
 
     @cached_property
     def _device_code(self) -> list[Declaration]:

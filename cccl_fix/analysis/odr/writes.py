@@ -13,6 +13,7 @@ from cccl_fix.preprocess.targets import NVCC
 
 _ONLY_READ = ("__ld", "printf")
 _WRITE_TO_FIRST = ("cudaMemcpy", "cudaMemset")
+_SET_THE_LAST = ("curand_init",)
 
 
 def may_write(model: Model, function: Declaration, variable: Declaration) -> bool:
@@ -61,6 +62,15 @@ def may_write(model: Model, function: Declaration, variable: Declaration) -> boo
         or any(not any(m.is_const_method for m in bindings.callees(call)) for call in methods)
         or any(lets_write(value, receivers) for value, receivers in handed_on())
     )
+
+
+def only_sets(model: Model, function: Declaration, variable: Declaration) -> bool:
+    """Each use gives it a new value, and none needs the old one."""
+    body = model.reader.body(function, NVCC)
+    targets = [a.target for a in body.assignments if a.operator and a.operator.text == "="]
+    targets += (each for c in body.calls if c.word in _SET_THE_LAST for each in c.arguments[-1:])
+    uses = {name for name in body.names if name.parts[-1] == variable.name}
+    return bool(uses) and uses <= set(map(code.variable_of, targets))
 
 
 def lets_write_through(model: Model, function: Declaration, pointer: Name) -> bool:
