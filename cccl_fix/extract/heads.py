@@ -18,6 +18,7 @@ from cccl_fix.extract.specifiers import (
 from cccl_fix.extract.types import (
     ELABORATORS,
     end_of_requires_clause,
+    opens_declarator,
     qualified_name,
     read_type,
 )
@@ -203,7 +204,7 @@ class HeadReader:
                 after = index
             elif text == "[" or (text == "(" and not name):
                 break
-            elif text == "(" and self._text(index + 1) not in ("*", "&"):
+            elif text == "(" and not opens_declarator(tokens, index):
                 assert name
                 if self._is_body_of_unknown_macro(name, index):
                     return [self._unknown_function(name[1])]

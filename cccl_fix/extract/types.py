@@ -89,11 +89,12 @@ def read_type(tokens: Sequence[Token], *, named: bool) -> tuple[WrittenType, Tok
             if is_name(text) or text == "::":
                 parts, end = qualified_name(tokens, index)
                 end = max(end, index + 1)
-                names.append((parts, tokens[end - 1]))
+                if not _is_class_of_member_pointer(tokens, end):
+                    names.append((parts, tokens[end - 1]))
             elif text == "*":
                 pointers += 1
                 pointer_is_const = is_volatile = False
-            elif text == "(" and _opens_declarator(tokens, index):
+            elif text == "(" and opens_declarator(tokens, index):
                 in_declarator = True
             elif text in "([":
                 end = closing(tokens, index) + 1
@@ -127,5 +128,14 @@ def read_type(tokens: Sequence[Token], *, named: bool) -> tuple[WrittenType, Tok
 _NOT_NAMES = BUILTIN_TYPES | {">", ")", "noexcept"}
 
 
-def _opens_declarator(tokens: Sequence[Token], index: int) -> bool:
-    return index + 1 < len(tokens) and tokens[index + 1].text in ("*", "&")
+def _is_class_of_member_pointer(tokens: Sequence[Token], end: int) -> bool:
+    """`Name::*` is a declarator, and no name of the type."""
+    return tokens[end - 1].text == "::" and end < len(tokens) and tokens[end].text == "*"
+
+
+def opens_declarator(tokens: Sequence[Token], index: int) -> bool:
+    """Whether the `(` is that of `(*name)`, `(&name)` or `(Class::*name)`."""
+    first = tokens[index + 1].text if index + 1 < len(tokens) else ""
+    if not is_name(first):
+        return first in ("*", "&")
+    return _is_class_of_member_pointer(tokens, qualified_name(tokens, index + 1)[1])
