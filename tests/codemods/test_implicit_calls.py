@@ -36,7 +36,43 @@ def copied(mark, after, member="checked& operator="):
         """
 
 
+def task(mark, statements, before="", member="void operator()() const"):
+    return f"""
+        using K = void (*)();
+        struct task {{
+          K k;
+          {member} {{ {ASK} }} {mark}
+        }};
+        {before}
+        static void use(K k) {{ {statements} }}
+        """
+
+
+JOB = "std::function<void()>"
+LESS = "bool operator<(const task&) const"
 SHAPES = {
+    "converted to a function": task(NO_FIX, f"{JOB} job = task{{k}};"),
+    "assigned to a function": task(NO_FIX, f"task t{{k}}; {JOB} job; job = t;"),
+    "assigned to a field": task(
+        NO_FIX, "Pool p; p.job = task{k};", f"struct Pool {{ {JOB} job; }};"
+    ),
+    "queued as a function": task(NO_FIX, f"std::queue<{JOB}> all; all.push(task{{k}});"),
+    "passed as a function": task(NO_FIX, "submit(task{k});", f"void submit({JOB} job);"),
+    "wrapped by a template": task(
+        NO_FIX, "submit(task{k});", f"template <class F> static void submit(F f) {{ {JOB} j = f; }}"
+    ),
+    "made elsewhere": task(NO_FIX, "", f"task make(); static {JOB} job() {{ return make(); }}"),
+    "called in place": task(SAFE, "task t{k}; t();"),
+    "kept as it is": task(SAFE, "std::vector<task> all; all.push_back(task{k});"),
+    "sorted": task(NO_FIX, "task all[] = {{k}, {k}}; std::sort(all, all + 2);", member=LESS),
+    "in a set": task(NO_FIX, "std::set<task> all;", member=LESS),
+    "compared in place": task(SAFE, "task t{k}; t < t;", member=LESS),
+    "sorted by a free operator": f"""
+        struct task {{ void (*k)(); }};
+        inline bool operator<(task t, task) {{ auto k = t.k; {ASK} }} {NO_FIX}
+        void use(std::set<task> all);
+        """,
+    "destroyed by std::any": task(NO_FIX, "std::any held = task{k};", member="~task()"),
     "make_unique": made(NO_FIX, "auto p = std::make_unique<lib::plan>(k);"),
     "make_optional": made(NO_FIX, "auto p = std::make_optional<lib::plan>(k);"),
     "converted to optional": made(NO_FIX, "std::optional<lib::plan> p = k;"),
@@ -126,10 +162,15 @@ def test_a_default_argument_is_read_by_callers_that_omit_it(arguments, count, tm
         ("int* const volatile x = nullptr;", 1),
         ("using fixed = const volatile int; fixed x = 1;", 1),
         ("typedef const volatile int fixed; fixed x = 1;", 1),
+        ("struct S { int n; }; const int S::*x = &S::n;", 1),
+        ("struct S { int n; }; std::size_t S::*x;", 1),
+        ("struct S { int f(); }; int (S::*x)() = &S::f;", 1),
+        ("struct S { int n; }; int S::*x() { return &S::n; }", 1),
+        ("struct S { int n; }; int S::*const x = &S::n;", 0),
         ("volatile int* const x = nullptr;", 0),
         ("static const volatile int x = 1;", 0),
     ],
 )
-def test_a_volatile_constant_is_external(definition, count, tmp_path):
+def test_which_variables_are_external(definition, count, tmp_path):
     findings = projects.check(projects.write(tmp_path, {"include/lib/a.h": definition})).findings
     assert [each.rule for each in findings] == ["definition-in-header"] * count

@@ -13,7 +13,8 @@ from cccl_fix.analysis.kernels.fix_groups import FixGroups
 from cccl_fix.analysis.kernels.kernel_sets import kernel_set
 from cccl_fix.analysis.kernels.launch_state import SetUps, is_symbol
 from cccl_fix.analysis.kernels.pointers import PointerFlow
-from cccl_fix.analysis.kernels.residual_interposition import lambda_escapes, way_around
+from cccl_fix.analysis.kernels.residual_interposition import way_around
+from cccl_fix.analysis.kernels.standard_callers import lambda_escapes
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.symbol_flow import SymbolFlow
 from cccl_fix.analysis.project.builds import Builds
