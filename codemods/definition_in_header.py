@@ -78,7 +78,7 @@ RULE = Rule(
     "RDC, since nvcc rejects that otherwise. A free function that uses its translation unit's own "
     "state becomes `static inline`.",
     unsafe_when="""
-        - The header may be read as C, or a variable's header may be built before C++17.
+        - It may be built as C, with `-Winline`, or, for a variable, before C++17.
         - Other code may link to the symbol without seeing the definition, and `inline` emits it
           only where it is used. That may be so if one file of a library defines it today, if
           another file or a missing dependency declares it, or if it is exported or looked up by

@@ -812,6 +812,20 @@ def run_once(block, before="", given=""):
     return header(f"{KERNEL}{before}\ntemplate <class T> void run(T* p{given}) {{ {body} }}")
 
 
+def timer(value, base=""):
+    return header(
+        f"struct Timer {base} {{ long now; static constexpr long unit = 1;\n"
+        "long read() const { return now; }\n"
+        f"template <class K> long go(K k) {{ static const long first = {value};\n"
+        "k<<<1, 1>>>(); return first; } };"
+    )
+
+
+def table_from(declared, value, defined):
+    files = header(f"namespace lib {{ {declared}\n__device__ constexpr int w[] = {{{value}}}; }}")
+    return files | {"src/a.cu": f"namespace lib {{ {defined} }}\n{USE}", "src/b.cu": USE}
+
+
 FLAGGED = "static bool done; if (!done) {{ SET_UP; {}; done = true; }}"
 OPEN = "void open_pool();"
 TICKET = "static inline int draw() { static int n; return n++; }\nstruct O { int i = draw(); };"
@@ -861,6 +875,36 @@ HIDING_HAZARDS |= {
                 " cudaFuncSetCacheConfig(fill<T>, cudaFuncCachePreferL1); open_pool(); } };",
             ),
             ("an argument", "call `open_n`", FLAGGED.format("open_n(std::size(p))"), ""),
+            *(
+                (word, f"call `{word}`", FLAGGED.format(call), before)
+                for word, call, before in [
+                    ("cudaDeviceEnablePeerAccess", "cudaDeviceEnablePeerAccess(1, 0)", ""),
+                    ("cudaDeviceSetLimit", "cudaDeviceSetLimit(cudaLimitMallocHeapSize, 9)", ""),
+                    ("ncclCommInitAll", "ncclCommInitAll(0, 1, 0)", ""),
+                    ("fill", "fill<T><<<1, 1>>>(p)", ""),
+                    ("cudaLaunchKernel", "cudaLaunchKernel(fill<T>, 1, 1, 0, 0, 0)", ""),
+                    ("ofstream", 'std::ofstream csv("a")', ""),
+                    ("File", 'File csv("a")', "using File = std::ofstream;"),
+                    ("Sheet", "Sheet sheet", 'struct Sheet { std::ofstream f{"a"}; };'),
+                    ("Page", "Page page(1)", "struct Page : std::ofstream { Page(int) {} };"),
+                    ("take", "Slot slot", "int take(); struct Slot { int n = take(); };"),
+                    ("srand", "std::srand(1)", ""),
+                    ("Session", "dep::Session session(1)", ""),
+                    ("Lease", "Lease lease(1)", "struct Lease { Lease(int); };"),
+                ]
+            ),
+            (
+                "a method of a stream",
+                "call `open`",
+                "std::ofstream csv; " + FLAGGED.format('csv.open("a")'),
+                "",
+            ),
+            (
+                "a destructor",
+                "call `open_pool`",
+                FLAGGED.format("Later later{}"),
+                OPEN + "struct Later { ~Later() { open_pool(); } };",
+            ),
             ("device memory", "call `cudaMemset`", FLAGGED.format("cudaMemset(p, 0, 4)"), ""),
             (
                 "another kernel",
@@ -892,6 +936,32 @@ HIDING_HAZARDS |= {
             ("a number", "keep((uintptr_t) fill<int> % 64)"),
         ]
     },
+    **{
+        f"constant from {kind}": ("its static `first`", timer(value, base))
+        for kind, value, base in [
+            ("a field", "now", ""),
+            ("this", "this->now", ""),
+            ("a method", "read()", ""),
+            ("a lambda", "[this] { long n = this->now; return n; }()", ""),
+            ("an unread base", "ticks", ": dep::Clock"),
+        ]
+    },
+    **{
+        f"result is {kind}": (
+            "part of a type",
+            header(
+                f"inline auto go(void (*k)()) {{ k<<<1, 1>>>(); {body} }}\n"
+                "static auto relay() { return go(nullptr); }\n"
+                f"struct Plan {{ decltype({call}) made; }};"
+            ),
+        )
+        for kind, body, call in [
+            ("a local class", "struct R { int n; } r{}; return r;", "go(nullptr)"),
+            ("a local enumeration", "enum class E { a }; return E::a;", "go(nullptr)"),
+            ("passed on", "struct R {}; return R{};", "relay()"),
+        ]
+    },
+    "a callback": ("would call the function", run_once(FLAGGED.format("f()"), "", ", void (*f)()")),
     "text in a field": (
         "its static `s`",
         launcher('static const S s{"go"}; return id(s.name);', "struct S { const char* name; };"),
@@ -902,6 +972,11 @@ HIDING_HAZARDS |= {
     ),
 }
 HIDING_IS_SAFE |= {
+    "constant from a static member": timer("2 * unit"),
+    "run once: queries": run_once(
+        FLAGGED.format("int d; cudaGetDevice(&d); cudaDeviceProp all; cudaGetLastError()")
+    ),
+    "run once: values": run_once(FLAGGED.format("std::vector<int> v(2); v.resize(std::max(1, 2))")),
     "run once: a log": run_once(FLAGGED.format('log_line("ready")'), "void log_line(const char*);"),
     "run once: a method of a temporary": run_once(
         FLAGGED.format('printf("%s", (std::string("a") + "b").c_str())')
@@ -932,6 +1007,26 @@ INLINE_HAZARDS |= {
                 for order in ("one", "two")
             },
         },
+    ),
+    **{
+        flag: ("-Winline", header(TWICE, **TWO, **{path: f"add_compile_options({flag})"}))
+        for flag, path in [("-Winline", "CMakeLists.txt"), ("-Werror=inline", "src/CMakeLists.txt")]
+    },
+    "class that each source defines": (
+        "`config`",
+        table_from(
+            "struct config; template <class C = config> struct T { static const int n = C::n; };",
+            "T<>::n",
+            "struct config { static const int n = 1; };",
+        ),
+    ),
+    "class that no file defines": (
+        "`config` is left to each source",
+        table_from("struct config;", "sizeof(config)", ""),
+    ),
+    "constant that each source defines": (
+        "has its own `n`",
+        table_from("namespace { extern const int n; }", "n", "namespace { const int n = 1; }"),
     ),
     "constant of a class with no name": (
         "class has no name",

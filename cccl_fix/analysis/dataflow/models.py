@@ -93,9 +93,13 @@ def of_function(call: Call) -> LibraryModel | None:
         return None
     if model := _FUNCTIONS.get(name):
         return _if_it_fits(model, call)
-    if _TOOLKIT.fullmatch(name):
+    if is_toolkit_function(name):
         return _RUNTIME
     return _READS if _ONLY_READ.fullmatch(name) else None
+
+
+def is_toolkit_function(name: str) -> bool:
+    return _TOOLKIT.fullmatch(name) is not None
 
 
 def is_printing(name: str) -> bool:

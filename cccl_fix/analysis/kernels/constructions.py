@@ -1,11 +1,13 @@
-"""Where a constructor may run with no call of it written."""
+"""Where a constructor or a destructor may run with no call of it written."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.dataflow.origins import Static
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.entities import Entity
+from cccl_fix.analysis.sema.lookup import Typed
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.types import WrittenType
 
@@ -31,6 +33,22 @@ def implicit_constructions(model: Model, constructor: Entity) -> Iterator[Constr
             yield Construction(user)
         elif user.kind == "function" and user.is_definition:
             yield from _in_body(model, user, name)
+
+
+def destructors(model: Model, owner: Declaration) -> list[Declaration]:
+    """The bodies that run when an object ends: its own, and those of its bases and fields."""
+    lookup = model.lookup
+
+    def parts(whole: Declaration) -> Iterator[Declaration]:
+        yield from lookup.family(whole)
+        for field in (each for each in model.reader.members(whole) if each.is_field):
+            if not field.type.pointers and not field.type.is_reference:
+                yield from lookup.classes(Typed(field.type, field)) or ()
+
+    ends = (
+        end for each in closure([owner], parts) for end in lookup.methods([each], f"~{each.name}")
+    )
+    return [body for end in ends for body in end.definitions]
 
 
 def _in_body(model: Model, function: Declaration, name: str) -> Iterator[Construction]:

@@ -91,9 +91,10 @@ class OdrEquivalence:
                 yield f"more than one header defines `{other.qualified_name}`"
 
     def _rivals_in_sources(self, used: Declaration) -> Iterator[Declaration]:
-        """The overloads and specializations that a source may declare before it is used."""
+        """The overloads, specializations and bodies that a source may give before it is used."""
         model = self._model
-        if used.owner or not (used.kind == "function" or used.template == "template"):
+        is_open = used.kind in ("class", "variable") and not used.is_definition
+        if used.owner or not (is_open or used.kind == "function" or used.template == "template"):
             return
         within = model.graph.seen_by(used.file) & self._sources & ~used.file.bit
         for other in model.reader.named(used.name, within=within):

@@ -188,7 +188,19 @@ class InitializerDependencies:
                 links.standard.append(name)
             elif not found:
                 links.unknown.append("::".join(name))
-        links.parts.extend([*self._as_parts([*owners, *found]), *enumerators])
+        used = [*owners, *found]
+        for declared in _only_declared(used):
+            bodies = self._bodies_in_headers(declared)
+            used += bodies
+            links.unknown.extend([] if bodies else [declared.name])
+        links.parts.extend([*self._as_parts(used), *enumerators])
+
+    def _bodies_in_headers(self, declared: Declaration) -> list[Declaration]:
+        model, is_nested = self._model, declared.owner is not None
+        named = model.reader.named(
+            declared.name, "type", in_classes=is_nested, within=model.graph.headers
+        )
+        return [d for d in named if d.is_definition and d.scope == declared.scope]
 
     def _is_standard(self, word: str) -> bool:
         if word.startswith("__"):
@@ -252,6 +264,13 @@ class InitializerDependencies:
         if member.is_definition or not member.owner:
             return [member]
         return [member, *self._model.reader.defined_outside(member.owner, member.name)]
+
+
+def _only_declared(found: list[Declaration]) -> list[Declaration]:
+    """The classes of which there is no body among these."""
+    classes = [each for each in found if each.kind == "class" and not each.is_templated]
+    defined = {each.qualified_name for each in classes if each.is_definition}
+    return [each for each in classes if each.qualified_name not in defined]
 
 
 def _may_be_shadowed(found: list[Declaration]) -> bool:

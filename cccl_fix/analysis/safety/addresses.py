@@ -24,6 +24,7 @@ from cccl_fix.preprocess.tokens import Token
 
 _Values = frozenset[code.Expression]
 
+_TYPE_KEYS = ("struct", "class", "union", "enum")
 _COMPARISONS = ("operator==", "operator!=")
 _SEARCHES = frozenset(
     """find count contains at erase equal_range lower_bound upper_bound insert emplace try_emplace
@@ -213,15 +214,19 @@ def _may_be(
 
 
 def types_with_address(model: Model, entity: Entity) -> Iterator[Declaration]:
-    """Also through constants that hold it, and through the type of a lambda that it returns."""
+    """Also through constants that hold it, and through a type of its own that it returns."""
     reader, lookup = model.reader, model.lookup
     holders = [entity]
     for holder in holders:
         name = holder.first.name
         queried = [queries.types_with_address(name, holder.is_member and holder is entity)]
-        if holder.first.type.name == ("auto",) and holder.first.kind == "function":
-            has_lambda = any(reader.body(d).lambdas for d in holder.definitions)
-            queried += [queries.types_of_calls(name)] if has_lambda else []
+        if _deduces_result(holder.first) and (
+            holder is not entity or _declares_type(model, entity)
+        ):
+            queried.append(queries.types_of_calls(name))
+            callers = model.calls.callers(holder, model.graph.seen_by(holder.first.file))
+            passing_on = dict.fromkeys(lookup.entity(d) for d, _ in callers if _deduces_result(d))
+            holders += [each for each in passing_on if each not in holders]
         for other, parts in (found for q in queried for found in reader.with_word(q, name)):
             if not set(holder.declarations).isdisjoint(lookup.declarations(parts, other)):
                 yield other
@@ -229,3 +234,16 @@ def types_with_address(model: Model, entity: Entity) -> Iterator[Declaration]:
             named = reader.variables_with(name, model.graph.seen_by(holder.first.file))
             constants = (lookup.entity(d) for d in named if d.may(Specifier.CONSTEXPR))
             holders += [c for c in constants if c not in holders and c.first.name != name]
+
+
+def _deduces_result(function: Declaration) -> bool:
+    return function.kind == "function" and "auto" in function.type.words
+
+
+def _declares_type(model: Model, function: Entity) -> bool:
+    """Such a type has the function's visibility."""
+    reader = model.reader
+    return any(
+        reader.body(d).lambdas or any(reader.has_in_body(d, word) for word in _TYPE_KEYS)
+        for d in function.definitions
+    )

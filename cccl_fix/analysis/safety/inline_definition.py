@@ -39,6 +39,7 @@ from cccl_fix.analysis.safety.flags import deciding_macros, left_to_builds, word
 from cccl_fix.analysis.safety.hiding import Hazards
 from cccl_fix.analysis.safety.local_state import is_stateful, stateful_statics
 from cccl_fix.analysis.safety.merging import hazards_of_merging
+from cccl_fix.analysis.safety.opt_in_warnings import has_warning
 from cccl_fix.analysis.safety.reached_state import Reach, addressed_copies
 from cccl_fix.analysis.sema.imports import bodiless_declarations
 from cccl_fix.analysis.sema.linkage import can_be_static
@@ -61,6 +62,8 @@ def hazards_of_inline(model: Model, definition: Declaration) -> Iterator[str]:
         yield from _language(model, definition)
         yield from _local_state(model, definition)
         yield from _identity(model, definition)
+        if has_warning(model, "inline", definition.file):
+            yield "the build has -Winline, which warns if a call of it is not inlined"
     elif is_device_variable(model, definition):
         # It becomes inline under RDC only, and hidden, as a merged constant does.
         yield from chain(_reliance(model, definition), _twins(model, definition))

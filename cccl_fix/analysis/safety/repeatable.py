@@ -50,6 +50,8 @@ def is_repeatable(model: Model, local: Local, function: Declaration) -> bool:
         if is_outer and not (is_constant and is_repeatable(model, other, function)):
             return False
     calls = [part for part in parts if isinstance(part, Call)]
+    if function.kind == "function" and _may_use_object(model, parts, names, function):
+        return False
     if not _is_closed(model, names, calls, function):
         return False
 
@@ -63,6 +65,31 @@ def is_repeatable(model: Model, local: Local, function: Declaration) -> bool:
         if has_state or not _is_closed(model, body.names, body.calls, callee):
             return False
     return True
+
+
+def _may_use_object(
+    model: Model, parts: Sequence[code.Expression], names: Sequence[Name], function: Declaration
+) -> bool:
+    """`this` is a parameter too, written or not."""
+    lookup, owner = model.lookup, model.lookup.class_of(function)
+    if owner is None or lookup.entity(function).may(Specifier.STATIC):
+        return False
+    has_lambda = any(isinstance(part, code.Lambda) for part in parts)
+    if has_lambda and model.reader.has_in_body(function, "this"):
+        return True
+    family = lookup.family(owner)
+    bases = (Typed(WrittenType(base), each) for each in family for base in each.bases)
+    has_unread_base = not all(map(lookup.classes, bases))
+    for name in (each for each in names if not each.local):
+        found = lookup.declarations(name.parts, function)
+        members = (d for d in found if d.owner in family and d.kind in ("variable", "function"))
+        if name.parts == ("this",) or not all(d.may(Specifier.STATIC) for d in members):
+            return True
+        word = name.parts[-1]
+        is_known = found or "std" in name.parts or word.isupper() or word in function.template_names
+        if has_unread_base and not is_known and not _SAME_ANSWER.fullmatch(word):
+            return True
+    return False
 
 
 def _run_by(

@@ -10,19 +10,18 @@ from typing import NamedTuple
 
 from cccl_fix.analysis.dataflow.call_sites import targets_of
 from cccl_fix.analysis.dataflow.fixpoint import closure
-from cccl_fix.analysis.dataflow.ir import OBJECT, Function, Invoke
+from cccl_fix.analysis.dataflow.ir import Function, Invoke
 from cccl_fix.analysis.dataflow.origins import FromInitialization, FromStatic, Relation, Static
 from cccl_fix.analysis.dataflow.points_to import Write
 from cccl_fix.analysis.dataflow.summaries import Source, Under
+from cccl_fix.analysis.kernels.constructions import destructors
 from cccl_fix.analysis.kernels.launch_state import LaunchCache, SetUpCall, SetUps
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.safety.reached_state import place_of
-from cccl_fix.analysis.safety.repeatable import gives_same_answer
-from cccl_fix.analysis.sema.value_types import is_plain
-from cccl_fix.facts.code import ALWAYS, Call, Computed, Expression, Local, Member, Name, variable_of
+from cccl_fix.analysis.safety.repeatable_calls import can_be_repeated
+from cccl_fix.facts.code import ALWAYS, Call, Member
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
-from cccl_fix.facts.types import WrittenType
 
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _REPORTING = frozenset(
@@ -30,7 +29,6 @@ _REPORTING = frozenset(
     report try trap terminate exit unreachable""".split()  # noqa: SIM905
 )
 _PREPARING = frozenset({"init", "initialize", "open", "reset", "clear", "register", "set", "start"})
-_CHANGES_MEMORY = re.compile(r"(?:cuda|cu|hip)\w*(?:Memset|Memcpy|Reset|Free|Destroy|HostRegister)")
 
 
 class _Region(NamedTuple):
@@ -96,6 +94,13 @@ class _RunOnce:
             for callee in targets.definitions if targets else ():
                 if not callee.may(Specifier.KERNEL):
                     yield self._unguarded_part(callee)
+            if self._program.callees.of(function, invoke).constructs:
+                lookup = self._model.lookup
+                made = lookup.classes(lookup.type_of(invoke.call, region.function)) or ()
+                ends = (d for each in made for d in destructors(self._model, each))
+                yield from map(self._unguarded_part, ends)
+                members = (m for each in made for m in self._model.reader.members(each))
+                yield from (_Region(m) for m in members if m.is_field and m.is_definition)
 
     def _unguarded_part(self, callee: Declaration) -> _Region:
         """What a callee does under a static of its own still happens once."""
@@ -117,29 +122,9 @@ class _RunOnce:
         function = self._program.function(user)
         for invoke in self._invokes(region):
             call = invoke.call
-            if call.launch:
-                is_doubtful = self._launches_other_kernel(call, user)
-            else:
-                is_doubtful = bool(_CHANGES_MEMORY.match(call.word))
-            if is_doubtful or self._is_unread(function, invoke):
+            if not can_be_repeated(self._model, function, invoke):
                 what = f"`{call.word}`" if call.word else "the function"
                 yield f"call {what} at {self._model.place(user, call.first)}"
-
-    def _launches_other_kernel(self, call: Call, user: Declaration) -> bool:
-        named = self._model.kernels.named_by(call.name, user) if call.name else ()
-        return bool(named) and self._cache.kernels.isdisjoint(named)
-
-    def _is_unread(self, function: Function, invoke: Invoke) -> bool:
-        call, callee = invoke.call, self._program.callees.of(function, invoke)
-        if not (callee.is_foreign and callee.is_unknown) or gives_same_answer(call):
-            return False
-        if isinstance(call.callee, Member):
-            return not _is_automatic(invoke.operands[OBJECT].root)
-        # One that is handed the runtime's status checks it.
-        given = (each for each in call.arguments if isinstance(each, Call))
-        is_check = any(self._model.entry_points.of(each, function.declaration) for each in given)
-        is_conversion = isinstance(call.callee, Name) and is_plain(WrittenType(call.callee.parts))
-        return not is_check and not is_conversion
 
     def _writes(self, region: _Region) -> Iterator[str]:
         user, points_to = region.function, self._flow.points_to
@@ -181,23 +166,7 @@ def _inside(function: Function, tests: Container[int]) -> frozenset[int]:
     return frozenset(c for c in every if any(each in tests for each in _around(function, c)))
 
 
-def _is_made_here(value: Expression) -> bool:
-    name = variable_of(value)
-    return name is not None and _is_automatic(name.local)
-
-
 def _reports(call: Call) -> bool:
     """A log or a check, by its name. Its state is meant to be written many times."""
     words = {word.lower() for word in _WORDS.findall(call.word)}
     return not words.isdisjoint(_REPORTING) and words.isdisjoint(_PREPARING)
-
-
-def _is_automatic(root: object) -> bool:
-    """A local object, or a temporary that an operator or the standard library makes."""
-    if isinstance(root, Call):
-        is_method = isinstance(root.callee, Member)
-        return _is_made_here(root.callee) if is_method else root.is_standard or bool(root.braces)
-    if not isinstance(root, Local):
-        return isinstance(root, Computed)
-    is_indirect = root.type.is_reference or root.type.pointers
-    return not (root.is_static or is_indirect)

@@ -1,0 +1,13 @@
+"""The warnings that are off by default, and that a kind of edit can draw."""
+
+from cccl_fix.analysis.model import Model
+from cccl_fix.preprocess.files import SourceFile
+
+
+def has_warning(model: Model, name: str, file: SourceFile) -> bool:
+    """Whether a build file above the file, or above a source that includes it, turns it on."""
+    flags = (f"-W{name}", f"-Werror={name}")
+    users = model.graph.members(model.graph.seen_by(file) & ~model.graph.headers | file.bit)
+    mentions = model.project.build_files.mentions
+    paths = {user.path.rpartition("/")[0]: user.path for user in users}  # One for each folder.
+    return any(mentions(flag, path) for path in paths.values() for flag in flags)

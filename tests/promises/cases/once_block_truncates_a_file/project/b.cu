@@ -1,0 +1,7 @@
+#include <lib/lib.cuh>
+
+extern "C" int b()
+{
+  lib::run<int>(nullptr, std::getenv("TUNING"));
+  return 0;
+}
