@@ -22,6 +22,7 @@ from cccl_fix.rule import (
     is_always_a_function,
     is_function_from_container,
     language_of,
+    own_overloads,
     plain_calls_of,
     sees_only_c_api,
     span_of,
@@ -48,6 +49,11 @@ def check(model: Model) -> Iterator[Fault]:
 
 
 def _is_uncast(model: Model, call: Call, entry: EntryPoint, function: Declaration) -> bool:
+    overloads = own_overloads(model, call, entry.position, function)
+    # A template takes any kernel, as the toolkit's does.
+    is_taken = any(d.template and d.presence.surely & targets.PLAIN_CXX for d in overloads)
+    if is_taken or not isinstance(call.callee, Name):
+        return False
     return _passes_function(model, call, entry.position, function, set())
 
 
@@ -85,6 +91,8 @@ def _fix(builder: FixBuilder, call: Call, entry: EntryPoint, function: Declarati
         raise NoFixError("an #if divides the argument")
     if call.name and call.name.template_arguments:
         raise NoFixError("its template arguments select a C++ overload; include `cuda_runtime.h`")
+    for other in own_overloads(model, call, entry.position, function)[:1]:
+        builder.hazards.append(f"a cast passes by the overload at {model.place(other)}")
     if language_of(model, function) is Language.CXX:
         if is_always_a_function(model, call, entry.position, function):
             cast = "reinterpret_cast<const void*>"
@@ -123,8 +131,8 @@ RULE = Rule(
     cure="It adds `reinterpret_cast<const void*>`. It uses a C cast instead if the file may be C, "
     "or if the argument is not always a function. Do not add `&` as clang suggests: that compiles, "
     "but passes the address of the pointer variable.",
-    unsafe_when="Default arguments have to be written out in a variadic macro. Or C++ code needs "
-    "the C cast, and a `CMakeLists.txt` above it has `-Wold-style-cast`.",
+    unsafe_when="The project overloads the function, a variadic macro needs default arguments "
+    "written out, or the C cast meets `-Wold-style-cast`.",
     no_fix_when="An `#if` divides the argument, or the call has template arguments.",
     check=check,
     invalid=[

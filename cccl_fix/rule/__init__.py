@@ -55,6 +55,7 @@ from cccl_fix.analysis.safety.casting import (
     hazards_of_c_cast,
     hazards_of_more_arguments,
     is_always_a_function,
+    own_overloads,
 )
 from cccl_fix.analysis.safety.including import hazards_of_include
 from cccl_fix.analysis.safety.inline_definition import hazards_of_inline
@@ -193,6 +194,7 @@ __all__ = [
     "missing_bodies",
     "name_span",
     "namespace_constants",
+    "own_overloads",
     "plain_calls_of",
     "put_in_place_of",
     "refuse_other_uses",

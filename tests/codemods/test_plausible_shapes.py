@@ -17,6 +17,20 @@ def prefer(parameter, argument, mark=UNCAST, before=""):
     return {"a.cpp": f"{C_API}static void prefer({parameter}) {{ {before}\n{call}\n}}\n"}
 
 
+def overloaded(head, taken, mark):
+    own = f"{head} cudaFuncSetCacheConfig({taken} k, cudaFuncCache);\n"
+    return {"a.cpp": prefer("Kernel k", "k", mark)["a.cpp"].replace(C_API, C_API + own)}
+
+
+def guarded(member, statement, more="", mark=f"{DROPPED} no-fix"):
+    return {
+        "a.cu": f"{CLEAR}template <class T> struct Job {{ T* t;\n"
+        f"{member} {{ clear<T><<<1, 1>>>(t); }} }};\n{more}\n"
+        "template <class T> __host__ __device__ void reset(T* p) {\n"
+        f"#ifndef __CUDA_ARCH__\n{statement} {mark}\n#endif\n}}\n"
+    }
+
+
 def read_on_device(constants):
     return {"a.cu": f"{constants}\nstatic __global__ void k(double* o) {{ *o = 2 * c; }}\n"}
 
@@ -42,6 +56,18 @@ SHAPES = {
     "nvJitLink.h named by a macro": {
         "a.cpp": "#define H <nvJitLink.h> // expect: versioned-inline-wrapper no-fix\n#include H\n"
     },
+    "own overload for any kernel": overloaded("template <class F> int", "F*", ""),
+    "own overload for one type": overloaded("int", "Kernel", f"{UNCAST} unsafe"),
+    "own declaration of the C function": overloaded('extern "C" int', "const void*", UNCAST),
+    "destructor under a guard": guarded("~Job()", "Job<T> job{p};"),
+    "destructor of a field under a guard": guarded(
+        "~Job()", "Outer<T> outer{{p}};", "template <class T> struct Outer { Job<T> job; };"
+    ),
+    "destructor of a base under a guard": guarded(
+        "~Job()", "Heir<T> heir;", "template <class T> struct Heir : Job<T> {};"
+    ),
+    "functor under a guard": guarded("void operator()()", "Job<T>{p}();"),
+    "functor that is not called": guarded("void operator()()", "Job<T> job{p};", mark=""),
     "kernel from a loop": prefer("std::vector<Kernel>& all", "k", before="for (auto k : all)"),
     "kernel from a map": prefer("std::map<int, Kernel>& all", "all.at(1)"),
     "kernel from an iterator": prefer("std::map<int, void (*)(int)>& all", "all.begin()->second"),

@@ -4,10 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from cccl_fix.analysis.dataflow.fixpoint import Solver, closure, solved
+from cccl_fix.analysis.kernels.constructions import destructors
 from cccl_fix.analysis.kernels.runtime import RUNTIME
 from cccl_fix.analysis.model import Model
-from cccl_fix.facts.code import Call, Member
+from cccl_fix.analysis.sema.lookup import Typed
+from cccl_fix.facts.code import Call, Member, Name
 from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.types import WrittenType
 
 _LAUNCH_WORDS = ("<<<", *(word for word, entry in RUNTIME.items() if entry.launches))
 
@@ -27,7 +30,8 @@ class LauncherTemplates(Solver):
         self.words: dict[str, int] = defaultdict(int)
         """The names that one may have, each with the files that can call it."""
         for each in self._candidates:
-            self.words[each.name] |= model.graph.seen_by(each.file)
+            for written in self._named_for(each):
+                self.words[written.name] |= model.graph.seen_by(written.file)
 
     def launched_by(self, call: Call, caller: Declaration) -> set[str]:
         """The names of the kernel templates that a call surely leads to."""
@@ -47,7 +51,33 @@ class LauncherTemplates(Solver):
         if isinstance(callee, Member) and not model.lookup.type_of(callee.base, caller):
             return []
         targets = model.calls.targets(call, caller)
-        return [d for d in targets.definitions if targets.is_certain and d in self._candidates]
+        found = [*(targets.definitions if targets.is_certain else ()), *self._implied(call, caller)]
+        return [each for each in found if each in self._candidates]
+
+    def _implied(self, call: Call, caller: Declaration) -> Iterator[Declaration]:
+        """To make an object is to use its destructor, and the caller may call the object too."""
+        model = self._model
+        if not isinstance(call.callee, Name):
+            return
+        for owner in model.lookup.classes(Typed(WrittenType(call.callee.parts), caller)) or ():
+            yield from destructors(model, owner)
+            for other in model.calls.calls_in(caller, ""):
+                targets = model.calls.targets(other, caller)
+                yield from (d for d in targets.definitions if model.lookup.class_of(d) is owner)
+
+    def _named_for(self, function: Declaration) -> list[Declaration]:
+        """What its users write: its own name, or that of a class whose objects run it."""
+        owner = self._model.lookup.class_of(function)
+        if owner is None or function.name not in ("operator()", f"~{owner.name}"):
+            return [function]
+        return [owner] if function.name == "operator()" else closure([owner], self._holders)
+
+    def _holders(self, part: Declaration) -> Iterator[Declaration]:
+        within = self._within & self._model.graph.seen_by(part.file)
+        for user in self._model.reader.mentioning(part.name, in_head=True, within=within):
+            holder = user.owner if user.is_field else user
+            if holder and holder.kind == "class" and holder.name:
+                yield holder
 
     def _kernels_named_in(self, function: Declaration) -> set[str]:
         model = self._model
@@ -56,8 +86,9 @@ class LauncherTemplates(Solver):
         return {k.first.name for k in named if k.first.is_templated and not k.instantiations}
 
     def _possible_callers(self, launcher: Declaration) -> Iterator[Declaration]:
-        within = self._within & self._model.graph.seen_by(launcher.file)
-        return self._templates_with(launcher.name, within)
+        for named in self._named_for(launcher):
+            within = self._within & self._model.graph.seen_by(named.file)
+            yield from self._templates_with(named.name, within)
 
     def _templates_with(self, word: str, within: int) -> Iterator[Declaration]:
         found = self._model.reader.host_code_with(word, within)

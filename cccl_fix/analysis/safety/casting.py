@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.safety.opt_in_warnings import has_warning
 from cccl_fix.analysis.sema.value_types import type_of_value
 from cccl_fix.extract import queries
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Call, Expression
 from cccl_fix.facts.declarations import Declaration
+from cccl_fix.preprocess.targets import PLAIN_CXX
 
 
 def is_always_a_function(model: Model, call: Call, position: int, function: Declaration) -> bool:
@@ -24,8 +26,22 @@ def is_always_a_function(model: Model, call: Call, position: int, function: Decl
 
 def hazards_of_c_cast(model: Model, function: Declaration) -> Iterator[str]:
     """It takes all that the parameter took, so only a warning can be new."""
-    if model.project.build_files.mentions("old-style-cast", function.file.path):
+    if has_warning(model, "old-style-cast", function.file):
         yield "only a C cast suits every caller, and the build has -Wold-style-cast"
+
+
+def own_overloads(
+    model: Model, call: Call, position: int, function: Declaration
+) -> list[Declaration]:
+    """The project's functions that the call may select today, and that a cast would pass by."""
+    reach = model.graph.reach(function.file)
+    found = (d for each in model.calls.targets(call, function).entities for d in each.declarations)
+    return [
+        each
+        for each in found
+        if each.file.bit & reach and each.presence.maybe & PLAIN_CXX
+        if not any(p.type.words[-2:] == ("void", "*") for p in each.parameters[position:][:1])
+    ]
 
 
 def hazards_of_more_arguments(call: Call) -> Iterator[str]:
