@@ -977,6 +977,7 @@ HIDING_IS_SAFE |= {
         FLAGGED.format("int d; cudaGetDevice(&d); cudaDeviceProp all; cudaGetLastError()")
     ),
     "run once: values": run_once(FLAGGED.format("std::vector<int> v(2); v.resize(std::max(1, 2))")),
+    "run once: a status": run_once(FLAGGED.format("auto failed = cuda::std::unexpected<int>(1)")),
     "run once: a log": run_once(FLAGGED.format('log_line("ready")'), "void log_line(const char*);"),
     "run once: a method of a temporary": run_once(
         FLAGGED.format('printf("%s", (std::string("a") + "b").c_str())')

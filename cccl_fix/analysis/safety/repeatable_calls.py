@@ -21,7 +21,7 @@ _ASKS_OR_SETS_UP = re.compile(
 """Choosing a device is part of asking it, or of setting a kernel up on it."""
 _HOLD_NOTHING_OUTSIDE = re.compile(
     r"""lock_guard | (?:unique|scoped|shared)_lock | \w*mutex | atomic\w* | [io]?stringstream
-    | \w+_error | invalid_argument | out_of_range""",
+    | \w+_error | invalid_argument | out_of_range | (?:un)?expected | span | list | deque""",
     re.VERBOSE,
 )
 """Classes of `std`, beside those that hold values."""
