@@ -119,8 +119,9 @@ class Comparison:
         ordered = [sorted(errors) for errors in (old, new, fresh)]
         for error in fresh:
             path, offset = error.place
-            # While clang recovers from an older error, it trips over a pragma or skips it.
-            if self._is_at_pragma(error) and _between(ordered[0], Place(path, 0), error.place):
+            # While clang recovers from an older syntax error, it trips over a pragma or skips it.
+            earlier = _between(ordered[0], Place(path, 0), error.place)
+            if self._is_at_pragma(error) and any(e.message.startswith("expected") for e in earlier):
                 continue
             data = self._report.sources.get(path) or project.disk.contents(path) or b""
             start, end = _statement_line(data, offset)

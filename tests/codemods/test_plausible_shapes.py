@@ -74,6 +74,16 @@ SHAPES = {
         inline void submit(const Job& job) {{ start(job); }} {POINTER}
         """
     },
+    "an object where another overload takes a kernel": {
+        "a.cuh": f"""
+        {CLEAR}
+        struct Grid {{ int x, y; }};
+        template <class... A> static void start(int stream, void (*k)(A...), A... a) {{ k<<<1, 1>>>(a...); }}
+        template <class... A> static void start(int stream, Grid grid, void (*k)(A...), A... a) {{ k<<<1, 1>>>(a...); }}
+        template <class N> void listed(N n, int* t) {{ start(0, {{n, n}}, clear<int>, t); }}
+        template <class N> void moved(N n, int* t) {{ Grid grid{{n, n}}; start(0, std::move(grid), clear<int>, t); }}
+        """
+    },
     "enumerations beside a kernel": {
         "a.cuh": f"""
         enum class Op {{ a, b }};

@@ -229,7 +229,7 @@ def _handed(model: Model, function: Declaration, root: Root) -> Iterator[tuple[I
     """The calls that get a value as an argument, or that call it."""
     program = model.flow.program
     lowered = program.function(function)
-    holders = model.flow.forward.holders(lowered, root)
+    holders = model.flow.forward.holders_of_callable(lowered, root)
     uses = (use for holder in holders for use in program.uses_as_operand(lowered, holder))
     for invoke, position in sorted(uses, key=lambda use: (use[0].order, use[1])):
         if position != OBJECT or program.callees.of(lowered, invoke).is_value:
@@ -284,15 +284,18 @@ def _of_handed_object(
                 yield from ((callee, *each) for each in _handed(model, callee, parameter))
 
     for caller, invoke, position in closure([start], onwards):
-        written = call = invoke.call
-        if position != OBJECT:
-            call = replace(
-                _with_arguments_for(written, position), callee=written.arguments[position]
-            )
-        handed_at = None if position == OBJECT else position
-        yield CallSite(
-            caller, call, written, handed_at, targets, is_for_one_caller=caller is not start[0]
-        )
+        is_inside = caller is not start[0]
+        yield model.shared(_call_of_object, caller, invoke.call, position, targets, is_inside)
+
+
+def _call_of_object(
+    _: Model, caller: Declaration, written: Call, position: int, targets: Targets, is_inside: bool
+) -> CallSite:
+    """It is made once, since many callers may hand objects of one class to one template."""
+    if position == OBJECT:
+        return CallSite(caller, written, written, None, targets, is_for_one_caller=is_inside)
+    call = replace(_with_arguments_for(written, position), callee=written.arguments[position])
+    return CallSite(caller, call, written, position, targets, is_for_one_caller=is_inside)
 
 
 def _of_class(model: Model, function: Declaration, class_name: str) -> Iterator[CallSite]:

@@ -30,6 +30,22 @@ class ForwardFlow(Solver):
         for location in self.reached_from(function, [Location(root, (), 0)]):
             yield from self._program.roots_of(function, location)
 
+    @solved
+    def holders_of_callable(self, function: Function, root: Root) -> Iterator[Root]:
+        """The same for a function or a function object. To call it is not to hand it on."""
+        program = self._program
+
+        def following(holder: Root) -> Iterator[Root]:
+            reached = set(self.destinations(function, holder, Relation.VALUE))
+            for invoke, position in program.uses_as_operand(function, holder):
+                if position == OBJECT and program.callees.of(function, invoke).is_value:
+                    reached.difference_update(self._passed_on_by(function, invoke, position))
+            for location in reached:
+                if not self.is_handed_over(function, location):
+                    yield from program.roots_of(function, location)
+
+        yield from closure(program.roots_of(function, Location(root, (), 0)), following)
+
     def reached_from(self, function: Function, starts: Iterable[Location]) -> list[Location]:
         def following(location: Location) -> Iterator[Location]:
             if not self.is_handed_over(function, location):

@@ -1,10 +1,11 @@
-"""Drops the overloads that another one surely beats, going by the arguments' written types."""
+"""Drops the overloads that surely lose, going by the written types of the arguments."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.lookup import Lookup
-from cccl_fix.facts.code import Call, Expression, Name
+from cccl_fix.facts.code import Braces, Call, Expression, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.types import WrittenType
 
@@ -16,11 +17,38 @@ _MOST_COMPARED = 12
 def unbeaten(
     lookup: Lookup, viable: Sequence[Entity], call: Call, caller: Declaration
 ) -> list[Entity]:
-    has_plain = any(not entity.first.template_parameters for entity in viable[:_MOST_COMPARED])
-    if not has_plain or len(viable) > _MOST_COMPARED or call.first_pack is not None:
+    if len(viable) > _MOST_COMPARED:
+        return list(viable)
+    viable = [e for e in viable if not _refuses(lookup, e.first, call, caller)] or viable
+    if call.first_pack is not None or all(entity.first.template_parameters for entity in viable):
         return list(viable)
     given = [_sure_type(lookup, argument, caller) for argument in call.arguments]
     return [e for e in viable if not any(_beats(other.first, e.first, given) for other in viable)]
+
+
+def _refuses(lookup: Lookup, callee: Declaration, call: Call, caller: Declaration) -> bool:
+    """Whether it wants a pointer to a function where it is given an object."""
+    parameters = takewhile(lambda parameter: not parameter.type.is_pack, callee.parameters)
+    return any(
+        parameter.type.is_function_pointer
+        and not parameter.type.is_array
+        and _is_object(lookup, argument, caller)
+        for parameter, argument in zip(parameters, call.arguments[: call.first_pack], strict=False)
+    )
+
+
+def _is_object(lookup: Lookup, value: Expression, caller: Declaration) -> bool:
+    """Whether it is a list of values, or of a class that has no conversion."""
+    if isinstance(value, Braces):
+        return len(value.items) > 1
+    if isinstance(value, Call) and value.is_standard and value.word == "move":
+        value = value.arguments[0] if value.arguments else value
+    written = _sure_type(lookup, value, caller)
+    if not isinstance(value, Name) or not written or not _is_simple(written) or written.pointers:
+        return False
+    classes = lookup.classes(lookup.type_of(value, caller)) or []
+    converts = any(member.name.startswith("operator ") for member in lookup.members(classes, ""))
+    return bool(classes) and not converts and not any(each.bases for each in classes)
 
 
 def _beats(first: Declaration, second: Declaration, given: list[WrittenType | None]) -> bool:
