@@ -55,10 +55,11 @@ class Pasting:
         self.macros_consulted: set[str] = set()
         """Those for which it mattered which files use them."""
 
-    def files_making(self, names: Iterable[str]) -> int:
-        """Going by the files' words alone."""
-        found = 0
-        for name in names if self._users else ():
+    def files_making(self, names: Iterable[str], found: int = 0) -> int:
+        """Going by the files' words alone. They are added to those that were `found` already."""
+        for name in names:
+            if not self._users & ~found:
+                break
             if name not in self._making:
                 self._making[name] = self._joining(name, self._users, self._files_having)
             found |= self._making[name]

@@ -47,7 +47,9 @@ def hide_kernel(builder: FixBuilder, exposure: Exposure) -> str:
             add_static(builder, declaration)
         return "add `static`"
     enclosed = _needing_pragma(exposure)
-    if all(map(_takes_pragma, enclosed)) and not _prefers_attribute(builder, enclosed):
+    if all(_takes_pragma(builder, d) for d in enclosed) and not _prefers_attribute(
+        builder, enclosed
+    ):
         names = [enclose(builder, extent_of(declaration)) for declaration in enclosed]
         return f"put it after `{names[0]}`"
     names = hide_declarations(builder, exposure)
@@ -62,17 +64,17 @@ def hide_declarations(builder: FixBuilder, exposure: Exposure) -> list[str]:
         not builder.spelling.own_macro("hidden", *place) and writer.needs_guard(*place)
         for place in map(specifier_place, exposure.unmarked)
     )
-    if is_guarded and all(map(_is_all_that_pragma_hides, enclosed)):
+    if is_guarded and all(_is_all_that_pragma_hides(builder, d) for d in enclosed):
         return [enclose(builder, extent_of(declaration)) for declaration in enclosed]
     return [add_hidden(builder, declaration) for declaration in exposure.unmarked]
 
 
-def _is_all_that_pragma_hides(declaration: Declaration) -> bool:
+def _is_all_that_pragma_hides(builder: FixBuilder, declaration: Declaration) -> bool:
     """It would hide what the body declares, too."""
     file, start, end, in_macro = extent_of(declaration)
     if declaration.kind != "function" or in_macro or _EXTERN.search(file.code, start, end):
         return False
-    return can_enclose(declaration)
+    return can_enclose(builder.model, declaration)
 
 
 def _needing_pragma(exposure: Exposure) -> list[Declaration]:
@@ -105,7 +107,7 @@ def use_kernel_macro(builder: FixBuilder, exposure: Exposure) -> str | None:
 
 def _without_new_warning(builder: FixBuilder, kernel: Declaration) -> Iterator[_KernelMacro]:
     """Only a user who sets `macros.kernel` has asked for the attribute with its warning."""
-    is_unwanted = not builder.spelling.configured("kernel") and _takes_pragma(kernel)
+    is_unwanted = not builder.spelling.configured("kernel") and _takes_pragma(builder, kernel)
     for macro in _kernel_macros(builder, kernel):
         if macro.may_hide and is_unwanted and warns_about_attribute(builder, kernel):
             builder.style.append(
@@ -169,13 +171,13 @@ def _takes_static(builder: FixBuilder, exposure: Exposure) -> bool:
     return is_private and model.shared(InternalLinkage).is_harmless(exposure)
 
 
-def _takes_pragma(declaration: Declaration) -> bool:
+def _takes_pragma(builder: FixBuilder, declaration: Declaration) -> bool:
     """Whether to hide a kernel template with `#pragma GCC visibility`.
 
     nvcc 12 copies an attribute into stubs at the end of the source. There GCC warns about it,
     and only a warning that stays turned off cures that.
     """
-    return declaration.template == "template" and can_enclose(declaration)
+    return declaration.template == "template" and can_enclose(builder.model, declaration)
 
 
 def _prefers_attribute(builder: FixBuilder, declarations: list[Declaration]) -> bool:

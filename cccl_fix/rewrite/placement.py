@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.constants import is_cxx17
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier, WrittenSpecifier
@@ -198,10 +199,16 @@ def _is_generic(declaration: Declaration) -> bool:
     return declaration.is_templated or bool(declaration.template)
 
 
-def can_enclose(declaration: Declaration) -> bool:
+def can_enclose(model: Model, declaration: Declaration) -> bool:
     extent = extent_of(declaration)
     is_in_class = any(around.kind == "class" for around in declaration.lineage())
-    is_part_of_macro = declaration.generator is not None and not extent.in_macro
+    # The use of a macro that writes only the head can be enclosed with the body that follows.
+    macro, table = declaration.generator, model.project.macros
+    is_part_of_macro = (
+        macro is not None
+        and not extent.in_macro
+        and any(macro.name in table.expanding_to(mark) for mark in ";{}")
+    )
     # The pragma would hide a class that the parameters declare.
     head = declaration.tokens[declaration.specifiers_start :]
     declares_class = any(token.text in ("struct", "class", "union") for token in head)

@@ -78,7 +78,7 @@ def stale_files(
         if testing <= rewired:
             break
         rewired |= testing
-    users = project.files_with(names) | project.pasting.files_making(names) if names else 0
+    users = project.pasting.files_making(names, project.files_with(names)) if names else 0
     stale = changed.union(file.key for file in project.includes.members(users))
     enclosed = {
         key: {i[0] for i in state.includers} for key, state in new.items() if state.includers

@@ -274,3 +274,18 @@ def test_parameters_that_were_not_aligned_stay_where_they_are(tmp_path):
     header = "namespace lib {\nint f(int a,\n             int b) { return a; }\n}\n"
     after = fixed(tmp_path, {"include/lib/a.hpp": header})["include/lib/a.hpp"]
     assert after == header.replace("int f", "inline int f")
+
+
+@pytest.mark.parametrize("nvcc", toolchain.compilers())
+def test_kernels_whose_heads_a_macro_writes_get_the_pragma(nvcc, tmp_path):
+    head = "#define KERNEL(name) template <class T> __global__ void name(T)\n"
+    launcher = LIBRARY.partition("\n")[2]
+    files = {
+        "include/lib/a.cuh": f"{head}KERNEL(hide_k) {{}}\n{launcher}KERNEL(hide_other) {{}}\n",
+        "use.cu": USE.replace("plain();", "plain() {} // cccl-fix: ignore")
+        + "void other() { hide_other<<<1, 1>>>(1); }\n",
+    }
+    header = fixed(tmp_path, files)["include/lib/a.cuh"]
+    assert head in header
+    assert header.count(f"{PUSH}KERNEL(") == 2
+    assert_private(tmp_path, nvcc)
