@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache
 
 from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.scans import QUOTED
 from cccl_fix.workspace.layout import configured_name, folders_of, is_inside
 
 _SYSTEM_HEADER = re.compile(
@@ -52,7 +53,7 @@ class Resolver:
     def __init__(
         self,
         root: str,
-        listed: Iterable[SourceFile],
+        listed: Sequence[SourceFile],
         include_dirs: Sequence[str],
         outer_folders: Sequence[str],
         unread: Callable[[], Iterable[str]],
@@ -63,6 +64,7 @@ class Resolver:
         Last of all, the paths in `unread` are tried, and `outer_folders` as include roots.
         """
         self._root = root
+        self._listed = listed
         self._include_dirs = include_dirs
         self._outer_folders = outer_folders
         self._unread = unread
@@ -91,10 +93,24 @@ class Resolver:
         candidates = self._candidates[name]
         if len(candidates) < 2:
             return next(iter(candidates), None), False
+        ending = os.sep + os.path.normpath(name)
+        above = [f for f in candidates if is_inside(folder, f.path.removesuffix(ending))]
+        if above[1:]:
+            above = [f for f in above if not self._has_longer_name(f, ending)] or above
+            return max(above, key=lambda file: len(file.path)), False
         near = all_nearest(folder + os.sep, candidates)
         best = min(near, key=lambda file: file.path.count(os.sep))
-        root = best.path.removesuffix(os.sep + os.path.normpath(name))
-        return best, len(near) > 1 and not is_inside(folder, root)
+        return best, len(near) > 1 and not is_inside(folder, best.path.removesuffix(ending))
+
+    def _has_longer_name(self, file: SourceFile, ending: str) -> bool:
+        """Where code says <kernel/a.h>, the folder kernel/ is not on the include path."""
+        folder = os.path.basename(file.path.removesuffix(ending))
+        return folder + ending in self._names_in_brackets
+
+    @cached_property
+    def _names_in_brackets(self) -> set[str]:
+        includes = (include for file in self._listed for include in file.scan.includes)
+        return {name for name, marks in includes if not marks & QUOTED}
 
     def _search(self, name: str) -> list[SourceFile]:
         if found := self._load_from(self._include_dirs, name):

@@ -84,6 +84,18 @@ SHAPES = {
         template <class N> void moved(N n, int* t) {{ Grid grid{{n, n}}; start(0, std::move(grid), clear<int>, t); }}
         """
     },
+    "an unread member with the name of another source's kernel": {
+        "warp.cu": "static __global__ void resize(int*) {}\n",
+        "params.hpp": "#include <base/params.hpp>\n"
+        "struct Params : base::Params { void write(Storage& out) { out.put(resize); } };\n",
+    },
+    "a header beside the includer that goes by a longer name": {
+        "cpu/Array.hpp": "struct Array {};\n",
+        "cpu/kernel/Array.hpp": "void evaluate() {}\n",
+        "cpu/kernel/blur.hpp": "#include <Array.hpp>\n",
+        "cpu/Array.cpp": "#include <kernel/Array.hpp>\n",
+        "cpu/blur.cpp": "#include <kernel/blur.hpp>\n",
+    },
     "enumerations beside a kernel": {
         "a.cuh": f"""
         enum class Op {{ a, b }};

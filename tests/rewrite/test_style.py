@@ -202,6 +202,11 @@ def test_code_that_libclang_cannot_parse_does_not_cost_the_next_kernel_its_fix(t
     assert PUSH in fixed(tmp_path, {"a.cuh": header})["a.cuh"]
 
 
+def test_kernels_that_nothing_includes_may_be_for_nvrtc(tmp_path):
+    files = {"src/a.cuh": KERNEL, "src/jit.cpp": "void jit() { nvrtcCreateProgram(); }\n"}
+    assert f"#ifndef __CUDACC_RTC__\n{PUSH}" in fixed(tmp_path, files)["src/a.cuh"]
+
+
 def test_new_macros_do_not_split_a_series(tmp_path):
     series = "#define LIB_CASE_HOST __host__\n\n#define LIB_CASE_COLD\n"
     files = {

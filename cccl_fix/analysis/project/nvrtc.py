@@ -29,7 +29,8 @@ class RuntimeCompiled:
         """Whether nvcc never compiles it, so that it has no host stubs."""
         if self._is_named_only(file.path) or (file.suffix == ".cu" and file in self._in_strings):
             return True
-        if file.bit & self._may_be_embedded and self._project.build_files.only_embeds(file.path):
+        is_unused = file.suffix == ".cu" and file.bit & self._may_be_embedded
+        if is_unused and self._project.build_files.only_embeds(file.path):
             return True
         presence = self._project.preprocessor.presence
         return bool(file.bit & self._may_insist) and any(
@@ -39,12 +40,12 @@ class RuntimeCompiled:
 
     @cached_property
     def _may_be_embedded(self) -> int:
-        """The CUDA sources that launch nothing and that nothing includes, where NVRTC is used."""
+        """Where NVRTC is used, the files with kernels that launch nothing, and nothing includes."""
         graph, files_with = self._project.includes, self._reader.files_with
         if not files_with(_COMPILERS):
             return 0
         files = graph.members(files_with(["__global__"]) & ~files_with(["<<<"]))
-        return sum(f.bit for f in files if f.suffix == ".cu" and graph.seen_by(f) == f.bit)
+        return sum(f.bit for f in files if graph.seen_by(f) == f.bit)
 
     @cached_property
     def _may_insist(self) -> int:
@@ -52,7 +53,9 @@ class RuntimeCompiled:
 
     @cached_property
     def _reach(self) -> int:
-        return self._project.includes.reach_of(filter(self._is_handed_over, self._project.files))
+        graph = self._project.includes
+        unused = graph.members(self._may_be_embedded & graph.headers)
+        return graph.reach_of([*unused, *filter(self._is_handed_over, self._project.files)])
 
     def _is_handed_over(self, file: SourceFile) -> bool:
         inside = file.path.removeprefix(self._project.root)

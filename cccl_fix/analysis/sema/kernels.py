@@ -55,7 +55,9 @@ class Kernels:
             return []
         found = self._lookup.declarations(name.parts, context)
         if not found:
-            found = self._reader.named(word, within=self._scope.libraries)
+            # An include may be missing, but none of another source.
+            visible = self._graph.headers | self._graph.compiled_with(context.file)
+            found = self._reader.named(word, within=self._scope.libraries & visible)
             qualifier = name.parts[-2:-1]
             found = [d for d in found if qualifier and _is_in(d, qualifier[0])] or found
         entities = dict.fromkeys(self._lookup.entity(d) for d in found if d.kind == "function")
