@@ -4,11 +4,12 @@ Taking an address, a load and a store are all copies, whose paths follow fewer o
 """
 
 from collections import defaultdict
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from typing import NamedTuple
 
 from msgspec import Struct
 
+from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.dataflow.paths import RETURNED, THIS, Path, Root
 from cccl_fix.facts.code import ALWAYS, Call, Lambda, Local, Name
 from cccl_fix.facts.declarations import Declaration
@@ -86,6 +87,10 @@ class Function:
         self.invokes[invoke.call] = invoke
         for position, operand in invoke.operands.items():
             self.handed[operand.root].append((invoke, position))
+
+    def around(self, conditions: Iterable[int]) -> set[int]:
+        """These conditions, and those that they are nested in."""
+        return set(closure(conditions, lambda c: self.guards[c].within[:1] if c != ALWAYS else ()))
 
     def is_read(self, root: Root) -> bool:
         is_tested = root in self.tested

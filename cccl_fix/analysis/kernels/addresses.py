@@ -123,7 +123,7 @@ class KernelAddresses:
     def _starts(self, function: Declaration, word: str) -> Iterator[Location]:
         """Far more functions only have a namesake, such as `get`."""
         model, program = self._model, self._flow.program
-        launched = {call.callee for call in model.calls.calls_in(function, "<<<")}
+        launched = model.shared(launched_names, function)
         names = (name for name in used_as_values(model, function, word) if name not in launched)
         for name in {name.parts: name for name in names}.values():
             found = model.lookup.declarations(name.parts, function)
@@ -185,3 +185,7 @@ def _is_folded(static: Static, values: list[Expression]) -> bool:
     is_constexpr = not static.is_state and not written.is_const
     is_scalar = not written.is_array and "<" not in written.words
     return is_constant and is_scalar and (is_one or (is_constexpr and written.name == ("auto",)))
+
+
+def launched_names(model: Model, function: Declaration) -> set[Expression]:
+    return {call.callee for call in model.calls.calls_in(function, "<<<")}

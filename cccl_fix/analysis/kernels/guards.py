@@ -192,18 +192,17 @@ class Guards:
             groups = {id(g): g for origin in kernel for g in self._uses_by_origin.get(origin, ())}
             uses = [use for group in groups.values() for use in group]
             launches = {self._tested(use.site.call.condition) for use in uses if use.launches}
-            set_ups = self._around(use.site.call.condition for use in uses if not use.launches)
+            set_ups = self._function.around(
+                use.site.call.condition for use in uses if not use.launches
+            )
             if launches <= set_ups or not launches:
-                self._shared[kernel] = self._around(
+                self._shared[kernel] = self._function.around(
                     u.site.call.condition for u in uses if u.launches
                 )
             else:
-                each = (self._around([u.site.call.condition]) for u in uses if u.launches)
+                each = (self._function.around([u.site.call.condition]) for u in uses if u.launches)
                 self._shared[kernel] = set.intersection(*each)
         return self._shared[kernel]
-
-    def _around(self, conditions: Iterable[int]) -> set[int]:
-        return set(closure(conditions, lambda each: self._function.guards[each].within[:1]))
 
     def _tested(self, condition: int) -> int:
         """The nearest that is more than the absence of an early exit."""
@@ -251,7 +250,7 @@ class Guards:
 
     def _lambdas_around(self, site: CallSite) -> list[Lambda]:
         closures = self._function.closures
-        around = self._around([site.call.condition]) if closures else ()
+        around = self._function.around([site.call.condition]) if closures else ()
         return [closures[condition] for condition in sorted(around) if condition in closures]
 
     def _runners(self, site: CallSite) -> Iterator[Declaration]:

@@ -104,3 +104,10 @@ def bare_launchers(model: Model) -> dict[Entity, set[Declaration]]:
         for kernel in {kernel for each in sets for kernel in each.kernels} - own:
             found[kernel].add(function)
     return found
+
+
+def has_other_bare_launcher(
+    model: Model, function: Declaration, kernels: frozenset[Entity]
+) -> bool:
+    bare = model.shared(bare_launchers)
+    return any(bare.get(kernel, set()) - {function} for kernel in kernels)

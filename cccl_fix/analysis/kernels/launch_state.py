@@ -24,7 +24,7 @@ from cccl_fix.analysis.kernels.constructions import implicit_constructions
 from cccl_fix.analysis.kernels.deciding_inputs import Deciders, is_marker
 from cccl_fix.analysis.kernels.doubtful_calls import verdicts
 from cccl_fix.analysis.kernels.guards import Dependences, Guards
-from cccl_fix.analysis.kernels.kernel_sets import bare_launchers, kernel_set, launched_by
+from cccl_fix.analysis.kernels.kernel_sets import has_other_bare_launcher, kernel_set, launched_by
 from cccl_fix.analysis.kernels.pointers import PointerFlow
 from cccl_fix.analysis.kernels.residual_interposition import way_around
 from cccl_fix.analysis.kernels.runtime import KERNEL_HANDLES
@@ -215,12 +215,11 @@ class SetUps:
         model, function = self._model, set_up.site.function
         if not self.is_partial(set_up):
             return not function.template_names.isdisjoint(_template_arguments(set_up.site.call))
-        given = (
-            self._pointers.suppliers(model.lookup.entity(function)) if set_up.is_of_input else ()
-        )
-        bare = model.shared(bare_launchers)
-        others = (bare.get(kernel, set()) - {function} for kernel in (*set_up.kernels, *given))
-        return dependences.is_optional or any(others)
+        groups = [set_up.kernels]
+        if set_up.is_of_input:
+            groups.append(self._pointers.suppliers(model.lookup.entity(function)))
+        has_others = any(model.shared(has_other_bare_launcher, function, each) for each in groups)
+        return dependences.is_optional or has_others
 
     def _add_caches(self, set_up: SetUpCall, found: Dependences, filled: list[Static]) -> None:
         function = set_up.site.function

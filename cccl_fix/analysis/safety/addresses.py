@@ -9,7 +9,7 @@ from itertools import islice
 from cccl_fix.analysis.dataflow.ir import Function
 from cccl_fix.analysis.dataflow.origins import Origin, is_assumed, kernels_among
 from cccl_fix.analysis.dataflow.paths import Root
-from cccl_fix.analysis.kernels.addresses import KernelAddresses
+from cccl_fix.analysis.kernels.addresses import KernelAddresses, launched_names
 from cccl_fix.analysis.kernels.launch_state import SetUps
 from cccl_fix.analysis.kernels.onward import Onward
 from cccl_fix.analysis.model import Model
@@ -104,8 +104,15 @@ def _holders_of(model: Model, name: str) -> defaultdict[Entity, list[Declaration
     """For each kernel of this name. Thousands may share one."""
     found = defaultdict(list)
     for user in model.shared(_holders_by_name).get(name, []):
-        for kernel in model.shared(_values_by_kernel, user):
+        for kernel in model.shared(_kernels_by_name, user).get(name, ()):
             found[kernel].append(user)
+    return found
+
+
+def _kernels_by_name(model: Model, user: Declaration) -> dict[str, list[Entity]]:
+    found = defaultdict(list)
+    for kernel in model.shared(_values_by_kernel, user):
+        found[kernel.first.name].append(kernel)
     return found
 
 
@@ -113,8 +120,7 @@ def _holders_by_name(model: Model) -> dict[str, list[Declaration]]:
     """The code that names a kernel other than to launch it, by that name."""
     found = defaultdict(list)
     for user in model.shared(KernelAddresses).holders:
-        body = model.reader.body(user)
-        launched = {call.callee for call in body.calls if call.launch}
+        body, launched = model.reader.body(user), model.shared(launched_names, user)
         for word in {name.parts[-1] for name in body.names if name not in launched}:
             found[word].append(user)
     return found

@@ -5,7 +5,7 @@ for a query, a log, or a write to state that is split too.
 """
 
 import re
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from cccl_fix.analysis.dataflow.call_sites import targets_of
@@ -68,7 +68,7 @@ class _RunOnce:
 
     def _controlled(self, user: Declaration, calls: list[SetUpCall]) -> Iterator[_Region]:
         function = self._program.function(user)
-        tests = {c for each in calls for c in _around(function, each.site.call.condition)}
+        tests = function.around(each.site.call.condition for each in calls) - {ALWAYS}
         # An answer or a status also steers the code that uses it, which runs on every call anyway.
         is_status = any(function.initializations.get(c) is self._static.variable for c in tests)
         if self._is_flag and not is_status:
@@ -171,14 +171,9 @@ class _RunOnce:
         return []
 
 
-def _around(function: Function, condition: int) -> list[int]:
-    found = closure([condition], lambda c: function.guards[c].within[:1] if c != ALWAYS else ())
-    return [each for each in found if each != ALWAYS]
-
-
-def _inside(function: Function, tests: Container[int]) -> frozenset[int]:
+def _inside(function: Function, tests: set[int]) -> frozenset[int]:
     every = range(len(function.guards))
-    return frozenset(c for c in every if any(each in tests for each in _around(function, c)))
+    return frozenset(c for c in every if (function.around([c]) & tests) - {ALWAYS})
 
 
 def _is_made_here(value: Expression) -> bool:
