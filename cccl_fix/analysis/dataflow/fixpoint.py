@@ -13,6 +13,7 @@ P = ParamSpec("P")
 S = TypeVar("S", bound="Solver")
 
 _NESTED_EVALUATIONS = 32
+_NOTHING: frozenset[Any] = frozenset()
 
 
 def solve(seeds: Iterable[K], step: Callable[[K], Iterable[K]]) -> None:
@@ -43,7 +44,7 @@ class _Summary(Generic[K, V]):
 
     def __init__(self, key: K) -> None:
         self.key = key
-        self.value: frozenset[V] = frozenset()
+        self.value: frozenset[V] = _NOTHING
         self.parts: dict[_Summary[K, V], None] = {}
         """Those whose values it includes."""
         self.includers: dict[_Summary[K, V], None] = {}
@@ -55,12 +56,15 @@ class _Summary(Generic[K, V]):
 
     def add(self, found: frozenset[V]) -> bool:
         """Whether it has grown. A chain of summaries that add nothing shares one set."""
+        if not self.parts and (not found or not self.value):  # As for most.
+            self.value = found or self.value
+            return bool(found)
         sets = [found, self.value, *[part.value for part in self.parts]]
         largest = max(sets, key=len)
         others = [each for each in sets if each is not largest and not each <= largest]
         value = largest.union(*others) if others else largest
         has_grown = len(value) > len(self.value)
-        self.value = value
+        self.value = value or _NOTHING
         return has_grown
 
 
@@ -69,13 +73,17 @@ class Summaries(Generic[K, V]):
 
     def __init__(self, compute: Callable[[K], Iterable[V]]) -> None:
         self._compute = compute
+        self._final: dict[K, frozenset[V]] = {}
         self._known: dict[K, _Summary[K, V]] = {}
+        """Those that the outermost question under way has met. Only these can still grow."""
         self._stack: list[tuple[_Summary[K, V], list[K]]] = []
         """Those that are being computed, each with the keys that it has included so far."""
         self._outdated: list[tuple[int, int, _Summary[K, V]]] = []
         self._numbers = count(1)
 
     def __getitem__(self, key: K) -> frozenset[V]:
+        if (final := self._final.get(key)) is not None:
+            return final
         summary = self._known.get(key)
         if summary is None:
             summary = self._known[key] = _Summary(key)
@@ -89,6 +97,8 @@ class Summaries(Generic[K, V]):
                 self._evaluate(outdated)
         if self._stack:
             summary.readers[self._stack[-1][0]] = None
+        else:
+            self._settle()
         return summary.value
 
     def include(self, key: K) -> None:
@@ -99,6 +109,13 @@ class Summaries(Generic[K, V]):
         self._stack[-1][1].append(key)
 
     def clear(self) -> None:
+        self._final.clear()
+
+    def _settle(self) -> None:
+        """Keeps only the values. The links take more memory, and their cycles would never go."""
+        for key, summary in self._known.items():
+            self._final[key] = summary.value
+            del summary.parts, summary.includers, summary.readers
         self._known.clear()
 
     def _outdate(self, summary: _Summary[K, V]) -> None:
@@ -115,11 +132,13 @@ class Summaries(Generic[K, V]):
             for key in keys:
                 if part := self._known.get(key):
                     summary.parts[part] = None
-                else:
-                    part = self._known[key] = _Summary(key)
-                    summary.parts[part] = None
+                    continue
+                part = self._known[key] = _Summary(key)
+                summary.parts[part] = None
+                if (final := self._final.get(key)) is None:
                     way.append(self._computed(part))
                     break
+                part.value = final
             else:
                 way.pop()
                 summary.rank = summary.rank or next(self._numbers)
@@ -129,7 +148,7 @@ class Summaries(Generic[K, V]):
         while wave := sorted(behind, key=attrgetter("rank")):
             for summary in wave:
                 del behind[summary]
-                self._grow(summary, frozenset(), behind)
+                self._grow(summary, _NOTHING, behind)
 
     def _computed(
         self, summary: _Summary[K, V]
