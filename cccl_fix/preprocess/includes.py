@@ -88,7 +88,7 @@ class IncludeGraph:
 
     def compiled_with(self, file: SourceFile) -> int:
         """All that may be in one translation unit with the file."""
-        return self.reach_of(self.members(self.seen_by(file)))
+        return self._compiled_with[file.index] if file.bit else 0
 
     def may_see(self, file: SourceFile, other: SourceFile) -> bool:
         return bool(self.reach(file) & other.bit)
@@ -179,11 +179,18 @@ class IncludeGraph:
 
     @cached_property
     def _seen_by(self) -> list[int]:
+        return reach_of_each(self._includers())
+
+    @cached_property
+    def _compiled_with(self) -> list[int]:
+        return reach_of_each(self._includers(), self._reach)
+
+    def _includers(self) -> list[list[int]]:
         edges: list[list[int]] = [[] for _ in self.files]
         for file in self.files:
             for target in self.targets(file):
                 edges[target.index].append(file.index)
-        return reach_of_each(edges)
+        return edges
 
 
 def reach_of_each(edges: Sequence[Sequence[int]], masks: Sequence[int] = ()) -> list[int]:

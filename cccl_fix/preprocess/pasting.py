@@ -1,7 +1,7 @@
 """Which files may have a name that is written nowhere, since `##` makes it."""
 
 import re
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Container, Iterable, Set
 from functools import cached_property, lru_cache, partial
 from itertools import combinations
 from typing import NamedTuple
@@ -46,9 +46,15 @@ class _Piece(NamedTuple):
 class Pasting:
     """Such a file uses a macro that pastes, and has each piece, written or through a macro."""
 
-    def __init__(self, table: MacroTable, files_with: Callable[[Iterable[str]], int]) -> None:
+    def __init__(
+        self,
+        table: MacroTable,
+        files_with: Callable[[Iterable[str]], int],
+        all_words: Callable[[], Container[str]],
+    ) -> None:
         self._table = table
         self._files_with = files_with
+        self._all_words = all_words
         self._making: dict[str, int] = {}
         self._supplied: dict[_Piece, int] = {}
         self._has_operand: dict[tuple[SourceFile, _Piece], bool] = {}
@@ -81,10 +87,10 @@ class Pasting:
 
     def _joining(self, name: str, files: int, having: Callable[[_Piece], int]) -> int:
         """Those of the files that have all the pieces of some way to cut the name."""
-        size, ends = len(name), {len(name)}
+        size, ends, words = len(name), {len(name)}, self._all_words()
         known = []
         for start, end in reversed(_spans(name)):
-            if end in ends and self._files_with([name[start:end]]):
+            if end in ends and name[start:end] in words:
                 ends.add(start)
                 known.append((start, end))
         up_to = {0: files}

@@ -68,7 +68,7 @@ class Project:
         self.by_key = {file.key: file for file in (*self.files, *self.built_in)}
         self.macros = MacroTable(self.by_key.values())
         self.preprocessor = Preprocessor(self.macros, self.includes, *self.built_in)
-        self.pasting = Pasting(self.macros, self.files_with)
+        self.pasting = Pasting(self.macros, self.files_with, lambda: self._word_index)
         for file in (file for file in self.files if file.scan.is_list):
             file.is_header = file.is_named_as_header and not self._is_part_of_sources(file)
 
@@ -118,17 +118,17 @@ class Project:
         """The files whose code, comments and strings aside, has one of these words."""
         mask = 0
         for word in words:
-            found = self._word_index.get(word.encode("latin-1"), 0)
+            found = self._word_index.get(word, 0)
             if isinstance(found, list):
-                found = self._word_index[word.encode("latin-1")] = sum([f.bit for f in found])
+                found = self._word_index[word] = sum([file.bit for file in found])
             mask |= found
         return mask
 
     @cached_property
-    def _word_index(self) -> dict[bytes, list[SourceFile] | int]:
+    def _word_index(self) -> dict[str, list[SourceFile] | int]:
         index = defaultdict(list)
         for file in self.files:
-            for word in file.scan.words.split():
+            for word in file.words():
                 index[word].append(file)
         return dict(index)
 

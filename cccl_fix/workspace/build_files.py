@@ -39,6 +39,8 @@ class BuildFiles:
         self._disk = disk
         self._root = root
         self._folders: dict[str, CMakeFolder | None] = {}
+        self._with_added: dict[tuple[CMakeFolder, ...], list[CMakeFolder]] = {}
+        self._plain: dict[CMakeFolder, list[Command]] = {}
         self._targets: dict[str, set[str]] = {}
         self._own_macros: dict[str, set[str]] = {}
         self._builds: dict[str, list[list[Setting]]] = {}
@@ -58,8 +60,7 @@ class BuildFiles:
             self._targets[source] = {
                 f"{folder.project}:{command.arguments[0]}"
                 for folder in self._around(source)
-                for command in folder.commands
-                if _lists_sources(command) and _has_one_meaning(command, folder)
+                for command in self._plain_targets(folder)
                 if folder.names(command.arguments[1:], source)
             }
         return self._targets[source]
@@ -162,10 +163,18 @@ class BuildFiles:
     def _around(self, path: str) -> list[CMakeFolder]:
         """Those above the file, and all that they add."""
         found = self._above(path)
-        for folder in found:
-            added = (self._folder(sub) for sub in map(folder.subfolder, folder.commands) if sub)
-            found += [each for each in dict.fromkeys(added) if each and each not in found]
-        return found
+        if (key := tuple(found)) not in self._with_added:
+            for folder in found:
+                added = (self._folder(sub) for sub in map(folder.subfolder, folder.commands) if sub)
+                found += [each for each in dict.fromkeys(added) if each and each not in found]
+            self._with_added[key] = found
+        return self._with_added[key]
+
+    def _plain_targets(self, folder: CMakeFolder) -> list[Command]:
+        if folder not in self._plain:
+            listing = filter(_lists_sources, folder.commands)
+            self._plain[folder] = [each for each in listing if _has_one_meaning(each, folder)]
+        return self._plain[folder]
 
     def _above(self, path: str) -> list[CMakeFolder]:
         return list(filter(None, map(self._folder, self._folders_above(path))))

@@ -38,7 +38,7 @@ class CMakeFolder:
             paths = set(map(self._path_of, self.items(key)))
             self._paths[key] = paths, [each for each in paths if "*" in each]
         paths, patterns = self._paths[key]
-        return path in paths or any(_matches(path, pattern) for pattern in patterns)
+        return path in paths or (bool(patterns) and any(_matches(path, p) for p in patterns))
 
     def may_name(self, words: Iterable[str], path: str) -> bool:
         """Also where a variable that is not known may stand for the file, or a part of its path."""
