@@ -49,7 +49,7 @@ class Model:
         self.compiler.close()
 
     def hubs(self) -> list[object]:
-        """The parts that refer to themselves. Once these are emptied, most of it is freed."""
+        """The parts that refer to themselves, but for the index, whose facts may still serve."""
         flow, index = self.flow, self.reader.index
         index.parser.release_memory(keep=0)
         analyses = [
@@ -58,16 +58,7 @@ class Model:
             if type(each) is key and hasattr(each, "__dict__")
         ]
         solvers = (flow, flow.points_to, flow.forward, flow.program)
-        return [
-            *analyses,
-            *solvers,
-            self.calls,
-            self.lookup,
-            self.reader,
-            index.parser,
-            index,
-            self,
-        ]
+        return [*analyses, *solvers, self.calls, self.lookup, self.reader, index.parser, self]
 
     def place(self, declaration: Declaration, token: Token | None = None) -> str:
         return self.project.place(declaration.file, (token or declaration.token).start)

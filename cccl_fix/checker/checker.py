@@ -153,7 +153,8 @@ class Checker:
         They come last, since they tend to change the most, and so to outdate the most facts.
         """
         report = self._to_fix(settings)
-        rehearsal = Rehearsal(report, partial(self._try_out, settings, report))
+        trial = replace(settings, with_fixes=False)  # No further pass follows.
+        rehearsal = Rehearsal(report, partial(self._try_out, trial, report))
         safe, every = self._offered(report, unsafe=False), self._offered(report, unsafe=True)
         is_safe = {finding.fingerprint for finding in safe}
         groups = (g for g in partner_groups(every) if any(f.fingerprint not in is_safe for f in g))
@@ -204,7 +205,8 @@ class Checker:
             if not (compared := self._results.find_comparison(key)):
                 from cccl_fix.checker.comparing import Comparing
 
-                self._started_engine()  # A forked process must not touch the database.
+                # The engine starts here, since a forked process must not touch the database.
+                self._started_engine().free_analysis()
                 running = stack.enter_context(closing(Comparing(report, planned, project)))
             with self._with_units_of(report, planned):
                 after = self._report(settings, lambda _: None)

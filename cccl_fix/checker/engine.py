@@ -80,6 +80,12 @@ class Engine:
         with closing(self._model_of(self.project(inputs))) as model:
             return question(model)
 
+    def free_analysis(self) -> None:
+        """Its facts stay. Freeing it after a fork would copy its pages, only to empty them."""
+        if self._last_model:
+            self._dismantler.free(self._last_model.hubs())
+            self._last_model = None
+
     def _analyze(self, project: Project) -> "tuple[Model, Report]":
         from cccl_fix.checker.triage import make_report
 
@@ -90,10 +96,9 @@ class Engine:
         """The one before is of no use afterwards."""
         from cccl_fix.analysis.model import Model
 
+        self.free_analysis()
         index = self._facts.index_of(project)
         index.units = self.units
-        if self._last_model:
-            self._dismantler.free(self._last_model.hubs())
         self._last_model = Model(index)
         return self._last_model
 

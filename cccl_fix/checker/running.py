@@ -108,6 +108,8 @@ def _finding(model: Model, rule: str, faults: Sequence[Fault]) -> Finding:
         bare = replace(bare, severity="error")
     if all(fault.build_flag for fault in faults):
         bare = replace(bare, build_flag=faults[0].build_flag)
+    if not model.project.settings.with_fixes:
+        return bare
     fixes = []
     for fault in faults:
         fix, reason = remedy(model, fault.fix, fault.hazards)

@@ -11,6 +11,7 @@ from cccl_fix.store.database import Database
 from cccl_fix.store.encoding import encode
 from cccl_fix.store.index import Index, Row
 from cccl_fix.store.invalidation import ProjectState, stale_files, state_of
+from cccl_fix.system.interpreter import take_apart
 from cccl_fix.workspace.disk import digest_of
 
 _MANIFEST = "manifest"
@@ -59,6 +60,7 @@ class SavedFacts:
                 last, lambda file: file.key not in self.stale and file.key not in rebuilt
             )
             self._unsaved.update(last.new_rows(without=self.stale))
+            take_apart([last.project.preprocessor, last.project, last])
         for key in self.stale:
             manifest.rows.pop(key, None)
             self._unsaved.pop(key, None)

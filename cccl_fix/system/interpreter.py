@@ -43,6 +43,15 @@ def collect_new_garbage() -> None:
         gc.freeze()
 
 
+def take_apart(hubs: Iterable[object]) -> None:
+    """Most cycles lead through these objects, and emptying them is far cheaper than a search.
+
+    A collection also writes to every object, and so copies the pages that a worker shares.
+    """
+    for hub in hubs:
+        vars(hub).clear()
+
+
 class Dismantler:
     """Frees one analysis after another. Each is all cycles, so it would stay beside the next."""
 
@@ -50,12 +59,7 @@ class Dismantler:
         self._clean_blocks = 0
 
     def free(self, hubs: Iterable[object]) -> None:
-        """Most cycles lead through these objects, and emptying them is far cheaper than a search.
-
-        A collection also writes to every object, and so copies the pages that a worker shares.
-        """
-        for hub in hubs:
-            vars(hub).clear()
+        take_apart(hubs)
         if self._clean_blocks and sys.getallocatedblocks() > self._clean_blocks + _MOST_GARBAGE:
             gc.collect()
             self._clean_blocks = 0

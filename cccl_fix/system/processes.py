@@ -2,6 +2,7 @@
 
 import gc
 import os
+import pickle
 import resource
 import signal
 import sys
@@ -10,7 +11,7 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar
+from typing import IO, TYPE_CHECKING, Any, Generic, NoReturn, TypeVar
 
 from cccl_fix.errors import CcclFixError
 from cccl_fix.system.signals import leave_interrupts_to_parent, signals_held_back
@@ -102,14 +103,18 @@ class Pool(Generic[T, R]):
 
 
 class Isolated(Generic[R]):
-    """Starts at once, with a copy of this process's memory."""
+    """Starts at once, with a copy of this process's memory.
+
+    It leaves its result in a file and ends. A full pipe would keep it, and that memory, waiting.
+    """
 
     def __init__(self, work: Callable[[], R]) -> None:
         with _forking() as context:
+            self._outcome = _nameless_file()
             self._pipe, writer = context.Pipe(duplex=False)
             # Python waits at its exit for any but a daemon, and an interrupt may leave one running.
             self._process = context.Process(
-                target=_serve, args=(work, writer, os.getpid()), daemon=True
+                target=_serve, args=(work, self._outcome, writer, os.getpid()), daemon=True
             )
             self._process.start()
             writer.close()
@@ -123,7 +128,9 @@ class Isolated(Generic[R]):
         try:
             if not self._pipe.poll(seconds):
                 raise WorkerError(f"did not finish within {seconds:g} s")
-            error, value = self._pipe.recv()
+            self._pipe.recv_bytes()
+            self._outcome.seek(0)
+            error, value = pickle.load(self._outcome)
         except (EOFError, OSError):
             raise WorkerError(CRASHED) from None
         finally:
@@ -136,6 +143,7 @@ class Isolated(Generic[R]):
     def stop(self) -> None:
         """A large process takes a while to go. multiprocessing reaps it with the next one."""
         self._pipe.close()
+        self._outcome.close()
         self._process.kill()
 
 
@@ -151,6 +159,14 @@ def prepare_to_crash(more_bytes: int) -> None:
     with suppress(OSError, ValueError):  # There is no /proc, or a lower cap is in force.
         used = int(Path("/proc/self/statm").read_bytes().split()[0]) * resource.getpagesize()
         resource.setrlimit(resource.RLIMIT_AS, (used + more_bytes,) * 2)
+
+
+def _nameless_file() -> IO[bytes]:
+    if hasattr(os, "memfd_create"):  # It needs no folder that can be written.
+        return open(os.memfd_create("result"), "w+b")
+    from tempfile import TemporaryFile
+
+    return TemporaryFile()
 
 
 def _can_start_threads(count: int) -> bool:
@@ -209,7 +225,9 @@ def _do(task: Any) -> Any:
     return _work(task)
 
 
-def _serve(work: Callable[[], object], writer: "Connection", parent: int) -> NoReturn:
+def _serve(
+    work: Callable[[], object], file: IO[bytes], writer: "Connection", parent: int
+) -> NoReturn:
     try:
         _end_with(parent)
         outcome: tuple[Exception | None, object]
@@ -218,6 +236,8 @@ def _serve(work: Callable[[], object], writer: "Connection", parent: int) -> NoR
         except Exception as error:
             error.add_note("".join(traceback.format_tb(error.__traceback__)))
             outcome = (error, None)
-        writer.send(outcome)
+        pickle.dump(outcome, file)
+        file.flush()
+        writer.send_bytes(b"")
     finally:
         os._exit(0)  # Nobody needs this copy of the heap to be torn down.

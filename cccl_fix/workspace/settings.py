@@ -34,6 +34,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     """A compile_commands.json in a usual place, if none was given."""
     cuda_headers: str = ""
     """Their folder. Empty if there are none, or if they are turned off."""
+    with_fixes: bool = True
+    """False for a report of which only the findings themselves are read."""
 
 
 def as_list(paths: Paths) -> list[str]:
