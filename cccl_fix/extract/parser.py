@@ -1,7 +1,7 @@
 """Parses the declarations of a project on demand, and holds the parser's state for a while."""
 
 import sys
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import suppress
 from functools import cached_property, partial
@@ -26,13 +26,14 @@ _OUTLINED_BYTES = 12 << 20
 _CROWDED_BYTES = 10_000
 _HARMLESS = frozenset({"static_assert", "concept", "enum"})
 
+_Head = tuple[list[Declaration], Problem | None]
+
 
 class _ParsedFile:
     def __init__(self, outline: Outline) -> None:
         self.outline = outline
         self.size = len(outline.file.code)
         self.failure: LimitError | None = None
-        self.heads: dict[Segment, tuple[list[Declaration], Problem | None]] = {}
         self.expansions: dict[tuple[Segment, bool], set[str]] = {}
 
 
@@ -48,6 +49,8 @@ class Parser:
         self.intern = intern
         self._files: OrderedDict[SourceFile, _ParsedFile] = OrderedDict()
         self._outlined_bytes = 0
+        self._heads: dict[SourceFile, dict[DeclarationId, _Head]] = defaultdict(dict)
+        """They outlast the outlines, since answers keep most of their declarations anyway."""
         self._enclosing: dict[SourceFile, Declaration | None] = {}
         self._macros_in: dict[SourceFile, tuple[str, ...]] = {}
         self._shared: dict[object, object] = {}
@@ -172,10 +175,10 @@ class Parser:
     def declarations(self, segment: Segment) -> list[Declaration]:
         if segment.is_macro_call:
             return list(self.all_declarations(self.generated_by(segment)))
-        heads = self._files[segment.view.file].heads
-        if segment not in heads:
-            heads[segment] = self._read_head(segment)
-        found, problem = heads[segment]
+        heads = self._heads[segment.view.file]
+        if segment.id not in heads:
+            heads[segment.id] = self._read_head(segment)
+        found, problem = heads[segment.id]
         if problem:
             self.problems.append(problem)
         return found
@@ -222,7 +225,7 @@ class Parser:
             self._enclosing[file] = first if is_fragment else None
         return self._enclosing[file]
 
-    def _read_head(self, segment: Segment) -> tuple[list[Declaration], Problem | None]:
+    def _read_head(self, segment: Segment) -> _Head:
         parent = self._declaration_of(segment.scope, segment.view.file)
         try:
             reader = HeadReader(segment, parent, self.preprocessor, self.specifier_macros)

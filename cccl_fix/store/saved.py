@@ -60,7 +60,8 @@ class SavedFacts:
                 last, lambda file: file.key not in self.stale and file.key not in rebuilt
             )
             self._unsaved.update(last.new_rows(without=self.stale))
-            take_apart([last.project.preprocessor, last.project, last])
+            old = last.project
+            take_apart([old.preprocessor, old.includes, old.macros, old, last])
         for key in self.stale:
             manifest.rows.pop(key, None)
             self._unsaved.pop(key, None)

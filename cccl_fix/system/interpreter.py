@@ -18,6 +18,7 @@ def without_garbage_collection() -> Iterator[None]:
         yield
     finally:
         if not was_frozen:
+            gc.freeze()  # They come back as old objects, or the next allocation would search them.
             gc.unfreeze()
         if was_enabled:
             gc.enable()

@@ -280,7 +280,9 @@ class Guards:
             return []
 
         def writing(functions: Iterable[Declaration]) -> list[Declaration]:
-            return [each for each in functions if any(self._writes(read, [each]) for read in reads)]
+            writes, lowered = self._flow.points_to.static_writes, self._program.function
+            some = (each for each in functions if writes(lowered(each), static))
+            return [each for each in some if any(self._writes(read, [each]) for read in reads)]
 
         found = writing(dict.fromkeys(read.reader for read in reads if read.reader))
         return found if found or not _can_be_set(static) else writing(self._callees)
