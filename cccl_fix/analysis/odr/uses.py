@@ -118,7 +118,7 @@ def _uses(model: Model, constant: Declaration) -> Iterator[_Use]:
     for function, is_obscured in index.search(query, words, files):
         if not (is_obscured or constant.owner or _is_meant(model, constant, (word,), function)):
             continue
-        for name, need in _needs(model, constant, typed, function):
+        for name, need in _needs(model, constant, typed, function, may_guess=not is_scalar):
             # Templates hand scalar members to many callees that are in doubt, nearly all by value.
             if is_scalar and constant.owner and need.certainty != "certain":
                 continue
@@ -137,12 +137,12 @@ def _uses_in_defaults(model: Model, constant: Declaration) -> Iterator[_Use]:
 
 
 def _needs(
-    model: Model, constant: Declaration, typed: Typed, function: Declaration
+    model: Model, constant: Declaration, typed: Typed, function: Declaration, *, may_guess: bool
 ) -> Iterator[tuple[Name, Need]]:
     device_code = model.shared(DeviceCode, function)
     for name in (name for name in device_code.names if name.parts[-1] == constant.name):
         is_sure = _is_meant(model, constant, device_code.in_full(name), function)
-        if not (is_sure or _may_be_meant(model, constant, name, function)):
+        if not (is_sure or (may_guess and _may_be_meant(model, constant, name, function))):
             continue
         need = device_code.need_of(name, typed)
         if is_sure and (source := model.shared(run_time_source, constant)):
