@@ -10,6 +10,7 @@ from cccl_fix.extract.embedded import EmbeddedSource
 from cccl_fix.preprocess.blanking import Blanked
 from cccl_fix.preprocess.contents import Contents, Script
 from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.macros import MacroPool
 from cccl_fix.preprocess.scans import (
     INCLUDE_IN_STRING,
     UnreadableError,
@@ -55,6 +56,7 @@ class Scanner:
         self._earlier = earlier
         self._files: dict[str, SourceFile] = {}
         self.contents: dict[str, Contents] = {}
+        self.macros = MacroPool()
         self._fresh_text: dict[str, Blanked] = {}
         self._fresh_bytes = 0
         self._code = _Budget(_CODE_BYTES, SourceFile.drop_code)

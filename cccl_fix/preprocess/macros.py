@@ -7,6 +7,7 @@ from functools import cached_property
 
 from cccl_fix.preprocess.directives import NAME
 from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.scans import MacroLine
 from cccl_fix.preprocess.tokens import Macro
 
 _USES = re.compile(rf"{NAME}|<<<|##?|[{{}};]", re.ASCII)
@@ -20,8 +21,22 @@ _RESERVED = frozenset(
 )
 
 
+class MacroPool:
+    """Keeps a macro the same object when its file is edited, since other files' facts hold it."""
+
+    def __init__(self) -> None:
+        self._macros: dict[tuple[str, str, int], Macro] = {}
+
+    def macro(self, file: SourceFile, line: MacroLine, ordinal: int) -> Macro:
+        fresh = Macro(file, line, ordinal)
+        kept = self._macros.setdefault((file.key, line.name, ordinal), fresh)
+        if kept is not fresh:
+            kept.__dict__ = vars(fresh)
+        return kept
+
+
 class MacroTable:
-    def __init__(self, files: Iterable[SourceFile]) -> None:
+    def __init__(self, files: Iterable[SourceFile], pool: MacroPool) -> None:
         self.events: dict[str, dict[SourceFile, list[Macro]]] = {}
         """Each #define and #undef of a name, in the order of each file."""
         self.macros: list[Macro] = []
@@ -33,7 +48,7 @@ class MacroTable:
                 counts: dict[str, int] = defaultdict(int)
                 for line in file.scan.macros:
                     if line.name not in _RESERVED:
-                        file.macros.append(Macro(file, line, counts[line.name]))
+                        file.macros.append(pool.macro(file, line, counts[line.name]))
                         counts[line.name] += 1
             for macro in file.macros:
                 self.events.setdefault(macro.name, {}).setdefault(file, []).append(macro)

@@ -12,7 +12,7 @@ from cccl_fix.preprocess.backends import hip_only_files
 from cccl_fix.preprocess.contents import Contents, Script
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.includes import IncludeGraph
-from cccl_fix.preprocess.macros import MacroTable
+from cccl_fix.preprocess.macros import MacroPool, MacroTable
 from cccl_fix.preprocess.missing import missing_dependencies
 from cccl_fix.preprocess.pasting import Pasting
 from cccl_fix.preprocess.preprocessor import Preprocessor
@@ -28,6 +28,7 @@ from cccl_fix.workspace.settings import Settings
 
 class Sources(Protocol):
     contents: dict[str, Contents]
+    macros: MacroPool
 
     def scan(self, paths: Sequence[str]) -> None: ...
 
@@ -66,7 +67,7 @@ class Project:
         fallbacks = Path(__file__).with_name("fallback_macros.h").read_bytes()
         self.built_in = (self.command_line, SourceFile.of("<nv/target>", fallbacks))
         self.by_key = {file.key: file for file in (*self.files, *self.built_in)}
-        self.macros = MacroTable(self.by_key.values())
+        self.macros = MacroTable(self.by_key.values(), sources.macros)
         self.preprocessor = Preprocessor(self.macros, self.includes, *self.built_in)
         self.pasting = Pasting(self.macros, self.files_with, lambda: self._word_index)
         for file in (file for file in self.files if file.scan.is_list):

@@ -55,7 +55,7 @@ class SavedFacts:
         index = self._last = Index(project, self._row)
         index.verdicts = manifest.compiled
         if last:
-            rebuilt = _with_rebuilt_references(last.project, project, manifest.pasted)
+            rebuilt = _with_rebuilt_references(last.project, project)
             index.take_over(
                 last, lambda file: file.key not in self.stale and file.key not in rebuilt
             )
@@ -92,12 +92,7 @@ class SavedFacts:
         return self._unsaved.get(key) or (self._database.load(name) if name else None)
 
 
-def _with_rebuilt_references(old: Project, new: Project, pasted: set[str]) -> set[str]:
-    """The files whose facts may refer to a file or a macro that is another object by now."""
+def _with_rebuilt_references(old: Project, new: Project) -> set[str]:
+    """The files whose facts may refer to a file that is another object by now."""
     replaced = [file for key, file in old.by_key.items() if new.by_key.get(key) is not file]
-    names = {macro.name for file in replaced for macro in file.macros}
-    names |= new.macros.leading_to(names)
-    if not pasted.isdisjoint(names):
-        names |= new.macros.expanding_to("##")
-    users = new.includes.members(new.files_with(names))
-    return {file.key for file in (*replaced, *users, *new.includes.includes_in_braces)}
+    return {file.key for file in (*replaced, *new.includes.includes_in_braces)}
