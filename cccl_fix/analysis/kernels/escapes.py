@@ -33,7 +33,7 @@ class Escape(NamedTuple):
 def escapes(model: Model) -> dict[Escape, set[Entity]]:
     """Each with the kernels that get there."""
     found: dict[Escape, set[Entity]] = {}
-    search, addresses = _EscapeSearch(model), model.shared(KernelAddresses)
+    search, addresses = model.shared(_EscapeSearch), model.shared(KernelAddresses)
     for declaration in addresses.holders:
         if model.scope.why_in_no_library(declaration.file):
             continue

@@ -94,21 +94,23 @@ class Sharing:
 
     def is_defined_twice(self, header: SourceFile, targets: int = NVCC) -> bool:
         """Whether two sources of one program get what it defines for these targets."""
-        sources = [f for f in self.sources(header) if self._targets_of(f) & targets]
+        sources = [f for f in self.sources(header) if self._is_built_for(f, targets)]
         return any(self.may_be_linked(*pair) for pair in combinations(sources, 2))
 
     def has_plain_source(self, file: SourceFile) -> bool:
         """Whether it is, or is included by, a source that a plain C++ compiler builds."""
-        return any(self._targets_of(source) == PLAIN_CXX for source in self.sources(file))
+        return not all(is_cuda(self._project, source) for source in self.sources(file))
 
     def has_both_compilers(self, header: SourceFile) -> bool:
         """Whether nvcc builds one source that includes it, and a plain compiler another."""
         return len({is_cuda(self._project, source) for source in self.sources(header)}) > 1
 
-    def _targets_of(self, source: SourceFile) -> int:
+    def _is_built_for(self, source: SourceFile, targets: int) -> bool:
         if not is_cuda(self._project, source):
-            return PLAIN_CXX
-        return RDC if self.linking(source) is Linking.RDC else HOST | DEVICE
+            return bool(targets & PLAIN_CXX)
+        with_rdc, without = bool(targets & RDC), bool(targets & (HOST | DEVICE))
+        # The build files are slow to search, so they are asked only if the answer matters.
+        return without if with_rdc == without or self.linking(source) != Linking.RDC else with_rdc
 
     def _tests_of_one_target(self, header: SourceFile) -> Iterator[tuple[SourceFile, SourceFile]]:
         """Folders beside each other often hold the same tests for rival back ends."""
