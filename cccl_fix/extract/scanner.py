@@ -18,6 +18,7 @@ from cccl_fix.preprocess.scans import (
     refuse_unreadable,
     scan,
 )
+from cccl_fix.preprocess.word_index import WordIndex
 from cccl_fix.system.processes import Pool
 from cccl_fix.workspace.disk import Disk, Stamp
 from cccl_fix.workspace.layout import suffix_of
@@ -57,6 +58,7 @@ class Scanner:
         self._files: dict[str, SourceFile] = {}
         self.contents: dict[str, Contents] = {}
         self.macros = MacroPool()
+        self.words = WordIndex()
         self._fresh_text: dict[str, Blanked] = {}
         self._fresh_bytes = 0
         self._code = _Budget(_CODE_BYTES, SourceFile.drop_code)

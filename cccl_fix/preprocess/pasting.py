@@ -1,7 +1,7 @@
 """Which files may have a name that is written nowhere, since `##` makes it."""
 
 import re
-from collections.abc import Callable, Container, Iterable, Set
+from collections.abc import Callable, Iterable, Set
 from functools import cached_property, lru_cache, partial
 from itertools import combinations
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from cccl_fix.preprocess.expansion import LONGEST_PASTED_NAME
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.macros import MacroTable
 from cccl_fix.preprocess.tokens import is_name
+from cccl_fix.preprocess.word_index import WordIndex
 
 _SEAM = re.compile(r"(?=_)|(?<=_)|(?<=[a-z])(?=[A-Z])|(?=[A-Z][a-z])|(?<=\D)(?=\d)|(?<=\d)(?=\D)")
 _WHAT_FOLLOWS = re.compile(r"\s*+([,)]|##|\Z)")
@@ -46,15 +47,9 @@ class _Piece(NamedTuple):
 class Pasting:
     """Such a file uses a macro that pastes, and has each piece, written or through a macro."""
 
-    def __init__(
-        self,
-        table: MacroTable,
-        files_with: Callable[[Iterable[str]], int],
-        all_words: Callable[[], Container[str]],
-    ) -> None:
+    def __init__(self, table: MacroTable, words: Callable[[], WordIndex]) -> None:
         self._table = table
-        self._files_with = files_with
-        self._all_words = all_words
+        self._words = words
         self._making: dict[str, int] = {}
         self._supplied: dict[_Piece, int] = {}
         self._has_operand: dict[tuple[SourceFile, _Piece], bool] = {}
@@ -87,7 +82,7 @@ class Pasting:
 
     def _joining(self, name: str, files: int, having: Callable[[_Piece], int]) -> int:
         """Those of the files that have all the pieces of some way to cut the name."""
-        size, ends, words = len(name), {len(name)}, self._all_words()
+        size, ends, words = len(name), {len(name)}, self._words()
         known = []
         for start, end in reversed(_spans(name)):
             if end in ends and name[start:end] in words:
@@ -101,7 +96,7 @@ class Pasting:
         return up_to.get(size, 0) if name else 0
 
     def _files_having(self, piece: _Piece) -> int:
-        return self._files_with([piece.text]) | self._through_macros(piece)
+        return self._words().files_with([piece.text]) | self._through_macros(piece)
 
     def _file_having(self, file: SourceFile, piece: _Piece) -> int:
         if not self._files_having(piece) & file.bit:
@@ -121,13 +116,13 @@ class Pasting:
             names = {macro.name for macro in users if piece.is_operand_in(macro.text)}
             names |= table.leading_to(names)
             self.macros_consulted |= names
-            self._supplied[piece] = self._files_with(names)
+            self._supplied[piece] = self._words().files_with(names)
         return self._supplied[piece]
 
     @cached_property
     def _users(self) -> int:
         self.macros_consulted |= self._table.expanding_to("##")
-        return self._files_with(self._table.expanding_to("##"))
+        return self._words().files_with(self._table.expanding_to("##"))
 
 
 @lru_cache(maxsize=256)

@@ -1,7 +1,6 @@
 """All the code that a run reads, scanned and linked by includes and macros."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +16,7 @@ from cccl_fix.preprocess.missing import missing_dependencies
 from cccl_fix.preprocess.pasting import Pasting
 from cccl_fix.preprocess.preprocessor import Preprocessor
 from cccl_fix.preprocess.resolution import Resolver
+from cccl_fix.preprocess.word_index import WordIndex
 from cccl_fix.workspace.build_files import BuildFiles
 from cccl_fix.workspace.disk import Disk
 from cccl_fix.workspace.globs import glob_matcher
@@ -29,6 +29,7 @@ from cccl_fix.workspace.settings import Settings
 class Sources(Protocol):
     contents: dict[str, Contents]
     macros: MacroPool
+    words: WordIndex
 
     def scan(self, paths: Sequence[str]) -> None: ...
 
@@ -69,7 +70,7 @@ class Project:
         self.by_key = {file.key: file for file in (*self.files, *self.built_in)}
         self.macros = MacroTable(self.by_key.values(), sources.macros)
         self.preprocessor = Preprocessor(self.macros, self.includes, *self.built_in)
-        self.pasting = Pasting(self.macros, self.files_with, lambda: self._word_index)
+        self.pasting = Pasting(self.macros, lambda: self._words)
         for file in (file for file in self.files if file.scan.is_list):
             file.is_header = file.is_named_as_header and not self._is_part_of_sources(file)
 
@@ -117,21 +118,12 @@ class Project:
 
     def files_with(self, words: Iterable[str]) -> int:
         """The files whose code, comments and strings aside, has one of these words."""
-        mask = 0
-        for word in words:
-            found = self._word_index.get(word, 0)
-            if isinstance(found, list):
-                found = self._word_index[word] = sum([file.bit for file in found])
-            mask |= found
-        return mask
+        return self._words.files_with(words)
 
     @cached_property
-    def _word_index(self) -> dict[str, list[SourceFile] | int]:
-        index = defaultdict(list)
-        for file in self.files:
-            for word in file.words():
-                index[word].append(file)
-        return dict(index)
+    def _words(self) -> WordIndex:
+        self._sources.words.update(self.files)
+        return self._sources.words
 
     @cached_property
     def scripts(self) -> dict[str, Script]:
