@@ -40,14 +40,17 @@ class Engine:
         self.units = SavedUnits(database)
         self._scanner = Scanner(disk, self._facts.manifest.contents)
         self._draft: _Draft | None = None
-        self._last_model: Model | None = None
+        self._project: Project | None = None
+        self._model: Model | None = None
         self._dismantler = Dismantler()
 
     def project(self, inputs: Inputs) -> Project:
         """It takes over the files of the one before, which is of no use afterwards."""
+        self.free_analysis()
         inputs.disk.probes.clear()
         self._scanner.restart()
-        return Project(inputs.settings, inputs.disk, inputs.listing, self._scanner)
+        self._project = Project(inputs.settings, inputs.disk, inputs.listing, self._scanner)
+        return self._project
 
     def report(
         self, inputs: Inputs, progress: Callable[[str], None], *, may_replay: bool
@@ -82,9 +85,10 @@ class Engine:
 
     def free_analysis(self) -> None:
         """Its facts stay. Freeing it after a fork would copy its pages, only to empty them."""
-        if self._last_model:
-            self._dismantler.free(self._last_model.hubs())
-            self._last_model = None
+        if project := self._project:
+            hubs = self._model.hubs() if self._model else []
+            self._project = self._model = None
+            self._dismantler.free([*hubs, *project.hubs()])
 
     def _analyze(self, project: Project) -> "tuple[Model, Report]":
         from cccl_fix.checker.triage import make_report
@@ -93,14 +97,12 @@ class Engine:
             return model, stamped(make_report(model, self._facts.stale))
 
     def _model_of(self, project: Project) -> "Model":
-        """The one before is of no use afterwards."""
         from cccl_fix.analysis.model import Model
 
-        self.free_analysis()
         index = self._facts.index_of(project)
         index.units = self.units
-        self._last_model = Model(index)
-        return self._last_model
+        self._model = Model(index)
+        return self._model
 
     def _keep(self, model: "Model", report: Report, inputs: Inputs) -> None:
         if not self._database:

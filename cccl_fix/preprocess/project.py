@@ -74,6 +74,10 @@ class Project:
         for file in (file for file in self.files if file.scan.is_list):
             file.is_header = file.is_named_as_header and not self._is_part_of_sources(file)
 
+    def hubs(self) -> list[object]:
+        """Once these are emptied, most of it is freed, but for its files."""
+        return [self.preprocessor, self.pasting, self.includes, self.macros, self]
+
     def _is_part_of_sources(self, listing: SourceFile) -> bool:
         includers = self.includes.members(self.includes.seen_by(listing) & ~listing.bit)
         return bool(includers) and all(

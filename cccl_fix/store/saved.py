@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from cccl_fix.facts.compiled import Verdicts
 from cccl_fix.preprocess.contents import Contents
+from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.project import Project
 from cccl_fix.store.database import Database
 from cccl_fix.store.encoding import encode
@@ -36,6 +37,9 @@ class SavedFacts:
         self._database = database
         self._unsaved: dict[str, Row] = {}
         self._last: Index | None = None
+        self._files: dict[str, SourceFile] = {}
+        self._pasted: set[str] = set()
+        """These two are of the last index's project, which is taken apart before that index."""
         self.stale: set[str] = set()
         """The files of the latest project that have no facts from before."""
 
@@ -46,7 +50,7 @@ class SavedFacts:
     def index_of(self, project: Project) -> Index:
         """An index that has the facts which still hold in this project."""
         manifest, state, last = self.manifest, state_of(project), self._last
-        manifest.pasted |= last.project.preprocessor.pasted if last else set()
+        manifest.pasted |= self._pasted
         self.stale = (
             stale_files(manifest.state, state, project, manifest.pasted)
             if manifest.state
@@ -55,19 +59,19 @@ class SavedFacts:
         index = self._last = Index(project, self._row)
         index.verdicts = manifest.compiled
         if last:
-            rebuilt = _with_rebuilt_references(last.project, project)
+            rebuilt = _with_rebuilt_references(self._files, project)
             index.take_over(
                 last, lambda file: file.key not in self.stale and file.key not in rebuilt
             )
             self._unsaved.update(last.new_rows(without=self.stale))
-            old = last.project
-            take_apart([old.preprocessor, old.includes, old.macros, old, last])
+            take_apart([last])
         for key in self.stale:
             manifest.rows.pop(key, None)
             self._unsaved.pop(key, None)
         if self.stale.issuperset(state):
             manifest.pasted.clear()
         manifest.state, manifest.contents = state, project.contents
+        self._files, self._pasted = project.by_key, project.preprocessor.pasted
         return index
 
     def records(self) -> dict[str, bytes]:
@@ -75,7 +79,7 @@ class SavedFacts:
         manifest, records = self.manifest, {}
         if self._last:
             self._unsaved.update(self._last.new_rows())
-            manifest.pasted |= self._last.project.preprocessor.pasted
+            manifest.pasted |= self._pasted
         for key, row in self._unsaved.items():
             encoded = encode(row)
             manifest.rows[key] = name = _ROW + digest_of(encoded).hex()
@@ -92,7 +96,7 @@ class SavedFacts:
         return self._unsaved.get(key) or (self._database.load(name) if name else None)
 
 
-def _with_rebuilt_references(old: Project, new: Project) -> set[str]:
+def _with_rebuilt_references(old: dict[str, SourceFile], new: Project) -> set[str]:
     """The files whose facts may refer to a file that is another object by now."""
-    replaced = [file for key, file in old.by_key.items() if new.by_key.get(key) is not file]
+    replaced = [file for key, file in old.items() if new.by_key.get(key) is not file]
     return {file.key for file in (*replaced, *new.includes.includes_in_braces)}
