@@ -97,3 +97,18 @@ def test_a_new_include_leaves_other_translation_units_alone(tmp_path):
         "b.cu": "int y;\n",
     }
     assert outdated(tmp_path, files, {"b.cu": '#include "empty.h"\nint y;\n'})[0] == {"b.cu"}
+
+
+def test_kept_facts_follow_a_macro_that_has_moved(tmp_path):
+    macro = "#pragma once\n#define KERNEL(name) template <class T> __global__ void name(T*) {}\n"
+    projects.write(tmp_path, {"macro.h": macro, "use.cuh": '#include "macro.h"\nKERNEL(fill)\n'})
+    options, path = Options(use_cache=False), str(tmp_path / "macro.h")
+    checker = Checker(tmp_path, options)
+    before = checker.findings(rehearse=False).findings
+    moved = {path: b"// A comment.\n\n" + macro.encode()}
+    checker.suppose(moved)
+    after = checker.findings(rehearse=False).findings
+    cold = Checker(tmp_path, options)
+    cold.suppose(moved)
+    assert after == cold.findings(rehearse=False).findings
+    assert [edit.start for edit in after[0].edits] != [edit.start for edit in before[0].edits]

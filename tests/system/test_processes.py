@@ -52,6 +52,15 @@ def test_an_isolated_process_hands_back_values_and_errors():
         Isolated(lambda: time.sleep(30)).result(0.05)
 
 
+def test_an_isolated_process_ends_before_a_large_result_is_taken():
+    others = multiprocessing.active_children()
+    isolated = Isolated(lambda: bytes(1 << 24))
+    for process in set(multiprocessing.active_children()).difference(others):
+        process.join(30)
+        assert process.exitcode == 0
+    assert len(isolated.result(30)) == 1 << 24
+
+
 def seven_from_a_child():
     return Isolated(lambda: 7).result(30)
 
