@@ -5,7 +5,7 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import Concatenate, ParamSpec, TypeVar, cast
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from cccl_fix.extract.heads import HeadReader
 from cccl_fix.extract.outline import LexicalScope, Outline, Segment
@@ -53,7 +53,7 @@ class Parser:
         """They outlast the outlines, since answers keep most of their declarations anyway."""
         self._enclosing: dict[SourceFile, Declaration | None] = {}
         self._macros_in: dict[SourceFile, tuple[str, ...]] = {}
-        self._shared: dict[object, object] = {}
+        self._shared: dict[object, Any] = {}
 
     @cached_property
     def structure(self) -> StructuralMacros:
@@ -66,7 +66,8 @@ class Parser:
         key = (derive, args)
         if key not in self._shared:
             self._shared[key] = derive(self, *args, **_)
-        return cast("T", self._shared[key])
+        result: T = self._shared[key]
+        return result
 
     def release_memory(self, keep: int = _OUTLINED_BYTES) -> None:
         """Between queries, drops the files that were used longest ago."""

@@ -58,7 +58,7 @@ class TemplateParameter(Struct, frozen=True):
     is_pack: bool
 
 
-class Declaration(Struct, frozen=True, eq=False, dict=True, weakref=True):
+class Declaration(Struct, frozen=True, eq=False, dict=True):
     """One declaration as it is written, with macros expanded."""
 
     kind: Kind

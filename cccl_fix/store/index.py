@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Any, NamedTuple, TypeVar
-from weakref import WeakValueDictionary
 
 from cccl_fix.extract.parser import Parser
 from cccl_fix.extract.query import EMPTY, Answer, Query, answer
@@ -37,8 +36,8 @@ class _FileFacts:
         """Those that were asked for, in that order."""
         self.earlier: dict[Query[Any], Answer] = {}
         """Those that are decoded, and that this analysis has not asked for."""
-        self.declarations: WeakValueDictionary[DeclarationId, Declaration] | None = None
-        """The one object for each, for as long as anything refers to it."""
+        self.declarations: dict[DeclarationId, Declaration] = {}
+        """The one object for each."""
         self.row = row or Row({}, {})
         self.is_saved = True
 
@@ -157,13 +156,11 @@ class Index:
 
     def _intern(self, declaration: Declaration) -> Declaration:
         facts = self._files.get(declaration.file) or self._facts(declaration.file)
-        if facts.declarations is None:
-            facts.declarations = WeakValueDictionary()
         return facts.declarations.setdefault(declaration.id, declaration)
 
     def _declaration(self, file: SourceFile, id: DeclarationId) -> Declaration:
         facts = self._files.get(file) or self._facts(file)
-        if facts.declarations and (known := facts.declarations.get(id)):
+        if known := facts.declarations.get(id):
             return known
         if encoded := facts.row.declarations.get(id):
             return self._intern(Declaration(*decode(encoded, self._resolvers)))
