@@ -55,7 +55,7 @@ def comparisons(model: Model, entity: Entity) -> Iterator[str]:
 
 def _compared_in_objects(model: Model) -> dict[Entity, list[str]]:
     """The places that compare a kernel which they are handed as a part of something."""
-    search, found = model.shared(_ComparisonSearch), defaultdict(set)
+    search, found = _ComparisonSearch(model), defaultdict(set)
     for user in model.shared(KernelAddresses).holders:
         for place, kernel in search.from_holder(user):
             found[kernel].add(place)
