@@ -1,11 +1,11 @@
 """Parses the declarations of a project on demand, and holds the parser's state for a while."""
 
 import sys
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import Concatenate, ParamSpec, TypeVar, cast
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from cccl_fix.extract.heads import HeadReader
 from cccl_fix.extract.outline import LexicalScope, Outline, Segment
@@ -26,13 +26,14 @@ _OUTLINED_BYTES = 12 << 20
 _CROWDED_BYTES = 10_000
 _HARMLESS = frozenset({"static_assert", "concept", "enum"})
 
+_Head = tuple[list[Declaration], Problem | None]
+
 
 class _ParsedFile:
     def __init__(self, outline: Outline) -> None:
         self.outline = outline
         self.size = len(outline.file.code)
         self.failure: LimitError | None = None
-        self.heads: dict[Segment, tuple[list[Declaration], Problem | None]] = {}
         self.expansions: dict[tuple[Segment, bool], set[str]] = {}
 
 
@@ -48,9 +49,11 @@ class Parser:
         self.intern = intern
         self._files: OrderedDict[SourceFile, _ParsedFile] = OrderedDict()
         self._outlined_bytes = 0
+        self._heads: dict[SourceFile, dict[DeclarationId, _Head]] = defaultdict(dict)
+        """They outlast the outlines, since answers keep most of their declarations anyway."""
         self._enclosing: dict[SourceFile, Declaration | None] = {}
         self._macros_in: dict[SourceFile, tuple[str, ...]] = {}
-        self._shared: dict[object, object] = {}
+        self._shared: dict[object, Any] = {}
 
     @cached_property
     def structure(self) -> StructuralMacros:
@@ -63,7 +66,8 @@ class Parser:
         key = (derive, args)
         if key not in self._shared:
             self._shared[key] = derive(self, *args, **_)
-        return cast("T", self._shared[key])
+        result: T = self._shared[key]
+        return result
 
     def release_memory(self, keep: int = _OUTLINED_BYTES) -> None:
         """Between queries, drops the files that were used longest ago."""
@@ -172,10 +176,10 @@ class Parser:
     def declarations(self, segment: Segment) -> list[Declaration]:
         if segment.is_macro_call:
             return list(self.all_declarations(self.generated_by(segment)))
-        heads = self._files[segment.view.file].heads
-        if segment not in heads:
-            heads[segment] = self._read_head(segment)
-        found, problem = heads[segment]
+        heads = self._heads[segment.view.file]
+        if segment.id not in heads:
+            heads[segment.id] = self._read_head(segment)
+        found, problem = heads[segment.id]
         if problem:
             self.problems.append(problem)
         return found
@@ -222,7 +226,7 @@ class Parser:
             self._enclosing[file] = first if is_fragment else None
         return self._enclosing[file]
 
-    def _read_head(self, segment: Segment) -> tuple[list[Declaration], Problem | None]:
+    def _read_head(self, segment: Segment) -> _Head:
         parent = self._declaration_of(segment.scope, segment.view.file)
         try:
             reader = HeadReader(segment, parent, self.preprocessor, self.specifier_macros)

@@ -10,6 +10,7 @@ from cccl_fix.extract.embedded import EmbeddedSource
 from cccl_fix.preprocess.blanking import Blanked
 from cccl_fix.preprocess.contents import Contents, Script
 from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.macros import MacroPool
 from cccl_fix.preprocess.scans import (
     INCLUDE_IN_STRING,
     UnreadableError,
@@ -17,6 +18,7 @@ from cccl_fix.preprocess.scans import (
     refuse_unreadable,
     scan,
 )
+from cccl_fix.preprocess.word_index import WordIndex
 from cccl_fix.system.processes import Pool
 from cccl_fix.workspace.disk import Disk, Stamp
 from cccl_fix.workspace.layout import suffix_of
@@ -55,6 +57,8 @@ class Scanner:
         self._earlier = earlier
         self._files: dict[str, SourceFile] = {}
         self.contents: dict[str, Contents] = {}
+        self.macros = MacroPool()
+        self.words = WordIndex()
         self._fresh_text: dict[str, Blanked] = {}
         self._fresh_bytes = 0
         self._code = _Budget(_CODE_BYTES, SourceFile.drop_code)

@@ -1,7 +1,6 @@
 """All the code that a run reads, scanned and linked by includes and macros."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -12,11 +11,12 @@ from cccl_fix.preprocess.backends import hip_only_files
 from cccl_fix.preprocess.contents import Contents, Script
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.includes import IncludeGraph
-from cccl_fix.preprocess.macros import MacroTable
+from cccl_fix.preprocess.macros import MacroPool, MacroTable
 from cccl_fix.preprocess.missing import missing_dependencies
 from cccl_fix.preprocess.pasting import Pasting
 from cccl_fix.preprocess.preprocessor import Preprocessor
 from cccl_fix.preprocess.resolution import Resolver
+from cccl_fix.preprocess.word_index import WordIndex
 from cccl_fix.workspace.build_files import BuildFiles
 from cccl_fix.workspace.disk import Disk
 from cccl_fix.workspace.globs import glob_matcher
@@ -28,6 +28,8 @@ from cccl_fix.workspace.settings import Settings
 
 class Sources(Protocol):
     contents: dict[str, Contents]
+    macros: MacroPool
+    words: WordIndex
 
     def scan(self, paths: Sequence[str]) -> None: ...
 
@@ -66,11 +68,15 @@ class Project:
         fallbacks = Path(__file__).with_name("fallback_macros.h").read_bytes()
         self.built_in = (self.command_line, SourceFile.of("<nv/target>", fallbacks))
         self.by_key = {file.key: file for file in (*self.files, *self.built_in)}
-        self.macros = MacroTable(self.by_key.values())
+        self.macros = MacroTable(self.by_key.values(), sources.macros)
         self.preprocessor = Preprocessor(self.macros, self.includes, *self.built_in)
-        self.pasting = Pasting(self.macros, self.files_with)
+        self.pasting = Pasting(self.macros, lambda: self._words)
         for file in (file for file in self.files if file.scan.is_list):
             file.is_header = file.is_named_as_header and not self._is_part_of_sources(file)
+
+    def hubs(self) -> list[object]:
+        """Once these are emptied, most of it is freed, but for its files."""
+        return [self.preprocessor, self.pasting, self.includes, self.macros, self]
 
     def _is_part_of_sources(self, listing: SourceFile) -> bool:
         includers = self.includes.members(self.includes.seen_by(listing) & ~listing.bit)
@@ -116,21 +122,12 @@ class Project:
 
     def files_with(self, words: Iterable[str]) -> int:
         """The files whose code, comments and strings aside, has one of these words."""
-        mask = 0
-        for word in words:
-            found = self._word_index.get(word.encode("latin-1"), 0)
-            if isinstance(found, list):
-                found = self._word_index[word.encode("latin-1")] = sum([f.bit for f in found])
-            mask |= found
-        return mask
+        return self._words.files_with(words)
 
     @cached_property
-    def _word_index(self) -> dict[bytes, list[SourceFile] | int]:
-        index = defaultdict(list)
-        for file in self.files:
-            for word in file.scan.words.split():
-                index[word].append(file)
-        return dict(index)
+    def _words(self) -> WordIndex:
+        self._sources.words.update(self.files)
+        return self._sources.words
 
     @cached_property
     def scripts(self) -> dict[str, Script]:

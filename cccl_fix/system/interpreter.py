@@ -18,6 +18,7 @@ def without_garbage_collection() -> Iterator[None]:
         yield
     finally:
         if not was_frozen:
+            gc.freeze()  # They come back as old objects, or the next allocation would search them.
             gc.unfreeze()
         if was_enabled:
             gc.enable()
@@ -43,6 +44,15 @@ def collect_new_garbage() -> None:
         gc.freeze()
 
 
+def take_apart(hubs: Iterable[object]) -> None:
+    """Most cycles lead through these objects, and emptying them is far cheaper than a search.
+
+    A collection also writes to every object, and so copies the pages that a worker shares.
+    """
+    for hub in hubs:
+        vars(hub).clear()
+
+
 class Dismantler:
     """Frees one analysis after another. Each is all cycles, so it would stay beside the next."""
 
@@ -50,12 +60,7 @@ class Dismantler:
         self._clean_blocks = 0
 
     def free(self, hubs: Iterable[object]) -> None:
-        """Most cycles lead through these objects, and emptying them is far cheaper than a search.
-
-        A collection also writes to every object, and so copies the pages that a worker shares.
-        """
-        for hub in hubs:
-            vars(hub).clear()
+        take_apart(hubs)
         if self._clean_blocks and sys.getallocatedblocks() > self._clean_blocks + _MOST_GARBAGE:
             gc.collect()
             self._clean_blocks = 0
