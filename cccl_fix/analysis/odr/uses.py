@@ -180,8 +180,10 @@ def _may_be_meant(model: Model, constant: Declaration, name: Name, function: Dec
 
 
 def _files_with_device_code(model: Model) -> int:
-    words = ("__device__", "device", *queries.KERNEL_WORDS)
-    return model.reader.files_with(each for word in words for each in model.reader.spellings(word))
+    reader = model.reader
+    return reader.files_with(
+        each for word in queries.DEVICE_WORDS for each in reader.spellings(word)
+    )
 
 
 def _type_of_constant(model: Model, constant: Declaration) -> Typed:

@@ -19,6 +19,7 @@ from cccl_fix.extract.queries.constants import (
     needs_cxx17,
 )
 from cccl_fix.extract.queries.declarations import (
+    DEVICE_WORDS,
     KERNEL_WORDS,
     host_code_with,
     is_included_in_other_scopes,
@@ -95,6 +96,7 @@ from cccl_fix.extract.queries.reliance import (
 
 __all__ = [
     "CONSTANT_KEYWORDS",
+    "DEVICE_WORDS",
     "KERNEL_WORDS",
     "KEYWORDS",
     "Concept",

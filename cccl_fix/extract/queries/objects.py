@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from cccl_fix.extract.outline import Segment
 from cccl_fix.extract.parser import Parser
-from cccl_fix.extract.queries.declarations import KERNEL_WORDS
+from cccl_fix.extract.queries.declarations import DEVICE_WORDS
 from cccl_fix.extract.query import query
 from cccl_fix.extract.words import find_word
 from cccl_fix.facts.declarations import Declaration
@@ -144,9 +144,7 @@ def _start_of_code(segment: Segment) -> int:
 
 
 def _device_words(parser: Parser) -> set[str]:
-    """Those by which code can be marked for the device."""
-    words = {"__device__", "device", *KERNEL_WORDS}
-    return words | parser.macros.leading_to(words)
+    return {*DEVICE_WORDS, *parser.macros.leading_to(DEVICE_WORDS)}
 
 
 def _may_have_device_code(parser: Parser, segment: Segment) -> bool:
