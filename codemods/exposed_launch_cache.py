@@ -94,7 +94,7 @@ RULE = Rule(
         """,
     unsafe_when="""
         - It is a class member's second fix, which stores the kernel's address.
-        - The function or the object holds other state too, or other code uses the flag.
+        - The function or object holds other state, or other code uses it.
         - The flag also guards code that must not run twice.
         - A file launches the kernel and may rely on another file's set-up.
         - A static member is defined in a source file.

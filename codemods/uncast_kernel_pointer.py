@@ -18,6 +18,7 @@ from cccl_fix.rule import (
     Valid,
     calls_that_fill,
     hazards_of_c_cast,
+    hazards_of_function_cast,
     hazards_of_more_arguments,
     is_always_a_function,
     is_function_from_container,
@@ -26,6 +27,7 @@ from cccl_fix.rule import (
     plain_calls_of,
     sees_only_c_api,
     span_of,
+    takes_any_kernel,
     targets,
     type_of_value,
 )
@@ -50,8 +52,7 @@ def check(model: Model) -> Iterator[Fault]:
 
 def _is_uncast(model: Model, call: Call, entry: EntryPoint, function: Declaration) -> bool:
     overloads = own_overloads(model, call, entry.position, function)
-    # A template takes any kernel, as the toolkit's does.
-    is_taken = any(d.template and d.presence.surely & targets.PLAIN_CXX for d in overloads)
+    is_taken = any(takes_any_kernel(each, entry.position) for each in overloads)
     if is_taken or not isinstance(call.callee, Name):
         return False
     return _passes_function(model, call, entry.position, function, set())
@@ -94,6 +95,7 @@ def _fix(builder: FixBuilder, call: Call, entry: EntryPoint, function: Declarati
     for other in own_overloads(model, call, entry.position, function)[:1]:
         builder.hazards.append(f"a cast passes by the overload at {model.place(other)}")
     if language_of(model, function) is Language.CXX:
+        builder.hazards += hazards_of_function_cast(model, function)
         if is_always_a_function(model, call, entry.position, function):
             cast = "reinterpret_cast<const void*>"
         else:
@@ -132,7 +134,7 @@ RULE = Rule(
     "or if the argument is not always a function. Do not add `&` as clang suggests: that compiles, "
     "but passes the address of the pointer variable.",
     unsafe_when="The project overloads the function, a variadic macro needs default arguments "
-    "written out, or the C cast meets `-Wold-style-cast`.",
+    "written out, or the build warns of the cast.",
     no_fix_when="An `#if` divides the argument, or the call has template arguments.",
     check=check,
     invalid=[

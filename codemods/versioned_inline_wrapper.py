@@ -118,8 +118,8 @@ RULE = Rule(
     "version has. If your project has a sound helper already, that is used. A helper that calls "
     "names with no version on CUDA 12 is changed to include the generated one.",
     unsafe_when="""
-        - An `nvJitLink.h` on this machine or on the include path has a wrapper that the helper
-          lacks.
+        - The include names a folder, or an `nvJitLink.h` that was found has a wrapper that the
+          helper lacks.
         - The helper's `cuda.h` would do harm, because the include stands inside a namespace or
           other braces, or the project declares names such as `CUresult` or `cuInit` itself.
         - The project has a `cuda.h` of its own, or stubs such as `__nvJitLinkCreate_12_4`.

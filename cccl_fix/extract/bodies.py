@@ -528,8 +528,9 @@ class _Lowering:
         value = self._field(node, "right")
         if name := self._written_name(node.child_by_field_name("left")):
             word = name.parts[0]
-            written = WrittenType(is_reference=node.children[0].type == "&")
+            written = WrittenType(("auto",), ("auto",), is_reference=node.children[0].type == "&")
             self._visible[word] = Local(word, name.tokens[0], written, [value])
+            self._body.locals.append(self._visible[word])
         return _NOTHING
 
     def _local_class(self, node: Node) -> Expression:

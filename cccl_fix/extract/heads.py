@@ -186,11 +186,13 @@ class HeadReader:
         return [self._declaration("alias", (token.text,), token, type=written)]
 
     def _read_enumeration(self, texts: list[str]) -> list[Declaration]:
-        """It is read as an alias of an integer."""
-        token = self._tokens[self._start + (texts.index(":") if ":" in texts else len(texts)) - 1]
+        """It is read as an alias of its underlying type."""
+        colon = self._start + (texts.index(":") if ":" in texts else len(texts))
+        token = self._tokens[colon - 1]
         if token.text in ELABORATORS or not is_name(token.text):
             return []
-        integer = WrittenType(("int",), ("int",))
+        written = read_type(self._tokens[colon + 1 :], named=False)[0]
+        integer = written if written.name else WrittenType(("int",), ("int",))
         return [self._declaration("alias", (token.text,), token, type=integer)]
 
     def _read_declarators(self) -> list[Declaration]:

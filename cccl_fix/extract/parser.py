@@ -230,6 +230,10 @@ class Parser:
         except LimitError as error:
             return [], Problem(segment.head_tokens()[0].start, str(error))
 
+    def around(self, segment: Segment) -> Declaration | None:
+        """The class or namespace that it stands in."""
+        return self._declaration_of(segment.scope, segment.view.file)
+
     def _declaration_of(self, scope: LexicalScope, file: SourceFile) -> Declaration | None:
         count = len(self.problems)
         found = self.declarations(scope.head) if scope.head else []

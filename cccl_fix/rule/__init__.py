@@ -53,9 +53,11 @@ from cccl_fix.analysis.project.nvjitlink import (
 from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.safety.casting import (
     hazards_of_c_cast,
+    hazards_of_function_cast,
     hazards_of_more_arguments,
     is_always_a_function,
     own_overloads,
+    takes_any_kernel,
 )
 from cccl_fix.analysis.safety.including import hazards_of_include
 from cccl_fix.analysis.safety.inline_definition import hazards_of_inline
@@ -152,6 +154,7 @@ __all__ = [
     "has_vague_linkage",
     "hazards_of_c_cast",
     "hazards_of_cuda_h",
+    "hazards_of_function_cast",
     "hazards_of_include",
     "hazards_of_inline",
     "hazards_of_launcher",
@@ -209,6 +212,7 @@ __all__ = [
     "style_of",
     "supply_body",
     "symbol_copies",
+    "takes_any_kernel",
     "targets",
     "through_launcher",
     "type_of_value",

@@ -173,6 +173,7 @@ IN_KERNELS = {
 ON_DEVICE = "static __device__ int buffer[4];"
 FILL = "buffer[0] = 1;"
 USE_IT = "*o = buffer[0];"
+STEP = "*o = buffer[0] = buffer[0] * 3;"
 SET_IT = "cudaMemcpyToSymbol(buffer, o, 4);"
 READ_BACK = "cudaMemcpyFromSymbol(o, buffer, 4);"
 FIND = (
@@ -204,6 +205,12 @@ UNSET = {
     "a generator's state": two_sources(
         ["curand_init(1, 0, 0, &buffer[0]);"], ["*o = curand(&buffer[0]);"]
     ),
+    "seeded and used by one": two_sources([FILL + STEP], [STEP]),
+    "advanced in a copy": two_sources([STEP, SET_IT], ["int s = buffer[0]; buffer[0] = s * 3;"]),
+    "advanced by a library": two_sources(
+        ["curand_init(1, 0, 0, &buffer[0]); *o = curand(&buffer[0]);"], ["*o = curand(&buffer[0]);"]
+    ),
+    "quiet: each seeds its own": two_sources([FILL + STEP], [FILL + STEP], ""),
     "managed": two_sources([FILL], ["", USE_IT], declared="static __managed__ int buffer[4];"),
     "quiet: each fills its own": two_sources([FILL + USE_IT], [FILL + USE_IT], ""),
     "quiet: each counts for itself": two_sources(

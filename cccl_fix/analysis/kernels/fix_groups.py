@@ -244,8 +244,10 @@ class FixGroups:
         own = {*cache.uses, *cache.predicates}
         # An answer about the kernel is as true for any other reader in the same library.
         is_flag = all(each.configures for calls in cache.uses.values() for each in calls)
-        if is_flag and not model.lookup.entity(static.holder).is_internal:
-            for user, does in other_users(model, static, own):
+        if not model.lookup.entity(static.holder).is_internal:
+            if not cache.spares_a_call:
+                yield f"`{name}` at {self._place(static.holder)} may be no launch cache"
+            for user, does in other_users(model, static, own, readers_count=is_flag):
                 yield f"{self._place(user)} also {does} `{name}`, which would be split"
         for predicate in cache.predicates if is_flag else ():
             for caller, _ in model.calls.callers(

@@ -69,6 +69,8 @@ class LaunchCache:
         """The other functions through which it is read."""
         self.other_fields: list[str] = []
         self.may_be_setting = False
+        self.spares_a_call = False
+        """It, or a flag beside it, decides whether a set-up is made."""
         self.unkeyed: dict[Declaration, SetUpCall] = {}
         """The functions in which it stands for whichever kernel they are given."""
 
@@ -230,7 +232,8 @@ class SetUps:
         remembered = (s for s in filled if self._is_remembered(s, guards, function))
         beside = self._model.shared(Answers, function).written_beside(guards)
         for static in dict.fromkeys([*guards, *remembered, *beside]):
-            cache = self._record(static, set_up)
+            spares = static.function is function or any(_are_together(static, g) for g in guards)
+            cache = self._record(static, set_up, spares_a_call=spares)
             readers = (reader for reader, read in found.readers.items() if static in read)
             cache.predicates.update(dict.fromkeys(readers))
             cache.may_be_setting |= static in found.doubtful
@@ -248,8 +251,11 @@ class SetUps:
         entity = self._model.lookup.entity(set_up.site.function)
         return set_up.kernels | self._pointers.kernels_passed_to(entity)
 
-    def _record(self, static: Static, set_up: SetUpCall) -> LaunchCache:
+    def _record(
+        self, static: Static, set_up: SetUpCall, *, spares_a_call: bool = True
+    ) -> LaunchCache:
         cache = self.caches.setdefault(static, LaunchCache(set_up.chain))
+        cache.spares_a_call |= spares_a_call
         cache.kernels |= self._kernels(set_up)
         cache.uses[set_up.site.function].append(set_up)
         return cache
@@ -381,6 +387,12 @@ class SetUps:
         if launched is None or any_will_do or not set_up.kernels:
             return launched is not None
         return launched.is_of_input or not launched.kernels.isdisjoint(set_up.kernels)
+
+
+def _are_together(static: Static, guard: Static) -> bool:
+    if static.function or guard.function:
+        return static.function is guard.function
+    return static.holder.parent is guard.holder.parent
 
 
 def _may_set_limit(call: Call) -> bool:

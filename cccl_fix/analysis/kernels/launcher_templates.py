@@ -1,18 +1,15 @@
-"""The templates that launch kernel templates. Any other function instantiates its own."""
+"""The templates that lead to a kernel template's name. Any other function instantiates its own."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 
 from cccl_fix.analysis.dataflow.fixpoint import Solver, closure, solved
 from cccl_fix.analysis.kernels.constructions import destructors
-from cccl_fix.analysis.kernels.runtime import RUNTIME
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.lookup import Typed
 from cccl_fix.facts.code import Call, Member, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.types import WrittenType
-
-_LAUNCH_WORDS = ("<<<", *(word for word, entry in RUNTIME.items() if entry.launches))
 
 
 class LauncherTemplates(Solver):
@@ -23,9 +20,10 @@ class LauncherTemplates(Solver):
         self._model = model
         self._within = within
         self._kernel_names = kernel_names
-        words = _LAUNCH_WORDS if kernel_names else ()
-        launching = (function for word in words for function in self._templates_with(word, within))
-        self._own = {each: named for each in launching if (named := self._kernels_named_in(each))}
+        naming = (
+            each for word in sorted(kernel_names) for each in self._templates_with(word, within)
+        )
+        self._own = {each: named for each in naming if (named := self._kernels_named_in(each))}
         self._candidates = dict.fromkeys(closure(self._own, self._possible_callers))
         self.words: dict[str, int] = defaultdict(int)
         """The names that one may have, each with the files that can call it."""
@@ -51,8 +49,23 @@ class LauncherTemplates(Solver):
         if isinstance(callee, Member) and not model.lookup.type_of(callee.base, caller):
             return []
         targets = model.calls.targets(call, caller)
-        found = [*(targets.definitions if targets.is_certain else ()), *self._implied(call, caller)]
-        return [each for each in found if each in self._candidates]
+        known = (each for each in targets.definitions if each in self._candidates)
+        found = [each for each in known if targets.is_certain or self._is_given(each, caller)]
+        return [*found, *(d for d in self._implied(call, caller) if d in self._candidates)]
+
+    def _is_given(self, method: Declaration, caller: Declaration) -> bool:
+        """Whether its class is a default of the caller's template, or is named with the caller."""
+        model, owner = self._model, self._model.lookup.class_of(method)
+        if owner is None or not caller.is_templated:
+            return False
+        within = model.graph.seen_by(owner.file) & model.graph.seen_by(caller.file)
+        around = [each for each in caller.lineage() if each.template_parameters]
+        heads = (each.tokens[: each.specifiers_start] for each in around)
+        if any(token.text == owner.name for head in heads for token in head):
+            return True
+        users = set(model.reader.mentioning(owner.name, within=within)) - {caller, *around}
+        names = (each.name for each in around)
+        return any(users.intersection(model.reader.mentioning(n, within=within)) for n in names)
 
     def _implied(self, call: Call, caller: Declaration) -> Iterator[Declaration]:
         """To make an object is to use its destructor, and the caller may call the object too."""
@@ -68,15 +81,18 @@ class LauncherTemplates(Solver):
     def _named_for(self, function: Declaration) -> list[Declaration]:
         """What its users write: its own name, or that of a class whose objects run it."""
         owner = self._model.lookup.class_of(function)
-        if owner is None or function.name not in ("operator()", f"~{owner.name}"):
+        if owner is None or function.name not in ("operator()", owner.name, f"~{owner.name}"):
             return [function]
-        return [owner] if function.name == "operator()" else closure([owner], self._holders)
+        holders = closure([owner], self._holders)
+        if function.name == f"~{owner.name}":
+            return holders
+        return [owner, *(each for each in holders if each.kind == "alias")]
 
     def _holders(self, part: Declaration) -> Iterator[Declaration]:
         within = self._within & self._model.graph.seen_by(part.file)
         for user in self._model.reader.mentioning(part.name, in_head=True, within=within):
             holder = user.owner if user.is_field else user
-            if holder and holder.kind == "class" and holder.name:
+            if holder and holder.kind in ("class", "alias") and holder.name:
                 yield holder
 
     def _kernels_named_in(self, function: Declaration) -> set[str]:

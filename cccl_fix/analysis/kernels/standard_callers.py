@@ -1,6 +1,7 @@
 """The lambdas and operators that an exported template of `std` may call."""
 
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 from cccl_fix.analysis.dataflow.call_sites import CallSite
@@ -21,6 +22,9 @@ _KEEP_A_CALLABLE = frozenset(
 )
 _CALL_NOTHING = frozenset({"move", "forward", "addressof"})
 _CALLED_BY_NAME = frozenset({"swap", "lock", "try_lock", "unlock", "allocate", "deallocate"})
+_HOLD_NO_OBJECT = re.compile(
+    r"is_\w+|\w+_[tv]|(?:remove|add|enable)_\w+|conditional|decay|declval|get|move|forward|addressof"
+)
 
 _Wraps = Callable[[WrittenType, Declaration], bool]
 """Whether a type that the value converts to has to wrap it."""
@@ -74,18 +78,42 @@ def _template_holding(model: Model, held: Declaration, member: Declaration) -> s
     """
     within = model.scope.libraries & model.graph.seen_by(held.file)
     for user in model.reader.mentioning(held.name, within=within):
-        body = model.reader.body(user) if user.kind == "function" else code.Body()
-        types = [*(each.type for each in user.parameters), *(each.type for each in body.locals)]
-        for written in (user.type, *types):
-            words = [*written.words, ""]
-            if "std" in written.name and held.name in words:
-                if written.name[-1].endswith("_ptr") and member.is_copy_or_move:
-                    continue
-                at = words.index(held.name)
-                is_used = member.name != "operator()" or "," in words[:at]
-                if is_used and words[at + 1] not in ("*", "&"):
-                    return f"`std::{written.name[-1]}`"
+        for words in (each for each in _spellings_in(model, user) if held.name in each):
+            for template, is_first in _standard_templates_around(words, held.name):
+                is_shared = template.endswith("_ptr") and member.is_copy_or_move
+                if not is_shared and not (is_first and member.name == "operator()"):
+                    return f"`std::{template}`"
     return ""
+
+
+def _spellings_in(model: Model, user: Declaration) -> Iterator[Sequence[str]]:
+    """The words of each place in which it may write a type."""
+    if user.kind == "class":
+        texts = [token.text for token in user.tokens]
+        yield texts[texts.index(":") :] if ":" in texts else []
+    body = model.reader.body(user) if user.kind == "function" else code.Body()
+    yield user.type.words
+    yield from (each.type.words for each in user.parameters)
+    yield from (each.type.words for each in body.locals)
+    yield from (written.words for written in body.aliases.values())
+    yield from ([token.text for token in call.name.tokens] for call in body.calls if call.name)
+
+
+def _standard_templates_around(words: Sequence[str], name: str) -> Iterator[tuple[str, bool]]:
+    """For each use as an object: the outermost, and whether no argument comes before the use."""
+    opened: list[tuple[str, int]] = []
+    for at, word in enumerate(words):
+        if word == "<":
+            is_standard = tuple(words[max(at - 3, 0) : at - 1]) == ("std", "::")
+            holds = is_standard and not _HOLD_NO_OBJECT.fullmatch(words[at - 1])
+            opened.append((words[at - 1] if holds else "", at))
+        elif word == ">":
+            del opened[-1:]
+        elif word == name and "".join(words[at + 1 : at + 2]) not in ("*", "&"):
+            around = [
+                (template, "," not in words[start:at]) for template, start in opened if template
+            ]
+            yield from around[:1]
 
 
 def _template_given(model: Model, owner: Declaration) -> str:

@@ -11,7 +11,13 @@ from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.constants import is_const
 from cccl_fix.analysis.odr.header_definitions import is_device_variable
 from cccl_fix.analysis.odr.symbol_flow import SymbolCall, SymbolFlow
-from cccl_fix.analysis.odr.writes import lets_write_through, may_write, only_sets
+from cccl_fix.analysis.odr.writes import (
+    accumulates,
+    lets_write_through,
+    may_write,
+    only_sets,
+    seeds,
+)
 from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.linkage import has_vague_linkage
@@ -95,11 +101,17 @@ class SymbolCopies:
         reading = [d for d in self._with_users(readers) if not d.file.is_header]
         setting = self._sources_of(setters)
         writing = setting | self._sources_of(filter(self._is_writer, naming))
-        # Even an update, as of a generator, needs the value that such a source sets in vain.
+        model, variable = self._model, self.variable
+        seeding = setting | self._sources_of(d for d in naming if seeds(model, d, variable))
+        counting = self._sources_of(d for d in naming if accumulates(model, d, variable))
+        # Even a count needs the value that such a source sets in vain.
         in_vain = setting - {reader.file for reader in reading}
         may_be_linked = self._model.shared(Sharing).may_be_linked
         for reader in (each for each in reading if each.file not in setting):
-            others = in_vain if reader.file in writing else writing
+            if reader.file in seeding or reader.file in counting:
+                others = in_vain
+            else:  # An update, as of a generator, needs a seed of its own.
+                others = seeding if reader.file in writing else writing
             if any(may_be_linked(reader.file, source) for source in others):
                 return reader
         return None

@@ -270,9 +270,19 @@ def _is_object(model: Model, variable: Declaration) -> bool:
     types = list(through_aliases(model, variable))
     named = model.lookup.declarations(types[-1].name, variable) if types[-1].name else []
     words = types[-1].words
-    is_type_of_call = words[:1] == ("decltype",) and words[-2:] == (")", ")") and words[2] != "("
-    is_function = "(" in words and not {"*", "<"}.intersection(words) and not is_type_of_call
+    if words[:2] == ("decltype", "(") and words[-1] == ")":
+        return not _may_be_function(model, words[2:-1], variable)
+    is_function = "(" in words and not {"*", "<"}.intersection(words)
     return not is_function and all(each.kind != "function" for each in named)
+
+
+def _may_be_function(model: Model, operand: tuple[str, ...], context: Declaration) -> bool:
+    """In `decltype`, only a name gives a function's type. Other expressions give an object's."""
+    parts = tuple(word for word in operand if word != "::")
+    if not all(part.isidentifier() for part in parts):
+        return False
+    found = model.lookup.declarations(parts, context) if parts else []
+    return not found or any(each.kind != "variable" for each in found)
 
 
 def is_device_variable(model: Model, variable: Declaration) -> bool:

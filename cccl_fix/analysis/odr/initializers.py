@@ -179,7 +179,7 @@ class InitializerDependencies:
             if not enumerators and self._is_standard(name[-1]):
                 links.standard.append(name)
                 return
-            if context and not enumerators and is_chosen_by_includers(model, name, context):
+            if context and is_chosen_by_includers(model, name, context):
                 links.unknown.append("::".join(name))
             found = model.reader.named(name[-1], in_classes=not enumerators, within=reach)
         if not (owners or enumerators or is_own or any(d.file.bit & reach for d in found)):

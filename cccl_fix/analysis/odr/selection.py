@@ -85,6 +85,8 @@ def is_chosen_by_includers(model: Model, name: tuple[str, ...], user: Declaratio
         return False
     if any(lookup.declarations(name[:count], user, "type") for count in range(1, len(name))):
         return False
+    if _is_one_of_several_enumerators(model, name, user):
+        return True
     # The arguments choose between functions whose parameters differ.
     scopes = defaultdict(set)
     for found in model.reader.named(name[-1], within=graph.reach(user.file) | graph.headers):
@@ -95,6 +97,21 @@ def is_chosen_by_includers(model: Model, name: tuple[str, ...], user: Declaratio
         # A library often brings a name into one of its namespaces itself.
         return any(_are_used_by_sources(model, user.file, each) for each in rivals)
     return bool(rivals)
+
+
+def _is_one_of_several_enumerators(model: Model, name: tuple[str, ...], user: Declaration) -> bool:
+    """Whether namespaces offer such enumerators, and the header sees none of them by itself."""
+    reader, graph, word = model.reader, model.graph, name[-1]
+    query = queries.homes_of_enumerator(word)
+    files = reader.files_with([word]) & reader.files_with(["enum"]) & graph.reach(user.file)
+    homes = list(reader.with_word(query, word, files))
+    scopes = {home.inner_scope for home in homes if home.kind == "namespace"}
+    if len(scopes) < 2:
+        return False
+    outer = (*user.scope, user.name)
+    seen = {(*outer[:depth], *name[:-1]) for depth in range(len(outer) + 1)}
+    opened = set(reader.ask(user.file, queries.names_in_using()))
+    return not any(scope in seen or opened.intersection(scope[-1:]) for scope in scopes)
 
 
 def _are_used_by_sources(model: Model, header: SourceFile, scopes: set[tuple[str, ...]]) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.bindings import Bindings
 from cccl_fix.analysis.sema.lookup import Typed
@@ -14,6 +15,7 @@ from cccl_fix.preprocess.targets import NVCC
 _ONLY_READ = ("__ld", "printf")
 _WRITE_TO_FIRST = ("cudaMemcpy", "cudaMemset")
 _SET_THE_LAST = ("curand_init",)
+_ACCUMULATE = ("++", "--", "+=", "-=", "|=")
 
 
 def may_write(model: Model, function: Declaration, variable: Declaration) -> bool:
@@ -21,8 +23,7 @@ def may_write(model: Model, function: Declaration, variable: Declaration) -> boo
     body, bindings = model.reader.body(function, NVCC), Bindings(model, function)
 
     def is_part(value: Expression) -> bool:
-        name = code.variable_of(value)
-        return name is not None and not name.local and name.parts[-1] == variable.name
+        return _is_part(value, variable)
 
     def is_address(value: Expression) -> bool:
         match value:
@@ -71,6 +72,42 @@ def only_sets(model: Model, function: Declaration, variable: Declaration) -> boo
     targets += (each for c in body.calls if c.word in _SET_THE_LAST for each in c.arguments[-1:])
     uses = {name for name in body.names if name.parts[-1] == variable.name}
     return bool(uses) and uses <= set(map(code.variable_of, targets))
+
+
+def seeds(model: Model, function: Declaration, variable: Declaration) -> bool:
+    """Some write gives it a value that owes nothing to the old one."""
+    body = model.reader.body(function, NVCC)
+
+    def inputs(value: Expression) -> list[Expression]:
+        local = value.local if isinstance(value, Name) else None
+        if local is None:
+            return code.operands(value)
+        stores = ((code.variable_of(each.target), each.value) for each in body.assignments)
+        return [*local.values, *(stored for name, stored in stores if name and name.local is local)]
+
+    targets = [
+        each.target
+        for each in body.assignments
+        if each.operator and each.operator.text == "=" and _is_part(each.target, variable)
+        if not any(_is_part(part, variable) for part in closure([each.value], inputs))
+    ]
+    for call in body.calls:
+        targets += call.arguments[-1:] if call.word in _SET_THE_LAST else ()
+        targets += call.arguments[:1] if call.word in ("memset", "memcpy") else ()
+    return any(_is_part(target, variable) for target in targets)
+
+
+def accumulates(model: Model, function: Declaration, variable: Declaration) -> bool:
+    """As a counter or a maximum does, for which the zero that it starts as will do."""
+    body = model.reader.body(function, NVCC)
+    targets = [a.target for a in body.assignments if a.operator and a.operator.text in _ACCUMULATE]
+    targets += (each for c in body.calls if c.word.startswith("atomic") for each in c.arguments[:1])
+    return any(_is_part(target, variable) for target in targets)
+
+
+def _is_part(value: Expression, variable: Declaration) -> bool:
+    name = code.variable_of(value)
+    return name is not None and not name.local and name.parts[-1] == variable.name
 
 
 def lets_write_through(model: Model, function: Declaration, pointer: Name) -> bool:

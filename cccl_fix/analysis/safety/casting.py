@@ -26,8 +26,27 @@ def is_always_a_function(model: Model, call: Call, position: int, function: Decl
 
 def hazards_of_c_cast(model: Model, function: Declaration) -> Iterator[str]:
     """It takes all that the parameter took, so only a warning can be new."""
-    if has_warning(model, "old-style-cast", function.file):
-        yield "only a C cast suits every caller, and the build has -Wold-style-cast"
+    for warning in ("old-style-cast", "useless-cast"):
+        if has_warning(model, warning, function.file):
+            yield f"only a C cast suits every caller, and the build has -W{warning}"
+
+
+def hazards_of_function_cast(model: Model, function: Declaration) -> Iterator[str]:
+    """C++ leaves it to the compiler whether a function's address converts to an object's."""
+    if has_warning(model, "conditionally-supported", function.file):
+        yield "the build has -Wconditionally-supported, which warns of any such cast"
+
+
+def takes_any_kernel(overload: Declaration, position: int) -> bool:
+    """Whether it deduces that parameter from any function, as the toolkit's templates do."""
+    is_there = overload.presence.surely & PLAIN_CXX and position < len(overload.parameters)
+    is_constrained = overload.constraints or any("enable_if" in t.text for t in overload.tokens)
+    if not is_there or is_constrained:
+        return False
+    written = overload.parameters[position].type
+    if written.is_function_pointer:
+        return "..." in written.words
+    return len(written.name) == 1 and written.name[0] in overload.template_names
 
 
 def own_overloads(

@@ -64,6 +64,10 @@ def hazards_of_inline(model: Model, definition: Declaration) -> Iterator[str]:
         yield from _identity(model, definition)
         if has_warning(model, "inline", definition.file):
             yield "the build has -Winline, which warns if a call of it is not inlined"
+        if is_host_code(definition) and any(
+            model.reader.ask(definition.file, queries.defines_in_asm(definition))
+        ):
+            yield "its `asm` has a label or a directive, which each inlined copy would repeat"
     elif is_device_variable(model, definition):
         # It becomes inline under RDC only, and hidden, as a merged constant does.
         yield from chain(_reliance(model, definition), _twins(model, definition))

@@ -29,9 +29,11 @@ def hazards_of_wrappers(model: Model, known: Collection[str]) -> Iterator[str]:
 
 
 def hazards_of_cuda_h(model: Model, use: DirectInclude) -> Iterator[str]:
-    """The helper includes cuda.h, to learn the toolkit's version."""
+    """The helper includes nvJitLink.h, and cuda.h to learn the toolkit's version."""
     graph, file = model.graph, use.file
     ways = [i for i in graph.of[file] if graph.place(i) == use.include]
+    for name in (include.name for include in ways if include.name != HEADER):
+        yield f"the build finds it as {name}, and the helper includes it with no folder"
     ways += (i for includes in graph.of.values() for i in includes if _leads_to(model, i, file))
     if any(include.marks & IN_BRACES for include in ways):
         yield "it is included inside braces, where the helper's cuda.h must not be"

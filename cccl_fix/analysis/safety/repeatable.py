@@ -49,6 +49,9 @@ def is_repeatable(model: Model, local: Local, function: Declaration) -> bool:
         is_constant = other.is_constexpr or other.type.is_const
         if is_outer and not (is_constant and is_repeatable(model, other, function)):
             return False
+        targets = (part for part in code.walk(*other.values) if isinstance(part, Name))
+        if other.is_constexpr and _leads_to_state(model, targets, function):
+            return False
     calls = [part for part in parts if isinstance(part, Call)]
     if function.kind == "function" and _may_use_object(model, parts, names, function):
         return False
@@ -101,15 +104,45 @@ def _run_by(
         for part in lookup.family(owner):
             found += (d for made in lookup.methods([part], part.name) for d in made.definitions)
             found += (m for m in model.reader.members(part) if m.is_field and m.is_definition)
-    return (each for each in found if not each.may(Specifier.CONSTEXPR))
+    return (each for each in found if not each.may(Specifier.CONSTEXPR) or _points(each.type))
+
+
+def _points(written: WrittenType) -> bool:
+    return bool(written.pointers) or written.is_reference
+
+
+def _leads_to_state(model: Model, names: Iterable[Name], context: Declaration) -> bool:
+    """A constant that refers or points to a variable reads as that variable does."""
+
+    def variables(written: Iterable[Name], user: Declaration) -> Iterator[Declaration]:
+        found = (
+            d for n in written if not n.local for d in model.lookup.declarations(n.parts, user)
+        )
+        return (each for each in found if each.is_static_variable)
+
+    def targets(constant: Declaration) -> Iterable[Declaration]:
+        if (
+            is_plain(constant.type)
+            and not _points(constant.type)
+            and "auto" not in constant.type.name
+        ):
+            return ()
+        return variables(model.reader.body(constant).names, constant)
+
+    def has_unknown_target(constant: Declaration) -> bool:
+        if not _points(constant.type) or constant.type.name == ("char",):
+            return False
+        return not constant.is_definition or bool(model.reader.body(constant).calls)
+
+    reached = closure(variables(names, context), targets)
+    return any(Static(each).can_change or has_unknown_target(each) for each in reached)
 
 
 def _is_closed(
     model: Model, names: Iterable[Name], calls: Sequence[Call], context: Declaration
 ) -> bool:
     """Whether this code itself reads no variable that can change, and calls nothing unknown."""
-    found = (d for n in names if not n.local for d in model.lookup.declarations(n.parts, context))
-    if any(each.is_static_variable and Static(each).can_change for each in found):
+    if _leads_to_state(model, names, context):
         return False
     return all(_is_known(model, call, context) for call in calls)
 

@@ -71,7 +71,7 @@ def _is_inert(model: Model, typed: Typed, seen: tuple[Declaration, ...] = ()) ->
     if "std" in name:
         return name[-1] in VALUE_CLASSES or _HOLD_NOTHING_OUTSIDE.fullmatch(name[-1]) is not None
     if name[0] in context.template_names:
-        return True
+        return False  # Its constructor is whatever a user brings.
     if (local := model.lookup.local_alias(name[0], context)) and context not in seen:
         return _is_inert(model, Typed(local, context), (*seen, context))
     found = model.lookup.declarations(name, context, "type")

@@ -19,6 +19,8 @@ from cccl_fix.analysis.kernels.launch_state import LaunchCache, SetUpCall, SetUp
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.safety.reached_state import place_of
 from cccl_fix.analysis.safety.repeatable_calls import can_be_repeated
+from cccl_fix.analysis.safety.repeatable_operators import has_unseen_effect, overloads
+from cccl_fix.analysis.sema.call_graph import Operation, operations
 from cccl_fix.facts.code import ALWAYS, Call, Member
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
@@ -101,6 +103,9 @@ class _RunOnce:
                 yield from map(self._unguarded_part, ends)
                 members = (m for each in made for m in self._model.reader.members(each))
                 yield from (_Region(m) for m in members if m.is_field and m.is_definition)
+        for operation in self._operations(region):
+            for overload in overloads(self._model, operation, region.function):
+                yield from map(self._unguarded_part, overload.definitions)
 
     def _unguarded_part(self, callee: Declaration) -> _Region:
         """What a callee does under a static of its own still happens once."""
@@ -117,6 +122,12 @@ class _RunOnce:
         invokes = self._program.function(region.function).invokes
         return (i for c, i in invokes.items() if region.has(c.condition) and not _reports(c))
 
+    def _operations(self, region: _Region) -> Iterator[Operation]:
+        """A subscript's condition is not kept, so each counts."""
+        every = operations(self._model.reader.body(region.function))
+        yield from (each for each in every if region.has(each.condition))
+        yield from self._model.calls.operations_in(region.function, "operator[]")
+
     def _calls(self, region: _Region) -> Iterator[str]:
         user = region.function
         function = self._program.function(user)
@@ -125,6 +136,9 @@ class _RunOnce:
             if not can_be_repeated(self._model, function, invoke):
                 what = f"`{call.word}`" if call.word else "the function"
                 yield f"call {what} at {self._model.place(user, call.first)}"
+        for operation in self._operations(region):
+            if has_unseen_effect(self._model, operation, function):
+                yield f"call `{operation.name}` at {self._model.place(user, operation.token)}"
 
     def _writes(self, region: _Region) -> Iterator[str]:
         user, points_to = region.function, self._flow.points_to

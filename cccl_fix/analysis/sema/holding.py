@@ -4,8 +4,9 @@ from cccl_fix.analysis.kernels.runtime import KERNEL_HANDLES
 from cccl_fix.facts.types import BUILTIN_TYPES, COMPUTED_TYPES, WrittenType
 
 STATUSES = frozenset({"cudaError", "cudaError_t", "CUresult"})
+_NARROW_INTEGERS = [f"{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32)]
 _PLAIN_TYPES = (BUILTIN_TYPES - {"auto"}) | KERNEL_HANDLES | STATUSES
-_PLAIN_TYPES |= {"cudaStream_t", "size_t", "dim3", "int32_t", "uint32_t", "uint8_t"}
+_PLAIN_TYPES |= {"cudaStream_t", "size_t", "dim3", *_NARROW_INTEGERS}
 
 
 def can_hold_kernel(written: WrittenType) -> bool:
@@ -17,7 +18,8 @@ def can_hold_kernel(written: WrittenType) -> bool:
     name = written.name[-1]
     if name == "void":
         return bool(written.pointers)
-    return name not in _PLAIN_TYPES or (name == "long" and not written.pointers)
+    is_long = name != "double" and "long" in (name, *written.words)
+    return name not in _PLAIN_TYPES or (is_long and not written.pointers)
 
 
 def can_hold_address(written: WrittenType) -> bool:

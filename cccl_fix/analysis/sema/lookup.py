@@ -263,7 +263,8 @@ class Lookup:
                 return Typed(WrittenType((owner.name,)), context) if owner else None
             case Name(local=local) if local:
                 if local.binds is not None:
-                    return None
+                    whole = self.type_of(local.values[0], context) if local.values else None
+                    return whole and self._type_of_part(whole, local.binds)
                 if local.type.name in ((), ("auto",)) and local.values:
                     return self.type_of(local.values[0], context)
                 return Typed(local.type, context)
@@ -283,6 +284,13 @@ class Lookup:
             case Call():
                 return self._type_of_call(expression, context)
         return None
+
+    def _type_of_part(self, whole: Typed, position: int) -> Typed | None:
+        """What a structured binding takes from an array or a plain aggregate."""
+        if element := whole.type.element:
+            return Typed(element, whole.context)
+        names = (self.fields_of_aggregate(whole) or [])[position:]
+        return _type_among(self.members(self.classes(whole) or (), names[0])) if names else None
 
     def _type_of_call(self, call: Call, context: Declaration) -> Typed | None:
         if isinstance(call.callee, Name) and not call.callee.local:

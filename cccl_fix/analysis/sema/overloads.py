@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from cccl_fix.analysis.sema.entities import Entity
-from cccl_fix.analysis.sema.lookup import Lookup
+from cccl_fix.analysis.sema.lookup import Lookup, Typed
 from cccl_fix.facts.code import Braces, Call, Expression, Name
 from cccl_fix.facts.declarations import Declaration
-from cccl_fix.facts.types import WrittenType
+from cccl_fix.facts.types import BUILTIN_TYPES, WrittenType
 
 _NOT_SIMPLE = frozenset({"<", "(", "&&", "auto"})
 _MOST_COMPARED = 12
@@ -23,7 +23,7 @@ def unbeaten(
     if call.first_pack is not None or all(entity.first.template_parameters for entity in viable):
         return list(viable)
     given = [_sure_type(lookup, argument, caller) for argument in call.arguments]
-    return [e for e in viable if not any(_beats(other.first, e.first, given) for other in viable)]
+    return [e for e in viable if not any(_beats(lookup, o.first, e.first, given) for o in viable)]
 
 
 def _refuses(lookup: Lookup, callee: Declaration, call: Call, caller: Declaration) -> bool:
@@ -43,15 +43,17 @@ def _is_object(lookup: Lookup, value: Expression, caller: Declaration) -> bool:
         return len(value.items) > 1
     if isinstance(value, Call) and value.is_standard and value.word == "move":
         value = value.arguments[0] if value.arguments else value
-    written = _sure_type(lookup, value, caller)
-    if not isinstance(value, Name) or not written or not _is_simple(written) or written.pointers:
+    sure = _sure_type(lookup, value, caller)
+    if not isinstance(value, Name) or not sure or not _is_simple(sure.type) or sure.type.pointers:
         return False
     classes = lookup.classes(lookup.type_of(value, caller)) or []
     converts = any(member.name.startswith("operator ") for member in lookup.members(classes, ""))
     return bool(classes) and not converts and not any(each.bases for each in classes)
 
 
-def _beats(first: Declaration, second: Declaration, given: list[WrittenType | None]) -> bool:
+def _beats(
+    lookup: Lookup, first: Declaration, second: Declaration, given: list[Typed | None]
+) -> bool:
     """Wherever the two differ, the first takes exactly what it is given ([over.match.best])."""
     if not _is_always_beside(first, second) or len(first.parameters) < len(given):
         return False
@@ -59,7 +61,7 @@ def _beats(first: Declaration, second: Declaration, given: list[WrittenType | No
     differences = [(a.type, b.type, c) for a, b, c in pairs if a.type.words != b.type.words]
     return bool(differences) and all(
         argument is not None
-        and _is_exact(argument, own)
+        and _is_exact(lookup, argument, Typed(own, first))
         and own.name[-1:] != other.name[-1:]
         and _only_reads(other)
         and second.template_names.isdisjoint(other.words)
@@ -76,9 +78,23 @@ def _is_always_beside(first: Declaration, second: Declaration) -> bool:
     return len(kinds) == 1 and conditions_at(first.token.start) <= conditions_at(second.token.start)
 
 
-def _is_exact(argument: WrittenType, parameter: WrittenType) -> bool:
-    is_same = argument.name[-1:] == parameter.name[-1:] and argument.pointers == parameter.pointers
-    return is_same and _is_simple(argument) and _is_simple(parameter) and _only_reads(parameter)
+def _is_exact(lookup: Lookup, argument: Typed, parameter: Typed) -> bool:
+    given, taken = argument.type, parameter.type
+    if given.name[-1:] != taken.name[-1:] or given.pointers != taken.pointers:
+        return False
+    is_plain = _is_simple(given) and _is_simple(taken) and _only_reads(taken)
+    return is_plain and _meaning(lookup, argument) == _meaning(lookup, parameter)
+
+
+def _meaning(lookup: Lookup, typed: Typed) -> object:
+    """Equal only for one type. A name that is not in the code read goes by its spelling."""
+    written, context = typed
+    if written.name[-1] in BUILTIN_TYPES:
+        return sorted(word for word in written.words if word in BUILTIN_TYPES)
+    if lookup.local_alias(written.name[0], context):
+        return typed
+    found = lookup.declarations(written.name, context, "type")
+    return {each.qualified_name for each in found} or written.name
 
 
 def _is_simple(written: WrittenType) -> bool:
@@ -90,12 +106,13 @@ def _only_reads(parameter: WrittenType) -> bool:
     return parameter.base_is_const or not (parameter.is_reference or parameter.pointers)
 
 
-def _sure_type(lookup: Lookup, value: Expression, caller: Declaration) -> WrittenType | None:
+def _sure_type(lookup: Lookup, value: Expression, caller: Declaration) -> Typed | None:
     """That of a local, or of a call whose candidates agree on it."""
     if isinstance(value, Name) and value.local and value.local.binds is None:
         written = value.local.type
         if written.name != ("auto",):
-            return written if caller.template_names.isdisjoint(written.words) else None
+            is_dependent = not caller.template_names.isdisjoint(written.words)
+            return None if is_dependent else Typed(written, caller)
         if written.pointers or not value.local.values:
             return None
         value = value.local.values[0]
@@ -103,4 +120,5 @@ def _sure_type(lookup: Lookup, value: Expression, caller: Declaration) -> Writte
         return None
     callees = [entity.first for entity in lookup.sure_candidates(value, caller)]
     is_one = len({each.type.words for each in callees}) == 1
-    return callees[0].type if is_one and not any(each.is_templated for each in callees) else None
+    is_sure = is_one and not any(each.is_templated for each in callees)
+    return Typed(callees[0].type, callees[0]) if is_sure else None

@@ -39,6 +39,8 @@ def type_of_value(model: Model, value: Expression, function: Declaration) -> Com
             return _pointee(model, inner, function)
         case code.Choice(options) if options:
             return type_of_value(model, options[0], function)
+        case Name(local=local) if local and local.binds is not None:
+            return resolve(model, model.lookup.type_of(value, function))
         case Name(local=local) if local and local.type.name == ("auto",) and local.values:
             first = local.values[0]
             is_circular = any(isinstance(p, Name) and p.local is local for p in code.walk(first))

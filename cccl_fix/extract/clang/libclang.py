@@ -154,7 +154,13 @@ def _describe_canonical(canonical: Any) -> CompiledType:
     members = list(declaration.get_children()) or _children(template)
     fields = list(canonical.get_fields()) if canonical.kind.name == "RECORD" else []
     bases = [member for member in members if member.kind.name == "CXX_BASE_SPECIFIER"]
+    fields = fields or [member for member in members if member.kind.name == "FIELD_DECL"]
     parts = [_describe(part.type) for part in fields + bases if not _is_reference(part)]
+    if any(part.category == "dependent" for part in parts):  # It may be any of the arguments.
+        given = map(
+            canonical.get_template_argument_type, range(canonical.get_num_template_arguments())
+        )
+        parts += [_describe(each) for each in given if each.get_canonical().kind.name == "RECORD"]
     return CompiledType(
         category,
         is_const,

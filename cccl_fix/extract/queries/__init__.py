@@ -3,6 +3,7 @@
 from cccl_fix.extract.prefilter import Sought
 from cccl_fix.extract.queries.bodies import (
     body,
+    defines_in_asm,
     first_use,
     has_in_body,
     inherits_constructors,
@@ -48,7 +49,13 @@ from cccl_fix.extract.queries.files import (
     needs_nvcc,
     uses_in_code,
 )
-from cccl_fix.extract.queries.ingredients import KEYWORDS, arms_with, enumerators, ingredients
+from cccl_fix.extract.queries.ingredients import (
+    KEYWORDS,
+    arms_with,
+    enumerators,
+    homes_of_enumerator,
+    ingredients,
+)
 from cccl_fix.extract.queries.kernel_templates import kernel_prototypes
 from cccl_fix.extract.queries.mentions import mentions
 from cccl_fix.extract.queries.names import (
@@ -111,6 +118,7 @@ __all__ = [
     "declaring_macros",
     "declaring_without_value",
     "defined_outside",
+    "defines_in_asm",
     "device_code_with_object",
     "device_variable_words",
     "driver_words",
@@ -126,6 +134,7 @@ __all__ = [
     "has_declarations",
     "has_in_body",
     "has_object_use",
+    "homes_of_enumerator",
     "host_code_with",
     "host_only_functions",
     "host_only_use",

@@ -3,17 +3,20 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from cccl_fix.extract.parser import Parser
 from cccl_fix.extract.query import query_about, query_within
 from cccl_fix.facts.code import Body
 from cccl_fix.facts.declarations import Declaration, Problem
 from cccl_fix.preprocess.files import SourceFile
-from cccl_fix.preprocess.targets import ANY_HOST
+from cccl_fix.preprocess.targets import ANY_HOST, HOST
 from cccl_fix.preprocess.tokens import Token, closing, is_name, split_at_commas
 from cccl_fix.workspace.limits import LimitError
 
+_DEFINITION_IN_ASM = re.compile(
+    r"(?:^|;)\s*(?:[A-Za-z_.$][\w.$]*\s*[:=]|\.\w+(?:\s|$))", re.MULTILINE
+)
 _INHERITING = re.compile(
     r"\busing\s[\w\s:]{0,200}?\b(\w++)\s*+(?:<[^;{}]{0,400}>\s*+)?::\s*+\1\s*+;"
 )
@@ -42,6 +45,18 @@ def has_in_body(parser: Parser, declaration: Declaration, word: str) -> Iterator
     words += tuple(parser.pasters_in(declaration.file, word))
     if any(map(parser.segment_of(declaration).has_in_body, words)):
         yield True
+
+
+@query_within
+def defines_in_asm(parser: Parser, function: Declaration) -> Iterator[bool]:
+    """Whether its host code has an `asm` with more than instructions and local labels."""
+    texts = [token.text for token in body_tokens(parser, function, HOST)]
+    for at in (at for at, text in enumerate(texts) if text.strip("_") == "asm"):
+        template = takewhile(lambda text: text not in (":", "::", ";"), texts[at:])
+        written = "".join(text.partition('"')[2][:-1] for text in template)
+        lines = written.replace("\\n", "\n").replace("\\t", " ").removeprefix("(")
+        if _DEFINITION_IN_ASM.search(lines):
+            yield True
 
 
 @query_about

@@ -58,6 +58,17 @@ def enumerators(parser: Parser, file: SourceFile, name: str) -> Iterator[Ingredi
 
 
 @query
+def homes_of_enumerator(parser: Parser, file: SourceFile, name: str) -> Iterator[Declaration]:
+    """The namespace or class into which each plain enumeration puts this name."""
+    for segment in filter(_is_enumeration, parser.segments_with(file, name)):
+        is_scoped = segment.has_in_head("class") or segment.has_in_head("struct")
+        items = pairwise(token.text for token in segment.body_tokens())
+        declares = any(before in "{," and text == name for before, text in items)
+        if declares and not is_scoped and (home := parser.around(segment)):
+            yield home
+
+
+@query
 def arms_with(_: Parser, file: SourceFile, word: str) -> Iterator[int]:
     """By their places among the file's arms."""
     for index, arm in enumerate(file.arms):

@@ -1,0 +1,2 @@
+#include <lib/lib.cuh>
+void a(int* p) { lib::reset(p, 1); }
