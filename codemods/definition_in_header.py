@@ -88,7 +88,7 @@ RULE = Rule(
         - It is a mutable host variable, has a mutable static, or uses state of which each
           translation unit has a copy.
         - It is a device variable that reaches a `cuda*Symbol*` call.
-        - It is a kernel, or has a label in `asm` or an attribute like `constructor`.
+        - It is a kernel, or has `asm` labels or attributes like `constructor`.
         """,
     no_fix_when="A C file includes the header, or a variable is built before C++17.",
     check=check,

@@ -273,9 +273,7 @@ def test_a_copy_constructor_in_a_template_argument(holder, is_found, tmp_path):
         static __global__ void take(view v) {{}}
         __host__ __device__ inline void send(const view& v) {{ take<<<1, 1>>>(v); }}
         """
-    files = header(text) | {"CMakeLists.txt": ""}
-    findings = projects.check(projects.write(tmp_path, files)).findings
-    assert any("copy" in each.message for each in findings) == is_found
+    assert bool(outcomes(tmp_path, header(text), "host-device-launch")) == is_found
 
 
 def test_a_cast_that_the_build_warns_of(tmp_path):

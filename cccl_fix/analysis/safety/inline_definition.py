@@ -1,7 +1,7 @@
 """What has to be shown before a definition in a header gets `inline`.
 
-1. It is C++ only, and `inline` suits its attributes. A variable is constant, and its header
-   needs C++17.
+1. It is C++ only, and `inline` suits its attributes and its `asm`. A variable is constant, and
+   its header needs C++17.
 2. No object can rely on the emitted symbol, since an inline one is emitted only where it is used.
 3. It is the same entity in every includer, since the linker keeps any one copy. Its address is
    not compared, since a build may hide what is inline.
