@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.model import Model
-from cccl_fix.analysis.odr.selection import is_chosen_by_includers
+from cccl_fix.analysis.odr.selection import is_chosen_by_includers, is_one_of_several_enumerators
 from cccl_fix.analysis.project.toolkit_names import is_of_toolkit
 from cccl_fix.analysis.sema.lookup import type_of_variable
 from cccl_fix.analysis.sema.value_types import is_plain
@@ -179,7 +179,8 @@ class InitializerDependencies:
             if not enumerators and self._is_standard(name[-1]):
                 links.standard.append(name)
                 return
-            if context and is_chosen_by_includers(model, name, context):
+            is_chosen = is_one_of_several_enumerators if enumerators else is_chosen_by_includers
+            if context and is_chosen(model, name, context):
                 links.unknown.append("::".join(name))
             found = model.reader.named(name[-1], in_classes=not enumerators, within=reach)
         if not (owners or enumerators or is_own or any(d.file.bit & reach for d in found)):

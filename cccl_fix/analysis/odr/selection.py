@@ -85,7 +85,7 @@ def is_chosen_by_includers(model: Model, name: tuple[str, ...], user: Declaratio
         return False
     if any(lookup.declarations(name[:count], user, "type") for count in range(1, len(name))):
         return False
-    if _is_one_of_several_enumerators(model, name, user):
+    if is_one_of_several_enumerators(model, name, user):
         return True
     # The arguments choose between functions whose parameters differ.
     scopes = defaultdict(set)
@@ -99,7 +99,7 @@ def is_chosen_by_includers(model: Model, name: tuple[str, ...], user: Declaratio
     return bool(rivals)
 
 
-def _is_one_of_several_enumerators(model: Model, name: tuple[str, ...], user: Declaration) -> bool:
+def is_one_of_several_enumerators(model: Model, name: tuple[str, ...], user: Declaration) -> bool:
     """Whether namespaces offer such enumerators, and the header sees none of them by itself."""
     reader, graph, word = model.reader, model.graph, name[-1]
     query = queries.homes_of_enumerator(word)
