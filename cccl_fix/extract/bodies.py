@@ -528,7 +528,7 @@ class _Lowering:
         value = self._field(node, "right")
         if name := self._written_name(node.child_by_field_name("left")):
             word = name.parts[0]
-            written = WrittenType(("auto",), ("auto",), is_reference=node.children[0].type == "&")
+            written = WrittenType(is_reference=node.children[0].type == "&")
             self._visible[word] = Local(word, name.tokens[0], written, [value])
             self._body.locals.append(self._visible[word])
         return _NOTHING
