@@ -530,6 +530,7 @@ class _Lowering:
             word = name.parts[0]
             written = WrittenType(is_reference=node.children[0].type == "&")
             self._visible[word] = Local(word, name.tokens[0], written, [value])
+            self._body.locals.append(self._visible[word])
         return _NOTHING
 
     def _local_class(self, node: Node) -> Expression:

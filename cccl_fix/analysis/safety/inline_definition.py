@@ -1,7 +1,7 @@
 """What has to be shown before a definition in a header gets `inline`.
 
-1. It is C++ only, and `inline` suits its attributes. A variable is constant, and its header
-   needs C++17.
+1. It is C++ only, and `inline` suits its attributes and its `asm`. A variable is constant, and
+   its header needs C++17.
 2. No object can rely on the emitted symbol, since an inline one is emitted only where it is used.
 3. It is the same entity in every includer, since the linker keeps any one copy. Its address is
    not compared, since a build may hide what is inline.
@@ -64,6 +64,10 @@ def hazards_of_inline(model: Model, definition: Declaration) -> Iterator[str]:
         yield from _identity(model, definition)
         if has_warning(model, "inline", definition.file):
             yield "the build has -Winline, which warns if a call of it is not inlined"
+        if is_host_code(definition) and any(
+            model.reader.ask(definition.file, queries.defines_in_asm(definition))
+        ):
+            yield "its `asm` has a label or a directive, which each inlined copy would repeat"
     elif is_device_variable(model, definition):
         # It becomes inline under RDC only, and hidden, as a merged constant does.
         yield from chain(_reliance(model, definition), _twins(model, definition))
