@@ -36,6 +36,19 @@ SHAPES = {
         inline std::shared_ptr<spd::logger> logger;
         inline bool is_usable(int size) {{ return logger->check(size); }}
         static void f(int size) {{ if (!is_usable(size)) return; {ASK} logger->info(found.numRegs); }}""",
+    "answers under two tags": f"""
+        struct Slot {{ bool is_known; int value; }};
+        struct Registers {{}}; struct Devices {{}};
+        template <class Tag> Slot& slot() {{ static Slot one; return one; }} {CACHE}
+        template <class T> static int registers() {{
+          Slot& kept = slot<Registers>();
+          if (!kept.is_known) {{ {ASK} kept.value = found.numRegs; kept.is_known = true; }}
+          return kept.value;
+        }}
+        inline void forget() {{ slot<Devices>().is_known = false; }}""",
+    "a test of a status in what runs once": f"""
+        static int devices() {{ int n; cudaError_t e = cudaGetDeviceCount(&n); if (cudaSuccess != e) return 0; return n; }}
+        inline void run() {{ static bool done; if (!done) {{ if (devices()) {{ {SET} }} done = true; }} {LAUNCH} }} {CACHE}""",
     "a logger's field": f"{LOG} inline void f() {{ {ASK} Log::get().last = found.numRegs; }}",
     "a map of answers": f"""
         struct Answers {{

@@ -7,7 +7,7 @@ from cccl_fix.analysis.dataflow.origins import Static
 from cccl_fix.analysis.kernels.answers import Answers
 from cccl_fix.analysis.kernels.pointers import PointerFlow
 from cccl_fix.analysis.model import Model
-from cccl_fix.facts.code import ALWAYS
+from cccl_fix.facts.code import ALWAYS, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.preprocess.tokens import spell
 
@@ -42,11 +42,19 @@ def _names_other_instances(
 ) -> bool:
     """Each tag of an accessor template has a static of its own."""
 
+    def names(function: Declaration) -> list[Name]:
+        return [name for name in model.reader.body(function).names if name.parts[-1] == holder.name]
+
     def instances(function: Declaration) -> set[str]:
-        names = model.reader.body(function).names
-        return {spell(name.unqualified) for name in names if name.parts[-1] == holder.name}
+        return {spell(name.unqualified) for name in names(function)}
+
+    def is_dependent(function: Declaration) -> bool:
+        """A class's alias, or a local one, may hide a template's parameter."""
+        words = {token.text for name in names(function) for token in name.unqualified}
+        is_plain = not function.may_have_aliases and not model.lookup.class_of(function)
+        return function.is_templated and bool(words & function.template_names or not is_plain)
 
     naming = [each for each in (user, *own) if instances(each)]
-    if not holder.is_templated or user not in naming or any(d.is_templated for d in naming):
+    if not holder.is_templated or user not in naming or any(map(is_dependent, naming)):
         return False
     return all(instances(user).isdisjoint(instances(each)) for each in own)

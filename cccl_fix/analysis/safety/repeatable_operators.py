@@ -9,7 +9,9 @@ from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.facts import code
 from cccl_fix.facts.declarations import Declaration
 
-_CONTROL = ("operator&&", "operator||", "operatorand", "operatoror")
+_TESTS = frozenset(
+    f"operator{each}" for each in ("&&", "||", "and", "or", "==", "!=", "<", ">", "<=", ">=")
+)
 
 
 def overloads(model: Model, operation: Operation, user: Declaration) -> Iterator[Entity]:
@@ -40,7 +42,7 @@ def has_unseen_effect(model: Model, operation: Operation, function: Function) ->
     if not (isinstance(written, code.Computed) and operation.token in written.operators):
         is_update = operation.name.endswith("=") and name is not None and not name.local
         return is_update and name is not None and _is_unread(model, name, user)
-    if function.is_read(written) or operation.name in _CONTROL or len(operation.operands) < 2:
+    if function.is_read(written) or operation.name in _TESTS or len(operation.operands) < 2:
         return False
     # Nothing takes its result, so it is there for what it does to its left operand.
     local = name.local if name else None
