@@ -30,7 +30,7 @@ from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.targets import HOST, NVCC
 from cccl_fix.workspace.linking import Linking
 
-_STARTS_AS_ZERO = re.compile(r"[^={]*+[={](?:[\s{},;]|0[0.]*+[uUlLfF]*+|false|nullptr|NULL)*+")
+_STARTS_AS_ZERO = re.compile(r"[^={]*+[={](?:[\s{},;]|0[0.]*+[uUlLfF]*+|false|nullptr|NULL|(?!))*+")
 
 
 class SymbolCopies:
