@@ -8,17 +8,17 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
-from itertools import takewhile
+from itertools import accumulate, takewhile
 from typing import Literal
 
 from cccl_fix.extract.structure import StructuralMacros
 from cccl_fix.extract.views import ExpandedView, View, views_of
-from cccl_fix.extract.words import find_word, words_in
+from cccl_fix.extract.words import find_word, has_any_word
 from cccl_fix.facts.declarations import DeclarationId
-from cccl_fix.preprocess.directives import NAME, NAMES
+from cccl_fix.preprocess.directives import NAME
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.preprocessor import Preprocessor
-from cccl_fix.preprocess.tokens import Token, is_name
+from cccl_fix.preprocess.tokens import Token
 from cccl_fix.workspace.limits import NESTING, LimitError
 
 _DELIMITER = re.compile(r"[{};]")
@@ -43,8 +43,6 @@ _LAST_NAME = re.compile(rf"(?<![\w$]){NAME}\Z", re.ASCII)
 _DECLARATOR = re.compile(r"[\w\s*&]*\w\s*[={\[;,]")
 _ENUMERATION = re.compile(r"\s*+(?:static\s++)?enum\b[^()=]*+$")
 UNNAMED_CLASS = "unnamed_class"
-_LONG_LIST = 50
-_WORTH_AN_INDEX = 5_000
 
 
 class Segment:
@@ -134,8 +132,7 @@ class Outline:
         self._scope_changes: list[tuple[int, LexicalScope]] = []
         self._generated: dict[Segment, list[Segment]] = {}
         self._macro_uses: dict[View, list[int]] = {}
-        self._segments_searched = 0
-        self._indices: dict[int, dict[str, list[int]]] = {}
+        self._searched: dict[int, _Searchable] = {}
 
     @cached_property
     def views(self) -> list[View]:
@@ -197,15 +194,14 @@ class Outline:
         A class is looked into if it has one of `in_classes`. A macro that is not wanted is not
         even expanded.
         """
-        waiting = [self._narrowed(self.top_level, words)]
+        waiting = [self.top_level]
         for segments in waiting:
-            for segment in segments:
-                text, start = segment.view.text, segment.start
-                present = words_in(text, words, start, segment.end)
-                if not (present or segment.prefix) or (is_wanted and not is_wanted(segment)):
+            for segment in self._narrowed(segments, words):
+                if is_wanted and not is_wanted(segment):
                     continue
+                text, start = segment.view.text, segment.start
                 end = segment.body if in_head or segment.opens else segment.end
-                if any(any(find_word(text, word, start, end)) for word in present) or any(
+                if has_any_word(text, words, start, end) or any(
                     token.text in words for token in segment.prefix
                 ):
                     if segment.is_macro_call:
@@ -213,7 +209,7 @@ class Outline:
                     else:
                         yield segment
                 if segment.opens and any(text.find(w, start, segment.end) >= 0 for w in in_classes):
-                    waiting.append(self._narrowed(self.members(segment.opens), words))
+                    waiting.append(self.members(segment.opens))
 
     def top_level_with(self, word: str) -> list[Segment]:
         """At least those in which the word stands."""
@@ -221,20 +217,12 @@ class Outline:
 
     def members_with(self, scope: LexicalScope, word: str) -> list[Segment]:
         """At least those in which the word stands, and those that a macro generates."""
-        return self._narrowed(self.members(scope), [word])
+        return self._narrowed(self.members(scope), [word]) if word else self.members(scope)
 
     def _narrowed(self, segments: list[Segment], words: Sequence[str]) -> list[Segment]:
-        """Narrows a long list down through an index, since each of its names may be asked for."""
-        if len(segments) < _LONG_LIST or not all(map(is_name, words)):
-            return segments
-        self._segments_searched += len(segments)
-        if self._segments_searched < _WORTH_AN_INDEX:
-            return segments
-        if id(segments) not in self._indices:
-            self._indices[id(segments)] = _by_word(segments)
-        index = self._indices[id(segments)]
-        found = {number for word in ("", *words) for number in index.get(word, ())}
-        return [segments[number] for number in sorted(found)]
+        if id(segments) not in self._searched:
+            self._searched[id(segments)] = _Searchable(segments)
+        return self._searched[id(segments)].with_any(words)
 
     def generated_by(self, call: Segment) -> list[Segment]:
         if call not in self._generated:
@@ -286,14 +274,27 @@ class Outline:
         return ExpandedView(self.file, expanded, id, preferred)
 
 
-def _by_word(segments: list[Segment]) -> dict[str, list[int]]:
-    index: dict[str, list[int]] = {}
-    for number, segment in enumerate(segments):
-        in_class = segment.scope.kind == "class"
-        words = set(NAMES.findall(segment.view.text, segment.start, segment.end))
-        for word in {""} if segment.prefix or (segment.is_macro_call and in_class) else words:
-            index.setdefault(word, []).append(number)
-    return index
+class _Searchable:
+    """One search of the segments' joined texts is far quicker than one for each."""
+
+    def __init__(self, segments: list[Segment]) -> None:
+        self._segments = segments
+        texts = [each.view.text[each.start : each.end] for each in segments]
+        self._text = " ".join(texts)
+        self._ends = list(accumulate([len(text) + 1 for text in texts]))
+        self._generated = [
+            number
+            for number, each in enumerate(segments)
+            if each.prefix or (each.is_macro_call and each.scope.kind == "class")
+        ]
+
+    def with_any(self, words: Sequence[str]) -> list[Segment]:
+        """Also those whose own text does not show all of their words."""
+        text, ends = self._text, self._ends
+        found = {
+            bisect_left(ends, end) for word in words for end in find_word(text, word, 0, len(text))
+        }
+        return [self._segments[number] for number in sorted(found.union(self._generated))]
 
 
 def _has_in_block(segment: Segment, offset: int) -> bool:

@@ -1,10 +1,11 @@
 """Parses the declarations of a project on demand, and holds the parser's state for a while."""
 
 import sys
+from bisect import bisect_right
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from cccl_fix.extract.heads import HeadReader
@@ -14,9 +15,11 @@ from cccl_fix.extract.structure import StructuralMacros
 from cccl_fix.facts.declarations import Declaration, DeclarationId, Problem
 from cccl_fix.preprocess.directives import NAMES
 from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.per_target import Expansions
 from cccl_fix.preprocess.project import Project
 from cccl_fix.preprocess.scans import IN_BRACES
 from cccl_fix.preprocess.targets import DEVICE_RDC, HOST
+from cccl_fix.preprocess.tokens import spell
 from cccl_fix.workspace.limits import LimitError
 
 P = ParamSpec("P")
@@ -24,6 +27,7 @@ T = TypeVar("T")
 
 _OUTLINED_BYTES = 12 << 20
 _CROWDED_BYTES = 10_000
+_RECENT_BODIES = 4
 _HARMLESS = frozenset({"static_assert", "concept", "enum"})
 
 _Head = tuple[list[Declaration], Problem | None]
@@ -54,6 +58,7 @@ class Parser:
         self._enclosing: dict[SourceFile, Declaration | None] = {}
         self._macros_in: dict[SourceFile, tuple[str, ...]] = {}
         self._shared: dict[object, Any] = {}
+        self.expanded_body = lru_cache(_RECENT_BODIES)(self._expanded_body)
 
     @cached_property
     def structure(self) -> StructuralMacros:
@@ -100,6 +105,13 @@ class Parser:
     def declaration(self, file: SourceFile, id: DeclarationId) -> Declaration:
         return next(d for d in self.declarations(self.outline(file).segment(id[:-1])) if d.id == id)
 
+    def _expanded_body(self, declaration: Declaration, bounds: tuple[int, ...]) -> Expansions:
+        """`bounds` are where the code that is present starts and ends, in turn."""
+        tokens = self.segment_of(declaration).body_tokens()
+        if bounds[1:]:
+            tokens = [token for token in tokens if bisect_right(bounds, token.start) % 2]
+        return Expansions(self.preprocessor, tokens, declaration.file)
+
     def used_in(self, file: SourceFile, macros: Set[str]) -> list[str]:
         """Those of the macros that the file mentions."""
         if len(macros) < 8:
@@ -143,15 +155,16 @@ class Parser:
     def _expands_to(self, segment: Segment, word: str, *, in_head: bool) -> bool:
         view, known = segment.view, self._files[segment.view.file].expansions
         in_head = in_head or segment.opens is not None
+        code = view.text[segment.start : segment.body if in_head else segment.end]
+        names = self.shared(_pastable_spellings, word)
+        if not self.project.pasting.may_make_in(f"{spell(segment.prefix)} {code}", names):
+            return False
         if (segment, in_head) not in known:
             tokens = segment.head_tokens() + ([] if in_head else segment.body_tokens())
+            expansions = Expansions(self.preprocessor, tokens, view.file, view.preferred)
             try:
                 known[segment, in_head] = {
-                    token.text
-                    for target in (HOST, DEVICE_RDC)
-                    for token in self.preprocessor.expand(
-                        tokens, view.file, target, preferred=view.preferred
-                    )
+                    token.text for target in (HOST, DEVICE_RDC) for token in expansions[target]
                 }
             except LimitError:
                 return True  # Whoever reads it reports the limit.

@@ -50,8 +50,9 @@ def find_word(text: str, word: str, start: int, end: int) -> Iterator[int]:
             yield start
 
 
-def words_in(text: str, words: Sequence[str], start: int, end: int) -> list[str]:
-    """At least those that stand there."""
-    if end - start > _LONG_SPAN:
-        return [word for word in words if any(find_word(text, word, start, end))]
-    return [word for word in words if text.find(word, start, end) >= 0]
+def has_any_word(text: str, words: Sequence[str], start: int, end: int) -> bool:
+    is_long = end - start > _LONG_SPAN
+    for word in words:
+        if (is_long or text.find(word, start, end) >= 0) and any(find_word(text, word, start, end)):
+            return True
+    return False

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterable, Set
-from functools import cached_property, lru_cache, partial
-from itertools import combinations
+from functools import cached_property, partial
 from typing import NamedTuple
 
+from cccl_fix.preprocess.directives import NAMES
 from cccl_fix.preprocess.expansion import LONGEST_PASTED_NAME
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.macros import MacroTable
@@ -44,6 +44,16 @@ class _Piece(NamedTuple):
         return starts and (after != "##" if self.is_last else after != "?")
 
 
+class _Suppliers(NamedTuple):
+    """The macros that may bring a piece along, and the files that use them."""
+
+    macros: Set[str]
+    files: int
+
+
+_Cut = tuple[int, int, _Piece]
+
+
 class Pasting:
     """Such a file uses a macro that pastes, and has each piece, written or through a macro."""
 
@@ -51,7 +61,8 @@ class Pasting:
         self._table = table
         self._words = words
         self._making: dict[str, int] = {}
-        self._supplied: dict[_Piece, int] = {}
+        self._cuts: dict[str, list[_Cut]] = {}
+        self._suppliers: dict[_Piece, _Suppliers] = {}
         self._has_operand: dict[tuple[SourceFile, _Piece], bool] = {}
         self.macros_consulted: set[str] = set()
         """Those for which it mattered which files use them."""
@@ -75,40 +86,48 @@ class Pasting:
             self._joining(name, file.bit, partial(self._file_having, file)) for name in likely
         )
 
+    def may_make_in(self, code: str, names: Iterable[str]) -> bool:
+        """Going by one declaration's text."""
+
+        def is_there(piece: _Piece) -> bool:
+            if piece.is_operand_in(code):
+                return True
+            macros = self._suppliers_of(piece).macros
+            return bool(macros) and not macros.isdisjoint(NAMES.findall(code))
+
+        return any(self._joining(name, True, is_there) for name in names)
+
     def may_have_piece(self, name: str, words: Set[str]) -> bool:
         """Whether one of the words could be pasted into the name."""
         if not any(word in name for word in words) or not self._users:
             return False
-        return any(name[start:end] in words for start, end in _spans(name))
+        seams = _seams(name)
+        ends = range(1, len(name) + 1) if seams else ()
+        return any(name[start:end] in words for end in ends for start in _starts(end, seams))
 
     def _joining(self, name: str, files: int, having: Callable[[_Piece], int]) -> int:
         """Those of the files that have all the pieces of some way to cut the name."""
-        size, ends, words = len(name), {len(name)}, self._words()
-        known = []
-        for start, end in reversed(_spans(name)):
-            if end in ends and name[start:end] in words:
-                ends.add(start)
-                known.append((start, end))
+        if name not in self._cuts:
+            self._cuts[name] = _cuts_into(self._words(), name)
         up_to = {0: files}
-        for start, end in reversed(known):
+        for start, end, piece in self._cuts[name]:
             if so_far := up_to.get(start):
-                piece = _Piece(name[start:end], not start, end == size)
                 up_to[end] = up_to.get(end, 0) | so_far & having(piece)
-        return up_to.get(size, 0) if name else 0
+        return up_to.get(len(name), 0) if name else 0
 
     def _files_having(self, piece: _Piece) -> int:
-        return self._words().files_with([piece.text]) | self._through_macros(piece)
+        return self._words().files_with([piece.text]) | self._suppliers_of(piece).files
 
     def _file_having(self, file: SourceFile, piece: _Piece) -> int:
         if not self._files_having(piece) & file.bit:
             return 0
         if (file, piece) not in self._has_operand:
-            is_supplied = bool(self._through_macros(piece) & file.bit)
+            is_supplied = bool(self._suppliers_of(piece).files & file.bit)
             self._has_operand[file, piece] = is_supplied or piece.is_operand_in(file.code)
         return file.bit if self._has_operand[file, piece] else 0
 
-    def _through_macros(self, piece: _Piece) -> int:
-        if piece not in self._supplied:
+    def _suppliers_of(self, piece: _Piece) -> _Suppliers:
+        if piece not in self._suppliers:
             table, text = self._table, piece.text
             # The table knows no numbers.
             users = (
@@ -117,8 +136,8 @@ class Pasting:
             names = {macro.name for macro in users if piece.is_operand_in(macro.text)}
             names |= table.leading_to(names)
             self.macros_consulted |= names
-            self._supplied[piece] = self._words().files_with(names)
-        return self._supplied[piece]
+            self._suppliers[piece] = _Suppliers(names, self._words().files_with(names))
+        return self._suppliers[piece]
 
     @cached_property
     def _users(self) -> int:
@@ -126,14 +145,29 @@ class Pasting:
         return self._words().files_with(self._table.expanding_to("##"))
 
 
-@lru_cache(maxsize=256)
-def _spans(name: str) -> list[tuple[int, int]]:
-    """Two pieces may meet anywhere. More meet where a word of the name ends."""
-    size = len(name)
-    if size > LONGEST_PASTED_NAME:
+def _cuts_into(words: WordIndex, name: str) -> list[_Cut]:
+    """The pieces from which words lead on to the name's end, in the order of their own ends."""
+    size, seams = len(name), _seams(name)
+    ends, found = {size} if seams else set(), []
+    for end in filter(ends.__contains__, range(size, 0, -1)):
+        for start in _starts(end, seams):
+            if name[start:end] in words:
+                ends.add(start)
+                found.append((start, end, _Piece(name[start:end], not start, end == size)))
+    return found[::-1] if 0 in ends else []
+
+
+def _seams(name: str) -> list[int]:
+    """Where the words of a name start and end."""
+    if len(name) > LONGEST_PASTED_NAME:
         return []
     # Leading underscores are not put there one by one.
-    lead = size - len(name.lstrip("_"))
-    seams = sorted({0, size, *(seam.start() for seam in _SEAM.finditer(name, lead))})
-    halves = (half for at in range(1, size) for half in ((0, at), (at, size)))
-    return sorted({*combinations(seams, 2), *halves} - {(0, size)})
+    lead = len(name) - len(name.lstrip("_"))
+    return sorted({0, len(name), *(seam.start() for seam in _SEAM.finditer(name, lead))})
+
+
+def _starts(end: int, seams: list[int]) -> Iterable[int]:
+    """Two pieces may meet anywhere. More meet at seams."""
+    if end == seams[-1]:
+        return range(1, end)
+    return seams[: seams.index(end)] if end in seams else (0,)

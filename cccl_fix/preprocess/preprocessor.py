@@ -146,29 +146,33 @@ class Preprocessor:
         tokens: list[Token],
         file: SourceFile,
         target: int,
-        keep: Callable[[Token], object] = lambda _: False,
+        keep: Callable[[Token], object] | None = None,
         preferred: Container[Macro] = (),
+        varying: dict[Definitions, str] | None = None,
     ) -> list[Token]:
-        """Expands by each macro's usual definition, or by another if that one says less.
-
-        It does if it drops its input, or leaves out the keywords that CUDA's definition has.
-        """
-
+        """Each name that it meets, and on which the targets differ, is added to `varying`."""
         chosen = {} if preferred else self._chosen[target]
 
         def choose(token: Token) -> Macro | None:
-            if keep(token):
+            if keep and keep(token):
                 return None
             definitions = self.definitions_for(token, file)
+            if definitions.varies and varying is not None:
+                varying[definitions] = token.text
             if definitions not in chosen:
-                chosen[definitions] = self._choose(token.text, definitions, target, preferred)
+                chosen[definitions] = self.choice(token.text, definitions, target, preferred)
             return chosen[definitions]
 
         return Expander(self.table.events, choose, self.pasted).expand(tokens)
 
-    def _choose(
+    def choice(
         self, name: str, definitions: Definitions, target: int, preferred: Container[Macro]
     ) -> Macro | None:
+        """The usual definition, or another if that one says less.
+
+        It does if it drops its input, or leaves out the keywords that CUDA's definition has.
+        """
+
         def rank(macro: Macro) -> tuple[int, ...]:
             is_for_device = any(token.text in self._device_words for token in macro.body)
             return macro in preferred, _parameters_used(macro), is_for_device

@@ -1,6 +1,8 @@
 """Follows a kernel's address into every function that is handed it, also inside an object."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterator
+from itertools import product
 from typing import Generic, TypeVar
 
 from cccl_fix.analysis.dataflow.fixpoint import Solver, solved
@@ -48,9 +50,12 @@ class Onward(Solver, Generic[Place]):
         yield from self.found_at(function, root)
         for invoke, position in self._program.uses_as_operand(function, root):
             targets = self._program.callees.of(function, invoke).targets
+            places: dict[FromInput, set[Place]] = defaultdict(set)
             for inner, given in self._inside(targets, position) if targets else ():
-                place = self.as_reported(inner, function, invoke)
-                yield from ((place, origin) for origin in self.origins_of(function, invoke, given))
+                places[given].add(self.as_reported(inner, function, invoke))
+            for given, reported in places.items():
+                origins = self.origins_of(function, invoke, given)
+                yield from product(reported, filter(_is_traced, origins))
 
     @solved
     def _inside(self, targets: Targets, position: int) -> Iterator[tuple[Place, FromInput]]:
@@ -62,3 +67,7 @@ class Onward(Solver, Generic[Place]):
             for root in {root for at in reached for root in self._program.roots_of(callee, at)}:
                 found = self._at(callee, root)
                 yield from ((place, o) for place, o in found if isinstance(o, FromInput))
+
+
+def _is_traced(origin: Origin) -> bool:
+    return isinstance(origin, FromInput | FromKernel)

@@ -1,7 +1,6 @@
 """The bodies of functions, and the initializers of variables."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import pairwise, takewhile
 
@@ -9,7 +8,6 @@ from cccl_fix.extract.parser import Parser
 from cccl_fix.extract.query import query_about, query_within
 from cccl_fix.facts.code import Body
 from cccl_fix.facts.declarations import Declaration, Problem
-from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.targets import ANY_HOST, HOST
 from cccl_fix.preprocess.tokens import Token, closing, is_name, split_at_commas
 from cccl_fix.workspace.limits import LimitError
@@ -86,10 +84,10 @@ def names_in_value(parser: Parser, variable: Declaration) -> list[str]:
 
 
 def body_tokens(parser: Parser, declaration: Declaration, targets: int) -> list[Token]:
-    file, at = declaration.file, declaration.token
-    tokens = parser.segment_of(declaration).body_tokens() if declaration.is_definition else []
-    tokens = _present(parser, file, tokens, targets)
-    tokens = parser.preprocessor.expand(tokens, file, targets & -targets)
+    at, tokens = declaration.token, []
+    if declaration.is_definition:
+        bounds = _bounds_of_present(parser, declaration, targets)
+        tokens = parser.expanded_body(declaration, bounds)[targets & -targets]
     if declaration.is_closure:
         return tokens
     if declaration.kind == "variable":
@@ -98,12 +96,13 @@ def body_tokens(parser: Parser, declaration: Declaration, targets: int) -> list[
     return [_made("{", at), *initializers, *tokens, _made("}", at)]
 
 
-def _present(parser: Parser, file: SourceFile, tokens: list[Token], targets: int) -> list[Token]:
-    bounds = [0]  # Where code that is present starts and ends, in turn.
-    for arm in file.arms_within(tokens[0].start, tokens[-1].start) if tokens else ():
+def _bounds_of_present(parser: Parser, declaration: Declaration, targets: int) -> tuple[int, ...]:
+    file, segment, bounds = declaration.file, parser.segment_of(declaration), [0]
+    opening = segment.view.tokens(segment.body, min(segment.body + 1, segment.end))
+    for arm in file.arms_within(opening[0].start, segment.last_token().start) if opening else ():
         if arm.start >= bounds[-1] and not parser.preprocessor.presence(file, arm).maybe & targets:
             bounds += (arm.start, arm.end)
-    return [t for t in tokens if bisect_right(bounds, t.start) % 2] if bounds[1:] else tokens
+    return tuple(bounds)
 
 
 def _made(text: str, near: Token) -> Token:

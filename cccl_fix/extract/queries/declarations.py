@@ -13,9 +13,9 @@ from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.tokens import is_name, word_of
 
 KERNEL_WORDS = ("__global__", "global")
+"""The keyword, and the attribute that it stands for."""
 DEVICE_WORDS = ("__device__", "device", *KERNEL_WORDS)
 """Those by which code can be marked for the device."""
-"""The keyword, and the attribute that it stands for."""
 _END_OF_FUNCTION_HEAD = re.compile(r"\)\s*+(?:const\s*+)?(?:noexcept\s*+)?\Z")
 
 
