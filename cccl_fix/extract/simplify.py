@@ -5,6 +5,7 @@ and attributes go. Each piece of the new text keeps the range of tokens that it 
 """
 
 from bisect import bisect_left, bisect_right
+from functools import lru_cache
 from itertools import accumulate
 
 from cccl_fix.extract.specifiers import KEYWORDS, WITH_OPERANDS
@@ -29,6 +30,13 @@ _BEFORE_OPERAND = frozenset({"return", "and", "or", "not"})
 _TAKE_STATEMENTS = frozenset({"for", "if", "switch", "constexpr"})
 _NOT_IN_TEMPLATE_ARGUMENTS = frozenset({"?", "<<<", "=", "+=", "-="})
 _AFTER_TEMPLATE_ID = frozenset({"(", "::", "{", "<<<", ",", ")", ";", "}", ":", "&", "*", "&&"})
+_GO_ON_WITH_A_NAME = frozenset({"::", "<", "auto"})
+_RESERVED = _KEPT | _DROPPED | _DROPPED_WITH_OPERANDS | _UNEVALUATED | _ASSEMBLY | {"requires"}
+
+
+@lru_cache(maxsize=1 << 14)
+def _is_plain_name(text: str) -> bool:
+    return is_name(text) and text not in _RESERVED
 
 
 class PlainText:
@@ -50,8 +58,8 @@ class PlainText:
 
     def range_between(self, start: int, end: int) -> tuple[int, int]:
         """The indices of the tokens that a stretch of `source` stands for."""
-        last = min(bisect_left(self._starts, end), len(self.ranges)) - 1
-        first = min(bisect_right(self._starts, start) - 1, last)
+        last = bisect_left(self._starts, end, 0, len(self.ranges)) - 1
+        first = bisect_right(self._starts, start, 0, last + 1) - 1
         return self.ranges[first][0], self.ranges[last][1]
 
     def tokens_between(self, start: int, end: int) -> list[Token]:
@@ -68,6 +76,9 @@ class PlainText:
             end = index + 1
             if index in self._skipped_to:
                 text, end = "0", self._skipped_to[index]
+            elif texts[end] not in _GO_ON_WITH_A_NAME and _is_plain_name(text):  # As most are.
+                self.names[len(pieces)] = (text,)
+                text = "x"
             elif text == "(" and self._is_parameter_list(index):
                 text, end = "(int)", closing(tokens, index) + 1
             elif text in "([{" and not text == "[" == texts[end]:
