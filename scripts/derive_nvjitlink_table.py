@@ -6,8 +6,8 @@ function whose body calls a name that ends in `_MAJOR_MINOR`. To add a release:
 1. Add its wheel to `RELEASES`.
 2. Run this script. It stops if a wrapper has gone, or has changed its signature within a major
    version.
-3. For a new major version, add a branch to cccl_fix/rewrite/nvjitlink_helper.h.in, and the
-   runtime's wheel to `RUNTIMES` in the test.
+3. For a new major version, add a branch to cccl_fix/rewrite/nvjitlink_helper.h.in and
+   to `helper_header`, and the runtime's wheel to `RUNTIMES` in the test.
 4. Run `pytest tests/rewrite/test_nvjitlink_helper.py`.
 """
 

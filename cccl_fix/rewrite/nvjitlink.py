@@ -1,6 +1,5 @@
 """The header that a project includes instead of nvJitLink.h, and the table it is made from."""
 
-from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from string import Template
@@ -38,33 +37,34 @@ def known_wrappers() -> frozenset[str]:
 
 def helper_header(prefix: str) -> bytes:
     """The whole header, with LF line ends. Its own macros start with `prefix`."""
-    sections: dict[str, str] = {}
-    for major, bindings in table().items():
-        names = [binding.wrapper.name for binding in bindings]
-        first_release = [binding.wrapper for binding in bindings if binding.since_minor == 0]
-        sections |= {
-            f"rename_{major}": _lines(f"#  define {name} {prefix}_{name}" for name in names),
-            f"restore_{major}": _lines(f"#    undef {name}" for name in names),
-            f"wrappers_{major}": "\n\n".join(map(_definition, bindings)),
-            f"prototypes_{major}": _lines(f"{_signature(each)};" for each in first_release),
-        }
+    names = [binding.wrapper.name for binding in table()[13]]
+    rows = {major: [_row(prefix, each) for each in table()[major]] for major in table()}
+    sections = {
+        "rename": (f"#  define {name} {prefix}_{name}" for name in names),
+        "restore": (f"#    undef {name}" for name in names),
+        "shared": (row for row in rows[12] if row in rows[13]),
+        "only_13_0": (row for row in rows[13] if row not in rows[12]),
+        "others": (row for row in rows[12] if row not in rows[13]),
+    }
     template = Template(_TEMPLATE_PATH.read_text(encoding="utf-8"))
-    return template.substitute(sections, prefix=prefix).encode()
+    texts = {name: "\n".join(lines) for name, lines in sections.items()}
+    return template.substitute(texts, prefix=prefix).encode()
 
 
-def _definition(binding: Binding) -> str:
-    arguments = ", ".join(parameter.name for parameter in binding.wrapper.parameters)
-    return (
-        f"{_signature(binding.target)};\n"
-        f"static inline {_signature(binding.wrapper)}\n"
-        f"{{\n  return {binding.target.name}({arguments});\n}}"
-    )
+def _row(prefix: str, binding: Binding) -> str:
+    """The header's macro serves a wrapper that has the type of its entry point."""
+    wrapper, target = binding.wrapper, binding.target
+    arguments = ", ".join(parameter.name for parameter in wrapper.parameters)
+    if wrapper.parameters != target.parameters or wrapper.result != "nvJitLinkResult":
+        body = f"{{ return {target.name}({arguments}); }}"
+        return f"{_signature(target)};\nstatic inline {_signature(wrapper)}\n{body}"
+    return f"{prefix}_NVJITLINK_BIND({wrapper.name}, {_parameters(wrapper)}, ({arguments}))"
 
 
 def _signature(function: Prototype) -> str:
+    return f"{function.result} {function.name}{_parameters(function)}"
+
+
+def _parameters(function: Prototype) -> str:
     parameters = ", ".join(f"{p.type} {p.name}".replace("* ", "*") for p in function.parameters)
-    return f"{function.result} {function.name}({parameters or 'void'})"
-
-
-def _lines(lines: Iterable[str]) -> str:
-    return "\n".join(lines)
+    return f"({parameters or 'void'})"

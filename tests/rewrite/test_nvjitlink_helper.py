@@ -6,12 +6,14 @@ import subprocess
 from codecs import BOM_UTF8
 from functools import cache
 from itertools import permutations
+from pathlib import Path
 
 import pytest
 
 from cccl_fix.extract.clang.inline_wrappers import wrapper_names
 from cccl_fix.rewrite.nvjitlink import TABLE_PATH, helper_header, known_wrappers, table
 from scripts.derive_nvjitlink_table import RELEASES, derive, encode, real_headers
+from tests import projects
 from tests.toolchain import compilers, run, wheels
 
 RUNTIMES = {12: "nvidia-cuda-runtime-cu12==12.9.79", 13: "nvidia-cuda-runtime==13.5.37"}
@@ -39,6 +41,7 @@ INCLUDE_ORDERS = [
     ("demo.h", "other.h"),
     ("nvJitLink.h", "other.h", "demo.h"),
 ]
+EARLIER_HELPER = (Path(__file__).parents[1] / "data/format_1/old_nvjitlink.h").read_bytes()
 LINKS_PTX = r"""
 #include "demo.h"
 #include <stdio.h>
@@ -208,6 +211,22 @@ def test_helper_meets_a_hand_written_one(project, compiler, release):
         assert found == stable_names(release, includes), includes
 
 
+@pytest.mark.parametrize("release", HEADER_KINDS, ids=dotted)
+def test_helper_meets_that_of_an_earlier_release(project, release):
+    (project / "old.h").write_bytes(EARLIER_HELPER)
+    for includes in permutations(["demo.h", "old.h"]):
+        found = imports(project, ("g++", *STRICT), release, includes)
+        assert found == stable_names(release, ["demo.h"]), includes
+
+
+@pytest.mark.parametrize("helper", [EARLIER_HELPER, helper_header("OLD")], ids=["earlier", "now"])
+@pytest.mark.parametrize("name", ["old_nvjitlink.h", "jit/renamed.h"])
+def test_a_helper_that_is_there_is_used_again(helper, name, tmp_path):
+    files = {f"src/{name}": helper, "src/a.cpp": b"#include <nvJitLink.h>\n"}
+    assert projects.apply(projects.write(tmp_path, files)).remaining.is_clean
+    assert projects.snapshot(tmp_path) == files | {"src/a.cpp": f'#include "{name}"\n'.encode()}
+
+
 @pytest.mark.parametrize("nvcc", compilers())
 @pytest.mark.parametrize("includes", [("demo.h",), ("nvJitLink.h", "demo.h")], ids="+".join)
 def test_nvcc_binds_stable_names(project, nvcc, includes):
@@ -270,3 +289,10 @@ def test_program_runs_with_older_libraries(project, built, older):
         for release in [*older, built]:
             done = run_with_library(project, release)
             assert (done.returncode, done.stdout) == (0, "linked\n"), (release, done.stderr)
+
+
+@pytest.mark.parametrize("folder", ["tests", "third_party/dep"])
+def test_the_helper_of_a_test_or_a_dependency_is_not_used(folder, tmp_path):
+    files = {f"{folder}/helper.h": helper_header("OLD"), "a.cpp": b"#include <nvJitLink.h>\n"}
+    assert projects.apply(projects.write(tmp_path, files)).remaining.is_clean
+    assert b'_nvjitlink.h"' in projects.snapshot(tmp_path)["a.cpp"]
