@@ -53,6 +53,11 @@ def overflows(model: Model, file: SourceFile, offset: int, width: int) -> bool:
     return any(len(line.rstrip()) + width > limit for line in lines)
 
 
+def is_aligned(file: SourceFile, offset: int) -> bool:
+    """Whether later lines are aligned with a parenthesis that follows the offset."""
+    return any(_aligned_lines(file, offset))
+
+
 def _aligned_lines(file: SourceFile, offset: int) -> Iterator[tuple[int, int]]:
     """The start and the column of each, if the rest of the line leaves a parenthesis open."""
     code, start = file.code, line_start(file.data, offset)

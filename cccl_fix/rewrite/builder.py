@@ -133,7 +133,8 @@ def with_less_repetition(model: Model, findings: list[Finding]) -> list[Finding]
     safe = {edit for f in usable(findings, unsafe=False) if f.fix for edit in f.fix.edits}
     definitions, pragmas = model.shared(MacroWriter), model.shared(Silencing)
     for_safe = {old: [new] for old, new in definitions.substitutes(safe).items()}
-    for_all = {old: [new] for old, new in pragmas.substitutes(safe).items()}
+    shared = pragmas.substitutes(safe) | definitions.joined(safe)
+    for_all = {old: [new] for old, new in shared.items()}
     findings = [with_edits(finding, for_all) for finding in findings]
     return [with_edits(f, for_safe) if f.fix and not f.fix.hazards else f for f in findings]
 

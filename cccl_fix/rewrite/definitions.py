@@ -1,21 +1,27 @@
 """Defines the macros that a fix needs and the project lacks."""
 
 import os
-import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from functools import cache, partial, reduce
+from collections.abc import Iterator
+from functools import partial, reduce
 from itertools import chain, count
 from operator import and_
-from pathlib import Path
-from string import Template
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from cccl_fix.analysis.model import Model
 from cccl_fix.extract.embedded import EmbeddedSource
 from cccl_fix.findings import Edit
 from cccl_fix.preprocess.files import END_OF_FILE, SourceFile
 from cccl_fix.preprocess.scans import ATTRIBUTE_WARNING
+from cccl_fix.rewrite.blocks import (
+    HIDING,
+    PLAIN,
+    PRAGMAS,
+    filled,
+    hiding_block,
+    is_in_hiding_block,
+    sections,
+)
 from cccl_fix.rewrite.directives import in_style_of
 from cccl_fix.rewrite.edits import NoFixError
 from cccl_fix.rewrite.includes import can_include, has_read, include_edit
@@ -28,21 +34,9 @@ from cccl_fix.rewrite.spelling import Spelling
 from cccl_fix.rewrite.style import NOTE_ON_GUARDS, NOTE_ON_PLAIN, Style, style_of
 from cccl_fix.workspace.layout import is_inside
 
-_SECTION = re.compile(r"^@(\w+)\n", re.MULTILINE)
 _DEFINED_WITH: dict[Purpose, Purpose] = {"hidden_end": "hidden_begin"}
 _FIRST_RANK = -100
 _MANY_MARKED = 10
-_PRAGMAS: dict[Purpose, str] = {
-    "hidden_begin": "GCC visibility push(hidden)",
-    "hidden_end": "GCC visibility pop",
-}
-_PLAIN: dict[Purpose, str] = {
-    "hidden": '__attribute__((visibility("hidden")))',
-    "force_inline": "inline __attribute__((always_inline))",
-    "always_inline": "__attribute__((always_inline))",
-    "maybe_unused": "__attribute__((unused))",
-    **{purpose: f'_Pragma("{text}")' for purpose, text in _PRAGMAS.items()},
-}
 
 
 class Provision(NamedTuple):
@@ -75,6 +69,8 @@ class MacroWriter:
         """Of each definition that is made in the file that needs it."""
         self._created: dict[Edit, set[Purpose]] = {}
         """What each text of a new support header defines."""
+        self._hiding: dict[Edit, tuple[Slot, dict[Purpose, str]]] = {}
+        """Each block for hiding in a home, with its place and its macros."""
         self._names: dict[tuple[Purpose, str], str] = {}
 
     def provide(self, purpose: Purpose, file: SourceFile, offset: int, *, alone: bool) -> Provision:
@@ -89,8 +85,8 @@ class MacroWriter:
         home = self.reachable_home(file, offset)
         if home and (provision := self._from_home(purpose, file, offset, home, style)):
             return provision
-        is_directive, guard = alone and purpose in _PRAGMAS, self._guard(file)
-        text = f"#pragma {_PRAGMAS[purpose]}" if is_directive else _PLAIN.get(purpose)
+        is_directive, guard = alone and purpose in PRAGMAS, self._guard(file)
+        text = f"#pragma {PRAGMAS[purpose]}" if is_directive else PLAIN.get(purpose)
         if text and not guard:
             return Provision(text, note=NOTE_ON_PLAIN)
         if text and alone and (is_directive or not style.wants_macros):
@@ -103,14 +99,18 @@ class MacroWriter:
 
     def needs_guard(self, file: SourceFile, offset: int) -> bool:
         """Whether no macro stands for the attribute there, and it may not be written bare."""
+        return self.is_written_out(file, offset) and bool(self._guard(file))
+
+    def is_written_out(self, file: SourceFile, offset: int) -> bool:
+        """Whether no macro would be supplied for the attribute there."""
         if isinstance(file, EmbeddedSource) or self._project.config.support_header:
             return False
         style, home = style_of(self._model, file), self.reachable_home(file, offset)
         if style.wants_macros and not style.home:
             return False
-        if home and (self._own_at("hidden", home, file) or self._may_add("hidden", home, style)):
-            return False
-        return bool(self._guard(file))
+        return not home or not (
+            self._own_at("hidden", home, file) or self._may_add("hidden", home, style)
+        )
 
     def _guard(self, file: SourceFile) -> str:
         style = style_of(self._model, file)
@@ -151,16 +151,46 @@ class MacroWriter:
             return self._with_include(Provision(own), file, offset, home.path)
         if not self._may_add(purpose, home, style):
             return None
-        provision = self._define(purpose, among_macros(self._model, home), style.prefix)
+        slot = among_macros(self._model, home)
+        provision = self._define_once(purpose, slot, style) or self._define(
+            purpose, slot, style.prefix
+        )
         note = style.note_on_home(os.path.relpath(home.path, self._project.root))
         return self._with_include(provision._replace(note=note), file, offset, home.path)
+
+    def _define_once(self, purpose: Purpose, slot: Slot, style: Style) -> Provision | None:
+        """A macro for hiding needs no guard, unless other files have copies or may get them."""
+        if purpose not in HIDING or style.wants_macros:
+            return None
+        together = PRAGMAS if purpose in PRAGMAS else (purpose,)
+        names = {each: self.name(each, style.prefix) for each in together}
+        if any(map(self._project.macros.named, names.values())):
+            return None
+        edit = self._hiding_edit(slot, names)
+        self._hiding[edit] = slot, names
+        return Provision(names[purpose], (edit,), turns_off=_warnings_in(hiding_block(names)))
+
+    def _hiding_edit(self, slot: Slot, names: dict[Purpose, str]) -> Edit:
+        return slot.add(in_style_of(slot.file, hiding_block(names)), _FIRST_RANK)
+
+    def joined(self, wanted: set[Edit]) -> dict[Edit, Edit]:
+        """One block in place of a home's two, if these edits have both."""
+        blocks: dict[str, list[Edit]] = defaultdict(list)
+        for edit in self._hiding.keys() & wanted:
+            blocks[edit.path].append(edit)
+        found: dict[Edit, Edit] = {}
+        for edits in blocks.values():
+            slot, _ = self._hiding[edits[0]]
+            names = dict(chain.from_iterable(self._hiding[edit][1].items() for edit in edits))
+            found |= dict.fromkeys(edits, self._hiding_edit(slot, names))
+        return found
 
     def _own_at(self, purpose: Purpose, home: SourceFile, file: SourceFile) -> str | None:
         own = self._spelling.own_macro(purpose, home, END_OF_FILE) if home is not file else None
         return own if own and self.keeps_meaning(own, home, file) else None
 
     def _may_add(self, purpose: Purpose, home: SourceFile, style: Style) -> bool:
-        return self._project.is_own(home.path) and not (style.is_plain and purpose in _PLAIN)
+        return self._project.is_own(home.path) and not (style.is_plain and purpose in PLAIN)
 
     def _with_include(
         self, provision: Provision, file: SourceFile, offset: int, path: str
@@ -231,6 +261,8 @@ class MacroWriter:
         macros = self._project.macros.named(name)
         if not macros:
             return not self._reader.files_with([name])
+        # An equal definition may follow any other.
+        macros = [m for m in macros if not is_in_hiding_block(m, purpose)]
         # The two macros of a pair share one guard, and it must keep no other from being defined.
         pair = (name.replace("_END", "_BEGIN"), name.replace("_BEGIN", "_END"))
         return all(
@@ -242,7 +274,7 @@ class MacroWriter:
 
     def text(self, purpose: Purpose, prefix: str) -> str:
         """For a file that defines all that it needs."""
-        return _filled(purpose, partial(self.name, prefix=prefix))
+        return filled(purpose, partial(self.name, prefix=prefix))
 
     def _define(self, purpose: Purpose, slot: Slot, prefix: str) -> Provision:
         key = (purpose, slot.file, slot.offset)
@@ -257,8 +289,8 @@ class MacroWriter:
                 needed.append(Provision(own) if own else self._define(other, slot, prefix))
                 return needed[-1].spelling
 
-            text = in_style_of(slot.file, _filled(section, spell))
-            edit = slot.add(text, _FIRST_RANK + list(_sections()).index(section))
+            text = in_style_of(slot.file, filled(section, spell))
+            edit = slot.add(text, _FIRST_RANK + list(sections()).index(section))
             self._made[edit] = self.name(section, prefix), slot.file
             edits = (*(edit for provision in needed for edit in provision.edits), edit)
             self._defined[key] = Provision(spell(purpose), edits, turns_off=_warnings_in(text))
@@ -289,8 +321,8 @@ class MacroWriter:
     def _new_header(self, purposes: set[Purpose], path: str) -> Edit:
         """With these macros, and those that they use."""
         prefix = self._prefix_at(path)
-        used = {name for purpose in purposes for name in _sections()[purpose].get_identifiers()}
-        text = "\n\n".join(self.text(each, prefix) for each in _sections() if each in used)
+        used = {name for purpose in purposes for name in sections()[purpose].get_identifiers()}
+        text = "\n\n".join(self.text(each, prefix) for each in sections() if each in used)
         whole = guarded("linkage macros", f"{prefix}_LINKAGE_H", f"{text}\n")
         (edit,) = self._new_headers.create(path, whole)
         self._created[edit] = purposes
@@ -299,15 +331,3 @@ class MacroWriter:
 
 def _warnings_in(text: str) -> tuple[str, ...]:
     return tuple(warning for warning in (NVCC_WARNING, ATTRIBUTE_WARNING) if warning in text)
-
-
-@cache
-def _sections() -> dict[Purpose, Template]:
-    text = Path(__file__).with_name("linkage_macros.h.in").read_text(encoding="ascii")
-    parts: list[Any] = _SECTION.split(text)[1:]
-    return {name: Template(body.rstrip()) for name, body in zip(*[iter(parts)] * 2, strict=True)}
-
-
-def _filled(section: Purpose, spell: Callable[[Any], str]) -> str:
-    template = _sections()[section]
-    return template.substitute({name: spell(name) for name in template.get_identifiers()})

@@ -124,7 +124,9 @@ def _specifier_macros(model: Model) -> dict[SourceFile, list[str]]:
     found: dict[SourceFile, list[str]] = {}
     for macro in {macro for word in (*_SPECIFIERS, *_VISIBILITY) for macro in table.using(word)}:
         lasts = table.events[macro.name][macro.file][-1].is_definition
-        is_pasted = any(map(generated_prefix, macro.file.macros)) and macro.name in macro.conditions
+        is_pasted = any(map(generated_prefix, macro.file.macros)) and (
+            macro.name in macro.conditions or generated_prefix(macro)
+        )
         if macro.parameters is None and "const" not in macro.text and lasts and not is_pasted:
             found.setdefault(macro.file, []).append(macro.name)
     return found

@@ -26,6 +26,8 @@ from cccl_fix.rewrite.placement import (
     written_specifier,
 )
 from cccl_fix.rewrite.purposes import holds_void, may_mean
+from cccl_fix.rewrite.silencing import Silencing
+from cccl_fix.rewrite.style import style_of
 
 _EXTERN = re.compile(r"\bextern\b(?!\s+__shared__)")
 
@@ -58,15 +60,33 @@ def hide_kernel(builder: FixBuilder, exposure: Exposure) -> str:
 
 
 def hide_declarations(builder: FixBuilder, exposure: Exposure) -> list[str]:
-    """With the attribute, unless that takes an #if, which reads better around a pragma."""
-    writer, enclosed = builder.model.shared(MacroWriter), _needing_pragma(exposure)
-    is_guarded = all(
-        not builder.spelling.own_macro("hidden", *place) and writer.needs_guard(*place)
-        for place in map(specifier_place, exposure.unmarked)
-    )
-    if is_guarded and all(_is_all_that_pragma_hides(builder, d) for d in enclosed):
+    enclosed = _needing_pragma(exposure)
+    if _reads_better_enclosed(builder, exposure) and all(
+        _is_all_that_pragma_hides(builder, declaration) for declaration in enclosed
+    ):
         return [enclose(builder, extent_of(declaration)) for declaration in enclosed]
     return [add_hidden(builder, declaration) for declaration in exposure.unmarked]
+
+
+def _reads_better_enclosed(builder: FixBuilder, exposure: Exposure) -> bool:
+    """Whether the attribute would have no macro, and need an #if or a warning turned off."""
+    model, writer = builder.model, builder.model.shared(MacroWriter)
+    places = [specifier_place(declaration) for declaration in exposure.unmarked]
+    if any(builder.spelling.own_macro("hidden", *place) for place in places):
+        return False
+    is_template = exposure.entity.first.template == "template"
+    # A declaration and its definition would take a pair each.
+    is_one_pair = len(set(_needing_pragma(exposure))) == 1
+    if all(writer.needs_guard(*place) for place in places):
+        return is_one_pair or is_template or exposure.entity.may(Specifier.KERNEL)
+    if not is_template or not is_one_pair or exposure.entity.specializations:
+        return False
+    return all(
+        style_of(model, file).has_many_pragmas
+        and writer.is_written_out(file, offset)
+        and model.shared(Silencing).still_on(file, offset, is_kernel=False)
+        for file, offset in places
+    )
 
 
 def _is_all_that_pragma_hides(builder: FixBuilder, declaration: Declaration) -> bool:

@@ -10,7 +10,7 @@ from cccl_fix.preprocess.directives import Arm
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.scans import ATTRIBUTE_WARNING
 from cccl_fix.preprocess.tokens import Macro, Token
-from cccl_fix.rewrite.alignment import overflows
+from cccl_fix.rewrite.alignment import is_aligned, overflows
 from cccl_fix.rewrite.builder import FixBuilder
 from cccl_fix.rewrite.edits import (
     NoFixError,
@@ -158,13 +158,15 @@ def add_hidden(builder: FixBuilder, declaration: Declaration) -> str:
     indent, is_guarded = indentation(file, offset), spelling.startswith("#")
     lines = "".join(f"{'' if x[0] == '#' else indent}{x}\n" for x in spelling.split("\n"))
     is_first = offset == declaration.tokens[declaration.specifiers_start].start
-    is_too_long = is_first and overflows(builder.model, file, offset, len(spelling) + 1)
-    if may_break and starts_line(file, offset) and (is_guarded or is_too_long):
+    is_too_long = may_break and overflows(builder.model, file, offset, len(spelling) + 1)
+    if may_break and starts_line(file, offset) and (is_guarded or (is_first and is_too_long)):
         builder.insert(file, logical_line_start(file, offset), lines, _OWN_LINE_RANK)
     elif is_guarded:
         start = len(file.data[:offset].rstrip(b" \t"))
         builder.insert(file, start, f"\n{lines}{indent}", _OWN_LINE_RANK)
         builder.replace(Span(file, start, offset), "")
+    elif is_too_long and not (is_first or starts_line(file, offset) or is_aligned(file, offset)):
+        builder.insert(file, offset, f"{spelling}\n{indent}")
     else:
         builder.insert(file, offset, f"{spelling} ")
     silence(builder, declaration)

@@ -12,9 +12,17 @@ from cccl_fix.analysis.safety.including import build_files_above
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.scans import CONDITIONAL
 from cccl_fix.preprocess.tokens import Macro
+from cccl_fix.rewrite.blocks import HIDING, is_in_hiding_block
 from cccl_fix.workspace.layout import folders_of, is_inside
 
 _WINDOWS_MACROS = "_WIN32 _WIN64 WIN32 _MSC_VER _MSVC_LANG __declspec __CYGWIN__ __MINGW32__"
+_WINDOWS_MACRO = re.compile(rf"\b(?:{'|'.join(_WINDOWS_MACROS.split())})\b")
+_ON_WINDOWS = r"defined[ \t(]+(?:_?WIN(?:32|64)|_MSC_VER)[ \t)]*"
+_REFUSAL = re.compile(
+    rf"#[ \t]*(?:ifdef[ \t]+(?:_?WIN(?:32|64)|_MSC_VER)"
+    rf"|if[ \t]+{_ON_WINDOWS}(?:\|\|[ \t]*{_ON_WINDOWS})*)"
+    r"\s+#[ \t]*error\b.*\s+#[ \t]*endif"
+)
 _WINDOWS_IN_BUILD = re.compile(rb"""msvc|win32|windows|["']nt["']""", re.I)
 _WINDOWS_FILES = (".sln", ".vcxproj", ".bat")
 _POSIX_HEADERS = frozenset({"dlfcn.h", "sys/mman.h", "sys/socket.h", "unistd.h"})
@@ -51,7 +59,8 @@ def is_built_for_windows(model: Model, library: Library, interface: Library) -> 
     if _build_names_windows(model, os.path.join(library.folder, "")):
         return True
     testing = graph.members(model.reader.files_with(_WINDOWS_MACROS.split()))
-    signs = sum(project.roles.owner(file.path) == library.owner for file in testing)
+    own = (file for file in testing if project.roles.owner(file.path) == library.owner)
+    signs = sum(not _only_refuses_windows(file) for file in own)
     if not signs:
         return False
     # Borrowed code tests for Windows too.
@@ -59,6 +68,12 @@ def is_built_for_windows(model: Model, library: Library, interface: Library) -> 
     if _needs_posix(model, files_of(library), signs):
         return False
     return not _needs_gnu(model, files_of(interface))
+
+
+def _only_refuses_windows(file: SourceFile) -> bool:
+    """Whether it names Windows only to stop there with an #error."""
+    rest = _REFUSAL.sub("", file.code)
+    return len(rest) < len(file.code) and not _WINDOWS_MACRO.search(rest)
 
 
 def _needs_posix(model: Model, files: int, signs: int) -> bool:
@@ -105,7 +120,9 @@ def _build_names_windows(model: Model, path: str) -> bool:
 
 
 def generated_prefix(macro: Macro) -> str:
-    """Its prefix, if a fix wrote it: it is named and guarded so, and provides for nvc++."""
+    """Its prefix, if a fix wrote it: it is named and enclosed so, and provides for nvc++."""
     match = _GENERATED_NAME.fullmatch(macro.name)
-    is_guarded = match and macro.name in macro.conditions
-    return match[1] if match and is_guarded and macro.tested & _NVHPC else ""
+    if not match or not macro.tested & _NVHPC:
+        return ""
+    is_guarded = macro.name in macro.conditions
+    return match[1] if is_guarded or any(is_in_hiding_block(macro, p) for p in HIDING) else ""

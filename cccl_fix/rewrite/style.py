@@ -26,6 +26,7 @@ NOTE_ON_GUARDS = (
     "Fixes put GCC's attributes and pragmas under an #if where code may be built for Windows or "
     "NVRTC, and can include no header for macros. Set `support-header` to get macros."
 )
+_MANY_USERS = 10
 _MOST_HOMES = 4
 """Of those that are tried. The others are hardly about macros."""
 
@@ -39,6 +40,8 @@ class Style(NamedTuple):
     is_for_windows: bool
     wants_macros: bool
     """The configuration says so."""
+    has_many_pragmas: bool
+    """Its many kernel templates take the bare pragma, so other templates are spelled alike."""
 
     def note_on_home(self, home: str) -> str:
         return (
@@ -63,7 +66,8 @@ def _style(model: Model, library: Library) -> Style:
     home, _ = model.shared(_best_home, library)
     is_plain = not is_asked and not _takes_macros(model, library)
     for_windows = _is_for_windows(model, library)
-    return Style(_prefix(model, library, home), home, is_plain, for_windows, is_asked)
+    has_many = is_plain and model.shared(_users, library).bit_count() >= _MANY_USERS
+    return Style(_prefix(model, library, home), home, is_plain, for_windows, is_asked, has_many)
 
 
 def _is_for_windows(model: Model, library: Library) -> bool:

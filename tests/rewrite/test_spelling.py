@@ -171,7 +171,7 @@ def test_a_missing_macro_goes_beside_its_kin_with_their_prefix(tmp_path):
     assert after["src/cuda/a.h"] == '#include "words.h"\nACME_HIDDEN ' + FUNCTION
     assert "\nACME_HIDDEN inline void other" in after["src/cuda/b.h"]
     assert f"{kin}\n/* Keeps a symbol" in after["src/cuda/words.h"]
-    assert after["src/cuda/words.h"].count("#  define ACME_HIDDEN\n") == 1
+    assert after["src/cuda/words.h"].count("# define ACME_HIDDEN\n") == 1
 
 
 @pytest.mark.parametrize(

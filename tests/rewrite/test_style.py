@@ -10,6 +10,7 @@ from tests.rewrite.test_spelling import (
     KERNEL,
     LIBRARY,
     USE,
+    asking_for,
     assert_private,
     fixed,
 )
@@ -294,3 +295,108 @@ def test_kernels_whose_heads_a_macro_writes_get_the_pragma(nvcc, tmp_path):
     assert head in header
     assert header.count(f"{PUSH}KERNEL(") == 2
     assert_private(tmp_path, nvcc)
+
+
+CONFIG = "#pragma once\n#define LIB_HD __host__ __device__\n"
+MEMBER = f"struct S {{\n{FUNCTION}}};\n"
+PLAIN_USE = USE.replace("plain();", "plain() {} // cccl-fix: ignore")
+
+
+@pytest.mark.parametrize("nvcc", toolchain.compilers())
+def test_a_home_gets_one_block_for_all_that_hides(nvcc, tmp_path):
+    files = {
+        "include/lib/config.h": CONFIG,
+        "include/lib/a.cuh": f'#include "config.h"\n{LIBRARY}',
+        "use.cu": PLAIN_USE,
+    }
+    block = fixed(tmp_path, files)["include/lib/config.h"].removeprefix(CONFIG)
+    assert block.count("__ELF__") == 1
+    assert block.count("#define") == 6
+    assert "#ifndef" not in block
+    assert_private(tmp_path, nvcc)
+
+
+@pytest.mark.parametrize("nvcc", toolchain.compilers())
+def test_a_home_gains_only_what_each_run_needs(nvcc, tmp_path):
+    kernel_only, _, launcher = LIBRARY.partition("\n")
+    header = f'#include "config.h"\n{kernel_only}\n'
+    first = fixed(tmp_path, {"include/lib/config.h": CONFIG, "include/lib/a.cuh": header})
+    assert "LIB_HIDDEN " not in first["include/lib/config.h"]
+    assert "1407" not in first["include/lib/config.h"]
+    more = {"include/lib/a.cuh": first["include/lib/a.cuh"] + launcher, "use.cu": PLAIN_USE}
+    after = fixed(tmp_path, more)
+    assert "LIB_HIDDEN void hide_go" in after["include/lib/a.cuh"]
+    assert after["include/lib/config.h"].count("#define LIB_HIDDEN") == 6
+    assert_private(tmp_path, nvcc)
+
+
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_a_later_copy_has_the_name_of_the_macro_in_the_home(order, tmp_path):
+    config = f"{CONFIG}#define WARP 32\n"
+    files = {"include/lib/config.h": config, "include/lib/a.h": f'#include "config.h"\n{FUNCTION}'}
+    assert "#ifndef" not in fixed(tmp_path, files)["include/lib/config.h"]
+    more = {"include/lib/b.h": MEMBER, **asking_for("LIB")}
+    assert "#ifndef LIB_HIDDEN\n" in fixed(tmp_path, more)["include/lib/b.h"]
+    projects.write(tmp_path, {"use.cu": "".join(f"#include <lib/{name}.h>\n" for name in order)})
+    for nvcc in toolchain.compilers():
+        assert_private(tmp_path, nvcc)
+
+
+def test_a_home_keeps_the_guard_where_a_file_has_an_earlier_copy(tmp_path):
+    fixed(tmp_path, {"include/lib/a.h": MEMBER, **asking_for("LIB")})
+    files = {
+        "cccl-fix.toml": "",
+        "include/lib/a.h": '#include "config.h"\n' + (tmp_path / "include/lib/a.h").read_text(),
+        "include/lib/config.h": CONFIG,
+        "include/lib/b.h": '#include "config.h"\n' + FUNCTION.replace("tune", "other"),
+    }
+    assert "#ifndef LIB_HIDDEN\n" in fixed(tmp_path, files)["include/lib/config.h"]
+
+
+@pytest.mark.parametrize(
+    ("sign", "is_guarded"),
+    [
+        ('#if defined(WIN32) || defined(_WIN64)\n  #error "not on Windows"\n#endif\n', False),
+        ("#ifdef _WIN32\n#error not on Windows\n#endif\n", False),
+        ("#ifndef _WIN32\n#error only on Windows\n#endif\n", True),
+        ("#if defined(_MSC_VER) && _MSC_VER < 1920\n#error too old\n#endif\n", True),
+        ("#ifdef __CYGWIN__\n#error use MSVC\n#endif\n", True),
+        ("#ifdef _MSC_VER\n#error use MinGW\n#endif\n" + TESTS_FOR_WINDOWS, True),
+    ],
+)
+def test_refusing_windows_is_no_sign_of_being_built_for_it(sign, is_guarded, tmp_path):
+    header = fixed(tmp_path, {"src/a.cuh": KERNEL, "src/b.h": sign})["src/a.cuh"]
+    assert PUSH in header
+    assert ("#ifdef __ELF__" in header) == is_guarded
+
+
+@pytest.mark.parametrize("nvcc", toolchain.compilers())
+def test_a_function_that_is_declared_twice_gets_one_guard(nvcc, tmp_path):
+    function = FUNCTION.replace("tune", "hide_tune")
+    files = {
+        "include/lib/a.cuh": f"void hide_tune(const void*);\n{function}",
+        "use.cu": "#include <lib/a.cuh>\nvoid use() { hide_tune(nullptr); }\n",
+    }
+    header = fixed(tmp_path, files | FOR_WINDOWS)["include/lib/a.cuh"]
+    assert header == f"#ifdef __ELF__\n{HIDDEN}\n#endif\n" + files["include/lib/a.cuh"]
+    for mode in ("-rdc=true", "-rdc=false"):
+        assert_private(tmp_path, nvcc, mode)
+
+
+@pytest.mark.parametrize("nvcc", toolchain.compilers())
+def test_among_many_kernel_templates_a_launcher_gets_the_pragma_too(nvcc, tmp_path):
+    files = {f"include/lib/k{n}.cuh": kernel(f"k{n}") for n in range(9)}
+    after = fixed(tmp_path, files | {"include/lib/a.cuh": LIBRARY, "use.cu": PLAIN_USE})
+    assert after["include/lib/a.cuh"] == f"{PUSH}{LIBRARY}#pragma GCC visibility pop\n"
+    for mode in ("-rdc=true", "-rdc=false"):
+        assert_private(tmp_path, nvcc, mode)
+
+
+def test_a_line_that_would_be_too_long_is_broken_after_the_new_word(tmp_path):
+    head, rest = "  [[nodiscard]] ", "int tune(const void* k)\n"
+    body = "  { return cudaFuncSetCacheConfig(k, cudaFuncCachePreferL1); }\n};\n"
+    files = {
+        "a.h": f"struct S {{\n{head}{rest}{body}",
+        ".clang-format": "DisableFormat: true\nColumnLimit: 60\n",
+    }
+    assert fixed(tmp_path, files)["a.h"] == f"struct S {{\n{head}{HIDDEN}\n  {rest}{body}"
