@@ -49,8 +49,9 @@ def filled(section: Purpose, spell: Callable[[Any], str]) -> str:
 def hiding_block(names: Mapping[Purpose, str]) -> str:
     """For a library's home, where they are defined once and need no guard."""
     used = [purpose for purpose in HIDING if purpose in names]
+    what = "Keeps a symbol" if "hidden" in names else "Kernel templates between these are"
     lines = [
-        "// Keeps a symbol private to each shared library.",
+        f"// {what} private to each shared library.",
         "#if defined(__ELF__) && !defined(__CUDACC_RTC__) && !defined(__NVCOMPILER)",
         *(f"#  define {names[purpose]} {HIDING[purpose]}" for purpose in used),
         *(_SILENCE if "hidden" in names else ()),
