@@ -11,6 +11,7 @@ from cccl_fix.analysis.kernels.runtime import SYMBOL_FUNCTIONS
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.constants import (
     in_device_memory,
+    is_only_declared,
     is_specialization,
     stays_internal,
     with_specializations,
@@ -88,7 +89,8 @@ class _Merging:
         if reason := equivalence.reason(constant) or self._unshareable_type(constant):
             yield f"copies of {name} can differ between sources: {reason}"
         if twin := next(self._twins(constant), None):
-            yield f"{self._model.place(twin)} defines another `{constant.qualified_name}`"
+            verb = "declares" if is_only_declared(twin) else "defines"
+            yield f"{self._model.place(twin)} {verb} another `{constant.qualified_name}`"
         # The runtime knows only the variables that the host pass registers.
         if in_device_memory(constant) & HOST_RDC:
             yield from self._symbol_calls(constant)
@@ -124,9 +126,12 @@ class _Merging:
 
     def _twins(self, constant: Declaration) -> Iterator[Declaration]:
         """Other variables that would become the same symbol."""
-        reader = self._model.reader
-        for other in reader.named(constant.name, "variable"):
-            if not other.is_definition or other.scope != constant.scope:
+        together = self._model.graph.compiled_with(constant.file)
+        for other in self._model.reader.named(constant.name, "variable"):
+            if other.kind != "variable" or other.scope != constant.scope:
+                continue
+            # Beside the constant, `extern` redeclares it. Elsewhere it asks for another variable.
+            if is_only_declared(other) and other.file.bit & together:
                 continue
             if is_specialization(other) or is_specialization(constant):
                 continue
