@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+from cccl_fix.analysis.kernels.device_scope import DeviceScope
 from cccl_fix.analysis.kernels.launcher_templates import LauncherTemplates
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.entities import Entity
@@ -148,7 +149,8 @@ def _dropped(model: Model, function: Declaration, host: int, device: int) -> Ite
                 use.place,
                 out_of_scope=[
                     *_declared_in_guard(model, function, name, use.place, host),
-                    *_out_of_scope(model, function, body, name, use.skipped, device),
+                    *_out_of_scope(model, function, body, name, use.skipped),
+                    *model.shared(DeviceScope, host, device).lacking(name, function),
                 ],
                 is_conditional=use.is_conditional,
             )
@@ -172,21 +174,12 @@ def _declared_in_guard(
 
 
 def _out_of_scope(
-    model: Model,
-    function: Declaration,
-    body: Body,
-    name: Name,
-    skipped: frozenset[str],
-    device: int,
+    model: Model, function: Declaration, body: Body, name: Name, skipped: frozenset[str]
 ) -> Iterator[str]:
     local_names = {*body.aliases, *(local.name for local in body.locals)}
     if "using" in skipped and not model.lookup.is_in_scope(name.parts, function):
         yield name.parts[-1]
-    for word in filter(is_name, (token.text for token in name.tokens)):
-        found = model.lookup.declarations((word,), function)
-        is_host_only = found and not any(d.presence.maybe & device for d in found)
-        if is_host_only or (word in local_names and word in skipped):
-            yield word
+    yield from (t.text for t in name.tokens if t.text in local_names and t.text in skipped)
 
 
 def _guard_of(function: Declaration, body: Body, name: Name) -> int | None:
