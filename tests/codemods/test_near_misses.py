@@ -5,6 +5,8 @@ import pytest
 from tests import projects
 
 DROPPED = "// expect: dropped-kernel-instantiation"
+POINTER = "// expect: exposed-kernel-pointer"
+NO_BODY = "// expect: kernel-without-body"
 DUPLICATED = "// expect: duplicated-device-constant"
 CLEAR = "template <class T, int N = 1> static __global__ void clear(T* t) { *t = 0; }\n"
 
@@ -28,6 +30,21 @@ def reset(before, arguments="T", mark="no-fix", **others):
     return {"clear.cuh": CLEAR, "reset.cuh": text, **files}
 
 
+def launchers(first, second):
+    declared = f"template <{first}> void run(K k); {POINTER}\ntemplate <{second}> void run(K k); {POINTER}\n"
+    defined = (f"template <{h}> void run(K k) {{ k<<<1, 1>>>(); }}\n" for h in (second, first))
+    return {"a.cuh": declared + "".join(defined)}
+
+
+def kernels(header, a, b):
+    files = {"k.cuh": header, "a.cu": a, "b.cu": b}
+    hidden = "#pragma GCC visibility push(hidden)\n{}\n#pragma GCC visibility pop\n"
+    start = {"k.cuh": "#pragma once\n"}
+    return {n: start.get(n, '#include "k.cuh"\n') + hidden.format(t) for n, t in files.items()}
+
+
+FILL = "template <class T> __global__ void fill(T* t) { *t = 0; }"
+FILL_INT = "template <> __global__ void fill<int>(int* t)"
 INCLUDE = '#include "clear.cuh"\n'
 SIZE = "namespace lib { constexpr int size = 1; }"
 
@@ -53,6 +70,46 @@ SHAPES = {
     "argument defined for each pass": reset(INCLUDE + "#define SIZE 1\n", "T, SIZE", mark=""),
     "argument from a dependency of the host": reset(
         INCLUDE + on_host("#include <dep/size.h>"), "T, dep::size"
+    ),
+    "overloads for a type and a value": launchers("class P, class K", "int N, class K"),
+    "overloads for two values": launchers("bool B, class K", "int N, class K"),
+    "overloads for two conditions": launchers(
+        "class K, std::enable_if_t<is_small<K>, int> N",
+        "class K, std::enable_if_t<!is_small<K>, int> N",
+    ),
+    "one head in two spellings": {
+        "a.cuh": f"""
+        using Count = int;
+        template <Count, typename K = void> void run(K k); {POINTER}
+        template <int N, class Kernel> void run(Kernel k) {{ k<<<1, N>>>(); }}
+        """
+    },
+    "members that differ in their heads": {
+        "a.cuh": f"""
+        template <class T> struct Queue {{
+          template <class P> void run(void (*k)());
+          template <int N> void run(void (*k)()); {POINTER}
+          void run(void (*k)()); {POINTER}
+        }};
+        template <class T> void Queue<T>::run(void (*k)()) {{ k<<<1, 1>>>(); }}
+        template <class T> template <int N> void Queue<T>::run(void (*k)()) {{ k<<<1, N>>>(); }}
+        template <class T> template <class P> void Queue<T>::run(void (*k)()) {{}}
+        """
+    },
+    "the body of another head": kernels(
+        "template <int N> __global__ void fill(int* t);\n"
+        "template <class T> __global__ void fill(int* t) { *t = T{}; }",
+        f"void a() {{ fill<1><<<1, 1>>>(nullptr); }} {NO_BODY} unsafe",
+        "template <int N> __global__ void fill(int* t) { *t = N; }\n"
+        "template __global__ void fill<1>(int*);",
+    ),
+    "a specialization that a source declares": kernels(
+        FILL,
+        f"{FILL_INT}; {NO_BODY} no-fix\nvoid a() {{ fill<int><<<1, 1>>>(nullptr); }}",
+        f"{FILL_INT} {{}}",
+    ),
+    "a specialization that its own source declares": kernels(
+        FILL, "", f"{FILL_INT};\n{FILL_INT} {{}}"
     ),
 }
 

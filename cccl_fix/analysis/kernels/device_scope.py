@@ -33,12 +33,14 @@ class DeviceScope:
         words = [token.text for token in name.tokens]
         known = {*function.template_names, *BUILTIN_TYPES, *queries.KEYWORDS}
         for word in (each for each in dict.fromkeys(words) if is_name(each) and each not in known):
-            for parts in qualified_names(word, words, unless_before=()):
-                found = model.lookup.declarations(parts, function)
-                if found and all(self._is_hidden(d.file, _arm_of(d), file) for d in found):
-                    yield word
-                elif not found and not parts[1:] and self._may_be_from_dependency(word, file):
-                    yield word
+            names = qualified_names(word, words, unless_before=())
+            if any(self._lacks(parts, function) for parts in names):
+                yield word
+
+    def _lacks(self, parts: tuple[str, ...], function: Declaration) -> bool:
+        if found := self._model.lookup.declarations(parts, function):
+            return all(self._is_hidden(d.file, _arm_of(d), function.file) for d in found)
+        return not parts[1:] and self._may_be_from_dependency(parts[0], function.file)
 
     def _is_hidden(self, home: SourceFile, arm: Arm | None, user: SourceFile) -> bool:
         """A header that does not include what it uses has it from each of its sources."""

@@ -14,6 +14,7 @@ from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.project.unread_users import UnreadUsers
 from cccl_fix.analysis.sema.entities import Entity
+from cccl_fix.analysis.sema.template_heads import kinds_in_head
 from cccl_fix.analysis.sema.units import Unit
 from cccl_fix.extract import queries
 from cccl_fix.extract.clang.whole_units import is_cuda
@@ -126,6 +127,7 @@ def _bodies(model: Model, kernel: Entity) -> list[Declaration]:
         for d in model.reader.named(first.name)
         if d.kind == "function" and d.is_definition and d.template == "template"
         if d.scope[-1:] == first.scope[-1:] and len(d.parameters) == len(first.parameters)
+        if kinds_in_head(d) == kinds_in_head(first)
         if all(other.is_definition for other in entity(d).declarations)
     ]
     own = [d for d in kernel.declarations if d.is_definition]
@@ -250,13 +252,20 @@ def extern_kernels(model: Model) -> Iterator[tuple[Entity, Declaration]]:
 
 
 def declared_specializations(model: Model) -> Iterator[tuple[Declaration, Declaration]]:
-    """Each that a header declares for several sources, with its body in one of them."""
+    """Each that some source sees without its body, with that body."""
     for declared in (d for d in model.shared(_prototypes) if d.template == "specialization"):
-        if declared.presence.maybe & HOST and model.shared(Sharing).is_shared(declared.file):
+        if declared.presence.maybe & HOST:
             others = model.reader.named(declared.name)
             alike = [d for d in others if d.is_definition and _instance(d) == _instance(declared)]
-            if alike and not any(each.file.is_header for each in alike):
+            if alike and _is_seen_without(model, declared, alike):
                 yield declared, alike[0]
+
+
+def _is_seen_without(model: Model, declared: Declaration, bodies: list[Declaration]) -> bool:
+    if _sources_seeing(model, [declared]) & ~_sources_seeing(model, bodies):
+        return True
+    is_in_header = any(body.file.is_header for body in bodies)
+    return not is_in_header and model.shared(Sharing).is_shared(declared.file)
 
 
 def _instance(kernel: Declaration) -> tuple[object, ...]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import combinations, pairwise
 
+from cccl_fix.analysis.sema.template_heads import kinds_in_head, template_head
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import WrittenType
@@ -188,7 +189,10 @@ def _adopt_strays(entities: list[Entity], graph: IncludeGraph) -> None:
             and not entity.definitions
             and (written.qualifiers or _looks_alike(entity.first, written))
         ]
-        homes = [entity for entity in homes if entity.signature == stray.signature] or homes
+        same = [entity for entity in homes if entity.signature == stray.signature]
+        homes = (
+            [e for e in same if kinds_in_head(e.first) == kinds_in_head(written)] or same or homes
+        )
         if len(stray.declarations) == 1 and homes and (written.qualifiers or len(homes) == 1):
             homes[0].declarations += stray.declarations
             adopted.add(stray)
@@ -204,7 +208,7 @@ def _looks_alike(first: Declaration, second: Declaration) -> bool:
     """Whether the parameters could be the same, given that either may use aliases."""
     names = [(a.name, b.name) for a, b in zip(first.parameters, second.parameters, strict=True)]
     same_names = all(a == b or not a for a, b in names)
-    return same_names and len(first.template_parameters) == len(second.template_parameters)
+    return same_names and kinds_in_head(first) == kinds_in_head(second)
 
 
 def _keyed(
@@ -217,7 +221,9 @@ def _keyed(
         groups[key].append(declaration)
     overloaded = {key for key, group in groups.items() if group[1:] and _has_rivals(group, graph)}
     for declaration, key in zip(declarations, keys, strict=True):
-        yield declaration, (key, _qualifiers(declaration)) if key in overloaded else key
+        qualifiers = _qualifiers(declaration) if key in overloaded else ()
+        head = template_head(declaration) if groups[key][1:] else ()
+        yield declaration, (key, qualifiers, *(_spelled(each, declaration) for each in head))
 
 
 def _has_rivals(group: list[Declaration], graph: IncludeGraph) -> bool:
