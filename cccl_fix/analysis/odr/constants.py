@@ -12,7 +12,7 @@ from cccl_fix.facts.specifiers import Specifier, Specifiers
 from cccl_fix.facts.types import BUILTIN_TYPES, WrittenType
 from cccl_fix.preprocess.files import END_OF_FILE, SourceFile
 from cccl_fix.preprocess.targets import DEVICE_RDC
-from cccl_fix.preprocess.tokens import Macro
+from cccl_fix.preprocess.tokens import Macro, closing
 
 
 def namespace_constants(model: Model) -> list[Declaration]:
@@ -50,10 +50,28 @@ def _const_by_alias(model: Model) -> Iterator[Declaration]:
 
 def through_aliases(model: Model, declaration: Declaration) -> Iterator[WrittenType]:
     """Its type, then what that stands for, until a pointer or a reference intervenes."""
+    return (type_of_variable(each).type for each in _with_aliases(model, declaration))
+
+
+def rank_of(model: Model, declaration: Declaration) -> int:
+    """How many subscripts it takes to leave its arrays."""
+    ranks = {each.qualified_name: _own_rank(each) for each in _with_aliases(model, declaration)}
+    return sum(ranks.values())
+
+
+def _own_rank(declaration: Declaration) -> int:
+    rest, index = declaration.initializer, 0
+    rank = declaration.type.words.count("[") if declaration.type.is_array else 0
+    while index < len(rest) and rest[index].text == "[":
+        rank, index = rank + 1, closing(rest, index) + 1
+    return rank
+
+
+def _with_aliases(model: Model, declaration: Declaration) -> Iterator[Declaration]:
     chain = [declaration]
     for current in chain:
+        yield current
         typed = type_of_variable(current).type
-        yield typed
         if typed.name and not (typed.pointers or typed.is_reference or is_plain(typed)):
             found = model.lookup.declarations(typed.name, current, "type")
             chain += [d for d in found if d.kind == "alias" and d not in chain]

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.bindings import Bindings, element_of
-from cccl_fix.analysis.odr.constants import is_const
+from cccl_fix.analysis.odr.constants import is_const, rank_of
 from cccl_fix.analysis.sema.lookup import Typed
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Call, Expression, Name
@@ -84,7 +84,7 @@ class DeviceCode:
     def need_of(self, name: Name, typed: Typed) -> Need | None:
         """None if only the value of the constant, which has this type, is read."""
         need = self._use_of(name, self._bindings.instantiated(typed, name))
-        return None if need is None or self._is_folded(name) else need
+        return None if need is None or self._is_folded(name, typed) else need
 
     def accesses_to(self, constant: Declaration, typed: Typed) -> Iterator[tuple[Name, Need]]:
         """The odr-uses of a static member that go through an object, as `traits.table[i]` does."""
@@ -96,7 +96,7 @@ class DeviceCode:
                 bindings.classes(base), constant.name
             ):
                 need = self._use_of(member, typed)
-                if need and not self._is_folded(member):
+                if need and not self._is_folded(member, typed):
                     yield member.name, need
 
     @cached_property
@@ -165,8 +165,10 @@ class DeviceCode:
         item = element_of(self._bindings.canonical(typed))
         if element.is_loop or not self._is_constant(element.index):
             return Need("indexes it")
-        if item is None:  # A constexpr `operator[]`, or a row of a matrix.
+        if item is None:  # A constexpr `operator[]`.
             return None
+        if _subscripts(element) < rank_of(self._model, typed.context):  # A row of a matrix.
+            return self._use_of(element, typed)
         user = self._users.get(element)
         is_operand = isinstance(user, code.Computed | code.Choice) and not self._is_constant(user)
         is_index = isinstance(user, code.Element) and user.base is not element
@@ -249,15 +251,20 @@ class DeviceCode:
             return Typed(WrittenType(user.target.name.parts), self._function)
         return made
 
-    def _is_folded(self, name: Expression) -> bool:
-        """nvcc evaluates a call or a dereference that is a constant expression."""
-        user = self._users.get(name)
+    def _is_folded(self, name: Expression, typed: Typed) -> bool:
+        """nvcc evaluates a call or a dereference that is a constant expression, and no row."""
+        user, rank = self._users.get(name), rank_of(self._model, typed.context)
+        was_dereferenced = False
         while isinstance(user, Expression):
             outer = self._users.get(user)
             if isinstance(user, code.Computed) and _is_sizeof(user):
                 return True
             is_dereference = isinstance(user, code.Cast) and user.to is None
-            if (is_dereference or isinstance(user, Call)) and self._is_constant(user):
+            was_dereferenced |= is_dereference
+            is_step = is_dereference or isinstance(user, code.Element)
+            rank -= is_step
+            is_item = is_step and was_dereferenced and rank <= 0
+            if (is_item or isinstance(user, Call)) and self._is_constant(user):
                 # An aggregate keeps the references that it is given.
                 return not (isinstance(outer, code.Local) and self._is_aggregate(user))
             user = outer
@@ -305,6 +312,10 @@ class DeviceCode:
         is_declared = self._model.lookup.declarations(callee.parts, self._function)
         is_type = call.word.endswith("_t") or callee.parts[0] in self._function.template_names
         return bool(is_declared) or is_type
+
+
+def _subscripts(value: Expression) -> int:
+    return 1 + _subscripts(value.base) if isinstance(value, code.Element) else 0
 
 
 def _is_sizeof(value: code.Computed) -> bool:
