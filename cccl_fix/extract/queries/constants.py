@@ -33,6 +33,8 @@ _CONSTRAINT = re.compile(r"(?:\brequires|&&|\|\|)\s*\((?:[^()]|\([^()]*\))*\)")
 # Traits are read by value, and a library may have thousands.
 _TRAIT = re.compile(r"\bbool\s+\w+\s*[=<]")
 _POINTER_DECLARATOR = re.compile(r"\(\s*\*|\(\w+\)\s*\[")
+# As in `int (*const table[])(int)`, where the parenthesis holds no parameter.
+_OPENS_POINTER = re.compile(r"\(\s*(?:\w+::)*\*\s*$")
 # Apart, each starts with a literal, which the engine finds far faster.
 _CONST_ALIASES = [
     re.compile(rf"{key}[^;{{}}&<]*\bconst\b") for key in (r"using\s+\w+\s*=", "typedef")
@@ -176,6 +178,7 @@ def _may_have_constant(file: SourceFile, words: list[str], generators: set[str])
         while match := pattern.search(code, at):
             start, at = match.span()
             before = code[statement_start(code, start, 0) : start]
+            before = _OPENS_POINTER.sub("", before) if "(" in before else before
             if before.count("(") > before.count(")") or before.count("<") > before.count(">"):
                 continue
             if "template" in before and not _may_be_template(code, start - len(before), len(code)):
