@@ -16,7 +16,7 @@ from cccl_fix.rule import (
     Rule,
     Sharing,
     Valid,
-    calls_that_fill,
+    calls_that_supply,
     hazards_of_c_cast,
     hazards_of_function_cast,
     hazards_of_more_arguments,
@@ -24,7 +24,6 @@ from cccl_fix.rule import (
     is_function_from_container,
     language_of,
     own_overloads,
-    plain_calls_of,
     sees_only_c_api,
     span_of,
     takes_any_kernel,
@@ -71,17 +70,11 @@ def _passes_function(
     category = type_of_value(model, argument, function).category
     if category == "unknown":
         return is_function_from_container(model, argument, function)
-    local = argument.local if isinstance(argument, Name) else None
-    if category == "dependent" and local and local.is_closure_input:
-        return any(
-            _passes_function(model, outer, index, function, seen)
-            for outer, index in calls_that_fill(model, local, function)
-        )
-    if category != "dependent" or not local or local.position is None:
+    if category != "dependent":
         return category in ("function", "function pointer")
     return any(
-        _passes_function(model, outer, local.position, caller, seen)
-        for caller, outer in plain_calls_of(model, function)
+        _passes_function(model, outer, index, caller, seen)
+        for caller, outer, index in calls_that_supply(model, argument, function)
     )
 
 

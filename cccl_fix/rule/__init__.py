@@ -38,8 +38,7 @@ from cccl_fix.analysis.odr.run_time_values import run_time_source
 from cccl_fix.analysis.odr.uses import device_uses, may_be_used_as_object, members_used_as_objects
 from cccl_fix.analysis.project.builds import NO_RDC, SHARE_STUBS, Builds
 from cccl_fix.analysis.project.host_compilers import (
-    calls_that_fill,
-    plain_calls_of,
+    calls_that_supply,
     sees_only_c_api,
 )
 from cccl_fix.analysis.project.language import Language, language_of
@@ -138,7 +137,7 @@ __all__ = [
     "SymbolCopies",
     "Valid",
     "bodiless_declarations",
-    "calls_that_fill",
+    "calls_that_supply",
     "can_be_static",
     "compiler_guard",
     "constant_macro",
@@ -198,7 +197,6 @@ __all__ = [
     "name_span",
     "namespace_constants",
     "own_overloads",
-    "plain_calls_of",
     "put_in_place_of",
     "refuse_other_uses",
     "removal",

@@ -7,6 +7,7 @@ from tests import projects
 DROPPED = "// expect: dropped-kernel-instantiation"
 POINTER = "// expect: exposed-kernel-pointer"
 NO_BODY = "// expect: kernel-without-body"
+UNCAST = "// expect: uncast-kernel-pointer"
 DUPLICATED = "// expect: duplicated-device-constant"
 CLEAR = "template <class T, int N = 1> static __global__ void clear(T* t) { *t = 0; }\n"
 
@@ -45,6 +46,31 @@ def kernels(header, a, b):
 
 FILL = "template <class T> __global__ void fill(T* t) { *t = 0; }"
 FILL_INT = "template <> __global__ void fill<int>(int* t)"
+
+
+def prefer(statements, argument, given, mark=UNCAST):
+    return {
+        "a.cpp": "#include <cuda_runtime_api.h>\nvoid fill(int);\n"
+        f"template <class K> static void prefer(K&& k) {{ {statements}\n"
+        f"cudaFuncSetCacheConfig({argument}, cudaFuncCachePreferL1); {mark}\n}}\n"
+        f"void use() {{ prefer({given}); }}\n"
+    }
+
+
+def view_of(fields, mark="// expect: host-device-launch unsafe"):
+    return {
+        "a.cu": f"""
+        struct Ref {{ __host__ __device__ Ref(const Ref&); }};
+        using Handle = Ref*;
+        template <class T> struct Box {{ T item; }};
+        template <class T> struct Owner {{ Ref ref; }};
+        template <class T> struct View {{ {fields}; T* data; }};
+        static __global__ void show(View<float> v) {{}}
+        __host__ __device__ void run(View<float> v) {{ show<<<1, 1>>>(v); }} {mark}
+        """
+    }
+
+
 INCLUDE = '#include "clear.cuh"\n'
 SIZE = "namespace lib { constexpr int size = 1; }"
 
@@ -111,6 +137,20 @@ SHAPES = {
     "a specialization that its own source declares": kernels(
         FILL, "", f"{FILL_INT};\n{FILL_INT} {{}}"
     ),
+    "a forwarded kernel": prefer("", "std::forward<K>(k)", "&fill"),
+    "a copy of a kernel": prefer("auto own = std::move(k);", "own", "&fill"),
+    "a forwarded address": prefer("", "std::forward<K>(k)", "(const void*) fill", mark=""),
+    "a copy that is cast": prefer("auto own = (const void*) k;", "own", "&fill", mark=""),
+    "a field with a copy constructor": view_of("Ref ref"),
+    "an array of such fields": view_of("Ref refs[2]"),
+    "such a field in a field": view_of("Owner<T> owner"),
+    "such a field in a template": view_of("Box<Ref> box"),
+    "pointers to such a class": view_of("Ref* a; Ref& b; Handle c; static Ref d", mark=""),
+    "a table of function pointers": {
+        "a.cuh": "__device__ inline int one() { return 1; }\n"
+        f"__device__ int (*const table[])() = {{one}}; {DUPLICATED}\n"
+        f"__device__ int (*const only)() = one; {DUPLICATED}\n"
+    },
 }
 
 

@@ -3,9 +3,11 @@
 import os
 from collections.abc import Iterator
 
+from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.sema.value_types import passes_on
 from cccl_fix.extract import queries
-from cccl_fix.facts.code import Call, Lambda, Local, Name
+from cccl_fix.facts.code import Call, Cast, Choice, Expression, Lambda, Local, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.includes import Include
@@ -49,7 +51,31 @@ def suits_plain_compiler(model: Model, file: SourceFile) -> bool:
     return not any(_needs_nvcc(model, other) for other in files)
 
 
-def plain_calls_of(model: Model, function: Declaration) -> Iterator[tuple[Declaration, Call]]:
+def calls_that_supply(
+    model: Model, value: Expression, function: Declaration
+) -> Iterator[tuple[Declaration, Call, int]]:
+    """The arguments of which the value is a copy: each one's caller, call and position."""
+    for name in (each for each in closure([value], _copied_from) if isinstance(each, Name)):
+        if name.local and name.local.is_closure_input:
+            yield from ((function, *each) for each in _calls_that_fill(model, name.local, function))
+        elif name.local and name.local.position is not None:
+            yield from ((*each, name.local.position) for each in _plain_calls_of(model, function))
+
+
+def _copied_from(value: Expression) -> list[Expression]:
+    match value:
+        case Name(local=Local(binds=None) as local):
+            return local.values[:1]
+        case Call(_, [inner]) if passes_on(value):
+            return [inner]
+        case Cast(inner):
+            return [inner]
+        case Choice(options):
+            return options
+    return []
+
+
+def _plain_calls_of(model: Model, function: Declaration) -> Iterator[tuple[Declaration, Call]]:
     """Those that a plain compiler builds with only the C API in sight."""
     for caller in model.reader.host_code_with(function.name, model.graph.seen_by(function.file)):
         if caller.presence.maybe & PLAIN_CXX and sees_only_c_api(model, caller.file):
@@ -63,7 +89,7 @@ def plain_calls_of(model: Model, function: Declaration) -> Iterator[tuple[Declar
                         yield caller, call
 
 
-def calls_that_fill(
+def _calls_that_fill(
     model: Model, parameter: Local, function: Declaration
 ) -> Iterator[tuple[Call, int]]:
     """The calls, by its name, of the lambda that has the parameter. Each with its position."""

@@ -1,9 +1,11 @@
 """What kind of type a value has. libclang answers where it can, and the written type elsewhere."""
 
 import re
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
+from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.lookup import Typed
 from cccl_fix.facts import code
@@ -11,7 +13,7 @@ from cccl_fix.facts.code import Expression, Name
 from cccl_fix.facts.compiled import CompiledType
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
-from cccl_fix.facts.types import BUILTIN_TYPES, WrittenType
+from cccl_fix.facts.types import BUILTIN_TYPES, WrittenType, qualified_names
 from cccl_fix.preprocess.tokens import is_name
 
 _VECTORS = re.compile(
@@ -37,6 +39,8 @@ def type_of_value(model: Model, value: Expression, function: Declaration) -> Com
             return type_of_value(model, first, function)
         case code.Cast(inner) | code.Element(inner):
             return _pointee(model, inner, function)
+        case code.Call(_, [inner]) if passes_on(value):
+            return type_of_value(model, inner, function)
         case code.Choice(options) if options:
             return type_of_value(model, options[0], function)
         case Name(local=local) if local and local.binds is not None:
@@ -46,6 +50,11 @@ def type_of_value(model: Model, value: Expression, function: Declaration) -> Com
             is_circular = any(isinstance(p, Name) and p.local is local for p in code.walk(first))
             return _UNKNOWN if is_circular else type_of_value(model, first, function)
     return resolve(model, model.lookup.type_of(value, function))
+
+
+def passes_on(call: code.Call) -> bool:
+    """Whether its result is its argument."""
+    return call.is_standard and call.word in ("forward", "move", "as_const")
 
 
 def _pointee(model: Model, pointer: Expression, function: Declaration) -> CompiledType:
@@ -125,22 +134,45 @@ def _declared(model: Model, typed: Typed, seen: tuple[Typed, ...]) -> CompiledTy
         return facts.type
     if named.kind == "alias":
         return resolve(model, Typed(named.type, named), seen)
-    copies = any(
-        _is_copy_constructor(m)
-        for c in model.lookup.family(named)
-        for m in model.reader.members(c, c.name)
-    )
-    return CompiledType("class", has_copy_constructor=copies or _holds_copied(model, typed, seen))
+    return CompiledType("class", has_copy_constructor=_has_copy_constructor(model, named, typed))
 
 
-def _holds_copied(model: Model, typed: Typed, seen: tuple[Typed, ...]) -> bool:
-    """A class template is taken to hold its arguments."""
-    others = {word for word in typed.type.words if is_name(word)} - set(typed.type.name)
-    arguments = (replace(typed.type, name=(word,), words=(word,)) for word in sorted(others))
-    return "*" not in typed.type.words and any(
-        resolve(model, Typed(argument, typed.context), seen).has_copy_constructor
-        for argument in arguments
-    )
+def _has_copy_constructor(model: Model, named: Declaration, typed: Typed) -> bool:
+    """Its own, or that of a base or a field. A class template is taken to hold its arguments."""
+
+    def parts_of(whole: Declaration) -> Iterable[Declaration]:
+        if whole.kind != "class":
+            return _held(model, Typed(whole.type, whole))
+        if not whole.is_definition:
+            return ()
+        return [
+            *model.lookup.family(whole),
+            *(m for m in model.reader.members(whole) if m.is_field),
+        ]
+
+    parts = closure([named, *_held(model, typed)], parts_of)
+    classes = (each for each in parts if each.kind == "class" and each.is_definition)
+    return any(_is_copy_constructor(m) for c in classes for m in model.reader.members(c, c.name))
+
+
+def _held(model: Model, typed: Typed) -> Iterator[Declaration]:
+    """The classes and aliases that an object of the type is made of."""
+    context = typed.context
+
+    def behind_local_aliases(outer: WrittenType) -> Iterable[WrittenType]:
+        return filter(None, (model.lookup.local_alias(n[0], context) for n in _held_names(outer)))
+
+    for written in closure([typed.type], behind_local_aliases):
+        for parts in _held_names(written):
+            found = model.lookup.declarations(parts, context, "type")
+            yield from (each for each in found if each.kind in ("class", "alias"))
+
+
+def _held_names(written: WrittenType) -> list[tuple[str, ...]]:
+    if "*" in written.words or written.is_reference or is_plain(written):
+        return []
+    words = filter(is_name, dict.fromkeys(written.words))
+    return [parts for word in words for parts in qualified_names(word, written.words)]
 
 
 def _is_copy_constructor(member: Declaration) -> bool:
