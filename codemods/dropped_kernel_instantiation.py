@@ -13,10 +13,12 @@ from cccl_fix.rule import (
     compiler_guard,
     discarded_launches,
     hazards_of_naming,
+    host_only_instances,
     host_only_kernel_names,
     host_only_launcher_calls,
     launches_in_host_only_functions,
     span_of,
+    spell,
     why_ambiguous,
 )
 
@@ -46,6 +48,10 @@ def check(model: Model) -> Iterator[Fault]:
         yield Fault(
             span, function.qualified_name, message, _unguard, overload=kernel, is_error=True
         )
+    for instance, kernel in host_only_instances(model):
+        message = f"only the host pass instantiates this, so `{kernel}` gets no device code"
+        span, symbol = span_of(instance.file, instance.token), instance.qualified_name
+        yield Fault(span, symbol, message, _unguard, overload=spell(instance.tokens), is_error=True)
     for function, name, kernel in discarded_launches(model):
         message = f"`if constexpr` keeps `{kernel}` from the device pass, so it gets no device code"
         span, refuse = span_of(function.file, name.unqualified[0]), partial(_hoist, kernel=kernel)
@@ -57,7 +63,7 @@ def _hoist(_: FixBuilder, kernel: str) -> str:
 
 
 def _unguard(_: FixBuilder) -> str:
-    raise NoFixError("the guard is around the whole function, which the device pass has to see")
+    raise NoFixError("the guard is around the whole declaration, which the device pass has to see")
 
 
 def _refuse(_: FixBuilder, helper: str, kernel: str) -> str:
@@ -98,7 +104,7 @@ RULE = Rule(
     unsafe_when="Inside the guard, the name also stands under another `#if` or an `if constexpr`. "
     "Or the guard tests for a platform on which the kernel may not be declared. Or device code "
     "calls the function template, perhaps with types that the kernel does not take.",
-    no_fix_when="The guard is an `if constexpr` or is around the whole function, "
+    no_fix_when="The guard is an `if constexpr` or is around the whole declaration, "
     "another template names the kernel, the "
     "kernel is overloaded, or its template arguments are deduced or are declared inside the guard.",
     check=check,

@@ -3,6 +3,7 @@
 from cccl_fix.analysis.kernels.device_launches import DeviceLaunch, launches_that_copy
 from cccl_fix.analysis.kernels.discarded import discarded_launches
 from cccl_fix.analysis.kernels.fix_groups import FixGroups
+from cccl_fix.analysis.kernels.host_only_instances import host_only_instances
 from cccl_fix.analysis.kernels.instantiation import (
     declared_specializations,
     extern_kernels,
@@ -168,6 +169,7 @@ __all__ = [
     "helper_header",
     "hide",
     "host_device_targets",
+    "host_only_instances",
     "host_only_kernel_names",
     "host_only_launcher_calls",
     "in_device_memory",

@@ -71,6 +71,24 @@ def view_of(fields, mark="// expect: host-device-launch unsafe"):
     }
 
 
+def instantiated(instance, mark=f"{DROPPED} no-fix", more=""):
+    return {
+        "a.cu": f"{CLEAR}template <class T> void wipe(T* p) {{ clear<T><<<1, 1>>>(p); }}\n"
+        "template <class T> void reset(T* p) { wipe(p); }\n"
+        "template <class T> void idle(T*) {}\n"
+        "template <class T> struct Pool { void drain(T* p) { wipe(p); } };\n"
+        + on_host(f"template {instance}; {mark}")
+        + more
+    }
+
+
+def included_source(text, includers=("a", "b")):
+    return {"common.cu": text} | {
+        f"{name}.cu": f'#include "common.cu"\nvoid {name}() {{ set(1); }}\n' for name in includers
+    }
+
+
+SETTER = "static __constant__ int n;\ninline void set(int v) { cudaMemcpyToSymbol(n, &v, 4); }"
 INCLUDE = '#include "clear.cuh"\n'
 SIZE = "namespace lib { constexpr int size = 1; }"
 
@@ -151,6 +169,22 @@ SHAPES = {
         f"__device__ int (*const table[])() = {{one}}; {DUPLICATED}\n"
         f"__device__ int (*const only)() = one; {DUPLICATED}\n"
     },
+    "a launcher instantiated for the host": instantiated("void wipe<int>(int*)"),
+    "its caller instantiated for the host": instantiated("void reset(int*)"),
+    "a class instantiated for the host": instantiated("struct Pool<int>"),
+    "a member instantiated for the host": instantiated("void Pool<int>::drain(int*)"),
+    "a kernel instantiated for the host": instantiated("__global__ void clear<int>(int*)"),
+    "no launcher instantiated for the host": instantiated("void idle<int>(int*)", mark=""),
+    "a launcher that both passes use": instantiated(
+        "void wipe<int>(int*)", mark="", more="void use(int* p) { reset(p); }"
+    ),
+    "a symbol in a source that two include": included_source(
+        f"{SETTER} // expect: per-source-device-symbol unsafe\n"
+    ),
+    "a symbol in a source that one includes": included_source(f"{SETTER}\n", "a"),
+    "a function in a source that two include": included_source(
+        "void set(int) {} // expect: definition-in-header\n"
+    ),
 }
 
 

@@ -39,6 +39,7 @@ class SymbolCopies:
     def __init__(self, model: Model, variable: Declaration, calls: list[SymbolCall]) -> None:
         self._model = model
         self._within = model.graph.seen_by(variable.file)
+        self._is_header = model.shared(Sharing).acts_as_header
         self.variable = variable
         self.calls = calls
 
@@ -98,7 +99,7 @@ class SymbolCopies:
                 setters.append(use.function)
             if not use.writes and words != {"cudaGetSymbolSize"}:
                 readers.append(use.function)
-        reading = [d for d in self._with_users(readers) if not d.file.is_header]
+        reading = [d for d in self._with_users(readers) if not self._is_header(d.file)]
         setting = self._sources_of(setters)
         writing = setting | self._sources_of(filter(self._is_writer, naming))
         model, variable = self._model, self.variable
@@ -127,11 +128,11 @@ class SymbolCopies:
         return {each.call.word for each in closure([use], inner)} & SYMBOL_FUNCTIONS.keys()
 
     def _sources_of(self, functions: Iterable[Declaration]) -> set[SourceFile]:
-        return {d.file for d in self._with_users(list(functions)) if not d.file.is_header}
+        return {d.file for d in self._with_users(list(functions)) if not self._is_header(d.file)}
 
     def is_reached_twice(self) -> bool:
         """Whether code in two sources of one program leads to it."""
-        users = (d.file for d in self.accessors + self.readers if not d.file.is_header)
+        users = (d.file for d in self.accessors + self.readers if not self._is_header(d.file))
         may_be_linked = self._model.shared(Sharing).may_be_linked
         return any(may_be_linked(*pair) for pair in combinations(dict.fromkeys(users), 2))
 
@@ -181,11 +182,11 @@ class SymbolCopies:
 
     def _with_users(self, functions: list[Declaration]) -> list[Declaration]:
         return self._model.calls.with_indirect_users(
-            functions, self._within, NVCC, lambda used: used.file.is_header
+            functions, self._within, NVCC, lambda used: self._is_header(used.file)
         )
 
     def _is_merged(self, function: Declaration) -> bool:
-        if function.kind != "function" or not function.file.is_header:
+        if function.kind != "function" or not self._is_header(function.file):
             return False
         entity = self._model.lookup.entity(function)
         return has_vague_linkage(entity) and not _may_be_internal(entity)
@@ -208,12 +209,12 @@ def _is_per_source(model: Model, variable: Declaration) -> bool:
 
 
 def symbol_copies(model: Model) -> list[SymbolCopies]:
-    is_beyond_tests = model.shared(Sharing).is_beyond_tests
+    sharing = model.shared(Sharing)
     calls = model.shared(SymbolFlow).calls_by_variable
     found = (
         SymbolCopies(model, variable, calls.get(variable, []))
         for variable in dict.fromkeys([*calls, *_writable_variables(model)])
-        if variable.file.is_header and is_beyond_tests(variable.file)
+        if sharing.acts_as_header(variable.file) and sharing.is_beyond_tests(variable.file)
         if _is_per_source(model, variable)
     )
     return [copies for copies in found if copies.can_differ() and copies.carries_values()]
@@ -221,6 +222,7 @@ def symbol_copies(model: Model) -> list[SymbolCopies]:
 
 def _writable_variables(model: Model) -> Iterator[Declaration]:
     words = model.reader.index.parser.shared(queries.device_variable_words)
-    headers = model.graph.headers & model.graph.reach_of(model.graph.members(model.scope.reported))
+    headers = model.graph.headers | model.shared(Sharing).shared_sources
+    headers &= model.graph.reach_of(model.graph.members(model.scope.reported))
     found = model.reader.search(queries.writable_device_variables(), words, headers)
     return (variable for variable in found if not is_const(model, variable))

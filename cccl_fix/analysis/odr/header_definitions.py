@@ -35,7 +35,7 @@ def shared_definitions(model: Model) -> Iterator[StrongDefinition]:
     """Those in reported headers that two sources of one program can include."""
     sharing, graph = model.shared(Sharing), model.graph
     # A source that a header includes is as good as a header.
-    included = graph.reach_of(file for file in graph.files if file.is_header)
+    included = graph.reach_of(filter(sharing.acts_as_header, graph.files))
     for header in graph.members(model.scope.reported & included):
         if header.is_named_as_header and not header.is_header:
             continue

@@ -42,7 +42,19 @@ class Sharing:
         self._pairs: dict[SourceFile, tuple[SourceFile, SourceFile] | None] = {}
 
     def is_shared(self, header: SourceFile) -> bool:
-        return header.is_header and bool(self.is_public(header) or self.linked_pair(header))
+        return self.acts_as_header(header) and bool(
+            self.is_public(header) or self.linked_pair(header)
+        )
+
+    def acts_as_header(self, file: SourceFile) -> bool:
+        return file.is_header or bool(file.bit & self.shared_sources)
+
+    @cached_property
+    def shared_sources(self) -> int:
+        """The source files that two others of one program include."""
+        graph = self._graph
+        sources = (file for file in graph.files if not file.is_named_as_header)
+        return sum(f.bit for f in sources if graph.seen_by(f) != f.bit and self.linked_pair(f))
 
     def is_beyond_tests(self, header: SourceFile) -> bool:
         """Whether it is no test's, or any other code may include it."""

@@ -79,6 +79,7 @@ from cccl_fix.extract.queries.passes import (
     declared_between,
     guarded_uses,
     host_only_functions,
+    host_only_instantiations,
     host_only_use,
 )
 from cccl_fix.extract.queries.pragmas import macros_with_pragma, pragmas, pragmas_in_generator
@@ -139,6 +140,7 @@ __all__ = [
     "homes_of_enumerator",
     "host_code_with",
     "host_only_functions",
+    "host_only_instantiations",
     "host_only_use",
     "importing",
     "ingredients",

@@ -1,7 +1,7 @@
 """Where a function names something in the host pass and not in the device pass."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from cccl_fix.extract.architectures import Architectures
 from cccl_fix.extract.parser import Parser
@@ -12,12 +12,14 @@ from cccl_fix.extract.words import find_word
 from cccl_fix.facts.code import HostOnlyUse
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import passes_to_compare
-from cccl_fix.preprocess.directives import NAMES
+from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.preprocess.directives import NAMES, Arm
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.targets import DEVICE, DEVICE_RDC, HOST
 from cccl_fix.preprocess.tokens import Token, closing, closing_angle, spell
 
 _BRACKET = re.compile(r"[()]")
+_INSTANTIATION = re.compile(r"template(?<![\w.>:]template)\s+\w")
 _LONGEST_NAME = 200
 _DECLARE_NAMES = frozenset({"enum", "struct", "class", "union", "using", "typedef", "namespace"})
 _BEFORE_A_BLOCK = frozenset({")", ";", "{", "}", "else"})
@@ -44,13 +46,28 @@ def guarded_uses(parser: Parser, file: SourceFile, word: str) -> Iterator[Declar
 @query
 def host_only_functions(parser: Parser, file: SourceFile, word: str) -> Iterator[Declaration]:
     """Those with the word, in an arm that the host pass takes and no device pass does."""
-    passes = [Architectures(parser, device) for device in (DEVICE, DEVICE_RDC)]
-    hosts = (a for a in file.arms if parser.preprocessor.presence(file, a).usually & HOST)
-    arms = {arm for arm in hosts if not any(each.some_take(file, arm) for each in passes)}
-    if arms:
+    if arms := _host_only(parser, file, file.arms):
         yield from (
             f for f in host_functions(parser, file, word) if file.arm_at(f.token.start) in arms
         )
+
+
+@query
+def host_only_instantiations(parser: Parser, file: SourceFile) -> Iterator[Declaration]:
+    """The explicit instantiations in such an arm."""
+    around = {file.arm_at(match.end()) for match in _INSTANTIATION.finditer(file.code)}
+    if arms := _host_only(parser, file, filter(None, around)):
+        segments = (s for s in parser.outline(file).top_level if s.has_in_head("template"))
+        for found in parser.all_declarations(segments):
+            is_defined = found.template == "instantiation" and not found.may(Specifier.EXTERN)
+            if is_defined and file.arm_at(found.token.start) in arms:
+                yield found
+
+
+def _host_only(parser: Parser, file: SourceFile, arms: Iterable[Arm]) -> set[Arm]:
+    passes = [Architectures(parser, device) for device in (DEVICE, DEVICE_RDC)]
+    hosts = (a for a in arms if parser.preprocessor.presence(file, a).usually & HOST)
+    return {arm for arm in hosts if not any(each.some_take(file, arm) for each in passes)}
 
 
 def _is_in_macro_call(parser: Parser, code: str, start: int, offset: int) -> bool:
