@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.lookup import Lookup, Typed
-from cccl_fix.facts.code import Braces, Call, Expression, Name
+from cccl_fix.facts.code import Address, Braces, Call, Expression, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.types import BUILTIN_TYPES, WrittenType
 
@@ -20,10 +20,73 @@ def unbeaten(
     if len(viable) > _MOST_COMPARED:
         return list(viable)
     viable = [e for e in viable if not _refuses(lookup, e.first, call, caller)] or viable
+    viable = _by_pointers(lookup, viable, call, caller)
     if call.first_pack is not None or all(entity.first.template_parameters for entity in viable):
         return list(viable)
     given = [_sure_type(lookup, argument, caller) for argument in call.arguments]
     return [e for e in viable if not any(_beats(lookup, o.first, e.first, given) for o in viable)]
+
+
+def _by_pointers(
+    lookup: Lookup, viable: Sequence[Entity], call: Call, caller: Declaration
+) -> Sequence[Entity]:
+    """Where one takes `T*` and another `T&`, a pointer goes to the first."""
+    if call.first_pack is not None or (call.name and call.name.template_arguments):
+        return viable
+    fitting = [e.first for e in viable if len(e.first.parameters) >= len(call.arguments)]
+    fitting = [d for d in fitting if not any(p.type.is_pack for p in d.parameters)]
+    losers: set[Declaration] = set()
+    for at, argument in enumerate(call.arguments):
+        pointing = [d for d in fitting if d.parameters[at].type.words[1:] == ("*",)]
+        binding = [d for d in fitting if d.parameters[at].type.words[1:] == ("&",)]
+        if pointing and binding and _is_pointer(argument):
+            losers.update(
+                each
+                for each in binding
+                if _cannot_bind(lookup, each, at, call, caller)
+                or any(_is_more_special(other, each, at) for other in pointing)
+            )
+    return [entity for entity in viable if entity.first not in losers] or viable
+
+
+def _is_pointer(value: Expression) -> bool:
+    if isinstance(value, Name) and value.local and value.local.binds is None:
+        return value.local.type.words[-1:] == ("*",)
+    return isinstance(value, Address)
+
+
+def _cannot_bind(
+    lookup: Lookup, callee: Declaration, at: int, call: Call, caller: Declaration
+) -> bool:
+    """Whether its reference there does not take the pointer that it is given."""
+    taken = callee.parameters[at].type
+    if not _is_deduced(taken, callee):
+        return not taken.base_is_const and taken.words[0] in BUILTIN_TYPES
+    if isinstance(call.arguments[at], Address) and not taken.base_is_const:
+        return True
+    # Another argument may make the same template parameter a number.
+    pairs = zip(callee.parameters, call.arguments, strict=False)
+    alike = (value for p, value in pairs if p.type.words in (taken.words, taken.name))
+    given = (_sure_type(lookup, value, caller) for value in alike)
+    types = (each.type for each in given if each and not each.type.is_array)
+    return any(each.words and BUILTIN_TYPES.issuperset(each.words) for each in types)
+
+
+def _is_more_special(first: Declaration, second: Declaration, at: int) -> bool:
+    """Whether they differ only in that parameter, which alone deduces its type."""
+    taken, other = first.parameters[at].type, second.parameters[at].type
+    if taken.base_is_const or taken.name != other.name or not _is_deduced(taken, first):
+        return False
+    rest = [[p.type for p in d.parameters if p is not d.parameters[at]] for d in (first, second)]
+    heads = [[token.text for token in d.tokens[: d.specifiers_start]] for d in (first, second)]
+    is_alike = rest[0] == rest[1] and heads[0] == heads[1] and first.type == second.type
+    # Once in its head and once there. Any other mention may constrain it.
+    is_free = [token.text for token in first.tokens].count(taken.words[0]) == 2
+    return is_alike and is_free and _is_always_beside(first, second)
+
+
+def _is_deduced(written: WrittenType, function: Declaration) -> bool:
+    return any(written.name == (each.name,) for each in function.template_parameters)
 
 
 def _refuses(lookup: Lookup, callee: Declaration, call: Call, caller: Declaration) -> bool:
@@ -55,7 +118,9 @@ def _beats(
     lookup: Lookup, first: Declaration, second: Declaration, given: list[Typed | None]
 ) -> bool:
     """Wherever the two differ, the first takes exactly what it is given ([over.match.best])."""
-    if not _is_always_beside(first, second) or len(first.parameters) < len(given):
+    if first.template_parameters or len(first.parameters) < len(given):
+        return False
+    if not _is_always_beside(first, second):
         return False
     pairs = zip(first.parameters, second.parameters, given, strict=False)
     differences = [(a.type, b.type, c) for a, b, c in pairs if a.type.words != b.type.words]
@@ -71,7 +136,7 @@ def _beats(
 
 def _is_always_beside(first: Declaration, second: Declaration) -> bool:
     """Whether no #if, constraint or qualifier can take the first out of the set alone."""
-    if first.file is not second.file or first.template_parameters or first.constraints:
+    if first.file is not second.file or first.constraints:
         return False
     conditions_at = first.file.conditions_at
     kinds = {(d.scope, d.is_const_method, d.ref_qualifier) for d in (first, second)}
