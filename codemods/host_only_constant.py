@@ -34,6 +34,7 @@ def check(model: Model) -> Iterator[Fault]:
     members = dict.fromkeys([*member_tables(model), *members_used_as_objects(model)])
     constants = filter(_is_host_only, [*model.shared(namespace_constants), *members])
     reported = [each for each in constants if model.scope.reports(name_span(each).file)]
+    reported = [each for each in reported if not _is_defined_beside(model, each)]
     needed = uses_through_pointers(model, reported) | device_uses(model, reported)
     model.compiler.submit(needed)
     for constant, use in needed.items():
@@ -58,6 +59,19 @@ def _is_host_only(constant: Declaration) -> bool:
         Specifier.OTHER_MEMORY
     )
     return bool(constant.presence.maybe & targets.ANY_DEVICE) and not is_elsewhere
+
+
+def _is_defined_beside(model: Model, constant: Declaration) -> bool:
+    """Then the definition is judged, and not the `extern` declaration."""
+    if not is_only_declared(constant):
+        return False
+    file = constant.file
+    given = file.conditions_at(constant.token.start)
+    return any(
+        not is_only_declared(other) and file.conditions_at(other.token.start) <= given
+        for other in model.reader.named(constant.name, "variable", within=file.bit)
+        if other.kind == "variable" and other.scope == constant.scope
+    )
 
 
 def _fix(builder: FixBuilder, constant: Declaration) -> str:

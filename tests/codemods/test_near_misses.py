@@ -88,6 +88,18 @@ def included_source(text, includers=("a", "b")):
     }
 
 
+def by_pointer(rest, user, mark="", pointer="T*"):
+    return {
+        "a.cuh": f"""
+        template <class T> static void put(T& to, {rest} v) {{ cudaMemcpyToSymbol(to, &v, 4); }}
+        template <class T> static void put({pointer} to, {rest} v) {{}}
+        static __device__ int count;
+        inline void set{user} {mark}
+        """
+    }
+
+
+SYMBOL = "// expect: exposed-device-symbol"
 SETTER = "static __constant__ int n;\ninline void set(int v) { cudaMemcpyToSymbol(n, &v, 4); }"
 INCLUDE = '#include "clear.cuh"\n'
 SIZE = "namespace lib { constexpr int size = 1; }"
@@ -185,6 +197,21 @@ SHAPES = {
     "a function in a source that two include": included_source(
         "void set(int) {} // expect: definition-in-header\n"
     ),
+    "an address beside a reference": by_pointer("const T&", "() { put(&count, 1); }"),
+    "a pointer beside a reference": by_pointer("int", "(int* p) { put(p, 1); }"),
+    "a pointer and its value": by_pointer("const T&", "(int* p, int v) { put(p, v); }"),
+    "two pointers": by_pointer("const T&", "(int*& p, int* v) { put(p, v); }", SYMBOL),
+    "a reference beside a pointer": by_pointer("int", "(int& r) { put(r, 1); }", SYMBOL),
+    "a pointer that would gain const": by_pointer(
+        "int", "(int* p) { put(p, 1); }", SYMBOL, "const T*"
+    ),
+    "a constant that is declared and defined": {
+        "a.cu": """
+        extern const float taps[2];
+        const float taps[2] = {1, 2}; // expect: host-only-constant unsafe
+        __device__ float tap(int i) { return taps[i]; }
+        """
+    },
 }
 
 
