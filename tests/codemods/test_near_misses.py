@@ -112,6 +112,11 @@ SHAPES = {
         "namespace lib { extern __device__ float w[64]; }", "unsafe"
     ),
     "a namesake in another namespace": with_namesake("__device__ float w[64];", ""),
+    "a namesake that another program declares": {
+        "c.cuh": f"#define CONSTANT __device__ constexpr {DUPLICATED}\nCONSTANT int v[] = {{1}};\n",
+        "a.cu": '#include "c.cuh"\nnamespace n { CONSTANT int w[] = {1}; }\nint main() {}\n',
+        "tests/b.cu": "namespace n { extern int w[]; }\n",
+    },
     "kernel included for the host": reset(on_host(INCLUDE)),
     "kernel included for each pass": reset(on_host(INCLUDE) + INCLUDE, mark=""),
     "kernel that the source includes for the host": reset(
@@ -194,6 +199,7 @@ SHAPES = {
         f"{SETTER} // expect: per-source-device-symbol unsafe\n"
     ),
     "a symbol in a source that one includes": included_source(f"{SETTER}\n", "a"),
+    "a source that makes two programs": included_source("void set(int) {}\nint main() {}\n"),
     "a function in a source that two include": included_source(
         "void set(int) {} // expect: definition-in-header\n"
     ),

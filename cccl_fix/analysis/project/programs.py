@@ -317,7 +317,10 @@ class Sharing:
         """Whether it makes a program or a Python module, to which nothing else links."""
         modules = self._model.reader.files_with(_MODULE_ENTRIES)
         is_module = source.suffix == ".py" or bool(source.bit & modules)
-        return is_module or self._model.scope.is_program(source)
+        scope, graph = self._model.scope, self._graph
+        parts = graph.members(graph.reach(source) & ~graph.headers & ~source.bit)
+        sure = (part for part in parts if graph.surely_includes(source, frozenset(), part))
+        return is_module or scope.is_program(source) or any(map(scope.defines_main, sure))
 
     def _defined_in(self, source: SourceFile) -> set[tuple[object, ...]]:
         found = self._model.reader.ask(source, queries.external_definitions())

@@ -19,6 +19,7 @@ from cccl_fix.analysis.odr.constants import (
 from cccl_fix.analysis.odr.equivalence import OdrEquivalence
 from cccl_fix.analysis.odr.symbol_flow import SymbolFlow
 from cccl_fix.analysis.project.language import Language, language_of
+from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.project.toolkit_names import is_of_toolkit
 from cccl_fix.analysis.safety.hiding import Hazards
 from cccl_fix.analysis.safety.symbol_names import hazards_of_new_symbol
@@ -126,12 +127,10 @@ class _Merging:
 
     def _twins(self, constant: Declaration) -> Iterator[Declaration]:
         """Other variables that would become the same symbol."""
-        together = self._model.graph.compiled_with(constant.file)
         for other in self._model.reader.named(constant.name, "variable"):
             if other.kind != "variable" or other.scope != constant.scope:
                 continue
-            # Beside the constant, `extern` redeclares it. Elsewhere it asks for another variable.
-            if is_only_declared(other) and other.file.bit & together:
+            if is_only_declared(other) and not self._may_import(other.file, constant.file):
                 continue
             if is_specialization(other) or is_specialization(constant):
                 continue
@@ -146,6 +145,16 @@ class _Merging:
             is_external = not other.is_in_unnamed_namespace
             if is_twin and is_external and other.presence.maybe & constant.presence.maybe:
                 yield other
+
+    def _may_import(self, file: SourceFile, home: SourceFile) -> bool:
+        """Whether an `extern` in the file asks for another variable, and may get this one."""
+        if file.bit & self._model.graph.compiled_with(home):
+            return False
+        return (
+            file.is_header
+            or home.is_header
+            or self._model.shared(Sharing).may_be_linked(file, home)
+        )
 
     def _is_beside_main(self, variable: Declaration) -> bool:
         """No program has two sources that define `main`."""
