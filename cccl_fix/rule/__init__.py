@@ -3,6 +3,7 @@
 from cccl_fix.analysis.kernels.device_launches import DeviceLaunch, launches_that_copy
 from cccl_fix.analysis.kernels.discarded import discarded_launches
 from cccl_fix.analysis.kernels.fix_groups import FixGroups
+from cccl_fix.analysis.kernels.host_only_instances import host_only_instances
 from cccl_fix.analysis.kernels.instantiation import (
     declared_specializations,
     extern_kernels,
@@ -38,8 +39,7 @@ from cccl_fix.analysis.odr.run_time_values import run_time_source
 from cccl_fix.analysis.odr.uses import device_uses, may_be_used_as_object, members_used_as_objects
 from cccl_fix.analysis.project.builds import NO_RDC, SHARE_STUBS, Builds
 from cccl_fix.analysis.project.host_compilers import (
-    calls_that_fill,
-    plain_calls_of,
+    calls_that_supply,
     sees_only_c_api,
 )
 from cccl_fix.analysis.project.language import Language, language_of
@@ -138,7 +138,7 @@ __all__ = [
     "SymbolCopies",
     "Valid",
     "bodiless_declarations",
-    "calls_that_fill",
+    "calls_that_supply",
     "can_be_static",
     "compiler_guard",
     "constant_macro",
@@ -169,6 +169,7 @@ __all__ = [
     "helper_header",
     "hide",
     "host_device_targets",
+    "host_only_instances",
     "host_only_kernel_names",
     "host_only_launcher_calls",
     "in_device_memory",
@@ -198,7 +199,6 @@ __all__ = [
     "name_span",
     "namespace_constants",
     "own_overloads",
-    "plain_calls_of",
     "put_in_place_of",
     "refuse_other_uses",
     "removal",

@@ -11,6 +11,7 @@ from cccl_fix.analysis.kernels.runtime import SYMBOL_FUNCTIONS
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.constants import (
     in_device_memory,
+    is_only_declared,
     is_specialization,
     stays_internal,
     with_specializations,
@@ -18,6 +19,7 @@ from cccl_fix.analysis.odr.constants import (
 from cccl_fix.analysis.odr.equivalence import OdrEquivalence
 from cccl_fix.analysis.odr.symbol_flow import SymbolFlow
 from cccl_fix.analysis.project.language import Language, language_of
+from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.project.toolkit_names import is_of_toolkit
 from cccl_fix.analysis.safety.hiding import Hazards
 from cccl_fix.analysis.safety.symbol_names import hazards_of_new_symbol
@@ -88,7 +90,8 @@ class _Merging:
         if reason := equivalence.reason(constant) or self._unshareable_type(constant):
             yield f"copies of {name} can differ between sources: {reason}"
         if twin := next(self._twins(constant), None):
-            yield f"{self._model.place(twin)} defines another `{constant.qualified_name}`"
+            verb = "declares" if is_only_declared(twin) else "defines"
+            yield f"{self._model.place(twin)} {verb} another `{constant.qualified_name}`"
         # The runtime knows only the variables that the host pass registers.
         if in_device_memory(constant) & HOST_RDC:
             yield from self._symbol_calls(constant)
@@ -124,9 +127,10 @@ class _Merging:
 
     def _twins(self, constant: Declaration) -> Iterator[Declaration]:
         """Other variables that would become the same symbol."""
-        reader = self._model.reader
-        for other in reader.named(constant.name, "variable"):
-            if not other.is_definition or other.scope != constant.scope:
+        for other in self._model.reader.named(constant.name, "variable"):
+            if other.kind != "variable" or other.scope != constant.scope:
+                continue
+            if is_only_declared(other) and not self._may_import(other.file, constant.file):
                 continue
             if is_specialization(other) or is_specialization(constant):
                 continue
@@ -141,6 +145,16 @@ class _Merging:
             is_external = not other.is_in_unnamed_namespace
             if is_twin and is_external and other.presence.maybe & constant.presence.maybe:
                 yield other
+
+    def _may_import(self, file: SourceFile, home: SourceFile) -> bool:
+        """Whether an `extern` in the file asks for another variable, and may get this one."""
+        if file.bit & self._model.graph.compiled_with(home):
+            return False
+        return (
+            file.is_header
+            or home.is_header
+            or self._model.shared(Sharing).may_be_linked(file, home)
+        )
 
     def _is_beside_main(self, variable: Declaration) -> bool:
         """No program has two sources that define `main`."""
