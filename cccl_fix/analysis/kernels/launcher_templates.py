@@ -20,6 +20,7 @@ class LauncherTemplates(Solver):
         self._model = model
         self._within = within
         self._kernel_names = kernel_names
+        self._holding: dict[Declaration, list[Declaration]] = {}
         naming = (
             each for word in sorted(kernel_names) for each in self._templates_with(word, within)
         )
@@ -83,7 +84,9 @@ class LauncherTemplates(Solver):
         owner = self._model.lookup.class_of(function)
         if owner is None or function.name not in ("operator()", owner.name, f"~{owner.name}"):
             return [function]
-        holders = closure([owner], self._holders)
+        if owner not in self._holding:
+            self._holding[owner] = closure([owner], self._holders)
+        holders = self._holding[owner]
         if function.name == f"~{owner.name}":
             return holders
         return [owner, *(each for each in holders if each.kind == "alias")]

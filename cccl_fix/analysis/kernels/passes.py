@@ -75,16 +75,15 @@ def _may_test_pass(model: Model, function: Declaration) -> bool:
 
 
 def _guarded(model: Model, words: dict[str, int]) -> Iterator[tuple[Declaration, int, int]]:
-    """The functions that have a word, in its files, under a guard; and each pair of passes."""
+    """The functions in a word's files that may have it in the host pass only, with the passes."""
     reader, within = model.reader, model.shared(_search).within
     searches = [(queries.guarded_uses(word), word, words[word] & within) for word in sorted(words)]
     functions = (function for search in searches for function in reader.with_word(*search))
     for function in dict.fromkeys(f for f in functions if _may_test_pass(model, f)):
-        body = reader.body(function)
-        names = (*body.names, *(call.name for call in body.calls if call.name))
-        if any(_guard_of(function, body, name) for name in names if name.parts[-1] in words):
-            for host, device in ((HOST, DEVICE), (HOST_RDC, DEVICE_RDC)):
-                if device & passes_to_compare(function):
+        for host, device in ((HOST, DEVICE), (HOST_RDC, DEVICE_RDC)):
+            if device & passes_to_compare(function):
+                lacking = reader.ask(function.file, queries.host_only_words(function, host, device))
+                if not words.keys().isdisjoint(lacking):
                     yield function, host, device
 
 

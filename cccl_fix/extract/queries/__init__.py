@@ -81,6 +81,7 @@ from cccl_fix.extract.queries.passes import (
     host_only_functions,
     host_only_instantiations,
     host_only_use,
+    host_only_words,
 )
 from cccl_fix.extract.queries.pragmas import macros_with_pragma, pragmas, pragmas_in_generator
 from cccl_fix.extract.queries.references import (
@@ -142,6 +143,7 @@ __all__ = [
     "host_only_functions",
     "host_only_instantiations",
     "host_only_use",
+    "host_only_words",
     "importing",
     "ingredients",
     "inherits_constructors",

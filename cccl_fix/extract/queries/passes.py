@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from cccl_fix.extract.architectures import Architectures
 from cccl_fix.extract.parser import Parser
@@ -10,13 +11,14 @@ from cccl_fix.extract.queries.declarations import host_functions
 from cccl_fix.extract.query import query, query_within
 from cccl_fix.extract.words import find_word
 from cccl_fix.facts.code import HostOnlyUse
-from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.declarations import Declaration, Problem
 from cccl_fix.facts.spaces import passes_to_compare
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.directives import NAMES, Arm
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.targets import DEVICE, DEVICE_RDC, HOST
-from cccl_fix.preprocess.tokens import Token, closing, closing_angle, spell
+from cccl_fix.preprocess.tokens import Token, closing, closing_angle, is_name, spell
+from cccl_fix.workspace.limits import LimitError
 
 _BRACKET = re.compile(r"[()]")
 _INSTANTIATION = re.compile(r"template(?<![\w.>:]template)\s+\w")
@@ -82,6 +84,33 @@ def _is_in_macro_call(parser: Parser, code: str, start: int, offset: int) -> boo
             ):
                 return True
     return False
+
+
+@query_within
+def host_only_words(parser: Parser, function: Declaration, host: int, device: int) -> list[str]:
+    """At least those that the device pass lacks, or has only with other template arguments.
+
+    It takes no parse, and few guards keep anything from that pass.
+    """
+    file = function.file
+    is_usual = cache(lambda offset: parser.preprocessor.presence_at(file, offset).usually & device)
+    try:
+        rivals = [token for token in body_tokens(parser, function, device) if is_usual(token.start)]
+        lacking = _names(body_tokens(parser, function, host)) - _names(rivals)
+    except LimitError as error:
+        parser.problems.append(Problem(function.token.start, str(error)))
+        return []
+    return sorted({name[0] for name in lacking})
+
+
+def _names(tokens: list[Token]) -> set[tuple[str, ...]]:
+    """Each also with its template arguments."""
+    texts = [token.text for token in tokens]
+    found: set[tuple[str, ...]] = {(text,) for text in set(texts) if is_name(text)}
+    for at in (at for at, text in enumerate(texts) if text == "<" and is_name(texts[at - 1])):
+        if last := closing_angle(tokens, at):
+            found.add(tuple(texts[at - 1 : last + 1]))
+    return found
 
 
 @query_within
