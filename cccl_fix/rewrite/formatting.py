@@ -1,5 +1,6 @@
-"""Keeps a file clean that was clean under the project's .clang-format."""
+"""Keeps a file, or else a declaration, clean that was clean under the project's .clang-format."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -7,20 +8,29 @@ from concurrent.futures import ThreadPoolExecutor
 from msgspec.structs import replace
 
 from cccl_fix.findings import Edit, FileChange, Plan, Report
+from cccl_fix.preprocess.blanking import blank
 from cccl_fix.rewrite.clang_format import FormatError, has_style, is_ignored, proposals
-from cccl_fix.rewrite.planning import apply_edits, in_order, plan, with_edits
+from cccl_fix.rewrite.planning import apply_edits, in_order, offsets_before, plan, with_edits
 from cccl_fix.system.processes import core_count
+from cccl_fix.workspace.positions import line_start
 
 _MOST_PASSES = 3
 """clang-format does not always accept its own output."""
+_HEAD_END = re.compile(rb"[;{}][ \t\r]*$|\Z", re.MULTILINE)
 
 _Replacements = dict[Edit, list[Edit]]
 
 
 def formatted_plan(planned: Plan) -> Plan:
+    def lay_out(change: FileChange) -> FileChange:
+        if clean := kept_clean(change):
+            return clean
+        edits = [edit for edit in planned.edits if edit.path == change.path]
+        changes = _in_clean_heads(change.path, change.old, edits) if change.old else []
+        return replace(change, new=apply_edits(change.new, changes))
+
     with ThreadPoolExecutor(core_count()) as pool:
-        changes = pool.map(lambda change: kept_clean(change) or change, planned.changes)
-        return replace(planned, changes=tuple(changes))
+        return replace(planned, changes=tuple(pool.map(lay_out, planned.changes)))
 
 
 def kept_clean(change: FileChange) -> FileChange | None:
@@ -40,6 +50,31 @@ def kept_clean(change: FileChange) -> FileChange | None:
 
 def _is_clean(path: str, data: bytes) -> bool:
     return has_style(path) and not is_ignored(path) and not proposals(path, data)
+
+
+def _in_clean_heads(path: str, old: bytes, edits: list[Edit]) -> list[Edit]:
+    """For the edited file: the layout of each head that gains a word, if that head was clean.
+
+    Another version of clang-format than the project's finds fault with a few lines of most files.
+    """
+    words = [e for e in edits if e.text.strip() and b"\n" not in e.text + old[e.start : e.end]]
+    try:
+        if not words or not has_style(path) or is_ignored(path):
+            return []
+        new = apply_edits(old, edits)
+        faults, changes = proposals(path, old), proposals(path, new)
+    except FormatError:
+        return []
+    code, before = blank(old).code, offsets_before(edits)
+    taken: set[Edit] = set()
+    for word in words:
+        end = next(_HEAD_END.finditer(code, word.end)).end()
+        head = range(line_start(old, word.start), end)
+        inside = [change for change in changes if before(change.end) in head]
+        is_layout = not any((c.text + new[c.start : c.end]).strip() for c in inside)
+        if is_layout and not any(fault.end in head for fault in faults):
+            taken.update(inside)
+    return in_order(taken)
 
 
 def formatted_fixes(report: Report) -> Report:
@@ -64,7 +99,8 @@ def _laid_out(path: str, old: bytes, edits: list[Edit]) -> _Replacements:
     """A change inside an edit becomes part of it, and any other goes with the nearest edit."""
     new = apply_edits(old, edits)
     try:
-        changes = proposals(path, new) if _is_clean(path, old) else []
+        is_clean = _is_clean(path, old)
+        changes = proposals(path, new) if is_clean else _in_clean_heads(path, old, edits)
     except FormatError:
         return {}
     placed = dict(_places(edits))

@@ -1,4 +1,4 @@
-"""A file that was clean under its .clang-format stays clean, and no other is laid out."""
+"""A file that was clean under its .clang-format stays clean, as does a clean declaration."""
 
 import os
 import sys
@@ -69,9 +69,31 @@ def test_each_fix_alone_keeps_it_clean(tmp_path):
         assert_clean(tmp_path)
 
 
+@pytest.mark.parametrize("newline", [b"\n", b"\r\n"])
+def test_a_clean_head_stays_clean_in_a_file_that_is_not(newline, tmp_path):
+    header = """\
+#pragma once
+int   before();
+int sum_of_numbers_from_the_first_to_the_last(int first_number, int last_one) {
+      return first_number+last_one;
+}
+int  sum_of_numbers_from_the_first_to_the_next(int first_number, int next_one) {
+  return first_number + next_one;
+}
+"""
+    expected = header.replace("\nint sum", "\ninline int sum").replace(
+        "\nint  s", "\ninline int  s"
+    )
+    expected = expected.replace(", int last_one", f",\n{' ' * 53}int last_one")
+    project(tmp_path, header.encode().replace(b"\n", newline))
+    (from_report,) = plan(projects.check(tmp_path)).changes
+    (applied,) = projects.apply(tmp_path).changes
+    assert applied.new == from_report.new == expected.encode().replace(b"\n", newline)
+
+
 @pytest.mark.parametrize("why", ["not clean", "ignored", "broken style", "not installed"])
 def test_otherwise_no_byte_beyond_the_edit_changes(why, tmp_path, monkeypatch):
-    header = HEADER + b"int   x ;\n" * (why == "not clean")
+    header = HEADER.replace(b"Kernel kernel", b"Kernel  kernel") if why == "not clean" else HEADER
     project(tmp_path, header, "NoSuchKey: 1\n" if why == "broken style" else STYLE)
     if why == "ignored":
         (tmp_path / ".clang-format-ignore").write_text("a.cuh\n")
