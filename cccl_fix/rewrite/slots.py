@@ -1,9 +1,11 @@
 """The places in a file where new directives go."""
 
 import re
-from itertools import takewhile
+from collections.abc import Iterator
+from itertools import chain, takewhile
 from typing import NamedTuple
 
+from cccl_fix.analysis.kernels.runtime import RUNTIME, SYMBOL_FUNCTIONS
 from cccl_fix.analysis.model import Model
 from cccl_fix.extract.embedded import EmbeddedSource
 from cccl_fix.findings import Edit
@@ -12,8 +14,10 @@ from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.tokens import Macro
 from cccl_fix.rewrite.directives import above, at_top, below
 
-_CUDA_CODE = re.compile(r"__global__|__device__|<<<|\bcuda[A-Z]|\bconstexpr\b")
+_WORDS = "|".join(("constexpr", *RUNTIME, *SYMBOL_FUNCTIONS))
+_CUDA_CODE = re.compile(rf"__global__|__device__|<<<|\b(?:{_WORDS})\b")
 _PARAGRAPH_END = re.compile(rb"[ \t]*(\r?\n|\Z|#\s*endif)")
+_SECTION_END = re.compile(rb"\s*(/[/*]|\Z|#\s*endif)")
 _SERIES_WORDS = 2
 
 
@@ -56,12 +60,19 @@ def among_macros(model: Model, header: SourceFile) -> Slot:
     start, macros = top.offset, [macro for macro in header.macros if macro.is_definition]
     uses = (match.start() for match in _CUDA_CODE.finditer(code))
     limit = next((at for at in uses if not header.is_in_directive(at)), len(code))
-    for words in (("visibility",), ("__host__", "__device__", "__global__"), ("",)):
-        kin = [macro for macro in macros if any(word in macro.text for word in words)]
-        for macro in reversed(kin):
-            slot = Slot(header, after=_last_of_series(macros, macro).directive)
-            if start < (at := slot.offset) <= limit and _is_gap(header, at):
-                return slot
+
+    def gaps_below(*words: str) -> Iterator[Slot]:
+        for macro in reversed(macros):
+            if any(word in macro.text for word in words):
+                slot = Slot(header, after=_last_of_series(macros, macro).directive)
+                if start < (at := slot.offset) <= limit and _is_gap(header, at):
+                    yield slot
+
+    kin = chain(gaps_below("visibility"), gaps_below("__host__", "__device__", "__global__"))
+    # Among strangers, a comment shows where one subject ends and the next starts.
+    between = (slot for slot in gaps_below("") if _SECTION_END.match(header.data, slot.offset))
+    if best := next(chain(kin, between, gaps_below("")), None):
+        return best
     # Includes under an #if may follow the opening ones.
     includes = (Slot(header, after=d) for d in reversed(header.directives) if d.kind == "include")
     early = (slot for slot in includes if start < slot.offset <= limit)
