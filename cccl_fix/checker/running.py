@@ -35,10 +35,10 @@ def findings_of(
     )
     count = core_count() - 1
     early = _tasks(exports, shares_by_kernels(model, stale, count)) if count and exports else []
-    middle = _tasks(calls, whole_if_large(model, stale)) if count and exports and calls else []
+    middle = _tasks(calls, whole_if_large(model, stale)) if count > 1 and exports and calls else []
     late = _tasks(constants, shares_by_size(model, stale, count)) if count and constants else []
-    # A lone worker does better on what is needed later, since it cannot keep ahead of the rest.
-    tasks = middle + early + late if count > 1 else middle + late + early
+    # A lone worker does better on what is needed last, since it cannot keep ahead of the rest.
+    tasks = middle + early + late if count > 1 else late + early
     with closing(Workers(model.reader.index, tasks, count)) as workers:
         # Those about exports come first, so that libclang works on them during the others.
         checked = _check(model, exports)
