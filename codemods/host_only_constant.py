@@ -119,8 +119,9 @@ RULE = Rule(
     "still read the constant. An `inline constexpr` constant gets your project's own macro, such "
     "as `_CCCL_GLOBAL_CONSTANT`. Any other keeps its linkage on the host.",
     unsafe_when="""
-        - The constant may be initialized at run time, or is made from a name that was not found.
-        - It may hold the address of something on the host.
+        - It may be initialized at run time, or uses an unknown name.
+        - It may hold a host address.
+        - Host code may instantiate it for a class.
         - It is `thread_local`, or has virtual functions or a mutable member.
         - It was not inline, and a hazard of `duplicated-device-constant` applies.
         """,

@@ -133,6 +133,24 @@ def test_what_cannot_live_on_the_device(preamble, constant, tmp_path):
     projects.assert_findings(projects.write(tmp_path, {"a.h": header}))
 
 
+@pytest.mark.parametrize(
+    ("host_code", "outcome"),
+    [
+        ("inline int f(int i) { return x<std::uint8_t>[i]; }", ""),
+        ("inline int f(int i) { struct Sum { int n; }; return x<Sum>[i].n; }", "unsafe"),
+        ("template <class T> void f(T) { static_assert(x<T>[0] == T{}); }", "unsafe"),
+        ("template <class T> T f(int i) { return x<T>[i]; }", "unsafe"),
+    ],
+)
+def test_the_host_may_give_a_variable_template_any_type(host_code, outcome, tmp_path):
+    header = f"""
+        template <class T> constexpr T x[2] = {{}}; {HOST_ONLY} {outcome}
+        template <class T> __device__ T at(int i) {{ return x<T>[i]; }}
+        {host_code}
+        """
+    projects.assert_findings(projects.write(tmp_path, {"a.h": header}))
+
+
 USES = f"""
     #pragma once
     struct Ref {{ int n; }};

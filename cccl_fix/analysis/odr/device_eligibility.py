@@ -1,6 +1,7 @@
 """Whether a host constant can live in device memory, where no constructor runs."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.constants import in_device_memory, is_const
@@ -10,8 +11,11 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import device_targets
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import WrittenType
+from cccl_fix.preprocess.targets import NVCC
+from cccl_fix.preprocess.tokens import closing_angle, is_name
 
 _STANDARD_LITERALS = frozenset({"array", "pair", "byte", "integral_constant", "numeric_limits"})
+_NO_TYPES = frozenset({"std", "const", "true", "false"})
 _INITIALIZED_AT_RUN_TIME = "a device variable cannot be initialized at run time"
 
 
@@ -21,6 +25,11 @@ def why_not_on_device(model: Model, constant: Declaration) -> Iterator[str]:
         constant.file
     ):
         yield "it provides for MSVC, which rejects a constant `__device__` variable template"
+    if user := next(_host_users_with_own_types(model, constant), None):
+        yield (
+            f"{model.place(user)} may instantiate it for a local, private or non-literal class, "
+            "which a `__device__` variable template does not take"
+        )
     if any(token.text in ("thread_local", "__thread") for token in constant.tokens):
         yield "a device variable cannot be `thread_local`"
     for found in dependencies.addressed(constant):
@@ -35,6 +44,29 @@ def why_not_on_device(model: Model, constant: Declaration) -> Iterator[str]:
                 f"{why}, and {_INITIALIZED_AT_RUN_TIME}" for why in _not_constant(model, part)
             )
         yield from (f"{reason} ({dependencies.place(part)})" for reason in reasons[:1])
+
+
+def _host_users_with_own_types(model: Model, constant: Declaration) -> Iterator[Declaration]:
+    """Those whose template arguments for it are more than numbers and their types.
+
+    The device pass compiles them too, and makes each of their instances a device variable.
+    """
+    if constant.template != "template":
+        return
+    for user in model.reader.mentioning(constant.name, within=model.graph.seen_by(constant.file)):
+        is_for_device = device_targets(user) and not user.may(Specifier.HOST)
+        if user.name != constant.name and not is_for_device:
+            words = set(_template_arguments(model, user, constant.name)) - _NO_TYPES
+            if not all(is_plain(WrittenType((word,))) for word in filter(is_name, words)):
+                yield user
+
+
+def _template_arguments(model: Model, user: Declaration, name: str) -> Iterator[str]:
+    """Also inside another name's, or in an assertion, which a body keeps as one name."""
+    for tokens in (user.tokens, *(each.tokens for each in model.reader.body(user, NVCC).names)):
+        for at, (token, following) in enumerate(pairwise(tokens), 1):
+            if (token.text, following.text) == (name, "<"):
+                yield from (each.text for each in tokens[at : closing_angle(tokens, at)])
 
 
 def _of_any_constant(model: Model, part: Dependency) -> Iterator[str]:
