@@ -13,6 +13,11 @@ DEFINITIONS = {
     "static object after its class": (False, "static struct Options { int n; } options;"),
     "object of an unnamed class": (False, "struct { int n; } options;"),
     "object made from a constant": (True, "struct P { P(int) {} };\nconst int n = 4;\nP pool(n);"),
+    "comparison in a type": (
+        True,
+        "template <bool> struct Size {};\nSize<sizeof(void*) == 8> used;",
+    ),
+    "reference to an array": (True, "extern int all[2][3];\nint (&first)[3] = all[0];"),
     "function that takes a type": (False, "struct P {};\nusing n = int;\nP pool(n);"),
     "function beside a field": (False, "struct n {};\nstruct P { int n; };\nP pool(n);"),
     "variable of an enumeration": (True, "enum Level { low };\nenum Level level = low;"),
@@ -44,6 +49,8 @@ DEVICE_USES = {
         LIMITS.replace("int n;", "int n, m;").replace("{3}", "{3, 4}"),
         "const auto& [n, m] = limits; *o = n + m;",
     ),
+    "init-capture by reference": (True, LIMITS, "*o = [&l = limits] { return l.n; }();"),
+    "init-capture by value": (False, LIMITS, "*o = [l = limits] { return l.n; }();"),
     "default argument": (True, DEFAULT, "*o = get(*o);"),
     "default argument that is given": (False, DEFAULT, "*o = get(*o, L{*o});"),
     "initializer of a field": (True, VIEW, "View view; *o = view.p[*o];"),
@@ -260,6 +267,31 @@ def test_a_function_with_options_of_its_own_is_not_force_inlined(tmp_path):
         #pragma GCC pop_options
         """
     (change,) = projects.apply(projects.write(tmp_path, {"lib.hpp": header})).changes
+    assert b"always_inline" not in change.new
+
+
+@pytest.mark.parametrize(("target", "is_forced"), [("arch=haswell", False), ("avx2", True)])
+def test_a_caller_for_another_processor_rules_out_force_inlining(target, is_forced, tmp_path):
+    files = {
+        "lib.hpp": "template <class T> struct S { template <class K> void go(K k) { k<<<1, 1>>>(); } };",
+        "a.cu": f'#include "lib.hpp"\n__attribute__((target("{target}"))) void tuned();',
+    }
+    (change,) = projects.apply(projects.write(tmp_path, files)).changes
+    assert (b"always_inline" in change.new) == is_forced
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "void* steps[] = {&&last}; goto* steps[n]; last:;",
+        "constexpr auto again = &S::template go<K>; if (n) (this->*again)(k, n - 1);",
+    ],
+    ids=["computed goto", "recursion through its address"],
+)
+def test_a_body_that_gcc_cannot_inline_is_only_hidden(body, tmp_path):
+    member = f"template <class K> void go(K k, int n) {{ k<<<1, 1>>>(); {body} }}"
+    files = {"lib.hpp": f"template <class T> struct S {{ {member} }};"}
+    (change,) = projects.apply(projects.write(tmp_path, files)).changes
     assert b"always_inline" not in change.new
 
 

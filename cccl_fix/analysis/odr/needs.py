@@ -141,8 +141,10 @@ class DeviceCode:
                 if bindings.is_class(typed):
                     return Need("chooses it with `?:`")
                 return self._use_of(user, typed)
-            case code.Local(type=WrittenType(name=())) if not bindings.is_class(typed):
-                return None  # nvcc reads a scalar through an init-capture, even by reference.
+            case code.Local(type=WrittenType(name=(), is_reference=is_reference)):
+                # nvcc reads a scalar through an init-capture, even by reference.
+                is_bound = is_reference and bindings.is_class(typed)
+                return Need("binds a reference to it") if is_bound else None
             case Call(callee) if callee is value:
                 return None if is_pointer else Need("calls it")
         return self._use_by_receivers(user, value, typed)

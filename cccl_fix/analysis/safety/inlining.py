@@ -1,5 +1,6 @@
 """Whether a function can be force-inlined and still compile."""
 
+import re
 from collections import ChainMap, defaultdict
 from collections.abc import Mapping
 
@@ -16,6 +17,10 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 
 _CODE_OPTIONS = r"GCC\s+(target|optimize)"
+_COMPUTED_GOTO = re.compile(r"\bgoto\s*\*")
+_ATTRIBUTE_WORDS = ("__attribute__", "gnu")
+_OTHER_PROCESSOR = frozenset({"arch", "tune", "cpu", "no", "regs"})
+"""The words of `arch=haswell`, `no-sse` and `general-regs-only`."""
 
 
 def can_force_inline(model: Model, entity: Entity) -> bool:
@@ -37,16 +42,29 @@ def can_force_inline(model: Model, entity: Entity) -> bool:
 
 
 def _resists_inlining(model: Model, function: Declaration) -> bool:
-    """GCC refuses some calls and options, and an operator may call itself with no name."""
+    """GCC refuses some jumps and options, and an operator may call itself with no name."""
     body, operator = model.reader.body(function), function.name.removeprefix("operator")
     reader = model.reader
     files = reader.files_with(["target", "optimize"]) & reader.files_with(["GCC"])
     around = model.graph.members(files & model.graph.seen_by(function.file))
     has_options = any(reader.ask(file, queries.pragmas(_CODE_OPTIONS)) for file in around)
+    has_options = has_options or _may_have_caller_for_other_processor(model, function)
     uses_itself = any(
         token.text == operator for each in body.operations for token in each.operators
     )
-    return has_options or uses_itself or any("setjmp" in call.word for call in body.calls)
+    has_jump = any("setjmp" in call.word for call in body.calls) or _COMPUTED_GOTO.search(
+        function.file.code, function.token.start, function.last_token.end
+    )
+    return has_options or uses_itself or bool(has_jump)
+
+
+def _may_have_caller_for_other_processor(model: Model, function: Declaration) -> bool:
+    """GCC inlines into a function whose `target` adds features, and into no other."""
+    reader = model.reader
+    files = reader.files_with(["target", "__target__"]) & reader.files_with(_ATTRIBUTE_WORDS)
+    around = model.graph.members(files & model.graph.compiled_with(function.file))
+    words = (word for file in around for word in reader.ask(file, queries.names_in_strings()))
+    return not _OTHER_PROCESSOR.isdisjoint(words)
 
 
 def _is_recursive(model: Model, entity: Entity) -> bool:
@@ -57,7 +75,10 @@ def _is_recursive(model: Model, entity: Entity) -> bool:
     for caller in reached:
         for function in caller.definitions:
             body = model.reader.body(function)
-            callees = [other for token in body.unread for other in by_name.get(token.text, ())]
+            # The optimizer turns a call through a known address into a direct one.
+            values = set(body.names).difference(call.name for call in body.calls)
+            words = {*(token.text for token in body.unread), *(name.parts[-1] for name in values)}
+            callees = [other for word in sorted(words) for other in by_name.get(word, ())]
             for call in body.calls:
                 callees += _inlined_callees(model, call, function, by_name)
             if entity in callees:

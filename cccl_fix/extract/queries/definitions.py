@@ -29,9 +29,9 @@ _ATTRIBUTE = re.compile(
     r"\b(?:alignas|__\w+|[A-Z_]{4,})\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"
 )
 _VARIABLE = re.compile(
-    r"""([^(=\[]*+)(?:$|=|\[|\(\s*(?:[-*\d"']|(?:\w+\s*::\s*)+\*|[A-Z]\w*_[A-Z\d]+\s*[,)]))"""
+    r"""([^(=\[]*+)(?:$|=|\[|\(\s*(?:[-*&\d"']|(?:\w+\s*::\s*)+\*|[A-Z]\w*_[A-Z\d]+\s*[,)]))"""
 )
-_TEMPLATE_ARGUMENTS = re.compile(r"<(?:[^<>=]|<[^<>=]*+>|(?!))*+>")
+_TEMPLATE_ARGUMENTS = re.compile(r"<(?:[=!]=|[^<>=]|<[^<>=]*+>|(?!))*+>")
 _NO_VARIABLE = frozenset({"class", "namespace", "operator", "template", "friend"})
 _CLASS_NAME = re.compile(r"\b(?:struct|union)\s+\w+\s*$")
 _CLASS_HEAD = re.compile(r"\b(?:struct|class|union|enum)\s+\w")
