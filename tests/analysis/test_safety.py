@@ -277,6 +277,10 @@ INLINE_HAZARDS = {
             "src/c.cu": 'int c(int) asm("_ZN3lib5twiceEi");',
         },
     ),
+    "pragma with its mangled name": (
+        "stands in a string",
+        header(f"{TWICE}#pragma weak doubled = _ZN3lib5twiceEi"),
+    ),
     "state behind a conversion": (
         "its own `n`",
         header(
@@ -364,6 +368,14 @@ INLINE_HAZARDS = {
         "`dep/assert.hpp` is not in the code read",
         header("#include <dep/assert.hpp>\nnamespace dep { void failed() {} }"),
     ),
+    "hook of a dependency that shortens its name": (
+        "`dep2/all.hpp` is not in the code read",
+        one_program("#include <dep2/all.hpp>\nnamespace Dep { void failed() {} }", "int failed;"),
+    ),
+    "hook in a namespace that only the header opens": (
+        "`dep/all.hpp` is not in the code read",
+        header("#include <dep/all.hpp>\nnamespace testing { void failed() {} }"),
+    ),
     "member of a dependency": (
         "`dep.hpp` is not in the code read",
         header("#include <dep.hpp>\nvoid Hooks::failed() {}"),
@@ -433,6 +445,10 @@ INLINE_HAZARDS = {
     ),
 }
 INLINE_IS_SAFE = {
+    "namespace of the project beside a dependency": header(
+        "#include <dep/all.hpp>\nnamespace util { void failed() {} }",
+        **{"include/lib/other.hpp": "namespace util { struct S {}; }"},
+    ),
     "overloads elsewhere": header(
         TWICE,
         **{"tests/a.cpp": "namespace lib { enum E {}; void twice(E) {} void twice(float) {} }"},
@@ -491,6 +507,36 @@ GUARDED = """inline void run() {{
   fill<int><<<1, 1, 65536>>>(nullptr);
 }}"""
 HIDING_HAZARDS = {
+    "cluster size that another launcher allows": (
+        "may rely on",
+        header(
+            f"{KERNEL}inline void next() {{ fill<int><<<16, 1>>>(nullptr); }}\n"
+            "inline void first() { "
+            "cudaFuncSetAttribute(fill<int>, cudaFuncAttributeNonPortableClusterSizeAllowed, 1); "
+            "fill<int><<<16, 1>>>(nullptr); }"
+        ),
+    ),
+    **{
+        f"kernel in {kind}": (
+            "compares its address",
+            header(f"{KERNEL}{before}\nstatic bool is_ours(void* p) {{ {body}; }}"),
+        )
+        for kind, before, body in [
+            ("a set", "", "const std::set<void*> all{(void*) fill<int>}; return all.count(p)"),
+            (
+                "the keys of a map",
+                "using Key = void*;\nusing Names = std::map<Key, int>;",
+                "Names all{{(void*) fill<int>, 1}}; return all[p]",
+            ),
+            (
+                "a range that is searched",
+                "",
+                "std::vector<void*> all{(void*) fill<int>}; "
+                "return std::binary_search(all.begin(), all.end(), p)",
+            ),
+            ("a comparing functor", "", "return std::equal_to<>{}(p, (void*) fill<int>)"),
+        ]
+    },
     "state behind an internal class": (
         "copy of `n`",
         launcher("Scope s; return s.id;", "namespace { int n; struct Scope { int id = ++n; }; }"),
@@ -764,6 +810,10 @@ HIDING_HAZARDS = {
     ),
 }
 HIDING_IS_SAFE = {
+    "kernel among the values of a map": header(
+        KERNEL + "static void run(int n) { const std::map<int, void*> all{{4, (void*) fill<int>}}; "
+        "cudaLaunchKernel(all.at(n), 1, 1, 0, 0, 0); }"
+    ),
     "constant from the environment": launcher(
         "static const int level = read(); return level;",
         'inline int read() { const char* text = std::getenv("A"); return text ? std::atoi(text) : 0; }',

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from cccl_fix.analysis.dataflow.origins import FromInput, FromKernel, FromStatic, Origin
 from cccl_fix.analysis.kernels.pointers import PointerFlow
+from cccl_fix.analysis.kernels.runtime import CLUSTER_ATTRIBUTES
 from cccl_fix.analysis.kernels.sinks import KernelUse
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.entities import Entity
@@ -92,11 +93,13 @@ def bare_launchers(model: Model) -> dict[Entity, set[Declaration]]:
     pointers = model.shared(PointerFlow)
     launched: dict[Declaration, set[KernelSet]] = defaultdict(set)
     set_up: dict[Declaration, set[KernelSet]] = defaultdict(set)
+    with_clusters = model.reader.files_with(CLUSTER_ATTRIBUTES)
     for use in pointers.all_uses():
         function, launch = use.site.function, use.site.call.launch
         has_no_memory = launch is not None and len(launch.configuration) < 3
+        needs_none = has_no_memory and not with_clusters & model.graph.compiled_with(function.file)
         does_both = any(other.launches != use.launches for other in pointers.uses_at(use.site))
-        if function.file.bit & model.scope.libraries and not has_no_memory and not does_both:
+        if function.file.bit & model.scope.libraries and not needs_none and not does_both:
             (launched if use.launches else set_up)[function].add(kernel_set(model, [use]))
     found = defaultdict(set)
     for function, sets in launched.items():

@@ -75,6 +75,14 @@ HANDLE_SETTINGS = {
 }
 """They configure a kernel through its handle, which is this argument."""
 
+CLUSTER_ATTRIBUTES = (
+    "cudaFuncAttributeNonPortableClusterSizeAllowed",
+    "cudaFuncAttributeRequiredClusterWidth",
+    "CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED",
+    "CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH",
+)
+"""Even a launch with no dynamic shared memory may need these."""
+
 LIBRARY_HELPERS = {
     "MaxSmOccupancy": _query(1),
     "MaxPotentialDynamicSmemBytes": _query(1),

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
+from itertools import islice, takewhile
 
 from cccl_fix.analysis.dataflow.ir import Function
 from cccl_fix.analysis.dataflow.origins import Origin, is_assumed, kernels_among
@@ -16,11 +16,14 @@ from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.safety.handing import IsValue, handed_values, is_copy_of, receivers
 from cccl_fix.analysis.sema.call_graph import operations
 from cccl_fix.analysis.sema.entities import Entity
+from cccl_fix.analysis.sema.lookup import Typed
+from cccl_fix.analysis.sema.value_types import is_plain, resolve
 from cccl_fix.extract import queries
 from cccl_fix.facts import code
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
-from cccl_fix.preprocess.tokens import Token
+from cccl_fix.facts.types import WrittenType
+from cccl_fix.preprocess.tokens import Token, is_name
 
 _Values = frozenset[code.Expression]
 
@@ -28,9 +31,11 @@ _TYPE_KEYS = ("struct", "class", "union", "enum")
 _COMPARISONS = ("operator==", "operator!=")
 _SEARCHES = frozenset(
     """find count contains at erase equal_range lower_bound upper_bound insert emplace try_emplace
-    insert_or_assign""".split()  # noqa: SIM905
+    insert_or_assign binary_search remove""".split()  # noqa: SIM905
 )
-_MAKES_DATA = re.compile(r"\w*sn?printf(?:_s)?|to_w?string|to_chars|format(?:_to(?:_n)?)?|hash")
+_MAKES_DATA = re.compile(
+    r"\w*sn?printf(?:_s)?|to_w?string|to_chars|format(?:_to(?:_n)?)?|hash|(?:not_)?equal_to|less"
+)
 _INTEGERS = re.compile(r"u?int(?:ptr|64)_t|size_t|long")
 
 
@@ -146,16 +151,49 @@ def _compared(model: Model, user: Declaration) -> Iterator[tuple[Token, code.Exp
             yield from ((operation.token, value) for value in values)
     elements = (each for each in body.accesses if isinstance(each, code.Element))
     keys = [(each.base, key) for each in elements for key in code.operands(each.index)]
+    ranges = set()
     for call in (call for call in body.calls if call.word in _SEARCHES and call.arguments):
         if isinstance(call.callee, code.Member):
             keys.append((call.callee.base, call.arguments[0]))
         else:
-            keys.append((call.arguments[0], call.arguments[-1]))
+            ranges.add(whole := _whole(call.arguments[0]))
+            keys.append((whole, call.arguments[-1]))
     for container, key in keys:
         name = code.variable_of(container)
         # A launch cache is meant to have an entry for each copy of a kernel.
         if not name or name.parts[-1] not in model.shared(_cache_names):
-            yield name.tokens[0] if name else user.token, code.bare(key)
+            token = name.tokens[0] if name else user.token
+            yield token, code.bare(key)
+            if container in ranges or _may_have_addresses_as_keys(model, container, user):
+                yield token, container
+
+
+def _whole(start: code.Expression) -> code.Expression:
+    """The container, given `x.begin()`, `std::begin(x)` or `x`."""
+    if isinstance(start, code.Call) and isinstance(start.callee, code.Member):
+        return start.callee.base
+    return start.arguments[0] if isinstance(start, code.Call) and start.arguments else start
+
+
+def _may_have_addresses_as_keys(
+    model: Model, container: code.Expression, user: Declaration
+) -> bool:
+    """A search compares the keys that are there already, and never what they map to."""
+    typed = model.lookup.type_of(container, user)
+    for written, context in _unaliased(model, typed) if typed else ():
+        if "<" in written.words and "".join(written.name).lower().endswith(("set", "map")):
+            key = tuple(takewhile(",".__ne__, written.words[written.words.index("<") + 1 :]))
+            named = (Typed(WrittenType((word,)), context) for word in filter(is_name, key))
+            is_pointer = any("pointer" in resolve(model, each).category for each in named)
+            return "*" in key or is_pointer or "uintptr_t" in key
+    return False
+
+
+def _unaliased(model: Model, typed: Typed) -> Iterator[Typed]:
+    yield typed
+    if typed.type.name and not is_plain(typed.type) and "std" not in typed.type.name:
+        found = model.lookup.declarations(typed.type.name, typed.context, "type")
+        yield from (Typed(each.type, each) for each in found if each.kind == "alias")
 
 
 def _turned_into_data(body: code.Body) -> Iterator[tuple[Token, code.Expression]]:

@@ -34,7 +34,7 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.tokens import Macro
 
-_NAME_A_SYMBOL = ("alias", "__alias__", "weakref", "asm", "__asm__")
+_NAME_A_SYMBOL = ("alias", "__alias__", "weakref", "weak", "asm", "__asm__")
 
 
 class Hazards:
@@ -205,7 +205,7 @@ class Hazards:
         wrappers = {d.name for word in NAME_LOOKUPS for d in reader.host_code_with(word)}
         looking = graph.members(reader.files_with([*NAME_LOOKUPS, *wrappers]))
         for file in graph.members(graph.reach_of(looking) | reader.files_with(_NAME_A_SYMBOL)):
-            names.update(reader.ask(file, queries.mangled_names_in_strings()))
+            names.update(reader.ask(file, queries.mangled_names()))
         names.update(
             n for script in self._model.project.scripts.values() for n in script.mangled_names
         )

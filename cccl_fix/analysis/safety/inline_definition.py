@@ -50,6 +50,7 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import defines_function, is_host_code
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.scans import NAMESPACE_NAME
 from cccl_fix.preprocess.targets import NVCC
 
 _C_HEADER = re.compile(
@@ -246,7 +247,12 @@ def _declaring_dependency(model: Model, definition: Declaration) -> str:
     library = scope[0].lower()
     if library in file.path.removeprefix(model.project.root).lower().split("/"):
         return ""
-    return next((n for n in missing if n.split("/")[0].split(".")[0].lower() == library), "")
+    # A namespace often shortens its library's name, as `Catch`, `cv` and `at` do.
+    named = next((n for n in missing if library in n.split("/")[0].split(".")[0].lower()), "")
+    # Any other may be a dependency's too, unless more of the project is in it or uses this.
+    others = model.reader.files_with([NAMESPACE_NAME + scope[0], definition.name]) & ~file.bit
+    direct = (i.name for i in missed if not i.is_system and not others)
+    return named or next(direct, "")
 
 
 def _declaration_in_named_namespace(model: Model, definition: Declaration) -> Declaration | None:

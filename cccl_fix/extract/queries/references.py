@@ -27,10 +27,13 @@ def names_in_strings(_: Parser, file: SourceFile) -> list[str]:
 
 
 @query
-def mangled_names_in_strings(_: Parser, file: SourceFile) -> list[str]:
+def mangled_names(_: Parser, file: SourceFile) -> list[str]:
+    """In strings, and written bare, as `#pragma weak` takes them."""
     if not _MANGLED.search(file.data):
         return []
-    found = (name for text in file.strings() for name in _MANGLED.findall(text))
+    pragmas = (file.written(d.text_start, d.end) for d in file.directives if d.kind == "pragma")
+    texts = [*file.strings(), *(text.encode(errors="replace") for text in pragmas)]
+    found = (name for text in texts for name in _MANGLED.findall(text))
     return sorted({name.decode("latin-1") for name in found})
 
 
