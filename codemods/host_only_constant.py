@@ -121,7 +121,7 @@ RULE = Rule(
     unsafe_when="""
         - It may be initialized at run time, or uses an unknown name.
         - It may hold a host address.
-        - Host code may instantiate it for a class.
+        - Host code may instantiate it for local types.
         - It is `thread_local`, or has virtual functions or a mutable member.
         - It was not inline, and a hazard of `duplicated-device-constant` applies.
         """,

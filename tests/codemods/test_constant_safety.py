@@ -137,6 +137,9 @@ def test_what_cannot_live_on_the_device(preamble, constant, tmp_path):
     ("host_code", "outcome"),
     [
         ("inline int f(int i) { return x<std::uint8_t>[i]; }", ""),
+        ("struct Sum { int n; }; inline int f(int i) { return x<Sum>[i].n; }", ""),
+        ("struct V { virtual void g(); }; inline auto f() { return x<V>; }", "unsafe"),
+        ("class C { struct Sum {}; auto f() { return x<Sum>; } };", "unsafe"),
         ("inline int f(int i) { struct Sum { int n; }; return x<Sum>[i].n; }", "unsafe"),
         ("template <class T> void f(T) { static_assert(x<T>[0] == T{}); }", "unsafe"),
         ("template <class T> T f(int i) { return x<T>[i]; }", "unsafe"),

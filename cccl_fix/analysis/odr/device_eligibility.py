@@ -10,12 +10,12 @@ from cccl_fix.analysis.sema.value_types import is_plain
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import device_targets
 from cccl_fix.facts.specifiers import Specifier
-from cccl_fix.facts.types import WrittenType
+from cccl_fix.facts.types import WrittenType, qualified_names
 from cccl_fix.preprocess.targets import NVCC
 from cccl_fix.preprocess.tokens import closing_angle, is_name
 
 _STANDARD_LITERALS = frozenset({"array", "pair", "byte", "integral_constant", "numeric_limits"})
-_NO_TYPES = frozenset({"std", "const", "true", "false"})
+_NO_TYPES = frozenset({"const", "true", "false"})
 _INITIALIZED_AT_RUN_TIME = "a device variable cannot be initialized at run time"
 
 
@@ -47,7 +47,7 @@ def why_not_on_device(model: Model, constant: Declaration) -> Iterator[str]:
 
 
 def _host_users_with_own_types(model: Model, constant: Declaration) -> Iterator[Declaration]:
-    """Those whose template arguments for it are more than numbers and their types.
+    """Those whose template arguments for it are not known to suit the device.
 
     The device pass compiles them too, and makes each of their instances a device variable.
     """
@@ -56,9 +56,25 @@ def _host_users_with_own_types(model: Model, constant: Declaration) -> Iterator[
     for user in model.reader.mentioning(constant.name, within=model.graph.seen_by(constant.file)):
         is_for_device = device_targets(user) and not user.may(Specifier.HOST)
         if user.name != constant.name and not is_for_device:
-            words = set(_template_arguments(model, user, constant.name)) - _NO_TYPES
-            if not all(is_plain(WrittenType((word,))) for word in filter(is_name, words)):
+            words = list(_template_arguments(model, user, constant.name))
+            own = (word for word in set(words) - _NO_TYPES if is_name(word))
+            names = (name for word in own for name in qualified_names(word, words))
+            if not all(_suits_device(model, name, user, constant) for name in names):
                 yield user
+
+
+def _suits_device(
+    model: Model, name: tuple[str, ...], user: Declaration, constant: Declaration
+) -> bool:
+    """A number's type does, and a class of a namespace if the compiler makes the value."""
+    if is_plain(WrittenType(name)):
+        return True
+    is_local = name[0] in user.template_names or model.lookup.local_alias(name[0], user)
+    found = [] if is_local else model.lookup.declarations(name, user, "type")
+    if not constant.may(Specifier.CONSTEXPR) or any(d.kind != "class" or d.owner for d in found):
+        return False
+    parts = (part for each in found for part in model.shared(InitializerDependencies).parts(each))
+    return bool(found) and not any(any(_of_any_constant(model, part)) for part in parts)
 
 
 def _template_arguments(model: Model, user: Declaration, name: str) -> Iterator[str]:
