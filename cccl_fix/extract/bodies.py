@@ -224,7 +224,8 @@ class _Lowering:
         start, _ = self._text.range_between(node.start_byte, node.end_byte)
         is_constant = self._text.tokens[start + 1].text == "constexpr"
         test = self._constant(condition) if is_constant else self._lower(condition)
-        values: list[Expression] = []
+        is_result = not node.child_by_field_name("consequence")  # As in `a ?: b`.
+        values = [test] if is_result else []
         with self._control.statement() as before:
             for branch in (child for child in node.named_children if child != condition):
                 self._control.current = before

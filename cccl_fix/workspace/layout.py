@@ -24,6 +24,7 @@ _OTHER_LANGUAGES = frozenset(
 _SHELL_SCRIPTS = frozenset({".sh", ".bash", ".pl"})
 _SCRIPTS = _SHELL_SCRIPTS | {"", ".mk", ".mak", ".make", ".am", ".bazel", ".bzl", ".build"}
 _TEMPLATES = (".in", ".j2", ".jinja", ".jinja2", ".tmpl", ".template", ".mako")
+_BINDINGS = frozenset({".i", ".swg", ".swig", ".pyx", ".pxd"})
 
 
 class Layout(Struct, frozen=True):
@@ -98,6 +99,9 @@ def is_export_list(path: str) -> bool:
 
 
 def is_source_template(path: str) -> bool:
+    """A build makes a source of it, as SWIG and Cython do of their inputs."""
+    if suffix_of(path) in _BINDINGS:
+        return True
     return path.endswith(_TEMPLATES) and suffix_of(os.path.splitext(path)[0]) in SOURCE_SUFFIXES
 
 

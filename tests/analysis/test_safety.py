@@ -277,6 +277,13 @@ INLINE_HAZARDS = {
             "src/c.cu": 'int c(int) asm("_ZN3lib5twiceEi");',
         },
     ),
+    **{
+        f"binding in {name}": ("a generated source may link", header(TWICE, **{name: text}))
+        for name, text in [
+            ("python/lib.i", "%{\nnamespace lib { int twice(int); }\n%}"),
+            ("python/lib.pyx", 'cdef extern int twice "lib::twice"(int)'),
+        ]
+    },
     "pragma with its mangled name": (
         "stands in a string",
         header(f"{TWICE}#pragma weak doubled = _ZN3lib5twiceEi"),

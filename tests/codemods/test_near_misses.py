@@ -211,6 +211,12 @@ SHAPES = {
     "a pointer that would gain const": by_pointer(
         "int", "(int* p) { put(p, 1); }", SYMBOL, "const T*"
     ),
+    "a kernel that is its own test": {
+        "l.cuh": f"""
+        void (*fallback())();
+        template <class K> void run(K tuned) {{ (tuned ?: fallback())<<<1, 1>>>(); }} {POINTER}
+        """
+    },
     "a constant that is declared and defined": {
         "a.cu": """
         extern const float taps[2];

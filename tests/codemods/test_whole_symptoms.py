@@ -13,6 +13,11 @@ DEFINITIONS = {
     "static object after its class": (False, "static struct Options { int n; } options;"),
     "object of an unnamed class": (False, "struct { int n; } options;"),
     "object made from a constant": (True, "struct P { P(int) {} };\nconst int n = 4;\nP pool(n);"),
+    "object made from a stream": (
+        True,
+        "#include <iostream>\nstruct Log { Log(std::ostream&) {} };\nLog errors(std::cerr);",
+    ),
+    "function that takes a stream": (False, "#include <iostream>\nint dump(std::ostream&);"),
     "comparison in a type": (
         True,
         "template <bool> struct Size {};\nSize<sizeof(void*) == 8> used;",
