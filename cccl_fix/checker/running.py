@@ -8,7 +8,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from cccl_fix.analysis.model import Model, shown
-from cccl_fix.checker.shares import shares_by_kernels, shares_by_size, whole_if_large
+from cccl_fix.checker.shares import shares_by_kernels, shares_by_size
 from cccl_fix.checker.suppressing import Suppressor
 from cccl_fix.findings import Finding
 from cccl_fix.rewrite.builder import remedy
@@ -29,24 +29,21 @@ def findings_of(
     """Each with the faults behind it. Workers run ahead, each on a share of the files."""
     if not model.scope.reported:
         return []
-    exports, calls, constants = (
-        [rule for rule in rules if rule.examines == kind]
-        for kind in ("exports", "calls", "constants")
-    )
+    last = [rule for rule in rules if rule.examines == "constants"]
+    # Those about exports come first, so that libclang works on them during the others.
+    first = sorted((r for r in rules if r not in last), key=lambda r: r.examines != "exports")
     count = core_count() - 1
-    early = _tasks(exports, shares_by_kernels(model, stale, count)) if count and exports else []
-    middle = _tasks(calls, whole_if_large(model, stale)) if count > 1 and exports and calls else []
-    late = _tasks(constants, shares_by_size(model, stale, count)) if count and constants else []
+    has_exports = any(rule.examines == "exports" for rule in first)
+    early = _tasks(first, shares_by_kernels(model, stale, count)) if count and has_exports else []
+    late = _tasks(last, shares_by_size(model, stale, count)) if count and last else []
     # A lone worker does better on what is needed last, since it cannot keep ahead of the rest.
-    tasks = middle + early + late if count > 1 else late + early
+    tasks = early + late if count > 1 else late + early
     with closing(Workers(model.reader.index, tasks, count)) as workers:
-        # Those about exports come first, so that libclang works on them during the others.
-        checked = _check(model, exports)
+        checked = _check(model, first)
         workers.drop(early)
-        workers.finish(middle)
-        reported = _reported(model, checked + _check(model, calls), suppressor)
+        reported = _reported(model, checked, suppressor)
         workers.catch_up()
-        return reported + _reported(model, _check(model, constants), suppressor)
+        return reported + _reported(model, _check(model, last), suppressor)
 
 
 def _tasks(rules: Sequence[Rule], shares: list[int]) -> list[Task]:

@@ -11,7 +11,6 @@ from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.store.index import EVERYWHERE
 
 _MOST_AT_ONCE = 12
-_WORTH_A_WORKER = 60
 
 
 def shares_by_kernels(model: Model, stale: Collection[str], workers: int) -> list[int]:
@@ -28,19 +27,12 @@ def shares_by_size(model: Model, stale: Collection[str], workers: int) -> list[i
     """Those that many files include come first, since their uses are sought the furthest."""
     graph, reported = model.graph, model.scope.reported
     files = _among(model, reported, stale)
-    shares = _divided(files, reported, (workers + 1) // 2, least=_WORTH_A_WORKER, usual=1500)
+    shares = _divided(files, reported, (workers + 1) // 2, least=60, usual=1500)
     if shares == [reported]:
         return [EVERYWHERE]
     return sorted(
         shares, key=lambda s: -sum(graph.seen_by(f).bit_count() for f in graph.members(s))
     )
-
-
-def whole_if_large(model: Model, stale: Collection[str]) -> list[int]:
-    """For rules that follow names through the whole tree, which each share would repeat."""
-    is_large = len(_among(model, model.scope.reported, stale)) >= _WORTH_A_WORKER
-    # With `EVERYWHERE` it would start libclang too, on units that the analysis does not ask for.
-    return [sum(file.bit for file in model.project.files)] if is_large else []
 
 
 def _among(model: Model, files: int, keys: Collection[str]) -> list[SourceFile]:

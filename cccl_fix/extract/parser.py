@@ -155,6 +155,8 @@ class Parser:
     def _expands_to(self, segment: Segment, word: str, *, in_head: bool) -> bool:
         view, known = segment.view, self._files[segment.view.file].expansions
         in_head = in_head or segment.opens is not None
+        if (segment, in_head) in known and word not in known[segment, in_head]:
+            return False
         code = view.text[segment.start : segment.body if in_head else segment.end]
         names = self.shared(_pastable_spellings, word)
         if not self.project.pasting.may_make_in(f"{spell(segment.prefix)} {code}", names):

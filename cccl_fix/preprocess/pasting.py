@@ -88,12 +88,11 @@ class Pasting:
 
     def may_make_in(self, code: str, names: Iterable[str]) -> bool:
         """Going by one declaration's text."""
+        words = set(NAMES.findall(code))
 
         def is_there(piece: _Piece) -> bool:
-            if piece.is_operand_in(code):
-                return True
-            macros = self._suppliers_of(piece).macros
-            return bool(macros) and not macros.isdisjoint(NAMES.findall(code))
+            is_supplied = not words.isdisjoint(self._suppliers_of(piece).macros)
+            return is_supplied or piece.is_operand_in(code)
 
         return any(self._joining(name, True, is_there) for name in names)
 

@@ -48,18 +48,10 @@ class Workers:
         for task in self._running.keys() & tasks:
             self._running.pop(task).stop()
 
-    def finish(self, tasks: Collection[Task]) -> None:
-        """Waiting for those that have begun is quicker than repeating them."""
-        for task in [task for task in self._running if task in tasks]:
-            self._take(task)
-        self.drop(tasks)
-        self._next_poll = 0.0
-        self._poll()
-
     def catch_up(self) -> None:
-        """The caller has nothing of its own to do once every task has begun."""
-        if not self._waiting:
-            self.finish(list(self._running))
+        """Once every task has begun, waiting for them is quicker than repeating them."""
+        for task in list(self._running) if not self._waiting else ():
+            self._take(task)
 
     def close(self) -> None:
         self.drop([*self._waiting, *self._running])
