@@ -211,9 +211,9 @@ class Outline:
                 if segment.opens and any(text.find(w, start, segment.end) >= 0 for w in in_classes):
                     waiting.append(self.members(segment.opens))
 
-    def top_level_with(self, word: str) -> list[Segment]:
-        """At least those in which the word stands."""
-        return self._narrowed(self.top_level, [word])
+    def top_level_with(self, *words: str) -> list[Segment]:
+        """At least those in which one of the words stands."""
+        return self._narrowed(self.top_level, words)
 
     def members_with(self, scope: LexicalScope, word: str) -> list[Segment]:
         """At least those in which the word stands, and those that a macro generates."""
