@@ -22,6 +22,9 @@ from cccl_fix.system.processes import core_count
 _Checked = list[tuple[str, Fault]]
 _Reported = list[tuple[Finding, list[Fault]]]
 
+_FEW = 10
+"""Less than one file in this many."""
+
 
 def findings_of(
     model: Model, rules: Sequence[Rule], suppressor: Suppressor, stale: Collection[str]
@@ -32,7 +35,8 @@ def findings_of(
     last = [rule for rule in rules if rule.examines == "constants"]
     # Those about exports come first, so that libclang works on them during the others.
     first = sorted((r for r in rules if r not in last), key=lambda r: r.examines != "exports")
-    count = core_count() - 1
+    # A worker copies much of the heap, and a few new files do not repay that.
+    count = core_count() - 1 if len(stale) * _FEW > len(model.project.files) else 0
     has_exports = any(rule.examines == "exports" for rule in first)
     early = _tasks(first, shares_by_kernels(model, stale, count)) if count and has_exports else []
     late = _tasks(last, shares_by_size(model, stale, count)) if count and last else []

@@ -120,6 +120,14 @@ class Parser:
             self._macros_in[file] = tuple(map(sys.intern, self.macros.events.keys() & file.words()))
         return sorted(filter(macros.__contains__, self._macros_in[file]))
 
+    def macros_with(self, file: SourceFile, word: str) -> list[str]:
+        """The macros that the file uses, and that may expand to the word."""
+        return self.used_in(file, self.macros.expanding_to(word))
+
+    def spellings_in(self, file: SourceFile, word: str) -> tuple[str, ...]:
+        """The word, and each macro of the file that may expand to it or paste it together."""
+        return (word, *self.macros_with(file, word), *self.pasters_in(file, word))
+
     @staticmethod
     def is_crowded(file: SourceFile) -> bool:
         """Such a file is asked about thousands of names. Its outline's index beats a search."""
@@ -129,7 +137,7 @@ class Parser:
         self, file: SourceFile, word: str, *, in_head: bool = False, with_block: bool = False
     ) -> list[Segment]:
         """The file's declarations that have the word, written or through a macro."""
-        words = (word, *self.used_in(file, self.macros.expanding_to(word)))
+        words = (word, *self.macros_with(file, word))
         is_wanted = self._may_have_block if with_block else None
         search = partial(self.outline(file).segments_with, in_head=in_head, is_wanted=is_wanted)
         written = list(search(words))
@@ -149,7 +157,7 @@ class Parser:
     def pasters_in(self, file: SourceFile, word: str) -> list[str]:
         """The macros that the file uses, and that may paste the word together."""
         if self.project.pasting.may_make(file, self.shared(_pastable_spellings, word)):
-            return self.used_in(file, self.macros.expanding_to("##"))
+            return self.macros_with(file, "##")
         return []
 
     def _expands_to(self, segment: Segment, word: str, *, in_head: bool) -> bool:

@@ -39,8 +39,7 @@ def first_use(parser: Parser, function: Declaration, word: str) -> list[Token]:
 @query_about
 def has_in_body(parser: Parser, declaration: Declaration, word: str) -> Iterator[bool]:
     """Written or through a macro."""
-    words = (word, *parser.used_in(declaration.file, parser.macros.expanding_to(word)))
-    words += tuple(parser.pasters_in(declaration.file, word))
+    words = parser.spellings_in(declaration.file, word)
     if any(map(parser.segment_of(declaration).has_in_body, words)):
         yield True
 

@@ -85,7 +85,7 @@ def _expanded(parser: Parser, segment: Segment) -> list[Segment]:
 def member_tables(parser: Parser, file: SourceFile) -> Iterator[Declaration]:
     """What a call makes counts only where its file has an index after its name, or its field's."""
     names: set[str] = set()
-    for word in ("static", *parser.used_in(file, parser.macros.expanding_to("static"))):
+    for word in ("static", *parser.macros_with(file, "static")):
         names.update(re.findall(re.escape(word) + _REST_OF_TABLE, file.code))
         for name in set(re.findall(re.escape(word) + _REST_OF_MADE, file.code)):
             if any(

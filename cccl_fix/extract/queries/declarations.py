@@ -79,7 +79,7 @@ def written_by(
     macro = parser.macros.events[name][parser.project.by_key[home]][ordinal]
     # Expansion leaves no trace of its name, so its own words stand in.
     own = (token.text for token in macro.body if token.text not in (macro.parameters or ()))
-    uses = [name, *parser.used_in(file, parser.macros.expanding_to(name))]
+    uses = [name, *parser.macros_with(file, name)]
     segments = (
         segment
         for segment in parser.heads_with(file, [*uses, *filter(is_name, own)], [""])

@@ -16,7 +16,7 @@ _ENDS_WITHOUT_BODY = re.compile(r"[^;{]*+;")
 @query
 def kernel_prototypes(parser: Parser, file: SourceFile) -> Iterator[Declaration]:
     """The declarations of kernel templates that have no body, `extern template` among them."""
-    code, macros = file.code, parser.used_in(file, parser.macros.expanding_to("__global__"))
+    code, macros = file.code, parser.macros_with(file, "__global__")
     ends = (end for word in ("__global__", *macros) for end in find_word(code, word, 0, len(code)))
     if parser.structure.names.isdisjoint(macros) and not any(
         _ENDS_WITHOUT_BODY.match(code, end) for end in ends

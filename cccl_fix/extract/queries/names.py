@@ -117,9 +117,7 @@ def defined_outside(
     starts = filter(may_follow_owner, (match.start() for match in pattern.finditer(code)))
     outside = (not file.scan.has_paired_braces or may_be_outside_classes(code, at) for at in starts)
     if parser.is_crowded(file) or any(outside):
-        macros = parser.used_in(file, parser.macros.expanding_to(owner))
-        spellings = (owner, *macros, *parser.pasters_in(file, owner))
-        for segment in parser.outline(file).top_level_with(*spellings):
+        for segment in parser.outline(file).top_level_with(*parser.spellings_in(file, owner)):
             if not segment.opens and pattern.search(segment.view.text, segment.start, segment.body):
                 found = parser.declarations(segment)
                 yield from (d for d in found if d.name == name and d.qualifiers[-1:] == (owner,))

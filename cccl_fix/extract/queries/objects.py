@@ -78,7 +78,7 @@ def device_code_with_object(
 @query
 def has_object_use(parser: Parser, file: SourceFile, name: str) -> Iterator[bool]:
     """Whether any use of a scalar is other than plainly one of its value."""
-    if parser.used_in(file, parser.macros.expanding_to(name)):
+    if parser.macros_with(file, name):
         yield True
         return
     for segment in parser.segments_with(file, name):
@@ -122,7 +122,7 @@ def _segments(
 ) -> Iterator[tuple[Segment, bool]]:
     by_macro = bool(parser.used_in(file, parser.shared(macros_with_object, name, is_scalar)))
     if by_macro or _has_object_syntax(name, is_scalar, file.code, 0, len(file.code)):
-        words = (name, *parser.used_in(file, parser.macros.expanding_to(name)))
+        words = (name, *parser.macros_with(file, name))
         for segment in parser.outline(file).segments_with(words):
             is_written = not _is_parameter(name, segment) and _has_object_syntax(
                 name, is_scalar, segment.view.text, _start_of_code(segment), segment.end
@@ -156,7 +156,7 @@ def _may_have_device_code(parser: Parser, segment: Segment) -> bool:
 
 
 def _may_have_device_lambda(parser: Parser, segment: Segment) -> bool:
-    macros = parser.used_in(segment.view.file, parser.macros.expanding_to("__device__"))
+    macros = parser.macros_with(segment.view.file, "__device__")
     return any(map(segment.has_in_body, ("__device__", *macros)))
 
 

@@ -35,8 +35,7 @@ def guarded_uses(parser: Parser, file: SourceFile, word: str) -> Iterator[Declar
         if not passes_to_compare(function):
             continue
         span = (function.token.start, function.last_token.start)
-        by_macro = parser.used_in(file, parser.macros.expanding_to(word))
-        if function.is_expanded or by_macro or parser.pasters_in(file, word):
+        if function.is_expanded or parser.spellings_in(file, word) != (word,):
             yield function
             continue
         ends = list(find_word(file.code, word, *span))

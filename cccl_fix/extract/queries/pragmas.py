@@ -83,7 +83,7 @@ def _candidates(parser: Parser, file: SourceFile, pattern: str) -> Iterator[tupl
                 directive.start,
                 file.written(directive.text_start, directive.end),
             )
-        words.update(parser.used_in(file, parser.macros.expanding_to("_Pragma")), ["_Pragma"])
+        words.update(parser.macros_with(file, "_Pragma"), ["_Pragma"])
     for word in sorted(words):
         for end in find_word(file.code, word, 0, len(file.code)):
             if not file.is_in_directive(end):

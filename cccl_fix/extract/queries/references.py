@@ -65,7 +65,7 @@ def types_with_address(
         ends = find_word(text, name, start, limit)
         return any(rough.search(text, max(e - _LONGEST_NAME, 0), e + _LONGEST_NAME) for e in ends)
 
-    if not parser.used_in(file, parser.macros.expanding_to(name)):
+    if not parser.macros_with(file, name):
         texts = [(file.code, 0, len(file.code))]
         if parser.is_crowded(file):
             texts = [(s.view.text, s.start, s.end) for s in parser.segments_with(file, name)]
