@@ -1,5 +1,6 @@
 """Views of a file's code without directives and dead arms, at the file's own offsets."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
@@ -10,6 +11,8 @@ from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.preprocessor import Preprocessor
 from cccl_fix.preprocess.tokens import Macro, Token, tokenize
 from cccl_fix.workspace.limits import RIVAL_ARMS, LimitError
+
+_NEGATION = re.compile(r"!\w+(?:\(\w*\))?")
 
 
 class View:
@@ -71,6 +74,11 @@ def views_of(file: SourceFile, preprocessor: Preprocessor) -> Iterator[View]:
         for arms in groups.values()
         if len(arms) > 1 and not all(_stands_alone(text[arm.start : arm.end]) for arm in arms)
     ]
+    lone = [
+        arm
+        for arm, *others in (groups.values() if rivals else ())
+        if not others and not _stands_alone(text[arm.start : arm.end])
+    ]
     turns = max(map(len, rivals), default=1)
     if turns > RIVAL_ARMS:
         raise LimitError(f"an #if group splits a statement more than {RIVAL_ARMS} ways")
@@ -78,13 +86,27 @@ def views_of(file: SourceFile, preprocessor: Preprocessor) -> Iterator[View]:
     for turn in range(max([turns, *map(len, meanings)])):
         preferred = [macros[min(turn, len(macros) - 1)] for macros in meanings]
         shown = [arms[min(turn, len(arms) - 1)] for arms in rivals]
-        others = [
-            (arm.start, arm.end)
+        hidden = [
+            arm
             for arms, chosen in zip(rivals, shown, strict=True)
             for arm in arms
             if arm is not chosen
         ]
+        # An arm with no rival may close what one of these opens.
+        outcomes = dict(_outcome(arm) for arm in shown)
+        for arm in lone:
+            test, holds = _outcome(arm)
+            if test in outcomes:
+                (shown if outcomes[test] == holds else hidden).append(arm)
+        others = [(arm.start, arm.end) for arm in hidden]
         yield View(file, _blank(text, others), shown, turn, preferred)
+
+
+def _outcome(arm: Arm) -> tuple[str, bool]:
+    """The first test of its group, less any negation, and whether that holds in the arm."""
+    test = "".join(arm.group[0].condition.split())
+    is_negated = _NEGATION.fullmatch(test) is not None
+    return test[is_negated:], (arm is arm.group[0]) != is_negated
 
 
 def _meanings(file: SourceFile, preprocessor: Preprocessor) -> list[list[Macro]]:

@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.scans import QUOTED
-from cccl_fix.workspace.layout import configured_name, folders_of, is_inside
+from cccl_fix.workspace.layout import configured_name, folders_of, is_inside, may_be_code
 
 _SYSTEM_HEADER = re.compile(
     r"""[a-z][a-z_0-9]* | (sys|linux|asm|bits|ext|arpa|net|netinet|experimental|crt|nvtx3)/.*
@@ -120,10 +120,22 @@ class Resolver:
             if len(matches) > 1 and any(m.path == f"{self._root}/include/{name}" for m in matches):
                 return [m for m in matches if m.path != f"{os.path.dirname(self._root)}/{name}"]
             return matches
-        if matches := self._ending_in(name, self._unread_by_base_name):
+        if matches := self._among_listed(name) or self._ending_in(name, self._unread_by_base_name):
             return matches
         found = self._load_from(self._outer_folders, name) if "/" in name else None
         return [found] if found else self._configured_as(name)
+
+    def _among_listed(self, name: str) -> list[SourceFile]:
+        """A file such as lib/types.def is not listed as code, but others in its folder may be."""
+        folder, _, base_name = os.path.normpath(name).rpartition(os.sep)
+        if not folder or may_be_code(name):
+            return []
+        homes = (each for each in self._folders if each.endswith(os.sep + folder))
+        return list(filter(None, (self._load(os.path.join(home, base_name)) for home in homes)))
+
+    @cached_property
+    def _folders(self) -> list[str]:
+        return sorted({folder for file in self._listed for folder in folders_of(file.path)})
 
     def _configured_as(self, name: str) -> list[SourceFile]:
         """A build may put the header that it makes in any folder."""

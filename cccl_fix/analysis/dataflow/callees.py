@@ -10,6 +10,7 @@ from cccl_fix.analysis.dataflow.paths import THIS, Path
 from cccl_fix.analysis.kernels.entry_points import EntryPoints
 from cccl_fix.analysis.kernels.runtime import RUNTIME, EntryPoint
 from cccl_fix.analysis.sema.call_graph import CallGraph, Targets
+from cccl_fix.analysis.sema.holding import can_hold_kernel
 from cccl_fix.analysis.sema.lookup import Lookup, Typed
 from cccl_fix.analysis.sema.reader import Reader
 from cccl_fix.facts.code import Address, Call, Member, Name
@@ -169,6 +170,8 @@ class Callees:
         parts = call.name.parts if call.name else ()
         if parts[0] in caller.template_names:
             return len(parts) == 1
+        if not can_hold_kernel(WrittenType(parts)):  # As in `size_t(1024)`.
+            return True
         return any(d.kind in ("class", "alias") for d in self._lookup.declarations(parts, caller))
 
     def _is_known_type(self, call: Call, caller: Declaration) -> bool:

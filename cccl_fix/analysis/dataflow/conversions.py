@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.entities import Entity
+from cccl_fix.analysis.sema.overloads import is_made
 from cccl_fix.extract import queries
 from cccl_fix.facts import code
 from cccl_fix.facts.declarations import Declaration
@@ -56,5 +57,4 @@ def converted_values(
 
 
 def _is_made(written: WrittenType, class_name: str) -> bool:
-    is_lvalue = written.is_reference and not written.base_is_const and "&&" not in written.words
-    return written.name[-1:] == (class_name,) and not written.pointers and not is_lvalue
+    return written.name[-1:] == (class_name,) and is_made(written)

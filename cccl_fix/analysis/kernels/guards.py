@@ -19,7 +19,7 @@ from cccl_fix.analysis.dataflow.origins import (
     Relation,
     Static,
 )
-from cccl_fix.analysis.dataflow.paths import Path, overlap
+from cccl_fix.analysis.dataflow.paths import ANY, Path, overlap
 from cccl_fix.analysis.dataflow.points_to import Write
 from cccl_fix.analysis.dataflow.summaries import Source, Under
 from cccl_fix.analysis.kernels.answers import Answers
@@ -29,8 +29,9 @@ from cccl_fix.analysis.kernels.sinks import KernelUse
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.holding import can_hold_address
-from cccl_fix.facts.code import ALWAYS, Lambda, Local
+from cccl_fix.facts.code import ALWAYS, Lambda, Local, Name
 from cccl_fix.facts.declarations import Declaration
+from cccl_fix.workspace.limits import DECIDING_VALUES
 
 
 class Dependences(NamedTuple):
@@ -47,6 +48,8 @@ class Dependences(NamedTuple):
     """They decide on the set-up and not on the launch, and are not seen to be written."""
     is_optional: bool
     """Whether the function may launch without the setting."""
+    is_past_limit: bool
+    """So much has a say that only the function's own statics were judged."""
 
 
 class Guards:
@@ -79,15 +82,19 @@ class Guards:
         """
         inside = self._inside(site, inner.guards)
         own = list(self._own_tests(site, kernels)) if is_setting and not also_launches else []
-        own += self._inputs.passed_for(site, inner.sizes) if not also_launches else ()
+        sizes = list(self._inputs.passed_for(site, inner.sizes))
+        sizes = [each for each in sizes if not self._is_size_of_launches(each, site, kernels)]
+        own += sizes if not also_launches else ()
         alone = self._follow([*inside, *own])
         may_part = not also_launches or self._has_other_launch(site)
         is_kept_here = may_part and self._keeps_state(site, is_setting)
         around: list[Source] = [Under(site.call.condition)] if is_kept_here else []
-        around += (
-            self._inputs.passed_for(site, inner.sizes) if inner.sizes and self._has_statics else ()
-        )
+        around += sizes if sizes and self._has_statics else ()
         every = alone | self._follow(around)
+        is_past_limit = len({o for o in every if not _has_reader(o)}) > DECIDING_VALUES
+        if is_past_limit:
+            every = frozenset(filter(self._is_own_state, every))
+            alone &= every
         reads = sorted((o for o in every if isinstance(o, FromStatic)), key=_order)
         writers = [self._declaration, *self._runners(site)]
         if not is_setting:
@@ -119,6 +126,13 @@ class Guards:
             self._is_keyed(site, every),
             _unexplained(alone, guards) if is_setting else [],
             is_optional=bool(own),
+            is_past_limit=is_past_limit,
+        )
+
+    def _is_own_state(self, origin: Origin) -> bool:
+        return (
+            isinstance(origin, FromStatic | FromInitialization)
+            and origin.static.function is self._declaration
         )
 
     def _sets_flag(self, write: Write) -> bool:
@@ -175,6 +189,30 @@ class Guards:
             ),
         ]
 
+    def _is_size_of_launches(
+        self, size: Source, site: CallSite, kernels: frozenset[Entity]
+    ) -> bool:
+        """A set-up that goes by the very size of the launch is enough, whatever led to it."""
+        local = size.root if isinstance(size, Path) and size.fields in ((), (ANY,)) else None
+        if not isinstance(local, Local) or local.is_static or local.type.is_reference:
+            return False
+        writes = self._flow.points_to.writes_to(self._function, local, ANY)
+        if any(write.is_sure and not write.is_initializer for write in writes):
+            return False
+        kernel = self._kernel_at(site) or frozenset(map(FromKernel, kernels))
+        calls = [use.site.call for use in self._uses_of(kernel) if use.launches]
+        given = (
+            call.launch.configuration[2:3] if call.launch else call.arguments for call in calls
+        )
+        return bool(calls) and all(
+            any(isinstance(each, Name) and each.local is local for each in values)
+            for values in given
+        )
+
+    def _uses_of(self, kernel: frozenset[Origin]) -> list[KernelUse]:
+        groups = {id(g): g for origin in kernel for g in self._uses_by_origin.get(origin, ())}
+        return [use for group in groups.values() for use in group]
+
     def _own_tests(self, site: CallSite, kernels: frozenset[Entity]) -> Iterator[Source]:
         """What decides on the launch too cannot leave a launch without its set-up."""
         kernel = self._kernel_at(site) or frozenset(map(FromKernel, kernels))
@@ -189,8 +227,7 @@ class Guards:
     def _shared_with_launches(self, kernel: frozenset[Origin]) -> set[int]:
         """The conditions around its kernel's launches. Each arm of a dispatch has its own pair."""
         if kernel not in self._shared:
-            groups = {id(g): g for origin in kernel for g in self._uses_by_origin.get(origin, ())}
-            uses = [use for group in groups.values() for use in group]
+            uses = self._uses_of(kernel)
             launches = {self._tested(use.site.call.condition) for use in uses if use.launches}
             set_ups = self._function.around(
                 use.site.call.condition for use in uses if not use.launches
@@ -300,6 +337,10 @@ class Guards:
                 yield from targets.definitions if targets else ()
 
         return closure([self._declaration], called_by)
+
+
+def _has_reader(origin: Origin) -> bool:
+    return isinstance(origin, FromStatic) and origin.reader is not None
 
 
 def _readers(reads: Iterable[FromStatic]) -> dict[Declaration, list[Static]]:

@@ -187,6 +187,8 @@ class SetUps:
         dependences = model.shared(Guards, function).of(
             site, set_up.kernels, inner, is_setting=is_setting, also_launches=not is_partial
         )
+        if dependences.is_past_limit:
+            self._note_past_limit(set_up)
         is_direct_setting = set_up.configures and not set_up.helpers  # It gives only a status.
         filled = [] if is_direct_setting or not is_partial else answers.statics_filled_by(site)
         self._add_caches(set_up, dependences, filled)
@@ -211,6 +213,13 @@ class SetUps:
             place = self._model.place(set_up.site.function, call.first)
             reason = f"a template at {place} decides whether `{call.word}` configures the kernel"
             self.unfollowed[reason] |= self._kernels(set_up)
+
+    def _note_past_limit(self, set_up: SetUpCall) -> None:
+        model, function = self._model, set_up.site.function
+        reason = f"too many values decide whether `{function.name}` sets up a kernel"
+        self.unfollowed[f"at {model.place(function)}: {reason}"] |= self._kernels(set_up)
+        if not model.scope.leaves_to_sources([function.file]):
+            model.reader.note(function, reason)
 
     def _is_optional(self, set_up: SetUpCall, dependences: Dependences) -> bool:
         """Of a function that also launches: whether a caller can get a launch with no setting."""

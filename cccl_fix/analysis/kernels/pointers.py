@@ -52,6 +52,7 @@ from cccl_fix.analysis.sema.containment import (
 )
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.lookup import Typed
+from cccl_fix.analysis.sema.overloads import may_be_taken_by
 from cccl_fix.facts.code import Expression, Member
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
@@ -249,7 +250,9 @@ class PointerFlow:
     ) -> None:
         function, call = site.function, site.call
         origins = self._model.flow.origins(value, function, fields)
-        if parameter and parameter.is_disputed():
+        if parameter and self._is_for_other_overload(site, value, fields, parameter):
+            origins = frozenset(filter(_is_on_device, origins))
+        elif parameter and parameter.is_disputed():
             origins = self._plainly_kernels(site, value, fields, origins)
         else:
             origins = _without_guessed_handles(origins, fields)
@@ -270,6 +273,21 @@ class PointerFlow:
         if site.is_for_one_caller:  # That caller has a site of its own, and the others none.
             self._kept_to_itself.add(self._model.lookup.entity(function))
         self._trace(function, origins, (here, *onward), parameter, launches=launches)
+
+    def _is_for_other_overload(
+        self, site: CallSite, value: Expression, fields: Fields, parameter: SinkParameter
+    ) -> bool:
+        """Whether the overloads with the sink want a class that the value is not shown to have.
+
+        A named field is evidence enough of a class.
+        """
+        if fields not in ((), (ANY,)) or len(parameter.owners) >= parameter.targets.defined:
+            return False
+        lookup, position = self._model.lookup, parameter.source.position
+        return position != OBJECT and not any(
+            may_be_taken_by(lookup, each.first, position, value, site.function)
+            for each in parameter.owners
+        )
 
     def _plainly_kernels(
         self, site: CallSite, value: Expression, fields: Fields, origins: frozenset[Origin]
@@ -382,6 +400,11 @@ class PointerFlow:
         for earlier in self._parameters_before(parameter):
             self._supplied.include(earlier)
         return parameter.supplies
+
+
+def _is_on_device(origin: Origin) -> bool:
+    is_variable = isinstance(origin, FromStatic) and origin.static.is_on_device
+    return is_variable or isinstance(origin, FromKernel)
 
 
 def _without_own_caches(

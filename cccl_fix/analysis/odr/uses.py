@@ -149,7 +149,7 @@ def _needs(
             need = Need(f"reads it, and `{source}` gives it its value only at run time")
         elif is_sure and not need and _lacks_value(model, constant, function):
             need = Need("reads it, and its value is not in sight")
-        if need:
+        if need and (is_sure or need.certainty == "certain"):  # No guess rests on another.
             yield name, need if is_sure else need._replace(certainty="likely")
     if constant.owner:
         yield from device_code.accesses_to(constant, typed)

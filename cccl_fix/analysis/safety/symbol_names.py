@@ -11,6 +11,8 @@ from cccl_fix.preprocess.targets import EVERY
 
 def hazards_of_new_symbol(model: Model, variable: Declaration) -> Iterator[str]:
     """To be shown: the symbol is mangled, or no file uses its name for anything else."""
+    if "__COUNTER__" in variable.qualified_name:
+        yield f"`__COUNTER__` gives `{variable.name}` another symbol in each source"
     if variable.scope or variable.template:
         return
     graph, name = model.graph, variable.name

@@ -35,6 +35,8 @@ from cccl_fix.preprocess.tokens import Token, is_name
 
 _MOST_GUESSES = 6
 """With more candidates, a call counts as unknown for what it writes."""
+_MOST_OVERRIDES = 32
+"""The same for a virtual call. Each override tends to lead back to it, and so to all the code."""
 
 
 class Targets:
@@ -46,7 +48,9 @@ class Targets:
         """Whether lookup found them. Otherwise they only share the call's name."""
         self.definitions = [d for entity in entities for d in entity.definitions]
         self.defined = sum(bool(entity.definitions) for entity in entities)
-        self.is_vague = not is_certain and len(self.definitions) > _MOST_GUESSES
+        is_virtual = any(entity.may(Specifier.VIRTUAL) for entity in entities[:1])
+        most = _MOST_OVERRIDES if is_certain else _MOST_GUESSES
+        self.is_vague = (is_virtual or not is_certain) and len(self.definitions) > most
         """So many share the name that what one of them does says little about the call."""
         self.are_constexpr = all(_only_computes(each) for each in self.definitions)
         self.return_pointers = any(is_pointer_like(each.type) for each in self.definitions)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple, TypeVar
 
+from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.sema.entities import Entity, join
 from cccl_fix.analysis.sema.reader import Reader
 from cccl_fix.extract import queries
@@ -11,6 +12,7 @@ from cccl_fix.extract.queries import Sought
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Call, Expression, Name
 from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import BUILTIN_TYPES, COMPUTED_TYPES, WrittenType
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.resolution import all_nearest
@@ -126,14 +128,40 @@ class Lookup:
         """A class and those of its bases that were read."""
         if owner not in self._families:
             self._families[owner] = family = [owner]
-            for base in owner.bases:
-                for found in self.classes(Typed(WrittenType(base), owner)) or ():
-                    family += [c for c in self.family(found) if c not in family]
+            for base in self._bases(owner):
+                family += [c for c in self.family(base) if c not in family]
         return self._families[owner]
+
+    def _bases(self, owner: Declaration) -> list[Declaration]:
+        named = (self.classes(Typed(WrittenType(base), owner)) for base in owner.bases)
+        return [base for classes in named for base in classes or ()]
 
     def members(self, owners: Sequence[Declaration], name: str) -> list[Declaration]:
         found = ([m for c in self.family(o) for m in self._reader.members(c, name)] for o in owners)
         return [member for members in found for member in members]
+
+    def _unhidden(
+        self, found: list[Declaration], owners: Iterable[Declaration]
+    ) -> list[Declaration]:
+        """Less the members of bases that others hide. A virtual one leads to its overrides."""
+        if len({each.owner for each in found}) < 2:
+            return found
+
+        def searched_next(owner: Declaration) -> list[Declaration]:
+            own = [each for each in found if each.owner is owner]
+            return [] if self._hides_bases(owner, own) else self._bases(owner)
+
+        searched = closure(owners, searched_next)
+        return [d for d in found if d.owner in searched or d.may(Specifier.VIRTUAL)] or found
+
+    def _hides_bases(self, owner: Declaration, members: Sequence[Declaration]) -> bool:
+        """Not if an #if can take the members away, or a using-declaration brings the others in."""
+        file = owner.file
+        given = file.conditions_at(owner.token.start)
+        sure = [d for d in members if d.file is file and file.conditions_at(d.token.start) <= given]
+        return bool(sure and owner.bases) and not self._reader.ask(
+            file, queries.may_bring_in(owner, sure[0].name)
+        )
 
     def own_members(self, name: str, context: Declaration) -> list[Declaration]:
         """What an unqualified name finds in the classes around the context."""
@@ -202,7 +230,9 @@ class Lookup:
         if parts[0] in context.template_names or "std" in qualifiers[:1]:
             return []
         if not qualifiers and (found := self.own_members(name, context)):
-            return found
+            # Where a type is wanted, the name of a base's constructors means that base.
+            named = (d.owner for d in found if d.owner and d.owner.name == name)
+            return (list(dict.fromkeys(named)) if sought == "type" else []) or found
         if qualifiers and (owners := self._scopes_named(tuple(qualifiers), context)):
             return self.members(owners, name)
         key = (parts, sought, context.file, (self.class_of(context) or context).scope)
@@ -325,7 +355,7 @@ class Lookup:
             owners = self.classes(self.type_of(callee.base, context))
             if owners is None:
                 return partial(self.any_member, word, context)
-            return self.methods(owners, word)
+            return self._entities_of(self._unhidden(self.members(owners, word), owners))
         if not word or not isinstance(callee, Name):
             return self.methods(self.classes(self.type_of(callee, context)) or [], "operator()")
         qualifiers = callee.parts[:-1]
@@ -342,6 +372,10 @@ class Lookup:
                 if closures
                 else self.methods(self.classes(typed) or [], "operator()")
             )
+        if found and found[0].owner:
+            around = (self.class_of(context) or context).lineage()
+            owners = self._scopes_named(qualifiers, context) if qualifiers else around
+            return self._entities_of(self._unhidden(found, owners))
         if found or call.braces or "std" in qualifiers[:1]:
             return self._entities_of(found)
         aliases = queries.namespace_aliases()

@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.lookup import Lookup, Typed
-from cccl_fix.facts.code import Address, Braces, Call, Expression, Name
+from cccl_fix.facts.code import Address, Braces, Call, Expression, Name, bare
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.types import BUILTIN_TYPES, WrittenType
 
@@ -25,6 +25,37 @@ def unbeaten(
         return list(viable)
     given = [_sure_type(lookup, argument, caller) for argument in call.arguments]
     return [e for e in viable if not any(_beats(lookup, o.first, e.first, given) for o in viable)]
+
+
+def may_be_taken_by(
+    lookup: Lookup, callee: Declaration, position: int, value: Expression, caller: Declaration
+) -> bool:
+    """False if it wants an existing object of one class, and nothing suggests that this is one."""
+    wanted = next((each.type for each in callee.parameters[position : position + 1]), None)
+    classes = wanted and not is_made(wanted) and lookup.classes(Typed(wanted, callee))
+    if not classes:
+        return True
+    if (given := lookup.classes(lookup.type_of(value, caller))) is None:
+        return _is_chosen_by_callers(lookup, value, caller)
+    return any(base in classes for each in given for base in lookup.family(each))
+
+
+def _is_chosen_by_callers(lookup: Lookup, value: Expression, caller: Declaration) -> bool:
+    """Whether it is a parameter, a variable from outside, or a reference to another's object."""
+    while isinstance(value := bare(value), Call) and value.is_standard and value.arguments:
+        value = value.arguments[0]
+    if isinstance(value, Name) and value.local:
+        return not value.local.values or value.local.type.is_reference
+    if isinstance(value, Name) and not lookup.own_members(value.parts[-1], caller):
+        return True
+    typed = lookup.type_of(value, caller)
+    return typed is not None and typed.context.is_field and typed.type.is_reference
+
+
+def is_made(parameter: WrittenType) -> bool:
+    """Whether a constructor can make its value from an argument of another type."""
+    is_lvalue = parameter.is_reference and not parameter.base_is_const
+    return not parameter.pointers and not (is_lvalue and "&&" not in parameter.words)
 
 
 def _by_pointers(

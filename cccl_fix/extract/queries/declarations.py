@@ -108,6 +108,18 @@ def members(parser: Parser, owner: Declaration, name: str) -> Iterator[Declarati
 
 
 @query_about
+def may_bring_in(parser: Parser, owner: Declaration, name: str) -> Iterator[bool]:
+    """Whether a class may have a using-declaration for this member of a base."""
+    scope, macros = parser.segment_of(owner).opens, parser.macros_with(owner.file, "using")
+    for member in parser.outline(owner.file).members(scope) if scope else ():
+        is_using = member.has_in_head("using") or any(t.text == "using" for t in member.prefix)
+        is_named = member.prefix or member.has_in_head(word_of(name))
+        if (is_using and is_named) or any(map(member.has_in_head, macros)):
+            yield True
+            return
+
+
+@query_about
 def other_views(parser: Parser, owner: Declaration) -> Iterator[Declaration]:
     """The same class, as the file's other views show it."""
     if len(parser.outline(owner.file).views) > 1:

@@ -1,0 +1,174 @@
+"""Shapes that large projects have, where a loose reading floods the report or never ends."""
+
+import pytest
+
+from cccl_fix.workspace.limits import DECIDING_VALUES
+from tests import projects
+
+POINTER = "// expect: exposed-kernel-pointer"
+SYMBOL = "// expect: exposed-device-symbol"
+CACHE = "// expect: exposed-launch-cache"
+SET = "cudaFuncSetAttribute(k, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes)"
+
+
+def derived(inside, mark="", call="start(value)"):
+    return {
+        "a.cuh": f"""
+        #define BRING(name) using Base::name
+        struct Base {{
+          Base();
+          template <class K> void start(K kernel) {{ kernel<<<1, 1>>>(); }} {POINTER}
+        }};
+        struct Job : Base {{
+          {inside}
+          template <class T> void run(T value) {{ {call}; }} {mark}
+        }};
+        """
+    }
+
+
+OWN_START = "template <class T> void start(T* data) {}"
+
+
+def copying(user, mark=""):
+    return {
+        "a.cuh": f"""
+        template <class T> struct Global {{ T value; }};
+        struct View {{ int* data; }};
+        template <class V> void copy(V& to, int value) {{ *to.data = value; }}
+        template <class T> void copy(Global<T>& to, int value) {{ {SYMBOL}
+          cudaMemcpyToSymbol(to, &value, sizeof value);
+        }}
+        {user} {mark}
+        """
+    }
+
+
+def sized(size, launched, mark=""):
+    return {
+        "a.cuh": f"""
+        static __global__ void fill() {{}}
+        template <class K> static void allow(K k, int bytes) {{ if (bytes) {SET}; }}
+        inline void run(int need) {{
+          static int most = 0; {mark}
+          {size}
+          allow(fill, bytes);
+          most = need;
+          fill<<<1, 1, {launched}>>>();
+        }}
+        """
+    }
+
+
+def closed_by(test):
+    return {
+        "include/lib/a.hpp": f"""
+        inline int sum(int count) {{
+          int total = 0;
+        #ifdef WITH_TASKS
+          for_each_task(count, [&](int at) {{
+        #else
+          for (int at = 0; at < count; ++at)
+        #endif
+          {{ total += at; }}
+        {test}
+          }});
+        #endif
+          int twice = 2 * total;
+          return twice;
+        }}
+        int after() {{ return 1; }} // expect: definition-in-header
+        """
+    }
+
+
+def member_table(use, mark=""):
+    return {
+        "a.cu": f"""
+        #include <array>
+        struct Steps {{ static constexpr std::array<int, 2> size = {{1, 2}}; }}; {mark}
+        Steps steps;
+        template <class Arg> __device__ int half(int at) {{ return {use}; }}
+        """
+    }
+
+
+SHAPES = {
+    "a member that hides its base's": derived(OWN_START),
+    "a base's member that is brought in": derived(f"using Base::start; {OWN_START}", POINTER),
+    "a base's member that a macro brings in": derived(f"BRING(start); {OWN_START}", POINTER),
+    "a member that an #if may take away": derived(f"#ifdef OWN\n{OWN_START}\n#endif", POINTER),
+    "a hidden member that is qualified": derived(OWN_START, POINTER, "Base::start(value)"),
+    "an override below a member that hides the virtual one": {
+        "a.cuh": f"""
+        using Kernel = void (*)();
+        struct Base {{ virtual void start(Kernel) {{}} }};
+        struct Middle : Base {{ void start(Kernel) {{}} }};
+        struct Last : Middle {{ void start(Kernel k) {{ k<<<1, 1>>>(); }} }}; {POINTER} no-fix
+        inline void run(Middle& job, Kernel k) {{ job.start(k); }} {POINTER} unsafe
+        """
+    },
+    "another class for an overload": copying("inline void clear(View& view) { copy(view, 0); }"),
+    "a result for an overload": copying(
+        "template <class B> void clear(B& b) { copy(b.view(), 0); }"
+    ),
+    "a field for an overload": copying(
+        "template <class V> struct Task { V view; void run() { copy(view, 0); } };"
+    ),
+    "the class of an overload": copying(
+        "inline void clear(Global<int>& count) { copy(count, 0); }", SYMBOL
+    ),
+    "any class for an overload": copying(
+        "template <class V> void clear(V& any) { auto& same = any; copy(same, 0); }", SYMBOL
+    ),
+    "a set-up by the size of the launch": sized("int bytes = most + need;", "bytes"),
+    "a set-up by another size": sized("int bytes = need > most ? need : 0;", "need", CACHE),
+    "a size that changes before the launch": sized(
+        "int bytes = need > most ? need : 0;", "(bytes = need, bytes)", CACHE
+    ),
+    "a lambda that a lone arm closes": closed_by("#ifdef WITH_TASKS"),
+    "a lambda that a lone arm closes, spelled out": closed_by("#if defined( WITH_TASKS )"),
+    "a member of any class as an operand": member_table("Arg::size / 2"),
+    "a member of any class that is indexed": member_table(
+        "Arg::size[at]", "// expect: host-only-constant no-fix"
+    ),
+    "a constant that a counter names": {
+        "a.cuh": """
+        #define PASTE(a, b) a##b
+        #define JOIN(a, b) PASTE(a, b)
+        namespace JOIN(table_, __COUNTER__) {
+        __device__ const int steps[] = {1, 2}; // expect: duplicated-device-constant unsafe
+        }
+        """
+    },
+    "a header with a suffix of its own": {
+        "include/lib/api.h": '#include "lib/detail/launch.kernel"\n',
+        "include/lib/detail/types.h": "struct Job;\n",
+        "include/lib/detail/launch.kernel": f"""
+        template <class K> void run(K kernel) {{ kernel<<<1, 1>>>(); }} {POINTER}
+        """,
+    },
+}
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_shape(name, tmp_path):
+    projects.assert_findings(projects.write(tmp_path, SHAPES[name]))
+
+
+def test_a_set_up_that_too_much_decides_on_is_unanalyzed_and_keeps_its_own_flag(tmp_path):
+    names = [f"setting_{number}" for number in range(DECIDING_VALUES)]
+    code = f"""
+        extern int {", ".join(names)};
+        template <class T> __global__ void fill(T*) {{}} // expect: exposed-kernel unsafe
+        template <class T> void run(T* data, int bytes) {{
+          static bool done = false; {CACHE} unsafe
+          auto k = fill<T>;
+          if (!done && {" + ".join(names)}) {{ {SET}; done = true; }}
+          k<<<1, 1, bytes>>>(data);
+        }}
+        """
+    report = projects.check(projects.write(tmp_path, {"a.cuh": code}))
+    assert projects.outcomes(report, tmp_path) == projects.expected(tmp_path)
+    (place,) = report.unanalyzed
+    assert place.reason == "too many values decide whether `run` sets up a kernel"
