@@ -23,10 +23,11 @@ _Replacements = dict[Edit, list[Edit]]
 
 def formatted_plan(planned: Plan) -> Plan:
     def lay_out(change: FileChange) -> FileChange:
-        if clean := kept_clean(change):
-            return clean
+        faults = _faults(change.path, change.old)
+        if not faults or not change.old:
+            return (faults is not None and _formatted(change)) or change
         edits = [edit for edit in planned.edits if edit.path == change.path]
-        changes = _in_clean_heads(change.path, change.old, edits) if change.old else []
+        changes = _in_clean_heads(change.path, change.old, edits, faults)
         return replace(change, new=apply_edits(change.new, changes))
 
     with ThreadPoolExecutor(core_count()) as pool:
@@ -34,11 +35,13 @@ def formatted_plan(planned: Plan) -> Plan:
 
 
 def kept_clean(change: FileChange) -> FileChange | None:
-    """None unless the file was clean. A generated header has the same bytes on every machine."""
+    """None unless the file was clean."""
+    return _formatted(change) if _faults(change.path, change.old) == [] else None
+
+
+def _formatted(change: FileChange) -> FileChange | None:
     path, data = change.path, change.new
     try:
-        if change.old is None or not _is_clean(path, change.old):
-            return None
         for _ in range(_MOST_PASSES):
             if not (edits := proposals(path, data)):
                 break
@@ -48,21 +51,25 @@ def kept_clean(change: FileChange) -> FileChange | None:
     return replace(change, new=data)
 
 
-def _is_clean(path: str, data: bytes) -> bool:
-    return has_style(path) and not is_ignored(path) and not proposals(path, data)
+def _faults(path: str, old: bytes | None) -> list[Edit] | None:
+    """None if it is not to be formatted. A generated header has the same bytes on every machine."""
+    try:
+        if old is None or not has_style(path) or is_ignored(path):
+            return None
+        return proposals(path, old)
+    except FormatError:
+        return None
 
 
-def _in_clean_heads(path: str, old: bytes, edits: list[Edit]) -> list[Edit]:
+def _in_clean_heads(path: str, old: bytes, edits: list[Edit], faults: list[Edit]) -> list[Edit]:
     """For the edited file: the layout of each head that gains a word, if that head was clean.
 
     Another version of clang-format than the project's finds fault with a few lines of most files.
     """
     words = [e for e in edits if e.text.strip() and b"\n" not in e.text + old[e.start : e.end]]
+    new = apply_edits(old, edits)
     try:
-        if not words or not has_style(path) or is_ignored(path):
-            return []
-        new = apply_edits(old, edits)
-        faults, changes = proposals(path, old), proposals(path, new)
+        changes = proposals(path, new) if words else []
     except FormatError:
         return []
     code, before = blank(old).code, offsets_before(edits)
@@ -97,10 +104,11 @@ def formatted_fixes(report: Report) -> Report:
 
 def _laid_out(path: str, old: bytes, edits: list[Edit]) -> _Replacements:
     """A change inside an edit becomes part of it, and any other goes with the nearest edit."""
-    new = apply_edits(old, edits)
+    new, faults = apply_edits(old, edits), _faults(path, old)
+    if faults is None:
+        return {}
     try:
-        is_clean = _is_clean(path, old)
-        changes = proposals(path, new) if is_clean else _in_clean_heads(path, old, edits)
+        changes = _in_clean_heads(path, old, edits, faults) if faults else proposals(path, new)
     except FormatError:
         return {}
     placed = dict(_places(edits))

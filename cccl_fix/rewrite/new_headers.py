@@ -29,9 +29,16 @@ class NewHeaders:
         self._model = model
         self._project = model.project
         self._neighbours: dict[str, list[SourceFile]] = {}
+        self._paths: dict[tuple[str, str, str], str] = {}
 
     def path(self, folder: str, prefix: str, role: str) -> str:
         """That of the header which an earlier run created there, or else a new one."""
+        key = (folder, prefix, role)
+        if key not in self._paths:
+            self._paths[key] = self._find(*key)
+        return self._paths[key]
+
+    def _find(self, folder: str, prefix: str, role: str) -> str:
         neighbours = self._neighbours_in(folder)
         for header in neighbours:
             if os.path.splitext(header.path)[0].endswith(role) and MARK.encode() in header.data:
