@@ -40,10 +40,7 @@ def overflows(model: Model, file: SourceFile, offset: int, width: int) -> bool:
     """Whether a word there would take a line past the limit in the project's .clang-format."""
     if isinstance(file, EmbeddedSource):
         return False
-    project = model.project
-    folders = (folder for folder in folders_of(file.path) if is_inside(folder, project.root))
-    styles = (project.disk.read(os.path.join(folder, ".clang-format")) for folder in folders)
-    style = next(filter(None, styles), b"")
+    style = _style_text(model, file)
     match = _COLUMN_LIMIT.search(style)
     limit = int(match[1]) if match else _USUAL_LIMIT
     if not style or not limit:
@@ -51,6 +48,19 @@ def overflows(model: Model, file: SourceFile, offset: int, width: int) -> bool:
     starts = [line_start(file.data, offset), *(start for start, _ in _aligned_lines(file, offset))]
     lines = (file.data[start : start + limit].partition(b"\n")[0] for start in starts)
     return any(len(line.rstrip()) + width > limit for line in lines)
+
+
+def would_move_lines(model: Model, file: SourceFile, offset: int) -> bool:
+    """Whether a word there would shift aligned lines, where no formatter asks for that."""
+    is_plain = not isinstance(file, EmbeddedSource) and not _style_text(model, file)
+    return is_plain and is_aligned(file, offset)
+
+
+def _style_text(model: Model, file: SourceFile) -> bytes:
+    project = model.project
+    folders = (folder for folder in folders_of(file.path) if is_inside(folder, project.root))
+    styles = (project.disk.read(os.path.join(folder, ".clang-format")) for folder in folders)
+    return next(filter(None, styles), b"")
 
 
 def is_aligned(file: SourceFile, offset: int) -> bool:

@@ -10,7 +10,7 @@ from cccl_fix.preprocess.directives import Arm
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.scans import ATTRIBUTE_WARNING
 from cccl_fix.preprocess.tokens import Macro, Token
-from cccl_fix.rewrite.alignment import is_aligned, overflows
+from cccl_fix.rewrite.alignment import is_aligned, overflows, would_move_lines
 from cccl_fix.rewrite.builder import FixBuilder
 from cccl_fix.rewrite.edits import (
     NoFixError,
@@ -89,10 +89,10 @@ def written_specifier(declaration: Declaration, wanted: Specifier) -> WrittenSpe
     return next((s for s in declaration.written_specifiers if s.meaning.maybe(wanted)), None)
 
 
-def lone_specifier(declaration: Declaration, wanted: Specifier) -> Span | None:
+def lone_specifier(declaration: Declaration, wanted: Specifier, *beside: Specifier) -> Span | None:
     """Where the specifier is spelled, if that spelling says nothing else and can be replaced."""
     specifier = written_specifier(declaration, wanted)
-    if specifier is None or set(specifier.meaning.masks) != {wanted}:
+    if specifier is None or set(specifier.meaning.masks) - set(beside) != {wanted}:
         return None
     if specifier.first.macro not in (None, declaration.generator):
         return None
@@ -150,7 +150,7 @@ def _static_place(declaration: Declaration) -> tuple[SourceFile, int]:
 
 
 def add_hidden(builder: FixBuilder, declaration: Declaration) -> str:
-    file, offset = specifier_place(declaration)
+    file, offset = _before_inline_macro(builder.model, declaration)
     # A directive can stand neither in a macro nor among its arguments.
     is_bare = file.code.count("(", 0, offset) == file.code.count(")", 0, offset)
     may_break = is_bare and not file.is_in_directive(offset)
@@ -159,7 +159,8 @@ def add_hidden(builder: FixBuilder, declaration: Declaration) -> str:
     lines = "".join(f"{'' if x[0] == '#' else indent}{x}\n" for x in spelling.split("\n"))
     is_first = offset == declaration.tokens[declaration.specifiers_start].start
     is_too_long = may_break and overflows(builder.model, file, offset, len(spelling) + 1)
-    if may_break and starts_line(file, offset) and (is_guarded or (is_first and is_too_long)):
+    is_in_the_way = is_too_long or would_move_lines(builder.model, file, offset)
+    if may_break and starts_line(file, offset) and (is_guarded or (is_first and is_in_the_way)):
         builder.insert(file, logical_line_start(file, offset), lines, _OWN_LINE_RANK)
     elif is_guarded:
         start = len(file.data[:offset].rstrip(b" \t"))
@@ -171,6 +172,29 @@ def add_hidden(builder: FixBuilder, declaration: Declaration) -> str:
         builder.insert(file, offset, f"{spelling} ")
     silence(builder, declaration)
     return _without_guard(spelling)
+
+
+def _before_inline_macro(model: Model, declaration: Declaration) -> tuple[SourceFile, int]:
+    """The attribute precedes `inline`, and so a macro for it too."""
+    file, offset = specifier_place(declaration)
+    span = lone_specifier(declaration, Specifier.INLINE, Specifier.FORCE_INLINE)
+    if not span or span.file is not file or declaration.generator or span.end > offset:
+        return file, offset
+    is_next = not file.code[span.end : offset].strip()
+    is_next = is_next and file.arm_at(span.start) is file.arm_at(offset)
+    # In some build it may hold a standard attribute, which has to come first.
+    is_plain = is_next and not _may_hold_brackets(model, file.code[span.start : span.end])
+    return file, span.start if is_plain else offset
+
+
+def _may_hold_brackets(model: Model, name: str) -> bool:
+    reached = [name]
+    for each in reached:
+        for macro in model.project.macros.named(each):
+            if "[" in macro.text:
+                return True
+            reached += [token.text for token in macro.body if token.text not in reached]
+    return False
 
 
 def _without_guard(spelling: str) -> str:

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from cccl_fix.rewrite import formatting
 from cccl_fix.rewrite.planning import plan
 from tests import projects, toolchain
 
@@ -106,3 +107,12 @@ def test_otherwise_no_byte_beyond_the_edit_changes(why, tmp_path, monkeypatch):
     without = change.new.replace(attribute + b"\nvoid launch_on_", b"void launch_on_")
     without = without.replace(attribute + b" void launch_once", b"void launch_once")
     assert without.endswith(header.partition(b"\n")[2])
+
+
+def test_the_old_bytes_of_an_unclean_file_are_judged_once(tmp_path, monkeypatch):
+    header = HEADER + b"int   untidy();\n"
+    planned = plan(projects.check(project(tmp_path, header)))
+    asked, proposals = [], formatting.proposals
+    monkeypatch.setattr(formatting, "proposals", lambda p, d: asked.append(d) or proposals(p, d))
+    formatting.formatted_plan(planned)
+    assert asked.count(header) == 1
