@@ -63,7 +63,8 @@ class Project:
         self.files = self.includes.files
         self.roles.wider_root = self._own_include_root(outer) if outer else ""
         odd = [file.path for file in self.files[len(listed) :] if not may_be_code(file.path)]
-        self._checked = self._asked_about([*paths, *odd])
+        self._named = self._asked_about([*paths, *odd])
+        self._checked = {path for path in self._named if configured_name(path) == path}
         self.command_line = SourceFile.of("<command line>", _as_directives(self.config.defines))
         fallbacks = Path(__file__).with_name("fallback_macros.h").read_bytes()
         self.built_in = (self.command_line, SourceFile.of("<nv/target>", fallbacks))
@@ -106,7 +107,7 @@ class Project:
         settings = self.settings
         is_excluded = glob_matcher(self.config.exclude, self.root)
         is_excluded_here = glob_matcher(settings.excluded_here, self.root, settings.working_folder)
-        named = (p for p in paths if self.roles.is_named(p) and configured_name(p) == p)
+        named = filter(self.roles.is_named, paths)
         return {path for path in named if not is_excluded(path) and not is_excluded_here(path)}
 
     def load(self, path: str) -> SourceFile | None:
@@ -146,6 +147,10 @@ class Project:
         """Whether a fix may change it. What a generator makes of an edit is not known."""
         file = self._by_path.get(path)
         return self._is_reported(path) and not (file and file.scan.is_template)
+
+    def is_asked_about(self, path: str) -> bool:
+        """Also true of a template such as config.h.in, in which nothing is reported."""
+        return path in self._named and not self.roles.is_vendored(path)
 
     def is_test(self, file: SourceFile) -> bool:
         """Whether its path makes it a part of a test, an example or a benchmark."""

@@ -7,6 +7,7 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.targets import DEVICE_RDC, HOST_RDC
 from cccl_fix.preprocess.tokens import Macro
+from cccl_fix.rewrite.blocks import can_share
 from cccl_fix.rewrite.builder import FixBuilder
 from cccl_fix.rewrite.edits import NoFixError, Span, line_after, logical_line_start, removal
 from cccl_fix.rewrite.placement import (
@@ -15,6 +16,7 @@ from cccl_fix.rewrite.placement import (
     start_of,
     written_specifier,
 )
+from cccl_fix.rewrite.portability import compilers_of
 from cccl_fix.rewrite.purposes import Purpose
 from cccl_fix.rewrite.silencing import Silencing
 
@@ -96,12 +98,13 @@ def inline_macro_under_rdc(builder: FixBuilder, macro: Macro, uses: list[Declara
     """Puts the #define in the #else of a new one, which adds `inline` and drops `static`."""
     file, directive = macro.file, macro.directive
     start = logical_line_start(file, directive.start)
-    words, tests = ["inline"], "defined(__cpp_inline_variables) && !defined(_NVHPC_CUDA)"
+    compilers = compilers_of(builder.model, file)
+    words, tests = ["inline"], can_share(compilers, builder.spelling.rdc_test(file, start) or "")
     if builder.model.project.preprocessor.presence(file, directive.arm).maybe & HOST_RDC:
         # The host pass would make it an exported symbol.
         hidden = builder.spelling.own_macro("hidden", file, start)
         words.append(hidden or '__attribute__((visibility("hidden")))')
-        tests += "" if hidden else " && defined(__ELF__)"
+        tests += [] if hidden else ["defined(__ELF__)"]
         if any(use.template for use in uses):
             builder.silence(file, start)
         builder.hazards += hazards_of_hiding_in_macro(builder.model, uses)
@@ -118,14 +121,10 @@ def inline_macro_under_rdc(builder: FixBuilder, macro: Macro, uses: list[Declara
             .split()
         )
     words += [word for word in body if word != "static"]
-    rdc = (
-        builder.spelling.rdc_test(file, start)
-        or "(defined(__CUDACC_RDC__) || defined(__CLANG_RDC__))"
-    )
     hash_mark = file.written(start, directive.text_start).removesuffix("define")
     nested = hash_mark + "  " * (hash_mark.strip() != hash_mark or not directive.arm)
     lines = (
-        f"{hash_mark}if {rdc} && {tests}",
+        f"{hash_mark}if {' && '.join(tests)}",
         f"{nested}define {macro.name} {' '.join(words)}",
         f"{hash_mark}else",
     )

@@ -15,26 +15,28 @@ from cccl_fix.preprocess.files import END_OF_FILE, SourceFile
 from cccl_fix.preprocess.scans import ATTRIBUTE_WARNING
 from cccl_fix.rewrite.blocks import (
     HIDING,
+    ORDER,
     PLAIN,
     PRAGMAS,
-    filled,
-    hiding_block,
-    is_in_hiding_block,
-    sections,
+    SELF_CONTAINED,
+    USES,
+    block,
+    is_as_written,
 )
 from cccl_fix.rewrite.directives import in_style_of
 from cccl_fix.rewrite.edits import NoFixError
 from cccl_fix.rewrite.includes import can_include, has_read, include_edit
 from cccl_fix.rewrite.new_headers import NewHeaders, guarded
-from cccl_fix.rewrite.portability import may_meet_nvrtc
+from cccl_fix.rewrite.portability import compilers_of, may_meet_nvrtc
+from cccl_fix.rewrite.prefixes import LAST_RESORT
 from cccl_fix.rewrite.purposes import Purpose
 from cccl_fix.rewrite.silencing import NVCC_WARNING, Silencing
 from cccl_fix.rewrite.slots import Slot, among_macros, top_of
 from cccl_fix.rewrite.spelling import Spelling
 from cccl_fix.rewrite.style import NOTE_ON_GUARDS, NOTE_ON_PLAIN, Style, style_of
+from cccl_fix.rewrite.templates import is_template
 from cccl_fix.workspace.layout import is_inside
 
-_DEFINED_WITH: dict[Purpose, Purpose] = {"hidden_end": "hidden_begin"}
 _FIRST_RANK = -100
 _MANY_MARKED = 10
 
@@ -62,15 +64,15 @@ class MacroWriter:
         self._reader = model.reader
         self._spelling = model.shared(Spelling)
         self._new_headers = model.shared(NewHeaders)
-        self._defined: dict[tuple[Purpose, SourceFile, int], Provision] = {}
+        self._defined: dict[tuple[Purpose, SourceFile, int, bool], Provision] = {}
         self._made: dict[Edit, tuple[str, SourceFile]] = {}
         """The macro that each definition is for, and its file."""
         self._users: dict[Edit, list[tuple[SourceFile, int]]] = defaultdict(list)
         """Of each definition that is made in the file that needs it."""
         self._created: dict[Edit, set[Purpose]] = {}
         """What each text of a new support header defines."""
-        self._hiding: dict[Edit, tuple[Slot, dict[Purpose, str]]] = {}
-        """Each block for hiding in a home, with its place and its macros."""
+        self._hiding: dict[Edit, tuple[Slot, str, list[Purpose]]] = {}
+        """Each block for hiding that has no guard, with its place, its prefix and its macros."""
         self._names: dict[tuple[Purpose, str], str] = {}
 
     def provide(self, purpose: Purpose, file: SourceFile, offset: int, *, alone: bool) -> Provision:
@@ -152,26 +154,14 @@ class MacroWriter:
         if not self._may_add(purpose, home, style):
             return None
         slot = among_macros(self._model, home)
-        provision = self._define_once(purpose, slot, style) or self._define(
-            purpose, slot, style.prefix
-        )
+        # Another project may have the prefix of last resort too.
+        is_only = not style.wants_macros and style.prefix != LAST_RESORT
+        provision = self._define(purpose, slot, style.prefix, is_only=is_only)
         note = style.note_on_home(os.path.relpath(home.path, self._project.root))
         return self._with_include(provision._replace(note=note), file, offset, home.path)
 
-    def _define_once(self, purpose: Purpose, slot: Slot, style: Style) -> Provision | None:
-        """A macro for hiding needs no guard, unless other files have copies or may get them."""
-        if purpose not in HIDING or style.wants_macros:
-            return None
-        together = PRAGMAS if purpose in PRAGMAS else (purpose,)
-        names = {each: self.name(each, style.prefix) for each in together}
-        if any(map(self._project.macros.named, names.values())):
-            return None
-        edit = self._hiding_edit(slot, names)
-        self._hiding[edit] = slot, names
-        return Provision(names[purpose], (edit,), turns_off=_warnings_in(hiding_block(names)))
-
-    def _hiding_edit(self, slot: Slot, names: dict[Purpose, str]) -> Edit:
-        return slot.add(in_style_of(slot.file, hiding_block(names)), _FIRST_RANK)
+    def defines(self, edit: Edit) -> bool:
+        return edit in self._made
 
     def joined(self, wanted: set[Edit]) -> dict[Edit, Edit]:
         """One block in place of a home's two, if these edits have both."""
@@ -180,9 +170,11 @@ class MacroWriter:
             blocks[edit.path].append(edit)
         found: dict[Edit, Edit] = {}
         for edits in blocks.values():
-            slot, _ = self._hiding[edits[0]]
-            names = dict(chain.from_iterable(self._hiding[edit][1].items() for edit in edits))
-            found |= dict.fromkeys(edits, self._hiding_edit(slot, names))
+            slot, prefix, _ = self._hiding[edits[0]]
+            used = [each for each in HIDING if any(each in self._hiding[e][2] for e in edits)]
+            spell, compilers = partial(self.name, prefix=prefix), compilers_of(self._model)
+            text = block(used, spell, compilers, is_guarded=False)
+            found |= dict.fromkeys(edits, _added(slot, used[0], text))
         return found
 
     def _own_at(self, purpose: Purpose, home: SourceFile, file: SourceFile) -> str | None:
@@ -190,7 +182,11 @@ class MacroWriter:
         return own if own and self.keeps_meaning(own, home, file) else None
 
     def _may_add(self, purpose: Purpose, home: SourceFile, style: Style) -> bool:
-        return self._project.is_own(home.path) and not (style.is_plain and purpose in PLAIN)
+        project = self._project
+        is_ours = project.is_own(home.path) or (
+            is_template(home) and project.is_asked_about(home.path)
+        )
+        return is_ours and not (style.is_plain and purpose in PLAIN)
 
     def _with_include(
         self, provision: Provision, file: SourceFile, offset: int, path: str
@@ -262,7 +258,7 @@ class MacroWriter:
         if not macros:
             return not self._reader.files_with([name])
         # An equal definition may follow any other.
-        macros = [m for m in macros if not is_in_hiding_block(m, purpose)]
+        macros = [m for m in macros if not is_as_written(m, purpose, compilers_of(self._model))]
         # The two macros of a pair share one guard, and it must keep no other from being defined.
         pair = (name.replace("_END", "_BEGIN"), name.replace("_BEGIN", "_END"))
         return all(
@@ -274,26 +270,33 @@ class MacroWriter:
 
     def text(self, purpose: Purpose, prefix: str) -> str:
         """For a file that defines all that it needs."""
-        return filled(purpose, partial(self.name, prefix=prefix))
+        spell, compilers = partial(self.name, prefix=prefix), compilers_of(self._model)
+        return block(_together(purpose), spell, compilers, is_guarded=True)
 
-    def _define(self, purpose: Purpose, slot: Slot, prefix: str) -> Provision:
-        key = (purpose, slot.file, slot.offset)
+    def _define(
+        self, purpose: Purpose, slot: Slot, prefix: str, *, is_only: bool = False
+    ) -> Provision:
+        """`is_only` says that fixes give no other file a copy where this one is in reach."""
+        key = (purpose, slot.file, slot.offset, is_only)
         if key not in self._defined:
-            section = _DEFINED_WITH.get(purpose, purpose)
-            needed: list[Provision] = []
-
-            def spell(other: Purpose) -> str:
-                if _DEFINED_WITH.get(other, other) == section:
-                    return self.name(other, prefix)
-                own = self._spelling.own_macro(other, slot.file, slot.offset)
-                needed.append(Provision(own) if own else self._define(other, slot, prefix))
-                return needed[-1].spelling
-
-            text = in_style_of(slot.file, filled(section, spell))
-            edit = slot.add(text, _FIRST_RANK + list(sections()).index(section))
-            self._made[edit] = self.name(section, prefix), slot.file
-            edits = (*(edit for provision in needed for edit in provision.edits), edit)
-            self._defined[key] = Provision(spell(purpose), edits, turns_off=_warnings_in(text))
+            together, needed = _together(purpose), Provision("")
+            names = {each: self.name(each, prefix) for each in together}
+            has_copies = not is_only or any(map(self._project.macros.named, names.values()))
+            is_guarded = has_copies or purpose not in SELF_CONTAINED
+            if inner := USES.get(purpose):
+                own = self._spelling.own_macro(inner, slot.file, slot.offset)
+                needed = (
+                    Provision(own) if own else self._define(inner, slot, prefix, is_only=is_only)
+                )
+                names[inner] = needed.spelling
+            compilers = compilers_of(self._model, None if purpose in PLAIN else slot.file)
+            text = block(together, names.__getitem__, compilers, is_guarded=is_guarded)
+            edit = _added(slot, together[0], text)
+            self._made[edit] = names[together[0]], slot.file
+            if purpose in HIDING and not is_guarded:
+                self._hiding[edit] = slot, prefix, together
+            edits = (*needed.edits, edit)
+            self._defined[key] = Provision(names[purpose], edits, turns_off=_warnings_in(text))
         return self._defined[key]
 
     def _from_support_header(self, purpose: Purpose, file: SourceFile, offset: int) -> Provision:
@@ -303,9 +306,8 @@ class MacroWriter:
             raise NoFixError(f"support-header is outside the project: {configured}")
         header, prefix = project.load(path), self._prefix_at(path)
         if header is None:
-            section = _DEFINED_WITH.get(purpose, purpose)
-            edits = (self._new_header({section}, path),)
-            warnings = _warnings_in(self.text(section, prefix))
+            edits = (self._new_header({_together(purpose)[0]}, path),)
+            warnings = _warnings_in(self.text(purpose, prefix))
             provision = Provision(self.name(purpose, prefix), edits, turns_off=warnings)
         elif header is file:
             provision = self._define(purpose, top_of(self._model, file), prefix)
@@ -321,12 +323,20 @@ class MacroWriter:
     def _new_header(self, purposes: set[Purpose], path: str) -> Edit:
         """With these macros, and those that they use."""
         prefix = self._prefix_at(path)
-        used = {name for purpose in purposes for name in sections()[purpose].get_identifiers()}
-        text = "\n\n".join(self.text(each, prefix) for each in sections() if each in used)
+        used = purposes | {USES[purpose] for purpose in purposes & USES.keys()}
+        text = "\n\n".join(self.text(each, prefix) for each in ORDER if each in used)
         whole = guarded("linkage macros", f"{prefix}_LINKAGE_H", f"{text}\n")
         (edit,) = self._new_headers.create(path, whole)
         self._created[edit] = purposes
         return edit
+
+
+def _together(purpose: Purpose) -> list[Purpose]:
+    return list(PRAGMAS) if purpose in PRAGMAS else [purpose]
+
+
+def _added(slot: Slot, purpose: Purpose, text: str) -> Edit:
+    return slot.add(in_style_of(slot.file, text), _FIRST_RANK + ORDER.index(purpose))
 
 
 def _warnings_in(text: str) -> tuple[str, ...]:

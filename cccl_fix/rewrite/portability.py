@@ -7,12 +7,14 @@ import os
 import re
 
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.odr.constants import is_written_in_cxx17
 from cccl_fix.analysis.project.libraries import Libraries, Library
+from cccl_fix.analysis.project.scripts import Scripts
 from cccl_fix.analysis.safety.including import build_files_above
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.scans import CONDITIONAL
 from cccl_fix.preprocess.tokens import Macro
-from cccl_fix.rewrite.blocks import HIDING, is_in_hiding_block
+from cccl_fix.rewrite.blocks import Compilers, has_comment_of_block
 from cccl_fix.workspace.layout import folders_of, is_inside
 
 _WINDOWS_MACROS = "_WIN32 _WIN64 WIN32 _MSC_VER _MSVC_LANG __declspec __CYGWIN__ __MINGW32__"
@@ -27,10 +29,52 @@ _WINDOWS_IN_BUILD = re.compile(rb"""msvc|win32|windows|["']nt["']""", re.I)
 _WINDOWS_FILES = (".sln", ".vcxproj", ".bat")
 _POSIX_HEADERS = frozenset({"dlfcn.h", "sys/mman.h", "sys/socket.h", "unistd.h"})
 _NVHPC = frozenset({"__NVCOMPILER", "_NVHPC_CUDA"})
+_FIRST_TESTS = frozenset({"__ELF__", "__CUDACC_RTC__", "__NVCOMPILER"})
+_NVHPC_SIGNS = ("__NVCOMPILER", "__NVCOMPILER_CUDA__", "__NVCOMPILER_MAJOR__", "__PGI")
+_NVHPC_IN_BUILD = re.compile(r"nvhpc|nvc\+\+|\bpgi\b")
+_CLANG_SIGNS = ("__clang__", "__CUDA__", "__CLANG_RDC__", "__HIP__", "__HIPCC__")
+_CLANG_IN_BUILD = re.compile(r"clang(?![-_](?:format|tidy))|\bhip")
+_NVRTC_SIGNS = ("__CUDACC_RTC__", "nvrtcCreateProgram", "jitify", "jitify2")
 _GENERATED_NAME = re.compile(
     r"(\w+?)(?:_DETAIL|_IMPL|_LINKAGE)?_(?:HIDDEN(?:_BEGIN)?|RDC_INLINE(?:_OR_STATIC)?|LOCAL_ON_DEVICE)"
 )
 _ATTRIBUTE = re.compile(r"\b__attribute__\b")
+
+
+def compilers_of(model: Model, file: SourceFile | None = None) -> Compilers:
+    """For a definition in the file. Any sign in the project counts, so that all copies agree."""
+    is_modern = file is not None and model.shared(is_written_in_cxx17, file)
+    return model.shared(_compilers_of)._replace(before_cxx17=not is_modern)
+
+
+def _compilers_of(model: Model) -> Compilers:
+    project, config = model.project, model.project.config
+    texts = [
+        *model.shared(Scripts).build_texts(),
+        *(t.decode("latin-1") for t in _workflows(model)),
+    ]
+    build = "\n".join(texts).lower()
+
+    def has(*words: str) -> bool:
+        files = model.graph.members(model.reader.files_with(words))
+        return not all(project.roles.is_vendored(file.path) for file in files)
+
+    # The definitions for constants test this one in every project.
+    testing = model.graph.members(model.reader.files_with(["_NVHPC_CUDA"]))
+    is_tested = not all(has_comment_of_block(file.data) for file in testing)
+    return Compilers(
+        nvhpc=is_tested or has(*_NVHPC_SIGNS) or bool(_NVHPC_IN_BUILD.search(build)),
+        clang=has(*_CLANG_SIGNS) or bool(_CLANG_IN_BUILD.search(build)),
+        without_elf=has(*_WINDOWS_MACROS.split(), *_NVRTC_SIGNS)
+        or bool(config.nvrtc or config.nvrtc_only or _WINDOWS_IN_BUILD.search(build.encode()))
+        or _build_names_windows(model, os.path.join(project.root, "")),
+    )
+
+
+def _workflows(model: Model) -> list[bytes]:
+    disk, folder = model.project.disk, f"{model.project.root}/.github/workflows"
+    paths = (path for suffix in (".yml", ".yaml") for path in disk.files_ending_in(suffix, folder))
+    return [disk.read(path) or b"" for path in paths]
 
 
 def may_meet_nvrtc(model: Model, file: SourceFile) -> bool:
@@ -43,7 +87,7 @@ def may_meet_nvrtc(model: Model, file: SourceFile) -> bool:
 
 
 def _aware_of_nvrtc(model: Model) -> int:
-    """The definitions that fixes write provide for NVRTC, and so show nothing."""
+    """The definitions of earlier releases provide for NVRTC, and so show nothing."""
     testing = model.graph.members(model.reader.files_with(["__CUDACC_RTC__"]))
     defining = model.reader.files_with(_NVHPC)
     return sum(
@@ -110,19 +154,18 @@ def _needs_gnu(model: Model, files: int) -> bool:
 
 def _build_names_windows(model: Model, path: str) -> bool:
     project = model.project
-    scripts = list(build_files_above(model, path))
-    for suffix in (".yml", ".yaml"):
-        scripts += project.disk.files_ending_in(suffix, f"{project.root}/.github/workflows")
-    if any(_WINDOWS_IN_BUILD.search(project.disk.read(script) or b"") for script in scripts):
+    scripts = (project.disk.read(script) or b"" for script in build_files_above(model, path))
+    if any(map(_WINDOWS_IN_BUILD.search, (*scripts, *_workflows(model)))):
         return True
     folders = [folder for folder in folders_of(path) if is_inside(folder, project.root)]
     return any(project.disk.files_ending_in(s, f) for s in _WINDOWS_FILES for f in folders)
 
 
 def generated_prefix(macro: Macro) -> str:
-    """Its prefix, if a fix wrote it: it is named and enclosed so, and provides for nvc++."""
+    """Its prefix, if a fix wrote it: it is named so, and has our comment or provides for nvc++."""
     match = _GENERATED_NAME.fullmatch(macro.name)
-    if not match or not macro.tested & _NVHPC:
+    if not match or not macro.tested:
         return ""
     is_guarded = macro.name in macro.conditions
-    return match[1] if is_guarded or any(is_in_hiding_block(macro, p) for p in HIDING) else ""
+    is_old = macro.tested & _NVHPC and (is_guarded or macro.tested >= _FIRST_TESTS)
+    return match[1] if is_old or has_comment_of_block(macro.file.data) else ""

@@ -12,7 +12,7 @@ from cccl_fix.preprocess.scans import NAMESPACE_NAME
 from cccl_fix.rewrite.portability import generated_prefix
 from cccl_fix.workspace.layout import folders_of, is_inside
 
-_LAST_RESORT = "CCCL_FIX"
+LAST_RESORT = "CCCL_FIX"
 _VENDORS = frozenset({"CU", "CUDA", "GPU", "HIP", "NV", "NVIDIA", "ROCM", "STD"})
 _NOBODYS = frozenset(
     """BASE BLOCK CHECK COMMON CORE CPP CSRC DEBUG DECLARE DEFINE DETAIL DETAILS DEVICE DISABLE
@@ -78,7 +78,7 @@ def _prefix(model: Model, library: Library) -> str:
         if score >= _USED:
             ranked.append((score, len(own), len(used), f"_{name}" if is_reserved else name))
     if not ranked:
-        return _LAST_RESORT
+        return LAST_RESORT
     best = max(ranked)[-1]
     is_in_use = 2 * len(_starting_with(best.lstrip("_"), macros)) > len(macros)
     return best if is_in_use else _as_usually_written(best, everywhere)

@@ -9,6 +9,7 @@ from cccl_fix.preprocess.includes import Include
 from cccl_fix.preprocess.scans import INCLUDE_IN_STRING
 from cccl_fix.rewrite.directives import is_include_guard
 from cccl_fix.rewrite.new_headers import MARK
+from cccl_fix.rewrite.templates import is_configured, is_template
 from cccl_fix.workspace.layout import configured_name, is_in_other_language
 
 
@@ -22,7 +23,7 @@ def _every_build_reads(model: Model, header: SourceFile) -> bool:
     is_generated = scan.is_generated and MARK.encode() not in header.data
     if is_generated or scan.is_list or scan.is_template or header in graph.includes_in_braces:
         return False
-    if configured_name(header.path) != header.path or header.name in model.shared(_configured):
+    if header.name in model.shared(_configured):
         return False
     # Of two headers with one guard, a source reads only the first.
     if any(len(model.project.macros.events[guard]) > 1 for guard in include_guards(header)):
@@ -32,6 +33,8 @@ def _every_build_reads(model: Model, header: SourceFile) -> bool:
         return False
     if _is_read_by_other_language(model, header, includers):
         return False
+    if is_template(header):
+        return is_configured(model, header)
     return not model.shared(Scripts).may_write(header)
 
 
@@ -50,15 +53,14 @@ def stops_some_builds(model: Model, header: SourceFile) -> bool:
 
 def _configured(model: Model) -> set[str]:
     """The names of the headers that a build makes from templates."""
-    templates = (f for f in model.project.listed if configured_name(f.path) != f.path)
-    return {configured_name(file.name) for file in templates}
+    return {configured_name(file.name) for file in model.project.listed if is_template(file)}
 
 
 def _is_read_by_other_language(
     model: Model, header: SourceFile, includers: list[SourceFile]
 ) -> bool:
     graph, foreign = model.graph, model.shared(_included_by_other_languages)
-    read = [file for file in includers if file.suffix == ".c" or file.name in foreign]
+    read = [f for f in includers if f.suffix == ".c" or configured_name(f.name) in foreign]
     for file in read:
         for include in graph.of[file]:
             target = include.target

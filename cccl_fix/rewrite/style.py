@@ -16,6 +16,7 @@ from cccl_fix.rewrite.homes import Fitness, Home, homes_of
 from cccl_fix.rewrite.includes import can_include, has_read
 from cccl_fix.rewrite.portability import generated_prefix, is_built_for_windows, may_meet_nvrtc
 from cccl_fix.rewrite.prefixes import interface_of, prefix_of, whole_of
+from cccl_fix.rewrite.templates import is_template
 from cccl_fix.workspace.config import MacroNames
 
 NOTE_ON_PLAIN = (
@@ -66,7 +67,7 @@ def _style(model: Model, library: Library) -> Style:
     home, _ = model.shared(_best_home, library)
     is_plain = not is_asked and not _takes_macros(model, library)
     for_windows = _is_for_windows(model, library)
-    has_many = is_plain and model.shared(_users, library).bit_count() >= _MANY_USERS
+    has_many = is_plain and model.shared(_in_need, library).bit_count() >= _MANY_USERS
     return Style(_prefix(model, library, home), home, is_plain, for_windows, is_asked, has_many)
 
 
@@ -81,7 +82,7 @@ def _takes_macros(model: Model, library: Library) -> bool:
         return False
     if any(generated_prefix(m) for m in home.header.macros if "HIDDEN" in m.name):
         return True
-    host = whole_of(model, model.shared(Libraries).holding(home.header))
+    host = whole_of(model, _host(model, library, home))
     return all(_is_served(model, each) for each in (library, host, interface_of(model, library)))
 
 
@@ -111,7 +112,14 @@ def _best_home(model: Model, library: Library) -> tuple[Home | None, int]:
 
 
 def _prefix(model: Model, library: Library, home: Home | None) -> str:
-    return prefix_of(model, model.shared(Libraries).holding(home.header) if home else library)
+    return prefix_of(model, _host(model, library, home))
+
+
+def _host(model: Model, library: Library, home: Home | None) -> Library:
+    """A template may lie anywhere, as among the build's scripts."""
+    if not home or is_template(home.header):
+        return library
+    return model.shared(Libraries).holding(home.header)
 
 
 def _missed(model: Model, library: Library, home: Home) -> Iterator[SourceFile]:
@@ -136,6 +144,14 @@ def _words(model: Model) -> list[str]:
 
 def _use(model: Model) -> re.Pattern[str]:
     return re.compile(rf"\b(?:{'|'.join(map(re.escape, _words(model)))})\b")
+
+
+def _in_need(model: Model, library: Library) -> int:
+    """Its users, less those whose kernels a macro of the project's hides."""
+    macros = model.project.macros
+    hiding = macros.expanding_to("visibility") | macros.expanding_to("static")
+    served = model.reader.files_with(macros.expanding_to("__global__") & hiding)
+    return model.shared(_users, library) & ~served
 
 
 def _users(model: Model, library: Library) -> int:

@@ -9,6 +9,7 @@ from tests.rewrite.test_spelling import (
     HIDDEN,
     KERNEL,
     LIBRARY,
+    SILENCE,
     USE,
     asking_for,
     assert_private,
@@ -429,3 +430,50 @@ def test_a_line_that_would_be_too_long_is_broken_after_the_new_word(tmp_path):
         ".clang-format": "DisableFormat: true\nColumnLimit: 60\n",
     }
     assert fixed(tmp_path, files)["a.h"] == f"struct S {{\n{head}{HIDDEN}\n  {rest}{body}"
+
+
+@pytest.mark.parametrize("nvcc", toolchain.compilers())
+def test_where_a_macro_hides_the_kernels_a_launcher_gets_no_pragma(nvcc, tmp_path):
+    entry = f"#pragma once\n{SILENCE}#define ENTRY __global__ {HIDDEN}\n"
+    kernels = {f"include/lib/k{n}.cuh": kernel(f"k{n}") for n in range(9)}
+    files = {name: f'#include "entry.cuh"\n{text}' for name, text in kernels.items()}
+    files = {name: text.replace("__global__", "ENTRY") for name, text in files.items()}
+    files["include/lib/entry.cuh"] = f"{entry}int version();\n#define WARP 32\n"
+    files["include/lib/go.cuh"] = LIBRARY.partition("\n")[2]
+    files["include/lib/a.cuh"] = '#include "entry.cuh"\n#include "go.cuh"\n' + kernel(
+        "hide_k"
+    ).replace("__global__", "ENTRY")
+    after = fixed(tmp_path, files | {"use.cu": PLAIN_USE})
+    assert f"{HIDDEN} void hide_go" in after["include/lib/go.cuh"]
+    assert_private(tmp_path, nvcc)
+
+
+@pytest.mark.parametrize("nvcc", toolchain.compilers())
+@pytest.mark.parametrize(
+    ("for_clang", "head"),
+    [("inline", "LIB_HIDDEN LIB_INLINE"), ("[[gnu::hot]] inline", "LIB_INLINE LIB_HIDDEN")],
+)
+def test_the_attribute_precedes_a_macro_for_inline_where_it_can(for_clang, head, nvcc, tmp_path):
+    inline = "#define LIB_INLINE {}\n"
+    arms = f"#ifdef __clang__\n{inline.format(for_clang)}#else\n{inline.format('inline')}#endif\n"
+    header = '#include "config.h"\n' + LIBRARY.replace(
+        "> void hide_go", "> LIB_INLINE void hide_go"
+    )
+    files = {"include/lib/config.h": CONFIG + arms, "include/lib/a.cuh": header}
+    assert (
+        f"{head} void hide_go"
+        in fixed(tmp_path, files | {"use.cu": PLAIN_USE})["include/lib/a.cuh"]
+    )
+    assert_private(tmp_path, nvcc)
+    toolchain.cuda(
+        nvcc, "-Iinclude", "-c", "use.cu", cwd=tmp_path, host=toolchain.CLANG, strict=False
+    )
+
+
+@pytest.mark.parametrize("nvcc", toolchain.compilers())
+def test_the_attribute_goes_above_a_head_whose_lines_it_would_move(nvcc, tmp_path):
+    head = "void hide_go(K k,\n             T t)"
+    header = LIBRARY.replace(" void hide_go(K k, T t)", f"\n{head}")
+    after = fixed(tmp_path, {"include/lib/a.cuh": header, "use.cu": PLAIN_USE})
+    assert f"\n{HIDDEN}\n{head}" in after["include/lib/a.cuh"]
+    assert_private(tmp_path, nvcc)

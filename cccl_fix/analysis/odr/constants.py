@@ -186,8 +186,11 @@ def is_cxx17(model: Model, file: SourceFile) -> bool:
     standard = model.project.settings.build.cxx_standard
     if standard is not None:
         return 17 <= standard < 98
-    if (model.shared(Sharing).cxx_standard(file) or 0) >= 17:
-        return True
+    return (model.shared(Sharing).cxx_standard(file) or 0) >= 17 or is_written_in_cxx17(model, file)
+
+
+def is_written_in_cxx17(model: Model, file: SourceFile) -> bool:
+    """Whether its code, or code that it includes, rules out an older dialect in every build."""
     seen = model.graph.members(model.graph.reach(file))
     modern = (other for other in seen if model.reader.ask(other, queries.needs_cxx17()))
     return any(

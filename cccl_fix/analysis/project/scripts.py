@@ -16,6 +16,7 @@ from cccl_fix.workspace.layout import is_build_script, is_cmake, is_shell_script
 _COMMENT = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 _MANGLED = re.compile(r"_Z[N\d]\w+")
 _FILE_NAME = re.compile(r"""(#\s*include\s*\\?["<][\w./-]*?)?\b(\w[\w.-]*\.[hcit][a-z+]{0,2})\b""")
+_INCLUDE = re.compile(r"""#\s*include\s*\\?["<][\w./-]*""")
 _PYTHON_WRITES = re.compile(r"""write_text|write_bytes|shutil\.(?:copy|move)|["'][wa][bt+]?["']""")
 _RULE_WRITES = re.compile(r"^[^\t=:#][^=:]*(?=:(?!=))|^.*\b(?:outs?|output)\s*[=:].*|^\t.*")
 """The targets and recipes of Make, and the outputs of Bazel and Meson."""
@@ -54,6 +55,19 @@ class Scripts:
         naming = (s for s in (*self._scripts, *self._python) if name in s.text)
         found = (m for s in naming for part in _writing_parts(s) for m in _FILE_NAME.finditer(part))
         return any(match[2] == name and not match[1] for match in found)
+
+    def naming(self, *names: str) -> list[_Script]:
+        """Those that have one of these files' names, other than in an #include."""
+        every = (s for s in (*self._scripts, *self._python) if any(n in s.text for n in names))
+        plain = re.compile(rf"(?<![\w.-])(?:{'|'.join(map(re.escape, names))})(?!\w)")
+        return [each for each in every if plain.search(_INCLUDE.sub("", each.text))]
+
+    def with_word(self, word: str) -> list[_Script]:
+        """The CMake files that have it, in any case."""
+        return [s for s in self._scripts if is_cmake(s.path) and word in s.text.lower()]
+
+    def build_texts(self) -> list[str]:
+        return [text for _, text in self._scripts]
 
     def may_generate_user(self, kernel: Declaration) -> bool:
         """Whether a script has CUDA code with its name, and is not where it is written."""
