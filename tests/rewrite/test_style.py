@@ -438,7 +438,7 @@ def test_where_a_macro_hides_the_kernels_a_launcher_gets_no_pragma(nvcc, tmp_pat
     kernels = {f"include/lib/k{n}.cuh": kernel(f"k{n}") for n in range(9)}
     files = {name: f'#include "entry.cuh"\n{text}' for name, text in kernels.items()}
     files = {name: text.replace("__global__", "ENTRY") for name, text in files.items()}
-    files["include/lib/entry.cuh"] = f"{entry}int version();\n#define WARP 32\n"
+    files["include/lib/entry.cuh"] = f"{entry}struct Grid {{}};\n#define WARP 32\n"
     files["include/lib/go.cuh"] = LIBRARY.partition("\n")[2]
     files["include/lib/a.cuh"] = '#include "entry.cuh"\n#include "go.cuh"\n' + kernel(
         "hide_k"
