@@ -245,6 +245,12 @@ def bare(value: Expression) -> Expression:
     return value
 
 
+def is_literal(value: Expression) -> bool:
+    if isinstance(value, Name):
+        return value.parts in (("NULL",), ("nullptr",))
+    return isinstance(value, Computed) and not value.operands
+
+
 def variable_of(value: Expression) -> Name | None:
     """The variable that an expression is written as a part of."""
     while isinstance(value, Member | Element | Cast | Address):

@@ -148,7 +148,9 @@ def _cuts_into(words: WordIndex, name: str) -> list[_Cut]:
     """The pieces from which words lead on to the name's end, in the order of their own ends."""
     size, seams = len(name), _seams(name)
     ends, found = {size} if seams else set(), []
-    for end in filter(ends.__contains__, range(size, 0, -1)):
+    for end in range(size, 0, -1):
+        if end not in ends:
+            continue
         for start in _starts(end, seams):
             if name[start:end] in words:
                 ends.add(start)

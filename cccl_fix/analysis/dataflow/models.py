@@ -43,19 +43,22 @@ def _each(names: str, model: LibraryModel) -> dict[str, LibraryModel]:
 PURE = LibraryModel(returns=(OBJECT, ARGUMENTS))
 """It only computes its result from its operands."""
 
+PASS_ON = ("forward", "move", "as_const")
+"""Each gives back a reference to its argument."""
+
 _READS = LibraryModel()
 _RUNTIME = LibraryModel(fills_addresses=True)
 _GIVES_HANDLE = LibraryModel(stores=(Store(0, 1, (1,), (HANDLE,)),))
 
 _FUNCTIONS = {
     **_each(
-        """forward as_const launder bit_cast any_cast addressof __addressof ref cref get get_if
+        """launder bit_cast any_cast addressof __addressof ref cref get get_if
         begin end data next prev min max make_optional
         __builtin_addressof __builtin_align_down __builtin_align_up""",
         LibraryModel(returns=(ARGUMENTS,)),
     ),
     **_each("make_pair make_tuple forward_as_tuple tie", LibraryModel((ARGUMENTS,), is_tuple=True)),
-    "move": LibraryModel(returns=(ARGUMENTS,), most_arguments=1),
+    **dict.fromkeys(PASS_ON, LibraryModel(returns=(ARGUMENTS,), most_arguments=1)),
     **_each("size empty distance assert to_string hash", _READS),
     **_each("memcpy memmove cudaMemcpy cudaMemcpyAsync", LibraryModel((0,), (Store(0, 1, (1,)),))),
     **_each("cudaGetKernel cudaGetFuncBySymbol", _GIVES_HANDLE),
@@ -96,6 +99,11 @@ def of_function(call: Call) -> LibraryModel | None:
     if is_toolkit_function(name):
         return _RUNTIME
     return _READS if _ONLY_READ.fullmatch(name) else None
+
+
+def passes_on(call: Call) -> bool:
+    """Whether its result is its argument."""
+    return call.is_standard and call.word in PASS_ON and len(call.arguments) == 1
 
 
 def is_toolkit_function(name: str) -> bool:

@@ -27,7 +27,7 @@ class DeviceScope:
         """The words of the name, as it is written and as it expands, that only the host knows."""
         model, file = self._model, function.file
         for macro in dict.fromkeys(filter(None, (token.macro for token in name.tokens))):
-            rivals = (each for each in model.project.macros.named(macro.name) if each.is_definition)
+            rivals = model.project.macros.named(macro.name)
             if all(self._is_hidden(each.file, each.directive.arm, file) for each in rivals):
                 yield macro.name
         words = [token.text for token in name.tokens]

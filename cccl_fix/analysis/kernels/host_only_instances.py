@@ -43,8 +43,7 @@ def _kernels_of(model: Model, template: Declaration, file: SourceFile) -> set[st
     if template.may(Specifier.KERNEL):
         return {template.name}
     body, launchers = model.reader.body(template, HOST), model.shared(_launchers, file)
-    named = (kernel for name in body.names for kernel in model.kernels.named_by(name, template))
-    own = {each.first.name for each in named if each.first.is_templated and not each.instantiations}
+    own = launchers.kernels_named_in(template, HOST)
     return own.union(*(launchers.launched_by(call, template) for call in body.calls))
 
 

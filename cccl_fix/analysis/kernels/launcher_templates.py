@@ -10,6 +10,7 @@ from cccl_fix.analysis.sema.lookup import Typed
 from cccl_fix.facts.code import Call, Member, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.types import WrittenType
+from cccl_fix.preprocess.targets import ANY_HOST
 
 
 class LauncherTemplates(Solver):
@@ -24,7 +25,7 @@ class LauncherTemplates(Solver):
         naming = (
             each for word in sorted(kernel_names) for each in self._templates_with(word, within)
         )
-        self._own = {each: named for each in naming if (named := self._kernels_named_in(each))}
+        self._own = {each: named for each in naming if (named := self.kernels_named_in(each))}
         self._candidates = dict.fromkeys(closure(self._own, self._possible_callers))
         self.words: dict[str, int] = defaultdict(int)
         """The names that one may have, each with the files that can call it."""
@@ -98,9 +99,10 @@ class LauncherTemplates(Solver):
             if holder and holder.kind in ("class", "alias") and holder.name:
                 yield holder
 
-    def _kernels_named_in(self, function: Declaration) -> set[str]:
-        model = self._model
-        names = (n for n in model.reader.body(function).names if n.parts[-1] in self._kernel_names)
+    def kernels_named_in(self, function: Declaration, targets: int = ANY_HOST) -> set[str]:
+        """The kernel templates that have no explicit instantiation."""
+        model, body = self._model, self._model.reader.body(function, targets)
+        names = (name for name in body.names if name.parts[-1] in self._kernel_names)
         named = (kernel for name in names for kernel in model.kernels.named_by(name, function))
         return {k.first.name for k in named if k.first.is_templated and not k.instantiations}
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from cccl_fix.analysis.dataflow.models import PASS_ON
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.lookup import Typed
 from cccl_fix.analysis.sema.value_types import is_plain, is_vector
@@ -19,7 +20,7 @@ from cccl_fix.preprocess.tokens import split_at_commas
 # CUDA has overloads of these that take values, and they win.
 _BUILT_IN_MATH = re.compile(r"f?(min|max|abs)f?|(pow|exp2?|log2?|r?sqrt|fma)f?")
 _STANDARD_WITH_REFERENCES = re.compile(
-    r"min|max|clamp|minmax|tie|addressof|c?ref|as_const|move|forward\w*|make_(pair|tuple|optional)|invoke|exchange"
+    r"min|max|clamp|minmax|tie|addressof|c?ref|forward_\w+|make_(pair|tuple|optional)|invoke|exchange"
     r"|fill(_n)?|find|count|remove|replace|(lower|upper)_bound|binary_search|pair|tuple|optional"
 )
 _ANY_REFERENCE = WrittenType(("auto",), is_reference=True)
@@ -52,7 +53,8 @@ class Bindings:
     def of_argument(self, call: Call, index: int) -> list[Typed]:
         callee = call.callee
         is_of_thrust = isinstance(callee, Name) and callee.parts[0] == "thrust"
-        if (call.is_standard or is_of_thrust) and _STANDARD_WITH_REFERENCES.fullmatch(call.word):
+        binds = call.word in PASS_ON or _STANDARD_WITH_REFERENCES.fullmatch(call.word)
+        if (call.is_standard or is_of_thrust) and binds:
             return [self._with_argument(Typed(_ANY_REFERENCE, self._function), call.name, 0)]
         local = callee.local if isinstance(callee, Name) else None
         closure = local.values[0] if local and local.values else callee

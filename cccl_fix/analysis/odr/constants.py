@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.sema.lookup import type_of_variable
-from cccl_fix.analysis.sema.value_types import is_plain
+from cccl_fix.analysis.sema.value_types import with_aliases
 from cccl_fix.extract import queries
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier, Specifiers
@@ -50,12 +50,13 @@ def _const_by_alias(model: Model) -> Iterator[Declaration]:
 
 def through_aliases(model: Model, declaration: Declaration) -> Iterator[WrittenType]:
     """Its type, then what that stands for, until a pointer or a reference intervenes."""
-    return (type_of_variable(each).type for each in _with_aliases(model, declaration))
+    return (each.type for each in with_aliases(model, type_of_variable(declaration)))
 
 
 def rank_of(model: Model, declaration: Declaration) -> int:
     """How many subscripts it takes to leave its arrays."""
-    ranks = {each.qualified_name: _own_rank(each) for each in _with_aliases(model, declaration)}
+    chain = (each.context for each in with_aliases(model, type_of_variable(declaration)))
+    ranks = {each.qualified_name: _own_rank(each) for each in chain}
     return sum(ranks.values())
 
 
@@ -65,16 +66,6 @@ def _own_rank(declaration: Declaration) -> int:
     while index < len(rest) and rest[index].text == "[":
         rank, index = rank + 1, closing(rest, index) + 1
     return rank
-
-
-def _with_aliases(model: Model, declaration: Declaration) -> Iterator[Declaration]:
-    chain = [declaration]
-    for current in chain:
-        yield current
-        typed = type_of_variable(current).type
-        if typed.name and not (typed.pointers or typed.is_reference or is_plain(typed)):
-            found = model.lookup.declarations(typed.name, current, "type")
-            chain += [d for d in found if d.kind == "alias" and d not in chain]
 
 
 def is_const(model: Model, declaration: Declaration) -> bool:

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 
 from cccl_fix.analysis.dataflow.fixpoint import closure
+from cccl_fix.analysis.dataflow.models import passes_on
 from cccl_fix.analysis.model import Model
-from cccl_fix.analysis.sema.value_types import passes_on
 from cccl_fix.extract import queries
 from cccl_fix.facts.code import Call, Cast, Choice, Expression, Lambda, Local, Name
 from cccl_fix.facts.declarations import Declaration

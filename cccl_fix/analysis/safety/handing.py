@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from cccl_fix.analysis.dataflow.fixpoint import closure
+from cccl_fix.analysis.dataflow.models import PASS_ON
 from cccl_fix.analysis.model import Model
 from cccl_fix.facts import code
 from cccl_fix.facts.declarations import Declaration
@@ -47,6 +48,6 @@ def _handed_on(model: Model, given: _Parameter) -> list[_Parameter]:
 
 def _unwrapped(value: code.Expression) -> code.Expression:
     value = code.bare(value)
-    if isinstance(value, code.Call) and value.word in ("forward", "move") and value.arguments:
+    if isinstance(value, code.Call) and value.word in PASS_ON and value.arguments:
         return code.bare(value.arguments[0])
     return value

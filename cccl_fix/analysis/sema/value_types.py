@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
+from cccl_fix.analysis.dataflow import models
 from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.lookup import Typed
@@ -39,10 +40,11 @@ def type_of_value(model: Model, value: Expression, function: Declaration) -> Com
             return type_of_value(model, first, function)
         case code.Cast(inner) | code.Element(inner):
             return _pointee(model, inner, function)
-        case code.Call(_, [inner]) if passes_on(value):
+        case code.Call(_, [inner]) if models.passes_on(value):
             return type_of_value(model, inner, function)
         case code.Choice(options) if options:
-            return type_of_value(model, options[0], function)
+            typed = (each for each in options if not code.is_literal(each))  # Not a null pointer.
+            return type_of_value(model, next(typed, options[0]), function)
         case Name(local=local) if local and local.binds is not None:
             return resolve(model, model.lookup.type_of(value, function))
         case Name(local=local) if local and local.type.name == ("auto",) and local.values:
@@ -50,11 +52,6 @@ def type_of_value(model: Model, value: Expression, function: Declaration) -> Com
             is_circular = any(isinstance(p, Name) and p.local is local for p in code.walk(first))
             return _UNKNOWN if is_circular else type_of_value(model, first, function)
     return resolve(model, model.lookup.type_of(value, function))
-
-
-def passes_on(call: code.Call) -> bool:
-    """Whether its result is its argument."""
-    return call.is_standard and call.word in ("forward", "move", "as_const")
 
 
 def _pointee(model: Model, pointer: Expression, function: Declaration) -> CompiledType:
@@ -78,6 +75,18 @@ def _pointee(model: Model, pointer: Expression, function: Declaration) -> Compil
 def is_plain(written: WrittenType) -> bool:
     """Whether the language, the C library or the toolkit names the type, and it is plain data."""
     return any(name in BUILTIN_TYPES or _PLAIN_TYPES.fullmatch(name) for name in written.name[-1:])
+
+
+def with_aliases(model: Model, typed: Typed) -> list[Typed]:
+    """It, then what that stands for, until a pointer or a reference intervenes."""
+
+    def meant_by(each: Typed) -> Iterator[Typed]:
+        written = each.type
+        if written.name and not (written.pointers or written.is_reference or is_plain(written)):
+            found = model.lookup.declarations(written.name, each.context, "type")
+            yield from (Typed(alias.type, alias) for alias in found if alias.kind == "alias")
+
+    return closure([typed], meant_by)
 
 
 def is_vector(written: WrittenType) -> bool:

@@ -1,0 +1,2 @@
+#include <lib/l.hpp>
+void a(void (*k)(int*)) { lib::prefer(k, false); }
