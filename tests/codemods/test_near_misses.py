@@ -94,6 +94,7 @@ def by_pointer(rest, user, mark="", pointer="T*"):
         template <class T> static void put(T& to, {rest} v) {{ cudaMemcpyToSymbol(to, &v, 4); }}
         template <class T> static void put({pointer} to, {rest} v) {{}}
         static __device__ int count;
+        struct Buffer {{ int* data; int items[4]; }};
         inline void set{user} {mark}
         """
     }
@@ -206,6 +207,9 @@ SHAPES = {
     "an address beside a reference": by_pointer("const T&", "() { put(&count, 1); }"),
     "a pointer beside a reference": by_pointer("int", "(int* p) { put(p, 1); }"),
     "a pointer and its value": by_pointer("const T&", "(int* p, int v) { put(p, v); }"),
+    "an array": by_pointer("int", "(int (&a)[4]) { put(a, 1); }"),
+    "a field that is a pointer": by_pointer("int", "(Buffer& b) { put(b.data, 1); }"),
+    "a field that is an array": by_pointer("int", "(Buffer& b) { put(b.items, 1); }"),
     "two pointers": by_pointer("const T&", "(int*& p, int* v) { put(p, v); }", SYMBOL),
     "a reference beside a pointer": by_pointer("int", "(int& r) { put(r, 1); }", SYMBOL),
     "a pointer that would gain const": by_pointer(

@@ -196,6 +196,10 @@ class Lowering:
             self.function.tested.add(call)
         if call.is_standard:
             self._bind_to_elements(call)
+        if call.word.endswith("va_start") and call.arguments and self.function.parameters:
+            # The list stands for all that `...` takes.
+            rest = Path(self.function.parameters[-1])
+            self.function.add_copy(Copy(operands[0], rest, call.condition))
 
     def _bind_to_elements(self, call: Call) -> None:
         """An algorithm may hand its lambda a reference into any other argument."""

@@ -13,7 +13,7 @@ from cccl_fix.analysis.dataflow.origins import (
     Static,
     kernels_among,
 )
-from cccl_fix.analysis.dataflow.paths import ANY, RETURNED, Path, Root
+from cccl_fix.analysis.dataflow.paths import ANY, RETURNED, THIS, Path, Root
 from cccl_fix.analysis.kernels.pointers import PointerFlow
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.sema.containment import may_be_kernel
@@ -146,6 +146,8 @@ class KernelAddresses:
         """None for its result, and else the position of an input that it writes through."""
         given = (self._flow.program.as_input(function, at.base, ()) for at in reached if at.derefs)
         positions: list[int | None] = [*sorted({each.position for each in given if each})]
+        if OBJECT not in positions and any(at.base is THIS and at.derefs for at in reached):
+            positions.append(OBJECT)  # A constructor's, which is no input.
         is_returned = any(location.base is RETURNED for location in reached)
         return [None, *positions] if is_returned and self._fits(function.declaration) else positions
 

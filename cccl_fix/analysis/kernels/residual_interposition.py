@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 
 from cccl_fix.analysis.dataflow.conversions import heirs
 from cccl_fix.analysis.dataflow.fixpoint import closure
+from cccl_fix.analysis.kernels.addresses import KernelAddresses
+from cccl_fix.analysis.kernels.constructions import implicit_constructions
 from cccl_fix.analysis.kernels.standard_callers import standard_caller
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.entities import Entity
@@ -32,6 +34,11 @@ def way_around(model: Model, entity: Entity, constructed_by: str) -> str:
         )
     if owner and model.shared(Linkage).is_written_hidden(owner):
         return ""
+    # A kernel that it stores is not followed into an object that other code makes.
+    if entity in model.shared(KernelAddresses).getters and (
+        use := next(implicit_constructions(model, entity), None)
+    ):
+        return f"`{use.user.name}` may make one through another library's code; hide the class"
     if owner and _is_virtual(model, first, owner):
         way = "vtable"
     elif owner and constructed_by:

@@ -46,6 +46,10 @@ class SymbolFlow(PointerFlow):
         return EntryPoint(SYMBOL_FUNCTIONS[word], launches="ToSymbol" in word)
 
     def _note(self, use: KernelUse) -> None:
+        function, name = use.site.function, code.variable_of(use.value)
+        if name and not name.local and "::".join(name.parts) in function.template_names:
+            reason = f"cannot follow a symbol through the template parameter `{name.parts[0]}`"
+            self._model.reader.note(function, reason, name.tokens[0])
         statics = (o.static for o in use.origins if isinstance(o, FromStatic))
         variables = (static.holder for static in statics if not static.function)
         for variable in sorted(variables, key=lambda d: (d.file.index, d.token.start)):

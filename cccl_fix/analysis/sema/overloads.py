@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.lookup import Lookup, Typed
-from cccl_fix.facts.code import Address, Braces, Call, Expression, Name
+from cccl_fix.facts.code import Address, Braces, Call, Expression, Member, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.types import BUILTIN_TYPES, WrittenType
 
@@ -39,7 +39,7 @@ def _by_pointers(
     for at, argument in enumerate(call.arguments):
         pointing = [d for d in fitting if d.parameters[at].type.words[1:] == ("*",)]
         binding = [d for d in fitting if d.parameters[at].type.words[1:] == ("&",)]
-        if pointing and binding and _is_pointer(argument):
+        if pointing and binding and _is_pointer(lookup, argument, caller):
             losers.update(
                 each
                 for each in binding
@@ -49,10 +49,15 @@ def _by_pointers(
     return [entity for entity in viable if entity.first not in losers] or viable
 
 
-def _is_pointer(value: Expression) -> bool:
-    if isinstance(value, Name) and value.local and value.local.binds is None:
-        return value.local.type.words[-1:] == ("*",)
-    return isinstance(value, Address)
+def _is_pointer(lookup: Lookup, value: Expression, caller: Declaration) -> bool:
+    """Or an array, which matches both as well as a pointer does."""
+    if isinstance(value, Name) and value.local:
+        written = value.local.type if value.local.binds is None else WrittenType()
+    elif isinstance(value, Name | Member) and (typed := lookup.type_of(value, caller)):
+        written = typed.context.type if typed.context.kind == "variable" else WrittenType()
+    else:
+        return isinstance(value, Address)
+    return written.is_array or (written.words[-1:] == ("*",) and written.pointers > 0)
 
 
 def _cannot_bind(

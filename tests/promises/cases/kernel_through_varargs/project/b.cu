@@ -1,0 +1,3 @@
+#include <lib/l.cuh>
+static __global__ void k() {}
+extern "C" int b() { lib::prefer_l1(1, (const void*) k); return 0; }
