@@ -21,6 +21,9 @@ _OTHER_LANGUAGES = frozenset(
     """.f .for .fpp .f77 .f90 .f95 .f03 .f08 .cuf .s .rc .idl
     .cl .metal .glsl .comp .hlsl .slang .ispc""".split()  # noqa: SIM905
 )
+_LINKING_LANGUAGES = frozenset(
+    ".rs .go .jl .zig .nim .cs .java .kt .swift .hs .ml .lua .rb .adb .ads .pas".split()  # noqa: SIM905
+)
 _SHELL_SCRIPTS = frozenset({".sh", ".bash", ".pl"})
 _SCRIPTS = _SHELL_SCRIPTS | {"", ".mk", ".mak", ".make", ".am", ".bazel", ".bzl", ".build"}
 _TEMPLATES = (".in", ".j2", ".jinja", ".jinja2", ".tmpl", ".template", ".mako")
@@ -70,7 +73,7 @@ def may_be_code(path: str) -> bool:
 
 def is_unparsed_user(path: str) -> bool:
     """Whether it is no code that can be read, and yet may rely on a symbol or a header."""
-    kinds = (is_export_list, is_source_template, is_in_other_language, is_build_script)
+    kinds = (is_export_list, is_source_template, may_link_by_name, is_build_script)
     return any(is_kind(path) for is_kind in kinds)
 
 
@@ -92,6 +95,11 @@ def is_shell_script(path: str) -> bool:
 def is_in_other_language(path: str) -> bool:
     """One that has the C preprocessor, as Fortran and shaders do."""
     return suffix_of(path) in _OTHER_LANGUAGES
+
+
+def may_link_by_name(path: str) -> bool:
+    """A source in another language, which has to spell a symbol out."""
+    return is_in_other_language(path) or suffix_of(path) in _LINKING_LANGUAGES
 
 
 def is_export_list(path: str) -> bool:

@@ -284,6 +284,10 @@ INLINE_HAZARDS = {
             ("python/lib.pyx", 'cdef extern int twice "lib::twice"(int)'),
         ]
     },
+    "binding in another language": (
+        "has its mangled name",
+        header(TWICE, **{"src/lib.rs": '#[link_name = "_ZN3lib5twiceEi"] fn twice(x: i32);'}),
+    ),
     "pragma with its mangled name": (
         "stands in a string",
         header(f"{TWICE}#pragma weak doubled = _ZN3lib5twiceEi"),
@@ -513,7 +517,31 @@ GUARDED = """inline void run() {{
   {0} = true;
   fill<int><<<1, 1, 65536>>>(nullptr);
 }}"""
+PICK = "void pick() { kernel = (void*) fill<int>; }"
+IS_IT = "bool is(void* other) const { return kernel == other; }"
 HIDING_HAZARDS = {
+    **{
+        f"field that {kind}": (
+            "compares its address",
+            header(f"{KERNEL}struct Plan {{ void* kernel; {members} }};\n{after}"),
+        )
+        for kind, members, after in [
+            ("a method fills", f"{PICK} {IS_IT}", ""),
+            ("a constructor fills", f"Plan() : kernel((void*) fill<int>) {{}} {IS_IT}", ""),
+            (
+                "a function fills",
+                IS_IT,
+                "static void pick(Plan& p) { p.kernel = (void*) fill<int>; }",
+            ),
+            ("a function returns", IS_IT, "static Plan pick() { return {(void*) fill<int>}; }"),
+            (
+                "a function compares",
+                PICK,
+                "static bool is(Plan& p, void* k) { return p.kernel == k; }",
+            ),
+            ("is compared by default", f"{PICK} bool operator==(const Plan&) const = default;", ""),
+        ]
+    },
     "cluster size that another launcher allows": (
         "may rely on",
         header(
@@ -540,6 +568,19 @@ HIDING_HAZARDS = {
                 "",
                 "std::vector<void*> all{(void*) fill<int>}; "
                 "return std::binary_search(all.begin(), all.end(), p)",
+            ),
+            (
+                "a set behind two aliases",
+                "using Set = std::set<void*>;\nusing Known = Set;",
+                "Known all{(void*) fill<int>}; return all.count(p)",
+            ),
+            ("an ordering", "", "return p < (void*) fill<int>"),
+            ("a three-way comparison", "", "return (p <=> (void*) fill<int>) == 0"),
+            ("an ordering functor", "", "return std::greater<void*>{}(p, (void*) fill<int>)"),
+            (
+                "an object that is compared bytewise",
+                "struct Plan { int n; void* kernel; };",
+                "Plan plan{1, (void*) fill<int>}; return memcmp(&plan, p, sizeof plan)",
             ),
             ("a comparing functor", "", "return std::equal_to<>{}(p, (void*) fill<int>)"),
         ]
@@ -817,6 +858,10 @@ HIDING_HAZARDS = {
     ),
 }
 HIDING_IS_SAFE = {
+    "field beside one that is compared": header(
+        f"{KERNEL}namespace {{ struct Plan {{ void *kernel, *data; {PICK} "
+        "bool has(void* other) const { return kernel != nullptr && data == other; } }; }"
+    ),
     "kernel among the values of a map": header(
         KERNEL + "static void run(int n) { const std::map<int, void*> all{{4, (void*) fill<int>}}; "
         "cudaLaunchKernel(all.at(n), 1, 1, 0, 0, 0); }"

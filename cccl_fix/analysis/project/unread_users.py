@@ -10,7 +10,7 @@ from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.project.scripts import Scripts
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.preprocess.files import SourceFile
-from cccl_fix.workspace.layout import is_export_list, is_in_other_language, is_source_template
+from cccl_fix.workspace.layout import is_export_list, is_source_template, may_link_by_name
 
 _NOT_EXPORTED = re.compile(r"/\*.*?\*/|#[^\n]*|\blocal\s*:.*?(?=\bglobal\s*:|\}|\Z)", re.DOTALL)
 _OTHER_MAP = re.compile(r'Linker script and memory map|\A\s*\{\s*"|\A\s*<')
@@ -42,7 +42,7 @@ class UnreadUsers:
         return ""
 
     def foreign_source_naming(self, declaration: Declaration) -> str:
-        """One in assembly or in Fortran, which has to spell its mangled name."""
+        """One in another language, which has to spell its mangled name."""
         found = self._foreign_sources
         return next((s.path for s in found if any(_names(w, declaration) for w in s.words)), "")
 
@@ -71,7 +71,7 @@ class UnreadUsers:
 
     @cached_property
     def _foreign_sources(self) -> list[_Unread]:
-        found = ((path, _MANGLED.findall(text)) for path, text in self._texts(is_in_other_language))
+        found = ((path, _MANGLED.findall(text)) for path, text in self._texts(may_link_by_name))
         return [_Unread(path, "", frozenset(names)) for path, names in found if names]
 
     @cached_property

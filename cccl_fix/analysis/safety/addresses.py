@@ -6,18 +6,23 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice, takewhile
 
-from cccl_fix.analysis.dataflow.ir import Function
-from cccl_fix.analysis.dataflow.origins import Origin, is_assumed, kernels_among
-from cccl_fix.analysis.dataflow.paths import Root
+from msgspec.structs import replace
+
+from cccl_fix.analysis.dataflow import models
+from cccl_fix.analysis.dataflow.ir import OBJECT, Function
+from cccl_fix.analysis.dataflow.origins import FromInput, Origin, is_assumed, kernels_among
+from cccl_fix.analysis.dataflow.paths import ANY, Root
 from cccl_fix.analysis.kernels.addresses import KernelAddresses, launched_names
 from cccl_fix.analysis.kernels.launch_state import SetUps
 from cccl_fix.analysis.kernels.onward import Onward
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.project.c_library import C_LIBRARY
+from cccl_fix.analysis.safety.fields import is_read_from, kernels_by_field
 from cccl_fix.analysis.safety.handing import IsValue, handed_values, is_copy_of, receivers
 from cccl_fix.analysis.sema.call_graph import operations
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.lookup import Typed
-from cccl_fix.analysis.sema.value_types import is_plain, resolve
+from cccl_fix.analysis.sema.value_types import resolve, with_aliases
 from cccl_fix.extract import queries
 from cccl_fix.facts import code
 from cccl_fix.facts.declarations import Declaration
@@ -28,13 +33,14 @@ from cccl_fix.preprocess.tokens import Token, is_name
 _Values = frozenset[code.Expression]
 
 _TYPE_KEYS = ("struct", "class", "union", "enum")
-_COMPARISONS = ("operator==", "operator!=")
+_COMPARISONS = frozenset(f"operator{each}" for each in ("==", "!=", "<", ">", "<=", ">=", "<=>"))
 _SEARCHES = frozenset(
     """find count contains at erase equal_range lower_bound upper_bound insert emplace try_emplace
     insert_or_assign binary_search remove""".split()  # noqa: SIM905
 )
-_MAKES_DATA = re.compile(
-    r"\w*sn?printf(?:_s)?|to_w?string|to_chars|format(?:_to(?:_n)?)?|hash|(?:not_)?equal_to|less"
+_MAKES_DATA = re.compile(r"\w*sn?printf(?:_s)?|to_w?string|format(?:_to(?:_n)?)?|hash")
+_ONLY_HANDS_ON = re.compile(
+    r"invoke\w*|apply|visit|bind\w*|make_\w+|for_each\w*|copy\w*|fill\w*|function|async|j?thread"
 )
 _INTEGERS = re.compile(r"u?int(?:ptr|64)_t|size_t|long")
 
@@ -53,6 +59,7 @@ def comparisons(model: Model, entity: Entity) -> Iterator[str]:
             for values in model.shared(_values_by_kernel, user).get(entity, ()):
                 yield from model.shared(_comparisons_of, user, values)
         yield from model.shared(_compared_in_objects).get(entity, ())
+        yield from model.shared(_compared_in_fields).get(entity, ())
         return
     for user in dict.fromkeys([*takers, *users]):
         is_it = partial(_may_be, model, user=user, entity=entity, holders=holders)
@@ -69,12 +76,36 @@ def _compared_in_objects(model: Model) -> dict[Entity, list[str]]:
     return {kernel: sorted(places) for kernel, places in found.items()}
 
 
+def _compared_in_fields(model: Model) -> dict[Entity, list[str]]:
+    """Code elsewhere may hand an object that one function fills to any other."""
+    found = defaultdict(set)
+    for field, kernels in kernels_by_field(model).items():
+        for place in _comparisons_of_field(model, field):
+            for kernel in kernels:
+                found[kernel].add(place)
+    return {kernel: sorted(places) for kernel, places in found.items()}
+
+
+def _comparisons_of_field(model: Model, field: Declaration) -> list[str]:
+    members = model.reader.members(field.owner) if field.owner else []
+    places = [
+        model.place(m) for m in members if m.name in _COMPARISONS and m.is_defaulted_or_deleted
+    ]
+    for user in model.reader.host_code_with(field.name, model.graph.seen_by(field.file)):
+        places += islice(_comparisons_in(model, user, partial(is_read_from, model, field, user)), 1)
+    return places
+
+
 class _ComparisonSearch(Onward[str]):
     def found_at(self, function: Function, root: Root) -> Iterator[tuple[str, Origin]]:
         model, user = self._model, function.declaration
         for token, value in model.shared(_compared_by_root, user).get(root, ()):
             sure = (origin for origin in model.flow.origins(value, user) if not is_assumed(origin))
             yield from ((model.place(user, token), origin) for origin in sure)
+        for invoke, position in self._program.uses_as_operand(function, root):
+            if position != OBJECT and _may_inspect(model, invoke.call, user):
+                whole = self.origins_of(function, invoke, FromInput(position, (ANY,)))
+                yield from ((model.place(user, invoke.call.first), origin) for origin in whole)
 
 
 def _compared_by_root(
@@ -142,12 +173,12 @@ def _comparisons_in(model: Model, user: Declaration, is_it: IsValue) -> Iterator
 
 
 def _compared(model: Model, user: Declaration) -> Iterator[tuple[Token, code.Expression]]:
-    """The operands of `==` and `!=`, the keys of containers, and what may become a key."""
+    """The operands of comparisons, the keys of containers, and what may become a key."""
     body = model.reader.body(user)
-    yield from _turned_into_data(body)
+    yield from _turned_into_data(model, user)
     for operation in operations(body):
         values = [code.bare(operand) for operand in operation.operands]
-        if operation.name in _COMPARISONS and not any(map(_is_literal, values)):
+        if operation.name in _COMPARISONS and not any(map(code.is_literal, values)):
             yield from ((operation.token, value) for value in values)
     elements = (each for each in body.accesses if isinstance(each, code.Element))
     keys = [(each.base, key) for each in elements for key in code.operands(each.index)]
@@ -180,7 +211,10 @@ def _may_have_addresses_as_keys(
 ) -> bool:
     """A search compares the keys that are there already, and never what they map to."""
     typed = model.lookup.type_of(container, user)
-    for written, context in _unaliased(model, typed) if typed else ():
+    if typed is None:
+        return False
+    itself = Typed(replace(typed.type, pointers=0, is_reference=False), typed.context)
+    for written, context in with_aliases(model, itself):
         if "<" in written.words and "".join(written.name).lower().endswith(("set", "map")):
             key = tuple(takewhile(",".__ne__, written.words[written.words.index("<") + 1 :]))
             named = (Typed(WrittenType((word,)), context) for word in filter(is_name, key))
@@ -189,20 +223,25 @@ def _may_have_addresses_as_keys(
     return False
 
 
-def _unaliased(model: Model, typed: Typed) -> Iterator[Typed]:
-    yield typed
-    if typed.type.name and not is_plain(typed.type) and "std" not in typed.type.name:
-        found = model.lookup.declarations(typed.type.name, typed.context, "type")
-        yield from (Typed(each.type, each) for each in found if each.kind == "alias")
+def _may_inspect(model: Model, call: code.Call, user: Declaration) -> bool:
+    """A function of the C or C++ library may compare its arguments, unless it is known not to."""
+    maker = call.callee if isinstance(call.callee, code.Call) else call  # As in `hash<T>{}(x)`.
+    if _MAKES_DATA.fullmatch(maker.word):
+        return True
+    is_of_library = maker.is_standard or maker.word in C_LIBRARY
+    if not is_of_library or call.braces or call.launch or isinstance(maker.callee, code.Member):
+        return False
+    is_known = models.of_function(maker) or _ONLY_HANDS_ON.fullmatch(maker.word)
+    return not is_known and not model.calls.targets(call, user).entities
 
 
-def _turned_into_data(body: code.Body) -> Iterator[tuple[Token, code.Expression]]:
+def _turned_into_data(model: Model, user: Declaration) -> Iterator[tuple[Token, code.Expression]]:
     """The data flow loses an address in a text, a hash or arithmetic, which anyone may compare."""
+    body = model.reader.body(user)
     for call in body.calls:
-        maker = call.callee if isinstance(call.callee, code.Call) else call  # As in `hash<T>{}(x)`.
-        if _MAKES_DATA.fullmatch(maker.word):
+        if _may_inspect(model, call, user):
             values = map(code.bare, call.arguments)
-            yield from ((call.first, value) for value in values if not _is_literal(value))
+            yield from ((call.first, value) for value in values if not code.is_literal(value))
     for operation in body.operations:
         for operand in operation.operands if operation.operators else ():
             is_printed = (
@@ -232,12 +271,6 @@ def _returns(model: Model, function: Declaration, entity: Entity) -> bool:
         return entity in model.shared(_kernels_returned, function)
     values = map(code.bare, model.reader.body(function).returns)
     return any(_may_be(model, value, function, entity, []) for value in values)
-
-
-def _is_literal(value: code.Expression) -> bool:
-    if isinstance(value, code.Name):
-        return value.parts in (("NULL",), ("nullptr",))
-    return isinstance(value, code.Computed) and not value.operands
 
 
 def _may_be(

@@ -1,4 +1,4 @@
-"""The attributes of a function that are not known to mean the same once it is inline."""
+"""The attributes that are not known to mean the same once their declaration is inline."""
 
 import re
 from collections.abc import Iterator
@@ -13,7 +13,8 @@ _NO_NAME = re.compile(r"\([^()]*\)|\w+\s*::")
 _UNAFFECTED = frozenset(
     """nodiscard deprecated maybe_unused noreturn unused used warn_unused_result visibility abi_tag
     cold hot pure const nothrow malloc format nonnull returns_nonnull aligned always_inline flatten
-    artificial nodebug exclude_from_explicit_instantiation host device global""".split()  # noqa: SIM905
+    artificial nodebug exclude_from_explicit_instantiation host device global constant
+    managed""".split()  # noqa: SIM905
 )
 
 

@@ -21,6 +21,7 @@ from cccl_fix.analysis.odr.symbol_flow import SymbolFlow
 from cccl_fix.analysis.project.language import Language, language_of
 from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.project.toolkit_names import is_of_toolkit
+from cccl_fix.analysis.safety.attributes import unproven_attributes
 from cccl_fix.analysis.safety.hiding import Hazards
 from cccl_fix.analysis.safety.symbol_names import hazards_of_new_symbol
 from cccl_fix.analysis.sema.lookup import Typed, type_of_variable
@@ -99,6 +100,9 @@ class _Merging:
         if not is_one & HOST_RDC:
             yield from self._hazards.of_lookup(constant)
             yield from hazards_of_new_symbol(self._model, constant)
+            entity = self._model.lookup.entity(constant)
+            if attribute := next(unproven_attributes(self._model, entity), ""):
+                yield f"the attribute `{attribute}` of {name} may not suit an inline variable"
         yield from self._hazards.of_scope(constant)
         yield from self._hazards.of_macros(constant)
 
