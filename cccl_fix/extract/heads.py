@@ -206,7 +206,7 @@ class HeadReader:
                 after = index
             elif text == "[" or (text == "(" and not name):
                 break
-            elif text == "(" and not opens_declarator(tokens, index):
+            elif text == "(" and not self._opens_declarator(index):
                 assert name
                 if self._is_body_of_unknown_macro(name, index):
                     return [self._unknown_function(name[1])]
@@ -227,6 +227,13 @@ class HeadReader:
                 self._type_tokens.append(tokens[index])
             index = after
         return self._read_variables(*name) if name and name[0][-1] not in BUILTIN_TYPES else []
+
+    def _opens_declarator(self, opening: int) -> bool:
+        """In `T x(&y);` the name has come before."""
+        if not opens_declarator(self._tokens, opening):
+            return False
+        is_last = self._text(closing(self._tokens, opening) + 1) in ("", ",")
+        return not (is_last and read_type(self._type_tokens, named=True)[1])
 
     def _unwrap_name(self, opening: int) -> bool:
         """Drops the parentheses of `T (name)(...)` and `T (name)[...]`."""
@@ -292,7 +299,7 @@ class HeadReader:
         while self._text(opening) not in ("(", ""):
             opening += 1
         last = closing(tokens, opening)
-        if self._text(opening + 1)[:1] in tuple("0123456789\"'-{") or self._is_object(opening):
+        if self._text(opening + 1)[:1] in tuple("0123456789\"'-{&*") or self._is_object(opening):
             return self._read_variables(parts, first, opening)
         parameters = [self._parameter(part) for part in split_at_commas(tokens[opening + 1 : last])]
         returned = self._type_before(first)

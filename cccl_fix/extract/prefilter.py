@@ -30,8 +30,7 @@ _NEVER_BEFORE = frozenset({"return", "namespace", "else", "typename", "public", 
 _FIRST_ARGUMENT = re.compile(r"(?!\s*void\b)[^()=]*+\(\s*(\w++)\s*(?:[,)(.+/-]|\*\s*\d)")
 _VALUE_AS_ARGUMENT = re.compile(
     rf"""(?!\s*void\b)[^()=]*+\(\s*+(?:{_STARTS_VALUE}"""
-    r"""|(?:std\s*+::\s*+)?(?:c(?:out|err|log|in)|std(?:out|err|in))\s*+[,)]"""
-    r"""|(?![A-Z_]{2}|decltype|alignas)[\w: ]++(?:\(\s*+["'\d]|\{))"""
+    r"""|(?![A-Z_]{2}|decltype|alignas)[\w: ]++(?:\(\s*+["'\d]|\{|\.(?!\.)|->))"""
 )
 _NAMES_NO_VARIABLE = re.compile(r"\b(?:using|typedef|struct|class|union|enum|namespace|template)\b")
 _TYPE_OF_VARIABLE = re.compile(r"[^(,=]*[\w>*&]\s*")
@@ -158,7 +157,7 @@ def _may_be_in_parentheses(before: str, following: str, macros: Container[str]) 
 def is_made_from_variable(head: str, text: str) -> bool:
     """Whether `T x(name)` is an object, since the text has `name` as a variable of a namespace.
 
-    So are `T x(false)`, `T x(std::cerr)` and `T x(make("a"))`, since no parameter starts so.
+    So are `T x(false)` and `T x(make("a"))`, since no parameter starts so.
     """
     if _VALUE_AS_ARGUMENT.match(head):
         return True

@@ -6,6 +6,16 @@ from tests import projects, toolchain
 
 NVCC = toolchain.compilers()[0]
 USE = '#include "lib.hpp"\n'
+MADE = """#include "api.hpp"
+enum class Level { low };
+class Unit { public: int n; };
+struct P { template <class... A> constexpr P(A&&...) {} int n = 0; };
+constexpr int size = 4;
+constexpr Unit unit{};
+namespace lib { extern int depth; }
+int count();
+"""
+BOX = "template <class, class> struct Box {};\n"
 DEFINITIONS = {
     "object after its class": (True, "struct Options { int n; } options;"),
     "attribute after a class": (False, "#define PACKED\nstruct Options { int n; } PACKED;"),
@@ -18,6 +28,61 @@ DEFINITIONS = {
         "#include <iostream>\nstruct Log { Log(std::ostream&) {} };\nLog errors(std::cerr);",
     ),
     "function that takes a stream": (False, "#include <iostream>\nint dump(std::ostream&);"),
+    **{
+        name: (is_fault, f"{MADE}{code}")
+        for name, is_fault, code in [
+            ("object made from an enumerator", True, "P p(Level::low);"),
+            ("object made from an address", True, "P p(&size);"),
+            ("object made from a pointee", True, "P p(*&size);"),
+            ("object made from another header's variable", True, "P p(version);"),
+            ("object made from two values", True, "P p(version, lib::depth);"),
+            ("object made from a call", True, "P p(count());"),
+            ("object made from a product", True, "P p(version * 2);"),
+            ("object made from a field", True, "P p(unit.n);"),
+            ("object made from a stream of C", True, "#include <cstdio>\nP p(stderr);"),
+            ("pointer made from a stream of C", True, "#include <cstdio>\nFILE* out(stderr);"),
+            (
+                "object made from a stream's buffer",
+                True,
+                "#include <iostream>\nP p(std::cout.rdbuf());",
+            ),
+            (
+                "function that takes what its class is made of",
+                False,
+                "#include <cstdio>\nstruct F { F(FILE); };\nF wrap(FILE);",
+            ),
+            ("constant made from a variable", False, "const P p(version);"),
+            ("static object made from a variable", False, "static P p(version);"),
+            ("function that takes an enumeration", False, "P p(Level);"),
+            ("function that takes a class", False, "P p(Unit, Level);"),
+            (
+                "function that takes a standard type",
+                False,
+                "#include <cstdio>\nP p(FILE);\nint f(FILE* f);",
+            ),
+            ("function that takes a number", False, "#include <cstddef>\nP p(std::size_t);"),
+            ("pointer to a function", True, "P (*p)(Unit);"),
+            ("object of an elaborated class", True, "class Unit n;"),
+            ("declaration of a class", False, "class Later;\ntemplate <class> class Box;"),
+            ("deduced reference", True, "decltype(auto) b = (size);"),
+            ("deduced constexpr reference", False, "constexpr decltype(auto) b = (size);"),
+            ("deduced copy of a constant", True, "decltype(auto) b = size;"),
+            ("restricted pointer to a constant", True, "const int* __restrict__ p = nullptr;"),
+            ("constant pointer", False, "const int* const p = nullptr;"),
+            ("const deep in a type", True, f"{BOX}Box<const int, Box<int, Box<int, int>>> b;"),
+            (
+                "constant of a deep type",
+                False,
+                f"{BOX}const Box<int, Box<int, Box<int, int>>> b{{}};",
+            ),
+            ("unnamed enumeration as a parameter", True, "int f(enum Level) { return 0; }"),
+            (
+                "lambda in an initializer",
+                True,
+                "struct G { G(); int n; };\nG::G() : n{[] { return 1; }()} {}",
+            ),
+        ]
+    },
     "comparison in a type": (
         True,
         "template <bool> struct Size {};\nSize<sizeof(void*) == 8> used;",
@@ -40,6 +105,7 @@ TILE = "struct Tile { static constexpr int size = 32; };\n"
 LIMITS = "struct L { int n; };\nconstexpr L limits{3};\n"
 DEFAULT = f"{LIMITS}__device__ inline int get(int i, const L& l = limits) {{ return l.n * i; }}"
 VIEW = "constexpr int unit[] = {1, 2};\nstruct View { const int* p = unit; };"
+TAPS = "constexpr int taps[] = {1, 2};\n"
 DEVICE_USES = {
     "scalar member by reference": (True, LEAST + TILE, "*o = least(*o, Tile::size);"),
     "scalar member by value": (False, TILE, "*o = min(*o, Tile::size);"),
@@ -56,6 +122,25 @@ DEVICE_USES = {
     ),
     "init-capture by reference": (True, LIMITS, "*o = [&l = limits] { return l.n; }();"),
     "init-capture by value": (False, LIMITS, "*o = [l = limits] { return l.n; }();"),
+    "address that is cast to an alias": (
+        True,
+        "using Bytes = const char*;\nconstexpr int magic = 7;",
+        "Bytes from = (Bytes) &magic; *o = from[*o];",
+    ),
+    "mask after parentheses": (False, "constexpr int bits = 7, mask = 3;", "*o += (bits) & mask;"),
+    "table behind an alias of its namespace": (
+        True,
+        "namespace lib::d3 { constexpr int w[] = {1, 2}; }",
+        "namespace lattice = lib::d3; *o = lattice::w[*o];",
+    ),
+    "device pointer to a table": (True, f"{TAPS}__device__ const int* p = taps + 1;", "*o = *p;"),
+    "device table of addresses": (
+        True,
+        f"{LIMITS}__device__ const int* const each[] = {{nullptr, &limits.n}};",
+        "*o = *each[*o];",
+    ),
+    "host pointer to a table": (False, f"{TAPS}const int* p = taps;", "*o = 1;"),
+    "device copy of an element": (False, f"{TAPS}__device__ int n = 2 * taps[1];", "*o = n;"),
     "default argument": (True, DEFAULT, "*o = get(*o);"),
     "default argument that is given": (False, DEFAULT, "*o = get(*o, L{*o});"),
     "initializer of a field": (True, VIEW, "View view; *o = view.p[*o];"),

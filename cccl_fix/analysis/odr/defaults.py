@@ -1,10 +1,16 @@
-"""A default argument, or a field's initializer, is evaluated in the code that relies on it."""
+"""The uses of a constant outside any function's body.
+
+A default argument, or a field's initializer, is evaluated in the code that relies on it.
+"""
 
 from collections.abc import Iterator
 from itertools import takewhile
 
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.odr.constants import in_device_memory, is_array
 from cccl_fix.extract import queries
+from cccl_fix.facts import code
+from cccl_fix.facts.code import Expression, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import device_targets
 from cccl_fix.preprocess.files import SourceFile
@@ -20,6 +26,30 @@ def defaults_with(model: Model, word: str, home: SourceFile) -> Iterator[tuple[D
             for user in reader.mentioning(word, in_head=True, within=file.bit):
                 if token := _default_value(user, word):
                     yield user, token
+
+
+def device_pointers_to(model: Model, constant: Declaration) -> Iterator[tuple[Declaration, Name]]:
+    """The device variables that start with an address inside something of its name."""
+    reader, graph, word = model.reader, model.graph, constant.name
+    for file in graph.members(graph.seen_by(constant.file) & reader.files_with([word])):
+        if word in reader.ask(file, queries.names_in_pointers()):
+            for user in filter(in_device_memory, reader.variables_with(word, file.bit)):
+                values = reader.body(user, ANY_DEVICE).returns if user.type.pointers else []
+                names = _pointed_into(values, decays=is_array(model, constant))
+                yield from ((user, name) for name in names if name.parts[-1] == word)
+
+
+def _pointed_into(values: list[Expression], *, decays: bool) -> Iterator[Name]:
+    for value in values:
+        match value:
+            case code.Braces(parts) | code.Computed(parts) | code.Choice(parts):
+                yield from _pointed_into(parts, decays=decays)
+            case code.Cast(inner, to) if to:
+                yield from _pointed_into([inner], decays=decays)
+            case code.Address(inner) if name := code.variable_of(inner):
+                yield name
+            case Name() if decays:
+                yield value
 
 
 def _default_value(user: Declaration, word: str) -> Token | None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.constants import is_internal_by_const, is_volatile, through_aliases
+from cccl_fix.analysis.odr.direct_objects import direct_objects
 from cccl_fix.analysis.odr.selection import is_selected_by_sources
 from cccl_fix.analysis.project.host_compilers import suits_plain_compiler
 from cccl_fix.analysis.project.programs import Sharing
@@ -22,6 +23,7 @@ from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.targets import ANY_HOST, DEVICE_RDC, HOST, PLAIN_CXX
 
 _NOT_STRONG = (Specifier.INLINE, Specifier.CONSTEXPR, Specifier.STATIC)
+_CLASS_KEYS = ("class", "struct", "union")
 _MAY_REPEAT = ("weak", "__weak__", "selectany", "gnu_inline", "__gnu_inline__")
 
 
@@ -59,7 +61,10 @@ def strong_definitions(model: Model, header: SourceFile) -> list[StrongDefinitio
 def _candidates(model: Model, header: SourceFile) -> list[Declaration]:
     """By their own heads, and the constants that a header which it includes declares `extern`."""
     reader, graph = model.reader, model.graph
-    found = list(reader.ask(header, queries.external_definitions()))
+    found = [
+        *reader.ask(header, queries.external_definitions()),
+        *model.shared(direct_objects, header),
+    ]
     for other in graph.members(model.shared(_with_extern_constants) & graph.reach(header)):
         for name in reader.ask(other, queries.extern_constants()) if other is not header else ():
             if reader.files_with([name]) & header.bit:
@@ -219,7 +224,11 @@ def _has_unknown_macro(model: Model, definition: Declaration) -> bool:
     if is_special or not written:
         # Only a constructor and its like have no type, as `TEST(suite, name) {` has none.
         return bool(written) or not definition.qualifiers
-    return looks_like_macro(written[0]) and not model.reader.named(written[0], "type")
+    # `class EXPORT Widget;` reads as an object of the class `EXPORT`.
+    is_bare = not (definition.is_definition or definition.type.pointers or written[0].islower())
+    is_after_key = is_bare and definition.tokens[0].text in _CLASS_KEYS
+    may_be_macro = is_after_key or looks_like_macro(written[0])
+    return may_be_macro and not model.reader.named(written[0], "type")
 
 
 def _may_be_macro(model: Model, scope: Declaration) -> bool:
@@ -336,6 +345,8 @@ def is_confirmed(model: Model, found: StrongDefinition) -> bool:
             return not is_constant and not facts.type.is_internal
         if _is_declared_extern(model, found.declaration):  # Its skeleton may lack that file.
             return True
-        # clang gives a variable that holds a lambda no linkage, and GCC makes it a strong symbol.
-        return found.declaration.is_closure or not (facts.is_internal or facts.type.is_internal)
+        # GCC makes a strong symbol of a lambda's variable, and of one whose `const` is deduced.
+        is_deduced = found.declaration.type.words == ("decltype", "(", "auto", ")")
+        is_internal = facts.type.is_internal or (facts.is_internal and not is_deduced)
+        return found.declaration.is_closure or not is_internal
     return not facts.is_internal and not (facts.is_inline and found.targets & HOST)

@@ -13,6 +13,7 @@ from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.bindings import Bindings, element_of
 from cccl_fix.analysis.odr.constants import is_const, rank_of
 from cccl_fix.analysis.sema.lookup import Typed
+from cccl_fix.analysis.sema.value_types import is_plain
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Call, Expression, Name
 from cccl_fix.facts.declarations import Declaration
@@ -126,6 +127,10 @@ class DeviceCode:
                 return None
             case code.Address():
                 return Need("takes its address")
+            case code.Computed([Name() as left, _], [operator]) if (
+                operator.text == "&" and self._is_type(left)  # The parser misreads `(T) &x`.
+            ):
+                return Need("takes its address")
             case code.Member() | code.Element() | code.Cast(_, None) if is_pointer:
                 return None  # What a pointer leads to is not the pointer.
             case code.Member():
@@ -148,6 +153,14 @@ class DeviceCode:
             case Call(callee) if callee is value:
                 return None if is_pointer else Need("calls it")
         return self._use_by_receivers(user, value, typed)
+
+    def _is_type(self, name: Name) -> bool:
+        lookup, function = self._model.lookup, self._function
+        if name.local:
+            return False
+        if is_plain(WrittenType(name.parts)) or lookup.local_alias(name.parts[0], function):
+            return True
+        return any(d.kind in ("alias", "class") for d in lookup.declarations(name.parts, function))
 
     def _use_of_member(self, member: code.Member, typed: Typed) -> Need | None:
         word, user = member.name.parts[-1], self._users.get(member)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.odr.bindings import Bindings
 from cccl_fix.analysis.odr.constants import is_const, is_only_declared
-from cccl_fix.analysis.odr.defaults import defaults_with, is_relied_on
+from cccl_fix.analysis.odr.defaults import defaults_with, device_pointers_to, is_relied_on
 from cccl_fix.analysis.odr.needs import DeviceCode, Need
 from cccl_fix.analysis.odr.run_time_values import run_time_source
 from cccl_fix.analysis.sema.lookup import Typed, type_of_variable
@@ -47,7 +47,7 @@ def device_uses(model: Model, constants: Sequence[Declaration]) -> dict[Declarat
     found: dict[Declaration, DeviceUse] = {}
     doubts: dict[Declaration, list[_Use]] = {}
     for constant in constants:
-        for use in chain(_uses(model, constant), _uses_in_defaults(model, constant)):
+        for use in chain(_uses(model, constant), _uses_outside_bodies(model, constant)):
             if use.need.certainty == "certain":
                 found[constant] = DeviceUse(use.step)
                 doubts.pop(constant, None)
@@ -130,10 +130,13 @@ def _uses(model: Model, constant: Declaration) -> Iterator[_Use]:
                 yield _Use(function, token, need)
 
 
-def _uses_in_defaults(model: Model, constant: Declaration) -> Iterator[_Use]:
+def _uses_outside_bodies(model: Model, constant: Declaration) -> Iterator[_Use]:
     for user, token in defaults_with(model, constant.name, constant.file):
         if _is_meant(model, constant, (constant.name,), user) and is_relied_on(model, user):
             yield _Use(user, token, Need("refers to it by default"))
+    for user, name in device_pointers_to(model, constant):
+        if _is_meant(model, constant, name.parts, user):
+            yield _Use(user, name.unqualified[0], Need("points to it"))
 
 
 def _needs(

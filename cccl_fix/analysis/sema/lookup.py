@@ -400,11 +400,24 @@ class Lookup:
             if found := [d for d in declarations if _is_in(d, wanted)]:
                 return found
         if qualifiers:
-            return [d for d in declarations if d.scope[-len(qualifiers) :] == tuple(qualifiers)]
+            found = [d for d in declarations if _ends_in(d.scope, qualifiers)]
+            return found or self._behind_alias(declarations, qualifiers, context)
         names = set(
             self._reader.ask(context.file, queries.names_in_using()) if declarations else ()
         )
         return [d for d in declarations if names.intersection(d.scope[-1:])]
+
+    def _behind_alias(
+        self, declarations: list[Declaration], qualifiers: Sequence[str], context: Declaration
+    ) -> list[Declaration]:
+        """Those that the qualifiers lead to, if the first is the alias of a namespace."""
+        reader, (first, *rest) = self._reader, qualifiers
+        reach = self._graph.reach(context.file)
+        if not declarations or reader.has_namespace(first, reach):
+            return []
+        aliases = reader.search(queries.namespaces_behind(), [first], reach)
+        meant = [(*parts, *rest) for alias, parts in aliases if alias == first]
+        return [d for d in declarations if any(_ends_in(d.scope, each) for each in meant)]
 
     def _reachable(
         self, items: list[T], declaration_of: Callable[[T], Declaration], context: Declaration
@@ -421,6 +434,10 @@ class Lookup:
 def is_viable(callee: Entity, call: Call) -> bool:
     count, has_pack = len(call.arguments), call.first_pack is not None
     return callee.accepts(count) or (has_pack and len(callee.first.parameters) >= count - 1)
+
+
+def _ends_in(scope: tuple[str, ...], qualifiers: Sequence[str]) -> bool:
+    return scope[-len(qualifiers) :] == tuple(qualifiers)
 
 
 def _is_in(declaration: Declaration, scope: tuple[str, ...]) -> bool:

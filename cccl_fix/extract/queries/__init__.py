@@ -32,7 +32,12 @@ from cccl_fix.extract.queries.declarations import (
     variables_with,
     written_by,
 )
-from cccl_fix.extract.queries.definitions import extern_constants, external_definitions
+from cccl_fix.extract.queries.definitions import (
+    doubtful_prototypes,
+    extern_constants,
+    external_definitions,
+    is_written_as_type,
+)
 from cccl_fix.extract.queries.device_variables import (
     device_variable_words,
     extern_device_variables,
@@ -66,6 +71,7 @@ from cccl_fix.extract.queries.names import (
     named,
     names_in_using,
     namespace_aliases,
+    namespaces_behind,
     type_declaring_macros,
 )
 from cccl_fix.extract.queries.objects import (
@@ -74,6 +80,7 @@ from cccl_fix.extract.queries.objects import (
     macros_with_object,
     members_as_objects,
     names_in_defaults,
+    names_in_pointers,
 )
 from cccl_fix.extract.queries.passes import (
     declared_between,
@@ -125,6 +132,7 @@ __all__ = [
     "defines_in_asm",
     "device_code_with_object",
     "device_variable_words",
+    "doubtful_prototypes",
     "driver_words",
     "enumerators",
     "extern_constants",
@@ -151,6 +159,7 @@ __all__ = [
     "is_included_in_other_scopes",
     "is_match",
     "is_used_in_function",
+    "is_written_as_type",
     "keeps_name",
     "kernel_prototypes",
     "kernels",
@@ -168,10 +177,12 @@ __all__ = [
     "mentions",
     "named",
     "names_in_defaults",
+    "names_in_pointers",
     "names_in_strings",
     "names_in_using",
     "names_in_value",
     "namespace_aliases",
+    "namespaces_behind",
     "needs_cxx",
     "needs_cxx17",
     "needs_nvcc",

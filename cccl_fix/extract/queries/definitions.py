@@ -9,7 +9,11 @@ from typing import NamedTuple
 
 from cccl_fix.extract.outline import UNNAMED_CLASS, Segment, block_end, kind_of_scope
 from cccl_fix.extract.parser import Parser
-from cccl_fix.extract.prefilter import is_made_from_variable, statement_start
+from cccl_fix.extract.prefilter import (
+    is_made_from_variable,
+    may_be_outside_classes,
+    statement_start,
+)
 from cccl_fix.extract.query import query
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import defines_function
@@ -32,19 +36,23 @@ _VARIABLE = re.compile(
     r"""([^(=\[]*+)(?:$|=|\[|\(\s*(?:[-*&\d"']|(?:\w+\s*::\s*)+\*|[A-Z]\w*_[A-Z\d]+\s*[,)]))"""
 )
 _TEMPLATE_ARGUMENTS = re.compile(r"<(?:[=!]=|[^<>=]|<[^<>=]*+>|(?!))*+>")
-_NO_VARIABLE = frozenset({"class", "namespace", "operator", "template", "friend"})
-_CLASS_NAME = re.compile(r"\b(?:struct|union)\s+\w+\s*$")
+_NO_VARIABLE = frozenset({"namespace", "operator", "template", "friend"})
+_CLASS_NAME = re.compile(r"\b(?:struct|class|union)\s+[\w:]+\s*$")
 _CLASS_HEAD = re.compile(r"\b(?:struct|class|union|enum)\s+\w")
 _LATER_POINTER = re.compile(r",\s*+\*\s*+\w++\s*+(?:=|$)")
 _CONSTEXPR_MEMBER = re.compile(r"\s*+constexpr\b[^(=]*::\s*+\w++\s*+(?:\[[^=]*+)?$")
 _STAYS_EXTERNAL = re.compile(r"[^(=]*(?:&\s*+\w++\s*+(?:=|$)|\bextern\b[^(=]*+(?:=|$))")
 """`constexpr` only makes a variable const, which a reference or an `extern` one is in vain."""
-_MAY_NOT_BE_INTERNAL = re.compile(r"[*&]\s*\w+\s*$|::\s*\w+\s*$|\bextern\b")
+_MAY_NOT_BE_INTERNAL = re.compile(r"<|[*&](?!\s*const\b)|::\s*\w+\s*$|\bextern\b")
 _EXTERN_CONSTANT = re.compile(r"extern\s+const\b[^;=({]*?(\w+)\s*(?:\[[^;=]*)?;")
 _EMPTY_TEMPLATE_HEADER = re.compile(r"template\s*<\s*>")
 _STARTS_WITH_TYPE = re.compile(r"\s*+(?!auto\b)\w++(?!\s*\()[^;]*;")
-_ENUM_AS_TYPE = re.compile(r"\benum\s+(?!class\b|struct\b)(?=[\w:]+[\s*&]+\w)")
+_ENUM_AS_TYPE = re.compile(r"\benum\s+(?!class\b|struct\b)(?=[\w:]+(?:[\s*&]+\w|[\s*&]*[,)]))")
 _OBJECT_AFTER_CLASS = re.compile(r"[\s*]*+(?![A-Z_\d]+\b)\w++\s*[=\[{;,]")
+_IN_DOUBT = re.compile(
+    r"\(\s*+[A-Za-z_:][\w:]*+\s*+(?:\)|(?:[,(.+/\[-]|\*\s*[A-Z\d])[^;{}]*+(?<=\)));"
+)
+_TYPE_AND_NAME = re.compile(r"(?!\s*(?:void|extern|template)\b)[^()=]*[\w>*&]\s*\b(?<!:)\w++\s*")
 _DEFAULTED = re.compile(r"=\s*default\s*$")
 
 
@@ -71,6 +79,35 @@ def external_definitions(parser: Parser, file: SourceFile) -> Iterator[Declarati
         for found in filter(_may_be_external, parser.all_declarations(segments)):
             if not _has_head_before_arm(found, words):
                 yield found
+
+
+@query
+def doubtful_prototypes(parser: Parser, file: SourceFile) -> Iterator[Declaration]:
+    """Each `T x(name);`, which defines an object if the name is that of a value."""
+    words = parser.shared(_words)
+    if any(_may_be_strong(file.code, m.start(), words) for m in _IN_DOUBT.finditer(file.code)):
+        top = parser.outline(file).top_level
+        segments = (s for s in top if _IN_DOUBT.search(s.view.text, s.start, s.end))
+        for found in parser.all_declarations(s for s in segments if s.body >= s.end - 1):
+            is_free = not (found.owner or found.qualifiers or found.template or found.is_internal)
+            if found.kind == "function" and is_free and not found.is_definition:
+                yield found
+
+
+def _may_be_strong(code: str, at: int, words: _Words) -> bool:
+    """Most such text is a call in a function, or the declaration of a method."""
+    head = _DIRECTIVE.sub("", code[statement_start(code, at, 0) : at])
+    if not _TYPE_AND_NAME.fullmatch(head) or not words.never_strong.isdisjoint(NAMES.findall(head)):
+        return False
+    return may_be_outside_classes(code, at)
+
+
+@query
+def is_written_as_type(_: Parser, file: SourceFile, word: str) -> Iterator[bool]:
+    """Whether a declared name follows the word, or it is a template's argument."""
+    word = re.escape(word)
+    if re.search(rf"\b{word}\b(?:[ \t]*+[*&]*+[ \t]*+[A-Za-z_]\w*\s*[,;=()\[]|>)", file.code):
+        yield True
 
 
 @query
@@ -116,7 +153,8 @@ def _may_define(head: str, has_block: bool, words: _Words) -> bool:
         return False
     if "enum" in head:
         head = _ENUM_AS_TYPE.sub("", head)
-    names = NAMES.findall(head.partition("=")[0] if "operator" not in head else head)
+    own = head.partition("{")[0]  # A lambda in a default or an initializer has words of its own.
+    names = NAMES.findall(own if "operator" in own else own.partition("=")[0])
     if not words.never_strong.isdisjoint(names):
         if words.never_strong.intersection(names) == {"constexpr"} and _STAYS_EXTERNAL.match(head):
             return True

@@ -26,7 +26,7 @@ _KINDS: dict[Sought, tuple[str, ...]] = {
 _TYPE_KEYS = ("struct", "class", "union", "enum", "using", "typedef")
 _LONGEST_MACRO = 60
 _USING = re.compile(r"using\s+(?:namespace\s+)?([\w:]+)\s*;")
-_NAMESPACE_ALIAS = re.compile(r"namespace\s+(\w+)\s*=")
+_NAMESPACE_ALIAS = re.compile(r"namespace\s+(\w+)\s*=([\w\s:]*+)")
 
 
 @query
@@ -133,4 +133,11 @@ def names_in_using(_: Parser, file: SourceFile) -> list[str]:
 
 @query
 def namespace_aliases(_: Parser, file: SourceFile) -> list[str]:
-    return sorted(set(_NAMESPACE_ALIAS.findall(file.code)))
+    return sorted({alias for alias, _ in _NAMESPACE_ALIAS.findall(file.code)})
+
+
+@query
+def namespaces_behind(_: Parser, file: SourceFile) -> list[tuple[str, tuple[str, ...]]]:
+    """Each alias with what it stands for, in whichever scope or function it is declared."""
+    found = _NAMESPACE_ALIAS.findall(file.code)
+    return sorted({(alias, tuple(re.findall(r"\w+", meant))) for alias, meant in found})

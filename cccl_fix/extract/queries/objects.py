@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from cccl_fix.extract.outline import Segment
 from cccl_fix.extract.parser import Parser
+from cccl_fix.extract.prefilter import statement_start
 from cccl_fix.extract.queries.declarations import DEVICE_WORDS
 from cccl_fix.extract.query import query
 from cccl_fix.extract.words import find_word
@@ -32,6 +33,7 @@ _ARITHMETIC = frozenset("+ - * / % == != <= >= < > << | ^".split())  # noqa: SIM
 _MEMBER = re.compile(r"::(\w++)\s*+([,)(.;])")
 _OWNER_BACKWARDS = re.compile(r"(?:>[^<>;()]*<)?(\w++)(?:::\w*)*\s*([(,&]?)")
 _DEFAULT = re.compile(r"=\s*+&?(?:\w*+::|(?!))*+([A-Za-z_]\w*+)\s*+[,);]")
+_POINTER_VALUE = re.compile(r"\*[\w\s]++(?:\[[^\];]*+\]\s*+)*+(?=[={]([^;]*+))")
 _INDIRECT = re.compile(r"[*&]\s*(?:const\s+)?\w*\s*$")
 
 
@@ -55,6 +57,22 @@ def names_in_defaults(_: Parser, file: SourceFile) -> list[str]:
     return sorted(
         {m[1] for m in matches if _INDIRECT.search(code, max(m.start() - 60, 0), m.start())}
     )
+
+
+@query
+def names_in_pointers(parser: Parser, file: SourceFile) -> list[str]:
+    """Those in the initializers of what may be pointers in device memory."""
+    code, words, found = file.code, parser.shared(_memory_words), set()
+    for match in _POINTER_VALUE.finditer(code):
+        head = code[statement_start(code, match.start(), 0) : match.start()]
+        if not words.isdisjoint(NAMES.findall(head)):
+            found.update(NAMES.findall(match[1]))
+    return sorted(found)
+
+
+def _memory_words(parser: Parser) -> set[str]:
+    spaces = ("__device__", "__constant__")
+    return {*spaces, *parser.macros.leading_to(spaces)}
 
 
 @query
