@@ -124,12 +124,19 @@ def test_a_packing_that_is_left_in_force_changes_a_size(before, outcome, tmp_pat
         ("struct V { virtual int f() const { return 1; } };", "constexpr V x[1] = {}"),
         ("inline int count;", "constexpr int* x[] = {&count}"),
         ("inline int one() { return 1; }", "constexpr int (*x[])() = {one}"),
-        ("inline constexpr int row[] = {1};", "inline constexpr const int* x[] = {row}"),
     ],
 )
 def test_what_cannot_live_on_the_device(preamble, constant, tmp_path):
     use = "template <class I> __host__ __device__ auto at(I i) { return x[i]; }"
     header = f"{preamble}\n{constant}; {HOST_ONLY} unsafe\n{use}\n"
+    projects.assert_findings(projects.write(tmp_path, {"a.h": header}))
+
+
+def test_a_table_that_would_point_to_a_host_constant_is_not_moved(tmp_path):
+    header = f"""inline constexpr int row[] = {{1}};
+    inline constexpr const int* x[] = {{row}}; {HOST_ONLY} no-fix
+    template <class I> __host__ __device__ auto at(I i) {{ return x[i]; }}
+    """
     projects.assert_findings(projects.write(tmp_path, {"a.h": header}))
 
 

@@ -7,18 +7,21 @@ from cccl_fix.analysis.sema.lookup import Typed
 from cccl_fix.analysis.sema.value_types import is_plain
 from cccl_fix.extract import queries
 from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.spaces import defines_function
 from cccl_fix.facts.specifiers import Specifier
-from cccl_fix.facts.types import WrittenType
+from cccl_fix.facts.types import COMPUTED_TYPES, WrittenType
 from cccl_fix.preprocess.files import SourceFile
 
 
-def direct_objects(model: Model, header: SourceFile) -> list[Declaration]:
-    """Each as the variable that it is."""
-    return [
-        replace(found, kind="variable", parameters=(), is_definition=True)
-        for found in model.reader.ask(header, queries.doubtful_prototypes())
-        if not found.may(Specifier.EXTERN) and _takes_values(model, found)
-    ]
+def definitions_in(model: Model, header: SourceFile) -> list[Declaration]:
+    """Those that may be external. A prototype is dropped, or becomes the variable that it is."""
+    found = []
+    for each in model.reader.ask(header, queries.external_definitions()):
+        if each.kind == "variable" or defines_function(each):
+            found.append(each)
+        elif not each.may(Specifier.EXTERN) and _takes_values(model, each):
+            found.append(replace(each, kind="variable", parameters=(), is_definition=True))
+    return found
 
 
 def _takes_values(model: Model, prototype: Declaration) -> bool:
@@ -26,7 +29,9 @@ def _takes_values(model: Model, prototype: Declaration) -> bool:
     is_macro = prototype.name[:2].isupper() or not prototype.type.name
     if is_macro or not types or any(not each.name or is_plain(each) for each in types):
         return False
-    # In `buffer.size()` and `n * m`, what follows the first name reads as a second one.
+    if any(each.name[0] in COMPUTED_TYPES for each in types):
+        return False
+    # In `n * m`, the second name reads as that of the parameter.
     names = [_first_name(written) for written in types]
     verdicts = [_is_value(model, name, prototype) for name in names]
     if None not in verdicts or False in verdicts:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.constants import is_internal_by_const, is_volatile, through_aliases
-from cccl_fix.analysis.odr.direct_objects import direct_objects
+from cccl_fix.analysis.odr.direct_objects import definitions_in
 from cccl_fix.analysis.odr.selection import is_selected_by_sources
 from cccl_fix.analysis.project.host_compilers import suits_plain_compiler
 from cccl_fix.analysis.project.programs import Sharing
@@ -61,10 +61,7 @@ def strong_definitions(model: Model, header: SourceFile) -> list[StrongDefinitio
 def _candidates(model: Model, header: SourceFile) -> list[Declaration]:
     """By their own heads, and the constants that a header which it includes declares `extern`."""
     reader, graph = model.reader, model.graph
-    found = [
-        *reader.ask(header, queries.external_definitions()),
-        *model.shared(direct_objects, header),
-    ]
+    found = list(model.shared(definitions_in, header))
     for other in graph.members(model.shared(_with_extern_constants) & graph.reach(header)):
         for name in reader.ask(other, queries.extern_constants()) if other is not header else ():
             if reader.files_with([name]) & header.bit:

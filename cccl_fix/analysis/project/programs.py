@@ -13,6 +13,7 @@ from cccl_fix.analysis.project.libraries import SOURCE_FOLDERS, Libraries
 from cccl_fix.analysis.project.scripts import Scripts
 from cccl_fix.extract import queries
 from cccl_fix.extract.clang.whole_units import is_cuda
+from cccl_fix.facts.spaces import defines_function
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.includes import Include
 from cccl_fix.preprocess.scans import CONDITIONAL, IN_BRACES
@@ -324,7 +325,5 @@ class Sharing:
 
     def _defined_in(self, source: SourceFile) -> set[tuple[object, ...]]:
         found = self._model.reader.ask(source, queries.external_definitions())
-        functions = (
-            d for d in found if d.kind == "function" and d.type.name and d.presence.usually
-        )
+        functions = (d for d in found if defines_function(d) and d.type.name and d.presence.usually)
         return {(d.qualified_name, *(p.type.words for p in d.parameters)) for d in functions}

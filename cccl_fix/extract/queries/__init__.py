@@ -33,7 +33,6 @@ from cccl_fix.extract.queries.declarations import (
     written_by,
 )
 from cccl_fix.extract.queries.definitions import (
-    doubtful_prototypes,
     extern_constants,
     external_definitions,
     is_written_as_type,
@@ -132,7 +131,6 @@ __all__ = [
     "defines_in_asm",
     "device_code_with_object",
     "device_variable_words",
-    "doubtful_prototypes",
     "driver_words",
     "enumerators",
     "extern_constants",

@@ -11,7 +11,6 @@ from cccl_fix.extract.outline import UNNAMED_CLASS, Segment, block_end, kind_of_
 from cccl_fix.extract.parser import Parser
 from cccl_fix.extract.prefilter import (
     is_made_from_variable,
-    may_be_outside_classes,
     statement_start,
 )
 from cccl_fix.extract.query import query
@@ -19,6 +18,7 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import defines_function
 from cccl_fix.preprocess.directives import NAMES
 from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.tokens import spell
 
 _MEMORY_SPACES = ("__device__", "__constant__", "__managed__")
 _NEVER_STRONG = frozenset(
@@ -50,9 +50,10 @@ _STARTS_WITH_TYPE = re.compile(r"\s*+(?!auto\b)\w++(?!\s*\()[^;]*;")
 _ENUM_AS_TYPE = re.compile(r"\benum\s+(?!class\b|struct\b)(?=[\w:]+(?:[\s*&]+\w|[\s*&]*[,)]))")
 _OBJECT_AFTER_CLASS = re.compile(r"[\s*]*+(?![A-Z_\d]+\b)\w++\s*[=\[{;,]")
 _IN_DOUBT = re.compile(
-    r"\(\s*+[A-Za-z_:][\w:]*+\s*+(?:\)|(?:[,(.+/\[-]|\*\s*[A-Z\d])[^;{}]*+(?<=\)));"
+    r"(?!\s*void\b)[^()=]*+\(\s*+(?!(?:void|bool|char|int|long|float|double|unsigned)\b)"
+    r"[\w:]++\s*+(?:[,)(+/\[-]|\*\s*[A-Z\d])"
 )
-_TYPE_AND_NAME = re.compile(r"(?!\s*(?:void|extern|template)\b)[^()=]*[\w>*&]\s*\b(?<!:)\w++\s*")
+"""`T x(name)` defines an object if the name is that of a value."""
 _DEFAULTED = re.compile(r"=\s*default\s*$")
 
 
@@ -68,7 +69,10 @@ class _Words(NamedTuple):
 
 @query
 def external_definitions(parser: Parser, file: SourceFile) -> Iterator[Declaration]:
-    """Functions and variables outside classes and templates, going by their own heads."""
+    """Functions and variables outside classes and templates, going by their own heads.
+
+    A prototype is among them if only lookup can tell it from an object.
+    """
     words = parser.shared(_words)._replace(code=file.code)
     if file.mentions("extern"):
         words = words._replace(extern_constants=frozenset(_EXTERN_CONSTANT.findall(file.code)))
@@ -79,27 +83,6 @@ def external_definitions(parser: Parser, file: SourceFile) -> Iterator[Declarati
         for found in filter(_may_be_external, parser.all_declarations(segments)):
             if not _has_head_before_arm(found, words):
                 yield found
-
-
-@query
-def doubtful_prototypes(parser: Parser, file: SourceFile) -> Iterator[Declaration]:
-    """Each `T x(name);`, which defines an object if the name is that of a value."""
-    words = parser.shared(_words)
-    if any(_may_be_strong(file.code, m.start(), words) for m in _IN_DOUBT.finditer(file.code)):
-        top = parser.outline(file).top_level
-        segments = (s for s in top if _IN_DOUBT.search(s.view.text, s.start, s.end))
-        for found in parser.all_declarations(s for s in segments if s.body >= s.end - 1):
-            is_free = not (found.owner or found.qualifiers or found.template or found.is_internal)
-            if found.kind == "function" and is_free and not found.is_definition:
-                yield found
-
-
-def _may_be_strong(code: str, at: int, words: _Words) -> bool:
-    """Most such text is a call in a function, or the declaration of a method."""
-    head = _DIRECTIVE.sub("", code[statement_start(code, at, 0) : at])
-    if not _TYPE_AND_NAME.fullmatch(head) or not words.never_strong.isdisjoint(NAMES.findall(head)):
-        return False
-    return may_be_outside_classes(code, at)
 
 
 @query
@@ -173,7 +156,7 @@ def _may_define_host_variable(head: str, has_block: bool, words: _Words) -> bool
     if "decltype" in head:
         head = _ATTRIBUTE.sub("T", head.replace("decltype", "__decltype"))
     plain = _TEMPLATE_ARGUMENTS.sub(" ", _EMPTY_TEMPLATE_HEADER.sub("", _ATTRIBUTE.sub("", head)))
-    if is_made_from_variable(plain, words.code):
+    if (not has_block and _IN_DOUBT.match(plain)) or is_made_from_variable(plain, words.code):
         plain = plain.partition("(")[0]
     match = _VARIABLE.match(plain)
     if match is None or (has_block and kind_of_scope(head.strip())):
@@ -208,7 +191,16 @@ def _may_be_external(declaration: Declaration) -> bool:
         declaration.name.isupper() or declaration.type.name == (UNNAMED_CLASS,)
     ):
         return False
-    return declaration.kind == "variable" or defines_function(declaration)
+    return (
+        declaration.kind == "variable" or defines_function(declaration) or _is_in_doubt(declaration)
+    )
+
+
+def _is_in_doubt(prototype: Declaration) -> bool:
+    if prototype.kind != "function" or prototype.qualifiers or prototype.template:
+        return False
+    rest = prototype.tokens[prototype.tokens.index(prototype.token) :]
+    return rest[-1].text == ")" and _IN_DOUBT.match(spell(rest).replace(" :: ", "::")) is not None
 
 
 def _words(parser: Parser) -> _Words:

@@ -33,7 +33,7 @@ _ARITHMETIC = frozenset("+ - * / % == != <= >= < > << | ^".split())  # noqa: SIM
 _MEMBER = re.compile(r"::(\w++)\s*+([,)(.;])")
 _OWNER_BACKWARDS = re.compile(r"(?:>[^<>;()]*<)?(\w++)(?:::\w*)*\s*([(,&]?)")
 _DEFAULT = re.compile(r"=\s*+&?(?:\w*+::|(?!))*+([A-Za-z_]\w*+)\s*+[,);]")
-_POINTER_VALUE = re.compile(r"\*[\w\s]++(?:\[[^\];]*+\]\s*+)*+(?=[={]([^;]*+))")
+_POINTER_VALUE = re.compile(r"\*[\w\s]++(?:\[[^\];]*+\]\s*+|(?!))*+(?=[={]([^;]*+))")
 _INDIRECT = re.compile(r"[*&]\s*(?:const\s+)?\w*\s*$")
 
 
