@@ -105,7 +105,7 @@ SHAPES = {
         struct Base {{ virtual void start(Kernel) {{}} }};
         struct Middle : Base {{ void start(Kernel) {{}} }};
         struct Last : Middle {{ void start(Kernel k) {{ k<<<1, 1>>>(); }} }}; {POINTER} no-fix
-        inline void run(Middle& job, Kernel k) {{ job.start(k); }} {POINTER} unsafe
+        inline void run(Middle& job, Kernel k) {{ job.start(k); }} {POINTER}
         """
     },
     "another class for an overload": copying("inline void clear(View& view) { copy(view, 0); }"),

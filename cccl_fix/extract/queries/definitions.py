@@ -9,12 +9,16 @@ from typing import NamedTuple
 
 from cccl_fix.extract.outline import UNNAMED_CLASS, Segment, block_end, kind_of_scope
 from cccl_fix.extract.parser import Parser
-from cccl_fix.extract.prefilter import is_made_from_variable, statement_start
+from cccl_fix.extract.prefilter import (
+    is_made_from_variable,
+    statement_start,
+)
 from cccl_fix.extract.query import query
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import defines_function
 from cccl_fix.preprocess.directives import NAMES
 from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.tokens import spell
 
 _MEMORY_SPACES = ("__device__", "__constant__", "__managed__")
 _NEVER_STRONG = frozenset(
@@ -32,19 +36,24 @@ _VARIABLE = re.compile(
     r"""([^(=\[]*+)(?:$|=|\[|\(\s*(?:[-*&\d"']|(?:\w+\s*::\s*)+\*|[A-Z]\w*_[A-Z\d]+\s*[,)]))"""
 )
 _TEMPLATE_ARGUMENTS = re.compile(r"<(?:[=!]=|[^<>=]|<[^<>=]*+>|(?!))*+>")
-_NO_VARIABLE = frozenset({"class", "namespace", "operator", "template", "friend"})
-_CLASS_NAME = re.compile(r"\b(?:struct|union)\s+\w+\s*$")
+_NO_VARIABLE = frozenset({"namespace", "operator", "template", "friend"})
+_CLASS_NAME = re.compile(r"\b(?:struct|class|union)\s+[\w:]+\s*$")
 _CLASS_HEAD = re.compile(r"\b(?:struct|class|union|enum)\s+\w")
 _LATER_POINTER = re.compile(r",\s*+\*\s*+\w++\s*+(?:=|$)")
 _CONSTEXPR_MEMBER = re.compile(r"\s*+constexpr\b[^(=]*::\s*+\w++\s*+(?:\[[^=]*+)?$")
 _STAYS_EXTERNAL = re.compile(r"[^(=]*(?:&\s*+\w++\s*+(?:=|$)|\bextern\b[^(=]*+(?:=|$))")
 """`constexpr` only makes a variable const, which a reference or an `extern` one is in vain."""
-_MAY_NOT_BE_INTERNAL = re.compile(r"[*&]\s*\w+\s*$|::\s*\w+\s*$|\bextern\b")
+_MAY_NOT_BE_INTERNAL = re.compile(r"<|[*&](?!\s*const\b)|::\s*\w+\s*$|\bextern\b")
 _EXTERN_CONSTANT = re.compile(r"extern\s+const\b[^;=({]*?(\w+)\s*(?:\[[^;=]*)?;")
 _EMPTY_TEMPLATE_HEADER = re.compile(r"template\s*<\s*>")
 _STARTS_WITH_TYPE = re.compile(r"\s*+(?!auto\b)\w++(?!\s*\()[^;]*;")
-_ENUM_AS_TYPE = re.compile(r"\benum\s+(?!class\b|struct\b)(?=[\w:]+[\s*&]+\w)")
+_ENUM_AS_TYPE = re.compile(r"\benum\s+(?!class\b|struct\b)(?=[\w:]+(?:[\s*&]+\w|[\s*&]*[,)]))")
 _OBJECT_AFTER_CLASS = re.compile(r"[\s*]*+(?![A-Z_\d]+\b)\w++\s*[=\[{;,]")
+_IN_DOUBT = re.compile(
+    r"(?!\s*void\b)[^()=]*+\(\s*+(?!(?:void|bool|char|int|long|float|double|unsigned)\b)"
+    r"[\w:]++\s*+(?:[,)(+/\[-]|\*\s*[A-Z\d])"
+)
+"""`T x(name)` defines an object if the name is that of a value."""
 _DEFAULTED = re.compile(r"=\s*default\s*$")
 
 
@@ -60,7 +69,10 @@ class _Words(NamedTuple):
 
 @query
 def external_definitions(parser: Parser, file: SourceFile) -> Iterator[Declaration]:
-    """Functions and variables outside classes and templates, going by their own heads."""
+    """Functions and variables outside classes and templates, going by their own heads.
+
+    A prototype is among them if only lookup can tell it from an object.
+    """
     words = parser.shared(_words)._replace(code=file.code)
     if file.mentions("extern"):
         words = words._replace(extern_constants=frozenset(_EXTERN_CONSTANT.findall(file.code)))
@@ -71,6 +83,14 @@ def external_definitions(parser: Parser, file: SourceFile) -> Iterator[Declarati
         for found in filter(_may_be_external, parser.all_declarations(segments)):
             if not _has_head_before_arm(found, words):
                 yield found
+
+
+@query
+def is_written_as_type(_: Parser, file: SourceFile, word: str) -> Iterator[bool]:
+    """Whether a declared name follows the word, or it is a template's argument."""
+    word = re.escape(word)
+    if re.search(rf"\b{word}\b(?:[ \t]*+[*&]*+[ \t]*+[A-Za-z_]\w*\s*[,;=()\[]|>)", file.code):
+        yield True
 
 
 @query
@@ -116,7 +136,8 @@ def _may_define(head: str, has_block: bool, words: _Words) -> bool:
         return False
     if "enum" in head:
         head = _ENUM_AS_TYPE.sub("", head)
-    names = NAMES.findall(head.partition("=")[0] if "operator" not in head else head)
+    own = head.partition("{")[0]  # A lambda in a default or an initializer has words of its own.
+    names = NAMES.findall(own if "operator" in own else own.partition("=")[0])
     if not words.never_strong.isdisjoint(names):
         if words.never_strong.intersection(names) == {"constexpr"} and _STAYS_EXTERNAL.match(head):
             return True
@@ -135,7 +156,7 @@ def _may_define_host_variable(head: str, has_block: bool, words: _Words) -> bool
     if "decltype" in head:
         head = _ATTRIBUTE.sub("T", head.replace("decltype", "__decltype"))
     plain = _TEMPLATE_ARGUMENTS.sub(" ", _EMPTY_TEMPLATE_HEADER.sub("", _ATTRIBUTE.sub("", head)))
-    if is_made_from_variable(plain, words.code):
+    if (not has_block and _IN_DOUBT.match(plain)) or is_made_from_variable(plain, words.code):
         plain = plain.partition("(")[0]
     match = _VARIABLE.match(plain)
     if match is None or (has_block and kind_of_scope(head.strip())):
@@ -170,7 +191,16 @@ def _may_be_external(declaration: Declaration) -> bool:
         declaration.name.isupper() or declaration.type.name == (UNNAMED_CLASS,)
     ):
         return False
-    return declaration.kind == "variable" or defines_function(declaration)
+    return (
+        declaration.kind == "variable" or defines_function(declaration) or _is_in_doubt(declaration)
+    )
+
+
+def _is_in_doubt(prototype: Declaration) -> bool:
+    if prototype.kind != "function" or prototype.qualifiers or prototype.template:
+        return False
+    rest = prototype.tokens[prototype.tokens.index(prototype.token) :]
+    return rest[-1].text == ")" and _IN_DOUBT.match(spell(rest).replace(" :: ", "::")) is not None
 
 
 def _words(parser: Parser) -> _Words:
