@@ -19,6 +19,7 @@ from cccl_fix.findings import Step
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.tokens import Token
 from cccl_fix.store.index import EVERYWHERE, Index
+from cccl_fix.workspace.limits import FLOW_STEPS
 from cccl_fix.workspace.positions import decode
 
 P = ParamSpec("P")
@@ -26,8 +27,15 @@ T = TypeVar("T")
 
 
 class Model:
-    def __init__(self, index: Index, share: int = EVERYWHERE) -> None:
-        """With a `share` of the files, it serves only to have their facts extracted."""
+    def __init__(
+        self, index: Index, share: int = EVERYWHERE, *, crosses_sources: bool = True
+    ) -> None:
+        """With a `share` of the files, it serves only to have their facts extracted.
+
+        If it `crosses_sources`, it raises TooManyStepsError where a value leads all over a
+        program. Otherwise a function that another source defines counts as unknown.
+        """
+        self.crosses_sources = crosses_sources
         self.project = index.project
         self.graph = index.project.includes
         self.reader = Reader(index, share)
@@ -38,10 +46,16 @@ class Model:
         self.kernels = Kernels(self.reader, self.lookup, self.scope)
         self.calls = CallGraph(self.reader, self.lookup)
         self.entry_points = EntryPoints(self.reader, self.lookup, self.calls)
-        callees = Callees(self.reader, self.lookup, self.calls, self.entry_points)
+        callees = Callees(
+            self.reader, self.lookup, self.calls, self.entry_points, crosses_sources=crosses_sources
+        )
         self.flow = DataFlow(
             Program(self.reader, self.lookup, callees), self.lookup, self.calls, self.kernels
         )
+        for solver in (
+            (self.flow, self.flow.points_to, self.flow.forward) if crosses_sources else ()
+        ):
+            solver.answers.limit = FLOW_STEPS
         self._shared: dict[object, Any] = {}
 
     def close(self) -> None:

@@ -1,7 +1,7 @@
 """Works out a report with as little work as the saved facts allow."""
 
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from cccl_fix.checker.replay import Trace, replay
@@ -43,6 +43,8 @@ class Engine:
         self._project: Project | None = None
         self._model: Model | None = None
         self._dismantler = Dismantler()
+        self._crosses_sources = True
+        """Once it is off it stays so, since a rehearsal has to judge as the report did."""
 
     def project(self, inputs: Inputs) -> Project:
         """It takes over the files of the one before, which is of no use afterwards."""
@@ -80,8 +82,7 @@ class Engine:
         return report
 
     def ask(self, inputs: Inputs, question: "Callable[[Model], T]") -> T:
-        with closing(self._model_of(self.project(inputs))) as model:
-            return question(model)
+        return self._put(self.project(inputs), question)[1]
 
     def free_analysis(self) -> None:
         """Its facts stay. Freeing it after a fork would copy its pages, only to empty them."""
@@ -93,16 +94,20 @@ class Engine:
     def _analyze(self, project: Project) -> "tuple[Model, Report]":
         from cccl_fix.checker.triage import make_report
 
-        with closing(self._model_of(project)) as model:
-            return model, stamped(make_report(model, self._facts.stale))
+        return self._put(project, lambda model: stamped(make_report(model, self._facts.stale)))
 
-    def _model_of(self, project: Project) -> "Model":
+    def _put(self, project: Project, question: "Callable[[Model], T]") -> "tuple[Model, T]":
+        from cccl_fix.analysis.dataflow.fixpoint import TooManyStepsError
         from cccl_fix.analysis.model import Model
 
-        index = self._facts.index_of(project)
-        index.units = self.units
-        self._model = Model(index)
-        return self._model
+        while True:
+            index = self._facts.index_of(project)
+            index.units = self.units
+            self._model = model = Model(index, crosses_sources=self._crosses_sources)
+            with suppress(TooManyStepsError), closing(model):
+                return model, question(model)
+            self._crosses_sources = False
+            self._dismantler.free(model.hubs())
 
     def _keep(self, model: "Model", report: Report, inputs: Inputs) -> None:
         if not self._database:

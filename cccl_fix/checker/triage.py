@@ -54,7 +54,7 @@ def make_report(model: Model, stale: Collection[str]) -> Report:
         passed_over=model.scope.count_by_reason(passed_over),
         folders_to_name=model.scope.folders_to_name(passed_over),
         missing_dependencies=project.missing_dependencies(),
-        not_checked=tuple(_not_checked(project)),
+        not_checked=tuple(_not_checked(model)),
         whole_units=len(parsed),
         cuda_headers=project.settings.cuda_headers if parsed else "",
         unsettled=tuple(_unsettled(model)),
@@ -81,7 +81,9 @@ def _problems(model: Model) -> list[Unanalyzed]:
     return sorted(found.union(entry for entry in project.unreadable if project.is_own(entry.path)))
 
 
-def _not_checked(project: Project) -> Iterator[str]:
+def _not_checked(model: Model) -> Iterator[str]:
+    project = model.project
+
     def named(paths: Sequence[str]) -> str:
         return listed([os.path.relpath(path, project.root) for path in paths])
 
@@ -102,6 +104,8 @@ def _not_checked(project: Project) -> Iterator[str]:
             f"what needs the flags in missing response files ({named(missing)}); "
             "`ninja -t compdb -x` writes those flags out"
         )
+    if not model.crosses_sources:
+        yield "what a call into another source file does to a value, since there are too many"
     if listing.git_problem:
         yield f"any tracked file that .gitignore matches, since {listing.git_problem}"
 

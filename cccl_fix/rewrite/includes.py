@@ -101,7 +101,7 @@ def _is_inner(model: Model, file: SourceFile) -> bool:
 def _leans_on(model: Model, file: SourceFile, header: SourceFile) -> bool:
     """Whether its code uses a macro that only the header defines, and so cannot come first."""
     events = model.project.macros.events
-    names = {name for name in header.macro_names if len(events[name]) == 1 and name.isupper()}
+    names = {name for name in header.macro_names if name.isupper() and len(events[name]) == 1}
     if not model.reader.files_with(names) & file.bit:
         return False
     return any(any(model.reader.ask(file, queries.uses_in_code(name))) for name in sorted(names))

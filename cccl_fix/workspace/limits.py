@@ -11,8 +11,10 @@ STACK_FRAMES = 10_000
 """Of Python, for chains such as `else if`, each link of which takes a few."""
 COPY_CHAIN = 1_000
 """Of locals that each copy the one before. Their aliases grow with the square of its length."""
-DECIDING_VALUES = 128
+DECIDING_VALUES = 256
 """The variables and fields on which one set-up depends. An autotuner may bring in all there are."""
+FLOW_STEPS = 50_000
+"""In following one value. Past them, no value is followed into another source."""
 LIBCLANG_SECONDS = 60.0
 LIBCLANG_BYTES = 2 << 30
 """For one translation unit."""

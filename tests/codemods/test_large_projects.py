@@ -141,6 +141,22 @@ SHAPES = {
         }
         """
     },
+    "a head with many template arguments": {
+        "a.cuh": f"const {'Pair<int, int>::type ' * 40}(get)(int x, int y) - 1;\n"
+    },
+    "a home that defines a keyword away": {
+        "include/lib/config.h": """
+        #pragma once
+        #ifndef __host__
+        #define __host__
+        #endif
+        #define LIB_A 1
+        #define LIB_B 2
+        #define LIB_C 3
+        """,
+        "include/lib/a.cuh": '#include "lib/config.h"\n',
+        "include/lib/b.cuh": f"template <class K> void run(K k) {{ k<<<1, 1>>>(); }} {POINTER}\n",
+    },
     "a header with a suffix of its own": {
         "include/lib/api.h": '#include "lib/detail/launch.kernel"\n',
         "include/lib/detail/types.h": "struct Job;\n",
@@ -172,3 +188,25 @@ def test_a_set_up_that_too_much_decides_on_is_unanalyzed_and_keeps_its_own_flag(
     assert projects.outcomes(report, tmp_path) == projects.expected(tmp_path)
     (place,) = report.unanalyzed
     assert place.reason == "too many values decide whether `run` sets up a kernel"
+
+
+def test_past_the_limit_on_steps_another_source_is_unknown(tmp_path, monkeypatch):
+    files = {
+        "a.cuh": """
+        void note(const void* kernel);
+        template <class T> __global__ void fill(T*) {}
+        template <class K> void run(K k) { auto same = k; same<<<1, 1>>>(nullptr); }
+        inline void start() { note((const void*) fill<int>); run(fill<int>); }
+        """,
+        "note.cu": '#include "a.cuh"\nvoid note(const void*) {}\n',
+    }
+    within = projects.check(projects.write(tmp_path, files))
+    assert not within.unanalyzed and not within.summary.not_checked
+    monkeypatch.setattr("cccl_fix.analysis.model.FLOW_STEPS", 1)
+    past = projects.check(tmp_path)
+    assert (
+        [f.symbol for f in past.findings] == [f.symbol for f in within.findings] == ["fill", "run"]
+    )
+    assert [place.reason for place in past.unanalyzed] == ["cannot follow a kernel into `note`"]
+    assert [r.findings[0].fix.applicability for r in (within, past)] == ["safe", "unsafe"]
+    assert "another source file" in past.summary.not_checked[0]

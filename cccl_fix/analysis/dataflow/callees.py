@@ -62,8 +62,15 @@ class Callee(NamedTuple):
 
 class Callees:
     def __init__(
-        self, reader: Reader, lookup: Lookup, calls: CallGraph, entry_points: EntryPoints
+        self,
+        reader: Reader,
+        lookup: Lookup,
+        calls: CallGraph,
+        entry_points: EntryPoints,
+        *,
+        crosses_sources: bool,
     ) -> None:
+        self._crosses_sources = crosses_sources
         self._lookup = lookup
         self._calls = calls
         self._entry_points = entry_points
@@ -73,12 +80,17 @@ class Callees:
     def of(self, function: Function, invoke: Invoke) -> Callee:
         if invoke not in self._known:
             callee = self._classify(invoke, function)
-            homes = (d.file for d in callee.targets.definitions) if callee.targets else ()
-            if callee.targets and all(map(self._is_general_library, homes)):
+            if callee.targets and not self._is_followed(callee.targets, function.declaration):
                 is_unknown = not callee.model
                 callee = callee._replace(targets=None, is_unknown=is_unknown, is_foreign=is_unknown)
             self._known[invoke] = callee
         return self._known[invoke]
+
+    def _is_followed(self, targets: Targets, caller: Declaration) -> bool:
+        if all(self._is_general_library(each.file) for each in targets.definitions):
+            return False
+        is_near = (each.file.is_header or each.file is caller.file for each in targets.definitions)
+        return self._crosses_sources or (all(is_near) and not targets.is_vague)
 
     def _is_general_library(self, file: SourceFile) -> bool:
         """A dependency with nothing of CUDA's, such as fmt. The ways through one are legion."""

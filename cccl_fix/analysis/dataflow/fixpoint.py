@@ -1,5 +1,6 @@
-"""Fixpoints. They end because what is known only grows, so nothing here has a depth limit."""
+"""Fixpoints. They end because what is known only grows, so none needs a limit on depth."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import wraps
 from heapq import heappop, heappush
@@ -13,6 +14,8 @@ P = ParamSpec("P")
 S = TypeVar("S", bound="Solver")
 
 _NESTED_EVALUATIONS = 32
+_VALUES_PER_STEP = 8
+"""To yield these takes about as long as to start on a summary."""
 _NOTHING: frozenset[Any] = frozenset()
 
 
@@ -68,10 +71,17 @@ class _Summary(Generic[K, V]):
         return has_grown
 
 
+class TooManyStepsError(Exception):
+    """The solver is of no use afterwards."""
+
+
 class Summaries(Generic[K, V]):
     """Sets that are computed from one another, on demand, and possibly in cycles."""
 
     def __init__(self, compute: Callable[[K], Iterable[V]]) -> None:
+        self.limit = sys.maxsize
+        """The steps that one question may take."""
+        self._steps = 0
         self._compute = compute
         self._final: dict[K, frozenset[V]] = {}
         self._known: dict[K, _Summary[K, V]] = {}
@@ -117,6 +127,7 @@ class Summaries(Generic[K, V]):
             self._final[key] = summary.value
             del summary.parts, summary.includers, summary.readers
         self._known.clear()
+        self._steps = 0
 
     def _outdate(self, summary: _Summary[K, V]) -> None:
         if not summary.is_outdated:
@@ -159,6 +170,9 @@ class Summaries(Generic[K, V]):
             found = frozenset(self._compute(summary.key))
         finally:
             self._stack.pop()
+        self._steps += 1 + len(found) // _VALUES_PER_STEP
+        if self._steps > self.limit:
+            raise TooManyStepsError
         return summary, found, iter(keys)
 
     def _grow(

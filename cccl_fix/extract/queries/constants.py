@@ -20,9 +20,11 @@ _NO_VARIABLE = re.compile(r"\s*(?:using|typedef|static_assert|friend|enum)\b")
 _DECLARATOR_END = re.compile(r"[=({;\[]")
 _ALIGNMENT = re.compile(r"(?:alignas|decltype|__align__|__attribute__|\b[A-Z_]{4,})\s*$")
 _ANYTHING = r"\s*\("
+_WORDS = r"[\w\s:*$\x80-\xff]*?"
 # `T name =`, `T name[`, `T name{` or `T name(1`, where only template arguments may hold commas.
+# One group can span others, so two are enough. With no bound, the search is exponential.
 _REST_OF_VARIABLE = (
-    r"\b(?:[\w\s:*$\x80-\xff]|<[^;{}]*>|\w\([^;{}]*\)\s*(?=[A-Za-z]))*?"
+    rf"\b(?:{_WORDS}(?:<[^;{{}}]*>|\w\([^;{{}}]*\)(?=\s*+[A-Za-z]))){{0,2}}?{_WORDS}"
     r"(?:\w\s*(?:<[^;{}()]*>\s*)?(?:[=\[{;]|\(\s*[-\d\"'{])|\(\s*\*[\w\s]+[)\[]|\(\w+\)\s*\[)"
 )
 _STATEMENT_END = re.compile(r"[{;]")
