@@ -52,10 +52,9 @@ class Model:
         self.flow = DataFlow(
             Program(self.reader, self.lookup, callees), self.lookup, self.calls, self.kernels
         )
-        for solver in (
-            (self.flow, self.flow.points_to, self.flow.forward) if crosses_sources else ()
-        ):
-            solver.answers.limit = FLOW_STEPS
+        if crosses_sources:
+            for solver in (self.flow, self.flow.points_to, self.flow.forward):
+                solver.answers.limit = FLOW_STEPS
         self._shared: dict[object, Any] = {}
 
     def close(self) -> None:

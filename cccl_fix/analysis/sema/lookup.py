@@ -159,9 +159,9 @@ class Lookup:
         file = owner.file
         given = file.conditions_at(owner.token.start)
         sure = [d for d in members if d.file is file and file.conditions_at(d.token.start) <= given]
-        return bool(sure and owner.bases) and not self._reader.ask(
-            file, queries.may_bring_in(owner, sure[0].name)
-        )
+        if not sure or not owner.bases:
+            return False
+        return not self._reader.ask(file, queries.may_bring_in(owner, sure[0].name))
 
     def own_members(self, name: str, context: Declaration) -> list[Declaration]:
         """What an unqualified name finds in the classes around the context."""
