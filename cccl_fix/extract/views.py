@@ -105,8 +105,9 @@ def views_of(file: SourceFile, preprocessor: Preprocessor) -> Iterator[View]:
 def _outcome(arm: Arm) -> tuple[str, bool]:
     """The first test of its group, less any negation, and whether that holds in the arm."""
     test = "".join(arm.group[0].condition.split())
-    is_negated = _NEGATION.fullmatch(test) is not None
-    return test[is_negated:], (arm is arm.group[0]) != is_negated
+    if _NEGATION.fullmatch(test):
+        return test.removeprefix("!"), arm is not arm.group[0]
+    return test, arm is arm.group[0]
 
 
 def _meanings(file: SourceFile, preprocessor: Preprocessor) -> list[list[Macro]]:

@@ -107,14 +107,16 @@ def block(
     lines.append("#endif")
     if is_guarded:
         lines = [f"#ifndef {spell(first)}", *(re.sub("(?m)^#", "#  ", x) for x in lines), "#endif"]
-    return "\n".join([f"// {_COMMENTS[first]}"] * bool(_COMMENTS[first]) + lines)
+    if comment := _COMMENTS[first]:
+        lines.insert(0, f"// {comment}")
+    return "\n".join(lines)
 
 
 def _opening(condition: str, keyword: str = "if") -> str:
     if not condition:
         return "#else"
     if keyword == "if" and (lone := re.fullmatch(r"(!?)defined\((\w+)\)", condition)):
-        return f"#if{'n' * len(lone[1])}def {lone[2]}"
+        return f"#ifndef {lone[2]}" if lone[1] else f"#ifdef {lone[2]}"
     lines = [f"#{keyword}"]
     for part in re.split(r"(?<=&&|\|\|) ", condition):
         if len(f"{lines[-1]} {part}") > _LONGEST_LINE:
@@ -127,18 +129,21 @@ def can_share(compilers: Compilers, rdc: str = "") -> list[str]:
     """The tests that pass where a device variable may be inline. `rdc` is the project's own."""
     either = "(defined(__CUDACC_RDC__) || defined(__CLANG_RDC__))"
     tests = [rdc or (either if compilers.clang else "defined(__CUDACC_RDC__)")]
-    tests += ["defined(__cpp_inline_variables)"] * compilers.before_cxx17
+    if compilers.before_cxx17:
+        tests.append("defined(__cpp_inline_variables)")
     return [*tests, _TWO_PASSES]
 
 
 def _arms(purpose: Purpose, compilers: Compilers, inner: str = "") -> list[_Arm]:
     otherwise = _Arm("", _OTHERWISE.get(purpose, ""))
     if purpose in HIDING or purpose == "kernel":
-        condition = "defined(__ELF__)" + " && !defined(__NVCOMPILER)" * compilers.nvhpc
+        condition = "defined(__ELF__)"
+        if compilers.nvhpc:
+            condition += " && !defined(__NVCOMPILER)"
         return [_Arm(condition, HIDING.get(purpose, f"__global__ {_HIDDEN}")), otherwise]
     if purpose in PLAIN:
         has_msvc = purpose == "force_inline" and compilers.without_elf
-        msvc = [_Arm("defined(_MSC_VER)", "__forceinline")] * has_msvc
+        msvc = [_Arm("defined(_MSC_VER)", "__forceinline")] if has_msvc else []
         return [_Arm("defined(__GNUC__)", PLAIN[purpose]), *msvc, otherwise]
     if purpose in ("rdc_inline", "rdc_inline_or_static"):
         tests, merged = can_share(compilers), f"inline {_HIDDEN}"

@@ -157,6 +157,9 @@ SHAPES = {
         "include/lib/a.cuh": '#include "lib/config.h"\n',
         "include/lib/b.cuh": f"template <class K> void run(K k) {{ k<<<1, 1>>>(); }} {POINTER}\n",
     },
+    "prototypes with a dependency's types": {
+        "include/lib/a.hpp": "#include <dep/dep.h>\ndep::Status check(dep::Handle);\n"
+    },
     "a header with a suffix of its own": {
         "include/lib/api.h": '#include "lib/detail/launch.kernel"\n',
         "include/lib/detail/types.h": "struct Job;\n",

@@ -40,7 +40,7 @@ def _takes_values(model: Model, prototype: Declaration) -> bool:
 
 
 def _first_name(written: WrittenType) -> tuple[str, ...]:
-    words = written.words[written.words[0] == "::" :]
+    words = written.words[1:] if written.words[0] == "::" else written.words
     last = next((at for at in range(0, len(words), 2) if words[at + 1 : at + 2] != ("::",)), 0)
     return words[: last + 1 : 2]
 
@@ -61,7 +61,8 @@ def _may_take_foreign_values(
     """As `Log errors(std::cerr);` does. A function would have a body, or a type as a parameter."""
     reader, lookup, made = model.reader, model.lookup, prototype.type
     words = {name[-1] for name in names}
-    if any(each.name for each in prototype.parameters) or any(w.endswith("_t") for w in words):
+    is_named_as_type = any(word[0].isupper() or word.endswith("_t") for word in words)
+    if is_named_as_type or any(each.name for each in prototype.parameters):
         return False
     owners = () if made.pointers else lookup.classes(Typed(made, prototype)) or ()
     constructors = [member for owner in owners for member in reader.members(owner, owner.name)]
