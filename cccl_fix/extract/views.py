@@ -77,7 +77,7 @@ def views_of(file: SourceFile, preprocessor: Preprocessor) -> Iterator[View]:
     lone = [
         arm
         for arm, *others in (groups.values() if rivals else ())
-        if not others and not _stands_alone(text[arm.start : arm.end])
+        if not others and not _is_balanced(text[arm.start : arm.end])
     ]
     turns = max(map(len, rivals), default=1)
     if turns > RIVAL_ARMS:
@@ -124,8 +124,11 @@ def _meanings(file: SourceFile, preprocessor: Preprocessor) -> list[list[Macro]]
 
 
 def _stands_alone(code: str) -> bool:
-    balanced = code.count("{") == code.count("}") and code.count("(") == code.count(")")
-    return balanced and code.rstrip()[-1:] in ("", ";", "}")
+    return _is_balanced(code) and code.rstrip()[-1:] in ("", ";", "}")
+
+
+def _is_balanced(code: str) -> bool:
+    return code.count("{") == code.count("}") and code.count("(") == code.count(")")
 
 
 def _blank(text: str, spans: list[tuple[int, int]]) -> str:
