@@ -88,6 +88,7 @@ class CallGraph:
         self._of_candidates: dict[object, Targets] = {}
         self._alike: dict[tuple[tuple[Entity, ...], bool], Targets] = {}
         self._by_word: dict[Declaration, dict[str, list[Call]]] = {}
+        self._users_of: dict[tuple[Entity, int, int], list[Declaration]] = {}
         self._callers: dict[
             tuple[str, int], dict[Entity, list[list[tuple[Declaration, Call]]]]
         ] = {}
@@ -194,35 +195,40 @@ class CallGraph:
     ) -> list[Declaration]:
         """These, and the users of each for which `passes_on` holds, at any remove."""
 
+        holders: set[Declaration] = set()
+
         def users_of(used: Declaration) -> Iterator[Declaration]:
             if passes_on(used):
                 files = within & self._includes.seen_by(used.file)
-                yield from (u.user for u in self.uses(self._lookup.entity(used), files, targets))
+                yield from self._users(self._lookup.entity(used), files, targets)
                 owner = self._lookup.class_of(used)
                 if owner and (not is_name(used.name) or used.name == owner.name):
-                    yield from self._users_of_class(owner, files, targets)
+                    named = closure(self._naming(owner, files, but_in=owner), naming)
+                    yield from (d for d in named if d.kind == "function" and _is_code(d, targets))
+
+        def naming(held: Declaration) -> Iterable[Declaration]:
+            if held.kind == "function" or held in holders:
+                return ()
+            holders.add(held)
+            return self._naming(held, within & self._includes.seen_by(held.file))
 
         return closure(direct, users_of)
 
-    def _users_of_class(self, owner: Declaration, within: int, targets: int) -> list[Declaration]:
-        """Its operators, constructors and destructor run with no name written.
+    def _users(self, entity: Entity, within: int, targets: int) -> list[Declaration]:
+        if (key := (entity, within, targets)) not in self._users_of:
+            self._users_of[key] = [use.user for use in self.uses(*key)]
+        return self._users_of[key]
+
+    def _naming(
+        self, held: Declaration, within: int, but_in: Declaration | None = None
+    ) -> Iterator[Declaration]:
+        """A class's operators, constructors and destructor run with no name written.
 
         So all code counts that names it, an alias of it, or a class or variable that holds one.
         """
-
-        def naming(held: Declaration) -> Iterator[Declaration]:
-            if held.kind == "function" or not held.name:
-                return
-            for user in self._reader.mentioning(held.name, within=within):
-                if owner not in user.lineage() and user.kind != "namespace":
-                    yield user.owner if user.is_field and user.owner else user
-
-        found = closure([owner], naming)
-        return [
-            d
-            for d in found
-            if d.kind == "function" and d.is_definition and d.presence.maybe & targets
-        ]
+        for user in self._reader.mentioning(held.name, within=within) if held.name else ():
+            if but_in not in user.lineage() and user.kind != "namespace":
+                yield user.owner if user.is_field and user.owner else user
 
     def _resolve(self, call: Call, caller: Declaration) -> Targets:
         found = self._behind_arrow(call, caller) or self._lookup.candidates(call, caller)
