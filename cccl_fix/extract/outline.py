@@ -418,12 +418,12 @@ def _as_type(head: list[Token]) -> list[Token]:
 
 
 def _is_fresh(segment: Segment) -> bool:
-    """Whether the file's first view does not already show the same."""
+    """Whether no earlier view of the file shows the same."""
     view = segment.view
     return (
         not view.turn
         or bool(view.preferred)
-        or any(a.start < segment.end and segment.start < a.end for a in view.chosen)
+        or any(a.start < segment.end and segment.start < a.end for a in view.fresh)
     )
 
 

@@ -3,7 +3,8 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, chain
+from typing import TypeVar
 
 from cccl_fix.facts.declarations import DeclarationId
 from cccl_fix.preprocess.directives import Arm
@@ -12,6 +13,9 @@ from cccl_fix.preprocess.preprocessor import Preprocessor
 from cccl_fix.preprocess.tokens import Macro, Token, tokenize
 from cccl_fix.workspace.limits import RIVAL_ARMS, LimitError
 
+T = TypeVar("T")
+
+_STRIDE = 256
 _NEGATION = re.compile(r"!\w+(?:\(\w*\))?")
 
 
@@ -23,6 +27,7 @@ class View:
         file: SourceFile,
         text: str,
         chosen: Sequence[Arm] = (),
+        fresh: Sequence[Arm] = (),
         turn: int = 0,
         preferred: Sequence[Macro] = (),
     ) -> None:
@@ -30,6 +35,8 @@ class View:
         self.text = text
         self.chosen = chosen
         """The arms that it shows in place of their rivals."""
+        self.fresh = fresh
+        """Those of them that no earlier view shows."""
         self.turn = turn
         self.preferred = preferred
         """The definitions that it gives to macros which each includer defines its own way."""
@@ -72,34 +79,57 @@ def views_of(file: SourceFile, preprocessor: Preprocessor) -> Iterator[View]:
     rivals = [
         sorted(arms, key=lambda arm: not preprocessor.presence(file, arm).usually)
         for arms in groups.values()
-        if len(arms) > 1 and not all(_stands_alone(text[arm.start : arm.end]) for arm in arms)
+        if len(arms) > 1 and _split_statement(text, arms)
     ]
     lone = [
         arm
         for arm, *others in (groups.values() if rivals else ())
         if not others and not _is_balanced(text[arm.start : arm.end])
     ]
-    turns = max(map(len, rivals), default=1)
-    if turns > RIVAL_ARMS:
-        raise LimitError(f"an #if group splits a statement more than {RIVAL_ARMS} ways")
     meanings = _meanings(file, preprocessor)
-    for turn in range(max([turns, *map(len, meanings)])):
-        preferred = [macros[min(turn, len(macros) - 1)] for macros in meanings]
-        shown = [arms[min(turn, len(arms) - 1)] for arms in rivals]
-        hidden = [
-            arm
-            for arms, chosen in zip(rivals, shown, strict=True)
-            for arm in arms
-            if arm is not chosen
-        ]
+    turns = _turns(rivals, max(map(len, meanings), default=1))
+    for turn, (shown, fresh) in enumerate(turns):
+        preferred = [_nth(macros, turn) for macros in meanings]
+        hidden = {arm for arms in rivals for arm in arms}.difference(shown)
         # An arm with no rival may close what one of these opens.
         outcomes = dict(_outcome(arm) for arm in shown)
         for arm in lone:
             test, holds = _outcome(arm)
-            if test in outcomes:
-                (shown if outcomes[test] == holds else hidden).append(arm)
+            if outcomes.get(test) is holds:
+                shown.append(arm)
+            elif test in outcomes:
+                hidden.add(arm)
         others = [(arm.start, arm.end) for arm in hidden]
-        yield View(file, _blank(text, others), shown, turn, preferred)
+        yield View(file, _blank(text, others), shown, fresh, turn, preferred)
+
+
+def _turns(rivals: list[list[Arm]], at_least: int) -> Iterator[tuple[list[Arm], list[Arm]]]:
+    """An arm of each group, and those of them that no earlier turn showed.
+
+    Groups change arms in step, since one may close what another opens. An arm inside a rival needs
+    a turn in which that rival is shown too.
+    """
+    index = {arm: at for arms in rivals for at, arm in enumerate(arms)}
+    around = {arm: [each for each in arm.lineage() if each in index][::-1] for arm in index}
+    in_step = [[at] for at in range(max([at_least, *map(len, rivals)]))]
+    seen: set[Arm] = set()
+
+    def turn(way: list[int]) -> tuple[list[Arm], list[Arm]]:
+        shown = [_nth(arms, _nth(way, len(around[arms[0]]) - 1)) for arms in rivals]
+        fresh = [arm for arm in shown if arm not in seen and set(around[arm]).issubset(shown)]
+        seen.update(fresh)
+        return shown, fresh
+
+    nested = ([index[each] for each in around[arm]] for arm in index if arm not in seen)
+    for count, way in enumerate(chain(in_step, nested)):
+        if rivals and count >= RIVAL_ARMS:
+            raise LimitError(f"an #if group splits a statement more than {RIVAL_ARMS} ways")
+        yield turn(way)
+
+
+def _nth(items: Sequence[T], position: int) -> T:
+    """Or the last."""
+    return items[min(position, len(items) - 1)]
 
 
 def _outcome(arm: Arm) -> tuple[str, bool]:
@@ -123,8 +153,18 @@ def _meanings(file: SourceFile, preprocessor: Preprocessor) -> list[list[Macro]]
     return [[macro for macro, _ in each.choices] for each in found if each.is_disputed]
 
 
-def _stands_alone(code: str) -> bool:
-    return _is_balanced(code) and code.rstrip()[-1:] in ("", ";", "}")
+def _split_statement(text: str, arms: list[Arm]) -> bool:
+    """Whether they hold parts of one. It may start before them, as with `template <class T>`."""
+    filled = [code for arm in arms if (code := text[arm.start : arm.end].rstrip())]
+    if not all(_is_balanced(code) and code[-1] in ";}" for code in filled):
+        return True
+    return len(filled) > 1 and _last_before(text, arms[0].start) not in ";{}:"
+
+
+def _last_before(text: str, end: int) -> str:
+    while end > 0 and not (code := text[max(end - _STRIDE, 0) : end].rstrip()):
+        end -= _STRIDE
+    return code[-1] if end > 0 else ""
 
 
 def _is_balanced(code: str) -> bool:

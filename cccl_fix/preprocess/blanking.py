@@ -21,6 +21,7 @@ _SPACED_LAUNCH = re.compile(rb"<<(\s++)<")
 _TEMPLATE_SIGN = re.compile(rb"\{%[-+]?\s*[a-z]|<\s*\{\{|\{\{[ \w.]++\}\}\w")
 _TEMPLATE_TAG = re.compile(rb"\{%.*?(?:%\}|\Z)|\{#.*?(?:#\}|\Z)|\{\{(?!\{)[^{}]*+\}\}", re.DOTALL)
 _TEMPLATE_BRANCH = re.compile(rb"\{%[-+]?\s*(if|for|elif|else|endif|endfor)\b")
+_NUMBERS = re.compile(rb"(?:[\s,+-]*+[0-9][\w.]*+|(?!))*+[\s,]*+")
 _SLASH = ord("/")
 
 _LONG_TABLE_BYTES = 1 << 15
@@ -146,4 +147,13 @@ def _skip_items(
         else:
             spans.append(match.span())
         at = match.end()
+        # Embedded binaries have millions of numbers, so a run of them is taken in one step.
+        if spans and spans[-1][1] == at:
+            at = _end_of_numbers(code, at, end)
+            spans[-1] = (spans[-1][0], at)
     return at
+
+
+def _end_of_numbers(code: bytes, at: int, end: int) -> int:
+    numbers = _NUMBERS.match(code, at, end)
+    return code.rfind(b",", at, numbers.end() if numbers else at) + 1 or at

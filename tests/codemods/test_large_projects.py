@@ -8,6 +8,7 @@ from tests import projects
 POINTER = "// expect: exposed-kernel-pointer"
 SYMBOL = "// expect: exposed-device-symbol"
 CACHE = "// expect: exposed-launch-cache"
+UNSAFE_KERNEL = "// expect: exposed-kernel unsafe"
 SET = "cudaFuncSetAttribute(k, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes)"
 
 
@@ -128,6 +129,65 @@ SHAPES = {
     ),
     "a lambda that a lone arm closes": closed_by("#ifdef WITH_TASKS"),
     "a lambda that a lone arm closes, spelled out": closed_by("#if defined( WITH_TASKS )"),
+    "a kernel in a rival arm inside a rival arm": {
+        "a.cuh": f"""
+        #ifdef TYPED
+        template <class T>
+        #ifndef NARROW
+        __global__ void wide(T*) {UNSAFE_KERNEL}
+        #else
+        __global__ void narrow(T*) {UNSAFE_KERNEL}
+        #endif
+        #else
+        template <class T>
+        #ifndef NARROW
+        __global__ void wide_bytes(char*) {UNSAFE_KERNEL}
+        #else
+        __global__ void narrow_bytes(char*) {UNSAFE_KERNEL}
+        #endif
+        #endif
+        {{}}
+        """
+    },
+    "a template head before whole definitions": {
+        "include/lib/a.hpp": """
+        template <int first>
+        #ifdef EXACT
+        void clear(double* data) { data[first] = 0; }
+        #else
+        void clear(float* data) { data[first] = 0; }
+        #endif
+        """
+    },
+    "a flag's test before whole statements": {
+        "a.cuh": f"""
+        static __global__ void k() {{}}
+        inline void run(int bytes) {{
+          static bool done = false; {CACHE} unsafe
+          if (!done)
+        #ifdef NO_SET_UP
+            (void) bytes;
+        #else
+            {SET};
+        #endif
+          done = true;
+          k<<<1, 1, bytes>>>();
+        }}
+        """
+    },
+    "a pointer to a kernel beside its arguments": {
+        "a.cuh": """
+        template <class T> static __global__ void fill(T*) {}
+        template <class T, class F> void pick(T* data, F start) {
+          auto* kernel = &fill<T>;
+          start(kernel, &data);
+        }
+        template <class T> void run(T* data) { // expect: exposed-kernel-pointer
+          pick(data, [](auto* kernel, T** given) { kernel<<<1, 1>>>(*given); });
+        }
+        template <class T> void run_on(T* data) { run(data); }
+        """
+    },
     "a member of any class as an operand": member_table("Arg::size / 2"),
     "a member of any class that is indexed": member_table(
         "Arg::size[at]", "// expect: host-only-constant no-fix"
@@ -173,6 +233,18 @@ SHAPES = {
 @pytest.mark.parametrize("name", SHAPES)
 def test_shape(name, tmp_path):
     projects.assert_findings(projects.write(tmp_path, SHAPES[name]))
+
+
+def test_a_name_among_the_numbers_of_a_long_table_is_read(tmp_path):
+    numbers = "0x1f, -2, 3.5e+1f, " * 3000
+    code = f"""
+        constexpr float scale[] = {2, 3}; // expect: host-only-constant
+        __device__ float sum(int at) {{
+          const float table[] = {{{numbers} 2 * 3, scale[at], {numbers}}};
+          return table[0];
+        }}
+        """
+    projects.assert_findings(projects.write(tmp_path, {"a.cu": code}))
 
 
 def test_a_set_up_that_too_much_decides_on_is_unanalyzed_and_keeps_its_own_flag(tmp_path):

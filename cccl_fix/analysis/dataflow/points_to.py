@@ -218,7 +218,7 @@ class PointsTo(Solver):
             if model.fills_addresses and position != OBJECT and operand.derefs < 0:
                 yield Modification((), 1, is_sure=True)
         if callee.is_unknown and is_variable(self._program, function, invoke, operand):
-            yield from assumed_modification(function, invoke, position, callee)
+            yield from assumed_modification(self._program, function, invoke, position, callee)
 
     @solved
     def _outputs(self, targets: Targets, position: int) -> Iterator[WrittenType]:

@@ -10,7 +10,7 @@ from cccl_fix.analysis.dataflow.origins import FromInput, Location, Static
 from cccl_fix.analysis.dataflow.paths import ANY, THIS, Fields, Path, Root, joined
 from cccl_fix.analysis.sema.lookup import Lookup, Typed
 from cccl_fix.analysis.sema.reader import Reader
-from cccl_fix.facts.code import Expression, Local, Member, Name
+from cccl_fix.facts.code import Expression, Local, Member, Name, variable_of
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import WrittenType
@@ -56,6 +56,15 @@ class Program:
     def is_reference_field(self, function: Function, local: Local, field: str) -> bool:
         owners = self._lookup.classes(Typed(local.type, function.declaration)) or ()
         return any(d.is_field and d.type.is_reference for d in self._lookup.members(owners, field))
+
+    def points_to_code(self, function: Function, local: Local) -> bool:
+        """As after `auto* kernel = &fill<T>;`. Nothing can be stored through it."""
+        is_plain = local.type.pointers == 1 and not local.type.is_reference and not local.is_static
+        name = variable_of(local.values[0]) if is_plain and local.values else None
+        if name is None or name.local:
+            return False
+        found = self._lookup.declarations(name.parts, function.declaration)
+        return bool(found) and all(each.kind == "function" for each in found)
 
     def roots_of_fields(self, function: Function, field: str) -> list[Root]:
         """`this`, and the names by which one of its fields, or ANY, is written."""

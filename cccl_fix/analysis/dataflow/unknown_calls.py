@@ -29,7 +29,7 @@ def is_variable(program: Program, function: Function, invoke: Invoke, operand: P
 
 
 def assumed_modification(
-    function: Function, invoke: Invoke, position: int, callee: Callee
+    program: Program, function: Function, invoke: Invoke, position: int, callee: Callee
 ) -> Iterator[Modification]:
     """An unknown callee may write whatever C++ lets it."""
     operand = invoke.operands[position]
@@ -46,7 +46,9 @@ def assumed_modification(
     elif not can_hold_address(local.type):
         if local.is_static or not has_own_value(local):
             yield Modification((ANY,), 0, is_sure=False)
-    elif invoke.call.is_standard or not _is_passed_as_value(local, function.declaration):
+    elif invoke.call.is_standard or not (
+        _is_passed_as_value(local, function.declaration) or program.points_to_code(function, local)
+    ):
         yield Modification((ANY,), 1, is_sure=False)
 
 

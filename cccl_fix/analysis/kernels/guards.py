@@ -81,9 +81,10 @@ class Guards:
         keeps counts.
         """
         inside = self._inside(site, inner.guards)
-        own = list(self._own_tests(site, kernels)) if is_setting and not also_launches else []
+        kernel = self._kernel_at(site) or frozenset(map(FromKernel, kernels))
+        own = list(self._own_tests(site, kernel)) if is_setting and not also_launches else []
         sizes = list(self._inputs.passed_for(site, inner.sizes))
-        sizes = [each for each in sizes if not self._is_size_of_launches(each, site, kernels)]
+        sizes = [each for each in sizes if not self._is_size_of_launches(each, kernel)]
         own += sizes if not also_launches else ()
         alone = self._follow([*inside, *own])
         may_part = not also_launches or self._has_other_launch(site)
@@ -189,9 +190,7 @@ class Guards:
             ),
         ]
 
-    def _is_size_of_launches(
-        self, size: Source, site: CallSite, kernels: frozenset[Entity]
-    ) -> bool:
+    def _is_size_of_launches(self, size: Source, kernel: frozenset[Origin]) -> bool:
         """A set-up that goes by the very size of the launch is enough, whatever led to it."""
         local = size.root if isinstance(size, Path) and size.fields in ((), (ANY,)) else None
         if not isinstance(local, Local) or local.is_static or local.type.is_reference:
@@ -199,7 +198,6 @@ class Guards:
         writes = self._flow.points_to.writes_to(self._function, local, ANY)
         if any(write.is_sure and not write.is_initializer for write in writes):
             return False
-        kernel = self._kernel_at(site) or frozenset(map(FromKernel, kernels))
         calls = [use.site.call for use in self._uses_of(kernel) if use.launches]
         given = (
             call.launch.configuration[2:3] if call.launch else call.arguments for call in calls
@@ -213,9 +211,8 @@ class Guards:
         groups = {id(g): g for origin in kernel for g in self._uses_by_origin.get(origin, ())}
         return [use for group in groups.values() for use in group]
 
-    def _own_tests(self, site: CallSite, kernels: frozenset[Entity]) -> Iterator[Source]:
+    def _own_tests(self, site: CallSite, kernel: frozenset[Origin]) -> Iterator[Source]:
         """What decides on the launch too cannot leave a launch without its set-up."""
-        kernel = self._kernel_at(site) or frozenset(map(FromKernel, kernels))
         shared = self._shared_with_launches(kernel)
 
         def outer(condition: int) -> Iterator[int]:
