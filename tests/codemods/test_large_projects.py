@@ -150,12 +150,12 @@ SHAPES = {
         """
     },
     "a template head before whole definitions": {
-        "include/lib/a.hpp": """
+        "a.cuh": f"""
         template <int first>
         #ifdef EXACT
-        void clear(double* data) { data[first] = 0; }
+        __global__ void clear(float* data) {{ data[first] = 0; }} {UNSAFE_KERNEL}
         #else
-        void clear(float* data) { data[first] = 0; }
+        __global__ void clear(float* data) {{}}
         #endif
         """
     },
