@@ -23,7 +23,7 @@ from cccl_fix.extract.types import read_type
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Body, Call, Computed, Expression, Local, Name
 from cccl_fix.facts.declarations import Parameter
-from cccl_fix.facts.types import WrittenType
+from cccl_fix.facts.types import BUILTIN_TYPES, WrittenType
 from cccl_fix.preprocess.tokens import Token
 from cccl_fix.workspace.limits import COPY_CHAIN, LimitError
 
@@ -76,6 +76,9 @@ class _Lowering:
             for index, parameter in enumerate(parameters)
         ]
         self._visible = {local.name: local for local in body.parameters}
+        self._in_block: dict[tuple[int, str], list[Local]] = {}
+        self._rivals: dict[Local, list[Local]] = {}
+        """Those of one name in one block, as the arms of an #if declare. A use is of any."""
         self._classes: dict[tuple[str, ...], code.Choice] = {}
         """The methods of each local class, which an object of it may run."""
         self._returns, self._return_conditions = body.returns, body.return_conditions
@@ -138,7 +141,8 @@ class _Lowering:
             return _NOTHING
         is_plain = len(name.parts) == 1 and name.tokens[0].text != "::"
         if is_plain and (local := self._visible.get(name.parts[0])):
-            return Name(name.parts, name.tokens, local)
+            names = [Name(name.parts, name.tokens, e) for e in self._rivals.get(local, [local])]
+            return code.Choice([*names]) if names[1:] else names[0]
         self._body.names.append(name)
         return name
 
@@ -479,6 +483,9 @@ class _Lowering:
             self._read.add(local.token)
             self._visible[local.name] = local
             self._body.locals.append(local)
+            if node.type == "declaration" and node.parent:
+                self._rivals[local] = self._in_block.setdefault((node.parent.id, local.name), [])
+                self._rivals[local].append(local)
         return values
 
     def _range_loop(self, node: Node) -> Expression:
@@ -552,10 +559,16 @@ class _Lowering:
     def _alias(self, node: Node) -> Expression:
         tokens = self._tokens(node)[:-1]
         if node.type == "alias_declaration" and len(tokens) > 3:
-            self._body.aliases[tokens[1].text] = read_type(tokens[3:], named=False)[0]
+            self._add_alias(tokens[1].text, read_type(tokens[3:], named=False)[0])
         elif (read := read_type(tokens, named=True))[1]:
-            self._body.aliases[read[1].text] = read[0]
+            self._add_alias(read[1].text, read[0])
         return _NOTHING
+
+    def _add_alias(self, name: str, written: WrittenType) -> None:
+        """One that another block or arm gives to another class may be any."""
+        names = {written.name, self._body.aliases.get(name, written).name}
+        is_open = len(names) > 1 and not all(BUILTIN_TYPES.issuperset(each) for each in names)
+        self._body.aliases[name] = WrittenType(("auto",)) if is_open else written
 
 
 def _cast_to(tokens: list[Token], value: Expression) -> code.Cast:

@@ -19,7 +19,7 @@ from cccl_fix.preprocess.per_target import Expansions
 from cccl_fix.preprocess.project import Project
 from cccl_fix.preprocess.scans import IN_BRACES
 from cccl_fix.preprocess.targets import DEVICE_RDC, HOST
-from cccl_fix.preprocess.tokens import spell
+from cccl_fix.preprocess.tokens import Token, spell
 from cccl_fix.workspace.limits import LimitError
 
 P = ParamSpec("P")
@@ -106,11 +106,15 @@ class Parser:
         return next(d for d in self.declarations(self.outline(file).segment(id[:-1])) if d.id == id)
 
     def _expanded_body(self, declaration: Declaration, bounds: tuple[int, ...]) -> Expansions:
+        tokens = self.present_body(declaration, bounds)
+        return Expansions(self.preprocessor, tokens, declaration.file)
+
+    def present_body(self, declaration: Declaration, bounds: tuple[int, ...]) -> list[Token]:
         """`bounds` are where the code that is present starts and ends, in turn."""
         tokens = self.segment_of(declaration).body_tokens()
         if bounds[1:]:
             tokens = [token for token in tokens if bisect_right(bounds, token.start) % 2]
-        return Expansions(self.preprocessor, tokens, declaration.file)
+        return tokens
 
     def used_in(self, file: SourceFile, macros: Set[str]) -> list[str]:
         """Those of the macros that the file mentions."""

@@ -67,6 +67,10 @@ class MacroTable:
             self._setters[name] = sum(file.bit for file in self.events.get(name, ()))
         return self._setters[name]
 
+    @property
+    def words_used(self) -> Iterable[str]:
+        return self._users.keys()
+
     def using(self, word: str) -> list[Macro]:
         return self._users.get(word, [])
 

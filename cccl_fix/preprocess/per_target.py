@@ -1,6 +1,7 @@
-"""Expands the same tokens for several targets. Those that agree on its macros share the work."""
+"""Expands one body for several targets. Those that agree on its macros share the work."""
 
 from collections.abc import Container
+from functools import partial
 
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.meanings import Definitions
@@ -32,14 +33,19 @@ class Expansions:
     def _expand(self, target: int) -> list[Token]:
         varying: dict[Definitions, str] = {}
         expanded = self._preprocessor.expand(
-            self._tokens, self._file, target, preferred=self._preferred, varying=varying
+            self._tokens,
+            self._file,
+            target,
+            preferred=self._preferred,
+            varying=varying,
+            in_body=True,
         )
         self._varying[target] = varying
         return expanded
 
     def _agree(self, known: int, target: int) -> bool:
-        choice, preferred = self._preprocessor.choice, self._preferred
+        choice = partial(self._preprocessor.choice, preferred=self._preferred, in_body=True)
         return all(
-            choice(name, each, known, preferred) is choice(name, each, target, preferred)
+            choice(name, each, known) is choice(name, each, target)
             for each, name in self._varying[known].items()
         )

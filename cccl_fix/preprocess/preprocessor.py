@@ -35,6 +35,8 @@ from cccl_fix.workspace.limits import LimitError
 
 _MOST_READINGS = 48
 _DEVICE_KEYWORDS = ("__global__", "__device__", "__constant__")
+_ON_A_KERNEL = re.compile(r"<<<|cu(da)?(Launch|Func|Occupancy|Kernel|\w*Symbol|Graph\w*Node)")
+_GPU_SWITCH = re.compile(r"(defined\W+)?(?!\w*(NO|WITHOUT|DISABLE))\w*(CUDA|GPU)\w*\)?")
 _USUAL = Presence(EVERY, 0, EVERY)
 
 Readings = dict[int, list[list[Token]]]
@@ -64,7 +66,7 @@ class Preprocessor:
         self._readings: ExpansionMemo[Readings | LimitError] = self.new_memo()
         meanings = Meanings(table, includes, command_line, fallbacks, self.presence, self._cuts)
         self.definitions = meanings.definitions
-        self._chosen: dict[int, dict[Definitions, Macro | None]] = defaultdict(dict)
+        self._chosen: dict[tuple[int, bool], dict[Definitions, Macro | None]] = defaultdict(dict)
 
     def new_memo(self) -> ExpansionMemo[Any]:
         return ExpansionMemo(self._consulted, self._cuts, self._includes.reach)
@@ -149,9 +151,11 @@ class Preprocessor:
         keep: Callable[[Token], object] | None = None,
         preferred: Container[Macro] = (),
         varying: dict[Definitions, str] | None = None,
+        *,
+        in_body: bool = False,
     ) -> list[Token]:
         """Each name that it meets, and on which the targets differ, is added to `varying`."""
-        chosen = {} if preferred else self._chosen[target]
+        chosen = {} if preferred else self._chosen[target, in_body]
 
         def choose(token: Token) -> Macro | None:
             if keep and keep(token):
@@ -160,22 +164,38 @@ class Preprocessor:
             if definitions.varies and varying is not None:
                 varying[definitions] = token.text
             if definitions not in chosen:
-                chosen[definitions] = self.choice(token.text, definitions, target, preferred)
+                chosen[definitions] = self.choice(
+                    token.text, definitions, target, preferred, in_body=in_body
+                )
             return chosen[definitions]
 
         return Expander(self.table.events, choose, self.pasted).expand(tokens)
 
     def choice(
-        self, name: str, definitions: Definitions, target: int, preferred: Container[Macro]
+        self,
+        name: str,
+        definitions: Definitions,
+        target: int,
+        preferred: Container[Macro],
+        *,
+        in_body: bool,
     ) -> Macro | None:
         """The usual definition, or another if that one says less.
 
-        It does if it drops its input, or leaves out the keywords that CUDA's definition has.
+        It does if it drops its input, or leaves out the keywords that CUDA's definition has. In a
+        body, it also does if it leaves out a launch, a runtime call on a kernel, or a static.
         """
 
         def rank(macro: Macro) -> tuple[int, ...]:
-            is_for_device = any(token.text in self._device_words for token in macro.body)
-            return macro in preferred, _parameters_used(macro), is_for_device
+            words = {token.text for token in macro.body}
+            return (
+                macro in preferred,
+                in_body and not words.isdisjoint(self._kernel_words),
+                _parameters_used(macro),
+                not words.isdisjoint(self._device_words),
+                in_body and not words.isdisjoint(self._static_words),
+                in_body and _is_for_gpu(macro),
+            )
 
         if name.islower() and not definitions.defined.usually:
             return None  # An ordinary name, which only an unusual build renames.
@@ -187,6 +207,15 @@ class Preprocessor:
     @cached_property
     def _device_words(self) -> set[str]:
         return {*_DEVICE_KEYWORDS, *self.table.leading_to(_DEVICE_KEYWORDS)}
+
+    @cached_property
+    def _kernel_words(self) -> set[str]:
+        words = list(filter(_ON_A_KERNEL.match, self.table.words_used))
+        return {*words, *self.table.leading_to(words)}
+
+    @cached_property
+    def _static_words(self) -> set[str]:
+        return {"static", *self.table.expanding_to("static")}
 
     def is_disputed(self, use: Token, file: SourceFile) -> bool:
         """Whether an includer gives it, or a macro that it uses, another meaning."""
@@ -311,6 +340,11 @@ def _is_switch(macro: Macro) -> bool:
 
 def _parameters_used(macro: Macro) -> int:
     return len({token.text for token in macro.body}.intersection(macro.parameters or ()))
+
+
+def _is_for_gpu(macro: Macro) -> bool:
+    arm = macro.directive.arm
+    return arm is not None and _GPU_SWITCH.fullmatch(arm.condition.strip()) is not None
 
 
 def _is_for_port(macro: Macro) -> bool:

@@ -151,7 +151,8 @@ def _sites_in(
 
 
 def _by_name(model: Model, function: Declaration, word: str) -> Iterator[CallSite]:
-    return (CallSite(function, call, call) for call in model.calls.calls_in(function, word))
+    for call in model.calls.calls_in(function, word):
+        yield CallSite(function, call, call, targets=model.calls.behind_wrapper(call, function))
 
 
 def used_as_values(model: Model, function: Declaration, word: str) -> list[Name]:

@@ -46,7 +46,9 @@ class Program:
                 return Location(Static(static), fields[1:], max(derefs - 1, 0))
             return Location(THIS, fields, derefs)
         found = self._lookup.declarations(name.parts, context, "variable")
-        variable = next((d for d in found if d.kind == "variable"), None)
+        # One arm of an #if may have a field where another has a static.
+        variables = (d for d in found if d.kind == "variable")
+        variable = min(variables, key=lambda each: each.is_field, default=None)
         if variable is None:
             return Location(name, fields, derefs)
         if variable.is_field:

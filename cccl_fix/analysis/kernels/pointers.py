@@ -53,6 +53,7 @@ from cccl_fix.analysis.sema.containment import (
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.lookup import Typed
 from cccl_fix.analysis.sema.overloads import may_be_taken_by
+from cccl_fix.extract import queries
 from cccl_fix.facts.code import Expression, Member
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
@@ -90,8 +91,10 @@ class PointerFlow:
         self._done: set[object] = set()
         self._supplied = Summaries(self._supplied_to)
         """It holds for as long as nothing more is learnt."""
+        self._without_sites: dict[tuple[Declaration, str], None] = {}
         trails = map(Trail.of_word, self._entry_words())
         follow_callers(model, trails, self._learn, model.scope.libraries, self._note_table)
+        self._note_other_builds()
 
     def uses_in(self, function: Declaration) -> Iterator[KernelUse]:
         return (use for uses in self._uses.get(function, {}).values() for use in uses)
@@ -155,6 +158,8 @@ class PointerFlow:
                 self.wrappers.setdefault(entity, (step(function.file, call.first, text),))
         sites = sites_on(model, function, trail)
         self._note_member_pointers(function, trail, sites)
+        if not sites and function.file.bit & model.scope.libraries:
+            self._without_sites[function, trail.word] = None
         for site in sites:
             self._watch(site)
         while self._waiting:
@@ -178,6 +183,21 @@ class PointerFlow:
             if any(map(self._is_given_kernel, methods)):
                 reason = f"cannot follow the calls through this pointer to `{trail.word}`"
                 model.reader.note(function, reason, name.tokens[-1])
+
+    def _note_other_builds(self) -> None:
+        """A body is read with one definition of each macro. Another may hand a kernel on."""
+        model, macros = self._model, self._model.project.macros
+        words = {entity.first.name for entity in self.sinks if self._is_given_kernel(entity.first)}
+        words.update(self._entry_words())
+        for function, word in self._without_sites:
+            if word in words and any(macros.named(name)[1:] for name in macros.expanding_to(word)):
+                read = {use.site.call.first.start for use in self.uses_in(function)}
+                for use in model.reader.ask(
+                    function.file, queries.use_in_other_build(function, word)
+                ):
+                    if use.start not in read:
+                        reason = f"cannot follow `{word}` in another definition of this macro"
+                        model.reader.note(function, reason, use)
 
     def _is_given_kernel(self, function: Declaration) -> bool:
         sources = self.sinks.get(self._model.lookup.entity(function), ())

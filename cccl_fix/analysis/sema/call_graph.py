@@ -21,6 +21,7 @@ from cccl_fix.facts.code import (
     ALWAYS,
     Body,
     Call,
+    Cast,
     Element,
     Expression,
     Member,
@@ -113,7 +114,30 @@ class CallGraph:
             if is_of_object
             else lookup.elsewhere(call.word, caller)
         )
+        return self._guess(found, call)
+
+    def _guess(self, found: Iterable[Entity], call: Call) -> Targets:
         return self.only((each for each in found if is_viable(each, call)), is_certain=False)
+
+    def behind_wrapper(self, call: Call, caller: Declaration) -> Targets | None:
+        """A template that was not read, such as a smart pointer, may lead to any class's method."""
+        lookup, callee = self._lookup, call.callee
+        if not isinstance(callee, Member) or self.targets(call, caller).entities:
+            return None
+
+        def behind_alias(typed: Typed) -> Iterator[Typed]:
+            found = lookup.declarations(typed.type.name, typed.context, "type")
+            return (
+                Typed(each.type, each) for each in found if each.kind == "alias" and each.type.name
+            )
+
+        own = lookup.type_of(callee.base, caller)
+        is_followed = callee.is_arrow or isinstance(callee.base, Cast)
+        for written, _ in closure([own], behind_alias) if own and own.type.name else ():
+            is_container = "std" in written.name and (written.pointers or not is_followed)
+            if "<" in written.words and not is_container:
+                return self._guess(lookup.any_member(call.word, caller), call)
+        return None
 
     def calls_in(self, function: Declaration, word: str) -> list[Call]:
         """Those written with this name. Launches go by `<<<`, and calls of values by ""."""
@@ -236,10 +260,13 @@ class CallGraph:
         candidates = found() if callable(found) else found
         is_on_object = isinstance(call.callee, Member)
         is_qualified = isinstance(call.callee, Name) and len(call.callee.parts) > 1
-        if is_qualified and candidates and not any(is_viable(each, call) for each in candidates):
+        is_unmatched = candidates and not any(is_viable(each, call) for each in candidates)
+        if is_unmatched and is_qualified:
             if is_certain:  # The count of its arguments was misread, or it is never compiled.
                 return self.only(candidates, is_certain=False)
             candidates = self._lookup.every_member(call.word)
+        elif is_unmatched and call.word and not is_on_object:  # A `using` may add overloads.
+            return self.namesakes(call, caller, is_of_object=False)
         # Lookup keeps each of its tuples, so one with the same identity has the same entities.
         identity = id(candidates) if isinstance(candidates, tuple) else tuple(candidates)
         key = (identity, len(call.arguments), call.first_pack is None, is_certain, is_on_object)

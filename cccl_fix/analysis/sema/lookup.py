@@ -1,7 +1,8 @@
 """Works out what a name, a type or a call refers to, where templates leave that open."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 from cccl_fix.analysis.dataflow.fixpoint import closure
@@ -16,9 +17,12 @@ from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import BUILTIN_TYPES, COMPUTED_TYPES, WrittenType
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.resolution import all_nearest
+from cccl_fix.preprocess.scans import NAMESPACE_NAME
 
 T = TypeVar("T")
 
+_WITH_ARGUMENTS = ("<",)
+"""The words of a type of which only the name was kept."""
 _WRAPPERS = frozenset({"unique_ptr", "shared_ptr", "optional", "reference_wrapper"})
 
 
@@ -133,8 +137,21 @@ class Lookup:
         return self._families[owner]
 
     def _bases(self, owner: Declaration) -> list[Declaration]:
-        named = (self.classes(Typed(WrittenType(base), owner)) for base in owner.bases)
-        return [base for classes in named for base in classes or ()]
+        return [base for classes in self._each_base(owner) for base in classes or ()]
+
+    def _each_base(self, owner: Declaration) -> Iterator[list[Declaration] | None]:
+        views = [owner, *self._reader.ask(owner.file, queries.other_views(owner))]
+        for base in dict.fromkeys(base for view in views for base in view.bases):
+            yield self.classes(Typed(WrittenType(base, _WITH_ARGUMENTS), owner))
+
+    def _may_inherit_anything(self, owners: Iterable[Declaration]) -> bool:
+        """Whether a base, at any remove, depends on a template."""
+        return any(None in self._each_base(each) for o in owners for each in self.family(o))
+
+    def _may_have_more(self, owners: Sequence[Declaration]) -> bool:
+        """For a member that they lack. Unless a dependency's base has it, it is the project's."""
+        bases = (base for o in owners for each in self.family(o) for base in self._each_base(each))
+        return self._may_inherit_anything(owners) or (bool(owners) and [] not in bases)
 
     def members(self, owners: Sequence[Declaration], name: str) -> list[Declaration]:
         found = ([m for c in self.family(o) for m in self._reader.members(c, name)] for o in owners)
@@ -267,13 +284,18 @@ class Lookup:
             return self.classes(Typed(alias, context), (*seen, typed)) if len(name) == 1 else None
         around = [d for d in (self.class_of(context) or context).lineage() if d.kind == "class"]
         found = [d for d in around if (d.name,) == name] or self.declarations(name, context, "type")
-        if alias_of := next((d for d in found if d.kind == "alias"), None):
-            return self.classes(Typed(alias_of.type, alias_of), (*seen, typed))
+        if not found and _is_computed(typed.type):
+            return None
         if not found and name[1:] and name[0] != "std":
             outer = self.classes(Typed(WrittenType(name[:-1]), context), (*seen, typed))
             return None if outer is None else []
-        defined = [d for d in found if d.kind == "class" and d.is_definition]
-        return defined or self._completing([d for d in found if d.kind == "class"])
+        # Each arm of an #if, and each specialization, may give the name its own meaning.
+        meant = [d for d in found if d.kind == "class" and d.is_definition]
+        for each in (d for d in found if d.kind == "alias"):
+            if (behind := self.classes(Typed(each.type, each), (*seen, typed))) is None:
+                return None
+            meant += [d for d in behind if d not in meant]
+        return meant or self._completing([d for d in found if d.kind == "class"])
 
     def _completing(self, forward: list[Declaration]) -> list[Declaration]:
         """The definitions of a class that the file only declares. Its includer may bring one."""
@@ -328,14 +350,18 @@ class Lookup:
             if call.braces or self.classes(constructed):
                 return constructed
         if found := self.sure_candidates(call, context):
-            return Typed(found[0].first.type, found[0].first)
+            is_agreed = len({each.first.type.name for each in found}) == 1
+            return Typed(found[0].first.type, found[0].first) if is_agreed else None
+        if call.is_standard:
+            return None
         is_named = isinstance(call.callee, Name) and call.word
         is_declared = is_named and (
             self.own_members(call.word, context) or self._reader.named(call.word)
         )
         if isinstance(call.callee, Name) and is_named and not is_declared:
             # It may construct a class whose header was not found.
-            return Typed(WrittenType(call.callee.parts), context)
+            words = tuple(token.text for token in call.callee.tokens)
+            return Typed(WrittenType(call.callee.parts, words), context)
         return None
 
     def sure_candidates(self, call: Call, context: Declaration) -> Sequence[Entity]:
@@ -353,25 +379,26 @@ class Lookup:
         callee, word = call.callee, call.word
         if isinstance(callee, code.Member):
             owners = self.classes(self.type_of(callee.base, context))
-            if owners is None:
+            members = self.members(owners or (), word)
+            if owners is None or (not members and self._may_have_more(owners)):
                 return partial(self.any_member, word, context)
-            return self._entities_of(self._unhidden(self.members(owners, word), owners))
+            return self._entities_of(self._unhidden(members, owners))
         if not word or not isinstance(callee, Name):
             return self.methods(self.classes(self.type_of(callee, context)) or [], "operator()")
         qualifiers = callee.parts[:-1]
-        if qualifiers and self.classes(Typed(WrittenType(qualifiers), context)) is None:
+        scopes = self.classes(Typed(_scope_of(callee), context)) if qualifiers else []
+        if scopes is None:
             return partial(self.any_member, word, context)
         found = self.declarations(callee.parts, context)
+        if not found and (self._may_have_more(scopes) or self._may_be_inherited(callee, context)):
+            return partial(self.any_member, word, context)
         if any(d.kind in ("class", "alias") for d in found):
             owners = self.classes(Typed(WrittenType(callee.parts), context)) or []
             return self._entities_of([m for o in owners for m in self._reader.members(o, o.name)])
-        if typed := _type_among(found):
-            closures = [d for d in found if d.is_closure]
-            return (
-                self._entities_of(closures)
-                if closures
-                else self.methods(self.classes(typed) or [], "operator()")
-            )
+        if closures := [d for d in found if d.is_closure]:
+            return self._entities_of(closures)
+        if types := [type_of_variable(d) for d in found if d.kind == "variable"]:
+            return self.methods([c for t in types for c in self.classes(t) or ()], "operator()")
         if found and found[0].owner:
             around = (self.class_of(context) or context).lineage()
             owners = self._scopes_named(qualifiers, context) if qualifiers else around
@@ -382,6 +409,14 @@ class Lookup:
         if qualifiers and qualifiers[0] not in self._reader.ask(context.file, aliases):
             return ()
         return partial(self.elsewhere, word, context)
+
+    def _may_be_inherited(self, name: Name, context: Declaration) -> bool:
+        """A class template's bases are searched only after a using-declaration."""
+        owner = None if name.parts[1:] else self.class_of(context)
+        if owner is None or not self._may_inherit_anything([owner]):
+            return False
+        is_used = queries.may_bring_in(owner, name.parts[0])
+        return not owner.is_templated or any(self._reader.ask(owner.file, is_used))
 
     def elsewhere(self, word: str, context: Declaration) -> Sequence[Entity]:
         """What a using-directive, a namespace alias or argument-dependent lookup may find."""
@@ -435,11 +470,27 @@ class Lookup:
                 return found
         if qualifiers:
             found = [d for d in declarations if _ends_in(d.scope, qualifiers)]
-            return found or self._behind_alias(declarations, qualifiers, context)
+            return (
+                found
+                or self._behind_alias(declarations, qualifiers, context)
+                or self._brought_into(qualifiers[-1], declarations, context)
+            )
         names = set(
             self._reader.ask(context.file, queries.names_in_using()) if declarations else ()
         )
         return [d for d in declarations if names.intersection(d.scope[-1:])]
+
+    def _brought_into(
+        self, namespace: str, declarations: list[Declaration], context: Declaration
+    ) -> list[Declaration]:
+        """Those that a `using` may name, in a file that opens the namespace."""
+        reader, found = self._reader, []
+        files = reader.files_with([NAMESPACE_NAME + namespace]) & self._graph.reach(context.file)
+        for each in declarations:
+            words = (each.name, *each.scope[-1:])
+            if not set(words).isdisjoint(reader.search(queries.names_in_using(), words, files)):
+                found.append(each)
+        return found
 
     def _behind_alias(
         self, declarations: list[Declaration], qualifiers: Sequence[str], context: Declaration
@@ -485,4 +536,17 @@ def type_of_variable(variable: Declaration) -> Typed:
 
 
 def _type_among(declarations: Sequence[Declaration]) -> Typed | None:
-    return next((type_of_variable(d) for d in declarations if d.kind == "variable"), None)
+    """None if they disagree, as the arms of an #if may."""
+    types = [type_of_variable(d) for d in declarations if d.kind == "variable"]
+    return types[0] if len({each.type.name for each in types}) == 1 else None
+
+
+def _scope_of(name: Name) -> WrittenType:
+    words = tuple(token.text for token in name.tokens[: -len(name.unqualified) - 1])
+    return WrittenType(name.parts[:-1], words)
+
+
+def _is_computed(written: WrittenType) -> bool:
+    """As `std::decay_t<T>` or `std::vector<T>::value_type`, which may be any class."""
+    is_trait = written.name[-1].endswith("_t") and "<" in written.words
+    return is_trait or (">", "::") in pairwise(written.words)

@@ -9,6 +9,7 @@ from cccl_fix.extract.queries.bodies import (
     inherits_constructors,
     macros_around,
     names_in_value,
+    use_in_other_build,
 )
 from cccl_fix.extract.queries.concepts import Concept, concepts_named
 from cccl_fix.extract.queries.constants import (
@@ -196,6 +197,7 @@ __all__ = [
     "type_declaring_macros",
     "types_of_calls",
     "types_with_address",
+    "use_in_other_build",
     "uses_in_code",
     "variables_with",
     "writable_device_variables",

@@ -8,6 +8,7 @@ from cccl_fix.extract.parser import Parser
 from cccl_fix.extract.query import query_about, query_within
 from cccl_fix.facts.code import Body
 from cccl_fix.facts.declarations import Declaration, Problem
+from cccl_fix.preprocess.per_target import Expansions
 from cccl_fix.preprocess.targets import ANY_HOST, HOST
 from cccl_fix.preprocess.tokens import Token, closing, is_name, split_at_commas
 from cccl_fix.workspace.limits import LimitError
@@ -34,6 +35,20 @@ def body(parser: Parser, declaration: Declaration, targets: int) -> Iterator[Bod
 @query_within
 def first_use(parser: Parser, function: Declaration, word: str) -> list[Token]:
     return [t for t in body_tokens(parser, function, ANY_HOST) if t.text == word][:1]
+
+
+@query_within
+def use_in_other_build(parser: Parser, function: Declaration, word: str) -> list[Token]:
+    """Where its host code has the word only if a macro has another of its definitions."""
+    table = parser.macros
+    leading = {m for each in (word, *table.expanding_to(word)) for m in table.using(each)}
+    if not function.is_definition or any(
+        t.text == word for t in body_tokens(parser, function, ANY_HOST)
+    ):
+        return []
+    written = parser.present_body(function, _bounds_of_present(parser, function, ANY_HOST))
+    tokens = Expansions(parser.preprocessor, written, function.file, leading)[HOST]
+    return [token for token in tokens if token.text == word][:1]
 
 
 @query_about
