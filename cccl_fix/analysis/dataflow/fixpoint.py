@@ -118,6 +118,10 @@ class Summaries(Generic[K, V]):
         """
         self._stack[-1][1].append(key)
 
+    def spend(self, steps: int) -> None:
+        """For work that yields few values."""
+        self._steps += steps if self._stack else 0
+
     def clear(self) -> None:
         self._final.clear()
 

@@ -55,6 +55,8 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.types import WrittenType
 
 VALUE, DEPENDENCE = Relation.VALUE, Relation.DEPENDENCE
+_WRITES_PER_STEP = 32
+"""To look through these takes about as long as to start on a summary."""
 
 
 class Under(Struct, frozen=True):
@@ -282,9 +284,10 @@ class DataFlow(Solver):
             yield from self._written(function, value, fields, relation)
 
     def _writes_to(self, function: Function, root: Root, fields: Fields) -> frozenset[Write]:
-        return self.points_to.writes_to(
-            function, root, fields[0] if root is THIS and fields else ANY
-        )
+        field = fields[0] if root is THIS and fields else ANY
+        writes = self.points_to.writes_to(function, root, field)
+        self.answers.spend(len(writes) // _WRITES_PER_STEP)
+        return writes
 
     def _written(
         self, function: Function, root: Root, fields: Fields, relation: Relation

@@ -386,6 +386,8 @@ class PointerFlow:
         if not static.is_state or static.holder is reader or static.is_on_device or ANY in fields:
             return False
         self.readers_of[static].add(reader)
+        if not reader.file.bit & model.scope.libraries:  # It only shows what its callees get.
+            return False
         if (key := (static, fields, parameter, sink.launches)) not in self._done:
             self._done.add(key)
             files = model.scope.libraries & model.graph.seen_by(static.holder.file)
