@@ -21,12 +21,16 @@ _OTHER_LANGUAGES = frozenset(
     """.f .for .fpp .f77 .f90 .f95 .f03 .f08 .cuf .s .rc .idl
     .cl .metal .glsl .comp .hlsl .slang .ispc""".split()  # noqa: SIM905
 )
-_LINKING_LANGUAGES = frozenset(
-    ".rs .go .jl .zig .nim .cs .java .kt .swift .hs .ml .lua .rb .adb .ads .pas".split()  # noqa: SIM905
+_LINK_TO_NOTHING = frozenset(
+    """.md .rst .adoc .dox .tex .bib .html .htm .css .ipynb .pdf .log .out .patch .diff .orig .rej
+    .bak .sarif .png .jpg .jpeg .gif .svg .ico .bmp .ppm .pgm .tif .tiff .exr .webp .mp4 .wav .ttf
+    .woff .woff2 .zip .gz .tgz .bz2 .xz .zst .tar .whl .jar .o .obj .a .so .lib .dll .exe .pyc
+    .cubin .fatbin .csv .tsv .dat .bin .npy .npz .h5 .nc .mtx .ply .pt .pkl .onnx .parquet
+    .safetensors""".split()  # noqa: SIM905
 )
+"""Prose, records, pictures, archives, build products and data."""
 _SHELL_SCRIPTS = frozenset({".sh", ".bash", ".pl"})
 _SCRIPTS = _SHELL_SCRIPTS | {"", ".mk", ".mak", ".make", ".am", ".bazel", ".bzl", ".build"}
-_TEMPLATES = (".in", ".j2", ".jinja", ".jinja2", ".tmpl", ".template", ".mako")
 _BINDINGS = frozenset({".i", ".swg", ".swig", ".pyx", ".pxd"})
 
 
@@ -73,8 +77,7 @@ def may_be_code(path: str) -> bool:
 
 def is_unparsed_user(path: str) -> bool:
     """Whether it is no code that can be read, and yet may rely on a symbol or a header."""
-    kinds = (is_export_list, is_source_template, may_link_by_name, is_build_script)
-    return any(is_kind(path) for is_kind in kinds)
+    return suffix_of(path) not in _LINK_TO_NOTHING
 
 
 def is_build_script(path: str) -> bool:
@@ -97,11 +100,6 @@ def is_in_other_language(path: str) -> bool:
     return suffix_of(path) in _OTHER_LANGUAGES
 
 
-def may_link_by_name(path: str) -> bool:
-    """A source in another language, which has to spell a symbol out."""
-    return is_in_other_language(path) or suffix_of(path) in _LINKING_LANGUAGES
-
-
 def is_export_list(path: str) -> bool:
     return path.removesuffix(".in").endswith(_EXPORT_LISTS)
 
@@ -110,7 +108,7 @@ def is_source_template(path: str) -> bool:
     """A build makes a source of it, as SWIG and Cython do of their inputs."""
     if suffix_of(path) in _BINDINGS:
         return True
-    return path.endswith(_TEMPLATES) and suffix_of(os.path.splitext(path)[0]) in SOURCE_SUFFIXES
+    return suffix_of(os.path.splitext(path)[0]) in SOURCE_SUFFIXES
 
 
 def configured_name(path: str) -> str:
