@@ -30,6 +30,10 @@ PER_SOURCE_MACRO = re.compile(
 """What the compiler defines from the source itself, or from options that one source may get."""
 
 
+_ARCHITECTURE = "__CUDA_ARCH__"
+"""The sources of one device link need not be compiled for the same."""
+
+
 class OdrEquivalence:
     def __init__(self, model: Model, *, needs_evidence: bool = False) -> None:
         """With `needs_evidence`, a name that is left open counts only if a source gives it."""
@@ -145,12 +149,20 @@ class OdrEquivalence:
             at = tested.directive_start
             truth = self._preprocessor.truth(tested.condition or "1", file, at)
             is_open = truth.maybe & ~truth.surely & DEVICE_RDC
+            if is_open and (
+                name := next(filter(self._tells_architecture, _tested(tested.condition)), "")
+            ):
+                return name
             for name in filterfalse(self._is_of_compiler, _tested(tested.condition)):
                 if (is_open and self._may_be_given(name)) or self._open_macro(
                     Token(name, at, at), file, seen
                 ):
                     return name
         return ""
+
+    def _tells_architecture(self, name: str) -> bool:
+        spellings = self._macros.expanding_to(_ARCHITECTURE)
+        return not self._needs_evidence and (name == _ARCHITECTURE or name in spellings)
 
     def _may_be_given(self, name: str) -> bool:
         if not self._needs_evidence:
@@ -194,6 +206,10 @@ class OdrEquivalence:
         """A macro, used by this token, that one source may define differently from another."""
         name = token.text
         if PER_SOURCE_MACRO.fullmatch(name):
+            return name
+        if name == _ARCHITECTURE and not (
+            self._needs_evidence or file.is_in_directive(token.start)
+        ):
             return name
         if name in seen or not is_name(name) or STANDARD_MACRO.fullmatch(name):
             return ""

@@ -15,6 +15,7 @@ from cccl_fix.workspace.layout import is_build_script, is_cmake, is_shell_script
 
 _COMMENT = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 _MANGLED = re.compile(r"_Z[N\d]\w+")
+_WARNING = re.compile(r"-W(?:error=)?([\w-]+)")
 _FILE_NAME = re.compile(r"""(#\s*include\s*\\?["<][\w./-]*?)?\b(\w[\w.-]*\.[hcit][a-z+]{0,2})\b""")
 _INCLUDE = re.compile(r"""#\s*include\s*\\?["<][\w./-]*""")
 _PYTHON_WRITES = re.compile(r"""write_text|write_bytes|shutil\.(?:copy|move)|["'][wa][bt+]?["']""")
@@ -42,6 +43,13 @@ class Scripts:
             if "_Z" in text
             for name in _MANGLED.findall(_COMMENT.sub("", text))
         }
+
+    @cached_property
+    def warnings(self) -> set[str]:
+        """Those that any turns on. Only a CMakeLists.txt shows for which folder it speaks."""
+        every = (s for s in (*self._scripts, *self._python) if "-W" in s.text)
+        texts = (text for path, text in every if not path.endswith("CMakeLists.txt"))
+        return {name for text in texts for name in _WARNING.findall(_COMMENT.sub("", text))}
 
     @cached_property
     def macros_for_some_sources(self) -> set[str]:

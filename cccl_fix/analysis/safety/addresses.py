@@ -53,6 +53,8 @@ def comparisons(model: Model, entity: Entity) -> Iterator[str]:
     within = model.graph.seen_by(entity.first.file)
     takers = reader.with_word(queries.taking_address(name), name, within)
     holders = [d for d in takers if d.kind == "variable" or _returns(model, d, entity)]
+    if not entity.may(Specifier.KERNEL):
+        holders += (d for taker in takers for d in _assigned(model, taker, entity))
     users = (u for d in holders for u in reader.host_code_with(d.name, model.graph.seen_by(d.file)))
     if entity.may(Specifier.KERNEL):
         for user in dict.fromkeys([*takers, *users, *model.shared(_holders_of, name)[entity]]):
@@ -273,6 +275,29 @@ def _returns(model: Model, function: Declaration, entity: Entity) -> bool:
     return any(_may_be(model, value, function, entity, []) for value in values)
 
 
+def _assigned(model: Model, user: Declaration, function: Entity) -> Iterator[Declaration]:
+    """The variables and fields to which it assigns the function."""
+    for each in model.reader.body(user).assignments:
+        parts = code.walk(each.value)
+        called = {part.callee for part in parts if isinstance(part, code.Call)}
+        names = (part for part in parts if isinstance(part, code.Name) and part not in called)
+        if any(_may_be(model, name, user, function, []) for name in names):
+            target = _stored_in(each.target)
+            if isinstance(target, code.Member):
+                word, reach = target.name.parts[-1], model.graph.reach(user.file)
+                named = model.reader.named(word, "variable", in_classes=True, within=reach)
+                yield from (field for field in named if field.owner)
+            elif isinstance(target, code.Name) and not target.local:
+                yield from model.lookup.declarations(target.parts, user)
+
+
+def _stored_in(value: code.Expression) -> code.Expression:
+    """The variable or field that it is, or is an element of."""
+    while isinstance(value, code.Element | code.Cast | code.Address):
+        value = code.operands(value)[0]
+    return value
+
+
 def _may_be(
     model: Model,
     value: code.Expression,
@@ -281,6 +306,10 @@ def _may_be(
     holders: list[Declaration],
 ) -> bool:
     """The data flow follows kernels only, so any other function goes by its name."""
+    if isinstance(field := _stored_in(value), code.Member) and any(
+        each.owner and each.name == field.name.parts[-1] for each in holders
+    ):
+        return True
     name = value.name if isinstance(value, code.Call) else code.variable_of(value)
     if name is None:
         return False

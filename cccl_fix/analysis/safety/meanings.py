@@ -18,7 +18,7 @@ def meanings(model: Model, parts: tuple[str, ...], user: Declaration) -> list[De
         return found
     reader, reach = model.reader, model.graph.reach(user.file)
     if parts[1:]:
-        is_alias = parts[0] in reader.search(queries.namespace_aliases(), parts[:1], reach)
+        is_alias = parts[0] in dict(reader.search(queries.namespaces_behind(), parts[:1], reach))
         return reader.named(parts[-1], within=reach) if is_alias else []
     others = [d for d in reader.named(parts[0], within=reach) if d.is_internal]
     if not found:

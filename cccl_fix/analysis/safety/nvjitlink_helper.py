@@ -1,6 +1,7 @@
 """What has to be shown for a helper to stand in for nvJitLink.h."""
 
 import os
+import re
 from collections.abc import Collection, Iterator
 from itertools import islice
 
@@ -13,6 +14,8 @@ from cccl_fix.preprocess.scans import CONDITIONAL, IN_BRACES
 
 _DRIVER_HEADER = "cuda.h"
 _WITH_VERSION = (_DRIVER_HEADER, "cuda_runtime.h", "cuda_runtime_api.h")
+_ONLY_A_TYPE = re.compile(r"CUDA_(?!VERSION$|SUCCESS$|ERROR_|CB$)\w+")
+"""The driver has many records named so, and projects have many such macros of their own."""
 _LATER_RELEASES = [f"{major}_{minor}" for major in (12, 13) for minor in range(1, 10)]
 
 
@@ -62,6 +65,8 @@ def _clashes_with_driver(model: Model, around: int) -> Iterator[str]:
     files = [file for file in model.graph.members(around) if file.name != _DRIVER_HEADER]
     for file in files:
         for word in reader.ask(file, queries.driver_words()):
+            if _ONLY_A_TYPE.fullmatch(word) and not reader.named(word, "type", within=file.bit):
+                continue
             macros = (m for m in project.macros.named(word) if m.file is file)
             globals_ = (d for d in reader.named(word, within=file.bit) if not d.scope)
             places = [project.place(file, macro.directive.start) for macro in macros]

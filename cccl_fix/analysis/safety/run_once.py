@@ -136,6 +136,9 @@ class _RunOnce:
             if not can_be_repeated(self._model, function, invoke):
                 what = f"`{call.word}`" if call.word else "the function"
                 yield f"call {what} at {self._model.place(user, call.first)}"
+        # A body's facts lack it, so it counts wherever the function has it.
+        if self._model.reader.has_in_body(user, "delete"):
+            yield f"run the `delete` in {self._model.place(user)}"
         for operation in self._operations(region):
             if has_unseen_effect(self._model, operation, function):
                 yield f"call `{operation.name}` at {self._model.place(user, operation.token)}"

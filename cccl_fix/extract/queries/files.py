@@ -19,7 +19,7 @@ _CXX_HEADER = re.compile(r"""\s*(?:<\w+>|[<"][^>"]*\.(?:cuh|hpp|hxx)[>"])""")
 _CODE = re.compile(r"\S")
 _FIRST_RELEASE_NAME = re.compile(rb"_12_0\b")
 _OF_THE_DRIVER = re.compile(
-    r"\b(?:CU[a-z]\w*|CU_[A-Z]\w*|cu[A-Z]\w*|CUDA_(?:VERSION|SUCCESS|ERROR_\w+)|cudaError_enum)\b"
+    r"\b(?:CU[a-z]\w*|CU_[A-Z]\w*|cu[A-Z]\w*|CUDA_\w+|CUDAAPI|cuuint\w+|cudaError_enum)\b"
 )
 _CUDA_13 = re.compile(r"\b13(0[0-9]0)?\b")
 

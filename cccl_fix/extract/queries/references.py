@@ -16,7 +16,6 @@ _WORD = re.compile(rb"[\w$\x80-\xff]+")
 _MANGLED = re.compile(rb"_Z[N\d]\w+")
 _ARGUMENTS = r"<(?:[^<>;]|<(?:[^<>;]|<[^<>;]*+>|(?!))*+>|(?!))*+>"
 _NO_CALL = re.compile(rf"\s*+(?:{_ARGUMENTS}\s*+)?(?:[),;}}&|?]|[=!]=)")
-_COMPARES_OR_RETURNS = re.compile(r"[=!]=|\breturn\b")
 
 
 @query
@@ -39,7 +38,7 @@ def mangled_names(_: Parser, file: SourceFile) -> list[str]:
 
 @query
 def taking_address(parser: Parser, file: SourceFile, name: str) -> Iterator[Declaration]:
-    """The definitions that name it other than to call it, and may compare it or hand it out."""
+    """The definitions that name it other than to call it."""
 
     def takes_it(text: str, start: int, limit: int) -> bool:
         return any(_NO_CALL.match(text, end) for end in find_word(text, name, start, limit))
@@ -48,9 +47,7 @@ def taking_address(parser: Parser, file: SourceFile, name: str) -> Iterator[Decl
         for segment in parser.segments_with(file, name):
             text = segment.view.text
             if not segment.opens and takes_it(text, segment.start, segment.end):
-                found = (d for d in parser.declarations(segment) if d.is_definition)
-                may_matter = _COMPARES_OR_RETURNS.search(text, segment.start, segment.end)
-                yield from (d for d in found if may_matter or d.kind == "variable")
+                yield from (d for d in parser.declarations(segment) if d.is_definition)
 
 
 @query
