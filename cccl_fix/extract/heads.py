@@ -302,7 +302,7 @@ class HeadReader:
         if self._text(opening + 1)[:1] in tuple("0123456789\"'-{&*") or self._is_object(opening):
             return self._read_variables(parts, first, opening)
         parameters = [self._parameter(part) for part in split_at_commas(tokens[opening + 1 : last])]
-        returned = self._type_before(first)
+        returned = self._type_before(first, opening)
         index = last + 1
         specifiers = (
             self._macros.specifiers_of(tokens[index], self._file) if self._text(index) else None
@@ -370,9 +370,11 @@ class HeadReader:
                 unknown = unknown[:-1]
         self._unknown += unknown
 
-    def _type_before(self, name_index: int) -> WrittenType:
+    def _type_before(self, name_index: int, after: int) -> WrittenType:
         name = self._tokens[name_index]
-        end = max(i for i, token in enumerate(self._type_tokens) if token is name)
+        # A macro's argument is one token wherever it is put, as twice in `T::~T`.
+        again = sum(token is name for token in self._tokens[name_index:after])
+        end = [i for i, token in enumerate(self._type_tokens) if token is name][-again]
         written = read_type(self._type_tokens[:end], named=False)[0]
         return replace(written, is_function_pointer="(" in written.words[-3:-1])
 
@@ -383,7 +385,7 @@ class HeadReader:
         return Parameter(name.text if name else "", written, name, has_default)
 
     def _read_variables(self, parts: tuple[str, ...], first: int, after: int) -> list[Declaration]:
-        written = self._type_before(first)
+        written = self._type_before(first, after)
         is_class = not written.name and any(
             t.text in _CLASS_KEYS for t in self._tokens[self._start : first]
         )

@@ -177,6 +177,9 @@ def is_cxx17(model: Model, file: SourceFile) -> bool:
     standard = model.project.settings.build.cxx_standard
     if standard is not None:
         return 17 <= standard < 98
+    # GCC takes some of C++17 in an older dialect without a word, so the build's word comes first.
+    if model.shared(Sharing).is_built_before_cxx17(file):
+        return False
     return (model.shared(Sharing).cxx_standard(file) or 0) >= 17 or is_written_in_cxx17(model, file)
 
 

@@ -10,10 +10,9 @@ from itertools import chain, combinations
 from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.project.libraries import SOURCE_FOLDERS, Libraries
+from cccl_fix.analysis.project.rivals import define_one_symbol
 from cccl_fix.analysis.project.scripts import Scripts
-from cccl_fix.extract import queries
 from cccl_fix.extract.clang.whole_units import is_cuda
-from cccl_fix.facts.spaces import defines_function
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.includes import Include
 from cccl_fix.preprocess.scans import CONDITIONAL, IN_BRACES
@@ -160,7 +159,7 @@ class Sharing:
         elif self.is_entry_point(first) and self.is_entry_point(second):
             return False
         # Rival back ends, and plug-ins, define the same functions.
-        return self._defined_in(first).isdisjoint(self._defined_in(second))
+        return not define_one_symbol(self._model, first, second)
 
     def usual_targets(self, file: SourceFile, offset: int) -> int:
         """Those that compile a place. None do if a source can switch it on or off for itself."""
@@ -222,6 +221,11 @@ class Sharing:
         sources = self._built_with(file, SOURCE_SUFFIXES - {".c"})
         standards = map(self._project.build_files.cxx_standard, sources)
         return min((standard or 0 for standard in standards), default=0) or None
+
+    def is_built_before_cxx17(self, file: SourceFile) -> bool:
+        """Whether the build files say so of any source that includes it."""
+        standards = (self._project.build_files.cxx_standard(s.path) for s in self.sources(file))
+        return any(standard in (98, 11, 14) for standard in standards)
 
     def _built_with(self, file: SourceFile, suffixes: Collection[str]) -> list[str]:
         """The sources whose flags settle it. None do for a header that code elsewhere includes."""
@@ -322,8 +326,3 @@ class Sharing:
         parts = graph.members(graph.reach(source) & ~graph.headers & ~source.bit)
         sure = (part for part in parts if graph.surely_includes(source, frozenset(), part))
         return is_module or scope.is_program(source) or any(map(scope.defines_main, sure))
-
-    def _defined_in(self, source: SourceFile) -> set[tuple[object, ...]]:
-        found = self._model.reader.ask(source, queries.external_definitions())
-        functions = (d for d in found if defines_function(d) and d.type.name and d.presence.usually)
-        return {(d.qualified_name, *(p.type.words for p in d.parameters)) for d in functions}

@@ -46,7 +46,7 @@ _STAYS_EXTERNAL = re.compile(r"[^(=]*(?:&\s*+\w++\s*+(?:=|$)|\bextern\b[^(=]*+(?
 _MAY_NOT_BE_INTERNAL = re.compile(r"<|[*&](?!\s*const\b)|::\s*\w+\s*$|\bextern\b")
 _EXTERN_CONSTANT = re.compile(r"extern\s+const\b[^;=({]*?(\w+)\s*(?:\[[^;=]*)?;")
 _EMPTY_TEMPLATE_HEADER = re.compile(r"template\s*<\s*>")
-_STARTS_WITH_TYPE = re.compile(r"\s*+(?!auto\b)\w++(?!\s*\()[^;]*;")
+_PASTE = re.compile(r"\s*##\s*")
 _ENUM_AS_TYPE = re.compile(r"\benum\s+(?!class\b|struct\b)(?=[\w:]+(?:[\s*&]+\w|[\s*&]*[,)]))")
 _OBJECT_AFTER_CLASS = re.compile(r"[\s*]*+(?![A-Z_\d]+\b)\w++\s*[=\[{;,]")
 _IN_DOUBT = re.compile(
@@ -65,6 +65,8 @@ class _Words(NamedTuple):
     """Those that the file at hand declares, so that `const` does not make them internal."""
     code: str = ""
     """That of the file at hand."""
+    generators: frozenset[str] = frozenset()
+    """The macros that it uses, and that may write a definition."""
 
 
 @query
@@ -77,9 +79,10 @@ def external_definitions(parser: Parser, file: SourceFile) -> Iterator[Declarati
     if file.mentions("extern"):
         words = words._replace(extern_constants=frozenset(_EXTERN_CONSTANT.findall(file.code)))
     generators = parser.used_in(file, parser.shared(_generators))
+    words = words._replace(generators=frozenset(generators))
     code = _DIRECTIVE.sub("", file.code)
-    if generators or _may_have_one(code, words) or not file.scan.has_paired_braces:
-        segments = (s for s in parser.outline(file).top_level if _is_wanted(s, words, generators))
+    if _may_have_one(code, words) or not file.scan.has_paired_braces:
+        segments = (s for s in parser.outline(file).top_level if _is_wanted(s, words))
         for found in filter(_may_be_external, parser.all_declarations(segments)):
             if not _has_head_before_arm(found, words):
                 yield found
@@ -114,7 +117,10 @@ def _may_have_one(code: str, words: _Words) -> bool:
     at = 0
     while True:
         brace = code.find("{", at)
-        *statements, head = code[at : brace if brace >= 0 else None].split(";")
+        stretch = code[at : brace if brace >= 0 else None]
+        *statements, head = stretch.split(";")
+        if words.generators and not words.generators.isdisjoint(NAMES.findall(stretch)):
+            return True
         if any(_may_define(statement, False, words) for statement in statements):
             return True
         if brace < 0:
@@ -171,11 +177,11 @@ def _may_define_host_variable(head: str, has_block: bool, words: _Words) -> bool
     )
 
 
-def _is_wanted(segment: Segment, words: _Words, generators: list[str]) -> bool:
+def _is_wanted(segment: Segment, words: _Words) -> bool:
     if segment.opens:
         return False
     if segment.is_macro_call:
-        return any(map(segment.has_in_head, generators))
+        return any(map(segment.has_in_head, words.generators))
     text = segment.view.text
     head = " ".join([*(token.text for token in segment.prefix), text[segment.start : segment.body]])
     return _may_define(head, text.startswith("{", segment.body), words)
@@ -220,7 +226,7 @@ def _words(parser: Parser) -> _Words:
 def _generators(parser: Parser) -> set[str]:
     """The macros that may write such a definition."""
     table, words = parser.macros, parser.shared(_words)
-    whole = dict.fromkeys([*table.using("{"), *(m for w in _MEMORY_SPACES for m in table.using(w))])
-    plain = (m for m in whole if _STARTS_WITH_TYPE.match(m.text) and not _TEMPLATE.search(m.text))
-    found = {macro.name for macro in plain if _may_have_one(macro.text, words)}
+    marks = ("{", ";", "##", *_MEMORY_SPACES)
+    texts = {m: _PASTE.sub("", m.text) for mark in marks for m in table.using(mark)}
+    found = {macro.name for macro, text in texts.items() if _may_have_one(f"{text};", words)}
     return found | table.leading_to(found)
