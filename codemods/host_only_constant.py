@@ -18,12 +18,14 @@ from cccl_fix.rule import (
     in_device_memory,
     is_only_declared,
     is_private,
+    local_tables,
     member_tables,
     members_used_as_objects,
     name_span,
     namespace_constants,
     put_in_place_of,
     run_time_source,
+    span_of,
     targets,
     use_own_constant_macro,
     uses_through_pointers,
@@ -52,6 +54,14 @@ def check(model: Model) -> Iterator[Fault]:
             is_cleared=use.is_cleared,
             is_error=use.is_certain,
         )
+    for function, local in local_tables(model):
+        symbol = f"{function.qualified_name}::{local.name}"
+        message = f"a device lambda needs `{local.name}`, and it exists on the host only"
+        yield Fault(span_of(function.file, local.token), symbol, message, _no_fix, is_error=True)
+
+
+def _no_fix(_: FixBuilder) -> str:
+    raise NoFixError("a lambda captures no static; declare it inside the lambda")
 
 
 def _is_host_only(constant: Declaration) -> bool:
@@ -110,9 +120,9 @@ RULE = Rule(
     "calling or indexing it, using an array as a pointer, and binding a reference to it, as in "
     "passing it to a `const T&` parameter. A `const` that is computed at run time, as from "
     "`sqrt`, has no value that device code could read.",
-    scope="The constant may be at namespace scope or a static member. A `constexpr` call with "
-    "constant arguments is not reported, since the compiler evaluates it. Nor is code that only "
-    "NVRTC compiles.",
+    scope="The constant may be at namespace scope, a static member or a static local array. "
+    "A `constexpr` call with constant arguments is not reported, nor is code that only NVRTC "
+    "compiles.",
     error_when="The use is certain. It is a warning if cccl-fix had to guess which function is "
     "called.",
     cure="It adds a macro that means `__device__` only in the device pass, so that the host can "

@@ -22,6 +22,7 @@ from cccl_fix.rule import (
     hazards_of_more_arguments,
     is_always_a_function,
     is_function_from_container,
+    is_function_in_field,
     language_of,
     own_overloads,
     sees_only_c_api,
@@ -69,7 +70,9 @@ def _passes_function(
         return True  # No constant expression turns a kernel's address into a `void*`.
     category = type_of_value(model, argument, function).category
     if category == "unknown":
-        return is_function_from_container(model, argument, function)
+        return is_function_from_container(model, argument, function) or is_function_in_field(
+            model, argument, function
+        )
     if category != "dependent":
         return category in ("function", "function pointer")
     return any(

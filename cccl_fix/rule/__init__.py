@@ -34,12 +34,14 @@ from cccl_fix.analysis.odr.constants import (
 )
 from cccl_fix.analysis.odr.device_symbols import SymbolCopies, symbol_copies
 from cccl_fix.analysis.odr.extern_variables import unwritten_copies
+from cccl_fix.analysis.odr.local_tables import local_tables
 from cccl_fix.analysis.odr.pointees import uses_through_pointers
 from cccl_fix.analysis.odr.run_time_values import run_time_source
 from cccl_fix.analysis.odr.uses import device_uses, may_be_used_as_object, members_used_as_objects
 from cccl_fix.analysis.project.builds import NO_RDC, SHARE_STUBS, Builds
 from cccl_fix.analysis.project.host_compilers import (
     calls_that_supply,
+    is_function_in_field,
     sees_only_c_api,
 )
 from cccl_fix.analysis.project.language import Language, language_of
@@ -179,6 +181,7 @@ __all__ = [
     "is_always_a_function",
     "is_cxx17",
     "is_function_from_container",
+    "is_function_in_field",
     "is_only_declared",
     "is_private",
     "is_scalar",
@@ -188,6 +191,7 @@ __all__ = [
     "launches_in_host_only_functions",
     "launches_that_copy",
     "leading",
+    "local_tables",
     "lone_specifier",
     "macros_for_header",
     "make_internal",

@@ -28,6 +28,14 @@ def defaults_with(model: Model, word: str, home: SourceFile) -> Iterator[tuple[D
                     yield user, token
 
 
+def fields_made_from(model: Model, array: Declaration) -> Iterator[tuple[Declaration, Name]]:
+    """The fields whose initializers have its name."""
+    reader, graph, word = model.reader, model.graph, array.name
+    for user in reader.variables_with(word, graph.seen_by(array.file)):
+        names = reader.body(user, ANY_DEVICE).names if user.is_field and user.is_definition else []
+        yield from ((user, name) for name in names if name.parts[-1] == word)
+
+
 def device_pointers_to(model: Model, constant: Declaration) -> Iterator[tuple[Declaration, Name]]:
     """The device variables that start with an address inside something of its name."""
     reader, graph, word = model.reader, model.graph, constant.name
@@ -72,18 +80,40 @@ def _ends_in(tokens: list[Token], word: str) -> bool:
 
 
 def is_relied_on(model: Model, user: Declaration) -> bool:
-    """Whether device code makes an object with no values, or leaves an argument out."""
-    subject = user.owner if user.is_field and user.owner else user
-    callers = model.reader.mentioning(subject.name, within=model.graph.seen_by(user.file))
-    for caller in (d for d in callers if d.is_definition and device_targets(d)):
-        body = model.reader.body(caller, ANY_DEVICE)
-        counts = [len(call.arguments) for call in body.calls if call.word == subject.name]
-        if user.is_field:
-            plain = (v for v in body.locals if v.position is None and not v.type.pointers)
-            if 0 in counts or any(
-                v.type.name[-1:] == (subject.name,) and not v.values for v in plain
-            ):
-                return True
-        elif any(user.accepts(count) and count < len(user.parameters) for count in counts):
+    """Whether device code leaves a field to its initializer, or leaves an argument out."""
+    if user.is_field and user.owner:
+        return _is_left_to_initializer(model, user, user.owner)
+    bodies = _device_code_with(model, user)
+    counts = (len(c.arguments) for body in bodies for c in body.calls if c.word == user.name)
+    return any(user.accepts(count) and count < len(user.parameters) for count in counts)
+
+
+def _is_left_to_initializer(model: Model, field: Declaration, owner: Declaration) -> bool:
+    members = model.reader.members(owner)
+    position = [member for member in members if member.is_field].index(field)
+    made = model.lookup.methods([owner], owner.name)
+    constructors = [each for entity in made for each in entity.definitions]
+    for count in (c for body in _device_code_with(model, owner) for c in _counts(body, owner.name)):
+        fitting = [each for each in constructors if each.accepts(count)]
+        if not fitting and count <= position:
+            return True
+        if any(all(t.text != field.name for t in each.initializer) for each in fitting):
             return True
     return False
+
+
+def _counts(body: code.Body, word: str) -> Iterator[int]:
+    """How many values each object of a class is made from."""
+    yield from (len(call.arguments) for call in body.calls if call.word == word)
+    for local in body.locals:
+        is_object = local.position is None and not (local.type.pointers or local.type.is_reference)
+        if is_object and local.type.name[-1:] == (word,):
+            yield from (len(each.items) for each in local.values if isinstance(each, code.Braces))
+            yield from [] if local.values else [0]
+
+
+def _device_code_with(model: Model, subject: Declaration) -> Iterator[code.Body]:
+    users = model.reader.mentioning(subject.name, within=model.graph.seen_by(subject.file))
+    return (
+        model.reader.body(d, ANY_DEVICE) for d in users if d.is_definition and device_targets(d)
+    )

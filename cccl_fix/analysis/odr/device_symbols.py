@@ -186,7 +186,8 @@ class SymbolCopies:
         )
 
     def _is_merged(self, function: Declaration) -> bool:
-        if function.kind != "function" or not self._is_header(function.file):
+        is_lambda = function.is_closure and (function.may(Specifier.INLINE) or function.template)
+        if not (function.kind == "function" or is_lambda) or not self._is_header(function.file):
             return False
         entity = self._model.lookup.entity(function)
         return has_vague_linkage(entity) and not _may_be_internal(entity)

@@ -198,7 +198,7 @@ class DeviceCode:
             return False
         if isinstance(user, Expression) and not isinstance(user, code.Choice):
             return self._is_in_initializer(user)
-        return isinstance(user, code.Local)
+        return isinstance(user, code.Local) or (user is self._function and self._function.is_field)
 
     def _use_by_receivers(self, user: _User, value: Expression, typed: Typed) -> Need | None:
         bindings = self._bindings
@@ -306,6 +306,7 @@ class DeviceCode:
                 found = self._model.lookup.declarations(parts, self._function, "variable")
                 variables = (each for each in found if each.kind == "variable")
                 is_fixed = all(is_const(self._model, v) and not v.is_field for v in variables)
+                is_fixed = is_fixed and bool(found or not self._may_be_inherited_field(parts))
                 return is_fixed and parts[0] not in _PER_THREAD
             case code.Lambda():
                 return True
@@ -317,6 +318,16 @@ class DeviceCode:
             return False
         return not isinstance(value, Call) or self._may_be_constexpr(value)
 
+    def _may_be_inherited_field(self, parts: tuple[str, ...]) -> bool:
+        """A base that is a template's parameter may be any class that is compiled with it."""
+        model, function = self._model, self._function
+        owner = model.lookup.class_of(function)
+        if not owner or not owner.bases or parts[-1] in function.template_names:
+            return False
+        within = model.graph.compiled_with(function.file)
+        namesakes = model.reader.named(parts[-1], "variable", in_classes=True, within=within)
+        return any(each.is_field for each in namesakes)
+
     def _may_be_constexpr(self, call: Call) -> bool:
         if callees := self._bindings.callees(call):
             return any(callee.may(Specifier.CONSTEXPR) or callee.is_closure for callee in callees)
@@ -325,7 +336,9 @@ class DeviceCode:
         if not isinstance(callee, Name) or callee.local or call.is_standard or call.braces:
             return True
         is_declared = self._model.lookup.declarations(callee.parts, self._function)
-        is_type = call.word.endswith("_t") or callee.parts[0] in self._function.template_names
+        is_type = (
+            call.word.endswith("_t") or "::".join(callee.parts) in self._function.template_names
+        )
         return bool(is_declared) or is_type
 
 

@@ -8,8 +8,13 @@ from typing import NamedTuple
 
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.odr.bindings import Bindings
-from cccl_fix.analysis.odr.constants import is_const, is_only_declared
-from cccl_fix.analysis.odr.defaults import defaults_with, device_pointers_to, is_relied_on
+from cccl_fix.analysis.odr.constants import is_array, is_const, is_only_declared
+from cccl_fix.analysis.odr.defaults import (
+    defaults_with,
+    device_pointers_to,
+    fields_made_from,
+    is_relied_on,
+)
 from cccl_fix.analysis.odr.needs import DeviceCode, Need
 from cccl_fix.analysis.odr.run_time_values import run_time_source
 from cccl_fix.analysis.sema.lookup import Typed, type_of_variable
@@ -134,6 +139,11 @@ def _uses_outside_bodies(model: Model, constant: Declaration) -> Iterator[_Use]:
     for user, token in defaults_with(model, constant.name, constant.file):
         if _is_meant(model, constant, (constant.name,), user) and is_relied_on(model, user):
             yield _Use(user, token, Need("refers to it by default"))
+    for user, name in fields_made_from(model, constant) if is_array(model, constant) else ():
+        if _is_meant(model, constant, name.parts, user) and is_relied_on(model, user):
+            typed = type_of_variable(constant)
+            if need := model.shared(DeviceCode, user).need_of(name, typed):
+                yield _Use(user, name.unqualified[0], need)
     for user, name in device_pointers_to(model, constant):
         if _is_meant(model, constant, name.parts, user):
             yield _Use(user, name.unqualified[0], Need("points to it"))

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.dataflow.models import passes_on
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.sema.lookup import Typed
+from cccl_fix.analysis.sema.value_types import resolve
 from cccl_fix.extract import queries
-from cccl_fix.facts.code import Call, Cast, Choice, Expression, Lambda, Local, Name
+from cccl_fix.facts.code import Call, Cast, Choice, Expression, Lambda, Local, Member, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.includes import Include
@@ -49,6 +51,16 @@ def suits_plain_compiler(model: Model, file: SourceFile) -> bool:
     """Whether nothing in the file, or in what it includes, is known to need nvcc."""
     files, _ = _included_by_plain_compiler(model, file)
     return not any(_needs_nvcc(model, other) for other in files)
+
+
+def is_function_in_field(model: Model, value: Expression, function: Declaration) -> bool:
+    """For an object of unknown class: whether each field of that name points to a function."""
+    if not isinstance(value, Member):
+        return False
+    word, reach = value.name.parts[-1], model.graph.reach(function.file)
+    named = model.reader.named(word, "variable", in_classes=True, within=reach)
+    categories = {resolve(model, Typed(each.type, each)).category for each in named if each.owner}
+    return categories == {"function pointer"}
 
 
 def calls_that_supply(

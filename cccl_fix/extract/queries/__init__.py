@@ -81,6 +81,7 @@ from cccl_fix.extract.queries.objects import (
     members_as_objects,
     names_in_defaults,
     names_in_pointers,
+    statics_before_device_lambdas,
 )
 from cccl_fix.extract.queries.passes import (
     declared_between,
@@ -190,6 +191,7 @@ __all__ = [
     "pragmas",
     "pragmas_in_generator",
     "quoting_macros",
+    "statics_before_device_lambdas",
     "taking_address",
     "top_level",
     "truth_of",

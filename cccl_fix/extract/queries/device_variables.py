@@ -13,7 +13,8 @@ from cccl_fix.preprocess.files import SourceFile
 _SPACES = ("__device__", "__managed__")
 # A function has its parameters before any of these marks.
 _REST_OF_VARIABLE = re.compile(
-    r"(?:(?:alignas|__align__)\s*\([^()]*\)|(?!\boperator\b)[^;(){}=\[#]|(?!))*+"
+    r"(?:\b(?:alignas|decltype|__\w+|[A-Z][A-Z_\d]{3,})\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"
+    r"|\[\[[^\]]*\]\]|(?!\boperator\b)[^;(){}=\[#]|(?!))*+"
     r"(?:[;={]|\[(?!\[)|\(\s*[-*\d])"
 )
 _EXTERN_VARIABLE = re.compile(r"\bextern\s(?![^;]*__shared__)[^;(){}]*;")

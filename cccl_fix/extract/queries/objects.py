@@ -34,6 +34,7 @@ _MEMBER = re.compile(r"::(\w++)\s*+([,)(.;])")
 _OWNER_BACKWARDS = re.compile(r"(?:>[^<>;()]*<)?(\w++)(?:::\w*)*\s*([(,&]?)")
 _DEFAULT = re.compile(r"=\s*+&?(?:\w*+::|(?!))*+([A-Za-z_]\w*+)\s*+[,);]")
 _POINTER_VALUE = re.compile(r"\*[\w\s]++(?:\[[^\];]*+\]\s*+|(?!))*+(?=[={]([^;]*+))")
+_STATIC_ARRAY = re.compile(r"static\s[^;=(){}\[]{1,200}?\b(\w++)\s*+\[")
 _INDIRECT = re.compile(r"[*&]\s*(?:const\s+)?\w*\s*$")
 
 
@@ -91,6 +92,21 @@ def device_code_with_object(
             if device_targets(function) or _may_have_device_lambda(parser, segment):
                 is_qualified = re.compile(rf"::\s*{re.escape(name)}\b").search(text, *span)
                 yield function, by_macro or is_qualified is not None
+
+
+@query
+def statics_before_device_lambdas(
+    parser: Parser, file: SourceFile
+) -> Iterator[tuple[Declaration, int]]:
+    """The functions that may have a static array and a device lambda, and where that starts."""
+    marks = {"__device__", *parser.macros_with(file, "__device__")}
+    for name in sorted(set(_STATIC_ARRAY.findall(file.code))):
+        for segment in parser.segments_with(file, name):
+            is_wanted = not segment.opens and segment.has_in_body("static")
+            if is_wanted and _may_have_device_lambda(parser, segment):
+                starts = [token.start for token in segment.body_tokens() if token.text in marks]
+                functions = (d for d in parser.declarations(segment) if d.kind == "function")
+                yield from ((function, start) for function in functions for start in starts[:1])
 
 
 @query
