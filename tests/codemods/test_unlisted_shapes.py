@@ -115,12 +115,23 @@ SAME = "inline bool same(Hooks a, Hooks b) { return a.on_error == b.on_error; }"
         (HANDLER + "struct Hooks { void (*on_error)(int) = lib::handler; };\n" + SAME, "unsafe"),
         (
             HANDLER + "struct Hooks { void (*on_error)(int); };\n"
+            "inline Hooks defaults() { return {lib::handler}; }\n" + SAME,
+            "unsafe",
+        ),
+        (
+            HANDLER + "struct Hooks { void (*on_error)(int); };\n"
             "inline void reset(Hooks& h) { h.on_error = lib::handler; }\n" + SAME,
             "unsafe",
         ),
         (
             HANDLER + "struct Hooks { void (*on_error)(int) = lib::handler; };\n"
             "inline void fail(Hooks h) { if (h.on_error != nullptr) h.on_error(1); }",
+            "safe",
+        ),
+        (
+            HANDLER
+            + "template <int handler> struct Limits { static const int most = (handler); };\n"
+            "template <class L> bool fits(L limits, int n) { return n < limits.most; }",
             "safe",
         ),
     ],
@@ -233,6 +244,7 @@ def pimpl(field, mark=""):
 SHAPES = {
     "table in a field's initializer": lane("taps[id]", "{i}", HOST_ONLY),
     "table in an initializer that is passed over": lane("taps[id]", "{i, 1}"),
+    "table in the initializer of a copy's field": lane("taps[id]", "{*(Lane*) p}"),
     "fixed element in a field's initializer": lane("taps[1]", "{i}"),
     "static table outside a device lambda": smooth(f"static {TAPS} {HOST_ONLY} no-fix", ""),
     "static table inside a device lambda": smooth("", f"static {TAPS}"),

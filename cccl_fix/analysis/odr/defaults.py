@@ -83,8 +83,8 @@ def is_relied_on(model: Model, user: Declaration) -> bool:
     """Whether device code leaves a field to its initializer, or leaves an argument out."""
     if user.is_field and user.owner:
         return _is_left_to_initializer(model, user, user.owner)
-    bodies = _device_code_with(model, user)
-    counts = (len(c.arguments) for body in bodies for c in body.calls if c.word == user.name)
+    calls = (call for _, body in _device_code_with(model, user) for call in body.calls)
+    counts = (len(call.arguments) for call in calls if call.word == user.name)
     return any(user.accepts(count) and count < len(user.parameters) for count in counts)
 
 
@@ -93,7 +93,7 @@ def _is_left_to_initializer(model: Model, field: Declaration, owner: Declaration
     position = [member for member in members if member.is_field].index(field)
     made = model.lookup.methods([owner], owner.name)
     constructors = [each for entity in made for each in entity.definitions]
-    for count in (c for body in _device_code_with(model, owner) for c in _counts(body, owner.name)):
+    for count in _counts(model, owner):
         fitting = [each for each in constructors if each.accepts(count)]
         if not fitting and count <= position:
             return True
@@ -102,18 +102,24 @@ def _is_left_to_initializer(model: Model, field: Declaration, owner: Declaration
     return False
 
 
-def _counts(body: code.Body, word: str) -> Iterator[int]:
-    """How many values each object of a class is made from."""
-    yield from (len(call.arguments) for call in body.calls if call.word == word)
-    for local in body.locals:
-        is_object = local.position is None and not (local.type.pointers or local.type.is_reference)
-        if is_object and local.type.name[-1:] == (word,):
-            yield from (len(each.items) for each in local.values if isinstance(each, code.Braces))
-            yield from [] if local.values else [0]
+def _counts(model: Model, owner: Declaration) -> Iterator[int]:
+    """How many values device code makes each object of the class from, but for a copy."""
+    for user, body in _device_code_with(model, owner):
+        lists = [call.arguments for call in body.calls if call.word == owner.name]
+        for local in body.locals:
+            is_indirect = local.type.pointers or local.type.is_reference
+            if local.position is None and not is_indirect and local.type.name[-1:] == (owner.name,):
+                lists += (each.items for each in local.values if isinstance(each, code.Braces))
+                lists += [] if local.values else [[]]
+        for values in lists:
+            lone = model.lookup.type_of(values[0], user) if len(values) == 1 else None
+            if not lone or lone.type.name[-1:] != (owner.name,):
+                yield len(values)
 
 
-def _device_code_with(model: Model, subject: Declaration) -> Iterator[code.Body]:
-    users = model.reader.mentioning(subject.name, within=model.graph.seen_by(subject.file))
-    return (
-        model.reader.body(d, ANY_DEVICE) for d in users if d.is_definition and device_targets(d)
-    )
+def _device_code_with(
+    model: Model, subject: Declaration
+) -> Iterator[tuple[Declaration, code.Body]]:
+    for user in model.reader.mentioning(subject.name, within=model.graph.seen_by(subject.file)):
+        if user.is_definition and device_targets(user):
+            yield user, model.reader.body(user, ANY_DEVICE)

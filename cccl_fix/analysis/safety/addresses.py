@@ -17,6 +17,7 @@ from cccl_fix.analysis.kernels.launch_state import SetUps
 from cccl_fix.analysis.kernels.onward import Onward
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.project.c_library import C_LIBRARY
+from cccl_fix.analysis.safety.caller_side import fields_initialized_by
 from cccl_fix.analysis.safety.fields import is_read_from, kernels_by_field
 from cccl_fix.analysis.safety.handing import IsValue, handed_values, is_copy_of, receivers
 from cccl_fix.analysis.sema.call_graph import operations
@@ -51,7 +52,8 @@ def comparisons(model: Model, entity: Entity) -> Iterator[str]:
         return
     reader, name = model.reader, entity.first.name
     within = model.graph.seen_by(entity.first.file)
-    takers = reader.with_word(queries.taking_address(name), name, within)
+    naming = reader.with_word(queries.taking_address(name), name, within)
+    takers = [d for d in naming if name not in d.template_names]
     holders = [d for d in takers if d.kind == "variable" or _returns(model, d, entity)]
     if not entity.may(Specifier.KERNEL):
         holders += (d for taker in takers for d in _assigned(model, taker, entity))
@@ -276,7 +278,9 @@ def _returns(model: Model, function: Declaration, entity: Entity) -> bool:
 
 
 def _assigned(model: Model, user: Declaration, function: Entity) -> Iterator[Declaration]:
-    """The variables and fields to which it assigns the function."""
+    """The variables and fields to which it may give the function."""
+    if user.kind == "function":
+        yield from (f for f in fields_initialized_by(model, user) if _points_to_function(model, f))
     for each in model.reader.body(user).assignments:
         parts = code.walk(each.value)
         called = {part.callee for part in parts if isinstance(part, code.Call)}
@@ -289,6 +293,10 @@ def _assigned(model: Model, user: Declaration, function: Entity) -> Iterator[Dec
                 yield from (field for field in named if field.owner)
             elif isinstance(target, code.Name) and not target.local:
                 yield from model.lookup.declarations(target.parts, user)
+
+
+def _points_to_function(model: Model, field: Declaration) -> bool:
+    return resolve(model, Typed(field.type, field)).category == "function pointer"
 
 
 def _stored_in(value: code.Expression) -> code.Expression:
