@@ -245,6 +245,7 @@ SHAPES = {
     "table in a field's initializer": lane("taps[id]", "{i}", HOST_ONLY),
     "table in an initializer that is passed over": lane("taps[id]", "{i, 1}"),
     "table in the initializer of a copy's field": lane("taps[id]", "{*(Lane*) p}"),
+    "table in an initializer that a designator replaces": lane("taps[id]", "{.weight = 1}"),
     "fixed element in a field's initializer": lane("taps[1]", "{i}"),
     "static table outside a device lambda": smooth(f"static {TAPS} {HOST_ONLY} no-fix", ""),
     "static table inside a device lambda": smooth("", f"static {TAPS}"),

@@ -93,7 +93,7 @@ def _is_left_to_initializer(model: Model, field: Declaration, owner: Declaration
     position = [member for member in members if member.is_field].index(field)
     made = model.lookup.methods([owner], owner.name)
     constructors = [each for entity in made for each in entity.definitions]
-    for count in _counts(model, owner):
+    for count in _counts(model, field, owner):
         fitting = [each for each in constructors if each.accepts(count)]
         if not fitting and count <= position:
             return True
@@ -102,14 +102,18 @@ def _is_left_to_initializer(model: Model, field: Declaration, owner: Declaration
     return False
 
 
-def _counts(model: Model, owner: Declaration) -> Iterator[int]:
+def _counts(model: Model, field: Declaration, owner: Declaration) -> Iterator[int]:
     """How many values device code makes each object of the class from, but for a copy."""
     for user, body in _device_code_with(model, owner):
-        lists = [call.arguments for call in body.calls if call.word == owner.name]
+        calls = (call for call in body.calls if call.word == owner.name)
+        lists = [
+            c.arguments for c in calls if not c.braces or field.name not in c.braces.designators
+        ]
         for local in body.locals:
             is_indirect = local.type.pointers or local.type.is_reference
             if local.position is None and not is_indirect and local.type.name[-1:] == (owner.name,):
-                lists += (each.items for each in local.values if isinstance(each, code.Braces))
+                braces = (each for each in local.values if isinstance(each, code.Braces))
+                lists += (each.items for each in braces if field.name not in each.designators)
                 lists += [] if local.values else [[]]
         for values in lists:
             lone = model.lookup.type_of(values[0], user) if len(values) == 1 else None
