@@ -28,6 +28,14 @@ def defaults_with(model: Model, word: str, home: SourceFile) -> Iterator[tuple[D
                     yield user, token
 
 
+def fields_made_from(model: Model, array: Declaration) -> Iterator[tuple[Declaration, Name]]:
+    """The fields whose initializers have its name."""
+    reader, graph, word = model.reader, model.graph, array.name
+    for user in reader.variables_with(word, graph.seen_by(array.file)):
+        names = reader.body(user, ANY_DEVICE).names if user.is_field and user.is_definition else []
+        yield from ((user, name) for name in names if name.parts[-1] == word)
+
+
 def device_pointers_to(model: Model, constant: Declaration) -> Iterator[tuple[Declaration, Name]]:
     """The device variables that start with an address inside something of its name."""
     reader, graph, word = model.reader, model.graph, constant.name
@@ -72,18 +80,50 @@ def _ends_in(tokens: list[Token], word: str) -> bool:
 
 
 def is_relied_on(model: Model, user: Declaration) -> bool:
-    """Whether device code makes an object with no values, or leaves an argument out."""
-    subject = user.owner if user.is_field and user.owner else user
-    callers = model.reader.mentioning(subject.name, within=model.graph.seen_by(user.file))
-    for caller in (d for d in callers if d.is_definition and device_targets(d)):
-        body = model.reader.body(caller, ANY_DEVICE)
-        counts = [len(call.arguments) for call in body.calls if call.word == subject.name]
-        if user.is_field:
-            plain = (v for v in body.locals if v.position is None and not v.type.pointers)
-            if 0 in counts or any(
-                v.type.name[-1:] == (subject.name,) and not v.values for v in plain
-            ):
-                return True
-        elif any(user.accepts(count) and count < len(user.parameters) for count in counts):
+    """Whether device code leaves a field to its initializer, or leaves an argument out."""
+    if user.is_field and user.owner:
+        return _is_left_to_initializer(model, user, user.owner)
+    calls = (call for _, body in _device_code_with(model, user) for call in body.calls)
+    counts = (len(call.arguments) for call in calls if call.word == user.name)
+    return any(user.accepts(count) and count < len(user.parameters) for count in counts)
+
+
+def _is_left_to_initializer(model: Model, field: Declaration, owner: Declaration) -> bool:
+    members = model.reader.members(owner)
+    position = [member for member in members if member.is_field].index(field)
+    made = model.lookup.methods([owner], owner.name)
+    constructors = [each for entity in made for each in entity.definitions]
+    for count in _counts(model, field, owner):
+        fitting = [each for each in constructors if each.accepts(count)]
+        if not fitting and count <= position:
+            return True
+        if any(all(t.text != field.name for t in each.initializer) for each in fitting):
             return True
     return False
+
+
+def _counts(model: Model, field: Declaration, owner: Declaration) -> Iterator[int]:
+    """How many values device code makes each object of the class from, but for a copy."""
+    for user, body in _device_code_with(model, owner):
+        calls = (call for call in body.calls if call.word == owner.name)
+        lists = [
+            c.arguments for c in calls if not c.braces or field.name not in c.braces.designators
+        ]
+        for local in body.locals:
+            is_indirect = local.type.pointers or local.type.is_reference
+            if local.position is None and not is_indirect and local.type.name[-1:] == (owner.name,):
+                braces = (each for each in local.values if isinstance(each, code.Braces))
+                lists += (each.items for each in braces if field.name not in each.designators)
+                lists += [] if local.values else [[]]
+        for values in lists:
+            lone = model.lookup.type_of(values[0], user) if len(values) == 1 else None
+            if not lone or lone.type.name[-1:] != (owner.name,):
+                yield len(values)
+
+
+def _device_code_with(
+    model: Model, subject: Declaration
+) -> Iterator[tuple[Declaration, code.Body]]:
+    for user in model.reader.mentioning(subject.name, within=model.graph.seen_by(subject.file)):
+        if user.is_definition and device_targets(user):
+            yield user, model.reader.body(user, ANY_DEVICE)
