@@ -49,7 +49,7 @@ class Relocation:
                 name = "::".join(parts)
                 yield f"it uses `{name}`, which the header does not see; move that there first"
         if unread := self._unread_names():
-            aliases = model.reader.ask(source, queries.namespace_aliases())
+            aliases = dict(model.reader.ask(source, queries.namespaces_behind()))
             if model.reader.ask(source, queries.names_in_using()) or any(
                 parts[0] in aliases for parts in unread
             ):

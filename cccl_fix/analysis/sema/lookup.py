@@ -405,8 +405,8 @@ class Lookup:
             return self._entities_of(self._unhidden(found, owners))
         if found or call.braces or "std" in qualifiers[:1]:
             return self._entities_of(found)
-        aliases = queries.namespace_aliases()
-        if qualifiers and qualifiers[0] not in self._reader.ask(context.file, aliases):
+        aliases = queries.namespaces_behind()
+        if qualifiers and qualifiers[0] not in dict(self._reader.ask(context.file, aliases)):
             return ()
         return partial(self.elsewhere, word, context)
 

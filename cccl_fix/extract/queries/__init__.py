@@ -71,7 +71,6 @@ from cccl_fix.extract.queries.names import (
     is_match,
     named,
     names_in_using,
-    namespace_aliases,
     namespaces_behind,
     type_declaring_macros,
 )
@@ -183,7 +182,6 @@ __all__ = [
     "names_in_strings",
     "names_in_using",
     "names_in_value",
-    "namespace_aliases",
     "namespaces_behind",
     "needs_cxx",
     "needs_cxx17",

@@ -130,11 +130,6 @@ def names_in_using(_: Parser, file: SourceFile) -> list[str]:
 
 
 @query
-def namespace_aliases(_: Parser, file: SourceFile) -> list[str]:
-    return sorted({alias for alias, _ in _NAMESPACE_ALIAS.findall(file.code)})
-
-
-@query
 def namespaces_behind(_: Parser, file: SourceFile) -> list[tuple[str, tuple[str, ...]]]:
     """Each alias with what it stands for, in whichever scope or function it is declared."""
     found = _NAMESPACE_ALIAS.findall(file.code)
