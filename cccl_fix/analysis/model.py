@@ -50,7 +50,11 @@ class Model:
             self.reader, self.lookup, self.calls, self.entry_points, crosses_sources=crosses_sources
         )
         self.flow = DataFlow(
-            Program(self.reader, self.lookup, callees), self.lookup, self.calls, self.kernels
+            Program(self.reader, self.lookup, callees),
+            self.reader,
+            self.lookup,
+            self.calls,
+            self.kernels,
         )
         if crosses_sources:
             for solver in (self.flow, self.flow.points_to, self.flow.forward):

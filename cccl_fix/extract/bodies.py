@@ -211,9 +211,9 @@ class _Lowering:
         return _NOTHING
 
     def _switch(self, node: Node) -> Expression:
-        test = self._field(node, "condition")
         body, visible = node.child_by_field_name("body"), self._visible
         self._visible = dict(visible)
+        test = self._field(node, "condition")
         with self._control.statement(takes_breaks=True):
             start, is_open = self._control.enter(test), False
             for case in body.named_children if body else ():
@@ -227,6 +227,8 @@ class _Lowering:
         condition = node.child_by_field_name("condition")
         start, _ = self._text.range_between(node.start_byte, node.end_byte)
         is_constant = self._text.tokens[start + 1].text == "constexpr"
+        visible = self._visible
+        self._visible = dict(visible)
         test = self._constant(condition) if is_constant else self._lower(condition)
         is_result = not node.child_by_field_name("consequence")  # As in `a ?: b`.
         values = [test] if is_result else []
@@ -235,6 +237,7 @@ class _Lowering:
                 self._control.current = before
                 self._control.enter(test)
                 values.append(self._lower(branch))
+        self._visible = visible
         return code.Choice([*values, Computed([test])])
 
     def _jump(self, node: Node) -> Expression:
@@ -421,6 +424,9 @@ class _Lowering:
         return node.child_by_field_name("function"), launch
 
     def _declaration(self, node: Node) -> Expression:
+        first, _ = self._text.range_between(node.start_byte, node.end_byte)
+        if self._text.tokens[first - 1].text == "extern":  # It names a variable from outside.
+            return _NOTHING
         type_node = node.child_by_field_name("type")
         if type_node and type_node.type in ("struct_specifier", "class_specifier"):
             self._field(type_node, "body")

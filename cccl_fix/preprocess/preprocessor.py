@@ -36,6 +36,7 @@ from cccl_fix.workspace.limits import LimitError
 _MOST_READINGS = 48
 _DEVICE_KEYWORDS = ("__global__", "__device__", "__constant__")
 _ON_A_KERNEL = re.compile(r"<<<|cu(da)?(Launch|Func|Occupancy|Kernel|\w*Symbol|Graph\w*Node)")
+_CALL = re.compile(r"\w\s*\(")
 _GPU_SWITCH = re.compile(r"(defined\W+)?(?!\w*(NO|WITHOUT|DISABLE))\w*(CUDA|GPU)\w*\)?")
 _USUAL = Presence(EVERY, 0, EVERY)
 
@@ -183,7 +184,7 @@ class Preprocessor:
         """The usual definition, or another if that one says less.
 
         It does if it drops its input, or leaves out the keywords that CUDA's definition has. In a
-        body, it also does if it leaves out a launch, a runtime call on a kernel, or a static.
+        body, it also does if it leaves out a launch, a static, or every call and test.
         """
 
         def rank(macro: Macro) -> tuple[int, ...]:
@@ -195,6 +196,7 @@ class Preprocessor:
                 not words.isdisjoint(self._device_words),
                 in_body and not words.isdisjoint(self._static_words),
                 in_body and _is_for_gpu(macro),
+                in_body and _CALL.search(macro.text) is not None,
             )
 
         if name.islower() and not definitions.defined.usually:

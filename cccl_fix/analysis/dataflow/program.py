@@ -46,9 +46,8 @@ class Program:
                 return Location(Static(static), fields[1:], max(derefs - 1, 0))
             return Location(THIS, fields, derefs)
         found = self._lookup.declarations(name.parts, context, "variable")
-        # One arm of an #if may have a field where another has a static.
-        variables = (d for d in found if d.kind == "variable")
-        variable = min(variables, key=lambda each: each.is_field, default=None)
+        variables = [d for d in found if d.kind == "variable"]
+        variable = max(variables, key=_sharing) if variables[1:] else next(iter(variables), None)
         if variable is None:
             return Location(name, fields, derefs)
         if variable.is_field:
@@ -149,6 +148,11 @@ class Program:
             return [path.extended(given.fields)] if path else []
         found = positions_for(len(invoke.call.arguments), invoke.call.first_pack, given)
         return [invoke.operands[position].extended(fields) for position, fields in found]
+
+
+def _sharing(variable: Declaration) -> tuple[bool, ...]:
+    """Arms of an #if, or specializations, may differ. The one that shares the most stands for all."""
+    return not variable.is_field, Static(variable).is_state, not variable.is_internal
 
 
 def positions_for(count: int, first_pack: int | None, given: FromInput) -> list[tuple[int, Fields]]:

@@ -46,10 +46,17 @@ from cccl_fix.analysis.dataflow.paths import (
 )
 from cccl_fix.analysis.dataflow.points_to import PointsTo, Write
 from cccl_fix.analysis.dataflow.program import Program
+from cccl_fix.analysis.dataflow.unnamed_state import UnnamedState
 from cccl_fix.analysis.sema.call_graph import CallGraph, Targets
-from cccl_fix.analysis.sema.holding import STATUSES, can_hold_address, can_hold_kernel
+from cccl_fix.analysis.sema.holding import (
+    STATUSES,
+    can_hold_address,
+    can_hold_kernel,
+    is_pointer_like,
+)
 from cccl_fix.analysis.sema.kernels import Kernels
 from cccl_fix.analysis.sema.lookup import Lookup, Typed
+from cccl_fix.analysis.sema.reader import Reader
 from cccl_fix.facts.code import ALWAYS, Call, Expression, Lambda, Local, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.types import WrittenType
@@ -90,7 +97,7 @@ Source = Node | Origin
 
 class DataFlow(Solver):
     def __init__(
-        self, program: Program, lookup: Lookup, calls: CallGraph, kernels: Kernels
+        self, program: Program, reader: Reader, lookup: Lookup, calls: CallGraph, kernels: Kernels
     ) -> None:
         super().__init__()
         self.program = program
@@ -100,6 +107,7 @@ class DataFlow(Solver):
         self._lookup = lookup
         self._calls = calls
         self._kernels = kernels
+        self._unnamed = UnnamedState(reader, lookup, calls)
 
     def origins(
         self, value: Expression, function: Declaration, fields: Fields = ()
@@ -191,6 +199,8 @@ class DataFlow(Solver):
                 yield source
 
     def _sources(self, function: Function, node: Node, relation: Relation) -> Iterator[Source]:
+        if relation is DEPENDENCE and isinstance(node, Path) and node.fields:
+            yield from self._unnamed.in_member(node.root, node.fields[0], function.declaration)
         if isinstance(node, Under):
             yield from self.test_of(function, node.condition)
             yield from map(Under, function.guards[node.condition].within if node.condition else ())
@@ -219,6 +229,8 @@ class DataFlow(Solver):
                 yield FromStatic(base, inner)
             if relation is VALUE and not base.is_on_device:
                 yield from self._handed_out(base.holder, inner)
+            if relation is DEPENDENCE and not base.can_change:
+                yield from self._behind_constant(base.holder)
             if name in function.copies_to:  # It may be used for scratch.
                 writes = self.points_to.static_writes(function, base)
                 yield from self._stored(function, writes, inner, relation)
@@ -239,6 +251,24 @@ class DataFlow(Solver):
         elif name in function.handed:  # A macro that is not defined may declare it.
             writes = self.points_to.static_writes(function, name)
             yield from self._stored(function, writes, fields, relation)
+        if relation is DEPENDENCE and base is name and name is not THIS:
+            yield from self._behind_other_name(function, name)
+
+    def _behind_constant(self, constant: Declaration) -> Iterator[Origin]:
+        """It may point to state, or to a function that has some."""
+        is_pointer = is_pointer_like(constant.type) or constant.type.is_function_pointer
+        if is_pointer and constant.initializer and not constant.is_closure:
+            yield from self.output(self.program.function(constant), None, (ANY,), DEPENDENCE)
+
+    def _behind_other_name(self, function: Function, name: Name) -> Iterator[Origin]:
+        """For one that lookup finds no variable for."""
+        context = function.declaration
+        if name in function.copies_to:
+            yield FromOutside("::".join(name.parts))
+        if (targets := self._unnamed.functions(name, context)).entities:
+            yield from _lasting(self._output_of(targets, None, (ANY,), DEPENDENCE))
+        elif name.parts[1:] and not self._lookup.declarations(name.parts, context):
+            yield from self._unnamed.in_any_class(name.parts[-1], context)
 
     def _handed_out(self, getter: Declaration, fields: Fields) -> Iterator[FromKernel]:
         """The kernels that a function returns, or that a variable starts with."""
@@ -368,9 +398,13 @@ class DataFlow(Solver):
         elif callee.is_value and not invoke.closures:
             yield invoke.operands[OBJECT].extended((RESULT, *fields))
         if callee.constructs and relation is DEPENDENCE:
-            conversions = self._conversions_of(function, call)
-            found = self._output_of(conversions, None, fields, relation)
-            yield from self.across(function, invoke, found)
+            operators = self._unnamed.operators_of(call, function.declaration)
+            yield from _lasting(self._output_of(operators, None, fields, relation))
+            yield from self._unnamed.in_new_object(call, function.declaration)
+        elif callee.is_unknown and relation is DEPENDENCE:
+            guess = self._calls.behind_wrapper(call, function.declaration)
+            if guess and not guess.is_vague:
+                yield from _lasting(self._output_of(guess, None, fields, relation))
         if callee.model and callee.model.is_tuple and fields and is_part(fields[0]):
             given = FromInput(int(fields[0][1:]), fields[1:])
             yield from self.program.arguments_for(function, invoke, given)
@@ -400,11 +434,6 @@ class DataFlow(Solver):
         for definition in targets.definitions:
             if definition.file.bit & self._kernels.files_naming:
                 yield from self._handed_out(definition, fields)
-
-    def _conversions_of(self, function: Function, call: Call) -> Targets:
-        """A test of a new object may call one."""
-        classes = self._lookup.classes(self._lookup.type_of(call, function.declaration)) or []
-        return self._calls.only(self._lookup.methods(classes, "operator bool"), is_certain=True)
 
     def _stored_by_call(
         self, function: Function, output: Output, relation: Relation
@@ -539,6 +568,11 @@ def _exported(found: Iterable[Origin], callee: Declaration, relation: Relation) 
         is_reader = callee.file.is_header or not callee.owner
         if relation is DEPENDENCE and isinstance(origin, FromStatic) and is_reader:
             yield FromStatic(origin.static, origin.fields, callee)
+
+
+def _lasting(found: Iterable[Origin]) -> Iterator[Origin]:
+    """For a call that is not written, so that its inputs have no arguments."""
+    return (origin for origin in found if not isinstance(origin, FromInput))
 
 
 def _is_given_callable(invoke: Invoke, callee: Callee) -> bool:
