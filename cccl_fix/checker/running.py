@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from cccl_fix.analysis.model import Model, shown
 from cccl_fix.checker.shares import shares_by_kernels, shares_by_size
 from cccl_fix.checker.suppressing import Suppressor
-from cccl_fix.findings import Edit, Finding
+from cccl_fix.findings import Finding
 from cccl_fix.rewrite.builder import remedy
 from cccl_fix.rewrite.definitions import MacroWriter
 from cccl_fix.rewrite.planning import combined
@@ -121,9 +121,9 @@ def _finding(model: Model, rule: str, faults: Sequence[Fault]) -> Finding:
         if fix is None:
             return replace(bare, no_fix_reason=reason)
         fixes.append(fix)
-    project, fix = model.project, combined(fixes)
+    project, macros, fix = model.project, model.shared(MacroWriter), combined(fixes)
     for edit in fix.edits:
-        if not (edit.creates or project.is_own(edit.path) or _is_for_template(model, edit)):
+        if not (edit.creates or project.is_own(edit.path) or macros.is_allowed_definition(edit)):
             name = os.path.relpath(edit.path, project.root)
             file = project.by_key.get(edit.path)
             is_template = file is not None and file.scan.is_template
@@ -131,11 +131,6 @@ def _finding(model: Model, rule: str, faults: Sequence[Fault]) -> Finding:
             reason = f"the fix has to change {name}, which is {what}"
             return replace(bare, no_fix_reason=reason)
     return replace(bare, fix=fix)
-
-
-def _is_for_template(model: Model, edit: Edit) -> bool:
-    """New macros may go in a config.h.in, though nothing in it is changed."""
-    return model.project.is_asked_about(edit.path) and model.shared(MacroWriter).defines(edit)
 
 
 def _is_judged(model: Model, fault: Fault) -> bool:

@@ -20,7 +20,7 @@ from cccl_fix.preprocess.word_index import WordIndex
 from cccl_fix.workspace.build_files import BuildFiles
 from cccl_fix.workspace.disk import Disk
 from cccl_fix.workspace.globs import glob_matcher
-from cccl_fix.workspace.layout import configured_name, is_inside, may_be_code
+from cccl_fix.workspace.layout import is_header_template, is_inside, may_be_code
 from cccl_fix.workspace.listing import Listing
 from cccl_fix.workspace.roles import Roles
 from cccl_fix.workspace.settings import Settings
@@ -64,7 +64,7 @@ class Project:
         self.roles.wider_root = self._own_include_root(outer) if outer else ""
         odd = [file.path for file in self.files[len(listed) :] if not may_be_code(file.path)]
         self._named = self._asked_about([*paths, *odd])
-        self._checked = {path for path in self._named if configured_name(path) == path}
+        self._checked = {path for path in self._named if not is_header_template(path)}
         self.command_line = SourceFile.of("<command line>", _as_directives(self.config.defines))
         fallbacks = Path(__file__).with_name("fallback_macros.h").read_bytes()
         self.built_in = (self.command_line, SourceFile.of("<nv/target>", fallbacks))

@@ -8,7 +8,13 @@ from functools import cached_property, lru_cache
 
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.scans import QUOTED
-from cccl_fix.workspace.layout import configured_name, folders_of, is_inside, may_be_code
+from cccl_fix.workspace.layout import (
+    configured_name,
+    folders_of,
+    is_header_template,
+    is_inside,
+    may_be_code,
+)
 
 _SYSTEM_HEADER = re.compile(
     r"""[a-z][a-z_0-9]* | (sys|linux|asm|bits|ext|arpa|net|netinet|experimental|crt|nvtx3)/.*
@@ -71,9 +77,7 @@ class Resolver:
         self._load = load
         paths = [file.path for file in listed if file.suffix != ".py"]
         self._by_base_name = _by_base_name(paths)
-        self._configured = _by_base_name(
-            filter(lambda p: configured_name(p) != p, paths), configured_name
-        )
+        self._configured = _by_base_name(filter(is_header_template, paths), configured_name)
         self._candidates: dict[str, list[SourceFile]] = {}
         self._resolved: dict[tuple[str, str, int], Resolved] = {}
 

@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
+from enum import Enum, auto
 
 from cccl_fix.analysis.model import Model
 from cccl_fix.extract.embedded import EmbeddedSource
@@ -36,24 +37,29 @@ def realigning(model: Model, edits: list[Edit]) -> Iterator[Edit]:
             yield Edit(file.path, start, start, b" " * count)
 
 
-def overflows(model: Model, file: SourceFile, offset: int, width: int) -> bool:
-    """Whether a word there would take a line past the limit in the project's .clang-format."""
+class Fit(Enum):
+    """What a new word does to the lines of a declaration."""
+
+    FITS = auto()
+    OVERFLOWS = auto()
+    """It takes one past the limit in the project's .clang-format."""
+    MOVES_LINES = auto()
+    """It shifts aligned lines, where no formatter asks for that."""
+
+
+def fit_of(model: Model, file: SourceFile, offset: int, width: int) -> Fit:
     if isinstance(file, EmbeddedSource):
-        return False
+        return Fit.FITS
     style = _style_text(model, file)
+    if not style:
+        return Fit.MOVES_LINES if is_aligned(file, offset) else Fit.FITS
     match = _COLUMN_LIMIT.search(style)
     limit = int(match[1]) if match else _USUAL_LIMIT
-    if not style or not limit:
-        return False
+    if not limit:
+        return Fit.FITS
     starts = [line_start(file.data, offset), *(start for start, _ in _aligned_lines(file, offset))]
     lines = (file.data[start : start + limit].partition(b"\n")[0] for start in starts)
-    return any(len(line.rstrip()) + width > limit for line in lines)
-
-
-def would_move_lines(model: Model, file: SourceFile, offset: int) -> bool:
-    """Whether a word there would shift aligned lines, where no formatter asks for that."""
-    is_plain = not isinstance(file, EmbeddedSource) and not _style_text(model, file)
-    return is_plain and is_aligned(file, offset)
+    return Fit.OVERFLOWS if any(len(line.rstrip()) + width > limit for line in lines) else Fit.FITS
 
 
 def _style_text(model: Model, file: SourceFile) -> bytes:

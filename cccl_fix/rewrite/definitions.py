@@ -34,7 +34,7 @@ from cccl_fix.rewrite.silencing import NVCC_WARNING, Silencing
 from cccl_fix.rewrite.slots import Slot, among_macros, top_of
 from cccl_fix.rewrite.spelling import Spelling
 from cccl_fix.rewrite.style import NOTE_ON_GUARDS, NOTE_ON_PLAIN, Style, style_of
-from cccl_fix.rewrite.templates import is_template
+from cccl_fix.rewrite.templates import may_gain_macros
 from cccl_fix.workspace.layout import is_inside
 
 _FIRST_RANK = -100
@@ -160,8 +160,8 @@ class MacroWriter:
         note = style.note_on_home(os.path.relpath(home.path, self._project.root))
         return self._with_include(provision._replace(note=note), file, offset, home.path)
 
-    def defines(self, edit: Edit) -> bool:
-        return edit in self._made
+    def is_allowed_definition(self, edit: Edit) -> bool:
+        return edit in self._made and may_gain_macros(self._model, edit.path)
 
     def joined(self, wanted: set[Edit]) -> dict[Edit, Edit]:
         """One block in place of a home's two, if these edits have both."""
@@ -182,11 +182,7 @@ class MacroWriter:
         return own if own and self.keeps_meaning(own, home, file) else None
 
     def _may_add(self, purpose: Purpose, home: SourceFile, style: Style) -> bool:
-        project = self._project
-        is_ours = project.is_own(home.path) or (
-            is_template(home) and project.is_asked_about(home.path)
-        )
-        return is_ours and not (style.is_plain and purpose in PLAIN)
+        return may_gain_macros(self._model, home.path) and not (style.is_plain and purpose in PLAIN)
 
     def _with_include(
         self, provision: Provision, file: SourceFile, offset: int, path: str

@@ -24,8 +24,10 @@ _Replacements = dict[Edit, list[Edit]]
 def formatted_plan(planned: Plan) -> Plan:
     def lay_out(change: FileChange) -> FileChange:
         faults = _faults(change.path, change.old)
-        if not faults or not change.old:
-            return (faults is not None and _formatted(change)) or change
+        if faults is None or change.old is None:
+            return change
+        if not faults:
+            return _formatted(change) or change
         edits = [edit for edit in planned.edits if edit.path == change.path]
         changes = _in_clean_heads(change.path, change.old, edits, faults)
         return replace(change, new=apply_edits(change.new, changes))

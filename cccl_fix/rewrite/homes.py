@@ -13,7 +13,7 @@ from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.rewrite.portability import generated_prefix
 from cccl_fix.rewrite.prefixes import prefix_of
 from cccl_fix.rewrite.readers import every_build_reads, include_guards, stops_some_builds
-from cccl_fix.rewrite.templates import is_template
+from cccl_fix.workspace.layout import is_header_template
 
 _TOPICS = frozenset(
     """annotation attribute compat compiler config configuration def define linkage macro platform
@@ -63,7 +63,8 @@ def homes_of(model: Model, library: Library) -> Iterator[Home]:
         is_plainly_right = fitness == Fitness.DEDICATED or kinship[0]
         if fitness and (is_usual or (is_plainly_right and _is_central(model, header))):
             is_near = is_inside or not libraries.is_installed(library)
-            merit = (is_usual, not is_template(header), is_near, fitness, kinship, count)
+            is_checked_in = not is_header_template(header.path)
+            merit = (is_usual, is_checked_in, is_near, fitness, kinship, count)
             ranked.append((merit, header.path, Home(header, fitness, is_usual)))
     homes = (home for _, _, home in sorted(ranked, key=lambda each: each[:2], reverse=True))
     return (home for home in homes if every_build_reads(model, home.header))

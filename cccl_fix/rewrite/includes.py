@@ -18,7 +18,7 @@ from cccl_fix.rewrite.edits import line_after
 from cccl_fix.rewrite.homes import Home
 from cccl_fix.rewrite.readers import include_guards
 from cccl_fix.rewrite.slots import top_of
-from cccl_fix.rewrite.templates import is_template
+from cccl_fix.workspace.layout import is_header_template
 
 _RANK = -200
 _HARMLESS_PRAGMA = re.compile(r"#\s*pragma\s+(once|nv_diag_suppress\s+1407[ \t\r]*$)", re.M)
@@ -41,8 +41,9 @@ def include_edit(model: Model, file: SourceFile, path: str) -> Edit:
 def can_include(model: Model, file: SourceFile, home: Home, prefix: str) -> bool:
     """Whether it was shown that the header is found there, and changes nothing but for macros."""
     graph, header = model.graph, home.header
-    # Only the build knows where a configured header is found.
-    if graph.may_see(header, file) or file in graph.includes_in_braces or is_template(header):
+    if graph.may_see(header, file) or file in graph.includes_in_braces:
+        return False
+    if is_header_template(header.path):  # Only the build knows where its header is found.
         return False
     if not header.scan.is_guarded or any(hazards_of_include(model, file, header.path)):
         return False

@@ -10,7 +10,7 @@ from cccl_fix.preprocess.directives import Arm
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.scans import ATTRIBUTE_WARNING
 from cccl_fix.preprocess.tokens import Macro, Token
-from cccl_fix.rewrite.alignment import is_aligned, overflows, would_move_lines
+from cccl_fix.rewrite.alignment import Fit, fit_of, is_aligned
 from cccl_fix.rewrite.builder import FixBuilder
 from cccl_fix.rewrite.edits import (
     NoFixError,
@@ -158,8 +158,8 @@ def add_hidden(builder: FixBuilder, declaration: Declaration) -> str:
     indent, is_guarded = indentation(file, offset), spelling.startswith("#")
     lines = "".join(f"{'' if x[0] == '#' else indent}{x}\n" for x in spelling.split("\n"))
     is_first = offset == declaration.tokens[declaration.specifiers_start].start
-    is_too_long = may_break and overflows(builder.model, file, offset, len(spelling) + 1)
-    is_in_the_way = is_too_long or would_move_lines(builder.model, file, offset)
+    fit = fit_of(builder.model, file, offset, len(spelling) + 1) if may_break else Fit.FITS
+    is_too_long, is_in_the_way = fit is Fit.OVERFLOWS, fit is not Fit.FITS
     if may_break and starts_line(file, offset) and (is_guarded or (is_first and is_in_the_way)):
         builder.insert(file, logical_line_start(file, offset), lines, _OWN_LINE_RANK)
     elif is_guarded:

@@ -9,8 +9,8 @@ from cccl_fix.preprocess.includes import Include
 from cccl_fix.preprocess.scans import INCLUDE_IN_STRING
 from cccl_fix.rewrite.directives import is_include_guard
 from cccl_fix.rewrite.new_headers import MARK
-from cccl_fix.rewrite.templates import is_configured, is_template
-from cccl_fix.workspace.layout import configured_name, is_in_other_language
+from cccl_fix.rewrite.templates import is_configured
+from cccl_fix.workspace.layout import configured_name, is_header_template, is_in_other_language
 
 
 def every_build_reads(model: Model, header: SourceFile) -> bool:
@@ -33,7 +33,7 @@ def _every_build_reads(model: Model, header: SourceFile) -> bool:
         return False
     if _is_read_by_other_language(model, header, includers):
         return False
-    if is_template(header):
+    if is_header_template(header.path):
         return is_configured(model, header)
     return not model.shared(Scripts).may_write(header)
 
@@ -53,7 +53,7 @@ def stops_some_builds(model: Model, header: SourceFile) -> bool:
 
 def _configured(model: Model) -> set[str]:
     """The names of the headers that a build makes from templates."""
-    return {configured_name(file.name) for file in model.project.listed if is_template(file)}
+    return {configured_name(f.name) for f in model.project.listed if is_header_template(f.path)}
 
 
 def _is_read_by_other_language(

@@ -16,8 +16,8 @@ from cccl_fix.rewrite.homes import Fitness, Home, homes_of
 from cccl_fix.rewrite.includes import can_include, has_read
 from cccl_fix.rewrite.portability import generated_prefix, is_built_for_windows, may_meet_nvrtc
 from cccl_fix.rewrite.prefixes import interface_of, prefix_of, whole_of
-from cccl_fix.rewrite.templates import is_template
 from cccl_fix.workspace.config import MacroNames
+from cccl_fix.workspace.layout import is_header_template
 
 NOTE_ON_PLAIN = (
     "Fixes use GCC's attributes and pragmas as they are, where nothing says that the code is built "
@@ -117,7 +117,7 @@ def _prefix(model: Model, library: Library, home: Home | None) -> str:
 
 def _host(model: Model, library: Library, home: Home | None) -> Library:
     """A template may lie anywhere, as among the build's scripts."""
-    if not home or is_template(home.header):
+    if not home or is_header_template(home.header.path):
         return library
     return model.shared(Libraries).holding(home.header)
 

@@ -7,7 +7,7 @@ from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.project.scripts import Scripts
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.workspace.cmake import Command, read_commands
-from cccl_fix.workspace.layout import configured_name, is_cmake
+from cccl_fix.workspace.layout import configured_name, is_cmake, is_header_template
 
 _ONLY_LISTING = frozenset(
     """add_executable add_library install set_source_files_properties source_group
@@ -16,8 +16,10 @@ _ONLY_LISTING = frozenset(
 _AUTOCONF = ("configure.ac", "configure.in")
 
 
-def is_template(file: SourceFile) -> bool:
-    return configured_name(file.path) != file.path
+def may_gain_macros(model: Model, path: str) -> bool:
+    """Also true of a config.h.in, in which a fix may change nothing else."""
+    project = model.project
+    return project.is_own(path) or (is_header_template(path) and project.is_asked_about(path))
 
 
 def is_configured(model: Model, template: SourceFile) -> bool:

@@ -68,7 +68,7 @@ def suffix_of(path: str) -> str:
 
 
 def may_be_code(path: str) -> bool:
-    return suffix_of(path) in _CODE_SUFFIXES or configured_name(path) != path
+    return suffix_of(path) in _CODE_SUFFIXES or is_header_template(path)
 
 
 def is_unparsed_user(path: str) -> bool:
@@ -119,6 +119,10 @@ def configured_name(path: str) -> str:
         return path
     header = path.removesuffix(".in").removesuffix(".cmake")
     return header if suffix_of(header) in HEADER_SUFFIXES else path
+
+
+def is_header_template(path: str) -> bool:
+    return configured_name(path) != path
 
 
 def is_inside(path: str, folder: str) -> bool:
