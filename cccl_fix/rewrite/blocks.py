@@ -92,6 +92,7 @@ def block(
     compilers: Compilers,
     *,
     is_guarded: bool,
+    silences: bool = True,
 ) -> str:
     """One #if for macros that all hide, or for one macro. A guard lets any file have a copy."""
     first, lines = purposes[0], []
@@ -101,7 +102,7 @@ def block(
         lines.append(_opening(arms[0].condition, "elif" if index else "if"))
         for purpose, arm in zip(purposes, arms, strict=True):
             lines.append(f"#  define {spell(purpose)} {arm.body}".rstrip())
-        if not index and first in _SILENCE:
+        if silences and not index and first in _SILENCE:
             pragmas = (f"#    pragma {pragma}" for pragma in _SILENCE[first])
             lines += ["#  ifdef __NVCC_DIAG_PRAGMA_SUPPORT__", *pragmas, "#  endif"]
     lines.append("#endif")

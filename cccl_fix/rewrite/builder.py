@@ -27,7 +27,7 @@ from cccl_fix.rewrite.new_headers import NewHeaders
 from cccl_fix.rewrite.planning import usable, with_edits
 from cccl_fix.rewrite.pragmas import with_first_pragmas
 from cccl_fix.rewrite.purposes import Purpose
-from cccl_fix.rewrite.silencing import Silencing
+from cccl_fix.rewrite.silencing import NVCC_WARNING, Silencing
 from cccl_fix.rewrite.spelling import Spelling
 
 _HANDS_OFF = re.compile(
@@ -61,6 +61,7 @@ class FixBuilder:
         """The one that `silence` is for."""
         self._silenced: dict[SourceFile, set[str]] = defaultdict(set)
         """The warnings that a macro's definition turns off for each file."""
+        self._silencers: dict[SourceFile, Edit] = {}
 
     def insert(self, file: SourceFile, offset: int, text: str, rank: int = 0) -> None:
         self.edits.append(edit(file, offset, offset, text, rank))
@@ -96,6 +97,8 @@ class FixBuilder:
     ) -> str:
         provision = self.model.shared(MacroWriter).provide(purpose, file, offset, alone=alone)
         self._silenced[file].update(provision.turns_off)
+        if provision.silencer:
+            self._silencers[file] = provision.silencer
         return self.use(provision, file)
 
     def silence(self, file: SourceFile, offset: int, *, is_kernel: bool = False) -> None:
@@ -108,6 +111,9 @@ class FixBuilder:
             else:
                 drawn.remove(ATTRIBUTE_WARNING)
                 self.hazards.append(_DRAWS_WARNING)
+        if NVCC_WARNING in drawn and file in self._silencers:
+            drawn.remove(NVCC_WARNING)
+            self.edits.append(self._silencers[file])
         if warnings := [warning for warning in drawn if warning not in self._silenced[file]]:
             self.pragmas.append(silencing.pragma(file, offset, self.last_macro, warnings))
             self.edits.append(self.pragmas[-1].edit)

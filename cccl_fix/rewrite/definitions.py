@@ -30,7 +30,7 @@ from cccl_fix.rewrite.new_headers import NewHeaders, guarded
 from cccl_fix.rewrite.portability import compilers_of, may_meet_nvrtc
 from cccl_fix.rewrite.prefixes import LAST_RESORT
 from cccl_fix.rewrite.purposes import Purpose
-from cccl_fix.rewrite.silencing import NVCC_WARNING, Silencing
+from cccl_fix.rewrite.silencing import NVCC_WARNING, Silencing, turning_off
 from cccl_fix.rewrite.slots import Slot, among_macros, top_of
 from cccl_fix.rewrite.spelling import Spelling
 from cccl_fix.rewrite.style import NOTE_ON_GUARDS, NOTE_ON_PLAIN, Style, style_of
@@ -52,6 +52,8 @@ class Provision(NamedTuple):
     """The warnings that its definition does."""
     note: str = ""
     """For the summary."""
+    silencer: Edit | None = None
+    """It turns nvcc's warning off beside the new definition, for the uses that draw it."""
 
 
 class MacroWriter:
@@ -164,7 +166,7 @@ class MacroWriter:
         return edit in self._made and may_gain_macros(self._model, edit.path)
 
     def joined(self, wanted: set[Edit]) -> dict[Edit, Edit]:
-        """One block in place of a home's two, if these edits have both."""
+        """One block in place of all that these edits add to a home for hiding."""
         blocks: dict[str, list[Edit]] = defaultdict(list)
         for edit in self._hiding.keys() & wanted:
             blocks[edit.path].append(edit)
@@ -173,7 +175,8 @@ class MacroWriter:
             slot, prefix, _ = self._hiding[edits[0]]
             used = [each for each in HIDING if any(each in self._hiding[e][2] for e in edits)]
             spell, compilers = partial(self.name, prefix=prefix), compilers_of(self._model)
-            text = block(used, spell, compilers, is_guarded=False)
+            silences = any("silence" in self._hiding[edit][2] for edit in edits)
+            text = block(used, spell, compilers, is_guarded=False, silences=silences)
             found |= dict.fromkeys(edits, _added(slot, used[0], text))
         return found
 
@@ -286,14 +289,26 @@ class MacroWriter:
                 )
                 names[inner] = needed.spelling
             compilers = compilers_of(self._model, None if purpose in PLAIN else slot.file)
-            text = block(together, names.__getitem__, compilers, is_guarded=is_guarded)
+            # Any copy may be the one that counts, so each turns the warnings off.
+            spell = names.__getitem__
+            text = block(together, spell, compilers, is_guarded=is_guarded, silences=is_guarded)
             edit = _added(slot, together[0], text)
             self._made[edit] = names[together[0]], slot.file
+            provision = Provision(
+                names[purpose], (*needed.edits, edit), turns_off=_warnings_in(text)
+            )
             if purpose in HIDING and not is_guarded:
                 self._hiding[edit] = slot, prefix, together
-            edits = (*needed.edits, edit)
-            self._defined[key] = Provision(names[purpose], edits, turns_off=_warnings_in(text))
+                provision = provision._replace(silencer=self._silencer(slot, prefix))
+            self._defined[key] = provision
         return self._defined[key]
+
+    def _silencer(self, slot: Slot, prefix: str) -> Edit:
+        lines = in_style_of(slot.file, turning_off([NVCC_WARNING]))
+        edit = slot.add(lines, _FIRST_RANK + len(ORDER))
+        self._made[edit] = "", slot.file
+        self._hiding[edit] = slot, prefix, ["silence"]
+        return edit
 
     def _from_support_header(self, purpose: Purpose, file: SourceFile, offset: int) -> Provision:
         project, configured = self._project, self._project.config.support_header or ""

@@ -120,7 +120,7 @@ def make_internal(builder: FixBuilder, exposure: Exposure) -> str:
     if exposure.veto:
         raise NoFixError(exposure.veto)
     for declaration in (d for d in exposure.entity.declarations if not d.qualifiers):
-        add_static_unused(builder, declaration)
+        add_static_unused(builder, exposure.entity, declaration)
     if builder.spelling.configured("kernel") and exposure.unmarked:
         use_kernel_macro(builder, exposure)
     builder.hazards += builder.model.shared(InternalLinkage).of_kernel_in_header(exposure.entity)

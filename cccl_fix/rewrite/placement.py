@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.constants import is_cxx17
+from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier, WrittenSpecifier
 from cccl_fix.preprocess.directives import Arm
@@ -23,8 +24,10 @@ from cccl_fix.rewrite.edits import (
     span_of,
     starts_line,
 )
+from cccl_fix.rewrite.internal_instances import may_have_internal_instance
 from cccl_fix.rewrite.pairs import CLOSING_RANK, OPENING_RANK
 from cccl_fix.rewrite.silencing import Silencing
+from cccl_fix.rewrite.unused import is_used_by_every_source, may_warn_about_unused
 
 _OWN_LINE_RANK = -5
 """After all that goes above the declaration, and before its other specifiers."""
@@ -126,16 +129,22 @@ def add_static(builder: FixBuilder, declaration: Declaration) -> None:
     builder.insert(*_static_place(declaration), "static ")
 
 
-def add_static_unused(builder: FixBuilder, declaration: Declaration) -> None:
-    file, offset = _static_place(declaration)
+def add_static_unused(builder: FixBuilder, kernel: Entity, declaration: Declaration) -> None:
+    """It is marked where a source may leave it unused, if that is free or a compiler would warn."""
+    model, (file, offset) = builder.model, _static_place(declaration)
     first = declaration.tokens[declaration.specifiers_start]
     # A standard attribute has to come first.
     is_first = not declaration.generator and offset == first.start
     own = builder.spelling.own_macro("maybe_unused", file, offset)
-    if not own and is_first and is_cxx17(builder.model, file):
-        builder.insert(file, offset, "[[maybe_unused]] static ")
+    if is_used_by_every_source(model, kernel):
+        words = "static"
+    elif not own and is_first and is_cxx17(model, file):
+        words = "[[maybe_unused]] static"
+    elif own or may_warn_about_unused(model, file):
+        words = f"static {builder.macro('maybe_unused', file, offset)}"
     else:
-        builder.insert(file, offset, f"static {builder.macro('maybe_unused', file, offset)} ")
+        words = "static"
+    builder.insert(file, offset, f"{words} ")
 
 
 def _static_place(declaration: Declaration) -> tuple[SourceFile, int]:
@@ -210,8 +219,14 @@ def warns_about_attribute(builder: FixBuilder, kernel: Declaration) -> bool:
 
 def silence(builder: FixBuilder, declaration: Declaration) -> None:
     """A visibility attribute draws warnings where the declaration may turn out to be internal."""
-    if _is_generic(declaration) or declaration.is_internal or extent_of(declaration).in_macro:
-        is_kernel = declaration.may(Specifier.KERNEL) and _is_generic(declaration)
+    is_generic = _is_generic(declaration)
+    is_kernel = is_generic and declaration.may(Specifier.KERNEL)
+    may_be_internal = declaration.is_internal or extent_of(declaration).in_macro
+    if (
+        is_kernel
+        or may_be_internal
+        or (is_generic and may_have_internal_instance(builder.model, declaration))
+    ):
         builder.silence(*start_of(declaration), is_kernel=is_kernel)
 
 

@@ -47,7 +47,7 @@ class Silencing:
         is_above = not isinstance(file, EmbeddedSource) and starts_line(file, offset)
         top = top_of(self._model, file)
         start = above_comments(file, offset) if is_above and offset >= top.offset else top.offset
-        pragmas = _turning_off(warnings)
+        pragmas = turning_off(warnings)
         names = self._spelling.own_macros("silence", file, start)
         own = next((name for name in names if self._turns_off(name, warnings, file, start)), None)
         lines = own or in_style_of(file, pragmas)
@@ -140,7 +140,7 @@ class Silencing:
         return (text for stack in stacks.values() for level in stack for text in level)
 
 
-def _turning_off(warnings: list[str]) -> str:
+def turning_off(warnings: list[str]) -> str:
     """They stay off: nvcc 12 repeats a kernel's attribute in stubs at the end of the source."""
     is_for_gcc = " && defined(__GNUC__)" * (ATTRIBUTE_WARNING in warnings)
     pragmas = (f"#  pragma {_PRAGMAS[warning]}{_WHY.get(warning, '')}" for warning in warnings)

@@ -112,7 +112,7 @@ def test_warnings_that_were_turned_on_again_are_turned_off_once(tmp_path):
 
 
 def test_a_pragma_that_several_files_need_goes_beside_the_macro(tmp_path):
-    user = '#include "c.h"\ntemplate <class K> void %s(K k) { k<<<1, 1>>>(); }\n'
+    user = '#include "c.h"\ntemplate <class K, class T> void %s(K k, T t) { k<<<1, 1>>>(t); }\n'
     files = {"c.h": f"#define LOCAL {HIDDEN}\n", "a.cuh": user % "a", "b.cuh": user % "b"}
     after = fixed(tmp_path, files)
     assert after.pop("c.h").count("nv_diag_suppress 1407") == 1
@@ -121,7 +121,7 @@ def test_a_pragma_that_several_files_need_goes_beside_the_macro(tmp_path):
 
 def test_the_projects_own_way_to_turn_a_warning_off_is_used(tmp_path):
     config = f'#define LOCAL {HIDDEN}\n#define QUIET _Pragma("nv_diag_suppress 1407")\n'
-    function = "template <class K> void go(K k) { k<<<1, 1>>>(); }\n"
+    function = "template <class K, class T> void go(K k, T t) { k<<<1, 1>>>(t); }\n"
     after = fixed(tmp_path, {"b.h": config, "a.cuh": f'#include "b.h"\n{function}'})
     assert after["a.cuh"] == f'#include "b.h"\nQUIET\n\n{function.replace("void", "LOCAL void")}'
 

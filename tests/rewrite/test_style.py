@@ -99,7 +99,7 @@ def test_a_home_that_few_files_can_have_is_not_used(tmp_path):
 
 def test_a_later_file_can_include_a_home_that_a_fix_has_written_to(tmp_path):
     config = "#pragma once\n#define LIB_HD __host__ __device__\n"
-    files = {"include/lib/config.h": config, "include/lib/a.h": f'#include "config.h"\n{FUNCTION}'}
+    files = {"include/lib/config.h": config, "include/lib/a.h": f'#include "config.h"\n{LIBRARY}'}
     first = fixed(tmp_path, files)
     assert "1407" in first["include/lib/config.h"]
     other = FUNCTION.replace("tune", "other")
