@@ -10,6 +10,8 @@ from cccl_fix.extract.clang.inline_wrappers import Prototype
 
 TABLE_PATH = Path(__file__).with_name("nvjitlink_table.json")
 _TEMPLATE_PATH = Path(__file__).with_name("nvjitlink_helper.h.in")
+_LONGEST_LINE = 90
+"""Room is left for a prefix, on which the layout does not depend."""
 
 
 class Binding(msgspec.Struct, frozen=True):
@@ -57,8 +59,21 @@ def _row(prefix: str, binding: Binding) -> str:
     arguments = ", ".join(parameter.name for parameter in wrapper.parameters)
     if wrapper.parameters != target.parameters or wrapper.result != "nvJitLinkResult":
         body = f"{{ return {target.name}({arguments}); }}"
-        return f"{_signature(target)};\nstatic inline {_signature(wrapper)}\n{body}"
-    return f"{prefix}_NVJITLINK_BIND({wrapper.name}, {_parameters(wrapper)}, ({arguments}))"
+        lines = [f"{_signature(target)};", f"static inline {_signature(wrapper)}", body]
+        return "\n".join(map(_wrapped, lines))
+    row = f"_NVJITLINK_BIND({wrapper.name}, {_parameters(wrapper)}, ({arguments}))"
+    return prefix + _wrapped(row)
+
+
+def _wrapped(line: str) -> str:
+    """It breaks after commas."""
+    first, *rest = line.replace(", ", ",\n").split("\n")
+    lines = [first]
+    for part in rest:
+        if len(f"{lines[-1]} {part}") > _LONGEST_LINE:
+            lines.append("   ")
+        lines[-1] += f" {part}"
+    return "\n".join(lines)
 
 
 def _signature(function: Prototype) -> str:

@@ -296,3 +296,7 @@ def test_the_helper_of_a_test_or_a_dependency_is_not_used(folder, tmp_path):
     files = {f"{folder}/helper.h": helper_header("OLD"), "a.cpp": b"#include <nvJitLink.h>\n"}
     assert projects.apply(projects.write(tmp_path, files)).remaining.is_clean
     assert b'_nvjitlink.h"' in projects.snapshot(tmp_path)["a.cpp"]
+
+
+def test_no_line_is_longer_than_100_columns():
+    assert max(map(len, helper_header("DEMO").splitlines())) <= 100
