@@ -25,20 +25,27 @@ from cccl_fix.rewrite.blocks import (
 )
 from cccl_fix.rewrite.directives import in_style_of
 from cccl_fix.rewrite.edits import NoFixError
-from cccl_fix.rewrite.includes import can_include, has_read, include_edit
+from cccl_fix.rewrite.include_order import include_edit, include_in_order
+from cccl_fix.rewrite.includes import can_include, has_read, may_come_first
 from cccl_fix.rewrite.new_headers import NewHeaders, guarded
 from cccl_fix.rewrite.portability import compilers_of, may_meet_nvrtc
-from cccl_fix.rewrite.prefixes import LAST_RESORT
+from cccl_fix.rewrite.prefixes import LAST_RESORT, private_prefix
 from cccl_fix.rewrite.purposes import Purpose
 from cccl_fix.rewrite.silencing import NVCC_WARNING, Silencing, turning_off
 from cccl_fix.rewrite.slots import Slot, among_macros, top_of
 from cccl_fix.rewrite.spelling import Spelling
-from cccl_fix.rewrite.style import NOTE_ON_GUARDS, NOTE_ON_PLAIN, Style, style_of
+from cccl_fix.rewrite.style import (
+    NOTE_ON_GUARDS,
+    NOTE_ON_PLAIN,
+    Style,
+    note_on_copies,
+    note_on_home,
+    style_of,
+)
 from cccl_fix.rewrite.templates import may_gain_macros
 from cccl_fix.workspace.layout import is_inside
 
 _FIRST_RANK = -100
-_MANY_MARKED = 10
 
 
 class Provision(NamedTuple):
@@ -99,7 +106,7 @@ class MacroWriter:
         provision = self._define(purpose, top_of(self._model, file), style.prefix)
         for edit in provision.edits:
             self._users[edit].append((file, offset))
-        return provision._replace(note=style.note_on_copies())
+        return provision._replace(note=note_on_copies(self._private(style.prefix)))
 
     def needs_guard(self, file: SourceFile, offset: int) -> bool:
         """Whether no macro stands for the attribute there, and it may not be written bare."""
@@ -159,7 +166,9 @@ class MacroWriter:
         # Another project may have the prefix of last resort too.
         is_only = not style.wants_macros and style.prefix != LAST_RESORT
         provision = self._define(purpose, slot, style.prefix, is_only=is_only)
-        note = style.note_on_home(os.path.relpath(home.path, self._project.root))
+        note = note_on_home(
+            self._private(style.prefix), os.path.relpath(home.path, self._project.root)
+        )
         return self._with_include(provision._replace(note=note), file, offset, home.path)
 
     def is_allowed_definition(self, edit: Edit) -> bool:
@@ -197,7 +206,11 @@ class MacroWriter:
             drawn = self._model.shared(Silencing).still_on(header, END_OF_FILE, is_kernel=False)
             if not drawn and not provision.edits:
                 provision = provision._replace(turns_off=(NVCC_WARNING,))
-        edits = (*provision.edits, include_edit(self._model, file, path))
+        prefix = style_of(self._model, file).prefix
+        is_home = header and not self._project.config.support_header
+        is_free = header and is_home and self._model.shared(may_come_first, file, header, prefix)
+        add = include_in_order if is_free else include_edit
+        edits = (*provision.edits, add(self._model, file, path))
         return provision._replace(edits=edits, new_include=path)
 
     def substitutes(self, wanted: set[Edit]) -> dict[Edit, Edit]:
@@ -245,11 +258,7 @@ class MacroWriter:
         return self._names[purpose, prefix]
 
     def _private(self, prefix: str) -> str:
-        """Where many macros say that they are no part of the interface, a new one does too."""
-        own = [name for name in self._project.macros.events if name.startswith(f"{prefix}_")]
-        marked = sum(name.startswith(f"{prefix}_IMPL_") for name in own)
-        is_usual = marked >= _MANY_MARKED and not self._project.config.support_prefix
-        return f"{prefix}_IMPL" if is_usual else prefix
+        return self._model.shared(private_prefix, prefix)
 
     def may_define(self, name: str, purpose: Purpose) -> bool:
         """Whether the name is free, or its definitions mean the same and give way to another."""

@@ -1,4 +1,4 @@
-"""Adds an #include, and tells whether a file can take that of its library's macro header."""
+"""Tells whether a file can take an #include of its library's macro header."""
 
 import os
 import re
@@ -10,32 +10,21 @@ from cccl_fix.analysis.project.libraries import Libraries
 from cccl_fix.analysis.project.unread_users import UnreadUsers
 from cccl_fix.analysis.safety.including import build_files_above, hazards_of_include
 from cccl_fix.extract import queries
-from cccl_fix.findings import Edit
 from cccl_fix.preprocess.directives import cover_every_build
 from cccl_fix.preprocess.files import SourceFile
-from cccl_fix.rewrite.directives import opening_directives
-from cccl_fix.rewrite.edits import line_after
 from cccl_fix.rewrite.homes import Home
+from cccl_fix.rewrite.prefixes import private_prefix
 from cccl_fix.rewrite.readers import include_guards
-from cccl_fix.rewrite.slots import top_of
 from cccl_fix.workspace.layout import is_header_template
 
-_RANK = -200
 _HARMLESS_PRAGMA = re.compile(r"#\s*pragma\s+(once|nv_diag_suppress\s+1407[ \t\r]*$)", re.M)
 _PLAIN_HEADERS = ("cstddef", "cstdint", "type_traits", "utility", "version")
+_BUILT_IN = re.compile(
+    r"__(GNUC|clang|CUDACC|CUDA_ARCH|NVCC|HIPCC|ELF|MINGW|CYGWIN|APPLE|linux|cplusplus)"
+    r"|_WIN(32|64)$|_MSC_"
+)
 _INNER_FOLDERS = frozenset({"detail", "details", "impl", "internal"})
 _CUDA_WORDS = ("__global__", "__device__", "<<<")
-
-
-def include_edit(model: Model, file: SourceFile, path: str) -> Edit:
-    """Below the file's last opening include of the project's own, or else at its top."""
-    graph, owner = model.graph, model.project.roles.owner
-    line = f"#include {model.shared(Libraries).header_name(file, path)}"
-    top = top_of(model, file)
-    own = (i for i in graph.of.get(file, ()) if i.target and owner(i.target.path) == owner(path))
-    ends = {graph.place(include).directive.end for include in own}
-    anchors = [d.end for d in opening_directives(file) if d.end in ends and d.end < top.offset]
-    return line_after(file, anchors[-1], line, _RANK) if anchors else top.add(line, _RANK)
 
 
 def can_include(model: Model, file: SourceFile, home: Home, prefix: str) -> bool:
@@ -61,6 +50,20 @@ def can_include(model: Model, file: SourceFile, home: Home, prefix: str) -> bool
         if not _keeps_to_itself(model, new, file, prefix):
             return False
         if not _is_harmless(model, new, file, [s for s in unaware if not graph.may_see(s, new)]):
+            return False
+    return True
+
+
+def may_come_first(model: Model, file: SourceFile, header: SourceFile, prefix: str) -> bool:
+    """Whether the file's other includes mean nothing to a header that it can include."""
+    if _is_inner(model, file) and _always_follows(model, file, header):
+        return True
+    for each in model.graph.members(model.graph.reach(header)):
+        tested = {name for arm in each.arms for name in arm.names} - each.macro_names - {"defined"}
+        if not all(name.startswith(f"{prefix}_") or _BUILT_IN.match(name) for name in tested):
+            return False
+        is_alone = all(include.target for include in model.graph.of[each])
+        if not is_alone or any(model.reader.ask(each, queries.has_declarations())):
             return False
     return True
 
@@ -93,7 +96,7 @@ def _is_inner(model: Model, file: SourceFile) -> bool:
     folders = os.path.relpath(file.path, library.folder).split(os.sep)[:-1]
     if not _INNER_FOLDERS.isdisjoint(folders):
         return True
-    if library.is_public or model.project.build_files.installs(file.path):
+    if libraries.is_installed(library) or model.project.build_files.installs(file.path):
         return False
     # A folder of nothing but headers is there for others to include.
     return bool(libraries.files_of(library) & ~model.graph.headers)
@@ -144,7 +147,8 @@ def _keeps_to_itself(model: Model, new: SourceFile, file: SourceFile, prefix: st
     """Whether it has only the library's own macros, no pragma or message, and no new include."""
     graph = model.graph
     names = new.macro_names - include_guards(new)
-    starts = (f"{prefix.strip('_')}_", f"_{prefix.strip('_')}_", "__")
+    word, private = prefix.strip("_"), model.shared(private_prefix, prefix)
+    starts = (f"{word}_", f"_{word}_", f"{private}_", "__")
     if not all(name.startswith(starts) for name in names):
         return False
     kinds = Counter(directive.kind for directive in new.directives)

@@ -22,7 +22,7 @@ from cccl_fix.rewrite.edits import (
     removal,
     starts_line,
 )
-from cccl_fix.rewrite.includes import include_edit
+from cccl_fix.rewrite.include_order import include_edit
 from cccl_fix.rewrite.slots import top_of
 
 _INCLUDE_RANK = -200

@@ -11,7 +11,7 @@ from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.rewrite.builder import FixBuilder
 from cccl_fix.rewrite.definitions import MacroWriter, Provision
 from cccl_fix.rewrite.directives import at_top
-from cccl_fix.rewrite.includes import include_edit
+from cccl_fix.rewrite.include_order import include_edit
 from cccl_fix.rewrite.new_headers import NewHeaders, guarded
 from cccl_fix.rewrite.style import style_of
 

@@ -35,7 +35,7 @@ _NVHPC_SIGNS = ("__NVCOMPILER", "__NVCOMPILER_CUDA__", "__NVCOMPILER_MAJOR__", "
 _NVHPC_IN_BUILD = re.compile(r"nvhpc|nvc\+\+|\bpgi\b")
 _CLANG_SIGNS = ("__clang__", "__CUDA__", "__CLANG_RDC__", "__HIP__", "__HIPCC__")
 _CLANG_IN_BUILD = re.compile(r"clang(?![-_](?:format|tidy))|\bhip")
-_CLANG_FOR_CUDA = re.compile(r"\bhip|rocm|-x ?cuda|cuda-gpu-arch|cuda.*clang|clang.*cuda")
+_CLANG_FOR_CUDA = re.compile(r"\bhip|-x ?cuda\b|--cuda-|(cuda|nvcc).*clang|clang.*\.cu\b")
 _NVRTC_SIGNS = ("__CUDACC_RTC__", "nvrtcCreateProgram", "jitify", "jitify2")
 _GENERATED_NAME = re.compile(
     r"(\w+?)(?:_DETAIL|_IMPL|_LINKAGE)?_(?:HIDDEN(?:_BEGIN)?|RDC_INLINE(?:_OR_STATIC)?|LOCAL_ON_DEVICE)"
@@ -51,7 +51,7 @@ def compilers_of(model: Model, file: SourceFile | None = None) -> Compilers:
 
 def _compilers_of(model: Model) -> Compilers:
     project, config = model.project, model.project.config
-    build, has = model.shared(_build_text), partial(_has, model)
+    build, has = model.shared(build_text), partial(_has, model)
     # The definitions for constants test this one in every project.
     testing = model.graph.members(model.reader.files_with(["_NVHPC_CUDA"]))
     is_tested = not all(has_comment_of_block(file.data) for file in testing)
@@ -67,7 +67,7 @@ def _compilers_of(model: Model) -> Compilers:
 def is_built_by_clang(model: Model) -> bool:
     """Whether clang may compile the project's CUDA code itself, and not only for nvcc."""
     signs = (sign for sign in _CLANG_SIGNS if sign != "__clang__")
-    return _has(model, *signs) or bool(_CLANG_FOR_CUDA.search(model.shared(_build_text)))
+    return _has(model, *signs) or bool(_CLANG_FOR_CUDA.search(model.shared(build_text)))
 
 
 def _has(model: Model, *words: str) -> bool:
@@ -75,7 +75,8 @@ def _has(model: Model, *words: str) -> bool:
     return not all(model.project.roles.is_vendored(file.path) for file in files)
 
 
-def _build_text(model: Model) -> str:
+def build_text(model: Model) -> str:
+    """All of its build scripts and workflows, in lower case."""
     workflows = (text.decode("latin-1") for text in _workflows(model))
     return "\n".join([*model.shared(Scripts).build_texts(), *workflows]).lower()
 

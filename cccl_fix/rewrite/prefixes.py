@@ -27,10 +27,23 @@ _PACKAGE_NAME = re.compile(rb"""^\s*name\s*=\s*["']([\w.-]+)["']""", re.MULTILIN
 # What each sign counts for. A name that is given to the library outweighs a stray macro.
 _GIVEN, _USED, _HINTED = 3, 2, 1
 _MANY_MACROS = 3
+_MANY_MARKED = 10
+_PRIVATE_MARKS = ("_IMPL", "I")
+"""LIBI_ is what libraries in the tradition of MPI and OpenSHMEM call their internals."""
 
 
 def prefix_of(model: Model, library: Library) -> str:
     return model.project.config.support_prefix or model.shared(_prefix, whole_of(model, library))
+
+
+def private_prefix(model: Model, prefix: str) -> str:
+    """Where many macros say that they are no part of the interface, a new one does too."""
+    project = model.project
+    names = () if project.config.support_prefix else project.macros.events
+    for marked in (prefix + mark for mark in _PRIVATE_MARKS):
+        if sum(name.startswith(f"{marked}_") for name in names) >= _MANY_MARKED:
+            return marked
+    return prefix
 
 
 def whole_of(model: Model, library: Library) -> Library:
@@ -43,11 +56,27 @@ def whole_of(model: Model, library: Library) -> Library:
     return library if is_its_own else Library(sources[0], library.owner)
 
 
+def _own_files(model: Model, library: Library) -> list[SourceFile]:
+    libraries = model.shared(Libraries)
+    files = model.graph.members(libraries.files_of(library))
+    return [file for file in files if not _carries(model, library, libraries.holding(file))]
+
+
+def _carries(model: Model, library: Library, other: Library) -> bool:
+    """Whether the other is a library by itself, and merely lies among a private one's files."""
+    if library.is_public or not other.is_public or whole_of(model, other) != other:
+        return False
+    folders = os.path.relpath(other.folder, library.folder).split(os.sep)
+    return library.folder != library.owner and folders[0] not in (".", "..", "include")
+
+
 def _prefix(model: Model, library: Library) -> str:
-    files = model.graph.members(model.shared(Libraries).files_of(library))
+    files = model.shared(_own_files, library)
     written = Counter(generated_prefix(macro) for file in files for macro in file.macros)
     if earlier := _commonest(written - Counter({"": written[""]})):
-        return earlier
+        stem, everywhere = earlier.removesuffix("I"), list(model.project.macros.events)
+        is_marked = private_prefix(model, stem) == earlier and _starting_with(stem, everywhere)
+        return stem if is_marked else earlier
     if (public := interface_of(model, library)) != library:
         return prefix_of(model, public)
     votes: Counter[str] = Counter()
@@ -109,8 +138,8 @@ def interface_of(model: Model, library: Library) -> Library:
 def _most_used(model: Model, library: Library) -> Library | None:
     """The public library that most of a private one's files use."""
     libraries = model.shared(Libraries)
-    files = () if library.is_public else model.graph.members(libraries.files_of(library))
-    used = map(libraries.of, files)
+    files = () if library.is_public else model.shared(_own_files, library)
+    used = (other for other in map(libraries.of, files) if not _carries(model, library, other))
     public = Counter(other for other in used if other.is_public)
     ranked = (other for other, _ in public.most_common())
     return next((other for other in ranked if whole_of(model, other) == other), None)

@@ -44,17 +44,19 @@ class Style(NamedTuple):
     has_many_pragmas: bool
     """Its many kernel templates take the bare pragma, so other templates are spelled alike."""
 
-    def note_on_home(self, home: str) -> str:
-        return (
-            f"New macros start with {self.prefix}_ and are defined in {home}. "
-            "`support-prefix` and `support-header` change that."
-        )
 
-    def note_on_copies(self) -> str:
-        return (
-            f"Files that can include no header for macros get a {self.prefix}_ macro of their "
-            "own. `support-header` defines those once, and `support-prefix` renames them."
-        )
+def note_on_home(prefix: str, home: str) -> str:
+    return (
+        f"New macros start with {prefix}_ and are defined in {home}. "
+        "`support-prefix` and `support-header` change that."
+    )
+
+
+def note_on_copies(prefix: str) -> str:
+    return (
+        f"Files that can include no header for macros get a {prefix}_ macro of their "
+        "own. `support-header` defines those once, and `support-prefix` renames them."
+    )
 
 
 def style_of(model: Model, file: SourceFile) -> Style:
@@ -100,6 +102,24 @@ def _is_served(model: Model, library: Library) -> bool:
 
 
 def _best_home(model: Model, library: Library) -> tuple[Home | None, int]:
+    """Libraries with one prefix share a home if they can, so that a name is defined once."""
+    own, fewest = model.shared(_own_home, library)
+    if not own or any(map(generated_prefix, own.header.macros)):
+        return own, fewest
+    for home in islice(homes_of(model, library), _MOST_HOMES):
+        host = whole_of(model, _host(model, library, home))
+        if host == library or prefix_of(model, host) != _prefix(model, library, own):
+            continue
+        theirs, _ = model.shared(_own_home, host)
+        is_below = model.graph.may_see(own.header, home.header)
+        if theirs and theirs.header is home.header and is_below:
+            missed = len(list(_missed(model, library, home)))
+            if missed <= fewest:
+                return home, missed
+    return own, fewest
+
+
+def _own_home(model: Model, library: Library) -> tuple[Home | None, int]:
     """The fittest of those that miss the fewest files, and how many those are."""
     best, fewest = None, 0
     for home in islice(homes_of(model, library), _MOST_HOMES):

@@ -477,3 +477,54 @@ def test_the_attribute_goes_above_a_head_whose_lines_it_would_move(nvcc, tmp_pat
     after = fixed(tmp_path, {"include/lib/a.cuh": header, "use.cu": PLAIN_USE})
     assert f"\n{HIDDEN}\n{head}" in after["include/lib/a.cuh"]
     assert_private(tmp_path, nvcc)
+
+
+def test_a_new_macro_has_the_prefix_of_the_librarys_internals(tmp_path):
+    files = {
+        "include/lib/config.h": CONFIG,
+        "include/lib/ops.h": "".join(f"#define LIBI_OP{n} {n}\n" for n in range(10)),
+        "include/lib/api.h": "".join(f"#define LIB_OP{n} {n}\n" for n in range(10)),
+        "include/lib/a.h": f'#include "config.h"\n{FUNCTION}',
+        **FOR_WINDOWS,
+    }
+    (finding,) = projects.check(projects.write(tmp_path, files)).findings
+    assert any("start with LIBI_ " in note for note in finding.fix.style)
+    assert "\nLIBI_HIDDEN inline" in fixed(tmp_path, files)["include/lib/a.h"]
+    later = {"include/lib/b.cuh": KERNEL}
+    assert "\nLIBI_HIDDEN_BEGIN\n" in fixed(tmp_path, later)["include/lib/b.cuh"]
+
+
+def test_sources_do_not_get_the_prefix_of_a_library_that_they_carry(tmp_path):
+    files = {
+        "native/a.cuh": "namespace acme {\n__device__ constexpr int table[] = {1};\n}\n",
+        "native/a.cu": '#include "a.cuh"\n#include "tree/build.h"\n',
+        "native/tree/build.h": "#include <tree/math.h>\nnamespace tree {}\n",
+        "native/tree/math.h": "namespace tree {}\n",
+    }
+    assert "ACME_RDC_INLINE constexpr" in fixed(tmp_path, files)["native/a.cuh"]
+
+
+@pytest.mark.parametrize("nvcc", toolchain.compilers())
+def test_libraries_with_one_prefix_share_a_home(nvcc, tmp_path):
+    files = {
+        "CMakeLists.txt": "project(lib)\n",
+        "include/lib/types.h": f"{CONFIG}namespace lib {{}}\n",
+        "include/lib/b.cuh": f"#include <lib/types.h>\n{KERNEL}",
+        "include/tool/defs.h": "#pragma once\n#include <lib/types.h>\n#define LIB_TILE 4\nnamespace lib {}\n",
+        "include/tool/a.cuh": f"#include <tool/defs.h>\n{LIBRARY}",
+        "use.cu": PLAIN_USE.replace("lib/", "tool/"),
+    }
+    after = fixed(tmp_path, files | FOR_WINDOWS)
+    assert [name for name in after if "define LIB_HIDDEN" in after[name]] == ["include/lib/types.h"]
+    assert "LIB_HIDDEN_BEGIN" in after["include/tool/a.cuh"]
+    assert_private(tmp_path, nvcc)
+
+
+def test_a_private_header_is_an_inner_one_though_sources_name_its_folder(tmp_path):
+    files = {
+        "include/lib/config.h": f"{CONFIG}#define WARP 32\n",
+        "src/ops/a.cuh": f"#include <lib/config.h>\n{kernel('a')}",
+        "src/ops/b.cuh": kernel("b"),
+        "src/ops/a.cu": '#include "ops/a.cuh"\n#include "ops/b.cuh"\n',
+    }
+    assert "LIB_HIDDEN_BEGIN" in fixed(tmp_path, files | FOR_WINDOWS)["src/ops/b.cuh"]
