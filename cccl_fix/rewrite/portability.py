@@ -35,7 +35,9 @@ _NVHPC_SIGNS = ("__NVCOMPILER", "__NVCOMPILER_CUDA__", "__NVCOMPILER_MAJOR__", "
 _NVHPC_IN_BUILD = re.compile(r"nvhpc|nvc\+\+|\bpgi\b")
 _CLANG_SIGNS = ("__clang__", "__CUDA__", "__CLANG_RDC__", "__HIP__", "__HIPCC__")
 _CLANG_IN_BUILD = re.compile(r"clang(?![-_](?:format|tidy))|\bhip")
-_CLANG_FOR_CUDA = re.compile(r"\bhip|-x ?cuda\b|--cuda-|(cuda|nvcc).*clang|clang.*\.cu\b")
+_CLANG_FOR_CUDA = re.compile(
+    r"\bhip|-x ?cuda\b|--cuda-(gpu-arch|path)|(cuda.?compiler|cudacxx|nvcc).*clang|clang.*\.cu\b"
+)
 _NVRTC_SIGNS = ("__CUDACC_RTC__", "nvrtcCreateProgram", "jitify", "jitify2")
 _GENERATED_NAME = re.compile(
     r"(\w+?)(?:_DETAIL|_IMPL|_LINKAGE)?_(?:HIDDEN(?:_BEGIN)?|RDC_INLINE(?:_OR_STATIC)?|LOCAL_ON_DEVICE)"
