@@ -25,20 +25,27 @@ from cccl_fix.rewrite.blocks import (
 )
 from cccl_fix.rewrite.directives import in_style_of
 from cccl_fix.rewrite.edits import NoFixError
-from cccl_fix.rewrite.includes import can_include, has_read, include_edit
+from cccl_fix.rewrite.include_order import include_edit, include_in_order
+from cccl_fix.rewrite.includes import can_include, has_read, may_come_first
 from cccl_fix.rewrite.new_headers import NewHeaders, guarded
 from cccl_fix.rewrite.portability import compilers_of, may_meet_nvrtc
-from cccl_fix.rewrite.prefixes import LAST_RESORT
+from cccl_fix.rewrite.prefixes import LAST_RESORT, private_prefix
 from cccl_fix.rewrite.purposes import Purpose
-from cccl_fix.rewrite.silencing import NVCC_WARNING, Silencing
+from cccl_fix.rewrite.silencing import NVCC_WARNING, Silencing, turning_off
 from cccl_fix.rewrite.slots import Slot, among_macros, top_of
 from cccl_fix.rewrite.spelling import Spelling
-from cccl_fix.rewrite.style import NOTE_ON_GUARDS, NOTE_ON_PLAIN, Style, style_of
-from cccl_fix.rewrite.templates import is_template
+from cccl_fix.rewrite.style import (
+    NOTE_ON_GUARDS,
+    NOTE_ON_PLAIN,
+    Style,
+    note_on_copies,
+    note_on_home,
+    style_of,
+)
+from cccl_fix.rewrite.templates import may_gain_macros
 from cccl_fix.workspace.layout import is_inside
 
 _FIRST_RANK = -100
-_MANY_MARKED = 10
 
 
 class Provision(NamedTuple):
@@ -52,6 +59,8 @@ class Provision(NamedTuple):
     """The warnings that its definition does."""
     note: str = ""
     """For the summary."""
+    silencer: Edit | None = None
+    """It turns nvcc's warning off beside the new definition, for the uses that draw it."""
 
 
 class MacroWriter:
@@ -97,7 +106,7 @@ class MacroWriter:
         provision = self._define(purpose, top_of(self._model, file), style.prefix)
         for edit in provision.edits:
             self._users[edit].append((file, offset))
-        return provision._replace(note=style.note_on_copies())
+        return provision._replace(note=note_on_copies(self._private(style.prefix)))
 
     def needs_guard(self, file: SourceFile, offset: int) -> bool:
         """Whether no macro stands for the attribute there, and it may not be written bare."""
@@ -157,14 +166,16 @@ class MacroWriter:
         # Another project may have the prefix of last resort too.
         is_only = not style.wants_macros and style.prefix != LAST_RESORT
         provision = self._define(purpose, slot, style.prefix, is_only=is_only)
-        note = style.note_on_home(os.path.relpath(home.path, self._project.root))
+        note = note_on_home(
+            self._private(style.prefix), os.path.relpath(home.path, self._project.root)
+        )
         return self._with_include(provision._replace(note=note), file, offset, home.path)
 
-    def defines(self, edit: Edit) -> bool:
-        return edit in self._made
+    def is_allowed_definition(self, edit: Edit) -> bool:
+        return edit in self._made and may_gain_macros(self._model, edit.path)
 
     def joined(self, wanted: set[Edit]) -> dict[Edit, Edit]:
-        """One block in place of a home's two, if these edits have both."""
+        """One block in place of all that these edits add to a home for hiding."""
         blocks: dict[str, list[Edit]] = defaultdict(list)
         for edit in self._hiding.keys() & wanted:
             blocks[edit.path].append(edit)
@@ -173,7 +184,8 @@ class MacroWriter:
             slot, prefix, _ = self._hiding[edits[0]]
             used = [each for each in HIDING if any(each in self._hiding[e][2] for e in edits)]
             spell, compilers = partial(self.name, prefix=prefix), compilers_of(self._model)
-            text = block(used, spell, compilers, is_guarded=False)
+            silences = any("silence" in self._hiding[edit][2] for edit in edits)
+            text = block(used, spell, compilers, is_guarded=False, silences=silences)
             found |= dict.fromkeys(edits, _added(slot, used[0], text))
         return found
 
@@ -182,11 +194,7 @@ class MacroWriter:
         return own if own and self.keeps_meaning(own, home, file) else None
 
     def _may_add(self, purpose: Purpose, home: SourceFile, style: Style) -> bool:
-        project = self._project
-        is_ours = project.is_own(home.path) or (
-            is_template(home) and project.is_asked_about(home.path)
-        )
-        return is_ours and not (style.is_plain and purpose in PLAIN)
+        return may_gain_macros(self._model, home.path) and not (style.is_plain and purpose in PLAIN)
 
     def _with_include(
         self, provision: Provision, file: SourceFile, offset: int, path: str
@@ -198,7 +206,11 @@ class MacroWriter:
             drawn = self._model.shared(Silencing).still_on(header, END_OF_FILE, is_kernel=False)
             if not drawn and not provision.edits:
                 provision = provision._replace(turns_off=(NVCC_WARNING,))
-        edits = (*provision.edits, include_edit(self._model, file, path))
+        prefix = style_of(self._model, file).prefix
+        is_home = header and not self._project.config.support_header
+        is_free = header and is_home and self._model.shared(may_come_first, file, header, prefix)
+        add = include_in_order if is_free else include_edit
+        edits = (*provision.edits, add(self._model, file, path))
         return provision._replace(edits=edits, new_include=path)
 
     def substitutes(self, wanted: set[Edit]) -> dict[Edit, Edit]:
@@ -246,11 +258,7 @@ class MacroWriter:
         return self._names[purpose, prefix]
 
     def _private(self, prefix: str) -> str:
-        """Where many macros say that they are no part of the interface, a new one does too."""
-        own = [name for name in self._project.macros.events if name.startswith(f"{prefix}_")]
-        marked = sum(name.startswith(f"{prefix}_IMPL_") for name in own)
-        is_usual = marked >= _MANY_MARKED and not self._project.config.support_prefix
-        return f"{prefix}_IMPL" if is_usual else prefix
+        return self._model.shared(private_prefix, prefix)
 
     def may_define(self, name: str, purpose: Purpose) -> bool:
         """Whether the name is free, or its definitions mean the same and give way to another."""
@@ -290,14 +298,26 @@ class MacroWriter:
                 )
                 names[inner] = needed.spelling
             compilers = compilers_of(self._model, None if purpose in PLAIN else slot.file)
-            text = block(together, names.__getitem__, compilers, is_guarded=is_guarded)
+            # Any copy may be the one that counts, so each turns the warnings off.
+            spell = names.__getitem__
+            text = block(together, spell, compilers, is_guarded=is_guarded, silences=is_guarded)
             edit = _added(slot, together[0], text)
             self._made[edit] = names[together[0]], slot.file
+            provision = Provision(
+                names[purpose], (*needed.edits, edit), turns_off=_warnings_in(text)
+            )
             if purpose in HIDING and not is_guarded:
                 self._hiding[edit] = slot, prefix, together
-            edits = (*needed.edits, edit)
-            self._defined[key] = Provision(names[purpose], edits, turns_off=_warnings_in(text))
+                provision = provision._replace(silencer=self._silencer(slot, prefix))
+            self._defined[key] = provision
         return self._defined[key]
+
+    def _silencer(self, slot: Slot, prefix: str) -> Edit:
+        lines = in_style_of(slot.file, turning_off([NVCC_WARNING]))
+        edit = slot.add(lines, _FIRST_RANK + len(ORDER))
+        self._made[edit] = "", slot.file
+        self._hiding[edit] = slot, prefix, ["silence"]
+        return edit
 
     def _from_support_header(self, purpose: Purpose, file: SourceFile, offset: int) -> Provision:
         project, configured = self._project, self._project.config.support_header or ""
