@@ -23,7 +23,6 @@ from cccl_fix.rule import (
     inline_macro_under_rdc,
     name_span,
     namespace_constants,
-    never_has_rdc,
     put_in_place_of,
     refuse_other_uses,
     step,
@@ -83,8 +82,7 @@ def check(model: Model) -> Iterator[Fault]:
 
 def _ruled_out(model: Model, constants: list[Declaration]) -> str:
     has_no_rdc = model.shared(Builds).has_no_rdc
-    files = (constant.file for constant in constants)
-    return NO_RDC if all(has_no_rdc(f) or model.shared(never_has_rdc, f) for f in files) else ""
+    return NO_RDC if all(has_no_rdc(constant.file) for constant in constants) else ""
 
 
 def _is_duplicated(model: Model, constant: Declaration) -> bool:

@@ -101,7 +101,6 @@ from cccl_fix.rewrite.nvjitlink import helper_header, known_wrappers
 from cccl_fix.rewrite.one_address import keep_one_address
 from cccl_fix.rewrite.placement import lone_specifier
 from cccl_fix.rewrite.purposes import Purpose
-from cccl_fix.rewrite.rdc import never_has_rdc
 from cccl_fix.rewrite.style import style_of
 from cccl_fix.rule.definition import Fault, Rule, exposure_fault, name_span
 from cccl_fix.rule.examples import Invalid, Valid
@@ -203,7 +202,6 @@ __all__ = [
     "missing_bodies",
     "name_span",
     "namespace_constants",
-    "never_has_rdc",
     "own_overloads",
     "put_in_place_of",
     "refuse_other_uses",

@@ -160,31 +160,3 @@ def test_a_template_that_some_build_may_do_without_is_left_alone(files, tmp_path
 def test_no_file_gains_an_include_of_a_configured_header(tmp_path):
     more = {"CMakeLists.txt": DIRECT, "include/lib/b.h": FUNCTION}
     assert "#include" not in fixed(tmp_path, TEMPLATED | more)["include/lib/b.h"]
-
-
-CUDA_PROJECT = "project(lib CXX CUDA)\nadd_library(lib src/a.cu)\n"
-
-
-@pytest.mark.parametrize(
-    ("more", "is_reported"),
-    [
-        ({}, False),
-        ({"run.sh": "readlink -f hardcoded\n"}, False),
-        ({"CMakeLists.txt": ""}, True),
-        ({"CMakeLists.txt": f"{CUDA_PROJECT}install(FILES src/a.cuh DESTINATION include)\n"}, True),
-        ({"include/lib/api.cuh": '#include "../../src/a.cuh"\n'}, True),
-        ({"src/a.cu": ""}, True),
-        ({"cmake/flags.cmake": "set(CMAKE_CUDA_SEPARABLE_COMPILATION ${WANTED})\n"}, True),
-        ({"cmake/flags.cmake": "set(DEP_ENABLE_RDC ON)\n"}, True),
-        ({"Makefile": "FLAGS = -dc\n"}, True),
-        ({"tools/jit.py": "flags = ['-rdc=true']\n"}, True),
-        ({"CMakePresets.json": '{"CMAKE_CUDA_FLAGS": "-rdc=true"}'}, True),
-        ({"src/b.h": "#ifdef __CUDACC_RDC__\n#endif\n"}, True),
-    ],
-)
-def test_a_private_constant_needs_no_macro_where_nothing_names_rdc(more, is_reported, tmp_path):
-    files = {"CMakeLists.txt": CUDA_PROJECT, "src/a.cuh": TABLE, "src/a.cu": '#include "a.cuh"\n'}
-    (tmp_path / ".git").mkdir()
-    report = projects.check(projects.write(tmp_path, files | more))
-    assert bool(report.findings) == is_reported
-    assert bool(report.summary.ruled_out) != is_reported
