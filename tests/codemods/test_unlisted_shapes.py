@@ -241,6 +241,18 @@ def pimpl(field, mark=""):
     }
 
 
+def launch_through_field(parameter, mark=""):
+    return {
+        "a.cu": f"""
+        struct View {{ __host__ __device__ View(int*); __host__ __device__ View(const View&); }};
+        struct Plan {{ void (*kernel)({parameter}); }};
+        static __host__ __device__ void go(Plan plan, int* data) {{
+          plan.kernel<<<1, 1>>>(data); {mark}
+        }}
+        """
+    }
+
+
 SHAPES = {
     "table in a field's initializer": lane("taps[id]", "{i}", HOST_ONLY),
     "table in an initializer that is passed over": lane("taps[id]", "{i, 1}"),
@@ -260,6 +272,10 @@ SHAPES = {
     "kernel behind a smart pointer": pimpl(
         "void (*kernel)(float*)", "// expect: uncast-kernel-pointer"
     ),
+    "copied argument of a launch through a field": launch_through_field(
+        "View", "// expect: host-device-launch unsafe"
+    ),
+    "plain argument of a launch through a field": launch_through_field("int*"),
     "erased kernel behind a smart pointer": pimpl("const void* kernel"),
 }
 

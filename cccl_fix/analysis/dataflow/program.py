@@ -151,7 +151,7 @@ class Program:
 
 
 def _sharing(variable: Declaration) -> tuple[bool, ...]:
-    """Arms of an #if, or specializations, may differ. The one that shares the most stands for all."""
+    """Arms of an #if, or specializations, may differ. The most shared one stands for all."""
     return not variable.is_field, Static(variable).is_state, not variable.is_internal
 
 

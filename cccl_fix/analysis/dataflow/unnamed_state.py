@@ -7,7 +7,7 @@ from cccl_fix.analysis.dataflow.paths import ANY, Root
 from cccl_fix.analysis.sema.call_graph import CallGraph, Targets
 from cccl_fix.analysis.sema.lookup import Lookup
 from cccl_fix.analysis.sema.reader import Reader
-from cccl_fix.facts.code import Call, Local, Name
+from cccl_fix.facts.code import Braces, Call, Local, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.preprocess.tokens import is_name
 
@@ -20,7 +20,7 @@ class UnnamedState:
 
     def in_member(self, whole: Root, field: str, context: Declaration) -> Iterator[FromStatic]:
         """`object.done` may be a static member."""
-        if not is_name(field):
+        if not is_name(field) or isinstance(whole, Braces):
             return iter(())
         lookup = self._lookup
         if isinstance(whole, Local):

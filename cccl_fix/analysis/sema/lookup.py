@@ -333,6 +333,11 @@ class Lookup:
                 return Typed(written, context)
             case code.Cast(of) | code.Address(of):
                 return self.type_of(of, context)
+            case code.Choice([first, *others]):
+                typed = self.type_of(first, context)
+                types = (self.type_of(each, context) for each in others)
+                is_agreed = typed and all(t and t.type.name == typed.type.name for t in types)
+                return typed if is_agreed else None
             case Call():
                 return self._type_of_call(expression, context)
         return None
