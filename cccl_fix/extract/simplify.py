@@ -77,6 +77,8 @@ class PlainText:
             if index in self._skipped_to:
                 text, end = "0", self._skipped_to[index]
             elif texts[end] not in _GO_ON_WITH_A_NAME and _is_plain_name(text):  # As most are.
+                if "_" in text and text.isupper() and pieces[-1] in _BEFORE_STATEMENT - {") "}:
+                    self._read_as_test(index)
                 self.names[len(pieces)] = (text,)
                 text = "x"
             elif text == "(" and self._is_parameter_list(index):
@@ -118,10 +120,13 @@ class PlainText:
             index = end
 
     def _is_parameter_list(self, opening: int) -> bool:
-        """That of `void (*name)(T)`, which tree-sitter would read as two calls."""
-        texts = self._texts
-        is_after_name = texts[opening - 1] == ")" and texts[opening - 4 : opening - 2] == ["(", "*"]
-        return is_after_name and texts[opening - 5] in BUILTIN_TYPES
+        """That of `void (*name)(T)` or `void (*table[2])(T)`, which tree-sitter reads as calls."""
+        texts, start = self._texts, opening - 2
+        if texts[opening - 1] != ")":
+            return False
+        while start > 0 and texts[start] not in ("(", ")"):
+            start -= 1
+        return texts[start : start + 2] == ["(", "*"] and texts[start - 1] in BUILTIN_TYPES
 
     def _drop_type_arguments(self, opening: int) -> None:
         """An unknown macro may take a type, which tree-sitter would not read as an argument."""
@@ -226,6 +231,16 @@ class PlainText:
             self.pieces[-2] = " "
         elif self._texts[last + 1] in (";", ","):
             self._replacements.update({opening: "{", last: "}"})
+
+    def _read_as_test(self, macro: int) -> None:
+        """An unknown macro before a block decides whether that runs, so it is read as an `if`."""
+        texts, tokens = self._texts, self.tokens
+        has_arguments = texts[macro + 1] == "("
+        block = closing(tokens, macro + 1) + 1 if has_arguments else macro + 1
+        if texts[block] == "{" and ";" in texts[block : closing(tokens, block)]:
+            self.pieces.append("if ( ")
+            self.ranges.append((macro, macro + 1))
+            self._replacements[block] = ") {" if has_arguments else "( ) ) {"
 
     def _read_as_call(self) -> None:
         """`f(i) = 1;` could declare `i`, and `0, f(i) = 1;` cannot."""

@@ -149,10 +149,20 @@ GUARDED = {
         f"{FIRST} constexpr auto ask = first;",
         f"if (ask()) {SET};",
     ),
+    "a dependency's object": ("", f"if (dep::registry.add(1)) {SET};"),
+    "a dependency's method": ("", f'dep::Once once("fill"); once.run([] {{ {SET}; }});'),
+    "a dependency's macro": ("", f"DEP_GUARD({SET});"),
+    "a dependency's macro before a block": ("", f"DEP_GUARD {{ {SET}; }}"),
+    "the same with arguments": ("", f"DEP_GUARD(1) {{ {SET}; }}"),
+    "a table of functions": (
+        "inline int done;",
+        f"void (*f[2])() = {{[] {{ {SET}; }}, [] {{}}}}; f[done++]();",
+    ),
     "a global that is declared again": (GLOBAL, "extern bool done;" + once("done")),
     "a global after a test's variable": (GLOBAL, "if (bool done = value) {}" + once("done")),
 }
 UNGUARDED = {
+    "a dependency's check": ("", f"DEP_CHECK({SET});"),
     "a field": (
         "struct Size { int done; };" + flag_class(),
         f"Size size{{1}}; if (size.done) {SET};",

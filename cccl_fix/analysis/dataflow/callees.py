@@ -144,7 +144,7 @@ class Callees:
         if isinstance(call.callee, Member):
             return self._method(call, call.callee, caller, targets)
         if not call.word or self._is_variable(call, caller):
-            inner = function.invokes[call.callee] if isinstance(call.callee, Call) else None
+            inner = function.invokes.get(call.callee) if isinstance(call.callee, Call) else None
             is_foreign = not bodies and inner is not None and self.of(function, inner).is_foreign
             return Callee(bodies, None, not bodies, is_foreign, is_value=True)
         is_local_type = call.word in function.local_types

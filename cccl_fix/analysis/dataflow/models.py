@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from cccl_fix.analysis.dataflow.ir import OBJECT
 from cccl_fix.analysis.dataflow.paths import HANDLE, Fields
-from cccl_fix.facts.code import Call
+from cccl_fix.facts.code import Call, Name
 
 ARGUMENTS = -2
 """In place of a position: each argument."""
@@ -83,6 +83,12 @@ _METHODS = {
 }
 _TOOLKIT = re.compile(r"(hip|cuda|cu|nvtx|nccl|nvrtc|cu(blas|solver|sparse|fft|rand|dnn))[A-Z]\w*")
 _ONLY_READ = re.compile(r"\w*printf|__builtin_(expect|is_\w+|assume\w*)")
+_MACRO = re.compile(r"[A-Z_][A-Z\d_]{2,}")
+_ONLY_TESTS = re.compile(
+    r"ASSERT|CHECK|ENFORCE|ERROR|EXPECT|FAIL|REQUIRE|THROW|TRY\b|CALL\b|DISPATCH|SWITCH|LOG\b|LOG_"
+)
+"""Nearly every launcher has such a macro, and by custom they keep nothing, unless they count."""
+_COUNTS = re.compile(r"ONCE|FIRST|EVERY")
 
 
 def has_position(positions: tuple[int, ...], position: int) -> bool:
@@ -104,6 +110,12 @@ def of_function(call: Call) -> LibraryModel | None:
 def passes_on(call: Call) -> bool:
     """Whether its result is its argument."""
     return call.is_standard and call.word in PASS_ON and len(call.arguments) == 1
+
+
+def may_be_stateful_macro(call: Call) -> bool:
+    """By its name. One that was not found may declare a static, and test it."""
+    is_macro = type(call.callee) is Name and not call.braces and _MACRO.fullmatch(call.word)
+    return bool(is_macro and (_COUNTS.search(call.word) or not _ONLY_TESTS.search(call.word)))
 
 
 def is_toolkit_function(name: str) -> bool:

@@ -57,7 +57,7 @@ from cccl_fix.analysis.sema.holding import (
 from cccl_fix.analysis.sema.kernels import Kernels
 from cccl_fix.analysis.sema.lookup import Lookup, Typed
 from cccl_fix.analysis.sema.reader import Reader
-from cccl_fix.facts.code import ALWAYS, Call, Expression, Lambda, Local, Name
+from cccl_fix.facts.code import ALWAYS, Call, Expression, Lambda, Local, Member, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.types import WrittenType
 
@@ -182,7 +182,8 @@ class DataFlow(Solver):
             yield from self.across(function, invoke, self._called_by(callee.targets, position))
         if callee.is_unknown or callee.model:
             yield from self._other_operands(function, invoke, position)
-            yield from _outside_state(invoke, callee)
+        if callee.is_unknown and callee.is_foreign:
+            yield FromOutside(invoke.call.word)
 
     @solved
     def _of(self, function: Function, node: Node, relation: Relation) -> Iterator[Origin]:
@@ -261,9 +262,10 @@ class DataFlow(Solver):
             yield from self.output(self.program.function(constant), None, (ANY,), DEPENDENCE)
 
     def _behind_other_name(self, function: Function, name: Name) -> Iterator[Origin]:
-        """For one that lookup finds no variable for."""
+        """Lookup finds no variable for it. It is one if it is assigned to, or has methods."""
         context = function.declaration
-        if name in function.copies_to:
+        calls = (use.call for use, at in function.handed.get(name, ()) if at == OBJECT)
+        if name in function.copies_to or any(isinstance(call.callee, Member) for call in calls):
             yield FromOutside("::".join(name.parts))
         if (targets := self._unnamed.functions(name, context)).entities:
             yield from _lasting(self._output_of(targets, None, (ANY,), DEPENDENCE))

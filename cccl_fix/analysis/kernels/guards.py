@@ -9,6 +9,7 @@ from cccl_fix.analysis.dataflow.call_sites import CallSite
 from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.dataflow.ir import OBJECT, Copy
 from cccl_fix.analysis.dataflow.lowering import has_own_value
+from cccl_fix.analysis.dataflow.models import may_be_stateful_macro
 from cccl_fix.analysis.dataflow.origins import (
     FromInitialization,
     FromInput,
@@ -181,6 +182,7 @@ class Guards:
         macros = [(outer, position) for outer, position in around if outer.call.word.isupper()]
         return [
             *self._inputs.passed_for(site, inputs),
+            *(FromOutside(m.call.word) for m, _ in macros if may_be_stateful_macro(m.call)),
             # A macro that is not defined may test its other arguments first.
             *(
                 path

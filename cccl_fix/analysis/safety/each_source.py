@@ -20,12 +20,6 @@ from cccl_fix.workspace.linking import Linking
 
 _OF_THE_TOOLKIT = re.compile(r"(?:thrust|cub|cuda|hip|nv)\w*/")
 _OF_THE_SYSTEM = re.compile(r"(?:std|thrust|cub|cuda)::.*|__.*|min|max|dim3")
-_MACRO = re.compile(r"[A-Z_][A-Z\d_]{2,}")
-_ONLY_TESTS = re.compile(
-    r"ASSERT|CHECK|ENFORCE|ERROR|EXPECT|FAIL|REQUIRE|THROW|TRY\b|DISPATCH|SWITCH|LOG\b|LOG_"
-)
-"""Nearly every launcher has such a macro, and by custom they keep nothing, unless they count."""
-_COUNTS = re.compile(r"ONCE|FIRST|EVERY")
 
 
 def unread_callees(model: Model, definition: Declaration) -> Iterator[str]:
@@ -44,9 +38,7 @@ def unread_callees(model: Model, definition: Declaration) -> Iterator[str]:
 def unread_macros(model: Model, function: Declaration) -> Iterator[str]:
     """A dependency's macro may declare a static in the function that uses it."""
     for call in model.reader.body(function).calls:
-        is_macro = type(call.callee) is Name and not call.braces and _MACRO.fullmatch(call.word)
-        may_keep_state = _COUNTS.search(call.word) or not _ONLY_TESTS.search(call.word)
-        if is_macro and may_keep_state and call.word not in function.template_names:
+        if models.may_be_stateful_macro(call) and call.word not in function.template_names:
             is_known = model.reader.named(call.word, in_classes=True, within=model.graph.headers)
             if not is_known and (missing := model.shared(_missing_dependency, function.file)):
                 yield f"{missing} was not found, and `{call.word}` may declare a static"
