@@ -162,6 +162,10 @@ GUARDED = {
     "a global after a test's variable": (GLOBAL, "if (bool done = value) {}" + once("done")),
 }
 UNGUARDED = {
+    "a device's properties": (
+        "struct Device { static inline cudaDeviceProp is; };",
+        f"if (value.is.major > 7) {SET};",
+    ),
     "a dependency's check": ("", f"DEP_CHECK({SET});"),
     "a field": (
         "struct Size { int done; };" + flag_class(),

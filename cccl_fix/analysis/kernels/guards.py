@@ -353,6 +353,8 @@ def _readers(reads: Iterable[FromStatic]) -> dict[Declaration, list[Static]]:
 
 def _unexplained(deciding: frozenset[Origin], guards: list[Static]) -> list[Static | FromOutside]:
     statics = {origin.static for origin in deciding if isinstance(origin, FromStatic)} - set(guards)
+    # What the runtime says of a device is the same for every library.
+    statics = {each for each in statics if each.variable.type.name[-1:] != ("cudaDeviceProp",)}
     outside = (origin for origin in deciding if isinstance(origin, FromOutside))
     return [
         *sorted(filter(_can_be_set, statics), key=lambda static: static.place),
