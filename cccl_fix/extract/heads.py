@@ -25,6 +25,7 @@ from cccl_fix.extract.types import (
 from cccl_fix.facts.declarations import Declaration, Kind, Parameter, Template, TemplateParameter
 from cccl_fix.facts.specifiers import Specifier, Specifiers, WrittenSpecifier
 from cccl_fix.facts.types import BUILTIN_TYPES, WrittenType
+from cccl_fix.preprocess.interning import interned
 from cccl_fix.preprocess.preprocessor import Preprocessor
 from cccl_fix.preprocess.targets import DEVICE_RDC, EVERY
 from cccl_fix.preprocess.tokens import Token, closing, closing_angle, is_name, split_at_commas
@@ -374,7 +375,7 @@ class HeadReader:
         name = self._tokens[name_index]
         end = max(i for i, token in enumerate(self._type_tokens) if token is name)
         written = read_type(self._type_tokens[:end], named=False)[0]
-        return replace(written, is_function_pointer="(" in written.words[-3:-1])
+        return interned(replace(written, is_function_pointer="(" in written.words[-3:-1]))
 
     def _parameter(self, tokens: list[Token]) -> Parameter:
         plain = [token for token in tokens if self._macros.specifiers_of(token, self._file) is None]
@@ -482,8 +483,8 @@ class HeadReader:
             has_ignored_visibility=self._has_ignored_visibility
             or bool(disputed and meaning.maybe(Specifier.HIDDEN)),
             unknown_macros=(*self._unknown, *disputed),
-            template_parameters=tuple(self._template_parameters),
-            constraints=tuple(self._constraints),
+            template_parameters=interned(tuple(self._template_parameters)),
+            constraints=interned(tuple(self._constraints)),
             **details,
         )
 
@@ -519,7 +520,7 @@ def _template_parameter(tokens: list[Token]) -> TemplateParameter:
     texts = [token.text for token in tokens]
     declared = texts[: texts.index("=")] if "=" in texts else texts
     name = declared[-1] if len(declared) > 1 and is_name(declared[-1]) else ""
-    return TemplateParameter(name, "=" in texts, "..." in declared)
+    return interned(TemplateParameter(name, "=" in texts, "..." in declared))
 
 
 def _type_constraint(parameter: list[Token]) -> list[str]:

@@ -11,6 +11,7 @@ from itertools import accumulate
 from cccl_fix.extract.specifiers import KEYWORDS, WITH_OPERANDS
 from cccl_fix.extract.types import end_of_requires_clause, end_of_requires_expression
 from cccl_fix.facts.types import BUILTIN_TYPES, COMPUTED_TYPES
+from cccl_fix.preprocess.interning import interned
 from cccl_fix.preprocess.tokens import Token, closing, closing_angle, is_name
 from cccl_fix.workspace.limits import NESTING, LimitError
 
@@ -77,7 +78,7 @@ class PlainText:
             if index in self._skipped_to:
                 text, end = "0", self._skipped_to[index]
             elif texts[end] not in _GO_ON_WITH_A_NAME and _is_plain_name(text):  # As most are.
-                self.names[len(pieces)] = (text,)
+                self.names[len(pieces)] = interned((text,))
                 text = "x"
             elif text == "(" and self._is_parameter_list(index):
                 text, end = "(int)", closing(tokens, index) + 1

@@ -5,6 +5,7 @@ from functools import partial
 
 from cccl_fix.facts.specifiers import Specifier, Specifiers
 from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.interning import interned
 from cccl_fix.preprocess.memos import ExpansionMemo
 from cccl_fix.preprocess.preprocessor import Preprocessor
 from cccl_fix.preprocess.targets import ANY_HOST, EVERY, HOST
@@ -58,7 +59,7 @@ _PUNCTUATION = frozenset({"(", ")", "[", "]", ",", "::", "gnu"})
 
 
 def _always(specifiers: Iterable[Specifier]) -> Specifiers:
-    return Specifiers(dict.fromkeys(specifiers, (EVERY, EVERY)))
+    return interned(Specifiers(dict.fromkeys(specifiers, (EVERY, EVERY))))
 
 
 _KEYWORD_SPECIFIERS = {word: _always(specifiers) for word, specifiers in KEYWORDS.items()}

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from cccl_fix.extract.specifiers import written_specifier
 from cccl_fix.facts.types import BUILTIN_TYPES, COMPUTED_TYPES, WrittenType
+from cccl_fix.preprocess.interning import interned
 from cccl_fix.preprocess.tokens import Token, closing, closing_angle, is_name
 
 ELABORATORS = frozenset({"typename", "struct", "class", "union", "enum", "template"})
@@ -122,7 +123,7 @@ def read_type(tokens: Sequence[Token], *, named: bool) -> tuple[WrittenType, Tok
         is_pack=texts[-1:] == ("...",),
         extra_names=tuple([parts[-1] for parts in others if parts[-1] not in _NOT_NAMES]),
     )
-    return written, declared
+    return interned(written), declared
 
 
 _NOT_NAMES = BUILTIN_TYPES | {">", ")", "noexcept"}

@@ -10,6 +10,7 @@ from cccl_fix.facts.specifiers import Specifier, Specifiers, WrittenSpecifier
 from cccl_fix.facts.types import WrittenType
 from cccl_fix.preprocess.directives import exclusive
 from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.interning import interned
 from cccl_fix.preprocess.targets import Presence
 from cccl_fix.preprocess.tokens import Macro, Token
 
@@ -138,7 +139,7 @@ class Declaration(Struct, frozen=True, eq=False, dict=True):
     @cached_property
     def inner_scope(self) -> tuple[str, ...]:
         is_silent = not self.name or (self.kind == "namespace" and self.may(Specifier.INLINE))
-        return self.scope if is_silent else (*self.scope, self.name)
+        return self.scope if is_silent else interned((*self.scope, self.name))
 
     @property
     def qualified_name(self) -> str:

@@ -5,6 +5,7 @@ from enum import Enum, auto
 
 from msgspec import Struct
 
+from cccl_fix.preprocess.interning import interned
 from cccl_fix.preprocess.tokens import Token
 
 
@@ -42,6 +43,9 @@ class Specifiers(Struct, frozen=True):
 
     masks: dict[Specifier, tuple[int, int]] = {}
 
+    def __hash__(self) -> int:
+        return hash(frozenset(self.masks.items()))
+
     def maybe(self, specifier: Specifier) -> int:
         return self.masks[specifier][0] if specifier in self.masks else 0
 
@@ -58,7 +62,7 @@ class Specifiers(Struct, frozen=True):
             for specifier, (maybe, usually) in part.masks.items():
                 before = masks.get(specifier, (0, 0))
                 masks[specifier] = (before[0] | maybe, before[1] | usually)
-        return Specifiers(masks)
+        return interned(Specifiers(masks))
 
 
 class WrittenSpecifier(Struct, frozen=True):

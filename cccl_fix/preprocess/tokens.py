@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from cccl_fix.preprocess.directives import NAME, NAMES, Directive
 from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.interning import offsets_to
 from cccl_fix.preprocess.scans import MacroLine, match_definition
 from cccl_fix.workspace.limits import NESTING, LimitError
 
@@ -104,7 +105,8 @@ def tokenize(file: SourceFile, code: str, start: int, end: int) -> list[Token]:
         del parts[-3:]
     texts = list(map(sys.intern, parts[2::3]))
     offsets = list(accumulate(map(len, parts), initial=start))
-    tokens = list(map(Token, texts, offsets[2::3], offsets[3::3]))
+    shared = offsets_to(offsets[-1]).__getitem__
+    tokens = list(map(Token, texts, map(shared, offsets[2::3]), map(shared, offsets[3::3])))
     if code.find('"', start, end) >= 0:
         for index in [index for index, text in enumerate(texts) if text[-1] == '"']:
             token = tokens[index]

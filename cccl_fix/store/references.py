@@ -1,5 +1,6 @@
 """Encodes facts, in which files, macros and other declarations stand as references."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -8,10 +9,12 @@ from msgspec.structs import astuple
 from cccl_fix.extract.embedded import EmbeddedSource
 from cccl_fix.extract.query import EMPTY, Answer
 from cccl_fix.facts.declarations import Declaration, DeclarationId
-from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.facts.specifiers import Specifier, Specifiers
+from cccl_fix.facts.types import WrittenType
 from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.interning import interned, offsets_to
 from cccl_fix.preprocess.project import Project
-from cccl_fix.preprocess.tokens import Macro
+from cccl_fix.preprocess.tokens import Macro, Token
 from cccl_fix.store.encoding import Resolvers, encode
 
 NOTHING = b""
@@ -50,7 +53,16 @@ def resolvers(
         _macro.__name__: lambda file, name, ordinal: events[name][file][ordinal],
         _declaration.__name__: declaration,
         _specifier.__name__: {each.value: each for each in Specifier}.__getitem__,
+        Token.__name__: _token,
+        WrittenType.__name__: lambda *fields: interned(WrittenType(*fields)),
+        Specifiers.__name__: lambda masks: interned(Specifiers(masks)),
     }
+
+
+def _token(text: str, start: int, end: int, macro: Macro | None, index: int) -> Token:
+    """It shares as much with others as one that was just read."""
+    offsets = offsets_to(max(start, end))
+    return Token(sys.intern(text), offsets[start], offsets[end], macro, index)
 
 
 # Only the names of these are encoded. `resolvers` says what each stands for.
