@@ -39,8 +39,11 @@ def findings_of(
     # A worker copies much of the heap, and a few new files do not repay that.
     count = core_count() - 1 if len(stale) * _FEW > len(model.project.files) else 0
     has_exports = any(rule.examines == "exports" for rule in first)
-    early = _tasks(first, shares_by_kernels(model, stale, count)) if count and has_exports else []
-    late = _tasks(last, shares_by_size(model, stale, count)) if count and last else []
+    by_kernels = shares_by_kernels(model, stale, count) if count and has_exports else []
+    by_size = shares_by_size(model, stale, count) if count and last else []
+    run = partial(_run_ahead, model.crosses_sources)
+    early: list[Task] = [partial(run, first, share) for share in by_kernels]
+    late: list[Task] = [partial(run, last, share) for share in by_size]
     # A lone worker does better on what is needed last, since it cannot keep ahead of the rest.
     tasks = early + late if count > 1 else late + early
     with closing(Workers(model.reader.index, tasks, count)) as workers:
@@ -51,12 +54,8 @@ def findings_of(
         return reported + _reported(model, _check(model, last), suppressor)
 
 
-def _tasks(rules: Sequence[Rule], shares: list[int]) -> list[Task]:
-    return [partial(_run_ahead, rules, share) for share in shares]
-
-
-def _run_ahead(rules: Sequence[Rule], share: int, index: Index) -> None:
-    model = Model(index, share)
+def _run_ahead(crosses_sources: bool, rules: Sequence[Rule], share: int, index: Index) -> None:
+    model = Model(index, share, crosses_sources=crosses_sources)
     _reported(model, _check(model, rules), Suppressor(model, [rule.name for rule in rules]))
 
 
