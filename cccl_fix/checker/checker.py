@@ -190,7 +190,7 @@ class Checker:
         return [f for g in groups if any(f.fingerprint in shown for f in g) for f in g]
 
     def _try_out(self, settings: Settings, report: Report, planned: Plan) -> list[Flaw]:
-        """libclang compares the edited files on another core, while the rules run again."""
+        """The rules run again, and libclang compares the edited files."""
         self._progress("Rehearsing the fixes")
         inputs = self._inputs(settings)
         overlays = (self._disk.overlay, self._with(planned))

@@ -8,7 +8,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -33,6 +33,9 @@ _CODE = re.compile(rb"\S")
 _blanked = lru_cache(maxsize=1)(blank)
 _TOOLKIT_PREFIXES = ("cuda", "__", "std")
 
+Runner = Callable[[Callable[[], list[Census]]], list[Census]]
+"""Runs the work that needs libclang."""
+
 _Includes = dict[tuple[str, str], str]
 """For a file and a name that it includes, the file found. Empty if there is none."""
 
@@ -43,12 +46,16 @@ class _Side(NamedTuple):
 
 
 class Comparison:
-    """It runs in a process apart, where it may swap the project under the checker's feet."""
-
     def __init__(
-        self, report: Report, planned: Plan, project: Callable[[bool], Project], with_bodies: bool
+        self,
+        report: Report,
+        planned: Plan,
+        project: Callable[[bool], Project],
+        run: Runner,
+        with_bodies: bool,
     ) -> None:
-        """`project` reads the project anew, with or without the fixes."""
+        """`project` reads the project anew, with or without the fixes, in place of the last."""
+        self._run = run
         self._report = report
         self._planned = planned
         self._project = project
@@ -98,8 +105,8 @@ class Comparison:
             for include in included
             if include.target or not include.is_system
         }
-        censuses = [census.take(project, plan, with_bodies=self._with_bodies) for plan in plans]
-        return _Side(includes, censuses)
+        take = partial(census.take, project, with_bodies=self._with_bodies)
+        return _Side(includes, self._run(lambda: list(map(take, plans))))
 
     def _changed_includes(self, before: _Includes, after: _Includes) -> Iterator[Flaw]:
         # Code that moves takes its includes along, also those of a dependency that is not at hand.

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 _MOST_GARBAGE = 1_500_000
 """Blocks. That is about 150 MB."""
+_LARGE_HEAP = 2 * _MOST_GARBAGE
 
 
 @contextmanager
@@ -35,6 +36,10 @@ def collect_earlier_analyses() -> None:
         gc.collect()
         _Heap.blocks = 0
     _Heap.blocks = _Heap.blocks or sys.getallocatedblocks()
+
+
+def is_heap_large() -> bool:
+    return sys.getallocatedblocks() > _LARGE_HEAP
 
 
 def collect_new_garbage() -> None:

@@ -7,7 +7,7 @@ switch of the build, such as `#ifdef LIB_CUDA`, is judged in a unit that defines
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from cccl_fix.analysis.sema.reader import Reader
 from cccl_fix.extract import queries
@@ -22,6 +22,7 @@ from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.switches import switches_for
 from cccl_fix.preprocess.tokens import is_name
 from cccl_fix.store.index import EVERYWHERE
+from cccl_fix.system.interpreter import is_heap_large
 from cccl_fix.system.processes import Isolated, WorkerError, core_count
 
 _KEYWORDS = (
@@ -94,7 +95,9 @@ class Compiler:
 
     def _start_some(self) -> None:
         unanswered = (job for job in self._jobs if job.key not in self._saved)
-        for job, _ in zip(unanswered, range(core_count()), strict=False):
+        # Each process copies pages of a large heap, besides what libclang takes.
+        count = (core_count() + 1) // 2 if is_heap_large() else core_count()
+        for job in islice(unanswered, count):
             job.process = job.process or units.start(self._project, job.plan)
 
     def _finish(self, job: _Job) -> None:
