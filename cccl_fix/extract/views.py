@@ -1,6 +1,7 @@
 """Views of a file's code without directives and dead arms, at the file's own offsets."""
 
 import re
+from array import array
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
@@ -53,7 +54,7 @@ class ExpandedView(View):
         super().__init__(file, " ".join(texts), preferred=preferred)
         self.id = id
         self._tokens = tokens
-        self._starts = list(accumulate([len(text) + 1 for text in texts], initial=0))
+        self._starts = array("L", accumulate([len(text) + 1 for text in texts], initial=0))
 
     def tokens(self, start: int, end: int) -> list[Token]:
         return self._tokens[bisect_left(self._starts, start) : bisect_left(self._starts, end)]

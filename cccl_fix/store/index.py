@@ -14,6 +14,7 @@ from cccl_fix.store.encoding import decode
 from cccl_fix.store.references import NOTHING, encode_answer, resolvers
 from cccl_fix.store.units import SavedUnits
 
+K = TypeVar("K")
 T = TypeVar("T")
 
 EVERYWHERE = -1
@@ -31,14 +32,15 @@ class Row(NamedTuple):
 class _FileFacts:
     __slots__ = ("answers", "declarations", "earlier", "is_saved", "row")
 
-    def __init__(self, row: Row | None) -> None:
+    def __init__(self) -> None:
         self.answers: dict[Query[Any], Answer] = {}
         """Those that were asked for, in that order."""
         self.earlier: dict[Query[Any], Answer] = {}
         """Those that are decoded, and that this analysis has not asked for."""
         self.declarations: dict[DeclarationId, Declaration] = {}
         """The one object for each."""
-        self.row = row or Row({}, {})
+        self.row: Row | None = None
+        """None until it is needed, and again once it is handed on to be saved."""
         self.is_saved = True
 
 
@@ -60,14 +62,16 @@ class Index:
         """Those met so far whose name a macro pasted together, so that no search finds it."""
         self.before_extracting: Callable[[], None] | None = None
         """It may `add` the answer."""
+        self.will_be_saved = True
+        """If not, what is decoded need not stay encoded too."""
         self._extracted: list[tuple[SourceFile, Query[Any], Answer]] | None = None
         self._met: set[Declaration] = set()
         self._saved = saved
-        self._files: dict[SourceFile, _FileFacts] = {}
+        self._files: dict[SourceFile, _FileFacts] = defaultdict(_FileFacts)
         self._resolvers = resolvers(project, self._declaration)
 
     def ask(self, file: SourceFile, query: Query[T]) -> tuple[T, ...]:
-        facts = self._files.get(file) or self._facts(file)
+        facts = self._files[file]
         found = facts.answers.get(query)
         if found is None:
             found = facts.answers[query] = self._find(file, facts, query)
@@ -110,10 +114,10 @@ class Index:
         return dict(rows)
 
     def add(self, file: SourceFile, row: Row) -> None:
-        facts = self._files.get(file) or self._facts(file)
-        facts.row.answers.update(row.answers)
-        facts.row.declarations.update(row.declarations)
-        facts.is_saved = False
+        known = self._row(file)
+        known.answers.update(row.answers)
+        known.declarations.update(row.declarations)
+        self._files[file].is_saved = False
 
     def take_over(self, old: "Index", is_intact: Callable[[SourceFile], bool]) -> None:
         """Moves the facts of some files here as they are, which spares encoding them."""
@@ -129,24 +133,31 @@ class Index:
         for file, facts in self._files.items():
             if facts.is_saved or file.key in without:
                 continue
-            if len(facts.row.answers) > _MOST_SAVED_ANSWERS:
-                facts.row, facts.earlier = Row({}, {}), {}
+            row = self._row(file)
+            if len(row.answers) > _MOST_SAVED_ANSWERS:
+                row, facts.earlier = Row({}, {}), {}
             for query, found in (facts.earlier | facts.answers).items():
-                if query not in facts.row.answers:
-                    _add(facts.row, file, query, found)
-            facts.is_saved = True
-            yield file.key, facts.row
+                if query not in row.answers:
+                    _add(row, file, query, found)
+            facts.row, facts.is_saved = None, True
+            yield file.key, row
 
-    def _facts(self, file: SourceFile) -> _FileFacts:
-        facts = self._files[file] = _FileFacts(self._saved(file.key))
-        return facts
+    def _row(self, file: SourceFile) -> Row:
+        facts = self._files[file]
+        if facts.row is None:
+            facts.row = self._saved(file.key) or Row({}, {})
+        return facts.row
+
+    def _encoded(self, entries: dict[K, bytes], key: K) -> bytes | None:
+        return entries.get(key) if self.will_be_saved else entries.pop(key, None)
 
     def _find(self, file: SourceFile, facts: _FileFacts, query: Query[Any]) -> Answer:
         if query in facts.earlier:
             return facts.earlier.pop(query)
-        if self.before_extracting and query not in facts.row.answers:
+        row = facts.row or self._row(file)
+        if self.before_extracting and query not in row.answers:
             self.before_extracting()
-        if (encoded := facts.row.answers.get(query)) is not None:
+        if (encoded := self._encoded(row.answers, query)) is not None:
             return EMPTY if encoded == NOTHING else decode(encoded, self._resolvers)
         facts.is_saved = False
         found = answer(self.parser, file, query)
@@ -155,14 +166,12 @@ class Index:
         return found
 
     def _intern(self, declaration: Declaration) -> Declaration:
-        facts = self._files.get(declaration.file) or self._facts(declaration.file)
-        return facts.declarations.setdefault(declaration.id, declaration)
+        return self._files[declaration.file].declarations.setdefault(declaration.id, declaration)
 
     def _declaration(self, file: SourceFile, id: DeclarationId) -> Declaration:
-        facts = self._files.get(file) or self._facts(file)
-        if known := facts.declarations.get(id):
+        if known := self._files[file].declarations.get(id):
             return known
-        if encoded := facts.row.declarations.get(id):
+        if encoded := self._encoded(self._row(file).declarations, id):
             return self._intern(Declaration(*decode(encoded, self._resolvers)))
         return self.parser.declaration(file, id)
 

@@ -1,5 +1,6 @@
 """The facts that one analysis leaves to the next, in this process or in a later one."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 from msgspec import Struct
@@ -18,6 +19,7 @@ from cccl_fix.workspace.disk import digest_of
 _MANIFEST = "manifest"
 _ROW = "facts "
 _MOST_UNITS = 64
+_ROWS_AT_ONCE = 500
 
 
 class Manifest(Struct):
@@ -57,7 +59,7 @@ class SavedFacts:
             else set(state)
         )
         index = self._last = Index(project, self._row)
-        index.verdicts = manifest.compiled
+        index.verdicts, index.will_be_saved = manifest.compiled, bool(self._database)
         if last:
             rebuilt = _with_rebuilt_references(self._files, project)
             index.take_over(
@@ -75,21 +77,29 @@ class SavedFacts:
         return index
 
     def records(self) -> dict[str, bytes]:
-        """All that has to be written."""
+        """What is left to write. Most rows are written at once, so as not to hold them all."""
         manifest, records = self.manifest, {}
-        if self._last:
-            self._unsaved.update(self._last.new_rows())
-            manifest.pasted |= self._pasted
-        for key, row in self._unsaved.items():
+        manifest.pasted |= self._pasted
+        for key, row in self._rows_to_save():
             encoded = encode(row)
             manifest.rows[key] = name = _ROW + digest_of(encoded).hex()
             records[name] = encoded
+            if len(records) == _ROWS_AT_ONCE:
+                self._database.save(records, lambda _: [])
+                records.clear()
         manifest.compiled = dict(list(manifest.compiled.items())[-_MOST_UNITS:])
         return records | {_MANIFEST: encode(manifest)}
 
     def unneeded(self, names: list[str]) -> list[str]:
         needed = set(self.manifest.rows.values())
         return [name for name in names if name.startswith(_ROW) and name not in needed]
+
+    def _rows_to_save(self) -> Iterator[tuple[str, Row]]:
+        for key, row in self._last.new_rows() if self._last else ():
+            self._unsaved.pop(key, None)
+            yield key, row
+        while self._unsaved:
+            yield self._unsaved.popitem()
 
     def _row(self, key: str) -> Row | None:
         name = self.manifest.rows.get(key)
