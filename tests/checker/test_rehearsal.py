@@ -81,8 +81,10 @@ def withdrawn(report):
     return {f.symbol: f.no_fix_reason for f in report.findings if not f.fix}
 
 
+@pytest.mark.parametrize("is_heap_large", [False, True])
 @pytest.mark.parametrize("kind", FAULTY)
-def test_only_the_faulty_fix_is_withdrawn(kind, root, spoil):
+def test_only_the_faulty_fix_is_withdrawn(kind, is_heap_large, root, spoil, monkeypatch):
+    monkeypatch.setattr(comparing, "is_heap_large", lambda: is_heap_large)
     insertions, reason = FAULTY[kind]
     spoil(insertions)
     report = projects.check(root)
