@@ -321,10 +321,10 @@ class Lookup:
                     return self.type_of(local.values[0], context)
                 return Typed(local.type, context)
             case Name(parts):
-                return _type_among(self.declarations(parts, context, "variable"))
+                return self._type_among(self.declarations(parts, context, "variable"))
             case code.Member(base, name):
                 owners = self.classes(self.type_of(base, context))
-                return _type_among(self.members(owners or (), name.parts[-1]))
+                return self._type_among(self.members(owners or (), name.parts[-1]))
             case code.Element(base):
                 whole = self.type_of(base, context)
                 element = whole.type.element if whole else None
@@ -333,21 +333,31 @@ class Lookup:
                 return Typed(written, context)
             case code.Cast(of) | code.Address(of):
                 return self.type_of(of, context)
-            case code.Choice([first, *others]):
-                typed = self.type_of(first, context)
-                types = (self.type_of(each, context) for each in others)
-                is_agreed = typed and all(t and t.type.name == typed.type.name for t in types)
-                return typed if is_agreed else None
+            case code.Choice(options):
+                types = [self.type_of(each, context) for each in options]
+                return self._one_of(list(filter(None, types))) if all(types) else None
             case Call():
                 return self._type_of_call(expression, context)
         return None
+
+    def _type_among(self, declarations: Sequence[Declaration]) -> Typed | None:
+        return self._one_of([type_of_variable(d) for d in declarations if d.kind == "variable"])
+
+    def _one_of(self, types: Sequence[Typed]) -> Typed | None:
+        """The first. None if overloads, or the arms of an #if, may give different classes."""
+        by_name = {each.type.name: each for each in types}
+        if len(by_name) > 1 and all(self.classes(each) != [] for each in by_name.values()):
+            return None
+        return next(iter(types), None)
 
     def _type_of_part(self, whole: Typed, position: int) -> Typed | None:
         """What a structured binding takes from an array or a plain aggregate."""
         if element := whole.type.element:
             return Typed(element, whole.context)
         names = (self.fields_of_aggregate(whole) or [])[position:]
-        return _type_among(self.members(self.classes(whole) or (), names[0])) if names else None
+        return (
+            self._type_among(self.members(self.classes(whole) or (), names[0])) if names else None
+        )
 
     def _type_of_call(self, call: Call, context: Declaration) -> Typed | None:
         if isinstance(call.callee, Name) and not call.callee.local:
@@ -355,8 +365,7 @@ class Lookup:
             if call.braces or self.classes(constructed):
                 return constructed
         if found := self.sure_candidates(call, context):
-            is_agreed = len({each.first.type.name for each in found}) == 1
-            return Typed(found[0].first.type, found[0].first) if is_agreed else None
+            return self._one_of([Typed(each.first.type, each.first) for each in found])
         if call.is_standard:
             return None
         is_named = isinstance(call.callee, Name) and call.word
@@ -538,12 +547,6 @@ def _is_in(declaration: Declaration, scope: tuple[str, ...]) -> bool:
 def type_of_variable(variable: Declaration) -> Typed:
     """For `auto x = T{}` that is T."""
     return Typed(variable.deduced_type or variable.type, variable)
-
-
-def _type_among(declarations: Sequence[Declaration]) -> Typed | None:
-    """None if they disagree, as the arms of an #if may."""
-    types = [type_of_variable(d) for d in declarations if d.kind == "variable"]
-    return types[0] if len({each.type.name for each in types}) == 1 else None
 
 
 def _scope_of(name: Name) -> WrittenType:
