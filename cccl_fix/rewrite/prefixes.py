@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from cccl_fix.analysis.model import Model
@@ -89,12 +89,15 @@ def _prefix(model: Model, library: Library) -> str:
     votes.update(dict.fromkeys((_majority(macros), _majority(everywhere), guarding), 0))
     counts = _first_words(macros)
     votes.update(dict.fromkeys((name for name in counts if counts[name] >= _MANY_MACROS), 0))
-    ranked = []
+    ranked, parts = [], _names_of_parts(model, files)
     for name in votes:
         own, used = _starting_with(name, macros), _starting_with(name, everywhere)
         is_in_guards = "_" in name and votes[name] and _starting_with(name, guards)
-        if not _is_a_name(name) and not is_in_guards:
+        if (not _is_a_name(name) and not is_in_guards) or name in parts:
             continue
+        is_unsupported = not votes[name] and 2 * len(own) <= len(macros) and name != guarding
+        if is_unsupported and not any(model.project.files_with([m]).bit_count() > 1 for m in used):
+            continue  # One file's constants.
         score = votes[name] + (_USED if used else 0)
         if len(own) >= _MANY_MACROS:
             score += max((votes[full] for full in votes if _abbreviates(name, full)), default=0)
@@ -111,6 +114,21 @@ def _prefix(model: Model, library: Library) -> str:
     best = max(ranked)[-1]
     is_in_use = 2 * len(_starting_with(best.lstrip("_"), macros)) > len(macros)
     return best if is_in_use else _as_usually_written(best, everywhere)
+
+
+def _names_of_parts(model: Model, files: list[SourceFile]) -> set[str]:
+    """As EIGEN for a copy in src/Eigen, which includes nothing of the larger code around it."""
+    graph, by_folder = model.graph, defaultdict[str, int](int)
+    for file in files:
+        for folder in file.path.removeprefix(model.project.root).split(os.sep)[:-1]:
+            by_folder[folder] |= file.bit
+    every = sum(file.bit for file in files)
+    return {
+        _as_prefix(folder)
+        for folder, inside in by_folder.items()
+        if 2 * inside.bit_count() < len(files)
+        if not graph.reach_of(graph.members(inside)) & every & ~inside
+    }
 
 
 def _as_usually_written(name: str, macros: list[str]) -> str:

@@ -176,6 +176,17 @@ def test_initials_that_the_macros_use_are_the_prefix(tmp_path):
     assert "NVTE_RDC_INLINE constexpr" in fixed(tmp_path, files)["include/tensor_engine/a.cuh"]
 
 
+def test_neither_a_carried_copy_nor_one_files_constants_give_the_prefix(tmp_path):
+    table = "__device__ constexpr int table[] = {1};\n"
+    files = {f"src/{name}.cu": '#include "a.cuh"\n' for name in "abc"}
+    files["src/a.cuh"] = table + "".join(f"#define {name}_COUNT 1\n" for name in "ABCD")
+    files["src/modes.h"] = "".join(f"#define MODE_{name} 1\n" for name in "ABC")
+    assert "CCCL_FIX_RDC_INLINE" in fixed(tmp_path / "bare", files)["src/a.cuh"]
+    files["src/Linalg/core.h"] = "".join(f"#define LINALG_{n} 1\n" for n in range(20))
+    files["CMakeLists.txt"] = "project(acme)\n"
+    assert "ACME_RDC_INLINE" in fixed(tmp_path / "named", files)["src/a.cuh"]
+
+
 @pytest.mark.parametrize(
     ("namespace", "others"),
     [("acme_detail", {}), ("AcmeInternal", {}), ("detail", {"Acme.sln": ""})],

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.sema.entities import Entity, join
+from cccl_fix.analysis.sema.namespaces import Namespaces, is_in
 from cccl_fix.analysis.sema.reader import Reader
 from cccl_fix.extract import queries
 from cccl_fix.extract.queries import Sought
@@ -16,10 +17,6 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import BUILTIN_TYPES, COMPUTED_TYPES, WrittenType
 from cccl_fix.preprocess.files import SourceFile
-from cccl_fix.preprocess.resolution import all_nearest
-from cccl_fix.preprocess.scans import NAMESPACE_NAME
-
-T = TypeVar("T")
 
 _WITH_ARGUMENTS = ("<",)
 """The words of a type of which only the name was kept."""
@@ -41,6 +38,7 @@ class Lookup:
     def __init__(self, reader: Reader) -> None:
         self._graph = reader.project.includes
         self._reader = reader
+        self._namespaces = Namespaces(reader)
         self._in_one_union: dict[tuple[str, str], bool] = {}
         self._declarations: dict[
             tuple[tuple[str, ...], Declaration, Sought], list[Declaration]
@@ -90,7 +88,7 @@ class Lookup:
         named = self._reader.named(declaration.qualifiers[-1], "type", in_classes=nested)
         classes = [d for d in named if d.kind == "class" and d.is_definition]
         same = [d for d in classes if d.inner_scope == declaration.scope]
-        return self._reachable(same or classes, lambda d: d, declaration)
+        return self._namespaces.reachable(same or classes, lambda d: d, declaration)
 
     def _join_in_program(self, declaration: Declaration) -> bool:
         """A function that only one program declares needs no search of the others."""
@@ -237,7 +235,9 @@ class Lookup:
         self, parts: tuple[str, ...], context: Declaration, sought: Sought, meant: Declaration
     ) -> bool:
         """What is not in scope at all needs no search for its rivals."""
-        is_in_scope = meant.owner or self._in_namespaces([meant], parts[:-1], context)
+        is_in_scope = meant.owner or self._namespaces.visible(
+            [meant], parts[:-1], context, self._scope_around(context)
+        )
         return bool(is_in_scope) and meant in self.declarations(parts, context, sought)
 
     def _look_up(
@@ -252,7 +252,8 @@ class Lookup:
             return (list(dict.fromkeys(named)) if sought == "type" else []) or found
         if qualifiers and (owners := self._scopes_named(tuple(qualifiers), context)):
             return self.members(owners, name)
-        key = (parts, sought, context.file, (self.class_of(context) or context).scope)
+        outer = self._scope_around(context)
+        key = (parts, sought, context.file, outer)
         if key not in self._at_namespace_scope or name in self._reader.index.pasted:
             # Looking among the included files first spares reading the rest.
             reach = self._graph.reach(context.file)
@@ -260,14 +261,19 @@ class Lookup:
             if not seen and (qualifiers or not self._reader.has_namespace(name, reach)):
                 seen = self._reader.named(name, sought, within=self._graph.headers)
             outside = [d for d in seen if not d.qualifiers]
-            self._at_namespace_scope[key] = self._in_namespaces(outside, qualifiers, context)
+            self._at_namespace_scope[key] = self._namespaces.visible(
+                outside, qualifiers, context, outer
+            )
         return self._at_namespace_scope[key]
+
+    def _scope_around(self, context: Declaration) -> tuple[str, ...]:
+        return (self.class_of(context) or context).scope
 
     def is_in_scope(self, parts: tuple[str, ...], context: Declaration) -> bool:
         """Whether the name is found with no help from a using-directive."""
-        outer = (self.class_of(context) or context).scope
+        outer = self._scope_around(context)
         scopes = [(*outer[:depth], *parts[:-1]) for depth in range(len(outer) + 1)]
-        return any(_is_in(d, scope) for d in self.declarations(parts, context) for scope in scopes)
+        return any(is_in(d, scope) for d in self.declarations(parts, context) for scope in scopes)
 
     def classes(
         self, typed: Typed | None, seen: tuple[object, ...] = ()
@@ -306,7 +312,7 @@ class Lookup:
         same = [
             d for d in named if d.kind == "class" and d.is_definition and d.scope == first.scope
         ]
-        return self._reachable(same, lambda d: d, first)
+        return self._namespaces.reachable(same, lambda d: d, first)
 
     def type_of(self, expression: Expression, context: Declaration) -> Typed | None:
         match expression:
@@ -435,7 +441,7 @@ class Lookup:
     def elsewhere(self, word: str, context: Declaration) -> Sequence[Entity]:
         """What a using-directive, a namespace alias or argument-dependent lookup may find."""
         free = [entity for entity in self.functions_named(word) if not entity.is_member]
-        return self._reachable(free, lambda entity: entity.first, context)
+        return self._namespaces.reachable(free, lambda entity: entity.first, context)
 
     def methods(self, owners: Sequence[Declaration], name: str) -> Sequence[Entity]:
         return self._entities_of(self.members(owners, name))
@@ -454,7 +460,7 @@ class Lookup:
                 d for d in self._reader.named(name, in_classes=True, within=reach) if d.owner
             ]
             members = members or self._members_in_headers(name)
-            near = self._reachable(members, lambda d: d, context)
+            near = self._namespaces.reachable(members, lambda d: d, context)
             self._any_members[name, context.file] = self._entities_of(near)
         return self._any_members[name, context.file]
 
@@ -473,75 +479,10 @@ class Lookup:
         may_have = context.is_definition and context.may_have_aliases
         return self._reader.body(context).aliases.get(name) if may_have else None
 
-    def _in_namespaces(
-        self, declarations: list[Declaration], qualifiers: Sequence[str], context: Declaration
-    ) -> list[Declaration]:
-        declarations = self._reachable(declarations, lambda d: d, context)
-        outer = (self.class_of(context) or context).scope
-        for depth in range(len(outer), -1, -1):
-            wanted = (*outer[:depth], *qualifiers)
-            if found := [d for d in declarations if _is_in(d, wanted)]:
-                return found
-        if qualifiers:
-            found = [d for d in declarations if _ends_in(d.scope, qualifiers)]
-            return (
-                found
-                or self._behind_alias(declarations, qualifiers, context)
-                or self._brought_into(qualifiers[-1], declarations, context)
-            )
-        names = set(
-            self._reader.ask(context.file, queries.names_in_using()) if declarations else ()
-        )
-        return [d for d in declarations if names.intersection(d.scope[-1:])]
-
-    def _brought_into(
-        self, namespace: str, declarations: list[Declaration], context: Declaration
-    ) -> list[Declaration]:
-        """Those that a `using` may name, in a file that opens the namespace."""
-        reader, found = self._reader, []
-        files = reader.files_with([NAMESPACE_NAME + namespace]) & self._graph.reach(context.file)
-        for each in declarations:
-            words = (each.name, *each.scope[-1:])
-            if not set(words).isdisjoint(reader.search(queries.names_in_using(), words, files)):
-                found.append(each)
-        return found
-
-    def _behind_alias(
-        self, declarations: list[Declaration], qualifiers: Sequence[str], context: Declaration
-    ) -> list[Declaration]:
-        """Those that the qualifiers lead to, if the first is the alias of a namespace."""
-        reader, (first, *rest) = self._reader, qualifiers
-        reach = self._graph.reach(context.file)
-        if not declarations or reader.has_namespace(first, reach):
-            return []
-        aliases = reader.search(queries.namespaces_behind(), [first], reach)
-        meant = [(*parts, *rest) for alias, parts in aliases if alias == first]
-        return [d for d in declarations if any(_ends_in(d.scope, each) for each in meant)]
-
-    def _reachable(
-        self, items: list[T], declaration_of: Callable[[T], Declaration], context: Declaration
-    ) -> list[T]:
-        """Those that the file includes. Failing that, those in the nearest headers."""
-        file = context.file
-        if seen := [i for i in items if self._graph.may_see(file, declaration_of(i).file)]:
-            return seen
-        headers = [declaration_of(i).file for i in items if declaration_of(i).file.is_header]
-        near = set(all_nearest(file.path, headers))
-        return [item for item in items if declaration_of(item).file in near]
-
 
 def is_viable(callee: Entity, call: Call) -> bool:
     count, has_pack = len(call.arguments), call.first_pack is not None
     return callee.accepts(count) or (has_pack and len(callee.first.parameters) >= count - 1)
-
-
-def _ends_in(scope: tuple[str, ...], qualifiers: Sequence[str]) -> bool:
-    return scope[-len(qualifiers) :] == tuple(qualifiers)
-
-
-def _is_in(declaration: Declaration, scope: tuple[str, ...]) -> bool:
-    inline = {d.name for d in declaration.lineage()[1:] if d.inner_scope == d.scope}
-    return declaration.scope == tuple(name for name in scope if name not in inline)
 
 
 def type_of_variable(variable: Declaration) -> Typed:
