@@ -94,7 +94,25 @@ def member_table(use, mark=""):
     }
 
 
+def for_each_compiler(second, mark=""):
+    header = f"""
+        #ifdef __CUDACC__
+        #define DEVICE Gpu
+        #else
+        #define DEVICE Cpu
+        #endif
+        struct Gpu; struct Cpu;
+        template <class D> void clear();
+        template <> void clear<DEVICE>() {{}} {mark}
+        """
+    return {"src/a.h": header, "src/a.cu": '#include "a.h"\n', second: '#include "a.h"\n'}
+
+
 SHAPES = {
+    "a specialization for each compiler": for_each_compiler("src/b.cpp"),
+    "a specialization that nvcc compiles twice": for_each_compiler(
+        "src/b.cu", "// expect: definition-in-header"
+    ),
     "a member that hides its base's": derived(OWN_START),
     "a base's member that is brought in": derived(f"using Base::start; {OWN_START}", POINTER),
     "a base's member that a macro brings in": derived(f"BRING(start); {OWN_START}", POINTER),

@@ -181,6 +181,8 @@ def test_neither_a_carried_copy_nor_one_files_constants_give_the_prefix(tmp_path
     files = {f"src/{name}.cu": '#include "a.cuh"\n' for name in "abc"}
     files["src/a.cuh"] = table + "".join(f"#define {name}_COUNT 1\n" for name in "ABCD")
     files["src/modes.h"] = "".join(f"#define MODE_{name} 1\n" for name in "ABC")
+    for name in ("bare", "named"):
+        (tmp_path / name).mkdir()
     assert "CCCL_FIX_RDC_INLINE" in fixed(tmp_path / "bare", files)["src/a.cuh"]
     files["src/Linalg/core.h"] = "".join(f"#define LINALG_{n} 1\n" for n in range(20))
     files["CMakeLists.txt"] = "project(acme)\n"

@@ -39,9 +39,13 @@ class UnnamedState:
         return _mutable(self._members(call, context))
 
     def operators_of(self, call: Call, context: Declaration) -> Targets:
-        """Those that may run on a new object, as a test of it does."""
-        found = (d for d in self._members(call, context) if d.name.startswith("operator"))
-        return self._targets(d for d in found if not is_name(d.name) and d.name != "operator=")
+        """A new object's conversions, and those of its operators that the function writes."""
+
+        def may_run(name: str) -> bool:
+            return name.startswith("operator ") or any(self._calls.operations_in(context, name))
+
+        operators = (each for each in self._members(call, context) if not is_name(each.name))
+        return self._targets(d for d in operators if d.name != "operator=" and may_run(d.name))
 
     def functions(self, name: Name, context: Declaration) -> Targets:
         """One that is named as a value may be called."""

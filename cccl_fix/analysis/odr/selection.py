@@ -8,9 +8,11 @@ from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.extract import queries
+from cccl_fix.extract.clang.whole_units import is_cuda
 from cccl_fix.extract.queries.ingredients import KEYWORDS
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.targets import HOST, PLAIN_CXX
 from cccl_fix.preprocess.tokens import Macro, is_name
 
 
@@ -21,18 +23,30 @@ def is_selected_by_sources(model: Model, definition: Declaration) -> bool:
     macros = macros_of_includers(model, header, words)
     demanded = words & _demanded(header)
     declared = declared_by_sources(model, header, words)
-    if not (macros or demanded or declared):
+    is_by_compiler = not sharing.is_public(header) and _varies_by_compiler(model, definition, words)
+    if not (macros or demanded or declared or is_by_compiler):
         return False
 
     def meanings(source: SourceFile) -> set[tuple[str, ...]]:
         seen = (m for m in macros if model.graph.may_see(source, m.file))
         own = (tuple(token.text for token in d.tokens) for d in declared if d.file is source)
-        return {*((macro.name, macro.text.strip()) for macro in seen), *own}
+        compiler = [("nvcc",)] if is_by_compiler and is_cuda(model.project, source) else []
+        return {*((macro.name, macro.text.strip()) for macro in seen), *own, *compiler}
 
     # A source that does not define a macro which the header demands gets it from its build.
     known = [source for source in sharing.sources(header) if meanings(source) or not demanded]
     pairs = combinations(known, 2)
     return not any(meanings(a) == meanings(b) and sharing.may_be_linked(a, b) for a, b in pairs)
+
+
+def _varies_by_compiler(model: Model, definition: Declaration, words: Iterable[str]) -> bool:
+    """As with `fill<DEVICE>`, where nvcc and a host compiler each get their own DEVICE."""
+    file, at = definition.file, definition.token.start
+    for each in (model.project.preprocessor.definitions(word, file, at) for word in sorted(words)):
+        by_nvcc, by_others = ({m.text.strip() for m in each.under(t)} for t in (HOST, PLAIN_CXX))
+        if by_nvcc and by_others and by_nvcc.isdisjoint(by_others):
+            return True
+    return False
 
 
 def macros_of_includers(model: Model, header: SourceFile, words: Iterable[str]) -> list[Macro]:
