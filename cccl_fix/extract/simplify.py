@@ -6,7 +6,7 @@ and attributes go. Each piece of the new text keeps the range of tokens that it 
 
 from bisect import bisect_left, bisect_right
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from cccl_fix.extract.specifiers import KEYWORDS, WITH_OPERANDS
 from cccl_fix.extract.types import end_of_requires_clause, end_of_requires_expression
@@ -238,7 +238,10 @@ class PlainText:
         texts, tokens = self._texts, self.tokens
         has_arguments = texts[macro + 1] == "("
         block = closing(tokens, macro + 1) + 1 if has_arguments else macro + 1
-        if texts[block] == "{" and ";" in texts[block : closing(tokens, block)]:
+        if texts[block] != "{" or ";" not in texts[block : closing(tokens, block)]:
+            return
+        # One that declares a variable reads well as a local function with that parameter.
+        if not any(is_name(a) and is_name(b) for a, b in pairwise(texts[macro:block])):
             self.pieces.append("if ( ")
             self.ranges.append((macro, macro + 1))
             self._replacements[block] = ") {" if has_arguments else "( ) ) {"

@@ -64,6 +64,13 @@ LAUNCHING = {
     "a member that is brought in": member(
         "template <class B> struct S : B", "go(k);", "using B::go;"
     ),
+    "a field that is brought in": member(
+        "template <class B> struct S : B", "own<<<1, 1>>>();", "using B::own;"
+    ),
+    "a field of an anonymous union": member(
+        "struct S", "own<<<1, 1>>>();", "union { void (*own)(); long bits; };"
+    ),
+    "a variable that a dependency's loop declares": run("DEP_EACH(auto f, k) { f<<<1, 1>>>(); }"),
     "a mixin": run("Mixin<Gpu> job; job.go(k);", "template <class B> struct Mixin : B {};"),
     "a specialization elsewhere": run("Open<J>::start(k);", "template <class T> struct Open {};"),
     "a specialization's alias": run(

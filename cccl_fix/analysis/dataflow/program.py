@@ -48,11 +48,19 @@ class Program:
         found = self._lookup.declarations(name.parts, context, "variable")
         variables = [d for d in found if d.kind == "variable"]
         variable = max(variables, key=_sharing) if variables[1:] else next(iter(variables), None)
+        if not found and self._is_inherited_field(name, context):
+            return Location(THIS, joined(name.parts, fields), derefs + 1)
         if variable is None:
             return Location(name, fields, derefs)
         if variable.is_field:
             return Location(THIS, joined((variable.name,), fields), derefs + 1)
         return Location(Static(variable), fields, derefs)
+
+    def _is_inherited_field(self, name: Name, context: Declaration) -> bool:
+        """As after `using Base::kernel;`, where the base is a template parameter."""
+        owner = self._lookup.class_of(context)
+        is_plain = owner and owner.is_templated and name.parts[0] not in context.template_names
+        return bool(is_plain) and self._lookup.may_be_inherited(name, context)
 
     def is_reference_field(self, function: Function, local: Local, field: str) -> bool:
         owners = self._lookup.classes(Typed(local.type, function.declaration)) or ()

@@ -191,8 +191,14 @@ class Lookup:
         key = (owner, name)
         if key not in self._own_members:
             views = self._reader.ask(owner.file, queries.other_views(owner))
-            self._own_members[key] = self.members([owner], name) or self.members(views, name)
+            found = self.members([owner], name) or self.members(views, name)
+            self._own_members[key] = found or self._in_anonymous_union(owner, name)
         return self._own_members[key]
+
+    def _in_anonymous_union(self, owner: Declaration, name: str) -> list[Declaration]:
+        files = owner.file.bit & self._reader.files_with(["union"])
+        named = self._reader.named(name, "variable", in_classes=True, within=files) if files else []
+        return [d for d in named if d.owner and not d.owner.name and d.owner.owner is owner]
 
     def fields_of_aggregate(self, typed: Typed | None) -> list[str] | None:
         """In the order in which braces fill them. None unless it is a plain aggregate."""
@@ -410,7 +416,7 @@ class Lookup:
         if scopes is None:
             return partial(self.any_member, word, context)
         found = self.declarations(callee.parts, context)
-        if not found and (self._may_have_more(scopes) or self._may_be_inherited(callee, context)):
+        if not found and (self._may_have_more(scopes) or self.may_be_inherited(callee, context)):
             return partial(self.any_member, word, context)
         if any(d.kind in ("class", "alias") for d in found):
             owners = self.classes(Typed(WrittenType(callee.parts), context)) or []
@@ -430,7 +436,7 @@ class Lookup:
             return ()
         return partial(self.elsewhere, word, context)
 
-    def _may_be_inherited(self, name: Name, context: Declaration) -> bool:
+    def may_be_inherited(self, name: Name, context: Declaration) -> bool:
         """A class template's bases are searched only after a using-declaration."""
         owner = None if name.parts[1:] else self.class_of(context)
         if owner is None or not self._may_inherit_anything([owner]):
