@@ -89,7 +89,8 @@ def _prefix(model: Model, library: Library) -> str:
     votes.update(dict.fromkeys((_majority(macros), _majority(everywhere), guarding), 0))
     counts = _first_words(macros)
     votes.update(dict.fromkeys((name for name in counts if counts[name] >= _MANY_MACROS), 0))
-    ranked, parts = [], _names_of_parts(model, files)
+    ranked = []
+    parts = () if library.is_public else _names_of_parts(model, files)
     for name in votes:
         own, used = _starting_with(name, macros), _starting_with(name, everywhere)
         is_in_guards = "_" in name and votes[name] and _starting_with(name, guards)
