@@ -79,6 +79,7 @@ def _prefix(model: Model, library: Library) -> str:
         return stem if is_marked else earlier
     if (public := interface_of(model, library)) != library:
         return prefix_of(model, public)
+    files = _without_parts(model, library, files)
     votes: Counter[str] = Counter()
     for names, weight in _names(model, library, files):
         votes.update(dict.fromkeys({_as_prefix(name) for name in names}, weight))
@@ -90,11 +91,10 @@ def _prefix(model: Model, library: Library) -> str:
     counts = _first_words(macros)
     votes.update(dict.fromkeys((name for name in counts if counts[name] >= _MANY_MACROS), 0))
     ranked = []
-    parts = () if library.is_public else _names_of_parts(model, files)
     for name in votes:
         own, used = _starting_with(name, macros), _starting_with(name, everywhere)
         is_in_guards = "_" in name and votes[name] and _starting_with(name, guards)
-        if (not _is_a_name(name) and not is_in_guards) or name in parts:
+        if not _is_a_name(name) and not is_in_guards:
             continue
         is_unsupported = not votes[name] and 2 * len(own) <= len(macros) and name != guarding
         if is_unsupported and not any(model.project.files_with([m]).bit_count() > 1 for m in used):
@@ -117,19 +117,23 @@ def _prefix(model: Model, library: Library) -> str:
     return best if is_in_use else _as_usually_written(best, everywhere)
 
 
-def _names_of_parts(model: Model, files: list[SourceFile]) -> set[str]:
-    """As EIGEN for a copy in src/Eigen, which includes nothing of the larger code around it."""
-    graph, by_folder = model.graph, defaultdict[str, int](int)
+def _without_parts(model: Model, library: Library, files: list[SourceFile]) -> list[SourceFile]:
+    """Such as a copy in src/Eigen: it has its own prefix, and needs none of the code around it."""
+    graph, every = model.graph, sum(file.bit for file in files)
+    by_folder = defaultdict[str, list[SourceFile]](list)
     for file in files:
-        for folder in file.path.removeprefix(model.project.root).split(os.sep)[:-1]:
-            by_folder[folder] |= file.bit
-    every = sum(file.bit for file in files)
-    return {
-        _as_prefix(folder)
-        for folder, inside in by_folder.items()
-        if 2 * inside.bit_count() < len(files)
-        if not graph.reach_of(graph.members(inside)) & every & ~inside
-    }
+        for folder in os.path.relpath(file.path, library.folder).split(os.sep)[:-1]:
+            by_folder[_as_prefix(folder)].append(file)
+    given = model.project.build_files.project_names(os.path.join(library.folder, ""))
+    parts = 0
+    for name in by_folder.keys() - map(_as_prefix, given) if given else ():
+        part = set(by_folder[name])
+        inside = sum(file.bit for file in part)
+        marked = sum(bool(_starting_with(name, list(file.macro_names))) for file in part)
+        is_named = 2 * marked > len(part) and 2 * len(part) < len(files)
+        if is_named and not graph.reach_of(part) & every & ~inside:
+            parts |= inside
+    return [file for file in files if not file.bit & parts]
 
 
 def _as_usually_written(name: str, macros: list[str]) -> str:
