@@ -1,5 +1,6 @@
 """Edits at the places where tokens are written, in a file's own line ends and quoting."""
 
+import re
 from typing import NamedTuple
 
 from cccl_fix.extract.embedded import EmbeddedSource
@@ -7,6 +8,8 @@ from cccl_fix.findings import Edit
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.tokens import Token
 from cccl_fix.workspace.positions import line_start, newline_of
+
+_DOCUMENTATION = re.compile(rb"/\*[*!].*[@\\]t?param\b", re.DOTALL)
 
 
 class NoFixError(Exception):
@@ -67,8 +70,15 @@ def ends_line(file: SourceFile, offset: int) -> bool:
 
 
 def above_comments(file: SourceFile, offset: int) -> int:
-    """The start of the offset's line, or of the comments that stand directly above it."""
+    """The start of the offset's line, or of the comments that stand directly above it.
+
+    A comment on its parameters belongs to it also across an empty line.
+    """
     start = logical_line_start(file, offset)
+    before = file.data[:start].rstrip()
+    opening = before.rfind(b"/*") if before.endswith(b"*/") else -1
+    if opening >= 0 and _DOCUMENTATION.match(before, opening) and starts_line(file, opening):
+        start = logical_line_start(file, opening)
     while start > line_start(file.data, 0):
         above = logical_line_start(file, start - 1)
         if file.code[above:start].strip() or not file.data[above:start].strip():

@@ -1,9 +1,14 @@
 """Makes a definition in a header inline."""
 
+from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.odr.constants import is_cxx17
 from cccl_fix.analysis.project.language import Language, language_of
+from cccl_fix.analysis.project.programs import Sharing
+from cccl_fix.analysis.project.scripts import Scripts
 from cccl_fix.analysis.safety.inline_definition import hazards_of_inline_in_macro, takes_static
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
+from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.targets import DEVICE_RDC, TARGETS
 from cccl_fix.preprocess.tokens import Macro, Token
 from cccl_fix.rewrite.builder import FixBuilder
@@ -20,6 +25,8 @@ def inline_variable(builder: FixBuilder, variable: Declaration, targets: int) ->
     if standard is not None and standard < 17:
         raise NoFixError("an inline variable needs C++17; make it `extern`, and define it once")
     if targets == DEVICE_RDC:
+        if _is_built_before_cxx17(builder.model, variable.file):
+            raise NoFixError("an inline variable needs C++17; make it `static`, or define it once")
         macro = put_in_place_of(builder, variable, "rdc_inline")
         return f"make it inline under RDC, with `{macro}`"
     if language_of(builder.model, variable) is Language.ALSO_C:
@@ -34,6 +41,15 @@ def inline_variable(builder: FixBuilder, variable: Declaration, targets: int) ->
         refuse_other_uses(builder, variable.generator)
     builder.insert(*specifier_place(variable), "inline ", rank=1)
     return "add `inline`"
+
+
+def _is_built_before_cxx17(model: Model, header: SourceFile) -> bool:
+    """The macro would then be empty. Users build a public header in dialects of their own."""
+    sharing, in_scripts = model.shared(Sharing), model.shared(Scripts).standards
+    if sharing.is_public(header) or is_cxx17(model, header):
+        return False
+    is_old = bool(in_scripts) and in_scripts <= {98, 11, 14}
+    return is_old or sharing.is_built_before_cxx17(header)
 
 
 def inline_function(builder: FixBuilder, function: Declaration, targets: int) -> str:

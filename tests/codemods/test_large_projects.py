@@ -303,3 +303,17 @@ def test_past_the_limit_on_steps_another_source_is_unknown(tmp_path, monkeypatch
     assert [place.reason for place in past.unanalyzed] == ["cannot follow a kernel into `note`"]
     assert [r.findings[0].fix.applicability for r in (within, past)] == ["safe", "unsafe"]
     assert "another source file" in past.summary.not_checked[0]
+
+
+@pytest.mark.parametrize(
+    ("build", "verdict"),
+    [
+        ({"Makefile": "FLAGS = -std=c++14 -dc\n"}, "no-fix"),
+        ({"Makefile": "FLAGS = -std=c++14\nNEW = -std=c++17\n"}, ""),
+        ({"CMakeLists.txt": "set(CMAKE_CUDA_STANDARD 14)\nadd_library(a a.cu b.cu)\n"}, "no-fix"),
+    ],
+)
+def test_no_macro_is_offered_that_the_builds_dialect_leaves_empty(tmp_path, build, verdict):
+    header = f"__constant__ float steps[] = {{1, 2}}; // expect: definition-in-header {verdict}\n"
+    files = {"a.cuh": header, **dict.fromkeys(["a.cu", "b.cu"], '#include "a.cuh"\n')}
+    projects.assert_findings(projects.write(tmp_path, files | build))

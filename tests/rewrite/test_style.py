@@ -541,3 +541,12 @@ def test_a_private_header_is_an_inner_one_though_sources_name_its_folder(tmp_pat
         "src/ops/a.cu": '#include "ops/a.cuh"\n#include "ops/b.cuh"\n',
     }
     assert "LIB_HIDDEN_BEGIN" in fixed(tmp_path, files | FOR_WINDOWS)["src/ops/b.cuh"]
+
+
+@pytest.mark.parametrize(
+    ("comment", "is_its_own"),
+    [("/** Fills.\n * @param p Where.\n */", True), ("/** @file */", False)],
+)
+def test_a_pragma_does_not_part_a_kernel_from_its_documentation(comment, is_its_own, tmp_path):
+    header = fixed(tmp_path, {"a.cuh": f"#pragma once\n{comment}\n\n{KERNEL}"})["a.cuh"]
+    assert (header.index(PUSH) < header.index(comment)) == is_its_own

@@ -15,6 +15,7 @@ from cccl_fix.workspace.layout import is_build_script, is_cmake, is_shell_script
 
 _COMMENT = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 _MANGLED = re.compile(r"_Z[N\d]\w+")
+_STANDARD = re.compile(r"-std=(?:c|gnu)\+\+(\d\d)\b")
 _WARNING = re.compile(r"-W(?:error=)?([\w-]+)")
 _FILE_NAME = re.compile(r"""(#\s*include\s*\\?["<][\w./-]*?)?\b(\w[\w.-]*\.[hcit][a-z+]{0,2})\b""")
 _INCLUDE = re.compile(r"""#\s*include\s*\\?["<][\w./-]*""")
@@ -50,6 +51,12 @@ class Scripts:
         every = (s for s in (*self._scripts, *self._python) if "-W" in s.text)
         texts = (text for path, text in every if not path.endswith("CMakeLists.txt"))
         return {name for text in texts for name in _WARNING.findall(_COMMENT.sub("", text))}
+
+    @cached_property
+    def standards(self) -> set[int]:
+        """Those that any names with `-std=`, as a Makefile does."""
+        texts = (_COMMENT.sub("", text) for _, text in self._scripts if "-std=" in text)
+        return {int(year) for text in texts for year in _STANDARD.findall(text)}
 
     @cached_property
     def macros_for_some_sources(self) -> set[str]:
