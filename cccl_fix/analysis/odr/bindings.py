@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from cccl_fix.analysis.dataflow.models import PASS_ON
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.lookup import Typed
-from cccl_fix.analysis.sema.value_types import is_plain, is_vector
+from cccl_fix.analysis.sema.value_types import is_plain, is_vector, with_aliases
 from cccl_fix.extract.types import read_type
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Call, Expression, Name
@@ -159,6 +159,14 @@ class Bindings:
             self._canonical[typed] = self._through_aliases(typed)
         return self._canonical[typed]
 
+    def is_disputed(self, typed: Typed) -> bool:
+        """Whether it is a reference under only some meanings of its alias."""
+        if typed.type.is_reference:
+            return False
+        alias = self.canonical(typed).context
+        chain = (each.context for each in with_aliases(self._model, typed))
+        return any(each.name == alias.name and not each.type.is_reference for each in chain)
+
     def _through_aliases(self, typed: Typed) -> Typed:
         seen = {typed}
         while not is_plain(typed.type) and typed.type.name:
@@ -169,7 +177,10 @@ class Bindings:
                 found = self._lookup.declarations(written.name, context, "type")
                 if not found or found[0].kind != "alias":
                     break
-                inner, context = found[0].type, found[0]
+                # Of the meanings that #if arms or specializations give it, the one that binds most.
+                aliases = (each for each in found if each.kind == "alias")
+                context = max(aliases, key=lambda alias: _binding_power(alias.type))
+                inner = context.type
             if Typed(inner, context) in seen:
                 break
             seen.add(Typed(inner, context))
@@ -247,6 +258,10 @@ class Bindings:
             return typed
         argument = read_type(given[position], named=False)[0]
         return Typed(replace(typed.type, name=argument.name, words=argument.words), self._function)
+
+
+def _binding_power(written: WrittenType) -> tuple[bool, bool]:
+    return written.is_reference, written.is_reference and not written.base_is_const
 
 
 def _is_built_in(call: Call) -> bool:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.project.programs import Sharing
-from cccl_fix.analysis.sema.lookup import type_of_variable
-from cccl_fix.analysis.sema.value_types import with_aliases
+from cccl_fix.analysis.sema.lookup import Typed, type_of_variable
+from cccl_fix.analysis.sema.value_types import is_plain, with_aliases
 from cccl_fix.extract import queries
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier, Specifiers
@@ -42,9 +42,9 @@ def _const_by_alias(model: Model) -> Iterator[Declaration]:
         for user in reader.mentioning(alias.name, in_head=True, within=seen):
             if user.owner or user.qualifiers or user.type.name[-1:] != (alias.name,):
                 continue
-            if user.kind == "alias" and user not in aliases and is_const(model, user):
+            if user.kind == "alias" and user not in aliases and may_be_const(model, user):
                 aliases.append(user)
-            elif user.kind == "variable" and is_const(model, user):
+            elif user.kind == "variable" and may_be_const(model, user):
                 yield user
 
 
@@ -69,6 +69,24 @@ def _own_rank(declaration: Declaration) -> int:
 
 
 def is_const(model: Model, declaration: Declaration) -> bool:
+    """In every arm of an #if, and every specialization, that may give its alias a meaning."""
+
+    def holds(typed: Typed, seen: frozenset[Declaration]) -> bool:
+        written = typed.type
+        if written.is_const:
+            return not written.is_reference
+        if not written.name or written.pointers or written.is_reference or is_plain(written):
+            return False
+        found = model.lookup.declarations(written.name, typed.context, "type")
+        aliases = [each for each in found if each.kind == "alias" and each not in seen]
+        return bool(aliases) and all(holds(Typed(a.type, a), seen | {a}) for a in aliases)
+
+    if declaration.may(Specifier.CONSTEXPR) or declaration.type.is_const:
+        return True
+    return holds(type_of_variable(declaration), frozenset())
+
+
+def may_be_const(model: Model, declaration: Declaration) -> bool:
     if declaration.may(Specifier.CONSTEXPR) or declaration.type.is_const:
         return True
     return any(t.is_const and not t.is_reference for t in through_aliases(model, declaration))

@@ -171,7 +171,12 @@ def _redeclarations(model: Model, definition: Declaration) -> list[Declaration]:
     if definition.template:
         return [definition]
     if definition.kind == "variable":
-        return [definition, *_in_class(model, definition)]
+        # Only one of the two has a value, so a member with one is another specialization's.
+        members = _in_class(model, definition)
+        return [
+            definition,
+            *(m for m in members if not (m.is_definition and definition.is_definition)),
+        ]
     return (
         _declared_inline_nearby(model, definition) or model.lookup.entity(definition).declarations
     )

@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.odr.constants import is_array
+from cccl_fix.analysis.odr.members import member_accesses
 from cccl_fix.analysis.odr.selection import is_chosen_by_includers, is_one_of_several_enumerators
 from cccl_fix.analysis.project.toolkit_names import is_of_toolkit
 from cccl_fix.analysis.sema.lookup import type_of_variable
 from cccl_fix.analysis.sema.value_types import is_plain
 from cccl_fix.extract import queries
 from cccl_fix.facts import code
-from cccl_fix.facts.code import variable_of
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.ingredients import Ingredients
 from cccl_fix.facts.specifiers import Specifier
@@ -97,15 +98,26 @@ class InitializerDependencies:
         binds = any(d.kind == "variable" and d.type.is_reference for d in made_of)
         for user in (d for d in made_of if d.kind in ("variable", "function")):
             body = self._model.reader.body(user, DEVICE_RDC)
-            taken = {variable_of(a.of) for a in body.accesses if isinstance(a, code.Address)}
+            targets = (a.of for a in body.accesses if isinstance(a, code.Address))
+            taken = {part for target in targets for part in closure([target], _whole_of)}
             read = {a.base for a in body.accesses if isinstance(a, code.Element)}
             read.update(call.callee for call in body.calls)
-            for name in body.names:
-                for found in self._model.lookup.declarations(name.parts, user):
+            for value in (*body.names, *member_accesses(body)):
+                for found in self._meanings(value, user, made_of):
                     if found.kind == "function" or found.is_static_variable:
-                        decays = found.kind == "function" or found.type.is_array or binds
-                        if name in taken or (decays and name not in read):
+                        decays = found.kind == "function" or binds or is_array(self._model, found)
+                        if value in taken or (decays and value not in read):
                             yield found
+
+    def _meanings(
+        self, value: code.Name | code.Member, user: Declaration, made_of: list[Declaration]
+    ) -> list[Declaration]:
+        """What lookup cannot find in an object or a scope may be any static member of its name."""
+        name = value.name if isinstance(value, code.Member) else value
+        found = self._model.lookup.declarations(name.parts, user) if name is value else []
+        if found or (name is value and not name.parts[1:]):
+            return found
+        return [d for d in made_of if d.name == name.parts[-1] and d.owner and d.is_static_variable]
 
     def foreign_values(self, constant: Declaration) -> Iterator[str]:
         """The library's functions and objects whose addresses its value may hold."""
@@ -265,6 +277,11 @@ class InitializerDependencies:
         if member.is_definition or not member.owner:
             return [member]
         return [member, *self._model.reader.defined_outside(member.owner, member.name)]
+
+
+def _whole_of(part: code.Expression) -> list[code.Expression]:
+    is_part = isinstance(part, code.Member | code.Element | code.Cast | code.Address)
+    return code.operands(part)[:1] if is_part else []
 
 
 def _only_declared(found: list[Declaration]) -> list[Declaration]:

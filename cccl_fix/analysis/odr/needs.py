@@ -87,18 +87,20 @@ class DeviceCode:
         need = self._use_of(name, self._bindings.instantiated(typed, name))
         return None if need is None or self._is_folded(name, typed) else need
 
-    def accesses_to(self, constant: Declaration, typed: Typed) -> Iterator[tuple[Name, Need]]:
-        """The odr-uses of a static member that go through an object, as `traits.table[i]` does."""
+    def accesses_to(self, constant: Declaration, typed: Typed) -> Iterator[tuple[Name, Need, bool]]:
+        """The odr-uses of a static member that go through an object, as `traits.table[i]` does.
+
+        Each with whether lookup finds it there. Otherwise it finds no member of that name.
+        """
         bindings = self._bindings
         members = (each for each in self._users if isinstance(each, code.Member))
         for member in members if device_targets(self._function) else ():
-            base = member.name.parts[-1] == constant.name and bindings.type_of(member.base)
-            if base and constant in self._model.lookup.members(
-                bindings.classes(base), constant.name
-            ):
-                need = self._use_of(member, typed)
+            if member.name.parts[-1] == constant.name:
+                owners = bindings.classes(bindings.type_of(member.base), pointers=1)
+                found = self._model.lookup.members(owners, constant.name)
+                need = (constant in found or not found) and self._use_of(member, typed)
                 if need and not self._is_folded(member, typed):
-                    yield member.name, need
+                    yield member.name, need, bool(found)
 
     @cached_property
     def _users(self) -> dict[Expression, _User]:
@@ -206,9 +208,12 @@ class DeviceCode:
         if reference := bindings.binding(receivers, typed):
             if reference.context.may(Specifier.CONSTEXPR) and self._is_constant_operation(user):
                 return None
+            is_plain_reference = not receivers[1:] and not bindings.is_disputed(reference)
             if not callee:
-                return Need("binds a reference to it", "certain" if not receivers[1:] else "likely")
-            is_sure = isinstance(user, Call) and not receivers[1:] and bindings.is_sure(user)
+                return Need(
+                    "binds a reference to it", "certain" if is_plain_reference else "likely"
+                )
+            is_sure = isinstance(user, Call) and is_plain_reference and bindings.is_sure(user)
             return Need(f"passes it by reference to `{callee}`", "certain" if is_sure else "likely")
         if not bindings.is_class(typed):
             is_open = not receivers and isinstance(user, Call) and _is_of_toolkit(user)
@@ -330,7 +335,11 @@ class DeviceCode:
 
     def _may_be_constexpr(self, call: Call) -> bool:
         if callees := self._bindings.callees(call):
-            return any(callee.may(Specifier.CONSTEXPR) or callee.is_closure for callee in callees)
+            having = {d.owner for d in callees if d.may(Specifier.CONSTEXPR) or d.is_closure}
+            # The arguments choose among overloads, but any specialization of a class may be meant.
+            names = {owner.name for owner in having if owner}
+            rivals = {d.owner for d in callees if d.owner and d.owner.name in names}
+            return bool(having) and rivals <= having
         # Of an unknown function, that is believed of the standard library's and of a conversion.
         callee = call.callee
         if not isinstance(callee, Name) or callee.local or call.is_standard or call.braces:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from cccl_fix.analysis.model import Model, step
+from cccl_fix.analysis.odr.constants import is_array, through_aliases
 from cccl_fix.analysis.odr.needs import DeviceCode
 from cccl_fix.analysis.odr.uses import DeviceUse
 from cccl_fix.analysis.sema.lookup import Typed
@@ -17,18 +18,28 @@ def uses_through_pointers(
     """A use of each array among them to which another of them points."""
     found: dict[Declaration, DeviceUse] = {}
     known = set(constants)
-    for pointer in (each for each in constants if each.type.pointers and not each.type.is_array):
+    names = {each.name for each in constants if is_array(model, each)}
+    naming = (each for each in constants if any(t.text in names for t in each.initializer))
+    for pointer in (each for each in naming if _may_point(model, each)):
         for array in known.intersection(_pointees(model, pointer)).difference(found):
             if use := next(_uses(model, pointer, array), None):
                 found[array] = use
     return found
 
 
+def _may_point(model: Model, constant: Declaration) -> bool:
+    if is_array(model, constant):
+        return False
+    if constant.type.name == ("auto",) and not constant.type.is_reference:
+        values = map(code.bare, model.reader.body(constant).returns)
+        return bool(constant.type.pointers) or all(isinstance(each, code.Name) for each in values)
+    return any(written.pointers for written in through_aliases(model, constant))
+
+
 def _pointees(model: Model, pointer: Declaration) -> Iterator[Declaration]:
-    if any(token.text.isidentifier() for token in pointer.initializer):
-        for name in filter(None, map(code.variable_of, model.reader.body(pointer).returns)):
-            found = model.lookup.declarations(name.parts, pointer)
-            yield from (each for each in found if each.kind == "variable" and each.type.is_array)
+    for name in filter(None, map(code.variable_of, model.reader.body(pointer).returns)):
+        found = model.lookup.declarations(name.parts, pointer)
+        yield from (each for each in found if each.kind == "variable" and is_array(model, each))
 
 
 def _uses(model: Model, pointer: Declaration, array: Declaration) -> Iterator[DeviceUse]:

@@ -4,7 +4,7 @@ import re
 
 from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.model import Model
-from cccl_fix.analysis.odr.constants import is_const
+from cccl_fix.analysis.odr.constants import may_be_const
 from cccl_fix.analysis.sema.lookup import Typed
 from cccl_fix.analysis.sema.value_types import is_plain
 from cccl_fix.facts.code import Call, Name
@@ -45,7 +45,7 @@ def run_time_source(model: Model, constant: Declaration) -> str:
 
 def _is_changing_number(model: Model, variable: Declaration) -> bool:
     is_number = variable.is_static_variable and is_plain(variable.type)
-    return is_number and not (is_const(model, variable) or variable.unknown_macros)
+    return is_number and not (may_be_const(model, variable) or variable.unknown_macros)
 
 
 def _run_time_constructor(model: Model, variable: Declaration) -> str:

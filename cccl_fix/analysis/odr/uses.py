@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.odr.bindings import Bindings
-from cccl_fix.analysis.odr.constants import is_array, is_const, is_only_declared
+from cccl_fix.analysis.odr.constants import is_array, is_only_declared, may_be_const
 from cccl_fix.analysis.odr.defaults import (
     defaults_with,
     device_pointers_to,
@@ -96,7 +98,7 @@ def members_used_as_objects(model: Model) -> Iterator[Declaration]:
                         else None
                     )
                     is_named = holder is not None and holder.name in owners[name]
-                    if is_named and found.is_static_variable and is_const(model, found):
+                    if is_named and found.is_static_variable and may_be_const(model, found):
                         yield found
 
 
@@ -165,7 +167,13 @@ def _needs(
         if need and (is_sure or need.certainty == "certain"):  # No guess rests on another.
             yield name, need if is_sure else need._replace(certainty="likely")
     if constant.owner:
-        yield from device_code.accesses_to(constant, typed)
+        for name, need, is_sure in device_code.accesses_to(constant, typed):
+            if is_sure:
+                yield name, need
+            elif (
+                may_guess and need.certainty == "certain" and _may_be_in_any_object(model, constant)
+            ):
+                yield name, need._replace(certainty="likely")
 
 
 def _lacks_value(model: Model, constant: Declaration, function: Declaration) -> bool:
@@ -188,6 +196,19 @@ def _may_be_meant(model: Model, constant: Declaration, name: Name, function: Dec
     owner, parts = constant.owner, name.parts
     if not owner or not parts[1:] or "std" in parts or model.lookup.declarations(parts, function):
         return False
+    return _is_named_elsewhere(model, owner)
+
+
+def _may_be_in_any_object(model: Model, constant: Declaration) -> bool:
+    """So may `rule.table`, unless a field has that name."""
+    within = model.graph.compiled_with(constant.file)
+    namesakes = model.reader.named(constant.name, "variable", in_classes=True, within=within)
+    if constant.owner is None or any(each.is_field for each in namesakes):
+        return False
+    return _is_named_elsewhere(model, constant.owner)
+
+
+def _is_named_elsewhere(model: Model, owner: Declaration) -> bool:
     naming = model.reader.mentioning(owner.name, within=model.graph.seen_by(owner.file))
     return any(owner not in user.lineage() and user.kind != "namespace" for user in naming)
 
@@ -212,5 +233,9 @@ def _type_of_constant(model: Model, constant: Declaration) -> Typed:
         return Typed(WrittenType((words[0],)), constant) if words else unknown
     named = model.lookup.declarations(typed.type.name, constant)
     if values := [each for each in named if each.kind in ("variable", "function")]:
-        return Typed(values[0].type, values[0])
+        written = values[0].type
+        is_whole = constant.initializer[-1].text == values[0].name
+        if written.is_array and is_whole and not constant.type.is_reference:
+            written = replace(written, is_array=False, pointers=written.pointers + 1)
+        return Typed(written, values[0])
     return unknown if typed.type.name[-1].endswith("_v") else typed

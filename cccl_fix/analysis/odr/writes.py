@@ -35,6 +35,9 @@ def may_write(model: Model, function: Declaration, variable: Declaration) -> boo
                 return is_part(of)
             case code.Element(Name() as base) if is_part(base):  # A row of a matrix.
                 return _rank(variable) > 1
+            case code.Call() if is_part(value):
+                results = (each.type for each in bindings.callees(value))
+                return any(each.pointers and not each.base_is_const for each in results)
         typed = bindings.type_of(value) if is_part(value) else None
         return typed is not None and bindings.canonical(typed).type.is_array
 
@@ -71,7 +74,7 @@ def only_sets(model: Model, function: Declaration, variable: Declaration) -> boo
     targets = [a.target for a in body.assignments if a.operator and a.operator.text == "="]
     targets += (each for c in body.calls if c.word in _SET_THE_LAST for each in c.arguments[-1:])
     uses = {name for name in body.names if name.parts[-1] == variable.name}
-    return bool(uses) and uses <= set(map(code.variable_of, targets))
+    return bool(uses) and uses <= set(map(_whole, targets))
 
 
 def seeds(model: Model, function: Declaration, variable: Declaration) -> bool:
@@ -106,8 +109,15 @@ def accumulates(model: Model, function: Declaration, variable: Declaration) -> b
 
 
 def _is_part(value: Expression, variable: Declaration) -> bool:
-    name = code.variable_of(value)
+    name = _whole(value)
     return name is not None and not name.local and name.parts[-1] == variable.name
+
+
+def _whole(value: Expression) -> Name | None:
+    """What a method or `operator()` gives may be a part of its object."""
+    while isinstance(value, code.Member | code.Element | code.Cast | code.Address | code.Call):
+        value = code.operands(value)[0]
+    return value if isinstance(value, Name) else None
 
 
 def lets_write_through(model: Model, function: Declaration, pointer: Name) -> bool:
