@@ -53,7 +53,15 @@ class LauncherTemplates(Solver):
         targets = model.calls.targets(call, caller)
         known = (each for each in targets.definitions if each in self._candidates)
         found = [each for each in known if targets.is_certain or self._is_given(each, caller)]
-        return [*found, *(d for d in self._implied(call, caller) if d in self._candidates)]
+        others = (*self._implied(call, caller), *self._constants_named(call, caller))
+        return [*found, *(d for d in others if d in self._candidates)]
+
+    def _constants_named(self, call: Call, caller: Declaration) -> list[Declaration]:
+        """A trait may hold the kernel that is launched."""
+        if not call.launch or not isinstance(call.callee, Name) or call.callee.local:
+            return []
+        found = self._model.lookup.declarations(call.callee.parts, caller)
+        return [each for each in found if each.kind == "variable"]
 
     def _is_given(self, method: Declaration, caller: Declaration) -> bool:
         """Whether its class is a default of the caller's template, or is named with the caller."""
@@ -112,5 +120,9 @@ class LauncherTemplates(Solver):
             yield from self._templates_with(named.name, within)
 
     def _templates_with(self, word: str, within: int) -> Iterator[Declaration]:
-        found = self._model.reader.host_code_with(word, within)
+        reader = self._model.reader
+        found = reader.host_code_with(word, within)
+        if word in self._kernel_names:
+            variables = reader.variables_with(word, within)
+            found = [*found, *(d for d in variables if d.is_static_variable and d.is_definition)]
         return (each for each in found if each.is_templated and each.template != "specialization")
