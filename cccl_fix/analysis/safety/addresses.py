@@ -9,6 +9,7 @@ from itertools import islice, takewhile
 from msgspec.structs import replace
 
 from cccl_fix.analysis.dataflow import models
+from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.dataflow.ir import OBJECT, Function
 from cccl_fix.analysis.dataflow.origins import FromInput, Origin, is_assumed, kernels_among
 from cccl_fix.analysis.dataflow.paths import ANY, Root
@@ -57,6 +58,7 @@ def comparisons(model: Model, entity: Entity) -> Iterator[str]:
     holders = [d for d in takers if d.kind == "variable" or _returns(model, d, entity)]
     if not entity.may(Specifier.KERNEL):
         holders += (d for taker in takers for d in _assigned(model, taker, entity))
+        holders = closure(holders, lambda holder: _copies_of(model, holder, entity))
     users = (u for d in holders for u in reader.host_code_with(d.name, model.graph.seen_by(d.file)))
     if entity.may(Specifier.KERNEL):
         for user in dict.fromkeys([*takers, *users, *model.shared(_holders_of, name)[entity]]):
@@ -277,6 +279,16 @@ def _returns(model: Model, function: Declaration, entity: Entity) -> bool:
     return any(_may_be(model, value, function, entity, []) for value in values)
 
 
+def _copies_of(model: Model, holder: Declaration, entity: Entity) -> Iterator[Declaration]:
+    """The variables that start with its value, and the functions that return that."""
+    reader, within = model.reader, model.graph.seen_by(holder.file)
+    variables = (d for d in reader.variables_with(holder.name, within) if d.is_definition)
+    for user in (*variables, *reader.host_code_with(holder.name, within)):
+        values = map(code.bare, reader.body(user).returns)
+        if any(_may_be(model, value, user, entity, [holder]) for value in values):
+            yield user
+
+
 def _assigned(model: Model, user: Declaration, function: Entity) -> Iterator[Declaration]:
     """The variables and fields to which it may give the function."""
     if user.kind == "function":
@@ -314,18 +326,29 @@ def _may_be(
     holders: list[Declaration],
 ) -> bool:
     """The data flow follows kernels only, so any other function goes by its name."""
-    if isinstance(field := _stored_in(value), code.Member) and any(
-        each.owner and each.name == field.name.parts[-1] for each in holders
-    ):
-        return True
+    members = {each.name for each in holders if each.owner}
+
+    def is_it(each: code.Expression) -> bool:
+        if isinstance(field := _stored_in(each), code.Member) and field.name.parts[-1] in members:
+            return True
+        name = each.name if isinstance(each, code.Call) else code.variable_of(each)
+        if name is None or name.local:
+            return False
+        found = model.lookup.declarations(name.parts, user)
+        if not found:  # Its class may depend on a template.
+            return name.parts[-1] in members
+        wanted = {*holders, *([] if isinstance(each, code.Call) else entity.declarations)}
+        return not wanted.isdisjoint(found)
+
+    return any(map(is_it, closure([value], _initial_values)))
+
+
+def _initial_values(value: code.Expression) -> list[code.Expression]:
+    """Of a local, or the options of `?:`."""
+    if isinstance(value, code.Choice):
+        return [code.bare(each) for each in value.options]
     name = value.name if isinstance(value, code.Call) else code.variable_of(value)
-    if name is None:
-        return False
-    names = [name]
-    if name.local:
-        names = [n for n in map(code.bare, name.local.values) if isinstance(n, code.Name)]
-    wanted = {*holders, *([] if isinstance(value, code.Call) else entity.declarations)}
-    return any(wanted.intersection(model.lookup.declarations(n.parts, user)) for n in names)
+    return [code.bare(each) for each in name.local.values] if name and name.local else []
 
 
 def types_with_address(model: Model, entity: Entity) -> Iterator[Declaration]:

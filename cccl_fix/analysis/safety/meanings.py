@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.odr.members import member_words
 from cccl_fix.analysis.sema.call_graph import operations
 from cccl_fix.extract import queries
 from cccl_fix.facts.code import Body
@@ -26,6 +27,25 @@ def meanings(model: Model, parts: tuple[str, ...], user: Declaration) -> list[De
         members = reader.named(parts[0], "variable", in_classes=True, within=within)
         others += filter(is_in_anonymous_union, members)
     return list(dict.fromkeys([*found, *others]))
+
+
+def internal_members(model: Model, user: Declaration, body: Body) -> Iterator[Declaration]:
+    """Whatever the object or the scope, since a trait, a base or a pointer may lead anywhere."""
+    if within := model.shared(_unnamed_namespaces_around, user.file):
+        for word in member_words(body):
+            named = model.reader.named(word, in_classes=True, within=within)
+            yield from (d for d in named if d.owner and d.is_internal and not d.is_field)
+
+
+def _unnamed_namespaces_around(model: Model, file: SourceFile) -> int:
+    """A template need not include the class that it is given."""
+    return model.shared(_with_unnamed_namespaces) & model.graph.compiled_with(file)
+
+
+def _with_unnamed_namespaces(model: Model) -> int:
+    reader, graph = model.reader, model.graph
+    files = graph.members(graph.headers & reader.files_with(["namespace"]))
+    return sum(file.bit for file in files if reader.ask(file, queries.has_unnamed_namespace()))
 
 
 def is_in_anonymous_union(variable: Declaration) -> bool:

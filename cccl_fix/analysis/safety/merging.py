@@ -190,6 +190,7 @@ class _Merging:
             read -= {
                 variable_of(access.of) for access in body.accesses if isinstance(access, Address)
             }
+            read.update(name for each in body.lambdas if each.is_device for name in each.names)
             names = (n for n in body.names if n.parts[-1] == constant.name and n not in read)
             if any(constant in model.lookup.declarations(name.parts, user) for name in names):
                 yield user

@@ -6,16 +6,20 @@ from itertools import dropwhile, pairwise
 from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.dataflow.origins import Static
 from cccl_fix.analysis.model import Model
-from cccl_fix.analysis.odr.constants import is_const
+from cccl_fix.analysis.odr.constants import may_be_const
+from cccl_fix.analysis.odr.members import member_words
 from cccl_fix.analysis.safety.caller_side import fields_initialized_by, in_defaults_of_lambdas
 from cccl_fix.analysis.safety.local_state import is_stateful, stateful_statics
 from cccl_fix.analysis.safety.meanings import (
     implicit_parts,
+    internal_members,
     internal_operators,
     is_in_anonymous_union,
     meanings,
 )
 from cccl_fix.analysis.sema.linkage import Linkage
+from cccl_fix.analysis.sema.lookup import Typed
+from cccl_fix.analysis.sema.value_types import is_plain
 from cccl_fix.extract import queries
 from cccl_fix.extract.queries.ingredients import KEYWORDS
 from cccl_fix.facts.code import Address, Body, Member, Name, bare
@@ -57,6 +61,8 @@ class Reach:
         methods = (call for call in body.calls if isinstance(call.callee, Member))
         lost = (call.word for call in methods if not model.calls.targets(call, user).entities)
         entities += (e for word in lost for e in lookup.any_member(word, user) if e.is_internal)
+        for member in internal_members(model, user, body):
+            yield from lookup.entity(member).definitions if member.kind == "function" else [member]
         # A body lacks the names in types, in template arguments and in default arguments.
         written = model.reader.ask(user.file, queries.ingredients(user))
         own = {user.name, *(v.name for v in body.locals), *(p.name for p in user.parameters)}
@@ -83,10 +89,21 @@ def private_reach(model: Model, function: Declaration) -> list[Declaration]:
         for found in (*implicit_parts(model, user), *_used_on_host(model, user)):
             is_function = found.kind == "function" and not found.may(Specifier.KERNEL)
             may_lead_on = is_function or found.kind in ("class", "variable")
-            if may_lead_on and _is_private(model, found):
+            if may_lead_on and (_is_private(model, found) or _is_folded_address(model, found)):
                 yield from model.lookup.entity(found).definitions if is_function else [found]
 
     return closure([function], used_by)[1:]
+
+
+def _is_folded_address(model: Model, constant: Declaration) -> bool:
+    """The compiler puts such a constant's value in its user, whatever its linkage."""
+    written = constant.type
+    is_indirect = written.pointers or written.is_reference or written.is_function_pointer
+    is_number = is_plain(written) and not is_indirect and "auto" not in written.name
+    if is_number or not constant.is_static_variable:
+        return False
+    is_folded = constant.may(Specifier.CONSTEXPR) or _is_internal(model, constant)
+    return is_folded and not is_stateful(model, constant)
 
 
 def _used_on_host(model: Model, user: Declaration) -> Iterator[Declaration]:
@@ -98,8 +115,11 @@ def _used_on_host(model: Model, user: Declaration) -> Iterator[Declaration]:
     own = {*user.template_names, *(each.name for each in (*body.locals, *body.parameters))}
     arguments = (word for name in names for word in _plain_arguments(name))
     words = [(word,) for word in arguments if word not in own and word not in KEYWORDS]
-    for parts in dict.fromkeys([*(name.parts for name in names), *words]):
-        yield from meanings(model, parts, user)
+    every = dict.fromkeys([*(name.parts for name in names), *words])
+    named = [found for parts in every for found in meanings(model, parts, user)]
+    yield from named
+    yield from internal_members(model, user, body)
+    yield from _members_of_private_classes(model, user, named)
     yield from internal_operators(model, user, body)
     yield from in_defaults_of_lambdas(model, user)
     for callee in (e for call in body.calls for e in model.lookup.sure_candidates(call, user)):
@@ -110,6 +130,21 @@ def _used_on_host(model: Model, user: Declaration) -> Iterator[Declaration]:
             given = dropwhile(lambda word: word != "=", written)
             for word in sorted(set(filter(is_name, given)) - KEYWORDS - _in_parameters(head)):
                 yield from model.lookup.declarations((word,), head)
+
+
+def _members_of_private_classes(
+    model: Model, user: Declaration, named: list[Declaration]
+) -> Iterator[Declaration]:
+    """A hidden member has too many namesakes to go by its name, so its class has to be named."""
+    body, lookup = model.reader.body(user), model.lookup
+    made = (Typed(local.type, user) for local in body.locals if not is_plain(local.type))
+    every = dict.fromkeys(
+        [*named, *(each for typed in made for each in lookup.classes(typed) or ())]
+    )
+    classes = (each for each in every if each.kind == "class" and each.is_definition)
+    if owners := [each for each in classes if _is_private(model, each)]:
+        members = (member for word in member_words(body) for member in lookup.members(owners, word))
+        yield from (member for member in members if not member.is_field)
 
 
 def _in_parameters(function: Declaration) -> set[str]:
@@ -152,7 +187,7 @@ def addressed_copies(model: Model, user: Declaration) -> Iterator[Declaration]:
     for operand in (each.of for each in body.accesses if isinstance(each, Address)):
         if isinstance(operand, Name) and not operand.local:
             found = (d for d in meanings(model, operand.parts, user) if d.is_static_variable)
-            yield from (d for d in found if is_const(model, d) and _is_internal(model, d))
+            yield from (d for d in found if may_be_const(model, d) and _is_internal(model, d))
     for value in map(bare, body.returns if user.kind == "function" else ()):
         if isinstance(value, Name) and not value.local:
             found = (d for d in model.lookup.declarations(value.parts, user) if d.is_internal)
@@ -162,7 +197,7 @@ def addressed_copies(model: Model, user: Declaration) -> Iterator[Declaration]:
 def _is_internal(model: Model, variable: Declaration) -> bool:
     is_one = variable.owner or variable.may(Specifier.INLINE) or variable.may(Specifier.EXTERN)
     is_written = variable.is_internal or is_in_anonymous_union(variable)
-    return is_written or (not is_one and is_const(model, variable))
+    return is_written or (not is_one and may_be_const(model, variable))
 
 
 def _is_internal_state(model: Model, variable: Declaration) -> bool:

@@ -68,6 +68,7 @@ from cccl_fix.extract.queries.mentions import mentions
 from cccl_fix.extract.queries.names import (
     declaring_macros,
     defined_outside,
+    has_unnamed_namespace,
     is_match,
     named,
     names_in_using,
@@ -146,6 +147,7 @@ __all__ = [
     "has_declarations",
     "has_in_body",
     "has_object_use",
+    "has_unnamed_namespace",
     "homes_of_enumerator",
     "host_code_with",
     "host_only_functions",

@@ -26,6 +26,7 @@ _KINDS: dict[Sought, tuple[str, ...]] = {
 _TYPE_KEYS = ("struct", "class", "union", "enum", "using", "typedef")
 _LONGEST_MACRO = 60
 _USING = re.compile(r"using\s+(?:namespace\s+)?([\w:]+)\s*;")
+_UNNAMED_NAMESPACE = re.compile(r"namespace[\s\\]*+\{")
 _NAMESPACE_ALIAS = re.compile(r"namespace\s+(\w+)\s*=([\w\s:]*+)")
 
 
@@ -127,6 +128,11 @@ def defined_outside(
 def names_in_using(_: Parser, file: SourceFile) -> list[str]:
     """Each part of each using-directive and using-declaration."""
     return sorted({part for path in _USING.findall(file.code) for part in path.split("::")})
+
+
+@query
+def has_unnamed_namespace(_: Parser, file: SourceFile) -> list[bool]:
+    return [True] if _UNNAMED_NAMESPACE.search(file.code) else []
 
 
 @query
