@@ -102,7 +102,8 @@ class InitializerDependencies:
             taken = {part for target in targets for part in closure([target], _whole_of)}
             read = {a.base for a in body.accesses if isinstance(a, code.Element)}
             read.update(call.callee for call in body.calls)
-            for value in (*body.names, *member_accesses(body)):
+            values: list[code.Name | code.Member] = [*body.names, *member_accesses(body)]
+            for value in values:
                 for found in self._meanings(value, user, made_of):
                     if found.kind == "function" or found.is_static_variable:
                         decays = found.kind == "function" or binds or is_array(self._model, found)
