@@ -242,3 +242,21 @@ def test_device_lambda_hands_no_symbol_to_the_runtime(tmp_path, space, outcome):
         template <class F> void each(F f);
         inline void mark() {{ each([] {space} (int* p) {{ store(p, &leaf); }}); }}"""
     assert_findings(tmp_path, text, a="static void a(void* p) { cudaGetSymbolAddress(&p, p); }")
+
+
+def test_write_through_the_call_operator(tmp_path):
+    declared = "struct Box { float v[2]; __device__ float& operator()(int i) { return v[i]; } };"
+    assert is_per_source(tmp_path, declared, "box(1) = *p;")
+
+
+def test_dropped_kernel_behind_an_arrow(tmp_path):
+    text = """
+        template <class T> static __global__ void clear(T* p) { *p = T{}; }
+        struct Cuda { template <class T> static void wipe(T* p) { clear<T><<<1, 1>>>(p); } };
+        struct Handle { __host__ __device__ Cuda* operator->() const; };
+        template <class T> __host__ __device__ void reset(Handle h, T* p) {
+        #ifndef __CUDA_ARCH__
+          h->wipe(p); // expect: dropped-kernel-instantiation no-fix
+        #endif
+        }"""
+    assert_findings(tmp_path, text)

@@ -286,7 +286,9 @@ class CallGraph:
     def _behind_arrow(self, call: Call, caller: Declaration) -> Candidates:
         """The methods of what a class's own `operator->` gives, if the class has no such method."""
         lookup, callee = self._lookup, call.callee
-        if not (isinstance(callee, Member) and callee.is_arrow) or lookup.candidates(call, caller):
+        if not (isinstance(callee, Member) and callee.is_arrow):
+            return ()
+        if lookup.sure_candidates(call, caller):
             return ()
         owners = lookup.classes(lookup.type_of(callee.base, caller)) or ()
         for arrow in lookup.methods(owners, "operator->"):
@@ -328,9 +330,11 @@ class CallGraph:
                 yield Use(user, call.name.unqualified[0], tuple(entities))
         called = {call.name for call in calls}
         for name in body.names:
-            if name.parts[-1] == word and name not in called:
-                found = map(lookup.entity, lookup.declarations(name.parts, user))
-                yield Use(user, name.unqualified[0], tuple(dict.fromkeys(found)))
+            found = lookup.declarations(name.parts, user) if name.parts[-1] == word else []
+            # To call an object is to use it, as well as its `operator()`.
+            if found := [d for d in found if name not in called or d.kind == "variable"]:
+                meanings = tuple(dict.fromkeys(map(lookup.entity, found)))
+                yield Use(user, name.unqualified[0], meanings)
 
 
 def _is_code(declaration: Declaration, targets: int) -> bool:
