@@ -169,6 +169,10 @@ GUARDED = {
     "a global after a test's variable": (GLOBAL, "if (bool done = value) {}" + once("done")),
 }
 UNGUARDED = {
+    "a function that is registered": (
+        f"template <class T> static void prepare() {{ {SET}; }}",
+        'module.def("prepare", &prepare<T>);',
+    ),
     "a device's properties": (
         "struct Device { static inline cudaDeviceProp is; };",
         f"if (value.is.major > 7) {SET};",

@@ -30,7 +30,7 @@ from cccl_fix.analysis.kernels.sinks import KernelUse
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.holding import can_hold_address
-from cccl_fix.facts.code import ALWAYS, Lambda, Local, Name
+from cccl_fix.facts.code import ALWAYS, Lambda, Local, Member, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.workspace.limits import DECIDING_VALUES
 
@@ -177,7 +177,10 @@ class Guards:
         if not (invoke := self._inputs.invoke_of(site)):
             return []
         if site.handed_at is not None:
-            return list(self._flow.deciding_in(self._function, invoke, site.handed_at))
+            found = self._follow(self._flow.deciding_in(self._function, invoke, site.handed_at))
+            # A dependency's method, such as pybind11's `def`, only registers a named function.
+            is_method = isinstance(invoke.call.callee, Member)
+            return [each for each in found if not (is_method and isinstance(each, FromOutside))]
         around = self._function.handed.get(invoke.call, ())
         macros = [(outer, position) for outer, position in around if outer.call.word.isupper()]
         return [
