@@ -110,6 +110,18 @@ def for_each_compiler(second, mark=""):
 
 SHAPES = {
     "a specialization for each compiler": for_each_compiler("src/b.cpp"),
+    "a keyword for one compiler": {
+        **for_each_compiler("src/b.cpp"),
+        "src/a.h": """
+        #ifdef __CUDACC__
+        #define ONLY __restrict__
+        #else
+        #define ONLY
+        #endif
+        using Data = float* ONLY;
+        void clear(Data) {} // expect: definition-in-header unsafe
+        """,
+    },
     "a specialization that nvcc compiles twice": for_each_compiler(
         "src/b.cu", "// expect: definition-in-header"
     ),

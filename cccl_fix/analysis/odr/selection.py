@@ -44,7 +44,9 @@ def _varies_by_compiler(model: Model, definition: Declaration, words: Iterable[s
     file, at = definition.file, definition.token.start
     for each in (model.project.preprocessor.definitions(word, file, at) for word in sorted(words)):
         by_nvcc, by_others = ({m.text.strip() for m in each.under(t)} for t in (HOST, PLAIN_CXX))
-        if by_nvcc and by_others and by_nvcc.isdisjoint(by_others):
+        # A keyword or an attribute, which only one compiler gets, is no part of a symbol.
+        are_names = all(text[:1].isalnum() for text in by_nvcc | by_others)
+        if are_names and by_nvcc and by_others and by_nvcc.isdisjoint(by_others):
             return True
     return False
 
