@@ -494,6 +494,8 @@ def test_a_file_that_changes_during_a_run_is_read_afresh(tmp_path):
 
 PADDING = f"/* {'-' * 300} */\n"
 TUNE = "template <class K> void tune(K k) { cudaFuncSetCacheConfig(k, cudaFuncCachePreferL1); }\n"
+WITH_DATA = "template <class K, class T> void run(K k, T data) { k<<<1, 1>>>(data); }\n"
+"""Its fix turns a warning off, with a comment."""
 
 
 def effects(report):
@@ -514,7 +516,7 @@ JIT = {
     [
         (JIT, "cmake/install.cmake", "", "install(FILES a.h)\n"),
         (JIT | {"b.h": f"/* {'-' * 300}\nLicence: one */\n"}, "b.h", "one", "two"),
-        ({"a.h": f"{PADDING}{TUNE}/* End. */\n"}, "a.h", "/* End. */", "// End."),
+        ({"a.h": f"{PADDING}{WITH_DATA}/* End. */\n"}, "a.h", "/* End. */", "// End."),
         (
             {
                 "a.h": f'#include "config.h"\n{TUNE}',
