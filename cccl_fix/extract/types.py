@@ -1,6 +1,7 @@
 """Reads qualified names and types."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from cccl_fix.extract.specifiers import written_specifier
 from cccl_fix.facts.types import BUILTIN_TYPES, COMPUTED_TYPES, WrittenType
@@ -73,6 +74,14 @@ def end_of_requires_expression(tokens: Sequence[Token], index: int) -> int:
 
 def read_type(tokens: Sequence[Token], *, named: bool) -> tuple[WrittenType, Token | None]:
     """Reads a type. With `named`, it may declare a name, as a parameter does."""
+    written, declared = _type_spelled(tuple([token.text for token in tokens]), named)
+    return written, None if declared is None else tokens[declared.start]
+
+
+@lru_cache(maxsize=1 << 12)
+def _type_spelled(spelling: tuple[str, ...], named: bool) -> tuple[WrittenType, Token | None]:
+    """Most types are written many times. Each token starts at its own index."""
+    tokens = [Token(text, index, index + 1) for index, text in enumerate(spelling)]
     names: list[tuple[tuple[str, ...], Token]] = []
     words: list[Token] = []
     pointers = index = 0

@@ -106,8 +106,9 @@ class Lookup:
         key = (owner.file, owner.token.start, name)
         if key not in self._joined:
             self._joined.add(key)
-            views = [owner, *self._reader.ask(owner.file, queries.other_views(owner))]
-            inside = [d for view in views for d in self._reader.members(view, name) if d.owner]
+            inside = [
+                d for v in self._views(owner) for d in self._reader.members(v, name) if d.owner
+            ]
             outside = self._reader.defined_outside(owner, name)
             self._join([*inside, *(d for d in outside if owner in self.written_owners(d))])
 
@@ -138,9 +139,12 @@ class Lookup:
         return [base for classes in self._each_base(owner) for base in classes or ()]
 
     def _each_base(self, owner: Declaration) -> Iterator[list[Declaration] | None]:
-        views = [owner, *self._reader.ask(owner.file, queries.other_views(owner))]
-        for base in dict.fromkeys(base for view in views for base in view.bases):
+        for base in dict.fromkeys(base for view in self._views(owner) for base in view.bases):
             yield self.classes(Typed(WrittenType(base, _WITH_ARGUMENTS), owner))
+
+    def _views(self, owner: Declaration) -> list[Declaration]:
+        """A class with #if arms in it may have been read once for each."""
+        return [owner, *self._reader.ask(owner.file, queries.other_views(owner))]
 
     def _may_inherit_anything(self, owners: Iterable[Declaration]) -> bool:
         """Whether a base, at any remove, depends on a template."""
@@ -187,11 +191,9 @@ class Lookup:
         return []
 
     def _members_in_any_view(self, owner: Declaration, name: str) -> list[Declaration]:
-        """A class with #if arms in it may have been read once for each."""
         key = (owner, name)
         if key not in self._own_members:
-            views = self._reader.ask(owner.file, queries.other_views(owner))
-            found = self.members([owner], name) or self.members(views, name)
+            found = self.members([owner], name) or self.members(self._views(owner)[1:], name)
             self._own_members[key] = found or self._in_anonymous_union(owner, name)
         return self._own_members[key]
 

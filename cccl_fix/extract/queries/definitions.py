@@ -226,7 +226,9 @@ def _words(parser: Parser) -> _Words:
 def _generators(parser: Parser) -> set[str]:
     """The macros that may write such a definition."""
     table, words = parser.macros, parser.shared(_words)
-    marks = ("{", ";", "##", *_MEMORY_SPACES)
-    texts = {m: _PASTE.sub("", m.text) for mark in marks for m in table.using(mark)}
+    # One that only adds a memory space shows in its user's head, as the keyword would.
+    placing = (m for space in _MEMORY_SPACES for m in table.using(space) if m.parameters)
+    writing = (m for mark in ("{", ";", "##") for m in table.using(mark))
+    texts = {macro: _PASTE.sub("", macro.text) for macro in (*placing, *writing)}
     found = {macro.name for macro, text in texts.items() if _may_have_one(f"{text};", words)}
     return found | table.leading_to(found)
