@@ -166,7 +166,7 @@ class _Lowering:
         return value
 
     def _try(self, node: Node) -> Expression:
-        """Whatever a call is given may decide whether it throws."""
+        """A call, and whatever it is given, may decide whether it throws."""
         block, *handlers = node.named_children
         visible, thrown = self._visible, len(self._thrown)
         self._visible = dict(visible)
@@ -175,8 +175,9 @@ class _Lowering:
             for child in block.named_children:
                 calls = len(self._body.calls)
                 self._lower(child)
-                given = [each for call in self._body.calls[calls:] for each in code.operands(call)]
-                self._control.may_leave(_variables_in(given))
+                made = self._body.calls[calls:]
+                given = _variables_in([each for call in made for each in code.operands(call)])
+                self._control.may_leave(Computed([given, *made]))
             for handler in handlers:
                 self._control.land()
                 locals_ = len(self._body.locals)
@@ -371,7 +372,7 @@ class _Lowering:
 
     def _typed_construction(self, node: Node) -> Expression:
         items = node.child_by_field_name("value") or node.child_by_field_name("arguments")
-        made = self._construction(items, node.child_by_field_name("type")) if items else _NOTHING
+        made = self._construction(items, node.child_by_field_name("type"))
         if placement := node.child_by_field_name("placement"):
             target = code.Cast(self._inner(placement))
             self._body.assignments.append(
@@ -446,6 +447,7 @@ class _Lowering:
         self, node: Node, declarator: Node, specifiers: list[Token], type_node: Node | None
     ) -> list[Expression]:
         value = declarator.child_by_field_name("value") or node.child_by_field_name("value")
+        value = value or node.child_by_field_name("default_value")
         if declarator.type == "init_declarator":
             declarator = declarator.child_by_field_name("declarator") or declarator
         is_object = declarator.type == "identifier"

@@ -228,8 +228,9 @@ class PlainText:
         """`T x(f(a));` could declare a function, and `T x{f(a)};` cannot."""
         last = closing(self.tokens, opening)
         first_name = self.names.get(len(self.pieces) - 2, ("",))[-1]
-        if first_name.isupper() and "_" in first_name:  # An unknown macro before a call.
-            self.pieces[-2] = " "
+        # An unknown macro before a call may decide whether that runs.
+        if first_name.isupper() and "_" in first_name:
+            self.pieces[-2] = "if ( x ( ) ) "
         elif self._texts[last + 1] in (";", ","):
             self._replacements.update({opening: "{", last: "}"})
 

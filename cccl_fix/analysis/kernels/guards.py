@@ -20,9 +20,9 @@ from cccl_fix.analysis.dataflow.origins import (
     Relation,
     Static,
 )
-from cccl_fix.analysis.dataflow.paths import ANY, Path, overlap
+from cccl_fix.analysis.dataflow.paths import ANY, Path, Root, overlap
 from cccl_fix.analysis.dataflow.points_to import Write
-from cccl_fix.analysis.dataflow.summaries import Source, Under
+from cccl_fix.analysis.dataflow.summaries import Called, Source, Under
 from cccl_fix.analysis.kernels.answers import Answers
 from cccl_fix.analysis.kernels.deciding_inputs import Deciders, DecidingInputs
 from cccl_fix.analysis.kernels.pointers import PointerFlow
@@ -30,9 +30,21 @@ from cccl_fix.analysis.kernels.sinks import KernelUse
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.holding import can_hold_address
-from cccl_fix.facts.code import ALWAYS, Lambda, Local, Member, Name
+from cccl_fix.facts.code import ALWAYS, Call, Lambda, Local, Member, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.workspace.limits import DECIDING_VALUES
+
+
+class Skippable(NamedTuple):
+    """A setting that a launch may have to do without."""
+
+    function: Declaration
+    call: Call
+    tested: tuple[Root, ...]
+    runners: tuple[Declaration, ...]
+    """The functions that decide whether to call it, or a lambda around it."""
+    judged: frozenset[Static]
+    """What the data flow has found to decide on it."""
 
 
 class Dependences(NamedTuple):
@@ -51,6 +63,7 @@ class Dependences(NamedTuple):
     """Whether the function may launch without the setting."""
     is_past_limit: bool
     """So much has a say that only the function's own statics were judged."""
+    skippable: Skippable | None
 
 
 class Guards:
@@ -129,7 +142,19 @@ class Guards:
             _unexplained(alone, guards) if is_setting else [],
             is_optional=bool(own),
             is_past_limit=is_past_limit,
+            skippable=self._skippable(site, [*inside, *own], every) if is_setting else None,
         )
+
+    def _skippable(
+        self, site: CallSite, tests: list[Source], origins: frozenset[Origin]
+    ) -> Skippable | None:
+        tested = tuple(dict.fromkeys(each.root for each in tests if isinstance(each, Path)))
+        is_handed = site.handed_at is not None or any(isinstance(t, Called) for t in tests)
+        runners = tuple(self._runners(site)) if is_handed else ()
+        if not tested and not runners:
+            return None
+        judged = (o.static for o in origins if isinstance(o, FromStatic | FromInitialization))
+        return Skippable(self._declaration, site.call, tested, runners, frozenset(judged))
 
     def _is_own_state(self, origin: Origin) -> bool:
         return (

@@ -21,6 +21,7 @@ from cccl_fix.analysis.project.builds import Builds
 from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.safety.hiding import Hazards
 from cccl_fix.analysis.safety.inlining import can_force_inline
+from cccl_fix.analysis.safety.skipped_settings import shared_deciders
 from cccl_fix.analysis.sema.entities import Entity, leading
 from cccl_fix.analysis.sema.linkage import Linkage, can_be_static, has_vague_linkage
 from cccl_fix.facts.code import Local
@@ -155,6 +156,7 @@ class Exposure:
                 yield from group.hazards
                 kernels = group.kernels if self.needs_static else kernels
             yield from sorted(h for k in kernels for h in groups.kernel_hazards.get(k, ()))
+            yield from sorted({h for k in kernels for h in shared_deciders(self._model, k)})
 
     def partners(self) -> "list[Exposure]":
         """Those that have to be hidden together with it."""

@@ -23,7 +23,7 @@ from cccl_fix.analysis.kernels.answers import Answers
 from cccl_fix.analysis.kernels.constructions import implicit_constructions
 from cccl_fix.analysis.kernels.deciding_inputs import Deciders, is_marker
 from cccl_fix.analysis.kernels.doubtful_calls import verdicts
-from cccl_fix.analysis.kernels.guards import Dependences, Guards
+from cccl_fix.analysis.kernels.guards import Dependences, Guards, Skippable
 from cccl_fix.analysis.kernels.kernel_sets import has_other_bare_launcher, kernel_set, launched_by
 from cccl_fix.analysis.kernels.pointers import PointerFlow
 from cccl_fix.analysis.kernels.residual_interposition import way_around
@@ -85,6 +85,8 @@ class SetUps:
         self.caches: dict[Static, LaunchCache] = {}
         self.unexplained: dict[tuple[Static | FromOutside, Declaration], set[Entity]] = {}
         """What decides whether a function configures these kernels, and may be a setting."""
+        self.skippable: dict[Entity, dict[Skippable, None]] = defaultdict(dict)
+        """The settings of each kernel that are made only under a condition."""
         self._steered: dict[Entity, dict[CallSite, SetUpCall]] = {}
         """The functions whose callers have a say in whether the set-up is made."""
         self._deciders: dict[Entity, Deciders] = defaultdict(Deciders)
@@ -189,6 +191,9 @@ class SetUps:
         )
         if dependences.is_past_limit:
             self._note_past_limit(set_up)
+        if dependences.skippable:
+            for kernel in self._kernels(set_up):
+                self.skippable[kernel][dependences.skippable] = None
         is_direct_setting = set_up.configures and not set_up.helpers  # It gives only a status.
         filled = [] if is_direct_setting or not is_partial else answers.statics_filled_by(site)
         self._add_caches(set_up, dependences, filled)

@@ -33,7 +33,7 @@ def _takes_values(model: Model, prototype: Declaration) -> bool:
         return False
     # In `n * m`, the second name reads as that of the parameter.
     names = [_first_name(written) for written in types]
-    verdicts = [_is_value(model, name, prototype) for name in names]
+    verdicts = [is_value(model, name, prototype) for name in names]
     if None not in verdicts or False in verdicts:
         return all(verdicts)
     return any(verdicts) or _may_take_foreign_values(model, prototype, names)
@@ -45,7 +45,7 @@ def _first_name(written: WrittenType) -> tuple[str, ...]:
     return words[: last + 1 : 2]
 
 
-def _is_value(model: Model, name: tuple[str, ...], user: Declaration) -> bool | None:
+def is_value(model: Model, name: tuple[str, ...], user: Declaration) -> bool | None:
     """None for a name that is not in the code read."""
     lookup, reach = model.lookup, model.graph.reach(user.file)
     if found := [d for d in lookup.declarations(name, user) if d.file.bit & reach]:

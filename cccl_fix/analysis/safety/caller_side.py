@@ -1,17 +1,12 @@
 """Code that is written elsewhere and evaluated in a function, whatever the linkage of its owner."""
 
-import re
 from collections.abc import Iterator
 
 from cccl_fix.analysis.model import Model
-from cccl_fix.analysis.safety.meanings import meanings
 from cccl_fix.analysis.sema.lookup import Typed
-from cccl_fix.extract import queries
 from cccl_fix.facts.code import Braces, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.types import WrittenType
-
-_DEFAULT = re.compile(r"\s*=")
 
 
 def fields_initialized_by(model: Model, user: Declaration) -> Iterator[Declaration]:
@@ -45,11 +40,3 @@ def _types_made_by(model: Model, user: Declaration) -> Iterator[Typed]:
                 is_omitted = index >= len(call.arguments)
                 if is_omitted or isinstance(call.arguments[index], Braces):
                     yield Typed(parameter.type, head)
-
-
-def in_defaults_of_lambdas(model: Model, user: Declaration) -> Iterator[Declaration]:
-    """A body lacks default arguments, so all that the function's text names stands in for them."""
-    parameters = (p for each in model.reader.body(user).lambdas for p in each.parameters)
-    if any(_DEFAULT.match(user.file.code, each.token.end) for each in parameters):
-        for written in model.reader.ask(user.file, queries.ingredients(user)):
-            yield from (found for parts in written.names for found in meanings(model, parts, user))

@@ -24,7 +24,7 @@ _OF_THE_SYSTEM = re.compile(r"(?:std|thrust|cub|cuda)::.*|__.*|min|max|dim3")
 
 def unread_callees(model: Model, definition: Declaration) -> Iterator[str]:
     """A dependency's header may have state for each source, as NumPy's has."""
-    graph, missing = model.graph, model.shared(_missing_dependency, definition.file)
+    graph, missing = model.graph, model.shared(missing_dependency, definition.file)
     if missing and definition.kind == "function" and is_host_code(definition):
         for call in model.reader.body(definition).calls:
             name = "::".join(call.callee.parts) if call.word and type(call.callee) is Name else ""
@@ -40,12 +40,12 @@ def unread_macros(model: Model, function: Declaration) -> Iterator[str]:
     for call in model.reader.body(function).calls:
         if models.may_be_stateful_macro(call) and call.word not in function.template_names:
             is_known = model.reader.named(call.word, in_classes=True, within=model.graph.headers)
-            if not is_known and (missing := model.shared(_missing_dependency, function.file)):
+            if not is_known and (missing := model.shared(missing_dependency, function.file)):
                 yield f"{missing} was not found, and `{call.word}` may declare a static"
                 return
 
 
-def _missing_dependency(model: Model, file: SourceFile) -> str:
+def missing_dependency(model: Model, file: SourceFile) -> str:
     graph = model.graph
     includes = (i for each in graph.members(graph.reach(file)) for i in graph.of[each])
     names = (i.name for i in includes if i.target is None and not i.is_system)

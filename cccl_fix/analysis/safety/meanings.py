@@ -83,6 +83,7 @@ def _implicit_parts_of_class(model: Model, owner: Declaration) -> Iterator[Decla
     operators = (d for d in free if d.name.startswith("operator") and not d.owner)
     for part in (*model.reader.members(owner), *operators):
         is_special = part.name.lstrip("~") in (owner.name, "begin", "end")
+        is_special |= part.name == "get" and bool(part.template_parameters)  # A structured binding.
         # An object leads to the virtual functions of the source that made it.
         may_be_virtual = owner.is_internal and (owner.bases or part.may(Specifier.VIRTUAL))
         is_implicit = is_special or may_be_virtual or part.name.startswith("operator")

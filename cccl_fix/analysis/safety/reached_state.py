@@ -8,7 +8,7 @@ from cccl_fix.analysis.dataflow.origins import Static
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.constants import may_be_const
 from cccl_fix.analysis.odr.members import member_words
-from cccl_fix.analysis.safety.caller_side import fields_initialized_by, in_defaults_of_lambdas
+from cccl_fix.analysis.safety.caller_side import fields_initialized_by
 from cccl_fix.analysis.safety.local_state import is_stateful, stateful_statics
 from cccl_fix.analysis.safety.meanings import (
     implicit_parts,
@@ -41,9 +41,9 @@ class Reach:
 
     def of(self, start: Declaration) -> list[Declaration]:
         """It, and the functions, variables and types that it uses at any remove."""
-        return closure([start], self._used_by)
+        return closure([start], self.used_by)
 
-    def _used_by(self, user: Declaration) -> list[Declaration]:
+    def used_by(self, user: Declaration) -> list[Declaration]:
         if user not in self._used:
             found = dict.fromkeys(self._named_by(user))
             self._used[user] = [d for d in found if d.file.is_header or d.file is user.file]
@@ -121,7 +121,6 @@ def _used_on_host(model: Model, user: Declaration) -> Iterator[Declaration]:
     yield from internal_members(model, user, body)
     yield from _members_of_private_classes(model, user, named)
     yield from internal_operators(model, user, body)
-    yield from in_defaults_of_lambdas(model, user)
     for callee in (e for call in body.calls for e in model.lookup.sure_candidates(call, user)):
         yield from callee.definitions
         # A default argument is evaluated by the caller.

@@ -21,7 +21,7 @@ from cccl_fix.analysis.safety.reached_state import place_of
 from cccl_fix.analysis.safety.repeatable_calls import can_be_repeated
 from cccl_fix.analysis.safety.repeatable_operators import has_unseen_effect, overloads
 from cccl_fix.analysis.sema.call_graph import Operation, operations
-from cccl_fix.facts.code import ALWAYS, Call, Member
+from cccl_fix.facts.code import ALWAYS, Member
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 
@@ -120,7 +120,9 @@ class _RunOnce:
 
     def _invokes(self, region: _Region) -> Iterator[Invoke]:
         invokes = self._program.function(region.function).invokes
-        return (i for c, i in invokes.items() if region.has(c.condition) and not _reports(c))
+        return (
+            i for c, i in invokes.items() if region.has(c.condition) and not only_reports(c.word)
+        )
 
     def _operations(self, region: _Region) -> Iterator[Operation]:
         """A subscript's condition is not kept, so each counts."""
@@ -159,7 +161,7 @@ class _RunOnce:
     def _seen(self, function: Function, write: Write) -> Iterable[str]:
         """The write, if it lands in storage that the copies share."""
         base, user = write.location.base, function.declaration
-        by_report = isinstance(write.by, tuple) and _reports(write.by.invoke.call)
+        by_report = isinstance(write.by, tuple) and only_reports(write.by.invoke.call.word)
         if write.is_initializer or by_report:
             return []
         if isinstance(base, Static):
@@ -178,7 +180,7 @@ def _inside(function: Function, tests: set[int]) -> frozenset[int]:
     return frozenset(c for c in every if (function.around([c]) & tests) - {ALWAYS})
 
 
-def _reports(call: Call) -> bool:
+def only_reports(name: str) -> bool:
     """A log or a check, by its name. Its state is meant to be written many times."""
-    words = {word.lower() for word in _WORDS.findall(call.word)}
+    words = {word.lower() for word in _WORDS.findall(name)}
     return not words.isdisjoint(_REPORTING) and words.isdisjoint(_PREPARING)
