@@ -207,6 +207,12 @@ class Declaration(Struct, frozen=True, eq=False, dict=True):
         return self.kind == "variable" and "}" in written
 
     @property
+    def is_constructor(self) -> bool:
+        """A function may also have the name of its namespace."""
+        is_member = self.owner is not None or bool(self.qualifiers)
+        return self.kind == "function" and is_member and self.scope[-1:] == (self.name,)
+
+    @property
     def is_copy_or_move(self) -> bool:
         """A constructor or an assignment that takes an object of its own class."""
         owner = "".join(self.scope[-1:])

@@ -260,3 +260,11 @@ def test_dropped_kernel_behind_an_arrow(tmp_path):
         #endif
         }"""
     assert_findings(tmp_path, text)
+
+
+def test_function_with_the_name_of_its_namespace(tmp_path):
+    text = f"""namespace go {{
+        inline void go(const void* k) {{ cudaLaunchKernel(k, 1, 1, nullptr, 0, nullptr); }} {HIDE}
+        }}
+        inline void run(const void* k) {{ go::go(k); }} {HIDE}"""
+    assert_findings(tmp_path, text)

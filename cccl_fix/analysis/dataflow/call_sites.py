@@ -72,7 +72,7 @@ def targets_of(model: Model, site: CallSite) -> Targets:
 def trails_to(model: Model, function: Declaration) -> list[Trail]:
     name, owner = function.name, "".join(function.scope[-1:])
     is_of_range = name in _OF_A_RANGE and model.lookup.class_of(function) is not None
-    if is_name(name) and name != owner and not is_of_range:
+    if is_name(name) and not function.is_constructor and not is_of_range:
         return [Trail.of_word(name)]
     is_member = model.lookup.class_of(function) is not None
     classes = [owner] if is_member else [word for p in function.parameters for word in p.type.name]

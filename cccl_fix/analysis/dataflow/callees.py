@@ -121,7 +121,7 @@ class Callees:
         members = self._lookup.own_members(call.word, context)
         if members and parts[1:]:
             members = self._lookup.declarations(parts, context)
-        return any(d.kind == "function" and d.scope[-1:] != (d.name,) for d in members)
+        return any(d.kind == "function" and not d.is_constructor for d in members)
 
     def _classify(self, invoke: Invoke, function: Function) -> Callee:
         call, caller = invoke.call, function.declaration

@@ -132,8 +132,7 @@ class Program:
 
     def as_input(self, function: Function, base: object, fields: Fields) -> FromInput | None:
         """A constructor is handed no object."""
-        declaration = function.declaration
-        if base is THIS and declaration.scope[-1:] != (declaration.name,):
+        if base is THIS and not function.declaration.is_constructor:
             return FromInput(OBJECT, fields)
         if isinstance(base, Local) and base.position is not None:
             return FromInput(base.position, fields, base.type.is_pack)

@@ -14,6 +14,7 @@ from cccl_fix.analysis.dataflow.origins import (
     kernels_among,
 )
 from cccl_fix.analysis.dataflow.paths import ANY, RETURNED, THIS, Path, Root
+from cccl_fix.analysis.kernels.plain_launches import plainly_launched
 from cccl_fix.analysis.kernels.pointers import PointerFlow
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.sema.containment import may_be_kernel
@@ -122,6 +123,8 @@ class KernelAddresses:
     def _starts(self, function: Declaration, word: str) -> Iterator[Location]:
         """Far more functions only have a namesake, such as `get`."""
         model, program = self._model, self._flow.program
+        if word in model.shared(_only_launched, function):
+            return
         launched = model.shared(launched_names, function)
         names = (name for name in used_as_values(model, function, word) if name not in launched)
         for name in {name.parts: name for name in names}.values():
@@ -198,3 +201,9 @@ def _is_folded(static: Static, values: list[Expression]) -> bool:
 
 def launched_names(model: Model, function: Declaration) -> set[Expression]:
     return {call.callee for call in model.calls.calls_in(function, "<<<")}
+
+
+def _only_launched(model: Model, function: Declaration) -> set[str]:
+    has_launch = function.file.mentions("<<<")
+    kernels = model.shared(plainly_launched, function) if has_launch else ()
+    return {kernel.first.name for kernel in kernels}

@@ -21,7 +21,7 @@ def cleared_by_libclang(model: Model, flow: PointerFlow) -> set[Entity]:
     """The functions that hand a kernel on only through calls which turn out to go elsewhere."""
     doubtful = [
         use
-        for use in flow.all_uses()
+        for use in flow.traced_uses()
         if use.parameter and use.parameter.is_disputed() and _passes_input(use)
         if model.scope.reports(use.site.function.file) and _can_be_refuted(model, use.site)
     ]
@@ -44,7 +44,7 @@ def _resting_on(model: Model, flow: PointerFlow, sites: set[CallSite]) -> set[En
     if not sites:
         return set()
     callers: dict[SinkParameter | None, set[Entity]] = defaultdict(set)
-    for use in flow.all_uses():
+    for use in flow.traced_uses():
         is_given = any(not isinstance(origin, FromKernel) for origin in use.origins)
         if is_given and use.site not in sites:
             callers[use.parameter].add(model.lookup.entity(use.site.function))

@@ -16,6 +16,7 @@ from cccl_fix.analysis.kernels.launch_paths import launch_paths
 from cccl_fix.analysis.kernels.launch_state import LaunchCache, SetUpCall, SetUps, is_symbol
 from cccl_fix.analysis.kernels.pointers import PointerFlow
 from cccl_fix.analysis.kernels.state_users import other_users
+from cccl_fix.analysis.kernels.unknown_kernels import launches_of_unknown_kernels
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.safety.run_once import repeated_effects
@@ -97,6 +98,9 @@ class FixGroups:
         for (function, token, reason), kernels in escapes(model).items():
             model.reader.note(function, reason, token)
             self._doubt(kernels, f"at {self._place(function, token)}: {reason}")
+        for use in launches_of_unknown_kernels(model):
+            reason = "cannot tell where the kernel of this launch comes from"
+            model.reader.note(use.site.function, reason, use.site.call.first)
 
     def splits(self) -> list[Split]:
         """One for each class and kernel, since one fix serves all its members."""
@@ -289,7 +293,7 @@ class FixGroups:
     def _may_rely_on_earlier_call(self, launcher: Entity, kernel: Entity) -> bool:
         """Of a function that launches too, and is therefore no part of a group."""
         model, launching = self._model, self._launches[kernel]
-        if model.shared(bare_launchers).get(kernel, set()).isdisjoint(launcher.definitions):
+        if model.shared(bare_launchers, kernel).isdisjoint(launcher.definitions):
             return False
         # Two classes that share a kernel template each launch instances of their own.
         owner, owners = launcher.first.owner, {e.first.owner for e in self._configuring[kernel]}

@@ -1,6 +1,5 @@
 """Which kernels a call is given, and which a function launches."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -88,29 +87,30 @@ def launched_by(model: Model, function: Declaration, looks_further: bool) -> Ker
     return KernelSet(kernels, is_any, is_per_source=False, getters=frozenset())
 
 
-def bare_launchers(model: Model) -> dict[Entity, set[Declaration]]:
-    """For each kernel, the functions whose launch may need a setting that they do not make."""
+def bare_launchers(model: Model, kernel: Entity) -> set[Declaration]:
+    """The functions whose launch of it may need a setting that they do not make."""
+    users = model.shared(PointerFlow).users_of(kernel)
+    in_libraries = (user for user in users if user.file.bit & model.scope.libraries)
+    return {user for user in in_libraries if kernel in model.shared(_launched_bare, user)}
+
+
+def _launched_bare(model: Model, function: Declaration) -> set[Entity]:
     pointers = model.shared(PointerFlow)
-    launched: dict[Declaration, set[KernelSet]] = defaultdict(set)
-    set_up: dict[Declaration, set[KernelSet]] = defaultdict(set)
+    launched: set[KernelSet] = set()
+    set_up: set[KernelSet] = set()
     with_clusters = model.reader.files_with(CLUSTER_ATTRIBUTES)
-    for use in pointers.all_uses():
-        function, launch = use.site.function, use.site.call.launch
+    may_need_clusters = with_clusters & model.graph.compiled_with(function.file)
+    for use in pointers.uses_in(function):
+        launch = use.site.call.launch
         has_no_memory = launch is not None and len(launch.configuration) < 3
-        needs_none = has_no_memory and not with_clusters & model.graph.compiled_with(function.file)
         does_both = any(other.launches != use.launches for other in pointers.uses_at(use.site))
-        if function.file.bit & model.scope.libraries and not needs_none and not does_both:
-            (launched if use.launches else set_up)[function].add(kernel_set(model, [use]))
-    found = defaultdict(set)
-    for function, sets in launched.items():
-        own = {kernel for each in set_up[function] for kernel in each.kernels}
-        for kernel in {kernel for each in sets for kernel in each.kernels} - own:
-            found[kernel].add(function)
-    return found
+        if (may_need_clusters or not has_no_memory) and not does_both:
+            (launched if use.launches else set_up).add(kernel_set(model, [use]))
+    own = {kernel for each in set_up for kernel in each.kernels}
+    return {kernel for each in launched for kernel in each.kernels} - own
 
 
 def has_other_bare_launcher(
     model: Model, function: Declaration, kernels: frozenset[Entity]
 ) -> bool:
-    bare = model.shared(bare_launchers)
-    return any(bare.get(kernel, set()) - {function} for kernel in kernels)
+    return any(model.shared(bare_launchers, kernel) - {function} for kernel in kernels)

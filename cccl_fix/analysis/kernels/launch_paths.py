@@ -1,6 +1,5 @@
 """The functions that launch a kernel, directly or through one another."""
 
-from collections import defaultdict
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
@@ -39,24 +38,19 @@ def launch_paths(model: Model, kernel: Entity, ends: Container[Entity]) -> dict[
             yield from add(function, LaunchPath((here, *found[known[0]].chain), frozenset(known)))
 
     direct: list[Entity] = []
-    for use in model.shared(_launches).get(kernel, ()):
-        function = use.site.function
-        text = f"`{function.name}` launches `{kernel.first.name}`"
-        direct += add(
-            function, LaunchPath((step(function.file, use.site.call.first, text),), frozenset())
-        )
+    for function in model.shared(PointerFlow).users_of(kernel):
+        if use := model.shared(_launches_in, function).get(kernel):
+            text = f"`{function.name}` launches `{kernel.first.name}`"
+            here = step(function.file, use.site.call.first, text)
+            direct += add(function, LaunchPath((here,), frozenset()))
     solve(direct, callers)
     return found
 
 
-def _launches(model: Model) -> dict[Entity, list[KernelUse]]:
-    """The first launch of each kernel in each function of a library."""
-    first: dict[tuple[Declaration, frozenset[Entity]], KernelUse] = {}
-    for use in model.shared(PointerFlow).all_uses():
-        if use.launches and use.site.function.file.bit & model.scope.libraries:
-            first.setdefault((use.site.function, kernel_set(model, [use]).kernels), use)
-    found = defaultdict(list)
-    for (_, kernels), use in first.items():
-        for kernel in kernels:
-            found[kernel].append(use)
-    return found
+def _launches_in(model: Model, function: Declaration) -> dict[Entity, KernelUse]:
+    """The first of each kernel, if the function is a library's."""
+    first: dict[frozenset[Entity], KernelUse] = {}
+    if function.file.bit & model.scope.libraries:
+        for use in (each for each in model.shared(PointerFlow).uses_in(function) if each.launches):
+            first.setdefault(kernel_set(model, [use]).kernels, use)
+    return {kernel: use for kernels, use in reversed(first.items()) for kernel in kernels}

@@ -27,13 +27,11 @@ from cccl_fix.analysis.kernels.guards import Dependences, Guards, Skippable
 from cccl_fix.analysis.kernels.kernel_sets import has_other_bare_launcher, kernel_set, launched_by
 from cccl_fix.analysis.kernels.pointers import PointerFlow
 from cccl_fix.analysis.kernels.residual_interposition import way_around
-from cccl_fix.analysis.kernels.runtime import KERNEL_HANDLES
 from cccl_fix.analysis.kernels.runtime_calls import sites_on
-from cccl_fix.analysis.kernels.sinks import KernelUse
 from cccl_fix.analysis.model import Model, step
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.linkage import has_vague_linkage
-from cccl_fix.facts.code import Call, Expression, Name, bare, walk
+from cccl_fix.facts.code import Call, Expression, Name, walk
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.findings import Step
 
@@ -314,7 +312,7 @@ class SetUps:
         if (
             entry and configures and not entry.fields
         ):  # The runtime takes a handle for a kernel too.
-            takes_handle = bool(uses) and all(self._is_handle(use) for use in uses)
+            takes_handle = bool(uses) and all(use.is_of_handle(model.lookup) for use in uses)
             handles = [model.flow.origins(use.value, function, (HANDLE,)) for use in uses]
             uses = [*uses, *(u._replace(origins=o) for u, o in zip(uses, handles, strict=True))]
         given = kernel_set(model, uses)
@@ -362,10 +360,6 @@ class SetUps:
             return True
         is_in_sources = self._model.scope.leaves_to_sources(d.file for d in helper.definitions)
         return not is_in_sources and not way_around(self._model, helper, "")
-
-    def _is_handle(self, use: KernelUse) -> bool:
-        typed = self._model.lookup.type_of(bare(use.value), use.site.function)
-        return typed is not None and not KERNEL_HANDLES.isdisjoint(typed.type.name)
 
     def _is_helper(self, entity: Entity) -> bool:
         return entity in self.helpers or entity in self._steered

@@ -33,6 +33,7 @@ from cccl_fix.analysis.dataflow.origins import (
 )
 from cccl_fix.analysis.dataflow.paths import ANY, HANDLE, THIS, Fields
 from cccl_fix.analysis.dataflow.program import positions_for
+from cccl_fix.analysis.kernels.plain_launches import plainly_launched
 from cccl_fix.analysis.kernels.runtime import RUNTIME, EntryPoint
 from cccl_fix.analysis.kernels.runtime_calls import sites_on
 from cccl_fix.analysis.kernels.sinks import (
@@ -79,6 +80,9 @@ class PointerFlow:
         self.readers_of: dict[Static, set[Declaration]] = defaultdict(set)
         """For each static from which a kernel reaches the runtime, the functions that read it."""
         self._uses: dict[Declaration, dict[CallSite, list[KernelUse]]] = defaultdict(dict)
+        self._users: dict[Entity, dict[Declaration, None]] = defaultdict(dict)
+        self._put_off: set[Declaration] = set()
+        """Their launches name their kernels, and are read only if they are asked for."""
         self._sites: dict[Targets, list[CallSite]] = {}
         self._targets_with: dict[Entity, list[Targets]] = defaultdict(list)
         self._parameters: dict[Targets, dict[object, SinkParameter]] = defaultdict(dict)
@@ -97,10 +101,19 @@ class PointerFlow:
         self._note_other_builds()
 
     def uses_in(self, function: Declaration) -> Iterator[KernelUse]:
+        if function in self._put_off:
+            self._put_off.remove(function)
+            for site in sites_on(self._model, function, Trail.of_word("<<<")):
+                self._watch(site)
         return (use for uses in self._uses.get(function, {}).values() for use in uses)
 
-    def all_uses(self) -> Iterator[KernelUse]:
-        return (use for function in self._uses for use in self.uses_in(function))
+    def traced_uses(self) -> list[KernelUse]:
+        """All but the launches that the text settles."""
+        return [use for sites in self._uses.values() for uses in sites.values() for use in uses]
+
+    def users_of(self, kernel: Entity) -> list[Declaration]:
+        """The functions that may launch it, or hand it to the runtime."""
+        return list(self._users.get(kernel, ()))
 
     def uses_at(self, site: CallSite) -> list[KernelUse]:
         return self._uses.get(site.function, {}).get(site, [])
@@ -147,6 +160,12 @@ class PointerFlow:
 
     def _learn(self, function: Declaration, trail: Trail) -> list[Trail]:
         model = self._model
+        if trail.word == "<<<" and (kernels := model.shared(plainly_launched, function)):
+            self._put_off.add(function)
+            self._note_launcher(function)
+            for kernel in kernels:
+                self._users[kernel][function] = None
+            return []
         self._supplied.clear()
         for lost in model.reader.body(function).unread:
             if lost.text == trail.word and function.file.bit & model.scope.libraries:
@@ -285,6 +304,8 @@ class PointerFlow:
         if (key := (function, origins, parameter, launches)) in self._done:
             return
         self._done.add(key)
+        for kernel in kernels_among(origins):
+            self._users[kernel][function] = None
         action = "launches" if call.launch else "passes"
         destination = "with <<<...>>>" if call.launch else f"to `{call.word or CALL_OPERATOR}`"
         token = call.name.tokens[-1] if call.name else call.first
@@ -330,8 +351,11 @@ class PointerFlow:
 
     def _note(self, use: KernelUse) -> None:
         if use.launches:
-            self.launching_words.add(use.site.function.name)
-            self.launching_files.add(use.site.function.file)
+            self._note_launcher(use.site.function)
+
+    def _note_launcher(self, function: Declaration) -> None:
+        self.launching_words.add(function.name)
+        self.launching_files.add(function.file)
 
     def _trace(
         self,

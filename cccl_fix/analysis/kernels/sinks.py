@@ -14,10 +14,11 @@ from cccl_fix.analysis.dataflow.origins import (
     Origin,
 )
 from cccl_fix.analysis.dataflow.paths import ANY, HANDLE, RESULT, Fields, is_part
+from cccl_fix.analysis.kernels.runtime import KERNEL_HANDLES
 from cccl_fix.analysis.sema.call_graph import Targets
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.lookup import Lookup
-from cccl_fix.facts.code import Expression
+from cccl_fix.facts.code import Expression, bare
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.types import WrittenType
 from cccl_fix.findings import Step
@@ -66,6 +67,11 @@ class KernelUse(NamedTuple):
     launches: bool
     parameter: SinkParameter | None
     """None where the callee is the runtime."""
+
+    def is_of_handle(self, lookup: Lookup) -> bool:
+        """A handle means the same in every library."""
+        typed = lookup.type_of(bare(self.value), self.site.function)
+        return typed is not None and not KERNEL_HANDLES.isdisjoint(typed.type.name)
 
 
 def name_of(lookup: Lookup, function: Declaration, origin: Origin, can_hold: CanHold) -> str:

@@ -76,7 +76,7 @@ class _RunOnce:
         own = {c for c in tests if self._static in self._deciding(function, c)}
         if own:
             yield _Region(user, _inside(function, own))
-        elif user.kind == "variable" or user.scope[-1:] == (user.name,):
+        elif user.kind == "variable" or user.is_constructor:
             yield _Region(user)  # A static's initializer, or its constructor.
         elif self._is_flag:  # The callee tests the flag, or is handed to a function that does.
             sites = (each.site for each in calls if each.helpers)

@@ -44,7 +44,7 @@ def shared_deciders(model: Model, kernel: Entity) -> Iterator[str]:
 def _shared_decider(model: Model, setting: Skippable) -> str:
     """As a message names it."""
     function = setting.function
-    parts = _Slice(model, function).deciding(setting)
+    parts = model.shared(_Slice, function).deciding(setting)
     starts = [*setting.runners, *(d for part in parts for d in _meant_by(model, part, function))]
     if any(model.reader.has_in_body(function, word) for word in _ASSEMBLY):
         starts += model.shared(Reach).used_by(function)  # A body lacks the operands of `asm`.

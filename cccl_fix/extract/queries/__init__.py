@@ -64,6 +64,7 @@ from cccl_fix.extract.queries.ingredients import (
     ingredients,
 )
 from cccl_fix.extract.queries.kernel_templates import kernel_prototypes
+from cccl_fix.extract.queries.launches import launched_names
 from cccl_fix.extract.queries.mentions import mentions
 from cccl_fix.extract.queries.names import (
     declaring_macros,
@@ -166,6 +167,7 @@ __all__ = [
     "kernel_prototypes",
     "kernels",
     "landmarks",
+    "launched_names",
     "local_tags",
     "macros_around",
     "macros_with_object",

@@ -28,6 +28,7 @@ _NO_DEFINITION = frozenset(
     "using typedef enum static_assert if else for while do switch catch return".split()  # noqa: SIM905
 )
 _DIRECTIVE = re.compile(r"#.*")
+_NO_CODE = re.compile(r"(?:\s++|#.*+)*+")
 _TEMPLATE = re.compile(r"template(?<!::template)\s*+(?!<\s*>)")
 _ATTRIBUTE = re.compile(
     r"\b(?:alignas|__\w+|[A-Z_]{4,})\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"
@@ -105,7 +106,7 @@ def _has_head_before_arm(declaration: Declaration, words: _Words) -> bool:
     """As where one `template` or `inline` serves every arm of an #if group."""
     code, start = declaration.file.code, declaration.tokens[0].start
     arm = declaration.file.arm_at(start)
-    if not arm or _DIRECTIVE.sub("", code[arm.start : start]).strip():
+    if not arm or not _NO_CODE.fullmatch(code, arm.start, start):
         return False
     opening = arm.group[0].directive_start
     before = _DIRECTIVE.sub("", code[statement_start(code, opening, 0) : opening])
