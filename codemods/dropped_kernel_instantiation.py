@@ -34,10 +34,10 @@ def check(model: Model) -> Iterator[Fault]:
         span, fix = span_of(function.file, token), partial(_fix, found=found)
         yield Fault(span, function.qualified_name, message, fix, overload=kernel, is_error=True)
     for function, name, kernel in host_only_launcher_calls(model):
-        helper = name.parts[-1]
+        helper, dropped = name.parts[-1], f"`{kernel}`" if kernel else "its kernel"
         message = (
             f"`{function.name}` calls `{helper}` in the host pass only, "
-            f"so `{kernel}` gets no device code"
+            f"so {dropped} gets no device code"
         )
         span = span_of(function.file, name.unqualified[0])
         refuse = partial(_refuse, helper=helper, kernel=kernel)
@@ -67,6 +67,8 @@ def _unguard(_: FixBuilder) -> str:
 
 
 def _refuse(_: FixBuilder, helper: str, kernel: str) -> str:
+    if not kernel:
+        raise NoFixError("move the call to a host function that both passes see")
     raise NoFixError(
         f"`{helper}` chooses the template arguments; write `(void) {kernel}<...>;` before the guard"
     )

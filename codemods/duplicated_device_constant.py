@@ -130,9 +130,9 @@ RULE = Rule(
     name="duplicated-device-constant",
     summary="A header defines a `__device__` or `__constant__` constant, of which every "
     "translation unit gets a copy under relocatable device code (RDC).",
-    symptom="With `-rdc=true` or `-dc`, the device binary grows with each file, or the device link "
-    "fails with `uses too much global constant data`. The constant also has a different address in "
-    "each file.",
+    symptom="With `-rdc=true` or `-dc`, the constant has a symbol and an address of its own in "
+    "each file. The copies of a large table may fail the device link with `uses too much global "
+    "constant data`.",
     errors=["uses too much global constant data"],
     cause="A `const` or `constexpr` variable at namespace scope has internal linkage, so each "
     "translation unit defines its own. `inline` would merge them, but nvcc rejects an inline "
@@ -140,7 +140,8 @@ RULE = Rule(
     cure="It replaces any `static` with a macro that means `inline` only under RDC and from C++17 "
     "on. If your own macro supplies the specifiers, that gets a second definition, behind your "
     "test for RDC if you have one. Nothing changes for nvc++, and a header that C may read keeps "
-    "`static` wherever `inline` does not apply.",
+    "`static` wherever `inline` does not apply. The fix saves no space, since nvlink keeps the "
+    "bytes of the copies that it merges. Declare a large table `extern`, and define it once.",
     unsafe_when="""
         - The copies may differ. The type or the value depends on a macro that a file may set, an
           undeclared name, a header that the include path chooses, or the address of something

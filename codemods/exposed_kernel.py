@@ -68,7 +68,7 @@ RULE = Rule(
         - A file declares it without seeing its body.
         - It may be looked up by name, as when it is `extern "C"` or a version script lists it.
         - Its address is compared, is part of a type, or goes where cccl-fix cannot follow.
-        - Libraries would still share a function or a flag that configures it.
+        - Libraries would still share a function or a flag that sets it or its variables up.
         - The fix includes `support-header` in a file that NVRTC may compile.
         """,
     no_fix_when="The kernel, its class or its namespace is exported explicitly.",

@@ -65,6 +65,18 @@ class BuildFiles:
             }
         return self._targets[source]
 
+    def archives_linked_to(self, source: str) -> set[str]:
+        """The targets that one of its own plainly links, and that are no shared libraries."""
+        own, linked, shared = self.targets_of(source), set(), set()
+        for folder in self._around(source) if own else ():
+            for name, arguments, _ in folder.commands:
+                targets = [f"{folder.project}:{word}" for word in arguments]
+                if name == "target_link_libraries" and own.intersection(targets[:1]):
+                    linked.update(targets[1:])
+                elif name == "add_library" and not {"SHARED", "MODULE"}.isdisjoint(arguments):
+                    shared.add(targets[0])
+        return linked - shared
+
     def own_macros(self, source: str) -> set[str]:
         """The words of the options that it, or a target of its, gets for itself alone."""
         if source not in self._own_macros:

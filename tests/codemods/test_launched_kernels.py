@@ -67,3 +67,30 @@ def test_kernel_of_a_dependency_or_a_private_launch_is_clean(tmp_path, text):
 def test_namesake_of_a_kernel_is_followed(tmp_path, text):
     report = checked(tmp_path, f"static __global__ void fill() {{}}\n{text}")
     assert [each.rule for each in report.findings] == ["exposed-kernel-pointer"]
+
+
+@pytest.mark.parametrize(
+    ("statement", "rules"),
+    [
+        ("cub::DeviceReduce::Sum(nullptr, n, items, items, n);", ["dropped-kernel-instantiation"]),
+        ("thrust::sort(thrust::device, items, items + n);", ["dropped-kernel-instantiation"]),
+        ("thrust::sort(thrust::cuda::par.on(0), items, items);", ["dropped-kernel-instantiation"]),
+        ("thrust::sort(thrust::host, items, items + n);", []),
+        ("cub::DeviceCount();", []),
+    ],
+)
+def test_algorithm_in_the_host_pass_only(tmp_path, statement, rules):
+    text = f"""template <class T> __host__ __device__ void run(T* items, size_t n) {{
+        #ifndef __CUDA_ARCH__
+        {statement}
+        #endif
+        }}"""
+    assert [each.rule for each in checked(tmp_path, text).findings] == rules
+
+
+def test_kernel_is_not_hidden_apart_from_the_setter_of_its_variable(tmp_path):
+    text = """template <class T> __constant__ T taps[16];
+        template <class T> __global__ void filter(T* p) { *p *= taps<T>[threadIdx.x]; }
+        template <class T> void set_taps(const T* host) { cudaMemcpyToSymbol(taps<T>, host, 16); }"""
+    (kernel,) = (f for f in checked(tmp_path, text).findings if f.rule == "exposed-kernel")
+    assert any("its own library's `taps`" in hazard for hazard in kernel.fix.hazards)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+from cccl_fix.analysis.kernels.algorithms import launches_in_algorithm, words_of_algorithms
 from cccl_fix.analysis.kernels.device_scope import DeviceScope
 from cccl_fix.analysis.kernels.launcher_templates import LauncherTemplates
 from cccl_fix.analysis.model import Model
@@ -38,6 +39,7 @@ class HostOnlyCall(NamedTuple):
     function: Declaration
     name: Name
     kernel: str
+    """Empty for a library's algorithm whose kernels are not known."""
 
 
 class _Search(NamedTuple):
@@ -97,17 +99,23 @@ def host_only_kernel_names(model: Model) -> Iterator[HostOnlyName]:
 def host_only_launcher_calls(model: Model) -> Iterator[HostOnlyCall]:
     search = model.shared(_search)
     launchers = LauncherTemplates(model, search.seen, search.templates)
-    for function, host, device in _guarded(model, launchers.words):
+    words = words_of_algorithms(model, search.within)
+    words |= {word: files | words.get(word, 0) for word, files in launchers.words.items()}
+    for function, host, device in _guarded(model, words):
         body, on_device = model.reader.body(function, host), model.reader.body(function, device)
         named = {name.parts[-1] for name in on_device.names}
-        for call in (call for call in body.calls if call.word in launchers.words):
-            guard = _guard_of(function, body, call.name) if call.name else None
-            if call.name and guard is not None:
-                written, at = spell(call.name.unqualified), call.name.tokens[-1].start
-                query = queries.host_only_use(function, written, at, guard, host, device)
-                is_host_only = model.reader.ask(function.file, query)
-                if is_host_only and (kernels := launchers.launched_by(call, function) - named):
-                    yield HostOnlyCall(function, call.name, min(kernels))
+        for call in body.calls:
+            is_algorithm = launches_in_algorithm(call)
+            if not call.name or not (is_algorithm or call.word in launchers.words):
+                continue
+            if (guard := _guard_of(function, body, call.name)) is None:
+                continue
+            written, at = spell(call.name.unqualified), call.name.tokens[-1].start
+            query = queries.host_only_use(function, written, at, guard, host, device)
+            if model.reader.ask(function.file, query):
+                kernels = launchers.launched_by(call, function) - named
+                if kernels or is_algorithm:
+                    yield HostOnlyCall(function, call.name, min(kernels, default=""))
 
 
 def launches_in_host_only_functions(model: Model) -> Iterator[HostOnlyCall]:

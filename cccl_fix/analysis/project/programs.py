@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import cached_property
-from itertools import chain, combinations
+from itertools import chain, combinations, product
 
 from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.model import Model
@@ -39,6 +39,7 @@ class Sharing:
         self._is_test = model.project.is_test
         """Tests and examples are mostly a program each, with a `main` from some framework."""
         self._includers: dict[SourceFile, list[SourceFile]] = {}
+        self._linked: dict[SourceFile, set[str]] = {}
         self._pairs: dict[SourceFile, tuple[SourceFile, SourceFile] | None] = {}
 
     def is_shared(self, header: SourceFile) -> bool:
@@ -99,7 +100,10 @@ class Sharing:
         """Two sources that include it, and that nothing shows to be in separate programs."""
         if header not in self._pairs:
             sources = [f for f in self.sources(header) if not self._is_test(f)]
-            candidates = chain(combinations(sources, 2), self._tests_of_one_target(header))
+            tests = filter(self._is_test, self.sources(header))
+            candidates = chain(
+                combinations(sources, 2), self._tests_of_one_target(header), product(sources, tests)
+            )
             pairs = (pair for pair in candidates if self.may_be_linked(*pair))
             self._pairs[header] = next(pairs, None)
         return self._pairs[header]
@@ -154,12 +158,20 @@ class Sharing:
                 return False
         elif self._is_test(first) or self._is_test(second):
             have_main = all(map(self._model.scope.defines_main, (first, second)))
-            if have_main or self._build_targets(first).isdisjoint(self._build_targets(second)):
+            if have_main or not (self._takes_in(first, second) or self._takes_in(second, first)):
                 return False
         elif self.is_entry_point(first) and self.is_entry_point(second):
             return False
         # Rival back ends, and plug-ins, define the same functions.
         return not define_one_symbol(self._model, first, second)
+
+    def _takes_in(self, source: SourceFile, other: SourceFile) -> bool:
+        """Whether a target of the source lists the other too, or links an archive that does."""
+        theirs = self._build_targets(other)
+        if source not in self._linked:
+            archives = self._project.build_files.archives_linked_to(source.path)
+            self._linked[source] = self._build_targets(source) | archives
+        return not theirs.isdisjoint(self._linked[source])
 
     def usual_targets(self, file: SourceFile, offset: int) -> int:
         """Those that compile a place. None do if a source can switch it on or off for itself."""
@@ -171,10 +183,8 @@ class Sharing:
 
     def is_switched_on_twice(self, file: SourceFile, offset: int) -> bool:
         """Whether two sources of one program set up a header alike, and so both compile a place."""
-        arms = [arm for arm in file.conditions_at(offset) if not arm.is_formality]
-        if not arms or not all(_IS_DEFINED.fullmatch(arm.condition) for arm in arms):
+        if not (wanted := _wanted_at(file, offset)):
             return False
-        wanted = {name for arm in arms for name in arm.names}
         alike = defaultdict(list)
         for source in self.sources(file):
             own = [m for m in source.macros if not m.directive.arm and file.mentions(m.name)]
@@ -270,8 +280,13 @@ class Sharing:
         if include.is_guess or (include.marks & IN_BRACES and not include.file.is_header):
             return False
         if include.marks & CONDITIONAL:
-            return bool(self.usual_targets(include.file, self._graph.place(include).start))
+            file, at = include.file, self._graph.place(include).start
+            return bool(self.usual_targets(file, at)) or self._is_switched_on_by_build(file, at)
         return True
+
+    def _is_switched_on_by_build(self, file: SourceFile, offset: int) -> bool:
+        wanted = set() if file.is_header else _wanted_at(file, offset)
+        return bool(wanted) and wanted <= self._project.build_files.own_macros(file.path)
 
     @cached_property
     def _includes_of(self) -> dict[SourceFile | None, list[Include]]:
@@ -326,3 +341,10 @@ class Sharing:
         parts = graph.members(graph.reach(source) & ~graph.headers & ~source.bit)
         sure = (part for part in parts if graph.surely_includes(source, frozenset(), part))
         return is_module or scope.is_program(source) or any(map(scope.defines_main, sure))
+
+
+def _wanted_at(file: SourceFile, offset: int) -> set[str]:
+    """The macros that have to be defined for a place to be compiled, if that is all it takes."""
+    arms = [arm for arm in file.conditions_at(offset) if not arm.is_formality]
+    is_plain = all(_IS_DEFINED.fullmatch(arm.condition) for arm in arms)
+    return {name for arm in arms for name in arm.names} if is_plain else set()

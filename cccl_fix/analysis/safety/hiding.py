@@ -17,6 +17,7 @@ from cccl_fix.analysis.kernels.addresses import is_shared
 from cccl_fix.analysis.kernels.launch_state import SetUps
 from cccl_fix.analysis.kernels.runtime import NAME_LOOKUPS
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.odr.device_symbols import symbol_copies
 from cccl_fix.analysis.project.unread_users import UnreadUsers
 from cccl_fix.analysis.safety.addresses import comparisons, types_with_address
 from cccl_fix.analysis.safety.aliased import declared_by_alias
@@ -115,6 +116,7 @@ class Hazards:
         if entity.may(Specifier.KERNEL):
             if state := self._first_split(keyed_by_address(model, entity), caches):
                 yield f"with its address as a template argument, the static {state} is split"
+            yield from _left_with_setter(model, entity)
             return
         for function in entity.definitions if entity.first.kind == "function" else ():
             for local in stateful_statics(model, function, caches):
@@ -210,6 +212,15 @@ class Hazards:
             n for script in self._model.project.scripts.values() for n in script.mangled_names
         )
         return names, [name for name in names if any(map(str.isdigit, name))]
+
+
+def _left_with_setter(model: Model, kernel: Entity) -> Iterator[str]:
+    """Today one library's kernel and its variable serve all, through a function that they share."""
+    for copies in model.shared(symbol_copies):
+        shared = (each for each in copies.accessors if each in copies.merged)
+        if kernel in copies.kernels and (setter := next(shared, None)):
+            place, name = model.place(setter), copies.variable.name
+            yield f"it would use its own library's `{name}`, and {place} may reach another's"
 
 
 def _unjoined_declarations(model: Model, entity: Entity) -> Iterator[Declaration]:

@@ -21,6 +21,7 @@ from cccl_fix.analysis.odr.symbol_flow import SymbolFlow
 from cccl_fix.analysis.project.language import Language, language_of
 from cccl_fix.analysis.project.programs import Sharing
 from cccl_fix.analysis.project.toolkit_names import is_of_toolkit
+from cccl_fix.analysis.safety.addresses import types_with_address
 from cccl_fix.analysis.safety.attributes import unproven_attributes
 from cccl_fix.analysis.safety.hiding import Hazards
 from cccl_fix.analysis.safety.symbol_names import hazards_of_new_symbol
@@ -103,6 +104,8 @@ class _Merging:
             entity = self._model.lookup.entity(constant)
             if attribute := next(unproven_attributes(self._model, entity), ""):
                 yield f"the attribute `{attribute}` of {name} may not suit an inline variable"
+            if user := next(types_with_address(self._model, entity), None):
+                yield f"{name} gets hidden, and may be part of a type at {self._model.place(user)}"
         yield from self._hazards.of_scope(constant)
         yield from self._hazards.of_macros(constant)
 

@@ -7,6 +7,7 @@ from itertools import islice
 
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.project.nvjitlink import HEADER, DirectInclude, installed_wrappers
+from cccl_fix.analysis.project.scripts import Scripts
 from cccl_fix.extract import queries
 from cccl_fix.preprocess.files import SourceFile
 from cccl_fix.preprocess.includes import Include
@@ -16,6 +17,7 @@ _DRIVER_HEADER = "cuda.h"
 _WITH_VERSION = (_DRIVER_HEADER, "cuda_runtime.h", "cuda_runtime_api.h")
 _ONLY_A_TYPE = re.compile(r"CUDA_(?!VERSION$|SUCCESS$|ERROR_|CB$)\w+")
 """The driver has many records named so, and projects have many such macros of their own."""
+_DEFINES_VERSION = re.compile(r"-D ?CUDA_VERSION\b")
 _LATER_RELEASES = [f"{major}_{minor}" for major in (12, 13) for minor in range(1, 10)]
 
 
@@ -23,6 +25,8 @@ def hazards_of_wrappers(model: Model, known: Collection[str]) -> Iterator[str]:
     for path, names in model.shared(installed_wrappers).items():
         if unknown := sorted(set(names).difference(known)):
             yield f"{path} has wrappers that this release of cccl-fix lacks: {', '.join(unknown)}"
+        elif not names:
+            yield f"{path} is not NVIDIA's, and may lack what the helper uses"
     # A stub that loads the library on demand provides only the name that is called today.
     entries = (f"__{name}_{release}" for name in known for release in _LATER_RELEASES)
     for file in model.graph.members(model.reader.files_with(entries)):
@@ -49,6 +53,8 @@ def hazards_of_cuda_h(model: Model, use: DirectInclude) -> Iterator[str]:
         yield from _rivals_of_cuda_h(model)
         if model.project.build_files.mentions("CUDA_VERSION=", file.path):
             yield "a CMakeLists.txt defines `CUDA_VERSION`, and so does the helper's cuda.h"
+        elif any(map(_DEFINES_VERSION.search, model.shared(Scripts).build_texts())):
+            yield "a build script defines `CUDA_VERSION`, and so does the helper's cuda.h"
 
 
 def _knows_version(model: Model, use: DirectInclude) -> bool:
