@@ -127,7 +127,8 @@ class MacroWriter:
         style = style_of(self._model, file)
         if style.is_for_windows or style.wants_macros:
             return "#ifdef __ELF__"
-        return "#ifndef __CUDACC_RTC__" if may_meet_nvrtc(self._model, file) else ""
+        is_for_nvrtc = style_of(self._model, file).is_for_nvrtc and file.is_header
+        return "#ifndef __CUDACC_RTC__" if is_for_nvrtc or may_meet_nvrtc(self._model, file) else ""
 
     def reachable_home(self, file: SourceFile, offset: int) -> SourceFile | None:
         """The header for its library's macros, if the file has read it there or can include it."""

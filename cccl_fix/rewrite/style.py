@@ -39,6 +39,8 @@ class Style(NamedTuple):
     is_plain: bool
     """GCC's attributes and pragmas are written out, and get no new macro."""
     is_for_windows: bool
+    is_for_nvrtc: bool
+    """Most of its kernels may be, so all are spelled for it."""
     wants_macros: bool
     """The configuration says so."""
     has_many_pragmas: bool
@@ -70,7 +72,13 @@ def _style(model: Model, library: Library) -> Style:
     is_plain = not is_asked and not _takes_macros(model, library)
     for_windows = _is_for_windows(model, library)
     has_many = is_plain and model.shared(_in_need, library).bit_count() >= _MANY_USERS
-    return Style(_prefix(model, library, home), home, is_plain, for_windows, is_asked, has_many)
+    prefix, for_nvrtc = _prefix(model, library, home), model.shared(_is_for_nvrtc, library)
+    return Style(prefix, home, is_plain, for_windows, for_nvrtc, is_asked, has_many)
+
+
+def _is_for_nvrtc(model: Model, library: Library) -> bool:
+    users = model.graph.members(model.shared(_users, library))
+    return 2 * sum(may_meet_nvrtc(model, file) for file in users) > len(users)
 
 
 def _is_for_windows(model: Model, library: Library) -> bool:
@@ -94,8 +102,7 @@ def _is_served(model: Model, library: Library) -> bool:
     users = model.graph.members(model.shared(_users, library))
     if not home:
         return not users
-    is_portable = _is_for_windows(model, library)
-    if is_portable or 2 * sum(may_meet_nvrtc(model, file) for file in users) > len(users):
+    if _is_for_windows(model, library) or model.shared(_is_for_nvrtc, library):
         # Guards are long, so they are for the few files that cannot do without.
         return 2 * missed < max(len(users), 1)
     return not missed and home.is_usual and home.fitness == Fitness.DEDICATED

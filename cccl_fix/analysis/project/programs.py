@@ -268,11 +268,14 @@ class Sharing:
 
     def _usual_includers(self, header: SourceFile) -> list[SourceFile]:
         """It, and the files that include it in every build, at any remove."""
+
+        def includers(file: SourceFile) -> Iterator[SourceFile]:
+            for include in self._includes_of[file]:
+                if self._is_usual(include) or self._is_switched_on_by_build(include):
+                    yield include.file
+
         if header not in self._includers:
-            self._includers[header] = closure(
-                [header],
-                lambda file: (i.file for i in self._includes_of[file] if self._is_usual(i)),
-            )
+            self._includers[header] = closure([header], includers)
         return self._includers[header]
 
     def _is_usual(self, include: Include) -> bool:
@@ -280,13 +283,15 @@ class Sharing:
         if include.is_guess or (include.marks & IN_BRACES and not include.file.is_header):
             return False
         if include.marks & CONDITIONAL:
-            file, at = include.file, self._graph.place(include).start
-            return bool(self.usual_targets(file, at)) or self._is_switched_on_by_build(file, at)
+            return bool(self.usual_targets(include.file, self._graph.place(include).start))
         return True
 
-    def _is_switched_on_by_build(self, file: SourceFile, offset: int) -> bool:
-        wanted = set() if file.is_header else _wanted_at(file, offset)
-        return bool(wanted) and wanted <= self._project.build_files.own_macros(file.path)
+    def _is_switched_on_by_build(self, include: Include) -> bool:
+        source = include.file
+        if source.is_header or include.is_guess or include.marks & IN_BRACES:
+            return False
+        wanted = _wanted_at(source, self._graph.place(include).start)
+        return bool(wanted) and wanted <= self._project.build_files.own_macros(source.path)
 
     @cached_property
     def _includes_of(self) -> dict[SourceFile | None, list[Include]]:

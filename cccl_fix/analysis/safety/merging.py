@@ -104,7 +104,8 @@ class _Merging:
             entity = self._model.lookup.entity(constant)
             if attribute := next(unproven_attributes(self._model, entity), ""):
                 yield f"the attribute `{attribute}` of {name} may not suit an inline variable"
-            if user := next(types_with_address(self._model, entity), None):
+            is_number = is_plain(constant.type) and not constant.type.is_array  # It goes by value.
+            if not is_number and (user := next(types_with_address(self._model, entity), None)):
                 yield f"{name} gets hidden, and may be part of a type at {self._model.place(user)}"
         yield from self._hazards.of_scope(constant)
         yield from self._hazards.of_macros(constant)
