@@ -14,7 +14,7 @@ from cccl_fix.rewrite.directives import above, below, opening_directives
 from cccl_fix.rewrite.edits import above_comments, edit, line_after
 from cccl_fix.rewrite.slots import top_of
 
-_RANK = -200
+INCLUDE_RANK = -200
 
 
 class _Line(NamedTuple):
@@ -31,7 +31,11 @@ def include_edit(model: Model, file: SourceFile, path: str) -> Edit:
     own = (i for i in graph.of.get(file, ()) if i.target and owner(i.target.path) == owner(path))
     ends = {graph.place(include).directive.end for include in own}
     anchors = [d.end for d in opening_directives(file) if d.end in ends and d.end < top.offset]
-    return line_after(file, anchors[-1], line, _RANK) if anchors else top.add(line, _RANK)
+    return (
+        line_after(file, anchors[-1], line, INCLUDE_RANK)
+        if anchors
+        else top.add(line, INCLUDE_RANK)
+    )
 
 
 def include_in_order(model: Model, file: SourceFile, path: str) -> Edit:
@@ -44,14 +48,14 @@ def include_in_order(model: Model, file: SourceFile, path: str) -> Edit:
     if kin := [line for line in lines if _kind(line.name) == kind]:
         names = [line.name for line in kin]
         if names != sorted(names) or names[-1] < name:
-            return line_after(file, kin[-1].directive.end, text, _RANK)
+            return line_after(file, kin[-1].directive.end, text, INCLUDE_RANK)
         start = above_comments(file, next(x.directive.start for x in kin if x.name >= name))
-        return edit(file, start, start, f"{text}\n", _RANK)
+        return edit(file, start, start, f"{text}\n", INCLUDE_RANK)
     order = model.shared(_order_of_kinds, libraries.holding(file))
     others = {_kind(line.name) for line in lines}
     if sum(order[kind, other] - order[other, kind] for other in others) > 0:
-        return above(file, lines[0].directive, text, _RANK)
-    return below(file, lines[-1].directive, text, _RANK)
+        return above(file, lines[0].directive, text, INCLUDE_RANK)
+    return below(file, lines[-1].directive, text, INCLUDE_RANK)
 
 
 def _last_includes(model: Model, file: SourceFile) -> list[_Line]:

@@ -22,10 +22,9 @@ from cccl_fix.rewrite.edits import (
     removal,
     starts_line,
 )
-from cccl_fix.rewrite.include_order import include_edit
+from cccl_fix.rewrite.include_order import INCLUDE_RANK, include_edit
 from cccl_fix.rewrite.slots import top_of
 
-_INCLUDE_RANK = -200
 _FOR_CUDA = "#if defined(__CUDACC__) || defined(__HIPCC__)"
 
 
@@ -113,7 +112,7 @@ def _move(builder: FixBuilder, body: Declaration, declaration: Declaration) -> s
         # A host compiler may not find a header that is no standard one, or may choke on it.
         if is_for_host_too and not include.is_system:
             line = f"{_FOR_CUDA}\n{line}\n#endif"
-        builder.edits.append(top_of(model, header).add(line, _INCLUDE_RANK))
+        builder.edits.append(top_of(model, header).add(line, INCLUDE_RANK))
     source, start = body.file, body.tokens[0].start
     comments = source.written(above_comments(source, start), start) * starts_line(source, start)
     text, end = comments + _unqualified_text(body), declaration.last_token

@@ -6,7 +6,6 @@ It is solved backwards from the runtime's entry points, and reads only callers o
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 
-from cccl_fix.analysis.dataflow import models
 from cccl_fix.analysis.dataflow.call_sites import (
     CALL_OPERATOR,
     CallSite,
@@ -25,14 +24,14 @@ from cccl_fix.analysis.dataflow.origins import (
     FromLambdaParameter,
     FromStatic,
     Origin,
-    Relation,
     Static,
     is_assumed,
     kernels_among,
     widened,
 )
-from cccl_fix.analysis.dataflow.paths import ANY, HANDLE, THIS, Fields
+from cccl_fix.analysis.dataflow.paths import ANY, THIS, Fields
 from cccl_fix.analysis.dataflow.program import positions_for
+from cccl_fix.analysis.kernels.kernel_origins import origins_of_kernel, without_guessed_handles
 from cccl_fix.analysis.kernels.plain_launches import plainly_launched
 from cccl_fix.analysis.kernels.runtime import RUNTIME, EntryPoint
 from cccl_fix.analysis.kernels.runtime_calls import sites_on
@@ -53,7 +52,6 @@ from cccl_fix.analysis.sema.containment import (
 )
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.lookup import Typed
-from cccl_fix.analysis.sema.overloads import may_be_taken_by
 from cccl_fix.extract import queries
 from cccl_fix.facts.code import Expression, Member
 from cccl_fix.facts.declarations import Declaration
@@ -61,9 +59,6 @@ from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import WrittenType
 from cccl_fix.findings import Step
 from cccl_fix.preprocess.files import SourceFile
-
-_DEEP = 2
-"""Fields. A launch description has its kernel nearer than that."""
 
 
 class PointerFlow:
@@ -288,15 +283,7 @@ class PointerFlow:
         launches: bool,
     ) -> None:
         function, call = site.function, site.call
-        origins = self._model.flow.origins(value, function, fields)
-        if parameter and self._is_for_other_overload(site, value, fields, parameter):
-            origins = frozenset(filter(_is_on_device, origins))
-        elif parameter and parameter.is_disputed():
-            origins = self._plainly_kernels(site, value, fields, origins)
-        else:
-            origins = _without_guessed_handles(origins, fields)
-        if not parameter or not parameter.is_disputed():
-            origins = self._model.shared(_without_own_caches, function, origins)
+        origins = origins_of_kernel(self._model, site, value, fields, parameter)
         use = KernelUse(site, value, fields, origins, launches, parameter)
         self._uses[function][site].append(use)
         self._note(use)
@@ -314,40 +301,6 @@ class PointerFlow:
         if site.is_for_one_caller:  # That caller has a site of its own, and the others none.
             self._kept_to_itself.add(self._model.lookup.entity(function))
         self._trace(function, origins, (here, *onward), parameter, launches=launches)
-
-    def _is_for_other_overload(
-        self, site: CallSite, value: Expression, fields: Fields, parameter: SinkParameter
-    ) -> bool:
-        """Whether the overloads with the sink want a class that the value is not shown to have.
-
-        A named field is evidence enough of a class.
-        """
-        if fields not in ((), (ANY,)) or len(parameter.owners) >= parameter.targets.defined:
-            return False
-        lookup, position = self._model.lookup, parameter.source.position
-        return position != OBJECT and not any(
-            may_be_taken_by(lookup, each.first, position, value, site.function)
-            for each in parameter.owners
-        )
-
-    def _plainly_kernels(
-        self, site: CallSite, value: Expression, fields: Fields, origins: frozenset[Origin]
-    ) -> frozenset[Origin]:
-        """Those that make a disputed call count: kernels, and inputs that look like one."""
-        function, lookup = site.function, self._model.lookup
-        is_object = not fields and lookup.classes(lookup.type_of(value, function))
-        has_model = isinstance(site.call.callee, Member) and models.of_method(site.call)
-        if ANY in fields or is_object or has_model:
-            return frozenset(o for o in origins if isinstance(o, FromKernel) and not is_object)
-
-        def is_plain(origin: Origin) -> bool:
-            if not isinstance(origin, FromInput) or origin.position == OBJECT:
-                return not is_assumed(origin)
-            written = function.parameters[origin.position].type
-            is_data = written.element is not None and written.name[-1:] != ("void",)
-            return not is_assumed(origin) and (bool(origin.fields) or not is_data)
-
-        return frozenset(filter(is_plain, origins))
 
     def _note(self, use: KernelUse) -> None:
         if use.launches:
@@ -418,7 +371,7 @@ class PointerFlow:
             for writer in model.reader.host_code_with(static.holder.name, files):
                 text = f"`{writer.name}` stores `{{}}` in `{static.variable.name}`"
                 chain = (step(writer.file, writer.token, text), *sink.chain)
-                stored = _without_guessed_handles(
+                stored = without_guessed_handles(
                     model.flow.stored_in(writer, static, fields), fields
                 )
                 if self._trace(writer, stored, chain, parameter, launches=sink.launches):
@@ -446,37 +399,6 @@ class PointerFlow:
         for earlier in self._parameters_before(parameter):
             self._supplied.include(earlier)
         return parameter.supplies
-
-
-def _is_on_device(origin: Origin) -> bool:
-    is_variable = isinstance(origin, FromStatic) and origin.static.is_on_device
-    return is_variable or isinstance(origin, FromKernel)
-
-
-def _without_own_caches(
-    model: Model, function: Declaration, origins: frozenset[Origin]
-) -> frozenset[Origin]:
-    """A kernel that a function keeps deep in its caller's context is not one it was given."""
-    deep = [o for o in origins if isinstance(o, FromInput) and len(o.fields) > _DEEP]
-    if not deep or not kernels_among(origins):
-        return origins
-    flow = model.flow
-    lowered = flow.program.function(function)
-    filled = {
-        position
-        for position in {origin.position for origin in deep} - {OBJECT}
-        if kernels_among(flow.output(lowered, position, (ANY,), Relation.VALUE))
-    }
-    if not filled:
-        return origins
-    # Whatever else an unknown function may have put into that context is guesswork.
-    inputs = [origin for origin in origins if isinstance(origin, FromInput)]
-    return origins - {o for o in inputs if o.position in filled or is_assumed(o)}
-
-
-def _without_guessed_handles(origins: frozenset[Origin], fields: Fields) -> frozenset[Origin]:
-    """A guess at where a handle comes from says nothing of a kernel."""
-    return frozenset(o for o in origins if not is_assumed(o)) if HANDLE in fields else origins
 
 
 def _passed_for(site: CallSite, given: FromInput) -> list[tuple[Expression, Fields]]:
