@@ -372,6 +372,7 @@ class _Lowering:
 
     def _typed_construction(self, node: Node) -> Expression:
         items = node.child_by_field_name("value") or node.child_by_field_name("arguments")
+        self._field(node, "declarator")  # The length of an array.
         made = self._construction(items, node.child_by_field_name("type"))
         if placement := node.child_by_field_name("placement"):
             target = code.Cast(self._inner(placement))
@@ -527,6 +528,9 @@ class _Lowering:
         parameters = body.locals[count:]
         self._returns, self._return_conditions = [], []
         with self._control.function() as condition:
+            for child in node.named_children:
+                if child.type == "field_initializer_list":
+                    self._lower(child)
             self._field(node, "body")
         head = takewhile(lambda token: token.text != "{", self._tokens(node))
         is_device = any(token.text == "__device__" for token in head)

@@ -45,6 +45,15 @@ def assert_findings(root, text, suffix="cu", a="", b=""):
         (f"{IDS}\ntemplate <class B> struct On : B {{}};", "return On<Ids>::next();", "unsafe"),
         (STATS, "Stats stats; return ++stats.count;", "unsafe"),
         (STATS, "Stats stats; return stats.most;", ""),
+        ("static int n;", "return !new int[++n];", "unsafe"),
+        ("static int n;", 'asm("incl %0" : "+m"(n)); return 0;', "unsafe"),
+        ("static int n;", "struct Id { int x; Id() : x(++n) {} } id; return id.x;", "unsafe"),
+        (
+            "static int n;\ntemplate <int* P> struct On { static int next() { return ++*P; } };\n"
+            "using Ids = On<&n>;",
+            "return Ids::next();",
+            "unsafe",
+        ),
     ],
 )
 def test_hiding_splits_what_it_reaches(tmp_path, declared, statements, outcome):

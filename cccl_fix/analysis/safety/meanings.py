@@ -10,13 +10,14 @@ from cccl_fix.facts.code import Body
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.tokens import is_name
 
 
 def meanings(model: Model, parts: tuple[str, ...], user: Declaration) -> list[Declaration]:
     """Lookup misses `::name`, anonymous unions, aliases of namespaces and a call's arguments."""
     found = model.lookup.declarations(parts, user)
     if "std" in parts or (found and (parts[1:] or found[0].owner)):
-        return found
+        return [*found, *_bound_by_alias(model, parts[:-1], user)]
     reader, reach = model.reader, model.graph.reach(user.file)
     if parts[1:]:
         is_alias = parts[0] in dict(reader.search(queries.namespaces_behind(), parts[:1], reach))
@@ -27,6 +28,24 @@ def meanings(model: Model, parts: tuple[str, ...], user: Declaration) -> list[De
         members = reader.named(parts[0], "variable", in_classes=True, within=within)
         others += filter(is_in_anonymous_union, members)
     return list(dict.fromkeys([*found, *others]))
+
+
+def _bound_by_alias(
+    model: Model, scope: tuple[str, ...], user: Declaration
+) -> Iterator[Declaration]:
+    """What is internal among the template arguments behind a qualifier."""
+    lookup = model.lookup
+    for alias in lookup.declarations(scope, user, "type") if scope else ():
+        words = alias.type.words if alias.kind == "alias" and "<" in alias.type.words else ()
+        for word in dict.fromkeys(filter(is_name, words)):
+            yield from (each for each in lookup.declarations((word,), alias) if each.is_internal)
+
+
+def beside_assembly(model: Model, user: Declaration) -> Iterator[tuple[str, ...]]:
+    """A body lacks the operands of `asm`, so all that its text names stands in for them."""
+    if any(model.reader.has_in_body(user, word) for word in ("asm", "__asm__", "__asm")):
+        for written in model.reader.ask(user.file, queries.ingredients(user)):
+            yield from written.names
 
 
 def internal_members(model: Model, user: Declaration, body: Body) -> Iterator[Declaration]:
