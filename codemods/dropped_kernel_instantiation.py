@@ -16,6 +16,7 @@ from cccl_fix.rule import (
     host_only_instances,
     host_only_kernel_names,
     host_only_launcher_calls,
+    launchers_in_host_only_functions,
     launches_in_host_only_functions,
     span_of,
     spell,
@@ -42,7 +43,8 @@ def check(model: Model) -> Iterator[Fault]:
         span = span_of(function.file, name.unqualified[0])
         refuse = partial(_refuse, helper=helper, kernel=kernel)
         yield Fault(span, function.qualified_name, message, refuse, overload=helper, is_error=True)
-    for function, name, kernel in launches_in_host_only_functions(model):
+    guarded = (*launches_in_host_only_functions(model), *launchers_in_host_only_functions(model))
+    for function, name, kernel in guarded:
         message = f"`{function.name}` is in the host pass only, so `{kernel}` gets no device code"
         span = span_of(function.file, name.unqualified[0])
         yield Fault(

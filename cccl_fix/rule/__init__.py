@@ -3,7 +3,10 @@
 from cccl_fix.analysis.kernels.device_launches import DeviceLaunch, launches_that_copy
 from cccl_fix.analysis.kernels.discarded import discarded_launches
 from cccl_fix.analysis.kernels.fix_groups import FixGroups
-from cccl_fix.analysis.kernels.host_only_instances import host_only_instances
+from cccl_fix.analysis.kernels.host_only_instances import (
+    host_only_instances,
+    launchers_in_host_only_functions,
+)
 from cccl_fix.analysis.kernels.instantiation import (
     declared_specializations,
     extern_kernels,
@@ -188,6 +191,7 @@ __all__ = [
     "keep_one_address",
     "known_wrappers",
     "language_of",
+    "launchers_in_host_only_functions",
     "launches_in_host_only_functions",
     "launches_that_copy",
     "leading",

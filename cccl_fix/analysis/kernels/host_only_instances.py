@@ -1,10 +1,10 @@
-"""Finds explicit instantiations that lead to a kernel template, and that the device pass lacks."""
+"""Finds the instantiations that lead to a kernel template, and that the device pass lacks."""
 
 from collections.abc import Iterator
 
 from cccl_fix.analysis.kernels.emission import Emission
 from cccl_fix.analysis.kernels.launcher_templates import LauncherTemplates
-from cccl_fix.analysis.kernels.passes import tests_of_pass
+from cccl_fix.analysis.kernels.passes import HostOnlyCall, tests_of_pass
 from cccl_fix.analysis.model import Model
 from cccl_fix.extract import queries
 from cccl_fix.facts.declarations import Declaration
@@ -14,28 +14,50 @@ from cccl_fix.preprocess.targets import DEVICE, HOST
 
 
 def host_only_instances(model: Model) -> Iterator[tuple[Declaration, str]]:
-    """Each with the name of a kernel that gets no device code."""
+    """The explicit ones, each with the name of a kernel that gets no device code."""
+    for file in _guarding_files(model):
+        for instance in model.reader.ask(file, queries.host_only_instantiations()):
+            if kernel := _dropped_with(model, _made_by(model, instance), file):
+                yield instance, kernel
+
+
+def launchers_in_host_only_functions(model: Model) -> Iterator[HostOnlyCall]:
+    """The launcher templates that a function names, if the device pass lacks all of it."""
+    for file in _guarding_files(model):
+        for function in model.reader.ask(file, queries.host_only_functions("{")):
+            for name in model.reader.body(function, HOST).names:
+                found = model.lookup.declarations(name.parts, function)
+                launchers = [d for d in _templates(model, found) if not d.may(Specifier.KERNEL)]
+                if kernel := _dropped_with(model, launchers, file):
+                    yield HostOnlyCall(function, name, kernel)
+
+
+def _guarding_files(model: Model) -> Iterator[SourceFile]:
     reader, graph = model.reader, model.graph
     within = model.scope.reported & reader.files_with(model.shared(tests_of_pass))
-    launching = reader.files_with(reader.spellings("__global__"))
-    for file in graph.members(within & reader.files_with(["template"])):
-        if graph.reach(file) & launching:
-            for instance in reader.ask(file, queries.host_only_instantiations()):
-                for template in _made_by(model, instance):
-                    kernels = _kernels_of(model, template, file)
-                    if kernels and not _is_needed_on_device(model, template, file):
-                        yield instance, min(kernels)
-                        break
+    with_kernels = reader.files_with(reader.spellings("__global__"))
+    return (file for file in graph.members(within) if graph.reach(file) & with_kernels)
+
+
+def _dropped_with(model: Model, templates: list[Declaration], file: SourceFile) -> str:
+    """A kernel that one of them leads to, if the device pass has no use for that one."""
+    for template in templates:
+        kernels = _kernels_of(model, template, file)
+        if kernels and not _is_needed_on_device(model, template, file):
+            return min(kernels)
+    return ""
 
 
 def _made_by(model: Model, instance: Declaration) -> list[Declaration]:
     """The definitions of the functions that it instantiates."""
-    lookup = model.lookup
-    found = lookup.declarations((*instance.qualifiers, instance.name), instance)
+    found = model.lookup.declarations((*instance.qualifiers, instance.name), instance)
     classes = [each for each in found if each.kind == "class" and each.is_definition]
     members = (m for each in classes for m in model.reader.members(each) if not m.template)
-    functions = (each for each in (*found, *members) if each.kind == "function")
-    entities = dict.fromkeys(map(lookup.entity, functions))
+    return _templates(model, [*found, *members])
+
+
+def _templates(model: Model, found: list[Declaration]) -> list[Declaration]:
+    entities = dict.fromkeys(model.lookup.entity(d) for d in found if d.kind == "function")
     return [d for each in entities for d in each.declarations if d.is_definition and d.is_templated]
 
 

@@ -112,6 +112,8 @@ class SetUps:
             declared = lookup.members(lookup.written_owners(variable), variable.name)
             first = declared[0] if declared else variable
             for set_up in self._set_ups_in(variable, trail):
+                if not variable.file.is_header:  # Other sources may rely on it.
+                    self.calls[variable][set_up.site] = set_up
                 if not first.is_field:
                     self._record(Static(first), set_up)
                 elif set_up.configures:

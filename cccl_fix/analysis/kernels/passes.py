@@ -108,7 +108,7 @@ def host_only_launcher_calls(model: Model) -> Iterator[HostOnlyCall]:
             is_algorithm = launches_in_algorithm(call)
             if not call.name or not (is_algorithm or call.word in launchers.words):
                 continue
-            if (guard := _guard_of(function, body, call.name)) is None:
+            if (guard := _guard_of(model, function, body, call.name)) is None:
                 continue
             written, at = spell(call.name.unqualified), call.name.tokens[-1].start
             query = queries.host_only_use(function, written, at, guard, host, device)
@@ -142,7 +142,7 @@ def _dropped(model: Model, function: Declaration, host: int, device: int) -> Ite
     body = model.reader.body(function, host)
     for name in body.names:
         kernels = [k for k in model.kernels.named_by(name, function) if k.first.is_templated]
-        guard = _guard_of(function, body, name) if kernels else None
+        guard = _guard_of(model, function, body, name) if kernels else None
         if guard is None:
             continue
         written, at = spell(name.unqualified), name.tokens[-1].start
@@ -189,10 +189,12 @@ def _out_of_scope(
     yield from (t.text for t in name.tokens if t.text in local_names and t.text in skipped)
 
 
-def _guard_of(function: Declaration, body: Body, name: Name) -> int | None:
+def _guard_of(model: Model, function: Declaration, body: Body, name: Name) -> int | None:
     """Where the outermost #if or macro call around the name starts."""
     file, at = function.file, name.tokens[-1].start
     arms = file.conditions_at(at) - file.conditions_at(function.token.start)
     starts = [arm.group[0].directive_start for arm in arms]
     starts += [start for start, end in body.macro_uses if start <= at < end]
+    # One that only passes its arguments on leaves no token.
+    starts += [use.start for use in model.reader.ask(file, queries.macros_around(function, at))]
     return min(starts, default=None)

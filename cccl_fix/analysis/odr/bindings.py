@@ -77,7 +77,7 @@ class Bindings:
         classes = [] if made.type.pointers else self.classes(made) or self._bases_named(made)
         if not classes or made.type.is_array or (made.type.is_reference and count == 1):
             return [made]
-        constructors = [m for c in classes for m in self._model.reader.members(c, c.name)]
+        constructors = self._lookup.constructors(classes)
         if fitting := [constructor for constructor in constructors if constructor.accepts(count)]:
             return list(_parameters(fitting, index))
         fields = [m for m in self._model.reader.members(classes[0]) if m.is_field]

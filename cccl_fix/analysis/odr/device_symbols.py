@@ -171,7 +171,8 @@ class SymbolCopies:
 
     @cached_property
     def _device_code(self) -> list[Declaration]:
-        return list(filter(device_targets, self._users))
+        """A field's initializer runs wherever an object is made."""
+        return [user for user in self._users if device_targets(user) or user.is_field]
 
     @cached_property
     def _users(self) -> list[Declaration]:

@@ -194,9 +194,10 @@ def _is_meant(
 def _may_be_meant(model: Model, constant: Declaration, name: Name, function: Declaration) -> bool:
     """`T::table`, where `T` is left open, may be that of any class that other code names."""
     owner, parts = constant.owner, name.parts
-    if not owner or not parts[1:] or "std" in parts or model.lookup.declarations(parts, function):
+    if not owner or "std" in parts or model.lookup.declarations(parts, function):
         return False
-    return _is_named_elsewhere(model, owner)
+    is_open = bool(parts[1:]) or model.lookup.may_be_inherited(name, function)
+    return is_open and _is_named_elsewhere(model, owner)
 
 
 def _may_be_in_any_object(model: Model, constant: Declaration) -> bool:

@@ -83,7 +83,7 @@ class InternalLinkage:
     def _may_be_dropped(self, token: Token, user: Declaration) -> bool:
         """Whether it comes through a macro that another build defines in another way."""
         around = self._model.reader.ask(user.file, queries.macros_around(user, token.start))
-        used = [*around, *([token.macro.name] if token.macro else [])]
+        used = [*(use.text for use in around), *([token.macro.name] if token.macro else [])]
         return any(self._model.project.macros.named(name)[1:] for name in used)
 
     def _names_only(self, entity: Entity, parts: tuple[str, ...], user: Declaration) -> bool:

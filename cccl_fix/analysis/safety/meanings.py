@@ -41,9 +41,10 @@ def _bound_by_alias(
             yield from (each for each in lookup.declarations((word,), alias) if each.is_internal)
 
 
-def beside_assembly(model: Model, user: Declaration) -> Iterator[tuple[str, ...]]:
-    """A body lacks the operands of `asm`, so all that its text names stands in for them."""
-    if any(model.reader.has_in_body(user, word) for word in ("asm", "__asm__", "__asm")):
+def names_in_unread_code(model: Model, user: Declaration) -> Iterator[tuple[str, ...]]:
+    """All that its text names, if its body lacks the operands of `asm` or what did not parse."""
+    has_assembly = any(model.reader.has_in_body(user, w) for w in ("asm", "__asm__", "__asm"))
+    if has_assembly or model.reader.body(user).unread:
         for written in model.reader.ask(user.file, queries.ingredients(user)):
             yield from written.names
 

@@ -11,12 +11,12 @@ from cccl_fix.analysis.odr.members import member_words
 from cccl_fix.analysis.safety.caller_side import fields_initialized_by
 from cccl_fix.analysis.safety.local_state import is_stateful, stateful_statics
 from cccl_fix.analysis.safety.meanings import (
-    beside_assembly,
     implicit_parts,
     internal_members,
     internal_operators,
     is_in_anonymous_union,
     meanings,
+    names_in_unread_code,
 )
 from cccl_fix.analysis.sema.linkage import Linkage
 from cccl_fix.analysis.sema.lookup import Typed
@@ -116,7 +116,9 @@ def _used_on_host(model: Model, user: Declaration) -> Iterator[Declaration]:
     own = {*user.template_names, *(each.name for each in (*body.locals, *body.parameters))}
     arguments = (word for name in names for word in _plain_arguments(name))
     words = [(word,) for word in arguments if word not in own and word not in KEYWORDS]
-    every = dict.fromkeys([*(name.parts for name in names), *words, *beside_assembly(model, user)])
+    every = dict.fromkeys(
+        [*(name.parts for name in names), *words, *names_in_unread_code(model, user)]
+    )
     named = [found for parts in every for found in meanings(model, parts, user)]
     yield from named
     yield from internal_members(model, user, body)

@@ -18,7 +18,7 @@ from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.direct_objects import is_value
 from cccl_fix.analysis.project.toolkit_names import is_of_toolkit
 from cccl_fix.analysis.safety.each_source import missing_dependency
-from cccl_fix.analysis.safety.meanings import beside_assembly, implicit_parts, meanings
+from cccl_fix.analysis.safety.meanings import implicit_parts, meanings, names_in_unread_code
 from cccl_fix.analysis.safety.reached_state import Reach, place_of, state_of
 from cccl_fix.analysis.safety.run_once import only_reports
 from cccl_fix.analysis.sema.entities import Entity
@@ -44,7 +44,9 @@ def _shared_decider(model: Model, setting: Skippable) -> str:
     function = setting.function
     parts = model.shared(_Slice, function).deciding(setting)
     starts = [*setting.runners, *(d for part in parts for d in _meant_by(model, part, function))]
-    starts += (d for n in beside_assembly(model, function) for d in meanings(model, n, function))
+    starts += (
+        d for n in names_in_unread_code(model, function) for d in meanings(model, n, function)
+    )
     caches = model.shared(SetUps).caches
     for state in _state_behind(model, starts):
         is_judged = state in caches or state in setting.judged or state.function is function

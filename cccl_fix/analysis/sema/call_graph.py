@@ -226,7 +226,7 @@ class CallGraph:
                 files = within & self._includes.seen_by(used.file)
                 yield from self._users(self._lookup.entity(used), files, targets)
                 owner = self._lookup.class_of(used)
-                if owner and (not is_name(used.name) or used.name == owner.name):
+                if owner and (used.is_field or used.is_constructor or not is_name(used.name)):
                     named = closure(self._naming(owner, files, but_in=owner), naming)
                     yield from (d for d in named if d.kind == "function" and _is_code(d, targets))
 

@@ -1,5 +1,7 @@
 """What is taken out of a standard container, whose members are not in the code read."""
 
+from itertools import pairwise
+
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.sema.lookup import Typed
 from cccl_fix.analysis.sema.value_types import resolve
@@ -40,6 +42,12 @@ def _holds_only_functions(model: Model, typed: Typed) -> bool:
     text = " ".join(written.words)
     if "(" in text:
         return text.count("(") == 2 and "( * ) (" in text and text.partition("(")[0].count("*") == 0
-    names = (word for word in written.words if word.isidentifier() and word not in written.name)
-    held = {resolve(model, Typed(WrittenType((name,)), context)).category for name in names}
-    return "function pointer" in held and "pointer" not in held and "*" not in text
+    words = (word for word in written.words if word != "const")
+    types = [
+        WrittenType((word,), pointers=int(following == "*"))
+        for word, following in pairwise(words)
+        if word.isidentifier() and word not in written.name
+    ]
+    held = {resolve(model, Typed(each, context)).category for each in types}
+    is_read = sum(each.pointers for each in types) == text.count("*")
+    return is_read and "function pointer" in held and "pointer" not in held

@@ -159,6 +159,16 @@ class Lookup:
         found = ([m for c in self.family(o) for m in self._reader.members(c, name)] for o in owners)
         return [member for members in found for member in members]
 
+    def constructors(self, owners: Iterable[Declaration]) -> list[Declaration]:
+        """Also those that they inherit."""
+
+        def giving(heir: Declaration) -> list[Declaration]:
+            inherits = heir.bases and any(ask(heir.file, queries.inherits_constructors(heir)))
+            return self._bases(heir) if inherits else []
+
+        ask, members = self._reader.ask, self._reader.members
+        return [member for each in closure(owners, giving) for member in members(each, each.name)]
+
     def _unhidden(
         self, found: list[Declaration], owners: Iterable[Declaration]
     ) -> list[Declaration]:
@@ -422,7 +432,7 @@ class Lookup:
             return partial(self.any_member, word, context)
         if any(d.kind in ("class", "alias") for d in found):
             owners = self.classes(Typed(WrittenType(callee.parts), context)) or []
-            return self._entities_of([m for o in owners for m in self._reader.members(o, o.name)])
+            return self._entities_of(self.constructors(owners))
         if closures := [d for d in found if d.is_closure]:
             return self._entities_of(closures)
         if types := [type_of_variable(d) for d in found if d.kind == "variable"]:

@@ -78,17 +78,17 @@ def inherits_constructors(parser: Parser, owner: Declaration) -> Iterator[bool]:
 
 
 @query_within
-def macros_around(parser: Parser, function: Declaration, offset: int) -> list[str]:
+def macros_around(parser: Parser, function: Declaration, offset: int) -> list[Token]:
     """Those whose arguments hold a place in its body."""
-    opened: list[str] = []
+    opened: list[Token] = []
     for before, token in pairwise(parser.segment_of(function).body_tokens()):
         if token.start >= offset:
             break
         if token.text == "(":
-            opened.append(before.text)
+            opened.append(before)
         elif token.text == ")":
             del opened[-1:]
-    return [name for name in opened if name in parser.macros.events]
+    return [name for name in opened if name.text in parser.macros.events]
 
 
 @query_within
