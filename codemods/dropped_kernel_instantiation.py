@@ -16,7 +16,6 @@ from cccl_fix.rule import (
     host_only_instances,
     host_only_kernel_names,
     host_only_launcher_calls,
-    launchers_in_host_only_functions,
     launches_in_host_only_functions,
     span_of,
     spell,
@@ -43,8 +42,7 @@ def check(model: Model) -> Iterator[Fault]:
         span = span_of(function.file, name.unqualified[0])
         refuse = partial(_refuse, helper=helper, kernel=kernel)
         yield Fault(span, function.qualified_name, message, refuse, overload=helper, is_error=True)
-    guarded = (*launches_in_host_only_functions(model), *launchers_in_host_only_functions(model))
-    for function, name, kernel in guarded:
+    for function, name, kernel in launches_in_host_only_functions(model):
         message = f"`{function.name}` is in the host pass only, so `{kernel}` gets no device code"
         span = span_of(function.file, name.unqualified[0])
         yield Fault(

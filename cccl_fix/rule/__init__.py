@@ -5,7 +5,7 @@ from cccl_fix.analysis.kernels.discarded import discarded_launches
 from cccl_fix.analysis.kernels.fix_groups import FixGroups
 from cccl_fix.analysis.kernels.host_only_instances import (
     host_only_instances,
-    launchers_in_host_only_functions,
+    launches_in_host_only_functions,
 )
 from cccl_fix.analysis.kernels.instantiation import (
     declared_specializations,
@@ -19,7 +19,6 @@ from cccl_fix.analysis.kernels.passes import (
     HostOnlyName,
     host_only_kernel_names,
     host_only_launcher_calls,
-    launches_in_host_only_functions,
 )
 from cccl_fix.analysis.kernels.runtime import RUNTIME, EntryPoint
 from cccl_fix.analysis.kernels.shared_flags import shared_flags
@@ -191,7 +190,6 @@ __all__ = [
     "keep_one_address",
     "known_wrappers",
     "language_of",
-    "launchers_in_host_only_functions",
     "launches_in_host_only_functions",
     "launches_that_copy",
     "leading",

@@ -6,11 +6,12 @@ from cccl_fix.analysis.kernels.emission import Emission
 from cccl_fix.analysis.kernels.launcher_templates import LauncherTemplates
 from cccl_fix.analysis.kernels.passes import HostOnlyCall, tests_of_pass
 from cccl_fix.analysis.model import Model
+from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.extract import queries
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.files import SourceFile
-from cccl_fix.preprocess.targets import DEVICE, HOST
+from cccl_fix.preprocess.targets import ANY_DEVICE, DEVICE, HOST
 
 
 def host_only_instances(model: Model) -> Iterator[tuple[Declaration, str]]:
@@ -21,22 +22,35 @@ def host_only_instances(model: Model) -> Iterator[tuple[Declaration, str]]:
                 yield instance, kernel
 
 
-def launchers_in_host_only_functions(model: Model) -> Iterator[HostOnlyCall]:
-    """The launcher templates that a function names, if the device pass lacks all of it."""
+def launches_in_host_only_functions(model: Model) -> Iterator[HostOnlyCall]:
+    """Of kernel templates, and through launcher templates, that the device pass has no use for."""
     for file in _guarding_files(model):
-        for function in model.reader.ask(file, queries.host_only_functions("{")):
-            for name in model.reader.body(function, HOST).names:
+        for function in model.reader.ask(file, queries.host_only_functions()):
+            body = model.reader.body(function, HOST)
+            for name in filter(None, (call.name for call in body.calls if call.launch)):
+                kernels = model.kernels.named_by(name, function)
+                if kernels and not any(_may_get_device_code(model, k, function) for k in kernels):
+                    yield HostOnlyCall(function, name, name.parts[-1])
+            for name in body.names:
                 found = model.lookup.declarations(name.parts, function)
                 launchers = [d for d in _templates(model, found) if not d.may(Specifier.KERNEL)]
                 if kernel := _dropped_with(model, launchers, file):
                     yield HostOnlyCall(function, name, kernel)
 
 
+def _may_get_device_code(model: Model, kernel: Entity, function: Declaration) -> bool:
+    if not kernel.first.is_templated or kernel.instantiations or kernel.specializations:
+        return True
+    within = model.graph.compiled_with(function.file)
+    uses = model.calls.uses(kernel, within, ANY_DEVICE)
+    return any(use.user is not function for use in uses)
+
+
 def _guarding_files(model: Model) -> Iterator[SourceFile]:
     reader, graph = model.reader, model.graph
-    within = model.scope.reported & reader.files_with(model.shared(tests_of_pass))
+    within = model.scope.reporting("<<<") & reader.files_with(model.shared(tests_of_pass))
     with_kernels = reader.files_with(reader.spellings("__global__"))
-    return (file for file in graph.members(within) if graph.reach(file) & with_kernels)
+    return (file for file in graph.members(within) if graph.compiled_with(file) & with_kernels)
 
 
 def _dropped_with(model: Model, templates: list[Declaration], file: SourceFile) -> str:

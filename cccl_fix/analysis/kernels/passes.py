@@ -13,7 +13,7 @@ from cccl_fix.extract import queries
 from cccl_fix.facts.code import Body, Call, Name
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import device_targets, passes_to_compare
-from cccl_fix.preprocess.targets import ANY_DEVICE, DEVICE, DEVICE_RDC, HOST, HOST_RDC
+from cccl_fix.preprocess.targets import DEVICE, DEVICE_RDC, HOST, HOST_RDC
 from cccl_fix.preprocess.tokens import is_name, spell
 from cccl_fix.store.index import EVERYWHERE
 
@@ -116,26 +116,6 @@ def host_only_launcher_calls(model: Model) -> Iterator[HostOnlyCall]:
                 kernels = launchers.launched_by(call, function) - named
                 if kernels or is_algorithm:
                     yield HostOnlyCall(function, call.name, min(kernels, default=""))
-
-
-def launches_in_host_only_functions(model: Model) -> Iterator[HostOnlyCall]:
-    """Of kernel templates that no code of the device pass names, or instantiates explicitly."""
-    reader = model.reader
-    within = model.shared(_search).within & reader.files_with(model.shared(tests_of_pass))
-    for function in reader.with_word(queries.host_only_functions("<<<"), "<<<", within):
-        names = (call.name for call in reader.body(function, HOST).calls if call.launch)
-        for name in filter(None, names):
-            kernels = model.kernels.named_by(name, function)
-            if kernels and not any(_may_get_device_code(model, k, function) for k in kernels):
-                yield HostOnlyCall(function, name, name.parts[-1])
-
-
-def _may_get_device_code(model: Model, kernel: Entity, function: Declaration) -> bool:
-    if not kernel.first.is_templated or kernel.instantiations or kernel.specializations:
-        return True
-    within = model.graph.compiled_with(function.file)
-    uses = model.calls.uses(kernel, within, ANY_DEVICE)
-    return any(use.user is not function for use in uses)
 
 
 def _dropped(model: Model, function: Declaration, host: int, device: int) -> Iterator[HostOnlyName]:

@@ -6,13 +6,14 @@ from functools import cache
 
 from cccl_fix.extract.architectures import Architectures
 from cccl_fix.extract.parser import Parser
+from cccl_fix.extract.prefilter import may_be_outside_classes
 from cccl_fix.extract.queries.bodies import body_tokens
 from cccl_fix.extract.queries.declarations import host_functions
 from cccl_fix.extract.query import query, query_within
 from cccl_fix.extract.words import find_word
 from cccl_fix.facts.code import HostOnlyUse
 from cccl_fix.facts.declarations import Declaration, Problem
-from cccl_fix.facts.spaces import passes_to_compare
+from cccl_fix.facts.spaces import is_host_code, passes_to_compare
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.directives import NAMES, Arm
 from cccl_fix.preprocess.files import SourceFile
@@ -45,12 +46,11 @@ def guarded_uses(parser: Parser, file: SourceFile, word: str) -> Iterator[Declar
 
 
 @query
-def host_only_functions(parser: Parser, file: SourceFile, word: str) -> Iterator[Declaration]:
-    """Those with the word, in an arm that the host pass takes and no device pass does."""
-    if arms := _host_only(parser, file, file.arms):
-        yield from (
-            f for f in host_functions(parser, file, word) if file.arm_at(f.token.start) in arms
-        )
+def host_only_functions(parser: Parser, file: SourceFile) -> Iterator[Declaration]:
+    """Those in an arm that the host pass takes and no device pass does."""
+    if arms := _host_only(parser, file, (a for a in file.arms if _may_hold_function(file, a))):
+        found = parser.all_declarations(parser.segments_with(file, "{", with_block=True))
+        yield from (f for f in found if is_host_code(f) and file.arm_at(f.token.start) in arms)
 
 
 @query
@@ -63,6 +63,13 @@ def host_only_instantiations(parser: Parser, file: SourceFile) -> Iterator[Decla
             is_defined = found.template == "instantiation" and not found.may(Specifier.EXTERN)
             if is_defined and file.arm_at(found.token.start) in arms:
                 yield found
+
+
+def _may_hold_function(file: SourceFile, arm: Arm) -> bool:
+    """Most arms that test the pass are inside one."""
+    if file.code.find("(", arm.start, arm.end) < 0:
+        return False
+    return not file.scan.has_paired_braces or may_be_outside_classes(file.code, arm.start, [""])
 
 
 def _host_only(parser: Parser, file: SourceFile, arms: Iterable[Arm]) -> set[Arm]:
