@@ -37,9 +37,7 @@ def check(model: Model) -> Iterator[Fault]:
     for word, entry in RUNTIME.items():
         within = model.scope.reporting(word) if entry.c_parameters else 0
         for function in model.reader.host_code_with(word, within):
-            if function.presence.maybe & targets.PLAIN_CXX and sees_only_c_api(
-                model, function.file
-            ):
+            if function.presence.maybe & targets.PLAIN_CXX and sees_only_c_api(model, function):
                 for call in model.reader.body(function, targets.PLAIN_CXX).calls:
                     if call.name and call.word == word and _is_uncast(model, call, entry, function):
                         message = f"a host compiler cannot pass a function pointer to `{word}`"

@@ -274,7 +274,13 @@ class _Lowering:
         return values[-1] if values else _NOTHING
 
     def _fold(self, node: Node) -> Expression:
-        return code.Choice([self._lower(child) for child in node.named_children])
+        """A pack alone is both operands of the operator."""
+        values = [self._lower(child) for child in node.named_children]
+        operator = self._operator(node)
+        if values and operator.text != ",":
+            operands = [values[0], values[-1]]
+            self._body.operations.append(Computed(operands, [operator], self._control.current))
+        return code.Choice(values)
 
     def _comma(self, node: Node) -> Expression:
         left, right = self._field(node, "left"), self._field(node, "right")

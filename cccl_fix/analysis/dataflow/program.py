@@ -62,6 +62,15 @@ class Program:
         is_plain = owner and owner.is_templated and name.parts[0] not in context.template_names
         return bool(is_plain) and self._lookup.may_be_inherited(name, context)
 
+    def is_unread_base(self, function: Function, location: Location) -> bool:
+        """What a constructor gives to such a base may be in any of the object's fields."""
+        constructor = function.declaration
+        if location.base is not THIS or not constructor.is_constructor:
+            return False
+        owner = self._lookup.class_of(constructor)
+        named = (base for base in (owner.bases if owner else ()) if base[-1:] == location.fields)
+        return any(not self._lookup.classes(Typed(WrittenType(b), constructor)) for b in named)
+
     def is_reference_field(self, function: Function, local: Local, field: str) -> bool:
         owners = self._lookup.classes(Typed(local.type, function.declaration)) or ()
         return any(d.is_field and d.type.is_reference for d in self._lookup.members(owners, field))

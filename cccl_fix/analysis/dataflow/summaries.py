@@ -337,6 +337,8 @@ class DataFlow(Solver):
                 and self._lookup.share_a_union(write.location.fields, fields)
             ):
                 rest = ()
+            if rest is None and self.program.is_unread_base(function, write.location):
+                rest = fields
             if rest is not None:
                 yield from self.stored_by(function, write, rest, relation)
 

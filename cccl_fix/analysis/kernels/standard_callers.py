@@ -124,7 +124,9 @@ def _template_given(model: Model, owner: Declaration) -> str:
         return any(owner in lookup.family(each) for each in lookup.classes(typed) or ())
 
     def wraps(written: WrittenType, context: Declaration) -> bool:
-        is_own = owner.name in written.words or lookup.classes(Typed(written, context))
+        classes = lookup.classes(Typed(written, context)) or []
+        takes_any = any(map(_takes_any_object, lookup.constructors(classes)))
+        is_own = owner.name in written.words or (classes and not takes_any)
         return _erases(written, context) and not (is_own or written.pointers)
 
     def objects(user: Declaration) -> Iterator[tuple[Function, Root]]:
@@ -145,6 +147,13 @@ def _template_given(model: Model, owner: Declaration) -> str:
         if _is_wrapped_in(model, function, root, wraps):
             return "a wrapper such as `std::function`"
     return ""
+
+
+def _takes_any_object(constructor: Declaration) -> bool:
+    """As that of a project's own `function_ref` does."""
+    names = {(each.name,) for each in constructor.template_parameters}
+    first = constructor.parameters[0].type.name if constructor.parameters else ()
+    return constructor.accepts(1) and first in names
 
 
 def _handed_on(model: Model, place: tuple[Function, Root]) -> Iterator[tuple[Function, Root]]:

@@ -13,6 +13,7 @@ from cccl_fix.extract.types import read_type
 from cccl_fix.facts import code
 from cccl_fix.facts.code import Call, Expression, Name
 from cccl_fix.facts.declarations import Declaration
+from cccl_fix.facts.spaces import device_targets
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import BUILTIN_TYPES, COMPUTED_TYPES, WrittenType
 from cccl_fix.preprocess.tokens import split_at_commas
@@ -125,6 +126,12 @@ class Bindings:
         family = (base for each in self.classes(typed) for base in self._lookup.family(each))
         members = (member for each in family for member in self._model.reader.members(each))
         return [member for member in members if member.name.startswith("operator ")]
+
+    def is_copied_by_call(self, typed: Typed) -> bool:
+        """Whether its class has a copy constructor that only runs at run time."""
+        made = self._lookup.constructors(self.classes(typed))
+        copying = (each for each in made if each.is_copy_or_move and device_targets(each))
+        return any(not each.may(Specifier.CONSTEXPR) for each in copying)
 
     def takes_as_it_is(self, receivers: Sequence[Typed], value: Typed) -> bool:
         return any(self._may_be_same(each, value) for each in receivers)

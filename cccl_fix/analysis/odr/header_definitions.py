@@ -11,12 +11,13 @@ from cccl_fix.analysis.odr.direct_objects import definitions_in
 from cccl_fix.analysis.odr.selection import is_selected_by_sources
 from cccl_fix.analysis.project.host_compilers import suits_plain_compiler
 from cccl_fix.analysis.project.programs import Sharing
+from cccl_fix.analysis.project.toolkit_names import is_of_toolkit
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.imports import bodiless_declarations, sees_a_body
 from cccl_fix.analysis.sema.linkage import Linkage
 from cccl_fix.extract import queries
 from cccl_fix.facts.declarations import Declaration
-from cccl_fix.facts.spaces import defines_function, is_host_code
+from cccl_fix.facts.spaces import defines_function, device_targets, is_host_code
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.directives import cover_every_build
 from cccl_fix.preprocess.files import SourceFile
@@ -91,7 +92,8 @@ def _strong_targets(model: Model, definition: Declaration) -> int:
         model, definition
     )
     presence = definition.presence
-    targets = presence.maybe if is_switched_on else presence.usually
+    on_some_gpu = _for_other_architectures(model, definition)
+    targets = presence.maybe if is_switched_on else presence.usually | on_some_gpu
     if _defines_constexpr_member(definition):
         return sharing.usual_targets(definition.file, at) & _before_cxx17(model, definition)
     targets &= ~_not_strong(definition)
@@ -102,10 +104,10 @@ def _strong_targets(model: Model, definition: Declaration) -> int:
     ):
         return 0
     if not is_switched_on:
-        targets &= sharing.usual_targets(definition.file, at)
+        targets &= sharing.usual_targets(definition.file, at) | on_some_gpu
     if definition.kind == "variable":
         targets &= _strong_targets_of_variable(model, definition)
-    elif definition.name == "main":
+    elif definition.name == "main" and not definition.scope:
         return 0
     if targets == PLAIN_CXX:
         is_for_host = definition.kind == "variable" or is_host_code(definition)
@@ -117,6 +119,13 @@ def _strong_targets(model: Model, definition: Declaration) -> int:
         # In a class, `static` says nothing about linkage.
         targets &= ~_not_strong(other, _NOT_STRONG[: 2 if other.owner else 3])
     return targets
+
+
+def _for_other_architectures(model: Model, definition: Declaration) -> int:
+    """As under `#if __CUDA_ARCH__ < 600`. The usual build has just one."""
+    presence, query = definition.presence, queries.is_for_some_architecture(definition)
+    is_open = presence.maybe & ~presence.usually & DEVICE_RDC and device_targets(definition)
+    return DEVICE_RDC if is_open and model.reader.ask(definition.file, query) else 0
 
 
 def _is_in_every_arm(model: Model, definition: Declaration) -> bool:
@@ -230,7 +239,9 @@ def _has_unknown_macro(model: Model, definition: Declaration) -> bool:
     is_bare = not (definition.is_definition or definition.type.pointers or written[0].islower())
     is_after_key = is_bare and definition.tokens[0].text in _CLASS_KEYS
     may_be_macro = is_after_key or looks_like_macro(written[0])
-    return may_be_macro and not model.reader.named(written[0], "type")
+    if not may_be_macro or is_of_toolkit(model, written[0], file):
+        return False
+    return not model.reader.named(written[0], "type")
 
 
 def _may_be_macro(model: Model, scope: Declaration) -> bool:
@@ -274,7 +285,8 @@ def _is_object(model: Model, variable: Declaration) -> bool:
     if variable.parent is None and variable.file in model.graph.includes_in_braces:
         return False
     # nvcc gives each source its own texture and surface references.
-    if variable.type.name in (("texture",), ("surface",)):
+    name = variable.type.name
+    if name in (("texture",), ("surface",)) and not model.lookup.declarations(name, variable):
         return False
     if variable.is_definition or variable.type.pointers:
         return True

@@ -219,7 +219,8 @@ class DeviceCode:
             is_open = not receivers and isinstance(user, Call) and _is_of_toolkit(user)
             return Need(f"passes it by reference to `{callee}`", "possible") if is_open else None
         if bindings.takes_as_it_is(receivers, typed):
-            return None
+            is_called = bindings.is_copied_by_call(typed)
+            return Need("hands it to its copy constructor", "likely") if is_called else None
         if conversions := bindings.conversions(typed):
             is_read = any(conversion.may(Specifier.CONSTEXPR) for conversion in conversions)
             return None if is_read else Need(f"calls its `{conversions[0].name}`", "likely")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from cccl_fix.analysis.dataflow import models
 from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.bindings import Bindings
@@ -13,7 +14,6 @@ from cccl_fix.facts.types import WrittenType
 from cccl_fix.preprocess.targets import NVCC
 
 _ONLY_READ = ("__ld", "printf")
-_WRITE_TO_FIRST = ("cudaMemcpy", "cudaMemset")
 _SET_THE_LAST = ("curand_init",)
 _ACCUMULATE = ("++", "--", "+=", "-=", "|=")
 
@@ -137,11 +137,18 @@ def lets_write_through(model: Model, function: Declaration, pointer: Name) -> bo
     receivers = [function.type] if any(map(is_it, body.returns)) else []
     for call in body.calls:
         for index in (index for index, each in enumerate(call.arguments) if is_it(each)):
-            if call.word.startswith(_WRITE_TO_FIRST) and not index:
-                return True
             callees = model.lookup.sure_candidates(call, function)
+            if not callees and _may_write_argument(call, index):
+                return True
             receivers += (p.type for each in callees for p in each.first.parameters[index:][:1])
     return any(written.pointers and not written.base_is_const for written in receivers)
+
+
+def _may_write_argument(call: code.Call, position: int) -> bool:
+    """Of a function that is not in the code read. A copy has its destination first."""
+    if call.launch or call.word == "cudaGetSymbolAddress" or models.is_printing(call.word):
+        return False
+    return position == 0 or "memcpy" not in call.word.lower()
 
 
 def _is_to_const(canonical: WrittenType, receiver: Typed) -> bool:

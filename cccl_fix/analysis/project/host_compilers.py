@@ -11,7 +11,7 @@ from cccl_fix.analysis.sema.value_types import resolve
 from cccl_fix.extract import queries
 from cccl_fix.facts.code import Call, Cast, Choice, Expression, Lambda, Local, Member, Name
 from cccl_fix.facts.declarations import Declaration
-from cccl_fix.preprocess.files import SourceFile
+from cccl_fix.preprocess.files import END_OF_FILE, SourceFile
 from cccl_fix.preprocess.includes import Include
 from cccl_fix.preprocess.scans import CONDITIONAL
 from cccl_fix.preprocess.targets import PLAIN_CXX
@@ -20,14 +20,21 @@ _CXX_API_HEADER = "cuda_runtime.h"
 _C_API_HEADERS = frozenset({"cuda_runtime_api.h", "cuda_fp16.h", "cuda_bf16.h", "cuda_fp8.h"})
 
 
-def sees_only_c_api(model: Model, file: SourceFile) -> bool:
-    return model.shared(_sees_only_c_api, file)
+def sees_only_c_api(model: Model, function: Declaration) -> bool:
+    """An #include after it comes too late, unless it is a template."""
+    file, graph = function.file, model.graph
+    later = (start for i in graph.of[file] if (start := graph.place(i).start) > function.token.end)
+    until = END_OF_FILE if function.is_templated else next(later, END_OF_FILE)
+    if model.shared(_sees_only_c_api, file, END_OF_FILE):
+        return True
+    is_plain = until != END_OF_FILE and suits_plain_compiler(model, file)
+    return is_plain and model.shared(_sees_only_c_api, file, until)
 
 
-def _sees_only_c_api(model: Model, file: SourceFile) -> bool:
+def _sees_only_c_api(model: Model, file: SourceFile, until: int) -> bool:
     if file.suffix in (".cu", ".py", ".c", ".hip") or _needs_nvcc(model, file):
         return False
-    files, missing = _included_by_plain_compiler(model, file)
+    files, missing = _included_by_plain_compiler(model, file, until)
     written = [*(include.name for include in missing), *_pre_included(model, file)]
     names = set(map(os.path.basename, written))
     if _CXX_API_HEADER in names or any(_needs_nvcc(model, other) for other in files):
@@ -42,7 +49,8 @@ def _sees_only_c_api(model: Model, file: SourceFile) -> bool:
     # It leaves the runtime's header to its includers.
     includers = model.graph.members(model.graph.seen_by(file) & ~model.graph.headers & ~file.bit)
     return any(
-        sees_only_c_api(model, source) and file in _included_by_plain_compiler(model, source)[0]
+        model.shared(_sees_only_c_api, source, END_OF_FILE)
+        and file in _included_by_plain_compiler(model, source)[0]
         for source in (includers if file.is_header else ())
     )
 
@@ -90,7 +98,7 @@ def _copied_from(value: Expression) -> list[Expression]:
 def _plain_calls_of(model: Model, function: Declaration) -> Iterator[tuple[Declaration, Call]]:
     """Those that a plain compiler builds with only the C API in sight."""
     for caller in model.reader.host_code_with(function.name, model.graph.seen_by(function.file)):
-        if caller.presence.maybe & PLAIN_CXX and sees_only_c_api(model, caller.file):
+        if caller.presence.maybe & PLAIN_CXX and sees_only_c_api(model, caller):
             for call in model.reader.body(caller, PLAIN_CXX).calls:
                 if call.word == function.name:
                     entities, is_certain = (
@@ -117,7 +125,7 @@ def _pre_included(model: Model, file: SourceFile) -> tuple[str, ...]:
 
 
 def _included_by_plain_compiler(
-    model: Model, file: SourceFile
+    model: Model, file: SourceFile, until: int = END_OF_FILE
 ) -> tuple[list[SourceFile], list[Include]]:
     """The files that were read, and the includes of those that were not."""
     presence = model.project.preprocessor.presence
@@ -125,6 +133,12 @@ def _included_by_plain_compiler(
     seen = set(files)
     for current in files:
         for include in model.graph.of[current]:
+            if (
+                until != END_OF_FILE
+                and current is file
+                and model.graph.place(include).start >= until
+            ):
+                break
             target = include.target
             arm = model.graph.place(include).directive.arm if include.marks & CONDITIONAL else None
             if target in seen or not presence(current, arm).usually & PLAIN_CXX:

@@ -8,7 +8,9 @@ from cccl_fix.preprocess.files import SourceFile
 _RUNTIME = re.compile(r"cuda[A-Z]\w*")
 """nvcc includes its header in every source."""
 _BY_HEADERS = {
-    ("cuda.h", "cudaTypedefs.h"): re.compile(r"CU[a-z]\w*|CU_[A-Z]\w*|cuuint(32|64)_t"),
+    ("cuda.h", "cudaTypedefs.h"): re.compile(
+        r"CU[a-z]\w*|CU_[A-Z]\w*|cuuint(32|64)_t|CUDA_(MEMCPY\dD\w*|\w+_(PARAMS|DESC|DESCRIPTOR))"
+    ),
     ("cuComplex.h", "cublas_v2.h", "cufft.h"): re.compile(r"(make_)?cu(Float|Double)?Complex"),
     ("curand_kernel.h",): re.compile(r"curandState\w*"),
 }

@@ -92,6 +92,7 @@ from cccl_fix.extract.queries.passes import (
     host_only_instantiations,
     host_only_use,
     host_only_words,
+    is_for_some_architecture,
 )
 from cccl_fix.extract.queries.pragmas import macros_with_pragma, pragmas, pragmas_in_generator
 from cccl_fix.extract.queries.references import (
@@ -159,6 +160,7 @@ __all__ = [
     "ingredients",
     "inherits_constructors",
     "internal_operators",
+    "is_for_some_architecture",
     "is_included_in_other_scopes",
     "is_match",
     "is_used_in_function",

@@ -9,7 +9,7 @@ from cccl_fix.extract.parser import Parser
 from cccl_fix.extract.prefilter import may_be_outside_classes
 from cccl_fix.extract.queries.bodies import body_tokens
 from cccl_fix.extract.queries.declarations import host_functions
-from cccl_fix.extract.query import query, query_within
+from cccl_fix.extract.query import query, query_about, query_within
 from cccl_fix.extract.words import find_word
 from cccl_fix.facts.code import HostOnlyUse
 from cccl_fix.facts.declarations import Declaration, Problem
@@ -63,6 +63,14 @@ def host_only_instantiations(parser: Parser, file: SourceFile) -> Iterator[Decla
             is_defined = found.template == "instantiation" and not found.may(Specifier.EXTERN)
             if is_defined and file.arm_at(found.token.start) in arms:
                 yield found
+
+
+@query_about
+def is_for_some_architecture(parser: Parser, declaration: Declaration) -> Iterator[bool]:
+    """Whether the usual build with RDC compiles it for any GPU."""
+    file = declaration.file
+    if Architectures(parser, DEVICE_RDC).some_take(file, file.arm_at(declaration.token.start)):
+        yield True
 
 
 def _may_hold_function(file: SourceFile, arm: Arm) -> bool:
