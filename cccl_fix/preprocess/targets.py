@@ -100,6 +100,7 @@ USUALLY_DEFINED = {
     "__cpp_variable_templates": 201304,
     **dict.fromkeys(("CUDART_VERSION", "CUDA_VERSION", "__CUDART_API_VERSION"), 12040),
     "__SIZEOF_INT128__": 16,
+    "__x86_64__": 1,
     "__CUDA_API_VER_MAJOR__": 12,
     "__CUDA_API_VER_MINOR__": 4,
     **dict.fromkeys(("__gnu_linux__", "__LP64__", "__GXX_WEAK__", "__GXX_RTTI", "__EXCEPTIONS"), 1),

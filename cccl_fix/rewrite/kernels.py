@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from cccl_fix.analysis.kernels.interposition import Exposure
 from cccl_fix.analysis.safety.internal_linkage import InternalLinkage, is_private_to_source
+from cccl_fix.analysis.sema.linkage import Linkage
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.files import END_OF_FILE
@@ -48,7 +49,7 @@ def hide_kernel(builder: FixBuilder, exposure: Exposure) -> str:
         for declaration in entity.declarations:
             add_static(builder, declaration)
         return "add `static`"
-    enclosed = _needing_pragma(exposure)
+    enclosed = _needing_pragma(builder, exposure)
     if all(_takes_pragma(builder, d) for d in enclosed) and not _prefers_attribute(
         builder, enclosed
     ):
@@ -60,7 +61,7 @@ def hide_kernel(builder: FixBuilder, exposure: Exposure) -> str:
 
 
 def hide_declarations(builder: FixBuilder, exposure: Exposure) -> list[str]:
-    enclosed = _needing_pragma(exposure)
+    enclosed = _needing_pragma(builder, exposure)
     if _reads_better_enclosed(builder, exposure) and all(
         _is_all_that_pragma_hides(builder, declaration) for declaration in enclosed
     ):
@@ -76,7 +77,7 @@ def _reads_better_enclosed(builder: FixBuilder, exposure: Exposure) -> bool:
         return False
     is_template = exposure.entity.first.template == "template"
     # A declaration and its definition would take a pair each.
-    is_one_pair = len(set(_needing_pragma(exposure))) == 1
+    is_one_pair = len(set(_needing_pragma(builder, exposure))) == 1
     if all(writer.needs_guard(*place) for place in places):
         return is_one_pair or is_template or exposure.entity.may(Specifier.KERNEL)
     if not is_template or not is_one_pair or exposure.entity.specializations:
@@ -97,10 +98,12 @@ def _is_all_that_pragma_hides(builder: FixBuilder, declaration: Declaration) -> 
     return can_enclose(builder.model, declaration)
 
 
-def _needing_pragma(exposure: Exposure) -> list[Declaration]:
+def _needing_pragma(builder: FixBuilder, exposure: Exposure) -> list[Declaration]:
     """Under RDC, a pragma around the first declaration does not reach a later definition."""
     definitions = (d for d in exposure.entity.declarations if d.is_definition)
-    return [*exposure.unmarked, *definitions] if exposure.unmarked else []
+    is_hidden = builder.model.shared(Linkage).is_written_hidden
+    every = [*exposure.unmarked, *definitions] if exposure.unmarked else []
+    return [each for each in every if not is_hidden(each)] or every
 
 
 def use_kernel_macro(builder: FixBuilder, exposure: Exposure) -> str | None:

@@ -107,3 +107,46 @@ def test_cxx_api_that_is_included_too_late(tmp_path):
     projects.assert_findings(
         projects.write(tmp_path, {"ask.cpp": source}), ignore=["exposed-kernel-pointer"]
     )
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        f"#if defined(__linux__) && defined(__x86_64__)\nint ticks() {{ return 0; }} {DEFINED}\n#endif",
+        f"""struct Vec {{ using Truth = bool; explicit operator Truth() const; }};
+        Vec::operator bool() const {{ return true; }} {DEFINED} unsafe""",
+        """#ifdef __CUDA_ARCH__
+        constexpr float fast[2] = {1, 2}; // expect: host-only-constant unsafe
+        template <class T> __device__ T at(int i) { return fast[i]; }
+        #endif""",
+        """constexpr int block_for(int bytes) { return 1024 / bytes; }
+        template <int N> static __global__ void kernel() {}
+        template <class T> __host__ __device__ void fill() {
+        #ifndef __CUDA_ARCH__
+          kernel<block_for(sizeof(T))><<<1, 1>>>(); // expect: dropped-kernel-instantiation unsafe
+        #endif
+        }""",
+    ],
+)
+def test_code_that_one_pass_or_spelling_lacks(tmp_path, header):
+    projects.assert_findings(written(tmp_path, header))
+
+
+def test_pragma_around_only_the_declaration(tmp_path):
+    header = """#pragma GCC visibility push(hidden)
+        template <class T> __global__ void clear(T* p); // expect: exposed-kernel
+        #pragma GCC visibility pop
+        template <class T> __global__ void clear(T* p) { *p = T{}; }"""
+    (finding,) = projects.assert_findings(written(tmp_path, header)).findings
+    assert sum(b"push(hidden)" in edit.text for edit in finding.fix.edits) == 1
+
+
+def test_shared_getter_of_a_per_source_variable(tmp_path):
+    header = """static __constant__ float gain;
+        inline const float& symbol() { return gain; }
+        static inline void set(float value) { cudaMemcpyToSymbol(symbol(), &value, 4); }"""
+    source = "static __global__ void k(float* p) { *p = lib::gain; }\n"
+    source += "void NAME(float* p) { lib::set(2); k<<<1, 1>>>(p); }"
+    root = written(tmp_path, header, a=source.replace("NAME", "a"), b=source.replace("NAME", "b"))
+    found = [(each.rule, each.symbol) for each in projects.check(root).findings]
+    assert found == [("per-source-device-symbol", "lib::symbol")]

@@ -11,7 +11,7 @@ from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import device_targets
 from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.facts.types import WrittenType, qualified_names
-from cccl_fix.preprocess.targets import NVCC
+from cccl_fix.preprocess.targets import NVCC, NVCC_HOST
 from cccl_fix.preprocess.tokens import closing_angle, is_name
 
 _STANDARD_LITERALS = frozenset({"array", "pair", "byte", "integral_constant", "numeric_limits"})
@@ -32,6 +32,9 @@ def why_not_on_device(model: Model, constant: Declaration) -> Iterator[str]:
         )
     if any(token.text in ("thread_local", "__thread") for token in constant.tokens):
         yield "a device variable cannot be `thread_local`"
+    twins = model.reader.named(constant.name, "variable", within=constant.file.bit)
+    if not any(each.presence.maybe & NVCC_HOST for each in (constant, *twins)):
+        yield "the host pass registers each device variable by name, and does not see this one"
     for found in dependencies.addressed(constant):
         if not (device_targets(found) if found.kind == "function" else in_device_memory(found)):
             yield f"`{constant.name}` holds the address of `{found.name}`, which is on the host"

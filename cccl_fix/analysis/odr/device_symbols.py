@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import combinations
 
 from cccl_fix.analysis.dataflow.fixpoint import closure
+from cccl_fix.analysis.dataflow.lowering import may_return_reference
 from cccl_fix.analysis.kernels.runtime import SYMBOL_FUNCTIONS
 from cccl_fix.analysis.model import Model
 from cccl_fix.analysis.odr.constants import is_const
@@ -161,7 +162,19 @@ class SymbolCopies:
     @cached_property
     def _host_code(self) -> list[Declaration]:
         """That which names it."""
-        return [*(call.function for call in self.calls), *self._direct_host_code]
+        return [*(call.function for call in self.calls), *self._getters, *self._direct_host_code]
+
+    @cached_property
+    def _getters(self) -> list[Declaration]:
+        """The host functions that may hand it to those calls."""
+        users = filter(is_host_code, self._users) if self.calls else ()
+        indirect = (d for d in users if d.type.pointers or may_return_reference(d.type))
+        return [
+            function
+            for function in indirect
+            for name in map(code.variable_of, self._model.reader.body(function).returns)
+            if name and not name.local and name.parts[-1] == self.variable.name
+        ]
 
     @cached_property
     def _direct_host_code(self) -> list[Declaration]:

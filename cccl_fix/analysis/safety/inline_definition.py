@@ -159,6 +159,8 @@ def _reliance(model: Model, definition: Declaration) -> Iterator[str]:
     aliased = declared_by_alias(model, model.lookup.entity(definition))
     if other := next(chain(importers(model, definition), aliased), None):
         yield f"{model.place(other)} declares it without a definition, so others may link to it"
+    elif _lacks_its_declaration(model, definition):
+        yield "its class declares it in another spelling, through which others may link to it"
     elif user := _user_of_primary_template(model, definition):
         yield f"{user.name} sees the template without this specialization, and may link to it"
     elif emitter := _sole_emitter(model, definition.file):
@@ -181,6 +183,13 @@ def _reliance(model: Model, definition: Declaration) -> Iterator[str]:
         use.file is not definition.file for use in model.reader.written_by(macro)
     ):
         yield f"`{macro.name}` writes definitions in other files too"
+
+
+def _lacks_its_declaration(model: Model, definition: Declaration) -> bool:
+    """A member has one in its class, though none was matched with it."""
+    is_plain = definition.kind == "function" and not definition.template
+    is_member = is_plain and bool(model.lookup.written_owners(definition))
+    return is_member and not any(d.owner for d in model.lookup.entity(definition).declarations)
 
 
 def _sources(model: Model, header: SourceFile) -> list[SourceFile]:

@@ -1,12 +1,15 @@
 """What has to be shown to add `(void) kernel;`: that it compiles in every arm that gets it."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from cccl_fix.analysis.kernels.passes import HostOnlyName
 from cccl_fix.analysis.model import Model
 from cccl_fix.facts.declarations import Declaration
 from cccl_fix.facts.spaces import device_targets, host_device_targets
+from cccl_fix.facts.specifiers import Specifier
 from cccl_fix.preprocess.targets import ANY_DEVICE, PLAIN_CXX, PREDEFINED
+from cccl_fix.preprocess.tokens import is_name
 
 _OF_THE_PASS = frozenset({"__CUDA_ARCH__"})
 _OF_NVCC = ("__NVCC__", "__CUDACC__")
@@ -30,8 +33,19 @@ def hazards_of_naming(model: Model, found: HostOnlyName) -> Iterator[str]:
         yield "it names the kernel also where another condition leaves it out"
     elif others and not _is_always_declared(model, found):
         yield f"it names the kernel also where `{min(others)}` leaves it out"
+    if callee := next(_host_callees(model, found), None):
+        yield f"device code would call the host function `{callee.name}`, about which nvcc warns"
     if caller := _caller_on_device(model, found):
         yield f"the kernel would also be compiled for the types of {model.place(caller)}"
+
+
+def _host_callees(model: Model, found: HostOnlyName) -> Iterator[Declaration]:
+    """Those in the kernel's template arguments."""
+    tokens, reach = found.name.tokens, model.graph.reach(found.function.file)
+    called = (token.text for token, after in pairwise(tokens) if after.text == "(")
+    for word in filter(is_name, called) if device_targets(found.function) else ():
+        named = model.reader.named(word, in_classes=True, within=reach)
+        yield from (d for d in named if d.kind == "function" and not d.may(Specifier.DEVICE))
 
 
 def _caller_on_device(model: Model, found: HostOnlyName) -> Declaration | None:

@@ -68,7 +68,15 @@ class Linkage:
 
     def _looks_private(self, declaration: Declaration, entity: Entity) -> bool:
         is_internal = any(map(self._is_internal, entity.declarations))
-        return is_internal or self.is_written_hidden(declaration)
+        is_hidden = self.is_written_hidden(declaration) and not self._leaves_pragma(entity)
+        return is_internal or is_hidden
+
+    def _leaves_pragma(self, entity: Entity) -> bool:
+        """nvcc exports a kernel whose declaration is under the pragma, and its definition not."""
+        if not entity.may(Specifier.KERNEL) or entity.may(Specifier.HIDDEN):
+            return False
+        is_begun = any("hidden" in self._pushed(each) for each in entity.declarations)
+        return is_begun and not all(map(self.is_written_hidden, entity.definitions))
 
     def _compiler_objects(self, declaration: Declaration) -> bool:
         facts = self._model.compiler.facts(declaration)
@@ -87,6 +95,7 @@ class Linkage:
         is_misplaced = declaration.has_ignored_visibility or any(
             d.may(Specifier.HIDDEN) for d in later
         )
+        is_misplaced = is_misplaced or self._leaves_pragma(entity)
         is_internal = facts.is_internal and not declaration.ignores_static
         return is_internal or (facts.is_hidden and not is_misplaced)
 
