@@ -2,6 +2,8 @@
 
 import pytest
 
+from cccl_fix.checker.checker import Checker
+from cccl_fix.options import Options
 from tests import projects
 
 
@@ -94,3 +96,17 @@ def test_kernel_is_not_hidden_apart_from_the_setter_of_its_variable(tmp_path):
         template <class T> void set_taps(const T* host) { cudaMemcpyToSymbol(taps<T>, host, 16); }"""
     (kernel,) = (f for f in checked(tmp_path, text).findings if f.rule == "exposed-kernel")
     assert any("its own library's `taps`" in hazard for hazard in kernel.fix.hazards)
+
+
+def test_cached_run_sees_a_new_algorithm(tmp_path):
+    text = """template <class T> __host__ __device__ void run(T* items, size_t n) {
+        #ifndef __CUDA_ARCH__
+        cub::CALL(nullptr, n, items, items, n);
+        #endif
+        }"""
+    rules = []
+    for call in ("Other::Sum", "DeviceScan::Sum"):
+        projects.write(tmp_path, {"include/lib/lib.cuh": text.replace("CALL", call)})
+        report = Checker(tmp_path, Options()).overview()
+        rules.append([each.rule for each in report.findings])
+    assert rules == [[], ["dropped-kernel-instantiation"]]

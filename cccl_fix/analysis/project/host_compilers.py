@@ -22,13 +22,16 @@ _C_API_HEADERS = frozenset({"cuda_runtime_api.h", "cuda_fp16.h", "cuda_bf16.h", 
 
 def sees_only_c_api(model: Model, function: Declaration) -> bool:
     """An #include after it comes too late, unless it is a template."""
-    file, graph = function.file, model.graph
-    later = (start for i in graph.of[file] if (start := graph.place(i).start) > function.token.end)
-    until = END_OF_FILE if function.is_templated else next(later, END_OF_FILE)
+    file = function.file
     if model.shared(_sees_only_c_api, file, END_OF_FILE):
         return True
-    is_plain = until != END_OF_FILE and suits_plain_compiler(model, file)
-    return is_plain and model.shared(_sees_only_c_api, file, until)
+    if function.is_templated or file.suffix == ".cu":
+        return False
+    starts = (model.graph.place(include).start for include in model.graph.of[file])
+    until = next((start for start in starts if start > function.token.end), None)
+    if until is None or not suits_plain_compiler(model, file):
+        return False
+    return model.shared(_sees_only_c_api, file, until)
 
 
 def _sees_only_c_api(model: Model, file: SourceFile, until: int) -> bool:
@@ -133,11 +136,7 @@ def _included_by_plain_compiler(
     seen = set(files)
     for current in files:
         for include in model.graph.of[current]:
-            if (
-                until != END_OF_FILE
-                and current is file
-                and model.graph.place(include).start >= until
-            ):
+            if current is file and model.graph.place(include).start >= until:
                 break
             target = include.target
             arm = model.graph.place(include).directive.arm if include.marks & CONDITIONAL else None

@@ -44,9 +44,8 @@ def _shared_decider(model: Model, setting: Skippable) -> str:
     function = setting.function
     parts = model.shared(_Slice, function).deciding(setting)
     starts = [*setting.runners, *(d for part in parts for d in _meant_by(model, part, function))]
-    starts += (
-        d for n in names_in_unread_code(model, function) for d in meanings(model, n, function)
-    )
+    for name in names_in_unread_code(model, function):
+        starts += meanings(model, name, function)
     caches = model.shared(SetUps).caches
     for state in _state_behind(model, starts):
         is_judged = state in caches or state in setting.judged or state.function is function
@@ -101,9 +100,8 @@ class _Slice:
         return not isinstance(statement, Call) or statement.last.end <= setting.first.start
 
     def _tests_around(self, condition: int) -> Iterator[Expression | Local]:
-        tests = (
-            self._function.guards[c].test for c in self._function.around([condition]) - {ALWAYS}
-        )
+        around = sorted(self._function.around([condition]) - {ALWAYS})
+        tests = (self._function.guards[each].test for each in around)
         return (test.root for test in tests if test)
 
 

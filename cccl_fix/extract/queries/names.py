@@ -131,6 +131,12 @@ def names_in_using(_: Parser, file: SourceFile) -> list[str]:
 
 
 @query
+def names_after(_: Parser, file: SourceFile, scope: str) -> list[str]:
+    """Those that it writes as `scope::name`."""
+    return sorted(set(re.findall(rf"{scope}\s*::\s*(\w+)", file.code)))
+
+
+@query
 def has_unnamed_namespace(_: Parser, file: SourceFile) -> list[bool]:
     return [True] if _UNNAMED_NAMESPACE.search(file.code) else []
 
