@@ -75,14 +75,18 @@ def test_helper_meets_the_projects_own_names(tmp_path, name, text, outcome):
     projects.assert_findings(projects.write(tmp_path, files))
 
 
-def test_constant_in_the_type_of_a_users_field(tmp_path):
+@pytest.mark.parametrize(
+    ("written", "outcome"),
+    [("units::Quantity<units::metre>", "unsafe"), ("decltype(make(1, units::metre, 2))", "")],
+)
+def test_constant_in_the_type_of_a_users_field(tmp_path, written, outcome):
     files = {
-        "include/units/unit.cuh": """#pragma once
-            namespace units {
-            struct Unit { double factor; };
-            __device__ constexpr Unit metre{1.0}; // expect: duplicated-device-constant unsafe
-            template <const Unit& U> struct Quantity { double value; };
-            }""",
-        "tests/box.cu": "#include <units/unit.cuh>\nstruct Box { units::Quantity<units::metre> side; };\n",
+        "include/units/unit.cuh": f"""#pragma once
+            namespace units {{
+            struct Unit {{ double factor; }};
+            __device__ constexpr Unit metre{{1.0}}; // expect: duplicated-device-constant {outcome}
+            template <const Unit& U> struct Quantity {{ double value; }};
+            }}""",
+        "tests/box.cu": f"#include <units/unit.cuh>\nstruct Box {{ {written} side; }};\n",
     }
     projects.assert_findings(projects.write(tmp_path, files))

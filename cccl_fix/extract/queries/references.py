@@ -72,7 +72,19 @@ def types_with_address(
     for other in _types_with(parser, file, name):
         end = len(other.tokens) - len(other.initializer) * (other.kind == "variable")
         for match in re.finditer(pattern, spell(other.tokens[:end])):
-            yield other, (*match[1].split(" :: ")[:-1], name)
+            if not _is_argument_of_call(match):
+                yield other, (*match[1].split(" :: ")[:-1], name)
+
+
+def _is_argument_of_call(name: re.Match[str]) -> bool:
+    """As in `decltype(f(a, name, b))`, whose type has no trace of the argument's address."""
+    opened = []
+    for word in name.string[: name.start()].split():
+        if word in ("(", "<"):
+            opened.append(word)
+        elif word in (")", ">"):
+            del opened[-1:]
+    return name[0].startswith(",") and name[0].endswith(",") and opened[-1:] == ["("]
 
 
 @query
