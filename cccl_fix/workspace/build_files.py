@@ -67,14 +67,14 @@ class BuildFiles:
 
     def archives_linked_to(self, source: str) -> set[str]:
         """The targets that one of its own plainly links, and that are no shared libraries."""
-        own, linked, shared = self.targets_of(source), set(), set()
+        own, linked, shared = self.targets_of(source), set[str](), set[str]()
         for folder in self._around(source) if own else ():
             for name, arguments, _ in folder.commands:
-                targets = [f"{folder.project}:{word}" for word in arguments]
-                if name == "target_link_libraries" and own.intersection(targets[:1]):
-                    linked.update(targets[1:])
+                targets = (f"{folder.project}:{word}" for word in arguments)
+                if name == "target_link_libraries" and next(targets, "") in own:
+                    linked.update(targets)
                 elif name == "add_library" and not {"SHARED", "MODULE"}.isdisjoint(arguments):
-                    shared.add(targets[0])
+                    shared.add(next(targets))
         return linked - shared
 
     def own_macros(self, source: str) -> set[str]:
