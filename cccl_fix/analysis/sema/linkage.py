@@ -76,7 +76,8 @@ class Linkage:
         if not entity.may(Specifier.KERNEL) or entity.may(Specifier.HIDDEN):
             return False
         is_begun = any("hidden" in self._pushed(each) for each in entity.declarations)
-        return is_begun and not all(map(self.is_written_hidden, entity.definitions))
+        own = (each for each in entity.declarations if each.is_definition)
+        return is_begun and not all(map(self.is_written_hidden, own))
 
     def _compiler_objects(self, declaration: Declaration) -> bool:
         facts = self._model.compiler.facts(declaration)
