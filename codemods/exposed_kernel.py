@@ -68,7 +68,8 @@ RULE = Rule(
         - A file declares it without seeing its body.
         - It may be looked up by name, as when it is `extern "C"` or a version script lists it.
         - Its address is compared, is part of a type, or goes where cccl-fix cannot follow.
-        - Libraries would still share a function or a flag that sets it or its variables up.
+        - Libraries would still share a function or a flag that configures it.
+        - A shared function sets one of its variables.
         - The fix includes `support-header` in a file that NVRTC may compile.
         """,
     no_fix_when="The kernel, its class or its namespace is exported explicitly.",

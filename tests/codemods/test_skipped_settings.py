@@ -151,6 +151,14 @@ def test_flag_that_no_written_call_reads(tmp_path, declared, statements):
             "inline const Policy& policy_of(const Policy* all) { return *all; }",
             "if (policy_of(nullptr).size > 48) SET;",
         ),
+        *(
+            (
+                FIRST + "struct Tile { Tile() { first(); } static const int bytes = sizeof(int); };"
+                "inline int bytes() { return sizeof(Tile); }",
+                f"if ({size} > 48) SET;",
+            )
+            for size in ("sizeof(Tile)", "Tile::bytes", "bytes()")
+        ),
     ],
 )
 def test_condition_with_no_state_keeps_the_safe_fix(tmp_path, declared, statements):

@@ -7,7 +7,9 @@ reaches operators, conversions, default arguments and whatever else runs with no
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import filterfalse
 
+from cccl_fix.analysis.dataflow import models
 from cccl_fix.analysis.dataflow.fixpoint import closure
 from cccl_fix.analysis.dataflow.ir import Function
 from cccl_fix.analysis.dataflow.memos import is_memo
@@ -23,6 +25,7 @@ from cccl_fix.analysis.safety.reached_state import Reach, place_of, state_of
 from cccl_fix.analysis.safety.run_once import only_reports
 from cccl_fix.analysis.sema.entities import Entity
 from cccl_fix.analysis.sema.lookup import Typed
+from cccl_fix.analysis.sema.value_types import is_plain
 from cccl_fix.extract.queries.ingredients import KEYWORDS
 from cccl_fix.facts import code
 from cccl_fix.facts.code import ALWAYS, Call, Expression, Local, Name
@@ -69,7 +72,7 @@ class _Slice:
             self._add(code.Computed([each.target, each.value]), [each.target], each.condition)
         for call in body.calls:
             if not call.launch and not only_reports(call.word):
-                self._add(call, code.operands(call), call.condition)
+                self._add(call, filterfalse(_is_pointer, code.operands(call)), call.condition)
         for operation in body.operations:
             if not self._function.is_read(operation):  # It is there for its effect.
                 self._add(operation, operation.operands, operation.condition)
@@ -91,7 +94,8 @@ class _Slice:
                 yield from [part.local] if part.local else []
             elif isinstance(part, code.Lambda):
                 yield from (*part.parameters, *part.names, *code.operands(part))
-            else:
+            elif not (isinstance(part, Call) and models.is_toolkit_function(part.word)):
+                # What the runtime answers is no flag of the project's, whatever it is given.
                 yield from code.operands(part)
 
         return closure(setting.tested, inputs)
@@ -105,6 +109,11 @@ class _Slice:
         return (test.root for test in tests if test)
 
 
+def _is_pointer(value: Expression) -> bool:
+    """A callee gets a copy of it. The data flow follows what is written through it."""
+    return isinstance(value, Name) and value.local is not None and bool(value.local.type.pointers)
+
+
 def _meant_by(model: Model, part: Expression | Local, user: Declaration) -> Iterator[Declaration]:
     lookup = model.lookup
     if isinstance(part, Local):
@@ -113,8 +122,9 @@ def _meant_by(model: Model, part: Expression | Local, user: Declaration) -> Iter
         if not arms_at(part.token.start) <= arms_at(user.token.start):  # A build may lack it.
             yield from lookup.declarations((part.name,), user)
     elif isinstance(part, Name) and not part.local:
-        yield from _named(model, part.parts, (token.text for token in part.tokens), user)
+        yield from _named(model, part.parts, (), user)
     elif isinstance(part, Call):
+        yield from _named(model, (), _given_to(part), user)
         entities = [*model.calls.targets(part, user).entities]
         if isinstance(part.callee, Name) and part.word and not part.callee.parts[1:]:
             entities += lookup.elsewhere(part.word, user) if part.arguments else ()
@@ -153,13 +163,23 @@ def _may_make(model: Model, function: Declaration, named: Declaration) -> bool:
     in_head = filter(_is_object, (function.type, *(each.type for each in function.parameters)))
     is_own = function.name.lstrip("~") == named.name
     is_in_head = any(named.name in written.words for written in in_head)
-    return is_own or is_in_head or model.reader.has_in_body(function, named.name)
+    body = model.reader.body(function)
+    types = [*body.aliases.values(), *(v.type for v in body.locals if _is_object(v.type))]
+    is_declared = any(named.name in written.words for written in types)
+    is_called = any(named.name in (call.word, *_given_to(call)) for call in body.calls)
+    return is_own or is_in_head or is_declared or is_called
+
+
+def _given_to(call: Call) -> list[str]:
+    """The words of its template arguments. What `sizeof` or a qualifier names is not made."""
+    arguments = call.name.template_arguments if call.name else None
+    return [token.text for token in arguments or ()]
 
 
 def _named(
     model: Model, name: tuple[str, ...], words: Iterable[str], user: Declaration
 ) -> Iterator[Declaration]:
-    """By a name, by its qualifiers and by its template arguments."""
+    """By a name, and by the words of its template arguments."""
     others = [(word,) for word in words if is_name(word) and word not in KEYWORDS]
     for parts in dict.fromkeys([name, *others] if name else others):
         if alias := model.lookup.local_alias(parts[0], user):
@@ -173,6 +193,8 @@ def _state_behind(model: Model, starts: Iterable[Declaration]) -> Iterator[Stati
     flow, reach = model.flow, model.shared(Reach)
 
     def has_a_say(each: Declaration) -> bool:
+        if each.kind == "variable" and is_plain(each.type) and _is_object(each.type):
+            return each.is_field or Static(each).can_change
         if each.kind != "function" or not each.is_definition:
             return True
         if each.may(Specifier.KERNEL):
