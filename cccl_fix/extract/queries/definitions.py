@@ -28,7 +28,7 @@ _NO_DEFINITION = frozenset(
     "using typedef enum static_assert if else for while do switch catch return".split()  # noqa: SIM905
 )
 _DIRECTIVE = re.compile(r"#.*")
-_NO_CODE = re.compile(r"(?:\s++|#.*+)*+")
+_NO_CODE = re.compile(r"(?:\s++|#.*+|(?!))*+")
 _TEMPLATE = re.compile(r"template(?<!::template)\s*+(?!<\s*>)")
 _ATTRIBUTE = re.compile(
     r"\b(?:alignas|__\w+|[A-Z_]{4,})\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"
